@@ -1,0 +1,1 @@
+"""From a contest's files to a checked submission."""

@@ -1,0 +1,72 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from competition.cli.output import note
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    from competition.dataset import Dataset
+
+RUNS = Path("submissions/runs")
+
+ContestName = Annotated[
+    str, Argument(metavar="CONTEST", help="xbox, bikes, or the path of a contest.toml.")
+]
+Data = Annotated[
+    Path | None,
+    Option(
+        "--data",
+        help="The contest's folder or zip. Default: data/CONTEST, or else a generated demo.",
+    ),
+]
+Encoding = Annotated[str, Option("--encoding", help="How the tables' text is encoded.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
+Out = Annotated[Path | None, Option("--out", help="Where to write the result.")]
+Runs = Annotated[Path, Option("--runs", envvar="PODIUM_RUNS", help="Where runs are kept.")]
+ModelName = Annotated[
+    str | None, Option("--model", help="A name from `podium models`, or FILE.py:Name.")
+]
+ModelNames = Annotated[
+    list[str] | None,
+    Option("--model", help="A name from `podium models`, or FILE.py:Name. May be repeated."),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a model parameter. May be repeated."),
+]
+FoldCount = Annotated[int, Option("--folds", min=2, help="The number of folds.")]
+Split = Annotated[
+    str | None,
+    Option("--split", metavar="random|group|time", help="Default: the contest's own split."),
+]
+Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to spread the fits over.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Send the fits to a Dask cluster.")
+]
+
+
+def open_data(contest: str, data: Path | None, encoding: str = "utf-8") -> "Dataset":
+    """The data that a command works on. Says so when it is a demo."""
+    from competition.loading import load
+
+    dataset = load(contest, data, encoding=encoding)
+    if dataset.demo:
+        note(f"DEMO: this {dataset.contest.name} data is generated. Give real files with --data.")
+    return dataset
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, str]:
+    parsed: dict[str, str] = {}
+    for setting in settings or []:
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
+        if key in parsed:
+            raise InputError(f"--set gives {key} twice. In `podium cv`, {key}=A,B tries both.")
+        parsed[key] = value
+    return parsed

@@ -1,0 +1,1 @@
+"""Generated contests, for trying the kit without data."""

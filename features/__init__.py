@@ -1,0 +1,1 @@
+"""Text and time to numbers. Knows no model, file or contest."""

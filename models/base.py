@@ -1,0 +1,75 @@
+"""What every model is given, and what it must offer."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import polars as pl
+from tqdm import tqdm
+
+from models.catalog import Catalog
+from models.errors import unknown
+from models.parameters import convert
+from models.predictions import Predictions
+from models.roles import Roles
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a model may read besides its training rows. It holds no labels."""
+
+    roles: Roles
+    # The contest's rows outside the training fold: the held-out ones and the test file's.
+    unlabelled: pl.DataFrame
+    catalog: Catalog | None = None
+    k: int = 5
+    seed: int = 0
+    threads: int = 1
+    progress: bool = False
+
+    def steps(self, steps: Iterable[T], title: str) -> Iterable[T]:
+        """The same steps, with a progress bar if one is wanted."""
+        bar: Iterable[T] = tqdm(steps, desc=title, disable=not self.progress, leave=False)
+        return bar
+
+
+@dataclass
+class Model(ABC):
+    """A method. Its dataclass fields, made with `param`, are its parameters."""
+
+    @abstractmethod
+    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
+        """Learn from `rows`, which hold the contest's columns and ROW, but not the target."""
+
+    @abstractmethod
+    def predict(self, rows: pl.DataFrame) -> Predictions: ...
+
+    def parameters(self) -> dict[str, Any]:
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def configured(self, settings: Mapping[str, object]) -> Self:
+        """An unfitted copy with some parameters changed."""
+        declared = {declared.name: declared for declared in fields(self)}
+        for key in settings:
+            if key not in declared:
+                raise unknown("parameter", key, declared)
+        return replace(self, **{key: convert(declared[key], settings[key]) for key in settings})
+
+    def source(self) -> str:
+        """A fingerprint of the code behind the predictions."""
+        return _kit_source()
+
+
+@cache
+def _kit_source() -> str:
+    digest, root = hashlib.sha256(), Path(__file__).parent.parent
+    for package in ("features", "models"):
+        for path in sorted((root / package).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,146 @@
+"""What a model says about some rows, in the order of those rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """The chance that each row's label is 1."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.values[rows])
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return cls(np.concatenate([part.values for part in parts]))
+
+    @classmethod
+    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self:
+        return cls(np.average([part.values for part in parts], axis=0, weights=weights))
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"probability": self.values})
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> Self:
+        return cls(frame["probability"].to_numpy())
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Scored items for each row, best first."""
+
+    names: pl.Series  # the distinct item ids that `codes` point at
+    codes: Array  # int32, rows by width; -1 pads the end of a short row
+    scores: Array  # float32, the same shape; probabilities, and 0 for padding
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.names, self.codes[rows], self.scores[rows])
+
+    def top(self, k: int) -> pl.Series:
+        """Each row's first k item ids, as a list column."""
+        codes = self.codes[:, :k]
+        flat = pl.Series(codes.ravel()).replace(-1, None)
+        return self.names.gather(flat).reshape(codes.shape).arr.to_list().list.drop_nulls()
+
+    @classmethod
+    def align(cls, parts: Sequence[Self]) -> list[Self]:
+        """The same predictions over one list of names and at one width."""
+        names = pl.concat([part.names for part in parts]).unique(maintain_order=True)
+        width = max(part.codes.shape[1] for part in parts)
+        aligned = []
+        for part in parts:
+            recode = np.append(positions(part.names, names), np.int32(-1))
+            pad = ((0, 0), (0, width - part.codes.shape[1]))
+            codes = np.pad(recode[part.codes], pad, constant_values=-1)
+            aligned.append(cls(names, codes, np.pad(part.scores, pad)))
+        return aligned
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        parts = cls.align(parts)
+        codes = np.concatenate([part.codes for part in parts])
+        return cls(parts[0].names, codes, np.concatenate([part.scores for part in parts]))
+
+    @classmethod
+    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self:
+        """Average each item's scores. Ties keep the order in which the parts list the items."""
+        parts = cls.align(parts)
+        shares = np.ones(len(parts)) if weights is None else np.asarray(weights, dtype=float)
+        shares = shares / shares.sum()
+        rows, width = parts[0].codes.shape
+        codes = np.stack([part.codes for part in parts], axis=2).reshape(rows, -1)
+        scores = np.stack([part.scores for part in parts], axis=2) * shares.astype(np.float32)
+        codes, scores = merge_repeats(codes, scores.reshape(rows, -1))
+        order = np.argsort(np.where(codes < 0, np.inf, -scores), axis=1, kind="stable")[:, :width]
+        return cls(
+            parts[0].names,
+            np.take_along_axis(codes, order, 1),
+            np.take_along_axis(scores, order, 1),
+        )
+
+    def to_frame(self) -> pl.DataFrame:
+        """Two list columns, `items` and `scores`."""
+        frame = pl.DataFrame(
+            {"items": self.top(self.codes.shape[1]), "scores": pl.Series(self.scores).arr.to_list()}
+        )
+        return frame.with_columns(pl.col("scores").list.head(pl.col("items").list.len()))
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> Self:
+        """Read `items` and `scores`. Without `scores`, an item's place stands in for them."""
+        lengths = frame["items"].list.len().fill_null(0).to_numpy()
+        filled = np.arange(max(int(lengths.max(initial=0)), 1)) < lengths[:, None]
+        frame = frame.filter(lengths > 0)
+        items = frame["items"].explode().cast(pl.String)
+        names = items.unique(maintain_order=True)
+        codes = np.full(filled.shape, -1, dtype=np.int32)
+        codes[filled] = positions(items, names)
+        scores = np.zeros(filled.shape, dtype=np.float32)
+        if "scores" in frame.columns:
+            scores[filled] = frame["scores"].explode().to_numpy()
+        else:
+            place = np.arange(1, filled.shape[1] + 1)
+            scores[:] = filled / (place * (place + 1))
+        return cls(names, codes, scores)
+
+
+Predictions = Probabilities | Candidates
+
+
+def positions(values: pl.Series, known: pl.Series) -> Array:
+    """Where each value stands among the distinct `known` ones, or -1."""
+    table = pl.DataFrame({"value": known, "at": np.arange(len(known), dtype=np.int32)})
+    found = values.to_frame("value").join(table, on="value", how="left", maintain_order="left")
+    return found["at"].fill_null(-1).to_numpy(writable=True)
+
+
+def merge_repeats(codes: Array, scores: Array) -> tuple[Array, Array]:
+    """Add a repeated code's scores at its first place in the row, and put -1 at the others."""
+    order = np.argsort(codes, axis=1, kind="stable")
+    ordered = np.take_along_axis(codes, order, 1)
+    first = np.ones(codes.shape, dtype=bool)
+    first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    sums = np.zeros_like(scores, order="C")
+    starts = np.flatnonzero(first)
+    sums.flat[starts] = np.add.reduceat(np.take_along_axis(scores, order, 1).ravel(), starts)
+    merged_codes, merged_scores = np.empty_like(codes), np.empty_like(scores)
+    np.put_along_axis(merged_codes, order, np.where(first, ordered, -1), 1)
+    np.put_along_axis(merged_scores, order, sums, 1)
+    return merged_codes, merged_scores

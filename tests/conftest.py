@@ -1,0 +1,56 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from competition.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data."""
+    if not os.environ.get("PODIUM_REAL_DATA"):
+        pytest.skip("needs real data: set PODIUM_REAL_DATA to the folder with xbox/ and bikes/")
+    return Path(os.environ["PODIUM_REAL_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if real := os.environ.get("PODIUM_REAL_DATA"):
+            patch.setenv("PODIUM_REAL_DATA", str(Path(real).resolve()))
+        patch.setenv("PODIUM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("PODIUM_RUNS", raising=False)
+        yield
+
+
+@pytest.fixture
+def podium(capsys, tmp_path, monkeypatch):
+    """Run a command in this process, with the test's own folder as the working one."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Result(stop.value.code, *capsys.readouterr())
+
+    return run
