@@ -1,1 +1,37 @@
-"""From a contest's files to a checked submission."""
+"""From a contest's files to a checked submission. Everything that users import is here."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+for _name in ("features", "models"):
+    _found = find_spec(_name)
+    if _found and _found.origin and Path(_found.origin).parents[1] != Path(__file__).parents[1]:
+        raise ImportError(
+            f"Python finds {_found.origin} before podium's own {_name!r} package. "
+            "Rename it, or use the podium command, which works beside such a file."
+        )
+
+# Loaded on first use, so that `podium --help` need not wait for them.
+_PUBLIC = {
+    "InputError": "models.errors",
+    "load": "competition.loading",
+    "from_frames": "competition.loading",
+    "cv": "competition.api",
+    "predict": "competition.api",
+    "submission": "competition.api",
+    "check": "competition.checking",
+    "score": "competition.checking",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'competition' has no attribute {name!r}")
+    return resolve_name(f"{_PUBLIC[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -33,6 +33,7 @@ class Dataset:
     sample_header: tuple[str, ...] | None = None  # of the sample submission, if there is one
     files: tuple[Path, ...] = ()  # what it was read from, which no output may replace
     demo: bool = False
+    path: Path | None = None  # the folder or zip; None for frames
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:

@@ -96,11 +96,12 @@ def find_metric(name: str) -> Metric:
     return BINARY[name]
 
 
-def resampled_weights(groups: Array, count: int = RESAMPLES) -> Iterator[Array]:
+def resampled_weights(groups: Array) -> Iterator[Array]:
     """Bootstrap weights for rows, drawing whole groups. The same groups give the same draws."""
     distinct, group = np.unique(groups, return_inverse=True)
     random, size = np.random.default_rng(0), len(distinct)
-    for _ in range(count):
+    # With very many rows the error is tiny, and a rougher estimate of it will do.
+    for _ in range(RESAMPLES if len(groups) < 200_000 else RESAMPLES // 5):
         yield np.bincount(random.integers(size, size=size), minlength=size).astype(float)[group]
 
 

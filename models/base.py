@@ -50,6 +50,9 @@ class Model(ABC):
     @abstractmethod
     def predict(self, rows: pl.DataFrame) -> Predictions: ...
 
+    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:  # noqa: B027
+        """Raise InputError, naming a model that can, if this one cannot cope with so much data."""
+
     def parameters(self) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
@@ -61,13 +64,17 @@ class Model(ABC):
                 raise unknown("parameter", key, declared)
         return replace(self, **{key: convert(declared[key], settings[key]) for key in settings})
 
+    def files(self) -> list[Path]:
+        """The user's files that the model was read from."""
+        return []
+
     def source(self) -> str:
         """A fingerprint of the code behind the predictions."""
-        return _kit_source()
+        return kit_source()
 
 
 @cache
-def _kit_source() -> str:
+def kit_source() -> str:
     digest, root = hashlib.sha256(), Path(__file__).parent.parent
     for package in ("features", "models"):
         for path in sorted((root / package).rglob("*.py")):

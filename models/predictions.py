@@ -124,6 +124,18 @@ class Candidates:
 Predictions = Probabilities | Candidates
 
 
+def concat(parts: Sequence[Any]) -> Predictions:
+    """Predictions of one kind, one after another."""
+    joined: Predictions = type(parts[0]).concat(parts)
+    return joined
+
+
+def mean(parts: Sequence[Any], weights: Sequence[float] | None = None) -> Predictions:
+    """The weighted mean of predictions of one kind for the same rows."""
+    averaged: Predictions = type(parts[0]).mean(parts, weights)
+    return averaged
+
+
 def positions(values: pl.Series, known: pl.Series) -> Array:
     """Where each value stands among the distinct `known` ones, or -1."""
     table = pl.DataFrame({"value": known, "at": np.arange(len(known), dtype=np.int32)})

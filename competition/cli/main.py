@@ -1,5 +1,6 @@
 """The entry point, and the one place that maps errors to exit codes."""
 
+import logging
 import pkgutil
 import sys
 from importlib import import_module
@@ -9,6 +10,13 @@ import typer
 from competition.cli import commands
 from competition.cli.output import note
 from models.errors import InputError
+
+
+class Notes(logging.Handler):
+    """What the library logs becomes a note on standard error."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
 
 
 def build() -> typer.Typer:
@@ -26,6 +34,9 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("podium")
+    log.handlers = [Notes()]
+    log.setLevel(logging.INFO)
     try:
         build()(arguments, prog_name="podium")
     except InputError as error:

@@ -44,6 +44,9 @@ Split = Annotated[
     str | None,
     Option("--split", metavar="random|group|time", help="Default: the contest's own split."),
 ]
+Repeats = Annotated[
+    int, Option("--repeats", min=1, help="Average the predictions of this many seeds.")
+]
 Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to spread the fits over.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Send the fits to a Dask cluster.")

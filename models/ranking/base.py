@@ -10,7 +10,7 @@ from scipy import sparse
 
 from models.base import Context, Model
 from models.predictions import Array, Candidates, merge_repeats, positions
-from models.ranking.top import top_sparse
+from models.ranking.matrices import top_sparse
 from models.roles import ROW
 
 WIDTH = 20  # more than a submission needs, so that runs can be blended

@@ -1,0 +1,64 @@
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated
+
+from typer import Option
+
+from competition.cli import options
+from competition.cli.output import say, say_json, say_table
+from models.errors import InputError
+
+
+def command(
+    contest: options.ContestName,
+    data: options.Data = None,
+    models: Annotated[
+        list[str] | None, Option("--model", help="Only this model. May be repeated.")
+    ] = None,
+    folds: options.FoldCount = 10,
+    sample: Annotated[
+        int | None,
+        Option("--sample", min=1, help="Rows to draw. Default: all searches, or 600 ads."),
+    ] = None,
+    every: Annotated[bool, Option("--all", help="Use every labelled row.")] = False,
+    figures: Annotated[bool, Option(help="Draw the report's figures.")] = True,
+    out: Annotated[Path | None, Option("--out", help="The folder for the figures.")] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    runs: options.Runs = options.RUNS,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Run the report's experiments. Continues where it was interrupted."""
+    from competition.jobs import Workers
+    from competition.runs.store import Store
+    from competition.study.plan import Plan
+
+    if every and sample:
+        raise InputError("Give --sample or --all, not both.")
+    dataset = options.open_data(contest, data, encoding)
+    folder = f"{'demo-' if dataset.demo else ''}{dataset.contest.name}-study"
+    plan = Plan(
+        out=out or Path("submissions", folder),
+        store=Store(runs),
+        workers=Workers(jobs, scheduler),
+        models=tuple(models or ()),
+        folds=folds,
+        seed=seed,
+        sample=0 if every else sample,
+        figures=figures,
+    )
+    findings = resolve_name(f"competition.study.{dataset.contest.task}:study")(dataset, plan)
+    if json:
+        say_json(asdict(findings))
+        return
+    for table in findings.tables:
+        say(table.title)
+        if table.rows:
+            say_table(list(table.rows[0]), (list(row.values()) for row in table.rows))
+        for line in [*table.notes, ""]:
+            say(line)
+    for figure in findings.figures:
+        say(f"Drew {figure}")

@@ -1,0 +1,156 @@
+"""From recipes and folds to runs."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from tqdm import tqdm
+
+from competition.cache import versions
+from competition.dataset import Dataset
+from competition.folds import Folds
+from competition.jobs import Workers
+from competition.recipes import Recipe
+from competition.runs.run import Run, RunInfo, run_id
+from competition.runs.scores import scored_rows, summarise
+from competition.runs.store import Store
+from models.base import Model
+from models.predictions import Array, Predictions, concat, mean
+
+log = logging.getLogger("podium")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model to train and apply."""
+
+    model: Model
+    training: Array | None  # a mask of the training file's rows, or None for all
+    scored: Array | None  # a mask of its rows to predict, or None for the test file
+    seed: int = 0
+    repeats: int = 1
+    progress: bool = False
+
+
+def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
+    """The predictions, averaged over the repeats' seeds, and the seconds they took."""
+    start, rows, labels = time.perf_counter(), data.train, data.labels
+    if fit.training is not None:
+        rows, labels = rows.filter(fit.training), labels.filter(fit.training)
+    asked = data.test_rows() if fit.scored is None else data.train.filter(fit.scored)
+    parts = []
+    for seed in range(fit.seed, fit.seed + fit.repeats):
+        context = data.context(fit.training, seed, threads, fit.progress)
+        parts.append(fit.model.configured({}).fit(rows, labels, context).predict(asked))
+    return parts[0] if len(parts) == 1 else mean(parts), time.perf_counter() - start
+
+
+def describe(
+    data: Dataset, recipe: Recipe, folds: Folds | None, seed: int, repeats: int
+) -> RunInfo:
+    contest, model = data.contest, recipe.model
+    info = RunInfo(
+        id="",
+        contest=contest.name,
+        task=contest.task,
+        metric=contest.metric,
+        model=recipe.name,
+        parameters=model.parameters(),
+        changed=recipe.changed,
+        data=data.fingerprint,
+        data_path=str(data.path.resolve()) if data.path else None,
+        demo=data.demo,
+        seed=seed,
+        repeats=repeats,
+        source=model.source(),
+        split=folds.split if folds else None,
+        folds=folds.fingerprint if folds else None,
+        versions=versions(),
+    )
+    return replace(info, id=run_id(_fit_key(info), info.metric, info.folds))
+
+
+def evaluate(
+    data: Dataset,
+    recipes: Sequence[Recipe],
+    folds: Folds,
+    store: Store | None = None,
+    seed: int = 0,
+    repeats: int = 1,
+    workers: Workers | None = None,
+    progress: bool = False,
+) -> Iterator[Run]:
+    """Cross-validate each recipe, or reuse its run. Each run is kept as soon as it is done."""
+    infos = [describe(data, recipe, folds, seed, repeats) for recipe in recipes]
+    masks: list[tuple[Array | None, Array | None]] = [
+        (folds.training(fold), folds.held_out(fold)) for fold in range(folds.count)
+    ]
+    masks += [] if data.test is None else [(None, None)]
+    kept = {info.id: store.reusable(info.id) if store else None for info in infos}
+    new = {
+        info.id: recipe for info, recipe in zip(infos, recipes, strict=True) if not kept[info.id]
+    }
+    for recipe in new.values():
+        recipe.model.check_size(data.train, data.labels)
+    fits = [Fit(r.model, *mask, seed, repeats) for r in new.values() for mask in masks]
+    results = (workers or Workers()).map(fit_and_predict, data, fits)
+    bar = tqdm(total=len(fits), unit="fit", disable=not (progress and fits), leave=False)
+    rows = scored_rows(data, folds) if new else None
+    # The folds' predictions come one fold after another; this puts them back in file order.
+    in_file_order = np.argsort(np.argsort(folds.of_row[folds.scored], kind="stable"))
+    with bar:
+        for info in infos:
+            if rows is None or kept[info.id]:
+                log.info("Reusing run %s (%s).", info.id, info.label)
+            else:
+                bar.set_description(info.model)
+                parts, seconds = [], 0.0
+                for predictions, taken in islice(results, len(masks)):
+                    parts.append(predictions)
+                    seconds += taken
+                    bar.update()
+                oof = concat(parts[: folds.count]).take(in_file_order)
+                info = replace(info, scores=summarise(data.contest, rows, oof), seconds=seconds)
+                kept[info.id] = made = Run(
+                    info, rows, oof, None if data.test is None else parts[-1]
+                )
+                if store:
+                    store.save(made)
+                bar.clear()
+            if run := kept[info.id]:
+                yield run
+
+
+def predict_test(
+    data: Dataset,
+    recipe: Recipe,
+    store: Store | None = None,
+    seed: int = 0,
+    repeats: int = 1,
+    progress: bool = False,
+) -> Run:
+    """A run with test predictions: a kept one of the same model, or else one new fit."""
+    data.test_rows()
+    info = describe(data, recipe, None, seed, repeats)
+    if store:
+        same = [other for other in store.infos(info.contest) if _fit_key(other) == _fit_key(info)]
+        for id in [*(other.id for other in reversed(same) if other.folds), info.id]:
+            if run := store.reusable(id):
+                log.info("Reusing run %s (%s).", id, info.label)
+                return run
+    recipe.model.check_size(data.train, data.labels)
+    fit = Fit(recipe.model, None, None, seed, repeats, progress)
+    [(predictions, seconds)] = Workers().map(fit_and_predict, data, [fit])
+    run = Run(replace(info, seconds=seconds), test=predictions)
+    if store:
+        store.save(run)
+    return run
+
+
+def _fit_key(info: RunInfo) -> str:
+    """All that decides a run's test predictions."""
+    model = (info.kind, info.model, info.parameters, info.source, info.versions)
+    return run_id(info.contest, info.data, model, info.seed, info.repeats)

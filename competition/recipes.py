@@ -1,0 +1,54 @@
+"""A model as the user names it: which one, and with which parameters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from competition.contest import Contest
+from models import registry
+from models.base import Model
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    model: Model  # never fitted itself; each fit works on a copy
+    changed: dict[str, Any]  # the parameters that differ from the defaults
+
+
+def make_recipe(
+    contest: Contest, model: object = None, settings: Mapping[str, object] | None = None
+) -> Recipe:
+    """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
+    model = contest.model if model is None else model
+    if isinstance(model, str) and ".py" not in model:
+        name, base = model, registry.create(contest.task, model)
+    else:
+        from competition.own.model import own_model
+
+        name, base = own_model(model, contest.task)
+    configured, defaults = base.configured(settings or {}), base.parameters()
+    changed = {
+        key: value
+        for key, value in configured.parameters().items()
+        if key not in defaults or value != defaults[key]
+    }
+    return Recipe(name, configured, changed)
+
+
+def grid(settings: Mapping[str, str]) -> list[dict[str, str]]:
+    """Every combination of the comma-separated values. Commas inside brackets do not separate."""
+    choices = [_values(text) for text in settings.values()]
+    return [dict(zip(settings, values, strict=True)) for values in product(*choices)]
+
+
+def _values(text: str) -> list[str]:
+    values, depth = [""], 0
+    for letter in text:
+        depth += (letter in "([{") - (letter in ")]}")
+        if letter == "," and depth == 0:
+            values.append("")
+        else:
+            values[-1] += letter
+    return list(dict.fromkeys(value.strip() for value in values))

@@ -1,0 +1,64 @@
+"""The record of one model, or one blend, on one contest's data."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from competition.cache import versions
+from models.predictions import Predictions
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """The part of a run that is stored as JSON."""
+
+    id: str
+    contest: str
+    task: str
+    metric: str
+    model: str
+    parameters: dict[str, Any]  # all of them
+    changed: dict[str, Any]  # those that differ from the model's defaults
+    data: str  # fingerprint
+    data_path: str | None  # where the data was read from; None for frames
+    demo: bool
+    kind: str = "model"  # or "blend", or "added" for predictions made elsewhere
+    seed: int = 0
+    repeats: int = 1
+    source: str = ""  # fingerprint of the model's code
+    split: str | None = None  # None, as is `folds`, where only the test rows were predicted
+    folds: str | None = None  # fingerprint
+    scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`
+    seconds: float | None = None  # fitting and predicting, over all fits
+    versions: dict[str, str] = field(default_factory=versions)
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+
+    @property
+    def label(self) -> str:
+        settings = [f"{key}={value}" for key, value in self.changed.items()]
+        repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
+        return " ".join([self.model, *settings, *repeats])
+
+
+@dataclass(frozen=True)
+class Run:
+    info: RunInfo
+    # The scored training rows, in file order: `row`, `fold`, `group`, `label`, and a Boolean
+    # column for each slice. With these a run can be compared and blended without the data.
+    rows: pl.DataFrame | None = field(default=None, repr=False)
+    oof: Predictions | None = field(default=None, repr=False)  # for those rows
+    test: Predictions | None = field(default=None, repr=False)
+
+    @property
+    def score(self) -> float:
+        return float(self.info.scores["score"])
+
+
+def run_id(*ingredients: object) -> str:
+    """A short name that changes with any of the ingredients."""
+    text = json.dumps(ingredients, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

@@ -1,0 +1,95 @@
+"""The folder of runs. A run appears in it whole, by one rename, and is never changed."""
+
+import logging
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from competition.files import write_file
+from competition.runs.run import Run, RunInfo
+from competition.runs.storage import DamagedRun, NewerRun, encode, read_info, read_run
+from models.errors import InputError, unknown
+
+log = logging.getLogger("podium")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def save(self, run: Run) -> None:
+        final, draft = self.folder / run.info.id, self.folder / f".{secrets.token_hex(8)}.part"
+        try:
+            for name, content in encode(run).items():
+                write_file(draft / name, content)
+            try:
+                draft.rename(final)
+            except OSError:
+                if not final.is_dir():  # else a parallel command has kept the same run
+                    raise
+        except InputError as error:
+            raise InputError(
+                f"Cannot keep the run in {self.folder}. {error} Choose another folder with --runs."
+            ) from error
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def reusable(self, id: str) -> Run | None:
+        """The run with this id, if it is there and whole. A damaged one is set aside."""
+        folder = self.folder / id
+        if not folder.is_dir():
+            return None
+        try:
+            return read_run(folder)
+        except DamagedRun:
+            aside = folder.rename(self.folder / f".{id}.damaged-{secrets.token_hex(2)}")
+            log.warning("The run in %s is damaged. It is now %s.", folder, aside.name)
+            return None
+
+    def infos(self, contest: str) -> list[RunInfo]:
+        """The records of a contest's runs, oldest first, without their predictions."""
+        found = [info for info in self._each(read_info) if info.contest == contest]
+        return sorted(found, key=lambda info: (info.created, info.id))
+
+    def runs(self, contest: str) -> list[Run]:
+        """A contest's cross-validated runs, oldest first."""
+        folders = [self.folder / info.id for info in self.infos(contest) if info.folds]
+        return list(self._each(read_run, folders))
+
+    def find(self, contest: str, name: str, data: str | None = None) -> Run:
+        """A run by its id, the start of its id, or its label.
+
+        Among runs of one label, those that were cross-validated and those on the `data` with
+        that fingerprint come first, and then the latest.
+        """
+        if name.isalnum() and (self.folder / name).is_dir():
+            run = read_run(self.folder / name)
+            if run.info.contest != contest:
+                raise InputError(f"Run {name} belongs to the contest {run.info.contest!r}.")
+            return run
+        infos = self.infos(contest)
+        found = [info for info in infos if info.label == name]
+        if not found:
+            found = [
+                info
+                for info in infos
+                if info.model == name or (len(name) >= 4 and info.id.startswith(name))
+            ]
+            if len({info.label for info in found}) > 1:
+                listed = ", ".join(f"{info.id} ({info.label})" for info in found)
+                raise InputError(f"{name!r} could be several runs. Give one id: {listed}.")
+        if not found:
+            raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
+        best = max(reversed(found), key=lambda info: (info.data == data, info.folds is not None))
+        return read_run(self.folder / best.id)
+
+    def _each(self, read: Callable[[Path], T], folders: list[Path] | None = None) -> Iterator[T]:
+        for folder in sorted(self.folder.glob("[0-9a-f]" * 10)) if folders is None else folders:
+            try:
+                yield read(folder)
+            except (DamagedRun, NewerRun) as error:
+                log.warning("Skipped: %s", error)

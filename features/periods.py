@@ -1,0 +1,19 @@
+"""Where a time stands among equal bins. The arithmetic behind `DateBins`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def interpolate(
+    times: NDArray[Any], first: float, last: float, bins: int
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each time's bin, and how far through it the time is, from 0 to 1.
+
+    A time gives 1 - that share to its bin's start and the share to its end, so `bins` bins make
+    one more component. A time outside the period counts as the nearer end.
+    """
+    place = np.clip((times - first) / (last - first), 0, 1) * bins if last > first else times * 0
+    lower = np.minimum(place.astype(np.int64), bins - 1)
+    return lower, place - lower

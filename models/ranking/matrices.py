@@ -1,0 +1,88 @@
+"""Sparse matrices of non-negative scores. Among equal scores the lower column wins."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from models.predictions import Array
+
+PRODUCTS_AT_ONCE = 8_000_000
+
+
+def top_dense(scores: Array, width: int) -> tuple[Array, Array]:
+    columns = np.argsort(-scores, axis=1, kind="stable")[:, :width]
+    return columns.astype(np.int32), np.take_along_axis(scores, columns, 1)
+
+
+def top_sparse(scores: sparse.csr_array, width: int) -> tuple[Array, Array]:
+    """Columns and values, rows by `width`. Short rows are padded with column -1 and value 0."""
+    scores.sort_indices()
+    count = scores.shape[0]
+    rows = np.repeat(np.arange(count), np.diff(scores.indptr))
+    # One integer key sorts far faster than a pair. The bits of non-negative floats keep order.
+    bits = scores.data.astype(np.float32).view(np.int32)
+    order = np.argsort((rows << 32) - bits, kind="stable")
+    place = np.arange(len(rows)) - scores.indptr[rows]
+    kept = place < width
+    columns = np.full((count, width), -1, dtype=np.int32)
+    values = np.zeros((count, width), dtype=np.float32)
+    columns[rows[kept], place[kept]] = scores.indices[order[kept]]
+    values[rows[kept], place[kept]] = scores.data[order[kept]]
+    return columns, values
+
+
+def keep_top(scores: sparse.csr_array, width: int) -> sparse.csr_array:
+    """The same matrix with only the `width` best entries of each row."""
+    long = np.diff(scores.indptr) > width
+    if not long.any():
+        return scores
+    columns, values = top_sparse(scores[long], width)
+    rest = scores.tocoo()
+    short = ~long[rest.row]
+    rows = np.append(rest.row[short], np.repeat(np.flatnonzero(long), width)).astype(np.int32)
+    entries = (np.append(rest.data[short], values), (rows, np.append(rest.col[short], columns)))
+    return sparse.csr_array(entries, scores.shape)
+
+
+def best_products(
+    left: sparse.csr_array, right: sparse.csr_array, width: int, least: float = 0
+) -> sparse.csr_array:
+    """`keep_top(left @ right)` without entries under `least`, a slice at a time to save memory."""
+    work = np.append(0, np.cumsum(np.diff(right.indptr)[left.indices]))[left.indptr]
+    cuts = np.flatnonzero(np.diff(work[:-1] // PRODUCTS_AT_ONCE)) + 1
+    parts = []
+    for start, stop in pairwise([0, *cuts, left.shape[0]]):
+        part = left[start:stop] @ right
+        part.data[part.data < least] = 0
+        part.eliminate_zeros()
+        parts.append(keep_top(part, width))
+    return sparse.vstack(parts, format="csr")
+
+
+def gather(matrix: sparse.csr_array, rows: Array, codes: Array) -> Array:
+    """matrix[rows[i], codes[i, j]], with 0 where the row or the code is -1."""
+    wanted = (codes >= 0) & (rows >= 0)[:, None]
+    values = np.zeros(codes.shape, dtype=np.float32)
+    if wanted.any():
+        matrix.sum_duplicates()  # sorted rows can be searched by halving
+        values[wanted] = matrix[np.broadcast_to(rows[:, None], codes.shape)[wanted], codes[wanted]]
+    return values
+
+
+def tally(
+    rows: Array, columns: Array, shape: tuple[int, int], weights: Array | float = 1.0
+) -> sparse.csr_array:
+    """The summed weight of each pair."""
+    values = np.broadcast_to(weights, rows.shape).astype(np.float32)
+    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape)
+
+
+def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
+    values = (matrix.data * np.repeat(factors, np.diff(matrix.indptr))).astype(np.float32)
+    return sparse.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row divided by its sum."""
+    return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
