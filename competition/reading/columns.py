@@ -1,0 +1,109 @@
+"""A column's text to its type, by the part that it plays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from competition.reading.cells import BadCell, only, refuse, shown
+from competition.reading.numbers import parse_numbers
+from competition.reading.times import parse_times
+from models.errors import InputError
+
+# An item is an id that a ranking submission lists, with spaces between.
+Kind = Literal["id", "item", "text", "category", "number", "time", "label"]
+LABELS = {
+    **dict.fromkeys(["1", "true", "yes", "t", "y"], 1),
+    **dict.fromkeys(["0", "false", "no", "f", "n"], 0),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    required: bool = True
+    unique: bool = False
+    empty: bool = False  # whether a cell may be empty
+
+
+def type_columns(
+    text: pl.DataFrame, columns: Sequence[Column], place: Callable[[int], str], delimiter: str = ","
+) -> pl.DataFrame:
+    """Type those of the columns that `text` has. `place` names a row's file and line."""
+    for column in columns:
+        if column.name in text.columns:
+            try:
+                typed = type_column(text[column.name], column, delimiter)
+            except BadCell as bad:
+                raise InputError(f"{place(bad.row)}: {bad}") from None
+            if column.unique and typed.drop_nulls().n_unique() < typed.count():
+                again = (~typed.is_first_distinct() & typed.is_not_null()).arg_true()[0]
+                first = place((typed == typed[again]).arg_true()[0]).rpartition(", ")[2]
+                raise InputError(
+                    f"{place(again)}: duplicate {column.name} {shown(typed[again])}, first seen "
+                    f"on {first}. Give each row its own, or remove the repeat."
+                )
+            text = text.with_columns(typed.alias(column.name))
+    return text
+
+
+def type_column(text: pl.Series, column: Column, delimiter: str = ",") -> pl.Series:
+    if column.kind == "text" and column.empty:
+        return text.fill_null("")
+    cells = text.str.strip_chars()
+    typed = cells = only(cells, cells != "")
+    match column.kind:
+        case "text":
+            typed = only(text, cells.is_not_null())
+        case "number":
+            typed = parse_numbers(cells, delimiter)
+        case "time":
+            typed = parse_times(cells)
+        case "label":
+            typed = _labels(cells)
+        case "id" | "item":
+            _check_ids(cells, column.kind)
+    if column.kind == "category" or (column.kind == "id" and column.empty):
+        # pandas writes 12 as 12.0 in a file where the column has a gap, and as 12 in the next.
+        floats = typed.str.ends_with(".0")
+        typed = typed.str.replace(r"^(-?[0-9]+)\.0$", "${1}") if floats.any() else typed
+    if not column.empty and typed.has_nulls():
+        what = f"the label {column.name}" if column.kind == "label" else column.name
+        raise BadCell(
+            typed.is_null().arg_true()[0], f"{what} is missing. Fill it in, or remove the row."
+        )
+    return typed
+
+
+def _labels(cells: pl.Series) -> pl.Series:
+    words = cells.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "${1}")
+    labels = words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+    refuse(
+        cells,
+        labels.is_null() & cells.is_not_null(),
+        "is not a label. Use 0 and 1, true and false, or yes and no: regression and multiclass "
+        "targets are not supported.",
+    )
+    return labels
+
+
+def _check_ids(cells: pl.Series, kind: Kind) -> None:
+    remedy = "Go back to the original file, and keep this column as text."
+    refuse(
+        cells,
+        cells.str.contains(r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$|^[0-9]\.[0-9]+E[0-9]{2}$"),
+        f"is an id that a spreadsheet has rounded to scientific notation. {remedy}",
+    )
+    if kind == "item":
+        refuse(
+            cells,
+            cells.str.contains(r"^[0-9]+[.,]0+$|^[0-9]{1,3}(?:,[0-9]{3})+$"),
+            f"is an id that has been rewritten as a number. {remedy}",
+        )
+        refuse(
+            cells,
+            cells.str.contains(r"[\s\x1c-\x1f]"),
+            "holds white space, which in a submission separates items. Give one id, without any.",
+        )

@@ -1,0 +1,176 @@
+"""Finding files in folders and archives, and opening them as streams. Nothing is unpacked."""
+
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from models.errors import InputError
+
+# An archive may unpack to UNPACKED_RATIO times its size on disk, within these bounds.
+UNPACKED_RATIO, UNPACKED_FLOOR, UNPACKED_LIMIT = 200, 256 * 2**20, 32 * 2**30
+TARS = (".tar.gz", ".tgz", ".tar")
+# RuntimeError is zipfile's word for a password or an unknown method.
+DAMAGE = (EOFError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or a folder, on disk or in a zip."""
+
+    entry: Path | zipfile.Path
+    path: Path  # what holds it on disk
+    label: str  # its name in messages
+
+    @classmethod
+    def at(cls, path: "str | Path | Source") -> "Source":
+        return path if isinstance(path, Source) else cls(Path(path), Path(path), str(path))
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        return self.entry.name.lower().endswith(suffixes)
+
+    def children(self) -> list["Source"]:
+        """What a folder or a zip holds, by name. Nothing for any other file."""
+        with self._faults():
+            folder = self.entry
+            if not folder.is_dir():
+                if not self.has_suffix(".zip"):
+                    return []
+                folder = zipfile.Path(folder if isinstance(folder, Path) else self._in_memory())
+            entries: list[Path | zipfile.Path] = list(folder.iterdir())
+        return [
+            Source(
+                entry, entry if isinstance(entry, Path) else self.path, f"{self.label}/{entry.name}"
+            )
+            for entry in sorted(entries, key=lambda entry: entry.name)
+            if entry.name and not _hidden(entry.name)
+        ]
+
+    def files(self, depth: int = 4) -> list["Source"]:
+        """Every file under a folder or a zip, or this file itself."""
+        if not self.entry.is_dir() and not self.has_suffix(".zip"):
+            return [self]
+        return [file for child in self.children() if depth for file in child.files(depth - 1)]
+
+    def find(self, name: str) -> "Source | None":
+        """The child of that name in any letter case, perhaps compressed."""
+        if isinstance(self.entry, Path) and (self.entry / name).exists():
+            return Source.at(self.entry / name)
+        first, _, rest = name.partition("/")
+        children = {child.entry.name.lower(): child for child in self.children()}
+        for suffix in ("", ".gz", ".zip", *TARS):
+            if found := children.get(first.lower() + suffix):
+                return found.find(rest) if rest else found
+        return None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The bytes of a file, of a .gz, or of the one file in a .zip."""
+        if self.has_suffix(".zip"):
+            files = self.files()
+            if len(files) != 1:
+                raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
+            with files[0].open() as stream:
+                yield stream
+            return
+        with ExitStack() as stack, self._faults():
+            raw: Any = stack.enter_context(self._packed())
+            if self.has_suffix(".gz", ".tgz"):
+                raw = stack.enter_context(gzip.open(raw))
+            elif isinstance(self.entry, Path):
+                yield raw
+                return
+            yield io.BufferedReader(_Counted(raw, self), 2**16)
+
+    def streams(self, suffix: str) -> Iterator[tuple[str, IO[bytes]]]:
+        """The name and bytes of this file, or of each one with that suffix that it holds."""
+        for file in self.files():
+            if file.has_suffix(*TARS):
+                with file.open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+                    for member in archive:
+                        self.check_size(member.offset_data + member.size)
+                        wanted = member.name.lower().endswith(suffix) and not _hidden(member.name)
+                        if wanted and member.isfile() and (inner := archive.extractfile(member)):
+                            yield f"{file.label}/{member.name}", inner
+            elif file is self or file.has_suffix(suffix, f"{suffix}.gz"):
+                with file.open() as stream:
+                    yield file.label, stream
+
+    def check_size(self, unpacked: int) -> None:
+        if unpacked > UNPACKED_FLOOR:
+            allowed = max(UNPACKED_RATIO * self.path.stat().st_size, UNPACKED_FLOOR)
+            if unpacked > (limit := min(allowed, UNPACKED_LIMIT)):
+                raise InputError(
+                    f"{self.label} unpacks to more than {limit >> 20:,} MiB, the limit for an "
+                    "archive of its size. If you trust it, unpack it yourself."
+                )
+
+    def _packed(self) -> IO[bytes]:
+        if isinstance(self.entry, zipfile.Path):
+            self.check_size(self.entry.root.getinfo(self.entry.at).file_size)
+        return self.entry.open("rb")
+
+    def _in_memory(self) -> io.BytesIO:
+        # A zip is read by seeking, which inside another zip means unpacking it again each time.
+        with self._packed() as stream:
+            return io.BytesIO(stream.read())
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (*DAMAGE, gzip.BadGzipFile) as error:
+            raise InputError(
+                f"{self.label} cannot be unpacked ({error}). Download or compress it again."
+            ) from error
+        except OSError as error:
+            raise InputError(f"Cannot read {self.label}: {error.strerror or error}.") from error
+
+
+class _Counted(io.RawIOBase):
+    """Counts what an archive gives, since its own word on its size may be missing or false."""
+
+    def __init__(self, stream: IO[bytes], source: Source) -> None:
+        self.stream, self.source, self.size = stream, source, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.stream.read(len(buffer))
+        self.size += len(data)
+        self.source.check_size(self.size)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _hidden(name: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
+
+
+def data_folder(path: Path, train: str) -> tuple[Source, Source]:
+    """The folder that holds the training file, at `path` or up to two levels in, and that file."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the contest's folder or zip.")
+    if not path.is_dir() and path.suffix.lower() != ".zip":
+        raise InputError(f"{path} is not a folder or a zip. Give the one that holds {train}.")
+    level = [Source.at(path)]
+    for _ in range(3):
+        found = [(folder, file) for folder in level if (file := folder.find(train))]
+        if len(found) > 1:
+            raise InputError(
+                f"{path} holds more than one {train}: {found[0][1].label} and "
+                f"{found[1][1].label}. Give the folder of the one that you mean."
+            )
+        if found:
+            return found[0]
+        level = [child for folder in level for child in folder.children()]
+    held = ", ".join(child.entry.name for child in Source.at(path).children()[:10])
+    raise InputError(f"{path} has no {train}. It holds: {held or 'nothing'}.")

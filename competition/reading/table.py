@@ -1,0 +1,133 @@
+"""The one reader of tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from competition.reading.columns import Column, type_columns
+from competition.reading.frames import type_frame
+from competition.reading.header import HEADER_LINES, find_header, locate
+from competition.reading.merged import swallows_rows
+from competition.reading.records import QUOTING, Record, parse, read_lines
+from competition.reading.sources import Source
+from models.errors import InputError
+
+__all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
+
+LINE = "_line"
+BATCH = 5_000  # rows that are Python strings at one time
+
+
+@dataclass(frozen=True)
+class Text:
+    """A table before it is typed."""
+
+    cells: pl.DataFrame  # with LINE
+    delimiter: str
+
+
+def read_table(
+    path: str | Path | Source,
+    columns: Sequence[Column],
+    *,
+    encoding: str = "utf-8",
+    lines: bool = False,
+    extra: bool = False,
+    empty: bool = False,
+) -> pl.DataFrame:
+    """The columns, typed, under the given names and in their order. Absent optional ones stay so.
+
+    `lines` adds LINE, each row's line in the file; `extra` keeps the other named columns as text;
+    `empty` accepts a table that has a header and no rows.
+    """
+    source = Source.at(path)
+    text = read_text(source, columns, encoding, extra)
+    if text.cells.is_empty() and not empty:
+        raise InputError(f"{source.label} has a header and no rows.")
+    numbers = text.cells[LINE]
+    table = type_columns(
+        text.cells, columns, lambda row: f"{source.label}, line {numbers[row]}", text.delimiter
+    )
+    return table if lines else table.drop(LINE)
+
+
+def read_header(
+    path: str | Path | Source, columns: Sequence[Column] = (), *, encoding: str = "utf-8"
+) -> list[str]:
+    """The names in a table's header, without an unnamed index. `columns` help to find it."""
+    source = Source.at(path)
+    head = list(islice(read_lines(source, encoding), HEADER_LINES))
+    return list(locate(find_header(head, columns, source.label).names, (), "", extra=True))
+
+
+def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> Text:
+    file, lines = source.label, read_lines(source, encoding)
+    head = list(islice(lines, HEADER_LINES))
+    header = find_header(head, columns, file)
+    body = head[header.line - 1 :]
+    delimiter = header.delimiter
+    spaced = 0 < body[0].count(delimiter) == body[0].count(f"{delimiter} ")
+    records = parse(chain(body, lines), file, delimiter, header.line, spaced)
+    names = next(records)[1]
+    positions = locate(names, columns, f"{file}, line {header.line}", extra)
+    found = {positions[column.name]: column for column in columns if column.name in positions}
+    rows = _rows(records, names, found, file, delimiter)
+    schema = {**dict.fromkeys(positions, pl.String), LINE: pl.Int64}
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, BATCH)):
+        cells = {name: [fields[at] for _, fields in batch] for name, at in positions.items()}
+        batches.append(pl.DataFrame({**cells, LINE: [line for line, _ in batch]}, schema))
+    return Text(pl.concat(batches, rechunk=True), delimiter)
+
+
+def _rows(
+    records: Iterator[Record],
+    names: list[str],
+    columns: Mapping[int, Column],
+    file: str,
+    delimiter: str,
+) -> Iterator[Record]:
+    """The records that are rows, each known to be one whole row."""
+    width, blank = len(names), 0
+    named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+    kinds = {at: column.kind for at, column in columns.items()}
+    for record in records:
+        line, fields = record
+        text = "".join(fields)
+        # In a table of one column, "" is an empty cell, and a blank line may be one.
+        if not text.strip() and not (width == 1 and fields == [""]):
+            blank = blank or line
+            continue
+        if blank and width == 1 and any(column.empty for column in columns.values()):
+            raise InputError(
+                f"{file}, line {blank}: in a table of one column, a blank line could be a row or "
+                'none. Remove it, or write "" for an empty cell.'
+            )
+        if not named <= len(fields) <= width or (named < width and "".join(fields[named:]).strip()):
+            raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
+        if "\n" in text:
+            for at, field in enumerate(fields):
+                if "\n" in field and swallows_rows(fields, at, delimiter, kinds):
+                    last = line + "".join(fields[: at + 1]).count("\n")
+                    raise InputError(
+                        f"{file}, line {line}: a quote opens {names[at].strip()} and is not "
+                        f"closed until line {last}, which would merge rows into one. {QUOTING}"
+                    )
+        if fields == names:
+            raise InputError(f"{file}, line {line}: the header is repeated. Remove this line.")
+        yield record
+
+
+def _wrong_width(place: str, fields: list[str], width: int, delimiter: str) -> InputError:
+    if breaks := "".join(fields).count("\n"):
+        remedy = f"A quoted field in it runs over {breaks + 1} lines: see that it is closed."
+    elif len(fields) > width:
+        remedy = f"Put quotes round a field that holds {delimiter!r}."
+    else:
+        remedy = "See that the row is whole, and that its quotes are closed where they should be."
+    return InputError(
+        f"{place}: the row has {len(fields)} fields and the header has {width}. {remedy}"
+    )
