@@ -2,4 +2,14 @@
 
 from models.entry import Entry
 
-MODELS: dict[str, Entry] = {}
+MODELS = {
+    "random": Entry("models.binary.guess:Guess", "A seeded random guess"),
+    **{
+        f"nb-{text}": Entry(
+            "models.binary.naive_bayes:NaiveBayes",
+            f"Multinomial naive Bayes on the {text}'s terms",
+            {"text": text},
+        )
+        for text in ("title", "body")
+    },
+}

@@ -1,0 +1,47 @@
+"""What the binary models share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from models.base import Context, Model
+from models.predictions import Array, Probabilities
+from models.roles import Roles
+
+PARTS = ("title", "body")
+
+
+def texts(rows: pl.DataFrame, roles: Roles, part: str) -> list[str]:
+    """The title, which is the first text column, or the body, which is all the others."""
+    columns = roles.text[:1] if part == "title" else roles.text[1:]
+    if not columns:
+        return [""] * len(rows)
+    return rows.select(pl.concat_str(map(pl.col, columns), separator="\n")).to_series().to_list()
+
+
+@dataclass
+class BinaryModel(Model):
+    """A subclass supplies only the method, and always meets both classes and at least one row."""
+
+    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
+        self.context, self.roles = context, context.roles
+        truth = labels.to_numpy().astype(np.int64)
+        self.base_rate = float((truth.sum() + 1) / (len(truth) + 2))
+        self.one_class = labels.n_unique() < 2
+        if not self.one_class:
+            self._fit(rows, truth)
+        return self
+
+    def predict(self, rows: pl.DataFrame) -> Probabilities:
+        if self.one_class or rows.is_empty():
+            return Probabilities(np.full(len(rows), self.base_rate))
+        return Probabilities(self._predict(rows))
+
+    @abstractmethod
+    def _fit(self, rows: pl.DataFrame, truth: Array) -> None: ...
+
+    @abstractmethod
+    def _predict(self, rows: pl.DataFrame) -> Array: ...
