@@ -60,13 +60,14 @@ def best_products(
     return sparse.vstack(parts, format="csr")
 
 
-def gather(matrix: sparse.csr_array, rows: Array, codes: Array) -> Array:
-    """matrix[rows[i], codes[i, j]], with 0 where the row or the code is -1."""
-    wanted = (codes >= 0) & (rows >= 0)[:, None]
-    values = np.zeros(codes.shape, dtype=np.float32)
+def gather(matrix: sparse.csr_array, rows: Array, columns: Array) -> Array:
+    """matrix[rows, columns], with 0 where either is -1."""
+    rows, columns = np.broadcast_arrays(rows, columns)
+    wanted = (rows >= 0) & (columns >= 0)
+    values = np.zeros(rows.shape, dtype=np.float32)
     if wanted.any():
         matrix.sum_duplicates()  # sorted rows can be searched by halving
-        values[wanted] = matrix[np.broadcast_to(rows[:, None], codes.shape)[wanted], codes[wanted]]
+        values[wanted] = matrix[rows[wanted], columns[wanted]]
     return values
 
 
