@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from competition.cli import options
+from competition.cli.output import note, say_json, say_table
+
+
+def command(
+    contest: options.ContestName,
+    data: options.Data = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Build the report's features, and print their sizes."""
+    from competition.feature_sets.building import build, save
+
+    dataset = options.open_data(contest, data, encoding)
+    built = build(dataset)
+    if out:
+        note(f"Wrote {len(save(built, out, dataset))} files in {out}")
+    sizes = [
+        {
+            "name": one.name,
+            "columns": len(one.columns),
+            "train_rows": one.train.shape[0],
+            "test_rows": None if one.test is None else one.test.shape[0],
+            "train_nonzeros": int(one.train.count_nonzero()),
+        }
+        for one in built
+    ]
+    if json:
+        say_json(sizes)
+    else:
+        header = ["features", "columns", "train rows", "test rows", "non-zeros in train"]
+        say_table(header, (list(size.values()) for size in sizes))

@@ -1,0 +1,1 @@
+"""The Xbox report's classifiers: any features, paired with any estimator."""
