@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -44,6 +45,10 @@ def read_contest(path: Path) -> FileContest:
         text = "".join(read_lines(Source.at(path), "utf-8"))
     except InputError as error:  # TOML is UTF-8, whatever --encoding says of the tables
         raise InputError(re.sub(r"as CSV in UTF-8, .*", "in UTF-8.", str(error))) from error
+    return parse_contest(text, path)
+
+
+def parse_contest(text: str, path: Path) -> FileContest:
     try:
         return _contest(tomllib.loads(text), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -73,7 +78,7 @@ def _contest(given: dict[str, Any], path: Path) -> FileContest:
         "split": "time" if task == "binary" and roles.time else "random",
         **{key: values[key] for key in SETTINGS if key in values},
     }
-    settings["name"] = re.sub(r"[^\w]+", "-", settings["name"])[:50].strip("-") or "contest"
+    settings["name"] = _file_name(settings["name"])
     split = _choice("split", settings["split"], ("random", "group", "time"))
     if split != "random" and split not in values:
         raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
@@ -86,6 +91,10 @@ def _contest(given: dict[str, Any], path: Path) -> FileContest:
         path=path,
         **{**settings, "split": split},
     )
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"\W+", "-", unicodedata.normalize("NFC", name))[:50].strip("-") or "contest"
 
 
 def _task(given: dict[str, Any]) -> str:
@@ -140,13 +149,18 @@ def _metric(task: str, values: dict[str, Any]) -> tuple[str, int]:
     return f"map@{k}", k
 
 
+def usable_name(name: str) -> bool:
+    """Not one of the kit's own columns, nor a name that polars would take for a pattern."""
+    return not re.fullmatch(rf"{ROW}|_line|\^.*\$|\*", name)
+
+
 def _check_roles(roles: Roles) -> None:
     """A column plays one part, except that the group may also be a category."""
     taken: dict[str, tuple[str, str]] = {}
     for role in fields(Roles):
         value = getattr(roles, role.name)
         for name in [value] if isinstance(value, str) else value or ():
-            if name in (ROW, "_line") or re.fullmatch(r"\^.*\$|\*", name):
+            if not usable_name(name):
                 raise _BadKey(role.name, f"A column cannot be named {name!r}. Rename it.")
             first, spelt = taken.get(name.casefold(), ("", name))
             shared = first == "group" and role.name in ("categories", "category") and spelt == name

@@ -11,6 +11,7 @@ from competition.reading.numbers import parse_numbers
 from competition.reading.times import parse_times
 from models.errors import InputError
 
+LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
 Kind = Literal["id", "item", "text", "category", "number", "time", "label"]
 LABELS = {
@@ -64,7 +65,7 @@ def type_column(text: pl.Series, column: Column, delimiter: str = ",") -> pl.Ser
         case "label":
             typed = _labels(cells)
         case "id" | "item":
-            _check_ids(cells, column.kind)
+            _check_ids(cells, column)
     if column.kind == "category" or (column.kind == "id" and column.empty):
         # pandas writes 12 as 12.0 in a file where the column has a gap, and as 12 in the next.
         floats = typed.str.ends_with(".0")
@@ -77,9 +78,14 @@ def type_column(text: pl.Series, column: Column, delimiter: str = ",") -> pl.Ser
     return typed
 
 
-def _labels(cells: pl.Series) -> pl.Series:
+def as_labels(cells: pl.Series) -> pl.Series:
+    """Zeros and ones, and null for what is neither."""
     words = cells.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "${1}")
-    labels = words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+    return words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+
+
+def _labels(cells: pl.Series) -> pl.Series:
+    labels = as_labels(cells)
     refuse(
         cells,
         labels.is_null() & cells.is_not_null(),
@@ -89,19 +95,20 @@ def _labels(cells: pl.Series) -> pl.Series:
     return labels
 
 
-def _check_ids(cells: pl.Series, kind: Kind) -> None:
+def _check_ids(cells: pl.Series, column: Column) -> None:
     remedy = "Go back to the original file, and keep this column as text."
     refuse(
         cells,
         cells.str.contains(r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$|^[0-9]\.[0-9]+E[0-9]{2}$"),
         f"is an id that a spreadsheet has rounded to scientific notation. {remedy}",
     )
-    if kind == "item":
-        refuse(
-            cells,
-            cells.str.contains(r"^[0-9]+[.,]0+$|^[0-9]{1,3}(?:,[0-9]{3})+$"),
-            f"is an id that has been rewritten as a number. {remedy}",
-        )
+    if not column.empty:
+        numbers = cells.str.contains(r"^[0-9]+[.,]0+$|^[0-9]{1,3}(?:,[0-9]{3})+$")
+        # Among ids such as 1.1 and 1.2, 1.0 is just another.
+        if numbers.any() and (numbers | cells.str.contains("^[^.,]*$")).all():
+            refuse(cells, numbers, f"is an id that has been rewritten as a number. {remedy}")
+    if column.kind == "item":
+        refuse(cells, ~cells.str.contains(r"\w"), "is not an id. Correct it, or remove the row.")
         refuse(
             cells,
             cells.str.contains(r"[\s\x1c-\x1f]"),

@@ -57,8 +57,8 @@ def read_dataset(contest: Contest, path: Path, encoding: str) -> Dataset:
         names = filter(None, (contest.roles.id, contest.roles.target))
         header = read_header(sample, [Column(name, "text") for name in names], encoding=encoding)
         data = replace(data, sample_header=tuple(header))
-    files = [source.path for source in (train, test, sample) if source]
-    return _with_catalog(replace(data, files=(*data.files, *files)), catalog)
+    files = [file.path for source in (train, test, sample) if source for file in source.files()]
+    return _with_catalog(replace(data, files=(*data.files, *files), path=path), catalog)
 
 
 def type_dataset(contest: Contest, train: Any, test: Any, catalog: Path | None) -> Dataset:

@@ -2,17 +2,20 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from competition.reading.cells import shown
-from competition.reading.columns import Column
+from competition.reading.columns import LINE, Column
 from models.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 100  # the header is among this many first lines
+LINE_START = 100_000  # characters of a line in which the names are sought
+COLUMN_LIMIT = 10_000
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
 
 
@@ -25,39 +28,53 @@ class Header:
 
 def name_key(name: str) -> str:
     """What is left of a column's name when case and spacing do not count."""
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    return re.sub(
+        r"[\s_]+", "_", unicodedata.normalize("NFKC", name.strip()[:NAME_LIMIT]).casefold()
+    )
 
 
 def find_header(lines: Sequence[str], columns: Sequence[Column], file: str) -> Header:
     """The first line with the most of the columns or, failing any, the first of the usual width."""
-    candidates: list[Header] = []
-    for number, line in enumerate(lines, 1):
-        for delimiter in DELIMITERS:
-            with suppress(csv.Error):  # a very long field: no header
-                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if any(map(str.strip, names)) and not line.lower().startswith("sep="):
-                    candidates.append(Header(number, delimiter, names))
+    lines = [line[:LINE_START] for line in lines]
+    # Line by line, so that a quote mark in a title cannot hide the header.
+    candidates = [
+        header
+        for number, line in enumerate(lines, 1)
+        for delimiter in DELIMITERS
+        for header in _candidates([line], delimiter, number)
+    ]
     if not candidates:
         raise InputError(f"{file} is empty: it has no header and no rows.")
     wanted = {name_key(column.name) for column in columns}
 
     def matches(header: Header) -> int:
-        return len(wanted & {name_key(name[:NAME_LIMIT]) for name in header.names})
+        return len(wanted.intersection(map(name_key, header.names)))
 
     best = max(candidates, key=matches)
     if matches(best):
         return best
-    shapes = [(header.delimiter, len(header.names)) for header in candidates]
-    usual = max(shapes, key=lambda shape: (shape[1] > 1 and shapes.count(shape), shape[1]))
-    same = [header for header, shape in zip(candidates, shapes, strict=True) if shape == usual]
+    candidates = [header for mark in DELIMITERS for header in _candidates(lines, mark, 1)]
+    shapes = Counter((header.delimiter, len(header.names)) for header in candidates)
+    usual = max(shapes, key=lambda shape: (shape[1] > 1 and shapes[shape], shape[1]))
+    same = [header for header in candidates if (header.delimiter, len(header.names)) == usual]
     # A title that a spreadsheet has padded to the table's width fills one cell.
     return next((h for h in same if sum(bool(name.strip()) for name in h.names) > 1), same[0])
+
+
+def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header]:
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first
+    for names in reader:
+        if any(map(str.strip, names)) and not names[0].lower().startswith("sep="):
+            yield Header(line, delimiter, names[: COLUMN_LIMIT + 1])
+        line = first + reader.line_num
 
 
 def locate(
     names: Sequence[str], columns: Sequence[Column], place: str, extra: bool = False
 ) -> dict[str, int]:
     """Each column's position, in the order of `columns`, then with `extra` the other named ones."""
+    if len(names) > COLUMN_LIMIT:
+        raise InputError(f"{place}: there are more columns than the limit of {COLUMN_LIMIT:,}.")
     keys = [name_key(name) for name in names]
     exact = {column.name for column in columns}
     positions: dict[str, int] = {}
@@ -72,10 +89,11 @@ def locate(
             )
         if found:
             positions[column.name] = found[0]
-    others = {at: name.strip() for at, name in enumerate(names) if at not in positions.values()}
+    taken = set(positions.values())
+    others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
     for column in columns:
         if column.required and column.name not in positions:
-            spare = {keys[at][:NAME_LIMIT]: name for at, name in others.items() if name}
+            spare = {keys[at]: name for at, name in others.items() if name}
             nearest = get_close_matches(name_key(column.name), spare, n=1, cutoff=0)
             hint = f" The nearest name is {shown(spare[nearest[0]])}." if nearest else ""
             needed = ", ".join(column.name for column in columns if column.required)
@@ -85,6 +103,6 @@ def locate(
             )
     if extra:
         for at, name in others.items():
-            if name and not re.fullmatch(r"Unnamed: \d+", name):  # not a pandas index
+            if name and name != LINE and not re.fullmatch(r"Unnamed: \d+", name):  # a pandas index
                 positions.setdefault(name, at)
     return positions

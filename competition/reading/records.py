@@ -12,6 +12,8 @@ from models.errors import InputError
 FIELD_LIMIT = 10_000_000  # characters in a field, and in a line
 QUOTING = 'Close the quote, or put the whole field in quotes and double each " inside it.'
 
+csv.field_size_limit(max(csv.field_size_limit(), FIELD_LIMIT))
+
 Record = tuple[int, list[str]]
 
 
@@ -42,19 +44,20 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
                         f"{FIELD_LIMIT:,} characters. Shorten it."
                     )
                 if "\0" in line:
-                    raise _not_text(source, number, encoding)
+                    raise _not_text(source, number, f"a NUL byte is not {encoding.upper()} text")
                 yield line if number > 1 else line.lstrip("\ufeff")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # the decoder works a block ahead
-                ahead = error.object[: error.start].decode(error.encoding.replace("charmap", "l1"))
+                ahead = error.object[: error.start].decode(encoding, "ignore")
                 number += len(re.findall("\r\n?|\n", ahead))
-            raise _not_text(source, number + 1, encoding) from error
+            cause = f"these bytes are not {encoding.upper()} text"
+            raise _not_text(source, number + 1, cause) from error
 
 
-def _not_text(source: Source, line: int, encoding: str) -> InputError:
+def _not_text(source: Source, line: int, cause: str) -> InputError:
     return InputError(
-        f"{source.label}, line {line}: these bytes are not {encoding.upper()} text. Save the file "
-        "as CSV in UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
+        f"{source.label}, line {line}: {cause}. Save the file as CSV in UTF-8, or name its "
+        "encoding with --encoding (such as cp1252 or utf-16)."
     )
 
 
@@ -62,7 +65,6 @@ def parse(
     lines: Iterable[str], name: str, delimiter: str, first: int = 1, spaced: bool = False
 ) -> Iterator[Record]:
     """`first` is the number of the first line. `spaced`: a space follows each delimiter."""
-    csv.field_size_limit(max(csv.field_size_limit(), FIELD_LIMIT))
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     line = first
     try:

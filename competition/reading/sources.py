@@ -7,10 +7,10 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, cast
 
 from models.errors import InputError
 
@@ -43,7 +43,7 @@ class Source:
             if not folder.is_dir():
                 if not self.has_suffix(".zip"):
                     return []
-                folder = zipfile.Path(folder if isinstance(folder, Path) else self._in_memory())
+                folder = self._zip()
             entries: list[Path | zipfile.Path] = list(folder.iterdir())
         return [
             Source(
@@ -72,22 +72,20 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The bytes of a file, of a .gz, or of the one file in a .zip."""
-        if self.has_suffix(".zip"):
-            files = self.files()
-            if len(files) != 1:
-                raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
-            with files[0].open() as stream:
+        """The bytes of a file, of a .gz, or of the one file in a zip or a folder."""
+        files = self.files()
+        if len(files) != 1:
+            raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
+        file = files[0]
+        with file._faults(), file.entry.open("rb") as stream:
+            if not file.has_suffix(".gz", ".tgz"):
                 yield stream
-            return
-        with ExitStack() as stack, self._faults():
-            raw: Any = stack.enter_context(self._packed())
-            if self.has_suffix(".gz", ".tgz"):
-                raw = stack.enter_context(gzip.open(raw))
-            elif isinstance(self.entry, Path):
-                yield raw
                 return
-            yield io.BufferedReader(_Counted(raw, self), 2**16)
+            with gzip.open(stream) as unpacked:
+                # A .gz does not state its size, and skipping through it is quick beside parsing.
+                file._check_size(unpacked.seek(file._limit() + 1))
+                unpacked.seek(0)
+                yield cast("IO[bytes]", unpacked)
 
     def streams(self, suffix: str) -> Iterator[tuple[str, IO[bytes]]]:
         """The name and bytes of this file, or of each one with that suffix that it holds."""
@@ -95,7 +93,7 @@ class Source:
             if file.has_suffix(*TARS):
                 with file.open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
                     for member in archive:
-                        self.check_size(member.offset_data + member.size)
+                        file._check_size(member.offset_data + member.size)
                         wanted = member.name.lower().endswith(suffix) and not _hidden(member.name)
                         if wanted and member.isfile() and (inner := archive.extractfile(member)):
                             yield f"{file.label}/{member.name}", inner
@@ -103,30 +101,33 @@ class Source:
                 with file.open() as stream:
                     yield file.label, stream
 
-    def check_size(self, unpacked: int) -> None:
-        if unpacked > UNPACKED_FLOOR:
-            allowed = max(UNPACKED_RATIO * self.path.stat().st_size, UNPACKED_FLOOR)
-            if unpacked > (limit := min(allowed, UNPACKED_LIMIT)):
-                raise InputError(
-                    f"{self.label} unpacks to more than {limit >> 20:,} MiB, the limit for an "
-                    "archive of its size. If you trust it, unpack it yourself."
-                )
+    def _limit(self) -> int:
+        return min(max(UNPACKED_RATIO * self.path.stat().st_size, UNPACKED_FLOOR), UNPACKED_LIMIT)
 
-    def _packed(self) -> IO[bytes]:
-        if isinstance(self.entry, zipfile.Path):
-            self.check_size(self.entry.root.getinfo(self.entry.at).file_size)
-        return self.entry.open("rb")
+    def _check_size(self, unpacked: int) -> None:
+        if unpacked > (limit := self._limit()):
+            raise InputError(
+                f"{self.label} unpacks to more than {limit >> 20:,} MiB, the limit for an "
+                "archive of its size. If you trust it, unpack it yourself."
+            )
 
-    def _in_memory(self) -> io.BytesIO:
-        # A zip is read by seeking, which inside another zip means unpacking it again each time.
-        with self._packed() as stream:
-            return io.BytesIO(stream.read())
+    def _zip(self) -> zipfile.Path:
+        # A zip is read by seeking, which inside another zip would unpack it again each time.
+        entry = self.entry
+        archive = zipfile.ZipFile(
+            entry if isinstance(entry, Path) else io.BytesIO(entry.read_bytes())
+        )
+        # zipfile never gives more bytes than a member declares.
+        self._check_size(sum(member.file_size for member in archive.filelist))
+        # Some Python releases never finish listing a name that starts with slashes.
+        archive.filelist = [m for m in archive.filelist if not m.filename.startswith("/")]
+        return zipfile.Path(archive)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except (*DAMAGE, gzip.BadGzipFile) as error:
+        except (*DAMAGE, gzip.BadGzipFile, UnicodeDecodeError) as error:
             raise InputError(
                 f"{self.label} cannot be unpacked ({error}). Download or compress it again."
             ) from error
@@ -134,25 +135,8 @@ class Source:
             raise InputError(f"Cannot read {self.label}: {error.strerror or error}.") from error
 
 
-class _Counted(io.RawIOBase):
-    """Counts what an archive gives, since its own word on its size may be missing or false."""
-
-    def __init__(self, stream: IO[bytes], source: Source) -> None:
-        self.stream, self.source, self.size = stream, source, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.stream.read(len(buffer))
-        self.size += len(data)
-        self.source.check_size(self.size)
-        buffer[: len(data)] = data
-        return len(data)
-
-
 def _hidden(name: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
+    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
 
 
 def data_folder(path: Path, train: str) -> tuple[Source, Source]:

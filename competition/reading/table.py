@@ -1,5 +1,6 @@
 """The one reader of tables."""
 
+import csv
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -7,17 +8,17 @@ from pathlib import Path
 
 import polars as pl
 
-from competition.reading.columns import Column, type_columns
+from competition.reading.columns import LINE, Column, type_columns
 from competition.reading.frames import type_frame
 from competition.reading.header import HEADER_LINES, find_header, locate
-from competition.reading.merged import swallows_rows
+from competition.reading.lost_rows import is_row, swallows_rows
 from competition.reading.records import QUOTING, Record, parse, read_lines
 from competition.reading.sources import Source
+from competition.spreadsheet import unguarded
 from models.errors import InputError
 
 __all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
 
-LINE = "_line"
 BATCH = 5_000  # rows that are Python strings at one time
 
 
@@ -48,8 +49,10 @@ def read_table(
     if text.cells.is_empty() and not empty:
         raise InputError(f"{source.label} has a header and no rows.")
     numbers = text.cells[LINE]
+    words = (c.name for c in columns if c.kind in ("text", "category") and c.name in text.cells)
+    cells = text.cells.with_columns(unguarded(text.cells[name]) for name in words)
     table = type_columns(
-        text.cells, columns, lambda row: f"{source.label}, line {numbers[row]}", text.delimiter
+        cells, columns, lambda row: f"{source.label}, line {numbers[row]}", text.delimiter
     )
     return table if lines else table.drop(LINE)
 
@@ -60,7 +63,9 @@ def read_header(
     """The names in a table's header, without an unnamed index. `columns` help to find it."""
     source = Source.at(path)
     head = list(islice(read_lines(source, encoding), HEADER_LINES))
-    return list(locate(find_header(head, columns, source.label).names, (), "", extra=True))
+    return list(
+        locate(find_header(head, columns, source.label).names, (), source.label, extra=True)
+    )
 
 
 def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> Text:
@@ -74,7 +79,18 @@ def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: b
     names = next(records)[1]
     positions = locate(names, columns, f"{file}, line {header.line}", extra)
     found = {positions[column.name]: column for column in columns if column.name in positions}
-    rows = _rows(records, names, found, file, delimiter)
+    for line, title in enumerate(head[: header.line - 1], 1):
+        above = next(csv.reader([title], delimiter=delimiter), [])
+        if (
+            len(above) == len(names) > 2
+            and above.count("") < len(names) / 2
+            and is_row(above, [""] * len(names), found)
+        ):
+            raise InputError(
+                f"{file}, line {line}: a row stands above the header, which is on line "
+                f"{header.line}. Move the header to the top."
+            )
+    rows = _rows(records, names, found, file, delimiter + " " * spaced)
     schema = {**dict.fromkeys(positions, pl.String), LINE: pl.Int64}
     batches = [pl.DataFrame(schema=schema)]
     while batch := list(islice(rows, BATCH)):
@@ -93,7 +109,6 @@ def _rows(
     """The records that are rows, each known to be one whole row."""
     width, blank = len(names), 0
     named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
-    kinds = {at: column.kind for at, column in columns.items()}
     for record in records:
         line, fields = record
         text = "".join(fields)
@@ -110,7 +125,7 @@ def _rows(
             raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
         if "\n" in text:
             for at, field in enumerate(fields):
-                if "\n" in field and swallows_rows(fields, at, delimiter, kinds):
+                if "\n" in field and swallows_rows(fields, at, delimiter, columns):
                     last = line + "".join(fields[: at + 1]).count("\n")
                     raise InputError(
                         f"{file}, line {line}: a quote opens {names[at].strip()} and is not "
@@ -129,5 +144,5 @@ def _wrong_width(place: str, fields: list[str], width: int, delimiter: str) -> I
     else:
         remedy = "See that the row is whole, and that its quotes are closed where they should be."
     return InputError(
-        f"{place}: the row has {len(fields)} fields and the header has {width}. {remedy}"
+        f"{place}: the header has {width} fields and this row has {len(fields)}. {remedy}"
     )

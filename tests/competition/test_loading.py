@@ -1,0 +1,216 @@
+import gzip
+import io
+import subprocess
+import sys
+import tarfile
+import zipfile
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from competition.contest import BIKES
+from competition.loading import find_contest, from_frames, load
+from competition.reading import sources
+from models.errors import InputError
+from models.roles import ROW
+
+CLICKS = {
+    "train.csv": b"user,sku,category,query,click_time,query_time\n"
+    b"u1,007,games,NA,2011-09-01 10:00:30.5,2011-09-01 10:00:10\n,7,,,,\n",
+    "test.csv": b"query,sku,user,category,click_time,query_time\nhalo,7,u1,games,,\n",
+    "popular_skus.csv": b"sku\n7 007\n",
+}
+XML = [b"<p><product><sku>%s</sku><name>N</name></product></p>" % sku for sku in (b"7", b"007")]
+ADS = b"id,title,body,price,sold\n1,a,b,5,1\n2,c,,,0\n"
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def tarred(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+def folder(path, files):
+    for name, data in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(data)
+    return path
+
+
+PRODUCTS = {f"product_data/products/{at}.xml": xml for at, xml in enumerate(XML)}
+PLAIN = CLICKS | PRODUCTS
+LAYOUTS = {
+    "plain": PLAIN,
+    "inner folder": {f"a/{name}": data for name, data in PLAIN.items()}
+    | {"__MACOSX/a/train.csv": b"\0", "a/product_data/products/._0.xml": b"\0"},
+    "gz": {f"{name}.gz": gzip.compress(data) for name, data in PLAIN.items()},
+    "zips": {f"{name}.zip": zipped({name: data}) for name, data in CLICKS.items()} | PRODUCTS,
+    "tar": CLICKS | {"product_data.tar.gz": tarred({"./p/1.xml": XML[1], "./p/0.xml": XML[0]})},
+    "capitals": {name.title(): data for name, data in PLAIN.items()},
+    "download in a folder": {"download.zip": zipped(PLAIN)},
+}
+
+
+def test_the_dataset(tmp_path):
+    data = load("xbox", folder(tmp_path, PLAIN))
+    assert data.train.rows() == [
+        (
+            "u1",
+            "games",
+            "NA",
+            datetime(2011, 9, 1, 10, 0, 30, 500000),
+            datetime(2011, 9, 1, 10, 0, 10),
+            0,
+        ),
+        (None, None, "", None, None, 1),
+    ]
+    assert data.labels.to_list() == ["007", "7"]
+    assert data.test.schema == data.train.schema
+    assert "sku" not in data.test.columns
+    assert data.test[ROW].to_list() == [2]
+    assert data.catalog.products["item"].to_list() == ["007", "7"]
+    assert (data.sample_header, data.path, data.demo) == (("sku",), tmp_path, False)
+    assert set(data.files) == {tmp_path / name for name in PLAIN}
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_data(tmp_path, layout, packed):
+    path = folder(
+        tmp_path / "other", {"d.zip": zipped(LAYOUTS[layout])} if packed else LAYOUTS[layout]
+    )
+    data = load("xbox", path / "d.zip" if packed else path)
+    assert data.fingerprint == load("xbox", folder(tmp_path / "plain", PLAIN)).fingerprint
+    assert data.sample_header == ("sku",)
+    assert not packed or data.files == (path / "d.zip",)
+
+
+def test_an_archive_writes_nothing(tmp_path):
+    strays = dict.fromkeys(["../out.txt", f"{tmp_path}/out.txt", f"/{tmp_path}/out.txt"], b"x")
+    files = CLICKS | strays | {"product_data.tar.gz": tarred(PRODUCTS | strays)}
+    path = folder(tmp_path / "in", {"d.zip": zipped(files)})
+    assert len(load("xbox", path / "d.zip").catalog.products) == 2
+    assert sorted(tmp_path.rglob("*")) == [path, path / "d.zip"]
+
+
+@pytest.mark.parametrize("name", ["train.csv.gz", "train.csv.zip"])
+def test_archives_that_are_too_large_or_damaged(tmp_path, monkeypatch, name):
+    def packed(data):
+        return gzip.compress(data) if name.endswith("gz") else zipped({"train.csv": data})
+
+    monkeypatch.setattr(sources, "UNPACKED_FLOOR", 2**20)
+    with pytest.raises(InputError, match=f"{name} unpacks to more than 1 MiB"):
+        load("bikes", folder(tmp_path, {name: packed(ADS + b"\n" * 2**21)}))
+    for damaged in (packed(ADS)[:-12], ADS):
+        with pytest.raises(InputError, match=f"{name} cannot be unpacked"):
+            load("bikes", folder(tmp_path, {name: damaged}))
+
+
+def test_roles_are_narrowed_to_the_columns_present(tmp_path):
+    test = b"id,title,body,price,seller\n3,e,f,1,s\n"
+    data = load("bikes", folder(tmp_path, {"train.csv": ADS, "test.csv": test}))
+    roles = data.contest.roles
+    assert (roles.numbers, roles.categories, roles.time, roles.group) == (
+        ("price",),
+        (),
+        None,
+        None,
+    )
+    assert data.test.columns == data.train.columns == ["id", "title", "body", "price", ROW]
+    assert data.labels.dtype == pl.Int8
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"ads.csv": ADS}, "has no train.csv. It holds: ads.csv"),
+        ({"a/train.csv": ADS, "b/train.csv": ADS}, "more than one train.csv"),
+        ({"train.csv": ADS.replace(b",0", b",1")}, "only one class"),
+        ({"train.csv": ADS, "test.csv": b"id,title,body,prize\n3,a,b,1\n"}, "'price'.*'prize'"),
+    ],
+)
+def test_faults(tmp_path, files, expected):
+    with pytest.raises(InputError, match=expected):
+        load("bikes", folder(tmp_path, files))
+
+
+def test_wrong_names_and_paths(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'xbox'"):
+        find_contest("xbx")
+    with pytest.raises(InputError, match="does not exist"):
+        load("xbox", tmp_path / "absent")
+    with pytest.raises(InputError, match="not a folder or a zip"):
+        load("xbox", folder(tmp_path, CLICKS) / "train.csv")
+
+
+def test_without_data_it_is_the_data_folder_or_else_the_demo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    source = f"def write(folder): (folder / 'train.csv').write_bytes({ADS!r})"
+    Path("tiny_generator.py").write_text(source)
+    contest = replace(BIKES, demo="tiny_generator:write")
+    first = load(contest)
+    assert first.demo
+    assert load(contest).path == first.path
+    Path("tiny_generator.py").write_text(source + "  # changed")
+    assert load(contest).path != first.path
+    folder(tmp_path / "data/bikes", {"train.csv": ADS + b"3,a,b,,1\n"})
+    assert (load(contest).demo, len(load(contest).train)) == (False, 3)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_are_typed_like_files(tmp_path, library):
+    text = (
+        b"id,title,body,price,posted,seller,sold\n"
+        b"1,5,b,5.5,2022-01-02T10:00:00+02:00,12,true\n2,6,,,2022-01-03T10:00:00+02:00,,false\n"
+    )
+    path = folder(tmp_path, {"train.csv": text}) / "train.csv"
+    expected = load("bikes", tmp_path).fingerprint
+    assert from_frames("bikes", library.read_csv(path)).fingerprint == expected
+    if library is pd:
+        frame = pd.read_csv(path, parse_dates=["posted"], index_col="id")
+        for types in ({}, {"seller": "category", "body": "category"}, object):
+            assert from_frames("bikes", frame.astype(types)).fingerprint == expected
+    else:
+        assert from_frames("bikes", pl.scan_csv(path, try_parse_dates=True)).fingerprint == expected
+
+
+def test_float_ids_in_frames_are_restored_or_refused():
+    frame = pd.DataFrame({"id": [1.0, 2.0], "title": "a", "body": ["b", 3], "sold": [0.0, 1.0]})
+    assert from_frames("bikes", frame).train["id"].to_list() == ["1", "2"]
+    for bad in (9999169100050027.0, 2.5):
+        with pytest.raises(InputError, match=r"train, row 1: id .* has become a float"):
+            from_frames("bikes", frame.assign(id=[1.0, bad]))
+    with pytest.raises(InputError, match="pandas or polars frame, not str"):
+        from_frames("bikes", "train.csv")
+
+
+def test_loading_imports_neither_pandas_nor_scikit_learn(tmp_path):
+    code = (
+        "import sys; from competition.loading import load; load('xbox', sys.argv[1]); "
+        "assert not {'pandas', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, folder(tmp_path, PLAIN)], check=True)
+
+
+def test_the_real_contests(shared):
+    xbox, bikes = load("xbox", shared / "xbox"), load("bikes", shared / "bikes")
+    assert (len(xbox.train), len(xbox.test), len(xbox.catalog.products)) == (33_892, 28_241, 437)
+    assert (len(bikes.train), len(bikes.test)) == (10_598, 2_660)
+    assert bikes.contest.roles == BIKES.roles
