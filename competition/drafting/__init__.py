@@ -1,0 +1,1 @@
+"""Drafting a contest.toml from a contest's files."""
