@@ -1,0 +1,1 @@
+"""Several runs, or several submissions, made into one."""

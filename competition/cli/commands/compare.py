@@ -1,0 +1,72 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from competition.cli import options
+from competition.cli.output import say, say_json, say_table
+from competition.cli.runs_data import RunsData
+
+if TYPE_CHECKING:
+    from competition.comparing.paired import Part
+
+
+def command(
+    contest: options.ContestName,
+    a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
+    b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
+    data: RunsData = None,
+    runs: options.Runs = options.RUNS,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Compare two runs row by row: the difference, its interval, and where each wins."""
+    from competition.comparing.boards import named_board, setting
+    from competition.comparing.leaderboard import doubts
+    from competition.comparing.paired import compare
+    from competition.loading import find_contest
+    from competition.runs.store import Store
+
+    dataset = options.open_data(contest, data, encoding) if data else None
+    board = named_board(Store(runs), find_contest(contest), [a, b], dataset)
+    found, sides = compare(board), list(zip("AB", board.names, board.runs, strict=True))
+    if json:
+        named = {
+            side.lower(): {"run": run.info.id, "name": name, "score": run.score, "rows_won": won}
+            for (side, name, run), won in zip(sides, found.rows_won, strict=True)
+        }
+        parts = {part.name: _object(part) for part in found.parts}
+        say_json({**named, "metric": board.info.metric, **_object(found.overall), "parts": parts})
+        return
+    say(setting(board.info))
+    for side, name, run in sides:
+        say(f"{side}: {name} (run {run.info.id})")
+    say_table(
+        ["", "A", "B", "A - B", "95% interval", "rows", "better"],
+        map(_line, [*found.parts, found.overall]),
+    )
+    won = "ranks the right item higher" if board.info.task == "ranking" else "is nearer the label"
+    say(f"A {won} in {found.rows_won[0]:,} rows, and B in {found.rows_won[1]:,}.")
+    if found.overall.winner is None:
+        say("The difference is within noise.")
+    else:
+        say(f"{board.names[found.overall.winner]} is better, beyond noise.")
+    for _, name, run in sides:
+        for line in doubts(name, run):
+            say(line)
+
+
+def _line(part: "Part") -> list[object]:
+    gap, better = part.difference, "within noise" if part.winner is None else "AB"[part.winner]
+    interval = f"{gap.low:+.4f} to {gap.high:+.4f}"
+    return [part.name, *part.scores, gap.value, interval, part.rows, better]
+
+
+def _object(part: "Part") -> dict[str, Any]:
+    return {
+        "scores": part.scores,
+        "difference": part.difference.value,
+        "interval": [part.difference.low, part.difference.high],
+        "beyond_noise": part.difference.beyond_noise,
+        "winner": None if part.winner is None else "ab"[part.winner],
+        "rows": part.rows,
+    }

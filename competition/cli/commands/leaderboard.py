@@ -1,0 +1,76 @@
+from typing import TYPE_CHECKING, Any
+
+from competition.cli import options
+from competition.cli.output import note, say, say_json, say_table
+from competition.cli.runs_data import RunsData
+from competition.cli.scores import run_json
+
+if TYPE_CHECKING:
+    from competition.comparing.leaderboard import Leaderboard
+
+
+def command(
+    contest: options.ContestName,
+    data: RunsData = None,
+    runs: options.Runs = options.RUNS,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Rank the kept runs, and say which gaps are more than noise."""
+    from competition.comparing.boards import find_boards, no_runs
+    from competition.comparing.leaderboard import rank
+    from competition.loading import find_contest
+    from competition.runs.store import Store
+
+    found, store = find_contest(contest), Store(runs)
+    boards = find_boards(store, found, options.open_data(contest, data, encoding) if data else None)
+    if not boards:
+        note(no_runs(store, found))
+    ranked = [rank(board, found, store) for board in boards]
+    if json:
+        say_json([one for group, board in enumerate(ranked, 1) for one in _objects(board, group)])
+        return
+    for at, board in enumerate(ranked):
+        say(f"\nApart, not comparable: {board.setting}" if at else f"{found.name}: {board.setting}")
+        _say_board(board)
+
+
+def _say_board(board: "Leaderboard") -> None:
+    public = any(one.public is not None for one in board.standings)
+    header = ["", "model", "run", "score", "95% interval", "seconds", "gap to best"]
+    lines = [
+        [
+            place,
+            one.name,
+            one.run.info.id,
+            one.score.value,
+            f"{one.score.low:.4f} to {one.score.high:.4f}",
+            "" if one.run.info.seconds is None else f"{one.run.info.seconds:7.1f}",
+            f"{one.gap.value:+.4f}, {one.verdict}" if one.gap else one.verdict,
+            one.public,
+        ]
+        for place, one in enumerate(board.standings, 1)
+    ]
+    say_table(header + ["public"] * public, lines)
+    for line in board.notes:
+        say(line)
+
+
+def _objects(board: "Leaderboard", group: int) -> list[dict[str, Any]]:
+    return [
+        {
+            **run_json(one.run.info),
+            "name": one.name,
+            "kind": one.run.info.kind,
+            "group": group,
+            "setting": board.setting,
+            "rank": place,
+            "interval": [one.score.low, one.score.high],
+            "gap": one.gap.value if one.gap else 0.0,
+            "beyond_noise": bool(one.gap and one.gap.beyond_noise),
+            "public": one.public,
+            "worth_of_top": board.worth,
+            "references": board.references,
+        }
+        for place, one in enumerate(board.standings, 1)
+    ]
