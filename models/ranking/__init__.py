@@ -2,6 +2,8 @@
 
 from models.entry import Entry
 
+LINEAR, SVM = "models.ranking.classifiers.linear", "models.ranking.classifiers.svm"
+
 MODELS = {
     "rerank": Entry(
         "models.ranking.rerank.model:Rerank",
@@ -17,4 +19,44 @@ MODELS = {
         {"nearest": False, "names": False, "date": False, "spelling": False},
     ),
     "popular": Entry("models.ranking.popular:Popular", "The most clicked items of the category"),
+    "letters-nb": Entry(f"{LINEAR}:NaiveBayes", "Multinomial naive Bayes on character counts"),
+    "letters-logistic": Entry(
+        f"{LINEAR}:Logistic", "One-versus-rest logistic regression on character counts", {"C": 3}
+    ),
+    "bigrams-logistic": Entry(
+        f"{LINEAR}:Logistic",
+        "Logistic regression on characters and their ordered pairs",
+        {"features": "letters+bigrams"},
+    ),
+    "letters-date-logistic": Entry(
+        f"{LINEAR}:Logistic",
+        "Logistic regression on characters and date bins",
+        {"features": "letters+date", "C": 3},
+    ),
+    "letters-softmax": Entry(
+        f"{LINEAR}:Softmax",
+        "Softmax regression on characters and date bins",
+        {"features": "letters+date"},
+    ),
+    "letters-svm": Entry(f"{SVM}:SVM", "One-versus-rest linear SVM on characters, by margin"),
+    "letters-svm-rbf": Entry(
+        f"{SVM}:KernelSVM", "SVM on characters with a Gaussian kernel (Nyström's approximation)"
+    ),
+    "letters-svm-platt": Entry(
+        f"{SVM}:PlattSVM", "Linear SVM on characters, with margins calibrated out of fold"
+    ),
+    "words-logistic": Entry(
+        f"{LINEAR}:Logistic", "Logistic regression on binary words", {"features": "words", "C": 5}
+    ),
+    "words-svm": Entry(f"{SVM}:SVM", "Linear SVM on binary words", {"features": "words", "C": 0.3}),
+    "clusters-logistic": Entry(
+        f"{LINEAR}:Logistic",
+        "Logistic regression on words: first the catalog's cluster, then the product in it",
+        {"features": "words", "clusters": True, "C": 5},
+    ),
+    "clusters-svm": Entry(
+        f"{SVM}:SVM",
+        "Linear SVM on words: first the catalog's cluster, then the product in it",
+        {"features": "words", "clusters": True, "C": 0.3},
+    ),
 }

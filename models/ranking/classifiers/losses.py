@@ -1,0 +1,56 @@
+"""Losses of scores, which are distinct rows by classes. A row stands for all of its clicks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.predictions import Array
+
+
+@dataclass(frozen=True)
+class Terms:
+    value: Array  # of each problem: one a class, or one in all where the classes compete
+    slope: Array  # the first derivative by each score
+    curvature: Array  # the second
+    chances: Array | None = None  # where the classes compete, their probabilities
+
+
+@dataclass(frozen=True)
+class Loss:
+    # From the scores, each row's weight for each class, and each row's whole weight (a column).
+    terms: Callable[[Array, Array, Array], Terms]
+    # Where the intercepts start, from each class's share of the weight.
+    start: Callable[[Array], Array]
+
+
+def _logistic(scores: Array, hits: Array, totals: Array) -> Terms:
+    capped = np.minimum(scores, 700)  # exp would overflow soon after
+    odds = np.exp(capped)
+    chances = odds / (1 + odds)
+    value = totals[:, 0] @ np.log1p(odds) - np.einsum("ij,ij->j", hits, capped)
+    expected = totals * chances
+    return Terms(value, expected - hits, expected * (1 - chances))
+
+
+def _squared_hinge(scores: Array, hits: Array, totals: Array) -> Terms:
+    short, over = np.maximum(1 - scores, 0), np.maximum(1 + scores, 0)
+    misses = totals - hits
+    up, down = hits * short, misses * over
+    value = np.einsum("ij,ij->j", up, short) + np.einsum("ij,ij->j", down, over)
+    return Terms(value, 2 * (down - up), 2 * (hits * (short > 0) + misses * (over > 0)))
+
+
+def _softmax(scores: Array, hits: Array, totals: Array) -> Terms:
+    chances = scores - scores.max(axis=1, keepdims=True)
+    earned = np.vdot(hits, chances)
+    sums = np.exp(chances, out=chances).sum(axis=1, keepdims=True)
+    chances /= sums
+    value = np.vdot(totals, np.log(sums)) - earned
+    expected = totals * chances
+    return Terms(np.array([value]), expected - hits, expected, chances)
+
+
+LOGISTIC = Loss(_logistic, lambda shares: np.log(shares + 1e-6))
+SQUARED_HINGE = Loss(_squared_hinge, np.zeros_like)
+SOFTMAX = Loss(_softmax, lambda shares: np.log(shares) - np.log(shares).mean())
