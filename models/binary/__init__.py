@@ -3,6 +3,10 @@
 from models.entry import Entry
 
 MODELS = {
+    "stack": Entry(
+        "models.binary.stack.model:Stack",
+        "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
+    ),
     "random": Entry("models.binary.guess:Guess", "A seeded random guess"),
     **{
         f"nb-{text}": Entry(
@@ -10,6 +14,16 @@ MODELS = {
             f"Multinomial naive Bayes on the {text}'s terms",
             {"text": text},
         )
+        for text in ("title", "body")
+    },
+    **{
+        f"{method.lower()}-{text}{suffix}": Entry(
+            f"models.binary.{method.lower()}:{method}",
+            f"Linear {method} on the {text}'s tf-idf{pruning}",
+            {"text": text, "prune": bool(pruning)},
+        )
+        for suffix, pruning in (("", ""), ("-ig", ", pruned by information gain"))
+        for method in ("SVM", "SVR")
         for text in ("title", "body")
     },
 }

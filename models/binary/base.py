@@ -40,6 +40,9 @@ class BinaryModel(Model):
             return Probabilities(np.full(len(rows), self.base_rate))
         return Probabilities(self._predict(rows))
 
+    def times(self, rows: pl.DataFrame) -> Array | None:
+        return rows[self.roles.time].to_numpy() if self.roles.time else None
+
     @abstractmethod
     def _fit(self, rows: pl.DataFrame, truth: Array) -> None: ...
 

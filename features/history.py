@@ -1,0 +1,91 @@
+"""What was known when an ad was posted: the seller's earlier ads, and similar earlier ones.
+
+Only strictly earlier ads count. The lists have a fixed width, so that no later ad can change even
+the last digit of a sum over them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+
+OWN = 64  # how many of a seller's latest ads are read
+RECENT = 4000  # how many of the latest ads are searched for similar ones
+SIMILAR = 20
+CHUNK = 250
+
+
+@dataclass(frozen=True)
+class Ads:
+    days: Array  # when each was posted; NaN if unknown
+    sellers: Array  # a number from 0; -1 if unknown
+    titles: sparse.csr_array  # at unit length
+    bodies: sparse.csr_array
+    prices: Array  # on a log scale; NaN if unknown
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class History:
+    def __init__(self, ads: Ads, outcomes: Array) -> None:
+        """`outcomes` are ones and zeros, and NaN for an ad that has no label."""
+        order = np.argsort(ads.days, kind="stable")[: np.isfinite(ads.days).sum()]
+        self.ads, self.outcomes = ads.take(order), outcomes[order]
+        self.by_seller = np.argsort(self.ads.sellers, kind="stable")
+        self.keys = self._key(self.ads.sellers[self.by_seller], self.by_seller)
+
+    def own(self, ads: Ads) -> tuple[Array, Array]:
+        """Each seller's latest earlier ads, latest first and padded with -1; and their number."""
+        first = np.searchsorted(self.keys, self._key(ads.sellers, 0))
+        end = np.searchsorted(self.keys, self._key(ads.sellers, self._earlier(ads)))
+        count = np.where(ads.sellers < 0, 0, end - first)
+        back = np.arange(OWN)
+        places = np.where(back < count[:, None], end[:, None] - 1 - back, -1)
+        return np.append(self.by_seller, -1)[places], count
+
+    def similar(self, ads: Ads) -> tuple[Array, Array]:
+        """Other sellers' recent ads with the closest titles, padded with -1; and their cosines."""
+        found = np.full((len(ads.days), SIMILAR), -1)
+        cosines, earlier = np.zeros(found.shape), self._earlier(ads)
+        for rows in _chunks(earlier):
+            ends, sellers = earlier[rows, None], ads.sellers[rows, None]
+            pool = np.arange(max(ends.min() - RECENT, 0), ends.max())
+            close = (ads.titles[rows] @ self.ads.titles[pool].T).toarray()
+            close *= (pool < ends) & (pool >= ends - RECENT)
+            close *= (self.ads.sellers[pool] != sellers) | (sellers < 0)
+            # One whole number for the cosine and the place, so that the later ad wins a tie.
+            keys = (close * 2**20).astype(np.int64) << 32 | pool
+            if len(pool) > SIMILAR:
+                keys = np.partition(keys, -SIMILAR)[:, -SIMILAR:]
+            keys = np.sort(keys)[:, ::-1]
+            cosines[rows, : keys.shape[1]] = (keys >> 32) / 2**20
+            found[rows, : keys.shape[1]] = keys & (2**32 - 1)
+        return np.where(cosines > 0, found, -1), cosines
+
+    def likeness(self, ads: Ads, own: Array) -> Array:
+        """The cosine between each ad and its `own` ones, by title or body, whichever is closer."""
+        rows, places = np.nonzero(own >= 0)
+        likeness = np.zeros(own.shape)
+        for mine, theirs in ((ads.titles, self.ads.titles), (ads.bodies, self.ads.bodies)):
+            cosines = mine[rows].multiply(theirs[own[rows, places]]).sum(axis=1)
+            likeness[rows, places] = np.maximum(likeness[rows, places], cosines)
+        return likeness
+
+    def _earlier(self, ads: Ads) -> Array:
+        return np.where(np.isnan(ads.days), 0, np.searchsorted(self.ads.days, ads.days))
+
+    def _key(self, sellers: Array, places: Array | int) -> Array:
+        return sellers.astype(np.int64) * (len(self.outcomes) + 1) + places
+
+
+def _chunks(earlier: Array) -> Iterator[Array]:
+    order = np.argsort(earlier, kind="stable")
+    for start in range(0, len(order), CHUNK):
+        yield order[start : start + CHUNK]

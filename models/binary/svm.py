@@ -1,0 +1,42 @@
+"""A support vector machine on tf-idf (the report's section 2.4)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from sklearn.svm import SVC, LinearSVC
+
+from models.binary.margins import MarginModel
+from models.errors import InputError
+from models.parameters import param
+
+KERNEL_ROWS = 12_000
+
+
+@dataclass
+class SVM(MarginModel):
+    kernel: str = param("linear", "rbf is the Gaussian one", choices=("linear", "rbf", "poly"))
+    degree: int = param(2, "Of the polynomial kernel", least=2, most=3)
+    gamma: float = param(1.0, "The scale of the rbf and polynomial kernels", above=0)
+    penalty: str = param(
+        "l2", "On the linear kernel's weights; l1 squares the slack", choices=("l2", "l1")
+    )
+
+    def __post_init__(self) -> None:
+        if self.penalty == "l1" and self.kernel != "linear":
+            raise InputError(f"penalty=l1 needs kernel=linear, not kernel={self.kernel}.")
+
+    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
+        if self.kernel != "linear" and len(rows) > KERNEL_ROWS:
+            raise InputError(
+                f"The {self.kernel} kernel's time grows with the square of the rows: it takes up "
+                f"to {KERNEL_ROWS:,}, not {len(rows):,}. Use kernel=linear, or the model stack."
+            )
+
+    def estimator(self, seed: int) -> Any:
+        if self.kernel != "linear":
+            return SVC(C=self.C, kernel=self.kernel, degree=self.degree, gamma=self.gamma, coef0=1)
+        loss = "hinge" if self.penalty == "l2" else "squared_hinge"
+        return LinearSVC(
+            self.penalty, loss, C=self.C, tol=0.01, max_iter=self.passes, random_state=seed
+        )
