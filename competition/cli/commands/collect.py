@@ -1,0 +1,65 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from competition.cli import options
+from competition.cli.output import say, say_json, say_table
+from models.errors import InputError
+
+
+def command(
+    contest: options.ContestName,
+    url: Annotated[
+        str, Argument(metavar="URL", help="A page of search results, or a folder of saved pages.")
+    ],
+    data: Annotated[Path, Option("--data", help="The folder for ads.csv and sightings.csv.")],
+    delay: Annotated[
+        float, Option("--delay", min=0, max=3600, help="Seconds between requests, at least.")
+    ] = 5,
+    daily_cap: Annotated[
+        int, Option("--daily-cap", min=1, help="Requests a day, over all passes into this folder.")
+    ] = 500,
+    timeout: Annotated[
+        float, Option("--timeout", min=0.01, max=3600, help="Seconds to wait for a page.")
+    ] = 30,
+    seen: Annotated[
+        datetime | None,
+        Option(
+            "--seen", formats=["%Y-%m-%d"], help="The day of saved pages. Default: each file's."
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Poll a listing site once, for `podium label`. Check the site's terms first."""
+    from competition.listings.collecting import collect_saved, collect_site
+    from competition.listings.labelling import ad_columns
+    from competition.listings.site import Manners, origin_of
+    from competition.loading import find_contest
+
+    ad_columns(find_contest(contest))
+    if origin_of(url):
+        if seen:
+            raise InputError("--seen is for saved pages. A site is always seen today.")
+        tally = collect_site(url, data, Manners(delay, daily_cap, timeout))
+    elif url and Path(url).is_dir():
+        tally = collect_saved(Path(url), data, seen.date() if seen else None)
+    else:
+        raise InputError(
+            f"{url!r} is neither an address that starts with http:// or https:// and holds no "
+            "password, nor a folder of saved pages."
+        )
+    if json:
+        say_json(vars(tally))
+        return
+    say(f"Collected into {data}, with {tally.requests:,} requests.")
+    counts = {
+        "new": tally.new,
+        "still listed": tally.listed,
+        **tally.ended,
+        "unknown": tally.unknown,
+        "left unchecked by the cap": tally.unchecked,
+        "on another site, not fetched": tally.off_site,
+    }
+    say_table(["", "ads"], counts.items())

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from competition.cli import options
+from competition.cli.output import note, say, say_json, say_table
+
+
+def command(
+    contest: options.ContestName,
+    data: Annotated[Path, Option("--data", help="The folder with ads.csv and sightings.csv.")],
+    out: Annotated[Path, Option("--out", help="The training file to write.")],
+    days: Annotated[
+        int, Option("--days", min=1, max=10_000, help="Days from posting to the deadline.")
+    ] = 28,
+    max_age: Annotated[
+        int,
+        Option("--max-age", min=0, max=10_000, help="Days from posting to the first sighting."),
+    ] = 7,
+    min_price: Annotated[
+        float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Turn polled ads into a training file: was each taken down by its deadline?"""
+    from dataclasses import asdict
+
+    from competition.listings.labelling import label
+    from competition.loading import find_contest
+
+    made = label(find_contest(contest), data, out, days, max_age, min_price, encoding)
+    if made.strangers:
+        note(f"Sighted ids that are not among the ads: {made.strangers:,}.")
+    if not made.labelled:
+        note(f"No ad has a label yet. An ad needs polls up to {days} days after its posting.")
+    if json:
+        say_json({"file": str(out), **asdict(made)})
+        return
+    reasons = {
+        "no_posting_time": "no time of posting",
+        "never_seen": "never seen by a poll",
+        "seen_late": f"first seen more than {max_age} days after posting",
+        "too_recent": "deadline after the last poll",
+        "flagged": "flagged for removal",
+        "between_polls": "deadline between two polls",
+        "unknown": "no status on or after the deadline",
+        "below_price": "below the minimum price, or no price",
+    }
+    say(f"Wrote {out}: {made.labelled:,} of {made.ads:,} ads, {made.positive:,} of them positive.")
+    say_table(["left out", "ads"], ([reasons[key], count] for key, count in made.left_out.items()))

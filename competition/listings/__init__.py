@@ -1,0 +1,1 @@
+"""Making labelled ads: polling a listing site, and labelling what the polls saw."""

@@ -1,0 +1,57 @@
+"""Adding rows to a table that its owner may have edited, and keeping all that is in it."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from competition.files import write_file
+from competition.reading.header import HEADER_LINES, find_header, locate
+from competition.reading.records import parse, read_lines
+from competition.reading.sources import Source
+from competition.reading.table import Column
+
+
+def append(
+    path: Path, names: Sequence[str], rows: Iterable[Mapping[str, object]], filler: str = ""
+) -> None:
+    """Write the rows in the file's own columns and separator. The file is replaced whole.
+
+    Those of the `names` that it lacks are added, and its earlier rows get `filler` there.
+    """
+    if not path.exists():
+        write_file(path, _csv([names], ",", "\n"))
+    source, content = Source.at(path), path.read_bytes()
+    columns = [Column(name, "text", required=False) for name in names]
+    head = list(islice(read_lines(source, "utf-8"), HEADER_LINES))
+    header = find_header(head, columns, source.label)
+    delimiter, end = header.delimiter, "\r\n" if content.endswith(b"\r\n") else "\n"
+    places = locate(header.names, columns, source.label)
+    width = len(header.names)
+    if missing := [name for name in names if name not in places]:
+        lines = islice(read_lines(source, "utf-8"), header.line - 1, None)
+        line = head[header.line - 1]
+        spaced = 0 < line.count(delimiter) == line.count(f"{delimiter} ")
+        titles, *records = (f for _, f in parse(lines, source.label, delimiter, spaced=spaced))
+        widened = [
+            [*fields, *[""] * (width - len(fields)), *[filler] * len(missing)]
+            for fields in records
+            if "".join(fields).strip()
+        ]
+        mark = "\ufeff" if content.startswith("\ufeff".encode()) else ""
+        above = mark + "".join(head[: header.line - 1]).replace("\n", end)
+        content = above.encode() + _csv([titles + missing, *widened], delimiter, end)
+        places |= {name: width + at for at, name in enumerate(missing)}
+        width += len(missing)
+    elif not content.endswith((b"\n", b"\r")):
+        content += end.encode()
+    name_at = {at: name for name, at in places.items()}
+    added = [[row.get(name_at.get(at, "")) for at in range(width)] for row in rows]
+    write_file(path, content + _csv(added, delimiter, end))
+
+
+def _csv(rows: Iterable[Iterable[object]], delimiter: str, end: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=end).writerows(rows)
+    return text.getvalue().encode()
