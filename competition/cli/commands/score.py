@@ -15,15 +15,35 @@ def command(
         Path,
         Option("--answers", help="Any CSV with the target column, and the id if there is one."),
     ],
+    name: Annotated[
+        str | None, Option("--name", help="Enter the file on the practice leaderboard as this.")
+    ] = None,
+    private: Annotated[
+        bool, Option("--private", help="Score the answers' private part, not the public one.")
+    ] = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Score a submission against answers."""
-    from competition.checking import score
+    """Score a submission against answers, or against their public part if they have one."""
+    from competition.practice.board import Board
+    from competition.practice.scoring import open_answers
 
-    result = score(contest, file, answers, encoding)
+    truth = open_answers(contest, answers, encoding)
+    part, predictions = truth.part(private), truth.predictions(file)
+    result = truth.score(predictions, part)
+    if private:
+        result["public"] = truth.score(predictions, "public")["score"]
+    if name is not None:
+        standing = Board(truth).enter(name, file, predictions)
+        result |= {"name": standing.name, "rank": standing.rank}
     if json:
         say_json(result)
-    else:
-        say(f"{result['metric']} {result['score']:.5f} on {result['rows']:,} rows")
-        say_metrics(result["metrics"])
+        return
+    rows = "rows" if part == "all" else f"{part} rows"
+    say(f"{result['metric']} {result['score']:.5f} on {result['rows']:,} {rows}")
+    say_metrics(result["metrics"])
+    if private:
+        say(f"The public score is {result['public']:.5f}.")
+    if name is not None:
+        board = "leaderboard" if part == "all" else "public leaderboard"
+        say(f"Entered. {standing.name} is number {standing.rank} on the {board}.")

@@ -1,0 +1,1 @@
+"""A practice contest: splitting labelled data, and a leaderboard with a private part."""

@@ -1,0 +1,95 @@
+"""Answers that may have a public and a private part, and a file's score on each."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from competition.checking import find_layout, predictions_for, read_answers
+from competition.contest import Contest
+from competition.loading import find_contest
+from competition.metrics import find_metric
+from competition.reading.table import Column, read_header
+from competition.submission_file import Layout, layout_of
+from competition.tasks import TASKS
+from models.errors import InputError
+from models.predictions import Array, Predictions
+
+USAGE = "Usage"  # as in Kaggle's own solution files
+USAGES = ("public", "private", "ignored")
+
+
+@dataclass(frozen=True)
+class Answers:
+    path: Path
+    contest: Contest
+    layout: Layout
+    truth: pl.DataFrame
+    parts: dict[str, Array]  # the rows of "public" and of "private", or else of "all"
+
+    def part(self, private: bool) -> str:
+        """The part that is shown: the private one only when it is asked for."""
+        if private and "private" not in self.parts:
+            raise InputError(
+                f"{self.path} has no private part. `podium split` writes answers that have one."
+            )
+        return "private" if private else next(iter(self.parts))
+
+    def predictions(self, file: Path) -> Predictions:
+        return predictions_for(self.contest, self.layout, file, self.truth)
+
+    def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
+        contest, rows = self.contest, self.parts[part]
+        labels, predictions = self.truth[contest.roles.target][rows], predictions.take(rows)
+        value = find_metric(contest.metric).score(labels, predictions)
+        if math.isnan(value):
+            where = self.path if part == "all" else f"The {part} part of {self.path}"
+            raise InputError(f"{where} holds only one class, so {contest.metric} is undefined.")
+        others = TASKS[contest.task].side_metrics
+        return {
+            "score": value,
+            "metric": contest.metric,
+            "rows": len(rows),
+            "part": part,
+            "metrics": {name: find_metric(name).score(labels, predictions) for name in others},
+        }
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the metric and the content, and not with how the file was saved."""
+        roles = self.contest.roles
+        keys = self.truth[roles.id].to_list() if roles.id and self.layout.id else None
+        labels = self.truth[roles.target].to_list()
+        content = {
+            part: sorted((keys[row] if keys else row, labels[row]) for row in rows.tolist())
+            for part, rows in self.parts.items()
+        }
+        return hashlib.sha256(json.dumps([self.contest.metric, content]).encode()).hexdigest()
+
+
+def open_answers(contest: str | Path | Contest, path: Path, encoding: str = "utf-8") -> Answers:
+    found, layout = find_contest(contest), find_layout(contest)
+    marks = Column(USAGE, "category", required=False, empty=True)
+    truth = read_answers(found, path, encoding, (marks,))
+    usage = truth.get_column(USAGE, default=pl.Series(dtype=pl.String)).cast(pl.String)
+    usage = usage.str.to_lowercase().fill_null("")
+    # The data may have a column of that name with another meaning.
+    if not usage.is_in(USAGES[:2]).any():
+        return Answers(path, found, layout, truth, {"all": np.arange(len(truth))})
+    if (strange := ~usage.is_in(USAGES)).any():
+        row = int(strange.arg_true()[0])
+        raise InputError(
+            f"{path}, data row {row + 1}: {USAGE} is {usage[row][:60]!r}. "
+            "Write Public, Private or Ignored."
+        )
+    parts = {name: np.flatnonzero(usage == name) for name in USAGES[:2] if (usage == name).any()}
+    if "public" not in parts:
+        raise InputError(f"{path} has no Public rows. Mark some, or remove the {USAGE} column.")
+    if (sample := path.parent / found.sample).is_file():  # the one that was handed out
+        layout = layout_of(found, tuple(read_header(sample)))
+    return Answers(path, found, layout, truth, parts)
