@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from competition.cli import options
+from competition.cli.output import say, say_json
+
+
+def command(
+    contest: options.ContestName,
+    file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
+    data: Annotated[
+        Path | None,
+        Option("--data", help="The contest's folder or zip, for the check. Default: data/CONTEST."),
+    ] = None,
+    message: Annotated[
+        str | None, Option("--message", "-m", help="The description. Default: the model's name.")
+    ] = None,
+    wait: Annotated[
+        float, Option("--wait", min=0, help="Seconds to wait for the public score.")
+    ] = 60,
+    score_only: Annotated[
+        bool, Option("--score-only", help="Fetch the score of an earlier upload. Send nothing.")
+    ] = False,
+    runs: options.Runs = options.RUNS,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Check a submission, send it to Kaggle, and record its public score."""
+    from competition.kaggle_cli.client import find_client
+    from competition.kaggle_cli.uploading import upload
+    from competition.loading import find_contest, load
+    from competition.runs.store import Store
+
+    client = find_client(find_contest(contest))
+    dataset = load(contest, data, encoding=encoding)
+    sent = upload(client, dataset, file, Store(runs), message, wait, send=not score_only)
+    if json:
+        say_json({"file": file, "uploaded": not score_only, **vars(sent)})
+        return
+    if not score_only:
+        say(f"Uploaded {file} to {client.name}.")
+    if sent.public is None:
+        say("Kaggle has given no public score for this file. Ask again later with --score-only.")
+    else:
+        say(f"Public score {sent.public:.5f}")
+    if sent.local is not None:
+        say(f"Local score  {sent.local:.5f} (run {sent.run})")

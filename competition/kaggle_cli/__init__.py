@@ -1,0 +1,1 @@
+"""Kaggle, through its official client. That is only ever run: importing it authenticates."""
