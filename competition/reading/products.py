@@ -1,6 +1,7 @@
 """The product XML, streamed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO, Any
 
 import polars as pl
@@ -33,7 +34,7 @@ def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
     paths = [_any_namespace(getattr(layout, column.name)) for column in COLUMNS]
     for file, stream in source.streams(".xml"):
         files.append(file)
-        for product in _products(stream, file, layout.product):
+        for product in _products(stream, replace(source, label=file), layout.product):
             item, *others = (
                 _find(product, path, last=column.name == "category")
                 for column, path in zip(COLUMNS, paths, strict=True)
@@ -67,7 +68,7 @@ def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
     return Catalog(products, pl.DataFrame(fields, dict.fromkeys(names, pl.String)))
 
 
-def _products(stream: IO[bytes], file: str, tag: str) -> Iterator[Any]:
+def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
     """Each product that is not inside another. It is freed when the next is asked for."""
     tag = _any_namespace(tag)
     # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
@@ -75,18 +76,19 @@ def _products(stream: IO[bytes], file: str, tag: str) -> Iterator[Any]:
         stream, tag=tag, resolve_entities="internal", remove_comments=True, remove_pis=True
     )
     try:
-        for _, element in elements:
-            if next(element.iterancestors(tag), None) is None:
-                yield element
-                element.clear()
-                while element.getprevious() is not None:
-                    del element.getparent()[0]
+        with file.faults():
+            for _, element in elements:
+                if next(element.iterancestors(tag), None) is None:
+                    yield element
+                    element.clear()
+                    while element.getprevious() is not None:
+                        del element.getparent()[0]
     except etree.XMLSyntaxError as error:
         # The exception may hold a later, vaguer error than the log's first.
         first = next(iter(elements.error_log.filter_from_errors()), None)
         line, cause = (first.line, first.message) if first else (error.lineno, error.msg)
         raise InputError(
-            f"{file}, line {max(line, 1)}: the XML cannot be read: {cause.strip()}. It must be "
+            f"{file.label}, line {max(line, 1)}: the XML cannot be read: {cause.strip()}. It must be "
             "well formed, in UTF-8 or the encoding that it declares, at most 256 levels deep, and "
             "use no entities from other files."
         ) from error

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from competition.reading.sources import Source
@@ -48,8 +49,9 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
                 yield line if number > 1 else line.lstrip("\ufeff")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # the decoder works a block ahead
-                ahead = error.object[: error.start].decode(encoding, "ignore")
-                number += len(re.findall("\r\n?|\n", ahead))
+                with suppress(UnicodeError):
+                    ahead = error.object[: error.start].decode(encoding)
+                    number += len(re.findall("\r\n?|\n", ahead))
             cause = f"these bytes are not {encoding.upper()} text"
             raise _not_text(source, number + 1, cause) from error
 

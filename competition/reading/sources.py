@@ -38,7 +38,7 @@ class Source:
 
     def children(self) -> list["Source"]:
         """What a folder or a zip holds, by name. Nothing for any other file."""
-        with self._faults():
+        with self.faults():
             folder = self.entry
             if not folder.is_dir():
                 if not self.has_suffix(".zip"):
@@ -77,7 +77,7 @@ class Source:
         if len(files) != 1:
             raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
         file = files[0]
-        with file._faults(), file.entry.open("rb") as stream:
+        with file.faults(), file.entry.open("rb") as stream:
             if not file.has_suffix(".gz", ".tgz"):
                 yield stream
                 return
@@ -124,7 +124,8 @@ class Source:
         return zipfile.Path(archive)
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def faults(self) -> Iterator[None]:
+        """Turns what goes wrong while this is read into an InputError."""
         try:
             yield
         except (*DAMAGE, gzip.BadGzipFile, UnicodeDecodeError) as error:

@@ -91,12 +91,23 @@ def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: b
                 f"{header.line}. Move the header to the top."
             )
     rows = _rows(records, names, found, file, delimiter + " " * spaced)
+    return Text(pl.concat(_batches(rows, positions), rechunk=True), delimiter)
+
+
+def _batches(rows: Iterator[Record], positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
     schema = {**dict.fromkeys(positions, pl.String), LINE: pl.Int64}
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, BATCH)):
-        cells = {name: [fields[at] for _, fields in batch] for name, at in positions.items()}
-        batches.append(pl.DataFrame({**cells, LINE: [line for line, _ in batch]}, schema))
-    return Text(pl.concat(batches, rechunk=True), delimiter)
+    width = max(positions.values(), default=0) + 1
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
+        cells: list[str] = []
+        lines = []
+        for line, fields in islice(rows, BATCH):
+            cells += fields[:width]
+            lines.append(line)
+        columns = {name: cells[at::width] for name, at in positions.items()}
+        yield pl.DataFrame({**columns, LINE: lines}, schema)
+        if len(lines) < BATCH:
+            return
 
 
 def _rows(

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+import zlib
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -120,6 +121,16 @@ def test_archives_that_are_too_large_or_damaged(tmp_path, monkeypatch, name):
     for damaged in (packed(ADS)[:-12], ADS):
         with pytest.raises(InputError, match=f"{name} cannot be unpacked"):
             load("bikes", folder(tmp_path, {name: damaged}))
+
+
+def test_damage_that_shows_only_while_the_catalog_is_parsed(tmp_path):
+    long = XML[0].replace(b"N", b"N" * 50_000)
+    cut = gzip.compress(gzip.decompress(tarred({"p.xml": long}))[:20_000])
+    with pytest.raises(InputError, match=r"p\.xml cannot be unpacked"):
+        load("xbox", folder(tmp_path / "tar", CLICKS | {"product_data.tar.gz": cut}))
+    wrong_sum = zipped({"p.xml": long}).replace(zlib.crc32(long).to_bytes(4, "little"), b"0000")
+    with pytest.raises(InputError, match=r"p\.xml cannot be unpacked"):
+        load("xbox", folder(tmp_path / "zip", CLICKS | {"product_data.zip": wrong_sum}))
 
 
 def test_roles_are_narrowed_to_the_columns_present(tmp_path):

@@ -75,6 +75,10 @@ def test_unknown_encoding(refusal, encoding):
     assert "Unknown --encoding" in refusal(CLEAN, encoding=encoding)
 
 
+def test_a_codec_that_is_not_meant_for_files(refusal):
+    assert "not IDNA text" in refusal(CLEAN, encoding="idna")
+
+
 def test_an_inch_mark_in_an_unquoted_field_stays(read):
     table = read(HEADER + '1,26" wheels,a,,,1\n2,29" wheels,b,,,0\n')
     assert table["title"].to_list() == ['26" wheels', '29" wheels']
