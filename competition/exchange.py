@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from competition.cache import versions
+from competition.checking import check
 from competition.comparing.suspicion import too_good
 from competition.dataset import Dataset
 from competition.folds import Folds
@@ -17,7 +18,7 @@ from competition.reading.table import LINE, Column, read_header, read_table
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
-from competition.submission_file import layout_of
+from competition.submission_file import layout_of, read_submission
 from competition.tasks import TASKS
 from competition.tasks.base import Cells
 from models.errors import InputError
@@ -101,10 +102,11 @@ def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predict
 def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
     ids, file = _row_ids(data, data.test_rows()), data.contest.test
     if not data.contest.roles.id and len(read_header(path, encoding=encoding)) == 1:
-        table = _read(data, path, [], encoding)  # a submission, which follows the test file
-        table = table.with_columns(row=pl.int_range(pl.len()).cast(pl.String))
-    else:
-        table = _read(data, path, [Column(ids.name, "id", unique=True)], encoding)
+        # Only the order of the rows matches them, so the file is held to a submission's format.
+        check(data, path)
+        layout = layout_of(data.contest, data.sample_header)
+        return read_submission(path, data.contest, layout, len(ids), data.labels)[0]
+    table = _read(data, path, [Column(ids.name, "id", unique=True)], encoding)
     return _predictions(data, path, table[np.argsort(_match(path, table, ids, file, ids))])
 
 

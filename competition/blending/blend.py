@@ -60,7 +60,7 @@ def blend(
         ],
         "intercept": intercept,
         "likeness": asdict(likeness(members.oofs)),
-        **judge(members, oof),
+        **judge(members, oof, weights if method.learn else None),
         "doubts": [line for at in used for line in doubts(members.names[at], members.runs[at])],
     }
     scores = summarise(contest, members.rows, oof) | facts
@@ -101,7 +101,7 @@ def _describe(
         metric=like.metric,
         model="blend",
         parameters=parameters,
-        changed={"method": method, "members": len(ids)},
+        changed={"method": method},
         data=like.data,
         data_path=str(data.path.resolve()) if data.path else None,
         demo=like.demo,

@@ -50,7 +50,7 @@ def _ranking(table: Table, metric: Metric) -> Search:
     level = entries.data >= right[table.row[entries.row], entries.col]
     rival = np.zeros(len(table.row), dtype=bool)
     rival[entries.row[level]] = True
-    cells = np.flatnonzero(rival & ~table.right & right.any(axis=1)[table.row])
+    cells = np.flatnonzero(rival & ~table.right & (right.sum(axis=1) > 0)[table.row])
     row, rows, k = table.row[cells], table.rows, depth(metric)
     leads = table.scores[cells].toarray() - right[row]
     points = np.append(1 / np.arange(1, k + 1), 0)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.blending.greedy import greedy
-from competition.blending.screening import beats_chance
+from competition.blending.screening import beats_chance, evidence, hedge
 from competition.blending.stacker import fit_stacker, log_odds, stack
 from competition.blending.table import Table
 from competition.metrics import Metric
@@ -19,13 +19,18 @@ FUSION = 60  # the usual constant of reciprocal rank fusion
 BATCH = 100_000  # rows times members that are merged at one time
 
 
+def _mean(parts: Sequence[Predictions], weights: Sequence[float], intercept: float) -> Predictions:
+    blended = mean(parts, weights)
+    if isinstance(blended, Probabilities):  # rounding can lift a mean of ones above 1
+        return Probabilities(np.minimum(blended.values, 1))
+    return blended
+
+
 @dataclass(frozen=True)
 class Method:
     rescale: Callable[[Predictions], Predictions] = lambda predictions: predictions
     learn: Callable[[Table, Metric], tuple[Array, float]] | None = None  # weights and intercept
-    add: Callable[[Sequence[Predictions], Sequence[float], float], Predictions] = (
-        lambda parts, weights, intercept: mean(parts, weights)
-    )
+    add: Callable[[Sequence[Predictions], Sequence[float], float], Predictions] = _mean
 
     def rescaled(self, parts: Sequence[Any]) -> list[Predictions]:
         if isinstance(parts[0], Candidates):  # at one width, a place earns the same in all
@@ -33,11 +38,12 @@ class Method:
         return [self.rescale(part) for part in parts]
 
     def choose(self, table: Table, metric: Metric) -> tuple[Array, float]:
-        """Weights for the members that beat chance on these rows, or equal ones if none does."""
+        """Weights for the members that beat chance on these rows, if any does."""
         assert self.learn
-        passed = beats_chance(table)
+        errors = evidence(table)
+        passed = beats_chance(errors)
         if not passed.any():
-            return np.full(table.members, 1 / table.members), 0.0
+            return hedge(errors), 0.0
         weights = np.zeros(table.members)
         weights[passed], intercept = self.learn(table.only(passed), metric)
         return weights, intercept
@@ -45,7 +51,7 @@ class Method:
     def combine(
         self, rescaled: Sequence[Predictions], weights: Array, intercept: float = 0.0
     ) -> Predictions:
-        used, rows = np.flatnonzero(weights), np.arange(len(rescaled[0]))
+        used, rows = np.flatnonzero(weights).tolist(), np.arange(len(rescaled[0]))
         batches = np.array_split(rows, len(rows) * len(used) // BATCH + 1)
         shares = weights[used].tolist()
         return concat(

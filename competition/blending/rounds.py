@@ -10,7 +10,7 @@ from competition.dataset import Dataset
 from models.predictions import Array
 
 PARTS = 5
-FIRST_ROWS = 20  # fewer rows than this choose nothing
+EARLIER = 0.75  # under the time split, a block starts at this share of the way to its end
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,16 @@ def make_rounds(data: Dataset, rows: pl.DataFrame, split: str | None, seed: int)
 
 
 def _forward(rows: pl.DataFrame, times: pl.Series) -> Iterator[Round]:
-    """Each fold takes its weights from the folds before it.
+    """Rows in order of time, in growing blocks, each with weights from all the rows before it.
 
-    The first has none before it, so it goes in steps that double: only its very first rows are
-    left with nothing to choose by. Within one instant, a group's rows stay together.
+    Going fold by fold would leave the whole first fold with nothing to choose by; this leaves
+    only the first row or so. Within one instant, a group's rows stay together.
     """
     keys = pl.DataFrame({"time": times, "group": rows["group"]})
     place = keys.select(pl.struct("time", "group").rank("min")).to_series().to_numpy() - 1
-    fold = rows["fold"].to_numpy()
-    ends = np.cumsum(np.bincount(fold)).tolist()
-    while ends[0] >= 2 * FIRST_ROWS:
-        ends.insert(0, ends[0] // 2)
-    for start, end in zip([0, *ends], ends, strict=False):
+    end = len(rows)
+    while end:
+        start = int(end * EARLIER)
         if (scored := (start <= place) & (place < end)).any():
             yield Round(place < start, scored)
+        end = start

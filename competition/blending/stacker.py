@@ -9,7 +9,7 @@ from competition.blending.table import Table
 from competition.metrics import Metric
 from models.predictions import Array, Candidates, Predictions, Probabilities, mean
 
-PULL = 5.0  # toward equal weights; it matters on few rows, and between near twins
+PULL = 5.0  # toward equal weights and no intercept; it matters on few rows, and between near twins
 FLOOR = 1e-3  # the score of an item that a member does not list
 
 
@@ -26,24 +26,23 @@ def fit_stacker(table: Table, metric: Metric) -> tuple[Array, float]:
     from scipy.optimize import minimize
 
     scores, equal = table.scores.astype(float), np.full(table.members, 1 / table.members)
+    start = np.append(equal, 0)
+    pull = np.append(np.full(table.members, PULL), 10 * PULL)
     # Answers that have no cell have log odds of zero.
     others = (table.items or 2) - np.bincount(table.row, minlength=table.rows)
 
     def loss(point: Array) -> tuple[float, Array]:
-        weights = point[:-1]
-        logits = np.clip(scores @ weights + point[-1], -500, 500)
+        logits = np.clip(scores @ point[:-1] + point[-1], -500, 500)
         odds = np.exp(logits)
         totals = np.bincount(table.row, odds, table.rows) + others
         errors = odds / totals[table.row] - table.right
         value = np.log(totals).sum() - logits[table.right].sum()
-        value += PULL / 2 * np.sum((weights - equal) ** 2)
-        slope = np.append(errors @ scores + PULL * (weights - equal), errors.sum())
+        value += np.sum(pull * (point - start) ** 2) / 2
+        slope = np.append(errors @ scores, errors.sum()) + pull * (point - start)
         return value / table.rows, slope / table.rows
 
     bounds = [*[(0, None)] * table.members, (None, None) if table.items is None else (0, 0)]
-    found = minimize(
-        loss, np.append(equal, 0), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7
-    )
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
     *weights, intercept = found.x.round(4)
     return (np.array(weights), float(intercept)) if any(weights) else (equal, 0.0)
 

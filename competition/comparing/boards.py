@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -145,11 +145,11 @@ def refuse_newer(store: Store, contest: Contest, names: Sequence[str] = ()) -> N
 
 def data_of(contest: Contest, info: RunInfo, encoding: str = "utf-8") -> Dataset:
     """The data that a run was made from, read again."""
-    path = Path(info.data_path) if info.data_path and not info.demo else None
-    if info.demo or (path and path.exists()):
+    path = info.data_path if info.data_path and Path(info.data_path).exists() else None
+    if path or info.demo:  # a demo that has left the cache is made again
         data = load(contest, path, encoding=encoding)
         if data.fingerprint == info.data:
-            return data
+            return replace(data, demo=info.demo)
     raise InputError(
         f"The data of run {info.id} ({info.data_path or 'frames'}) has moved or changed. "
         "Give it with --data, or run `podium cv` again."

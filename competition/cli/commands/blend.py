@@ -49,7 +49,7 @@ def command(
     from competition.blending.members import find_members
     from competition.comparing.boards import data_of
     from competition.files import check_output
-    from competition.loading import find_contest
+    from competition.loading import find_contest, load
     from competition.runs.store import Store
     from competition.submitting import write_submission
 
@@ -58,8 +58,9 @@ def command(
     if any(name.lower().endswith(".csv") for name in names) or (
         names and all(Path(name).is_file() and Path(name).suffix != ".py" for name in names)
     ):
-        dataset = options.open_data(contest, data, encoding)
-        _blend_files(dataset, names, method or "mean", given, out, json)
+        _blend_files(
+            load(contest, data, encoding=encoding), names, method or "mean", given, out, json
+        )
         return
     found, store = find_contest(contest), Store(runs)
     meant = options.open_data(contest, data, encoding) if data else None
@@ -84,7 +85,7 @@ def command(
     say_run(run.info)
     say()
     _say_members(scores["members"], Likeness(**scores["likeness"]))
-    say(scores["verdict"])
+    say("\n".join(scores["verdict"]))
     if made:
         say(f"Wrote {made.file}: {made.rows:,} rows, checked.")
 

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from competition.cli import options
+from competition.cli.output import say, say_json
+from competition.cli.runs_data import RunsData
+
+
+def command(
+    contest: options.ContestName,
+    data: RunsData = None,
+    out: options.Out = None,
+    runs: options.Runs = options.RUNS,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Write the leaderboard, blends, drift and worst misses as one HTML page."""
+    from competition.comparing.boards import data_of, find_boards, no_runs
+    from competition.files import write_file
+    from competition.loading import find_contest
+    from competition.report.page import render
+    from competition.runs.store import Store
+
+    found, store = find_contest(contest), Store(runs)
+    meant = options.open_data(contest, data, encoding) if data else None
+    if not (boards := find_boards(store, found, meant)):
+        raise no_runs(store, found)
+    info = boards[0].info
+    dataset = meant or data_of(found, info, encoding)
+    out = out or Path("submissions", f"{'demo-' if info.demo else ''}{found.name}-report.html")
+    write_file(out, render(dataset, boards, store), dataset.files)
+    if json:
+        say_json({"file": out, "runs": len(boards[0].runs), "demo": info.demo})
+    else:
+        say(f"Wrote {out}")

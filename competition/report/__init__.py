@@ -1,0 +1,1 @@
+"""A contest's runs as one HTML page that needs nothing else."""
