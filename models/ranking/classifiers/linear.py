@@ -36,4 +36,4 @@ class Logistic(Regularised):
 @dataclass
 class Softmax(Regularised):
     def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
-        return Linear(multinomial(features, counts, self.C))
+        return Linear(multinomial(features, counts, self.C, self.context.threads))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,10 @@ class Terms:
     slope: Array  # the first derivative by each score
     curvature: Array  # the second
     chances: Array | None = None  # where the classes compete, their probabilities
+
+    @cached_property
+    def rough_curvature(self) -> Array:
+        return self.curvature.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def _softmax(scores: Array, hits: Array, totals: Array) -> Terms:
     chances /= sums
     value = np.vdot(totals, np.log(sums)) - earned
     expected = totals * chances
-    return Terms(np.array([value]), expected - hits, expected, chances)
+    return Terms(np.array([value]), expected - hits, expected, chances.astype(np.float32))
 
 
 LOGISTIC = Loss(_logistic, lambda shares: np.log(shares + 1e-6))

@@ -14,95 +14,68 @@ import numpy as np
 from scipy import sparse
 
 from models.predictions import Array
-from models.ranking.classifiers.losses import SOFTMAX, Loss, Terms
+from models.ranking.classifiers.design import Design, SummedLoss
+from models.ranking.classifiers.losses import SOFTMAX, Loss
 
 log = logging.getLogger("podium")
 
 BLOCK = 32  # classes solved together; fixed, so that threads cannot change the result
 TOLERANCE = 1e-6  # stop when a step promises less than this share of the objective
-INNER_TOLERANCE = 0.05
+ROUGHLY, CLOSELY = 0.05, 1e-4  # the share of its squared residual that a step may leave
 STEPS, INNER_STEPS, HALVINGS = 200, 50, 30
 DAMPING = 0.01  # times the gradient's length; keeps rare classes from leaping in early steps
-NARROW = 64  # up to this many columns, each class's Hessian is worth forming
-NARROW_CELLS = 50_000_000
-DENSE_SHARE = 0.1
 
 Dot = Callable[[Array, Array], Array]
-
-
-class _Design:
-    """The rows, with a last column of ones, in the form that multiplies fastest."""
-
-    def __init__(self, features: Any) -> None:
-        count, self.width = features.shape[0], features.shape[1] + 1
-        rows = sparse.hstack([sparse.csr_array(features), np.ones((count, 1))], format="csr")
-        self.narrow = self.width <= NARROW and count * self.width**2 / 2 <= NARROW_CELLS
-        dense = self.narrow or rows.nnz > DENSE_SHARE * count * self.width
-        self.rows = rows.toarray() if dense else rows
-        self.rough = self.rows.astype(np.float32)
-        if self.narrow:
-            self.pairs = np.triu_indices(self.width)
-            self.products = self.rows[:, self.pairs[0]]
-            self.products *= self.rows[:, self.pairs[1]]
-        else:
-            self.products = self.rows * self.rows
-
-    def preconditioner(self, curvature: Array, ridge: Array) -> Callable[[Array], Array]:
-        """Divides by each class's own Hessian if the rows are narrow, and else by its diagonal."""
-        sums = self.products.T @ curvature
-        if not self.narrow:
-            return lambda vectors: vectors / (ridge + sums)
-        hessians = np.empty((sums.shape[1], self.width, self.width))
-        left, right = self.pairs
-        hessians[:, left, right] = hessians[:, right, left] = sums.T
-        inverses = np.linalg.inv(hessians + ridge[:, None, None] * np.eye(self.width))
-        return lambda vectors: (inverses @ vectors.T[:, :, None])[:, :, 0].T
 
 
 def one_versus_rest(
     features: Any, counts: sparse.csr_array, loss: Loss, C: float, threads: int = 1
 ) -> Array:
     """Weights, columns by classes, with the intercepts last. `counts` is rows by classes."""
-    design, by_class = _Design(features), counts.tocsc().astype(float)
+    design, by_class = Design(features), counts.tocsc().astype(float)
     totals = by_class.sum(axis=1)[:, None] * C
 
     def solve(start: int) -> Array:
-        return _minimise(design, loss, by_class[:, start : start + BLOCK].toarray("C") * C, totals)
+        hits = by_class[:, start : start + BLOCK].toarray("C") * C
+        return _minimise(SummedLoss(design, loss, hits, totals))
 
     with ThreadPoolExecutor(threads) as pool:
         return np.hstack(list(pool.map(solve, range(0, counts.shape[1], BLOCK))))
 
 
-def multinomial(features: Any, counts: sparse.csr_array, C: float) -> Array:
+def multinomial(features: Any, counts: sparse.csr_array, C: float, threads: int = 1) -> Array:
     """The same for softmax regression, where all classes make one problem."""
-    hits = counts.astype(float).toarray() * C
-    return _minimise(_Design(features), SOFTMAX, hits, hits.sum(axis=1, keepdims=True))
+    hits = (counts.astype(float) * C).toarray()
+    totals = hits.sum(axis=1, keepdims=True)
+    with ThreadPoolExecutor(threads) as pool:
+        return _minimise(SummedLoss(Design(features), SOFTMAX, hits, totals, pool.map))
 
 
-def _minimise(design: _Design, loss: Loss, hits: Array, totals: Array) -> Array:
-    solved = np.zeros((design.width, hits.shape[1]))
-    solved[-1] = loss.start(hits.sum(axis=0) / totals.sum())
-    weights, unsolved = solved.copy(), np.arange(hits.shape[1])
-    terms = loss.terms(design.rows @ weights, hits, totals)
-    dot = _dot_by_class if terms.chances is None else _dot
+def _minimise(summed: SummedLoss) -> Array:
+    solved = np.zeros((summed.design.width, summed.hits.shape[1]))
+    solved[-1] = summed.loss.start(summed.hits.sum(axis=0) / summed.totals.sum())
+    weights, unsolved = solved.copy(), np.arange(solved.shape[1])
+    dot = _dot if summed.loss is SOFTMAX else _dot_by_class
+    objective = summed.value(weights) + dot(weights, weights) / 2
     for _ in range(STEPS):
-        gradient = weights + design.rows.T @ terms.slope
-        step = _newton_step(design, terms, gradient, dot)
-        objective, promise = terms.value + dot(weights, weights) / 2, -dot(gradient, step)
+        gradient = weights + summed.gradient()
+        step = _newton_step(summed, gradient, dot, TOLERANCE * objective)
+        promise = -dot(gradient, step)
         done = promise <= TOLERANCE * objective
         if done.any():
             solved[:, unsolved] = weights + step
             if done.all():
                 return solved
-            unsolved, weights, step, hits, objective, promise = (
+            summed.keep(~done)
+            unsolved, weights, step, objective, promise = (
                 part.compress(~done, axis=-1)
-                for part in (unsolved, weights, step, hits, objective, promise)
+                for part in (unsolved, weights, step, objective, promise)
             )
-        length = np.ones(len(objective))
+        length, before = np.ones(len(objective)), objective
         for _ in range(HALVINGS):
             moved = weights + length * step
-            terms = loss.terms(design.rows @ moved, hits, totals)
-            too_long = objective - terms.value - dot(moved, moved) / 2 < 1e-4 * length * promise
+            objective = summed.value(moved) + dot(moved, moved) / 2
+            too_long = before - objective < 1e-4 * length * promise
             if not too_long.any():
                 break
             length[too_long] /= 2
@@ -111,35 +84,35 @@ def _minimise(design: _Design, loss: Loss, hits: Array, totals: Array) -> Array:
     return solved
 
 
-def _newton_step(design: _Design, terms: Terms, gradient: Array, dot: Dot) -> Array:
+def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, little: Array) -> Array:
     ridge = 1 + DAMPING * np.sqrt(dot(gradient, gradient))
-    divide = design.preconditioner(terms.curvature, ridge)
-    if design.narrow and terms.chances is None:
+    divide, competing = summed.preconditioner(ridge), summed.loss is SOFTMAX
+    if summed.design.narrow and not competing:
         return -divide(gradient)
-    # The step need only be roughly right, so single precision will do.
-    rows, curvature = design.rough, terms.curvature.astype(np.float32)
-    chances = None if terms.chances is None else terms.chances.astype(np.float32)
 
-    def hessian_times(vectors: Array) -> Array:
-        change = rows @ vectors.astype(np.float32)
-        if chances is not None:
-            change -= np.einsum("ij,ij->i", chances, change)[:, None]
-        change *= curvature
-        return np.asarray(ridge * vectors + rows.T @ change)
+    def times(vectors: Array) -> Array:
+        return np.asarray(ridge * vectors + summed.hessian_times(vectors))
 
     def centred(vectors: Array) -> Array:
         # Moving every class alike changes no softmax, so such steps are not searched.
         divided = divide(vectors - vectors.mean(axis=1, keepdims=True))
         return np.asarray(divided - divided.mean(axis=1, keepdims=True))
 
-    return _conjugate(hessian_times, divide if chances is None else centred, -gradient, dot)
+    return _conjugate(times, centred if competing else divide, -gradient, dot, little)
 
 
 def _conjugate(
-    times: Callable[[Array], Array], divide: Callable[[Array], Array], residual: Array, dot: Dot
+    times: Callable[[Array], Array],
+    divide: Callable[[Array], Array],
+    target: Array,
+    dot: Dot,
+    little: Array,
 ) -> Array:
-    """Preconditioned conjugate gradients, for every problem at once, and only roughly."""
-    solution, search = np.zeros_like(residual), divide(residual)
+    """Preconditioned conjugate gradients, for every problem at once, and only roughly.
+
+    A step that promises `little` ends the fit, so such a step is worked out more closely.
+    """
+    solution, residual, search = np.zeros_like(target), target, divide(target)
     size = first = dot(residual, search)
     for _ in range(INNER_STEPS):
         bent = times(search)
@@ -148,7 +121,7 @@ def _conjugate(
         residual = residual - length * bent
         divided = divide(residual)
         size, before = dot(residual, divided), size
-        if (size <= INNER_TOLERANCE * first).all():
+        if (size <= first * np.where(dot(target, solution) > little, ROUGHLY, CLOSELY)).all():
             break
         search = divided + size / np.maximum(before, 1e-300) * search
     return solution
