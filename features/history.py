@@ -9,7 +9,6 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 

@@ -8,7 +8,7 @@ from models.errors import InputError
 
 
 def feature_sets(data: Dataset) -> FeatureSets:
-    """Counts and tf-idf of the title's terms, and of the body's if there is a second text column."""
+    """Counts and tf-idf of the title's terms and, given a second text column, of the body's."""
     roles = data.contest.roles
     if not roles.text:
         raise InputError(f"The report's features are of text, and {data.contest.name} has none.")

@@ -10,7 +10,8 @@ from models.binary.margins import MarginModel
 from models.errors import InputError
 from models.parameters import param
 
-KERNEL_ROWS = 12_000
+# A kernel's time grows with the square of the rows, and the search for terms fits many times.
+KERNEL_ROWS, SEARCH_ROWS = 12_000, 3_000
 
 
 @dataclass
@@ -27,10 +28,12 @@ class SVM(MarginModel):
             raise InputError(f"penalty=l1 needs kernel=linear, not kernel={self.kernel}.")
 
     def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
-        if self.kernel != "linear" and len(rows) > KERNEL_ROWS:
+        searching = self.prune and not self.terms
+        most = SEARCH_ROWS if searching else KERNEL_ROWS
+        if self.kernel != "linear" and len(rows) > most:
             raise InputError(
-                f"The {self.kernel} kernel's time grows with the square of the rows: it takes up "
-                f"to {KERNEL_ROWS:,}, not {len(rows):,}. Use kernel=linear, or the model stack."
+                f"The {self.kernel} kernel{', with a search for terms,' * searching} takes up to "
+                f"{most:,} rows, not {len(rows):,}. Use kernel=linear, or the model stack."
             )
 
     def estimator(self, seed: int) -> Any:

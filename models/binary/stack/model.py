@@ -38,15 +38,15 @@ class Stack(BinaryModel):
     words: bool = param(True, "The title's and the body's words, for the linear members")
     columns: bool = param(True, "The contest's numbers and categories")
     style: bool = param(True, "Lengths, and shares of capitals, digits and punctuation")
-    clock: bool = param(True, "Hour and weekday")
+    clock: bool = param(False, "Hour and weekday")
     seller: bool = param(True, "Who the seller is, for the linear members")
     activity: bool = param(True, "How many ads the seller posted before, and when")
     reposts: bool = param(True, "Whether the seller posted the same thing before")
     outcomes: bool = param(True, "How the seller's earlier ads ended")
     market: bool = param(True, "The first number, such as a price, against similar earlier ads")
-    brand: bool = param(True, "Words that tend to open a title, for the trees")
-    components: bool = param(True, "The commonest words, for the trees")
-    size: bool = param(True, "Frame size: centimetres, inches, or small to XXL")
+    brand: bool = param(False, "Words that tend to open a title, for the trees")
+    components: bool = param(False, "The commonest words, for the trees")
+    size: bool = param(False, "Frame size: centimetres, inches, or small to XXL")
 
     def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
         groups = {name for name, value in self.parameters().items() if value is True}
