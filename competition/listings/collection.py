@@ -47,16 +47,21 @@ class Collection:
         self.folder, self.state = folder, read_state(folder)
         self.ads: dict[str, Tracked] = {}
         self.recorded: set[tuple[str, date, str]] = set()
+        # Once the file has a status, absence says nothing, so what it has said is written with it.
+        self.implied: list[dict[str, object]] = []
         if ads := self._find(ADS):
             for row in read_table(ads, COLUMNS, empty=True).iter_rows(named=True):
                 posted = row["posted"].date() if row.get("posted") else None
                 self.ads[row["id"]] = Tracked(row.get("url"), posted)
         if polls := self._find(SIGHTINGS):
             rows = read_sightings(polls)
+            history = histories(rows).sort("ended", "id")
             if "status" not in rows.columns:
                 rows = rows.with_columns(status=pl.lit("listed"))
+                ends = history.drop_nulls("ended").select("id", seen="ended", status="ending")
+                self.implied = ends.to_dicts()
             self.recorded = set(rows.select("id", pl.col("seen").dt.date(), "status").iter_rows())
-            for name, last, ended in histories(rows).select("id", "last", "ended").iter_rows():
+            for name, last, ended in history.select("id", "last", "ended").iter_rows():
                 if ad := self.ads.get(name):
                     ad.last, ad.ended = last, ended
 
@@ -80,7 +85,8 @@ class Collection:
     def record(self, name: str, status: str, day: date) -> None:
         if (name, day, status) not in self.recorded:
             row = {"id": name, "seen": day, "status": status}
-            sheet.append(self.folder / SIGHTINGS, list(row), [row], filler="listed")
+            sheet.append(self.folder / SIGHTINGS, list(row), [*self.implied, row], filler="listed")
+            self.implied = []
             self.recorded.add((name, day, status))
 
     def _find(self, name: str) -> Source | None:

@@ -274,6 +274,21 @@ def test_the_owners_rows_and_columns_are_kept(collect, site):
     assert Path("ads/ads.csv").read_bytes().startswith(before)
 
 
+def test_adding_the_status_column_keeps_the_labels_that_absence_gave(collect, site, podium):
+    Path("ads").mkdir()
+    Path("ads/ads.csv").write_text("id,title,body,posted\na,A,,2026-01-01\nb,B,,2026-01-01\n")
+    Path("ads/sightings.csv").write_text(
+        "id,seen\na,2026-01-02\nb,2026-01-02\nb,2026-01-09\nb,2026-02-09\n"
+    )
+    site.offer("1", "2")
+    collect()
+    podium("label", "bikes", "--data", "ads", "--out", "ads/train.csv")
+    assert {row["id"]: row["sold"] for row in rows("train.csv")} == {"a": "1", "b": "0"}
+    assert [row["seen"] for row in rows("sightings.csv") if row["status"] == "gone"] == [
+        "2026-01-09"
+    ]
+
+
 def test_a_table_that_cannot_be_read_is_left_alone(collect, site):
     Path("ads").mkdir()
     Path("ads/ads.csv").write_bytes(content := b"id,title,body\n1,Caf\xe9,\n")
