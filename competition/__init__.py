@@ -21,6 +21,7 @@ _PUBLIC = {
     "cv": "competition.api",
     "predict": "competition.api",
     "submission": "competition.api",
+    "recommend": "competition.recommending",
     "check": "competition.checking",
     "score": "competition.checking",
 }

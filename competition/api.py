@@ -34,7 +34,7 @@ def cv(
     scheduler: str | None = None,
     runs: str | Path | None = RUNS,
 ) -> Run:
-    """Cross-validate a model: a name, "FILE.py:Name", or an estimator. `runs=None` keeps nothing."""
+    """Cross-validate a name, "FILE.py:Name" or an estimator. `runs=None` keeps nothing."""
     recipes = [make_recipe(data.contest, model, settings)]
     parts, workers = make_folds(data, folds, split, seed), Workers(jobs, scheduler)
     [run] = evaluate(data, recipes, parts, _store(runs), seed, repeats, workers)

@@ -71,7 +71,7 @@ def read_columns(path: Path, layout: Layout) -> tuple[pl.Series | None, Cells]:
         if len(fields) != len(columns):
             raise InputError(
                 f"{path}, line {line}: {len(fields)} comma-separated fields, where the header has "
-                f"{len(columns)}. Separate a row's ids with spaces, and write decimals with a point."
+                f"{len(columns)}. Separate ids with spaces, and write decimals with a point."
             )
         lines.append(line)
         for column, field in zip(columns.values(), fields, strict=True):
@@ -106,7 +106,7 @@ def read_submission(
         return predictions, cells
     Cells(path, ids, cells.lines).refuse(
         ~ids.is_in(expected.implode()),
-        "the id {} is not one of the test ids. Keep ids as text, exactly as the test file has them.",
+        "the id {} is not one of the test ids. Keep ids as text, as the test file has them.",
     )
     order = positions(expected, ids)
     if len(missing := expected.filter(order < 0)):

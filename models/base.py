@@ -2,7 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from models.predictions import Predictions
 from models.roles import Roles
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Context:
         """The same steps, with a progress bar if one is wanted."""
         bar: Iterable[T] = tqdm(steps, desc=title, disable=not self.progress, leave=False)
         return bar
+
+    def map(self, function: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
+        """`function` of each item, in order, over this context's threads."""
+        with ThreadPoolExecutor(self.threads) as pool:
+            results = pool.map(function, items)
+            return list(tqdm(results, title, len(items), disable=not self.progress, leave=False))
 
 
 @dataclass

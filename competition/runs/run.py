@@ -35,7 +35,9 @@ class RunInfo:
     scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`
     seconds: float | None = None  # fitting and predicting, over all fits
     versions: dict[str, str] = field(default_factory=versions)
-    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    created: str = field(
+        default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds")
+    )
 
     @property
     def label(self) -> str:

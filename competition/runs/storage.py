@@ -45,7 +45,7 @@ def encode(run: Run) -> dict[str, bytes]:
         files[f"{name}.parquet"] = content.getvalue()
     sums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     record = {"format": FORMAT, "run": asdict(run.info), "files": sums}
-    return files | {"run.json": json.dumps(record, indent=1).encode()}
+    return files | {"run.json": json.dumps(record, indent=1, default=repr).encode()}
 
 
 def read_info(folder: Path) -> RunInfo:

@@ -17,7 +17,7 @@ def top_dense(scores: Array, width: int) -> tuple[Array, Array]:
 
 def top_sparse(scores: sparse.csr_array, width: int) -> tuple[Array, Array]:
     """Columns and values, rows by `width`. Short rows are padded with column -1 and value 0."""
-    scores.sort_indices()
+    scores = _sorted(scores)
     count = scores.shape[0]
     rows = np.repeat(np.arange(count), np.diff(scores.indptr))
     # One integer key sorts far faster than a pair. The bits of non-negative floats keep order.
@@ -66,8 +66,7 @@ def gather(matrix: sparse.csr_array, rows: Array, columns: Array) -> Array:
     wanted = (rows >= 0) & (columns >= 0)
     values = np.zeros(rows.shape, dtype=np.float32)
     if wanted.any():
-        matrix.sum_duplicates()  # sorted rows can be searched by halving
-        values[wanted] = matrix[rows[wanted], columns[wanted]]
+        values[wanted] = _sorted(matrix)[rows[wanted], columns[wanted]]
     return values
 
 
@@ -87,3 +86,8 @@ def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
 def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     """Each row divided by its sum."""
     return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
+
+
+def _sorted(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Sorted rows can be searched by halving. Not in place: threads may share the matrix."""
+    return matrix if matrix.has_sorted_indices else matrix.sorted_indices()

@@ -1,0 +1,34 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from competition.cli import options
+from competition.cli.output import say_json, say_table
+
+
+def command(
+    contest: options.ContestName,
+    query: Annotated[str, Argument(metavar="QUERY", help="What was typed in the search box.")],
+    data: options.Data = None,
+    at: Annotated[
+        str | None, Option("--at", metavar="DATE", help="When. Default: the end of the log.")
+    ] = None,
+    category: Annotated[
+        str | None, Option("--category", help="Default: where the query is most often asked.")
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Offer products for a search, each with its reason."""
+    from competition.recommending import recommend
+
+    dataset = options.open_data(contest, data, encoding)
+    found = recommend(dataset, query, at, category)
+    if json:
+        say_json([asdict(product) for product in found])
+    else:
+        say_table(
+            [dataset.contest.roles.target, "name", "probability", "reason"],
+            ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in found),
+        )

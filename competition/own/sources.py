@@ -1,0 +1,120 @@
+"""A user's Python file, with the files beside it that it imports, carried as text.
+
+As text they can be fingerprinted, and sent to a worker that shares no disk. They are imported
+inside a private package, so the user's `models.py` or `features.py` never meets podium's.
+"""
+
+import ast
+import builtins
+import hashlib
+import linecache
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Sources:
+    main: str  # a module name
+    files: dict[str, tuple[Path, str]]  # module name: its path and its text
+
+    @classmethod
+    def read(cls, path: Path) -> "Sources":
+        main = path.stem.replace(".", "_")
+        files: dict[str, tuple[Path, str]] = {}
+        waiting = [(main, path)]
+        while waiting:
+            name, file = waiting.pop()
+            if name not in files:
+                text = decode_source(file.read_bytes()) if file.is_file() else ""
+                files[name] = (file.absolute(), text)
+                waiting += _local_imports(name, file, text, path.parent)
+        return cls(main, files)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        texts = sorted((name, text) for name, (_, text) in self.files.items())
+        return hashlib.sha256(repr(texts).encode()).hexdigest()
+
+    def load(self) -> ModuleType:
+        package = f"_podium_own_{self.fingerprint[:12]}"
+        if package not in sys.modules:
+            sys.meta_path.insert(0, _Importer(package, self.files))
+        return import_module(f"{package}.{self.main}")
+
+
+def _local_imports(name: str, file: Path, text: str, root: Path) -> Iterator[tuple[str, Path]]:
+    """The modules and packages under `root` that a file's import statements can mean."""
+    package = name.split(".") if file.name == "__init__.py" else name.split(".")[:-1]
+    for node in ast.walk(ast.parse(text, str(file))):
+        wanted = []
+        if isinstance(node, ast.Import):
+            wanted = [alias.name.split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else []
+            start += node.module.split(".") if node.module else []
+            wanted = [[*start, alias.name] for alias in node.names]
+        for parts in wanted:
+            found = [_file(root, parts[: depth + 1]) for depth in range(len(parts))]
+            # A folder without __init__.py counts only if a file in it is wanted. podium's own
+            # packages, as seen from a clone, are not the user's.
+            if any(path.is_file() for path in found) and not _is_podium(found[0]):
+                for depth, path in enumerate(found):
+                    if path.is_file() or path.parent.is_dir():
+                        yield ".".join(parts[: depth + 1]), path
+
+
+def _file(root: Path, parts: list[str]) -> Path:
+    module = root.joinpath(*parts[:-1], f"{parts[-1]}.py")
+    return module if module.is_file() else root.joinpath(*parts, "__init__.py")
+
+
+def _is_podium(path: Path) -> bool:
+    return (path.parent / "py.typed").exists() and (path.parent.parent / "competition").is_dir()
+
+
+class _Importer:
+    """A finder and loader for the private package."""
+
+    def __init__(self, package: str, files: dict[str, tuple[Path, str]]) -> None:
+        self.package = package
+        self.files = {f"{package}.{name}": file for name, file in files.items()}
+        self.files[package] = (Path("__init__.py"), "")
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in self.files:
+            return None
+        is_package = self.files[name][0].name == "__init__.py"
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, text = self.files[module.__name__]
+        # So that a traceback shows the lines that ran, also on a worker without the file.
+        linecache.cache[str(path)] = (len(text), None, text.splitlines(True), str(path))
+        module.__file__ = str(path)
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        exec(compile(text, path, "exec"), vars(module))
+
+    def _import(
+        self,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Sequence[str] = (),
+        level: int = 0,
+    ) -> ModuleType:
+        top = f"{self.package}.{name.partition('.')[0]}"
+        if level or top not in self.files:
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[top]
