@@ -88,9 +88,9 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
         first = next(iter(elements.error_log.filter_from_errors()), None)
         line, cause = (first.line, first.message) if first else (error.lineno, error.msg)
         raise InputError(
-            f"{file.label}, line {max(line, 1)}: the XML cannot be read: {cause.strip()}. It must be "
-            "well formed, in UTF-8 or the encoding that it declares, at most 256 levels deep, and "
-            "use no entities from other files."
+            f"{file.label}, line {max(line, 1)}: the XML cannot be read: {cause.strip()}. "
+            "It must be well formed, in UTF-8 or the encoding that it declares, at most 256 levels "
+            "deep, and use no entities from other files."
         ) from error
 
 
