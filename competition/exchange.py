@@ -145,6 +145,7 @@ def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: p
 def _predictions(data: Dataset, path: Path, table: pl.DataFrame) -> Predictions:
     task, text = TASKS[data.contest.task], table["prediction"].cast(pl.String).fill_null("")
     cells = Cells(path, text.str.strip_chars(), table[LINE])
+    cells.refuse(cells.text == "", "the prediction is empty or NaN. Every scored row needs one.")
     predictions = task.read_cells(cells, max(MOST_ITEMS, data.contest.k), data.labels)
     for remark in task.review(cells, predictions, data):
         log.info("%s: %s", path, remark)
