@@ -118,7 +118,7 @@ class Experiments:
             for labels, shuffled in LABELS.items()
             for name in self.pruned
         ]
-        note = "Shuffled labels cannot be predicted: there, any gain beyond noise is the leak."
+        note = "On shuffled labels, no sound method beats the commoner class by more than noise."
         return Table(
             "The leak: accuracy by where the terms are chosen, on one set of folds", rows, [note]
         )

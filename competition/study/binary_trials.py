@@ -97,7 +97,7 @@ def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
             splits = inner_splits(truth[learnt], None, 3, sample.seed)
             size = model.tune(counts[learnt], truth[learnt], splits, sample.seed)[0]
-        kept.append(size or np.count_nonzero(holding(counts[learnt])))
+        kept.append(size or int(np.count_nonzero(holding(counts[learnt]))))
         if trial.one_out:
             for row in held:
                 others = np.delete(everyone, row)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from features import ad_facts, history_facts
 from features.history import Ads, History
 from features.ramps import Ramps
 from features.terms import plain_text
+from features.word_vectors import WordVectors
 from models.base import Context
 from models.binary.base import PARTS, texts
 from models.predictions import Array, positions
@@ -30,18 +30,6 @@ class Matrices:
     words: sparse.csr_array  # and the text and the seller
 
 
-class Words:
-    """Plain texts to the idf of the words that they hold, at unit length."""
-
-    def __init__(self, plain: pl.Series) -> None:
-        self.vectors = TfidfVectorizer(token_pattern=r"\w+", binary=True, lowercase=False)
-        # The added text keeps the vocabulary from being empty.
-        self.vectors.fit([*plain, "_"])
-
-    def transform(self, plain: pl.Series) -> sparse.csr_array:
-        return sparse.csr_array(self.vectors.transform(plain))
-
-
 @dataclass
 class Inputs:
     """Learns vocabularies and categories from the training rows alone."""
@@ -53,7 +41,7 @@ class Inputs:
 
     def fit_transform(self, rows: pl.DataFrame, truth: Array) -> Matrices:
         roles, plain = self.context.roles, self._plain(rows)
-        self.words = [Words(plain[part]) for part in PARTS]
+        self.words = [WordVectors(plain[part]) for part in PARTS]
         self.brands = ad_facts.brands(plain["title"])
         self.components = ad_facts.components(plain["all"])
         self.levels = {name: _levels(rows[name].fill_null("")) for name in roles.categories}

@@ -1,0 +1,86 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from competition.cli import options
+from competition.cli.output import say, say_json, say_table
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    from competition.appraising.appraisal import Appraisal
+
+ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be chance."
+
+
+def command(
+    contest: options.ContestName,
+    data: options.Data = None,
+    title: Annotated[str | None, Option(help="The draft's title.")] = None,
+    body: Annotated[str | None, Option(help="Its text.")] = None,
+    price: Annotated[str | None, Option(help="Such as 1200 or R1,200; '' for none.")] = None,
+    images: Annotated[str | None, Option(help="How many pictures it has.")] = None,
+    region: Annotated[str | None, Option(help="As the data names it.")] = None,
+    seller: Annotated[str | None, Option(help="As the data names them. Default: new.")] = None,
+    at: Annotated[str | None, Option(help="When it is posted. Default: after the data.")] = None,
+    facts: Annotated[
+        list[str] | None,
+        Option("--fact", metavar="COLUMN=VALUE", help="Any column's value. May be repeated."),
+    ] = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Give a draft ad's chance, what moves it, and similar past ads."""
+    from competition.appraising.appraisal import appraise
+    from competition.appraising.draft import read_draft
+    from competition.loading import find_contest
+
+    if find_contest(contest).task != "binary":
+        raise InputError(f"appraise needs a binary contest. For {contest}, try `podium recommend`.")
+    dataset = options.open_data(contest, data, encoding)
+    given = {"title": title, "body": body, "price": price, "images": images}
+    given |= {"region": region, "seller": seller, "at": at}
+    found = appraise(dataset, read_draft(dataset, given, facts or []), seed)
+    about = dataset.contest
+    outcome = about.outcome or f"{about.roles.target} = 1"
+    caveats = [ASSOCIATIONS, *filter(None, [about.caveat])]
+    if json:
+        say_json({**asdict(found), "outcome": outcome, "caveats": caveats, "demo": dataset.demo})
+        return
+    demo = ", on generated demo data" if dataset.demo else ""
+    say(
+        f"Chance of {outcome}: {found.probability:.0%} (all past rows: {found.base_rate:.0%}){demo}"
+    )
+    for line in found.notes:
+        say(line)
+    _say_reasons(found)
+    for line in ["", *caveats]:
+        say(line)
+
+
+def _say_reasons(found: "Appraisal") -> None:
+    if found.words:
+        say("\nWords, against the same draft without them")
+        say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in found.words))
+    if found.facts:
+        say("\nFacts, against the values in similar past rows")
+        rows = (
+            [fact["fact"], _brief(fact["value"]), _brief(fact["usual"]), _points(fact["effect"])]
+            for fact in found.facts
+        )
+        say_table(["fact", "draft", "usual", "points"], rows)
+    if found.similar:
+        say("\nSimilar past rows")
+        say_table(list(found.similar[0]), (list(map(_brief, r.values())) for r in found.similar))
+
+
+def _points(effect: float) -> str:
+    return f"{100 * effect:+5.1f}"
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() else f"{value:,.2f}"
+    text = "none" if value is None else str(value)
+    return text if len(text) <= 50 else text[:49] + "…"
