@@ -52,11 +52,13 @@ def _ranking(table: Table, metric: Metric) -> Search:
     rival[entries.row[level]] = True
     cells = np.flatnonzero(rival & ~table.right & (right.sum(axis=1) > 0)[table.row])
     row, rows, k = table.row[cells], table.rows, depth(metric)
-    leads = table.scores[cells].toarray() - right[row]
+    vectors = np.zeros((table.members, rows + len(cells)), dtype=np.float32)
+    for vector, own, rivals in zip(vectors, right.T, table.scores[cells].T.tocsr(), strict=True):
+        vector[:rows], vector[rows:] = own, rivals.toarray() - own[row]
     points = np.append(1 / np.arange(1, k + 1), 0)
 
     def merit(total: Array, count: int) -> float:
         ahead = np.bincount(row[np.flatnonzero(total[rows:] >= 0)], minlength=rows)
         return float(np.sum(points.take(ahead, mode="clip") * (total[:rows] > 0)) / rows)
 
-    return np.ascontiguousarray(np.vstack([right, leads]).T), merit
+    return vectors, merit
