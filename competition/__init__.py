@@ -23,7 +23,7 @@ _PUBLIC = {
     "submission": "competition.api",
     "recommend": "competition.recommending",
     "check": "competition.checking",
-    "score": "competition.checking",
+    "score": "competition.practice.scoring",
 }
 __all__ = list(_PUBLIC)
 

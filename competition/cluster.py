@@ -38,8 +38,19 @@ def map_on_cluster(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             sent = client.submit(bytes, pickle.dumps((function, shared)), pure=False)
+        # Left alone, Dask keeps every fit on the one worker that holds the data.
+        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
         futures = [
-            client.submit(_work, _build(), sent, pickle.dumps(item), pure=False, priority=-order)
+            client.submit(
+                _work,
+                _build(),
+                sent,
+                pickle.dumps(item),
+                pure=False,
+                priority=-order,
+                workers=threads[order % len(threads)] if threads else None,
+                allow_other_workers=bool(threads),
+            )
             for order, item in enumerate(items)
         ]
         try:

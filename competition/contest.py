@@ -38,6 +38,8 @@ class Contest:
     kaggle: str | None = None  # the contest's name in Kaggle's addresses
     references: dict[str, float] = field(default_factory=dict)  # published, on other rows
     demo: str | None = None  # "module:function" that writes a generated contest into a folder
+    outcome: str | None = None  # what a positive label means, to follow "Chance of"
+    caveat: str | None = None  # what it does not mean
 
 
 XBOX = Contest(
@@ -77,6 +79,8 @@ BIKES = Contest(
     split="time",
     optional=frozenset({"price", "images", "posted", "region", "seller"}),
     demo="competition.demo.bikes:write",
+    outcome="going within four weeks",
+    caveat="Taken down is not the same as sold: an ad may be withdrawn, or posted again.",
 )
 
 CONTESTS = {contest.name: contest for contest in (XBOX, BIKES)}

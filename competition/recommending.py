@@ -64,7 +64,7 @@ def _row(
     roles = data.contest.roles
     values: dict[str, object] = {ROW: -1, str(roles.query): query}
     if category is not None:
-        known = data.train[roles.category].drop_nulls().unique().sort() if roles.category else []
+        known = sorted(set(data.train[roles.category].drop_nulls())) if roles.category else []
         if category not in known:
             raise unknown("category", category, known)
         values[str(roles.category)] = category

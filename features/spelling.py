@@ -42,7 +42,7 @@ class Speller:
             if scope in known
             for word, meant in _nearest(group["word"].to_list(), known[scope]["word"].to_list())
         ]
-        schema = pl.Schema({"scope": words["scope"].dtype, "word": pl.String, "meant": pl.String})
+        schema = doubtful.with_columns(meant="word").schema
         table = pl.DataFrame(mended, schema, orient="row")
         return (
             words.join(table, on=["scope", "word"], how="left", maintain_order="left")

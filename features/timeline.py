@@ -44,4 +44,4 @@ class Timeline:
 
 def _running(places: Array) -> Array:
     """At each event, the sum of exp(-distance) over it and the earlier ones."""
-    return np.exp(np.logaddexp.accumulate(places) - places).astype(np.float32)
+    return np.asarray(np.exp(np.logaddexp.accumulate(places) - places), dtype=np.float32)

@@ -29,7 +29,8 @@ def param(default: T, help: str, **limits: Any) -> T:
 def convert(declared: Field[Any], given: object) -> Value:
     """A typed and checked value from what the user gave, as text or otherwise."""
     rule: Rule = declared.metadata["rule"]
-    text, kind = str(given).strip(), type(declared.default)
+    text = str(given).strip()
+    kind: type = type(declared.default)
     wrong = f"Parameter {declared.name} must be {{}}, not {text!r}."
     if kind is bool:
         if text.lower() not in SWITCHES:

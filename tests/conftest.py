@@ -54,3 +54,13 @@ def podium(capsys, tmp_path, monkeypatch):
         return Result(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_log(tmp_path_factory):
+    """The folder of a small generated Xbox contest. Copy it before changing it."""
+    from competition.demo import xbox
+
+    folder = tmp_path_factory.mktemp("small-log")
+    xbox.write(folder, users=900)
+    return folder

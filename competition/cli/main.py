@@ -1,5 +1,6 @@
 """The entry point, and the one place that maps errors to exit codes."""
 
+import io
 import logging
 import pkgutil
 import sys
@@ -34,6 +35,8 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("podium")
     log.handlers = [Notes()]
     log.setLevel(logging.INFO)

@@ -97,6 +97,7 @@ class OwnModel(Model):
         with _users_code(self.name):
             given = self._find()
             settings = dict(self.settings)
+            estimator: Any
             if inspect.isclass(given) or inspect.isfunction(given):
                 known = list(inspect.signature(given).parameters)
                 estimator = given(**{key: settings.pop(key) for key in known if key in settings})

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from competition.checking import find_layout, predictions_for, read_answers
 from competition.contest import Contest
+from competition.contest_file import FileContest
 from competition.loading import find_contest
 from competition.metrics import find_metric
-from competition.reading.table import Column, read_header
-from competition.submission_file import Layout, layout_of
+from competition.reading.table import Column, read_header, read_table
+from competition.submission_file import Layout, layout_of, read_submission
 from competition.tasks import TASKS
 from models.errors import InputError
 from models.predictions import Array, Predictions
@@ -41,7 +41,10 @@ class Answers:
         return "private" if private else next(iter(self.parts))
 
     def predictions(self, file: Path) -> Predictions:
-        return predictions_for(self.contest, self.layout, file, self.truth)
+        """A submission's predictions in the order of the answers."""
+        roles, truth = self.contest.roles, self.truth
+        expected = truth[roles.id] if roles.id else len(truth)
+        return read_submission(file, self.contest, self.layout, expected, truth[roles.target])[0]
 
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
         contest, rows = self.contest, self.parts[part]
@@ -73,9 +76,16 @@ class Answers:
 
 
 def open_answers(contest: str | Path | Contest, path: Path, encoding: str = "utf-8") -> Answers:
-    found, layout = find_contest(contest), find_layout(contest)
-    marks = Column(USAGE, "category", required=False, empty=True)
-    truth = read_answers(found, path, encoding, (marks,))
+    found = find_contest(contest)
+    roles, layout = found.roles, layout_of(found)
+    if isinstance(found, FileContest) and (sample := found.path.parent / found.sample).is_file():
+        layout = layout_of(found, tuple(read_header(sample)))
+    columns = [
+        Column(roles.target, TASKS[found.task].target_kind),
+        Column(USAGE, "category", required=False, empty=True),
+        *([Column(roles.id, "id", unique=True)] if roles.id else []),
+    ]
+    truth = read_table(path, columns, encoding=encoding)
     usage = truth.get_column(USAGE, default=pl.Series(dtype=pl.String)).cast(pl.String)
     usage = usage.str.to_lowercase().fill_null("")
     # The data may have a column of that name with another meaning.
@@ -93,3 +103,16 @@ def open_answers(contest: str | Path | Contest, path: Path, encoding: str = "utf
     if (sample := path.parent / found.sample).is_file():  # the one that was handed out
         layout = layout_of(found, tuple(read_header(sample)))
     return Answers(path, found, layout, truth, parts)
+
+
+def score(
+    contest: str | Path | Contest,
+    file: str | Path,
+    answers: str | Path,
+    *,
+    private: bool = False,
+    encoding: str = "utf-8",
+) -> dict[str, Any]:
+    """The contest's metric as `score`, with the task's other metrics beside it."""
+    truth = open_answers(contest, Path(answers), encoding)
+    return truth.score(truth.predictions(Path(file)), truth.part(private))

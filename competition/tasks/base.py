@@ -29,7 +29,7 @@ class Cells:
 
 
 class Task(ABC):
-    target_kind: Literal["id", "label"]
+    target_kind: Literal["item", "label"]
     side_metrics: tuple[str, ...] = ()
 
     @abstractmethod

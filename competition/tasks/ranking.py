@@ -20,7 +20,7 @@ SLIPS = {
 
 
 class Ranking(Task):
-    target_kind = "id"
+    target_kind = "item"
 
     def write_cells(self, predictions: Candidates, k: int) -> pl.Series:
         return predictions.top(k).list.join(" ")

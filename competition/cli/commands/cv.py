@@ -35,7 +35,7 @@ def command(
         for point in grid(options.parse_settings(settings))
     ]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
-    results = []
+    results: list[object] = []
     for run in evaluate(dataset, recipes, parts, Store(runs), seed, repeats, workers, True):
         if not json:
             if results:

@@ -74,9 +74,9 @@ def _gradients(weights: list[Array], batch: _Batch) -> list[Array]:
 def _train(batches: list[_Batch], random: np.random.Generator) -> list[Array]:
     """Adam with weight decay, and a rate that falls to zero."""
     width = batches[0].inputs.shape[1]
-    shapes = [(width, HIDDEN), HIDDEN, (OWN_WEIGHTS + 1, HIDDEN), HIDDEN, width]
+    shapes = [(width, HIDDEN), (HIDDEN,), (OWN_WEIGHTS + 1, HIDDEN), (HIDDEN,), (width,)]
     weights, means, squares = ([np.zeros(s, dtype=np.float32) for s in shapes] for _ in range(3))
-    weights[0] += random.normal(0, width**-0.5, shapes[0])
+    weights[0] += random.normal(0, width**-0.5, (width, HIDDEN))
     order = np.concatenate([random.permutation(len(batches)) for _ in range(EPOCHS)])
     for step, batch in enumerate(order, 1):
         rate = RATE * (1 - step / len(order))

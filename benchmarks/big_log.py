@@ -1,0 +1,119 @@
+"""A generated log in the shape of the big sister contest. It holds none of that contest's data.
+
+Rows, categories and products all grow with `times`, where 1 is the small contest's 42,365
+training rows and 44 is about the big one's.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from models.predictions import Array
+
+TRAIN_ROWS, TEST_ROWS, CATEGORIES, PRODUCTS = 42_393, 28_241, 35, 28_980
+FILE_PRODUCTS = 5_000
+START, DAYS = np.datetime64("2011-08-11", "ms"), 80
+SYLLABLES = [c + v + e for c in "bdfgklmnprstvz" for v in "aeiou" for e in ("", "n", "r", "x")]
+# The real products have about 120 fields, so some filler makes reading them a fair cost.
+FILLER = "".join(f"<field{n}>generated</field{n}>" for n in range(30))
+
+
+def write(folder: Path, times: int, seed: int = 0) -> dict[str, int]:
+    """Write the contest's files and answers.csv, and return its sizes."""
+    random = np.random.default_rng(seed)
+    products = _products(random, PRODUCTS * times, CATEGORIES * times)
+    log = _clicks(random, products, (TRAIN_ROWS + TEST_ROWS) * times)
+    train, test = log[: TRAIN_ROWS * times], log[TRAIN_ROWS * times :]
+    (catalog := folder / "product_data" / "products").mkdir(parents=True, exist_ok=True)
+    train.write_csv(folder / "train.csv")
+    test.drop("sku").write_csv(folder / "test.csv")
+    test.select("sku").write_csv(folder / "answers.csv")
+    element = pl.format(
+        "<product><sku>{}</sku><name>{} {} {} {} - {}</name><salePrice>{}</salePrice>"
+        f"<categoryPath><category><id>{{}}</id></category></categoryPath>{FILLER}</product>",
+        *("sku", "brand", "line", "model", "kind", "colour", "price", "category"),
+    )
+    for number, part in enumerate(products.iter_slices(FILE_PRODUCTS)):
+        text = part.select(element.str.join("\n")).item()
+        (catalog / f"products_{number:04d}.xml").write_text(f"<products>\n{text}\n</products>")
+    return {
+        "training rows": len(train),
+        "test rows": len(test),
+        "categories": train["category"].n_unique(),
+        "products": len(products),
+        "distinct queries": train["query"].n_unique(),
+        "clicked SKUs": train["sku"].n_unique(),
+    }
+
+
+def _long_tail(random: np.random.Generator, kinds: int, count: int, power: float) -> Array:
+    weights = (np.arange(kinds) + 3.0) ** -power
+    return random.choice(kinds, count, p=weights / weights.sum())
+
+
+def _products(random: np.random.Generator, count: int, categories: int) -> pl.DataFrame:
+    """Sorted by category and, inside one, by falling appeal."""
+    words = pl.Series(["".join(parts) for parts in random.choice(SYLLABLES, (60_000, 3))])
+    shelf = np.sort(
+        np.append(np.arange(categories), _long_tail(random, categories, count - categories, 0.6))
+    )
+    return pl.DataFrame(
+        {
+            "shelf": shelf,
+            "sku": pl.Series(1_000_000 + random.permutation(count)).cast(pl.String),
+            "category": "cat" + pl.Series(shelf).cast(pl.String),
+            "brand": words[(shelf * 7 + _long_tail(random, 40, count, 1.2)) % 5_000].str.head(6),
+            "line": words[(shelf * 131 + _long_tail(random, 600, count, 0.8)) % len(words)],
+            "model": random.integers(1, 900, count),
+            "kind": words[(shelf * 3 + random.integers(3, size=count)) % len(words)],
+            "colour": words[random.integers(12, size=count)],
+            "price": np.round(random.lognormal(3.5, 1, count), 2),
+            "peak": random.uniform(0, DAYS, count),
+        }
+    )
+
+
+def _clicks(random: np.random.Generator, products: pl.DataFrame, count: int) -> pl.DataFrame:
+    sizes = np.bincount(products["shelf"])
+    # About one visit in five goes on to another click on the same shelf.
+    user = np.cumsum(random.random(count) < 0.8)
+    shelf = _long_tail(random, len(sizes), int(user[-1]) + 1, 0.9)[user]
+    place = (random.pareto(1.15, count) * 2.5).astype(np.int64) % sizes[shelf]
+    clicked = products[np.append(0, np.cumsum(sizes))[shelf] + place]
+    day = (
+        np.where(
+            random.random(count) < 0.4,
+            clicked["peak"] + random.exponential(6, count),
+            random.uniform(0, DAYS, count),
+        )
+        % DAYS
+    )
+    asked = START + (day * 86_400_000).astype("timedelta64[ms]")
+    delay = (random.lognormal(3.4, 0.9, count) * 1000).astype("timedelta64[ms]")
+    log = pl.DataFrame(
+        {
+            "user": pl.Series(user).hash().cast(pl.String).str.zfill(40),
+            "sku": clicked["sku"],
+            "category": clicked["category"],
+            "query": _queries(random, clicked),
+            "click_time": asked + delay,
+            "query_time": asked,
+        }
+    )
+    return log[random.permutation(count)]
+
+
+def _queries(random: np.random.Generator, clicked: pl.DataFrame) -> pl.Series:
+    """Some of the name's parts; one query in twelve loses a letter."""
+    chances = {"brand": 0.45, "line": 0.7, "model": 0.3, "kind": 0.35, "colour": 0.05}
+    parts = [
+        pl.when(pl.Series(random.random(len(clicked)) < chance)).then(pl.col(part).cast(pl.String))
+        for part, chance in chances.items()
+    ]
+    text = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    text = pl.when(text == "").then("kind").otherwise(text)
+    at = pl.lit(pl.Series(random.integers(1, 9, len(clicked))))
+    slipped = text.str.head(at) + text.str.slice(at + 1)
+    slips = pl.Series(random.random(len(clicked)) < 1 / 12)
+    return clicked.select(pl.when(slips).then(slipped).otherwise(text)).to_series()

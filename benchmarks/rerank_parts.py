@@ -1,0 +1,45 @@
+"""What each part of `rerank` adds: 5-fold scores without it, paired with the whole model's."""
+
+import argparse
+
+import numpy as np
+
+from competition import load
+from competition.api import cv
+from competition.cli.output import note, say_table
+from competition.metrics import find_metric, resampled_weights, standard_error
+
+VARIANTS: dict[str, dict[str, object]] = {
+    "whole model": {},
+    "without the user's other rows": {"user": False},
+    "without the click's time": {"delay": False},
+    "without both": {"user": False, "delay": False},
+    "as `recommend` runs it": {"user": False, "delay": False, "trees": 0, "networks": 3},
+    "without trends": {"time": False},
+    "without the catalog": {"names": False},
+    "without similar queries": {"neighbours": 1},
+    "without trees": {"trees": 0},
+    "without networks": {"networks": 0},
+    "first stage alone": {"trees": 0, "networks": 0},
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True)
+    parser.add_argument("--jobs", type=int, default=2)
+    arguments = parser.parse_args()
+    data = load("xbox", arguments.data)
+    metric, scorers, rows = find_metric(data.contest.metric), [], []
+    for name, settings in VARIANTS.items():
+        run = cv(data, "rerank", settings, jobs=arguments.jobs)
+        scorers.append(metric.scorer(data.labels, run.oof))
+        gaps = np.array([scorers[-1](w) - scorers[0](w) for w in resampled_weights(data.groups)])
+        change = run.score - scorers[0](np.ones(len(data.labels)))
+        rows.append([name, run.score, change, standard_error(gaps)])
+        note(rows[-1])
+    say_table(["", "MAP@5", "change", "its std. error"], rows)
+
+
+if __name__ == "__main__":
+    main()

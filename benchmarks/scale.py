@@ -1,0 +1,42 @@
+"""Time and memory of `podium submission` on generated logs of growing size."""
+
+import argparse
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks import big_log
+from benchmarks.measure import PODIUM, measure
+from competition.cli.output import note, say, say_table
+from competition.practice.scoring import score
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10, 44])
+    parser.add_argument("--models", nargs="+", default=["query-nb", "rerank"])
+    arguments = parser.parse_args()
+    rows = []
+    # A child's peak memory starts from its parent's, so the large tables stay out of this process.
+    helper = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    for times in arguments.times:
+        with tempfile.TemporaryDirectory() as name:
+            folder, out = Path(name), Path(name, "out.csv")
+            sizes = helper.submit(big_log.write, folder, times).result()
+            say(f"{times}x, generated: " + ", ".join(f"{n:,} {what}" for what, n in sizes.items()))
+            for model in arguments.models:
+                cost = measure(
+                    PODIUM, "submission", "xbox", "--data", folder, "--model", model, "--out", out
+                )
+                scored = helper.submit(score, "xbox", out, folder / "answers.csv").result()
+                rows.append(
+                    [times, model, scored["score"], f"{cost.seconds:.1f}", round(cost.megabytes)]
+                )
+                note(rows[-1])
+    helper.shutdown()
+    say_table(["times", "model", "MAP@5 (generated)", "seconds", "peak MB"], rows)
+
+
+if __name__ == "__main__":
+    main()
