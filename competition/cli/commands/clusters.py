@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 from models.errors import InputError
@@ -6,18 +11,31 @@ from models.errors import InputError
 def command(
     contest: options.ContestName,
     data: options.Data = None,
+    file: Annotated[
+        Path | None, Option("--catalog", help="The product XML alone, in place of --data.")
+    ] = None,
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """List the clusters of the catalog's products, by name."""
+    from competition.contest import CatalogFormat
+    from competition.loading import find_contest
+    from competition.reading.products import read_catalog
+    from competition.reading.sources import Source
     from models.ranking.clustering import cluster_products, list_clusters
 
-    catalog = options.open_data(contest, data, encoding).catalog
+    if file and data:
+        raise InputError("Give --data or --catalog, not both.")
+    catalog = (
+        read_catalog(Source.at(file), find_contest(contest).catalog or CatalogFormat())
+        if file
+        else options.open_data(contest, data, encoding).catalog
+    )
     if catalog is None:
         raise InputError(
-            "The data has no product catalog, so there is nothing to cluster. A ranking "
-            "contest's product XML belongs beside its training file."
+            "The data has no product catalog, so there is nothing to cluster. "
+            "Give the product XML with --catalog."
         )
     found = cluster_products(catalog, seed)
     listed = list_clusters(catalog, found)

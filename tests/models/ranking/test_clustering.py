@@ -60,10 +60,9 @@ def test_the_command_needs_a_catalog(podium):
 
 
 @pytest.mark.parametrize(("folder", "count"), [("xbox", 437), ("xbox-catalog-sample", 34)])
-def test_real_catalogs(podium, shared, tmp_path, folder, count):
-    (tmp_path / "train.csv").symlink_to(shared / "xbox/train.csv")
-    (tmp_path / "small_product_data.xml").symlink_to(shared / folder / "small_product_data.xml")
-    found = podium("clusters", "xbox", "--data", tmp_path, "--json").json
+def test_real_catalogs(podium, shared, folder, count):
+    file = shared / folder / "small_product_data.xml"
+    found = podium("clusters", "xbox", "--catalog", file, "--json").json
     assert sum(len(cluster["products"]) for cluster in found["clusters"]) == count
     assert 2 <= len(found["clusters"]) <= count / 2
     assert found["dropped"]["sku"] == "id"
