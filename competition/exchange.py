@@ -81,16 +81,22 @@ def _row_ids(data: Dataset, rows: pl.DataFrame) -> pl.Series:
     return rows[column] if column else pl.Series("row", np.arange(len(rows))).cast(pl.String)
 
 
+def _key(data: Dataset) -> Column:
+    """A row number is a number, so it may be spelt 7.0; an id is text."""
+    column = data.contest.roles.id
+    return Column(column or "row", "id" if column else "number", unique=True)
+
+
 def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predictions:
     ids = _row_ids(data, data.train)
-    keys = [Column(ids.name, "id", unique=True), Column("fold", "number")]
+    keys = [_key(data), Column("fold", "number")]
     table = _read(data, path, keys, encoding)
     at = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.of_row[at] + 1
     if len(wrong := np.flatnonzero(table["fold"].to_numpy() != expected)):
         row = table.row(int(wrong[0]), named=True)
         raise InputError(
-            f"{path}, line {row[LINE]}: {ids.name} {row[ids.name]!r} has fold {row['fold']:g}, and "
+            f"{path}, line {row[LINE]}: {ids.name} {ids[int(at[wrong[0]])]!r} has fold {row['fold']:g}, and "
             f"the {folds.count} folds of the {folds.split} split put it in {expected[wrong[0]]}; "
             f"{len(wrong):,} rows differ. Predict with the folds from `podium folds`, and give "
             "both commands the same --folds, --split and --seed."
@@ -106,7 +112,7 @@ def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
         check(data, path)
         layout = layout_of(data.contest, data.sample_header)
         return read_submission(path, data.contest, layout, len(ids), data.labels)[0]
-    table = _read(data, path, [Column(ids.name, "id", unique=True)], encoding)
+    table = _read(data, path, [_key(data)], encoding)
     return _predictions(data, path, table[np.argsort(_match(path, table, ids, file, ids))])
 
 
@@ -128,6 +134,8 @@ def _read(data: Dataset, path: Path, keys: list[Column], encoding: str) -> pl.Da
 def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: pl.Series) -> Array:
     """Where each of the table's rows stands in the contest's file."""
     found = table[ids.name]
+    if found.dtype.is_numeric():
+        found = found.cast(pl.String).str.strip_suffix(".0")
     at = positions(found, ids)
     Cells(path, found, table[LINE]).refuse(
         pl.Series(at < 0),

@@ -57,7 +57,9 @@ def test_ranked_items_come_back_with_or_without_scores(podium):
     kept = STORE.find("xbox", "mine")
     assert kept.oof.to_frame().equals(run.oof.to_frame())
     assert kept.test.top(5).equals(run.test.top(5))
-    plain = add(podium, "xbox", table.drop("scores"), "--name", "plain", "--json").json
+    plain = add(
+        podium, "xbox", table.drop("scores").cast({"row": float}), "--name", "plain", "--json"
+    ).json
     assert plain["score"] == run.score
     assert "plain) has no test predictions" in podium("blend", "xbox").err
     assert "no test predictions" in podium("blend", "xbox", "kit", "plain", "--out", "b.csv").err
