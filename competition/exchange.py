@@ -94,9 +94,9 @@ def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predict
     at = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.of_row[at] + 1
     if len(wrong := np.flatnonzero(table["fold"].to_numpy() != expected)):
-        row = table.row(int(wrong[0]), named=True)
+        row, id = table.row(int(wrong[0]), named=True), ids[int(at[wrong[0]])]
         raise InputError(
-            f"{path}, line {row[LINE]}: {ids.name} {ids[int(at[wrong[0]])]!r} has fold {row['fold']:g}, and "
+            f"{path}, line {row[LINE]}: {ids.name} {id!r} has fold {row['fold']:g}, and "
             f"the {folds.count} folds of the {folds.split} split put it in {expected[wrong[0]]}; "
             f"{len(wrong):,} rows differ. Predict with the folds from `podium folds`, and give "
             "both commands the same --folds, --split and --seed."
