@@ -24,6 +24,7 @@ from models.roles import ROW
 
 PEERS = 60  # similar rows that lend their values for a fact that is left out
 WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5
+FEW = 200  # labelled rows
 SLIGHT = 0.002  # a smaller effect of a word is not shown
 SHARES = {"title": 3, "body": 1}  # in likeness: it is the title that says what is on offer
 Values = dict[str, Any]
@@ -49,6 +50,8 @@ def appraise(data: Dataset, draft: Draft, seed: int = 0) -> Appraisal:
         lambda: next(Workers().map(_fit, data, [(unfitted, seed)])),
     )
     notes = [*draft.notes, *_settle_time(data, values)]
+    if len(data.train) < FEW:
+        notes.append(f"The data has only {len(data.train)} labelled rows, so the chance is rough.")
     if roles.group and values.get(roles.group) is None:
         notes.append(f"The {roles.group} is taken to be new, with no earlier rows.")
 

@@ -24,6 +24,7 @@ from models.base import kit_source
 from models.binary.base import PARTS, texts
 from models.binary.held_out import inner_splits
 from models.binary.naive_bayes import NaiveBayes
+from models.errors import InputError
 from models.predictions import Array, Probabilities
 
 
@@ -67,6 +68,11 @@ class Outcome:
 def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
     chosen = np.sort(np.random.default_rng([seed, 2]).permutation(len(data.train))[:size])
     data = replace(data, train=data.train[chosen], labels=data.labels[chosen], test=None)
+    if len(chosen) < folds or min(data.labels.sum(), (data.labels == 0).sum()) < 2:
+        raise InputError(
+            f"The study needs two rows of each class and one for each of its {folds} folds, but "
+            f"drew {len(chosen)}. Use a larger --sample or fewer --folds."
+        )
     dealt, counts, terms = make_folds(data, folds, "random", seed), {}, {}
     for part in PARTS[: len(data.contest.roles.text)]:
         vectors = TermVectors(weighted=False)

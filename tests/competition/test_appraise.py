@@ -99,6 +99,7 @@ def test_a_price_is_not_read_as_another_named_column(ask, folder, tmp_path):
     pl.read_csv(folder / "train.csv")[:50].drop("price", "posted").write_csv(tmp_path / "train.csv")
     found = ask(*TITLE, "--price", 900, "--json", data=tmp_path).json
     assert found["facts"] == []
+    assert any("only 50 labelled rows" in note for note in found["notes"])
     assert "--price is not used" in found["notes"][0]
 
 

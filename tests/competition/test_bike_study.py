@@ -41,6 +41,7 @@ def test_one_model_or_a_wrong_one(podium):
     refused = podium(*SMALL, "--model", "stack")
     assert refused.code == 2
     assert "nb-title" in refused.err
+    assert "larger --sample" in podium("study", "bikes", "--sample", 3).err
 
 
 @pytest.fixture(scope="module")
