@@ -14,6 +14,7 @@ from models.predictions import Array
 TRAIN_ROWS, TEST_ROWS, CATEGORIES, PRODUCTS = 42_393, 28_241, 35, 28_980
 FILE_PRODUCTS = 5_000
 START, DAYS = np.datetime64("2011-08-11", "ms"), 80
+STAMP = "%Y-%m-%d %H:%M:%S%.3f"
 SYLLABLES = [c + v + e for c in "bdfgklmnprstvz" for v in "aeiou" for e in ("", "n", "r", "x")]
 # The real products have about 120 fields, so some filler makes reading them a fair cost.
 FILLER = "".join(f"<field{n}>generated</field{n}>" for n in range(30))
@@ -26,8 +27,8 @@ def write(folder: Path, times: int, seed: int = 0) -> dict[str, int]:
     log = _clicks(random, products, (TRAIN_ROWS + TEST_ROWS) * times)
     train, test = log[: TRAIN_ROWS * times], log[TRAIN_ROWS * times :]
     (catalog := folder / "product_data" / "products").mkdir(parents=True, exist_ok=True)
-    train.write_csv(folder / "train.csv")
-    test.drop("sku").write_csv(folder / "test.csv")
+    train.write_csv(folder / "train.csv", datetime_format=STAMP)
+    test.drop("sku").write_csv(folder / "test.csv", datetime_format=STAMP)
     test.select("sku").write_csv(folder / "answers.csv")
     element = pl.format(
         "<product><sku>{}</sku><name>{} {} {} {} - {}</name><salePrice>{}</salePrice>"

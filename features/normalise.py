@@ -5,10 +5,13 @@ import polars as pl
 # Single letters are not in the table: they are also a pronoun and the X of "x box".
 _NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {
-    numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1
+    f" {numeral} ": f" {value} "
+    for value, numeral in enumerate(_NUMERALS.split(), 2)
+    if len(numeral) > 1
 }
 # Latin letters that carry no separable accent.
 LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ς": "σ"}
+LETTERS |= dict.fromkeys("'’`", "")  # an apostrophe does not end a word
 
 
 def normalise(texts: pl.Series) -> pl.Series:
@@ -16,20 +19,28 @@ def normalise(texts: pl.Series) -> pl.Series:
 
     Accents go only from Latin letters, since in other scripts a mark makes another letter.
     """
-    distinct = texts.fill_null("").unique()
     words = (
-        distinct.str.replace_all("[™®©℠]", " ")
+        pl.col("text")
+        .str.replace_all("[™®©℠]", " ")
         .str.normalize("NFKD")
         .str.to_lowercase()
         .str.replace_all(r"(\p{Latin})\p{M}+", "$1")
         .str.normalize("NFC")
         .str.replace_many(LETTERS)
-        .str.replace_all("['’`]", "")
         .str.extract_all(r"[\p{L}\p{M}]+|\p{N}+")
-        .list.eval(pl.element().replace(ROMAN))
-        .list.join(" ")
+        .list.join("  ")  # so that each word has a space of its own on either side
+    )
+    numbered = (
+        (" " + words + " ")
+        .str.replace_many(ROMAN)
+        .str.replace_all("  ", " ", literal=True)
+        .str.strip_chars(" ")
         # After a word, a lone V is a sequel's number. So is an X, at the end of the text.
         .str.replace_all(r"(\p{L}) v\b", "$1 5")
         .str.replace(r"(\p{L}) x$", "$1 10")
     )
-    return texts.fill_null("").replace_strict(distinct, words, return_dtype=pl.String)
+    typed = texts.fill_null("").to_frame("text")
+    distinct = typed.unique().lazy().with_columns(normal=numbered).collect(engine="streaming")
+    return typed.join(distinct, on="text", how="left", maintain_order="left")["normal"].alias(
+        texts.name
+    )

@@ -8,6 +8,7 @@ import polars as pl
 from lxml import etree
 
 from competition.contest import CatalogFormat
+from competition.jobs import Workers, cores
 from competition.reading.columns import Column, type_columns
 from competition.reading.sources import Source
 from models.catalog import DETAILS_LIMIT, Catalog
@@ -21,56 +22,66 @@ COLUMNS = (
     Column("rank", "number", empty=True),
     Column("released", "time", empty=True),
 )
-SCHEMA = {**{column.name: pl.String for column in COLUMNS}, "file": pl.Int32, "line": pl.Int64}
+SCHEMA = {
+    **{column.name: pl.String for column in COLUMNS},
+    "file": pl.Categorical,
+    "line": pl.Int64,
+}
 BATCH = 20_000
+Details = dict[str, dict[str, str]]
 
 
 def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
     """One row an item, sorted by id. Of a product's repeats, the first counts."""
-    files: list[str] = []
-    batches: list[pl.DataFrame] = []
-    rows: list[tuple[str | int | None, ...]] = []
-    details: dict[str, dict[str, str]] | None = {}
-    paths = [_any_namespace(getattr(layout, column.name)) for column in COLUMNS]
-    for file, stream in source.streams(".xml"):
-        files.append(file)
-        for product in _products(stream, replace(source, label=file), layout.product):
-            item, *others = (
-                _find(product, path, last=column.name == "category")
-                for column, path in zip(COLUMNS, paths, strict=True)
-            )
-            if not item:
-                raise InputError(
-                    f"{file}, line {product.sourceline}: this <{layout.product}> has no "
-                    f"<{layout.item}>. Add one, or remove the product."
-                )
-            rows.append((item, *others, len(files) - 1, product.sourceline))
-            if details is not None and item not in details:
-                details[item] = _fields(product)
-                details = details if len(details) <= DETAILS_LIMIT else None
-            if len(rows) == BATCH:
-                batches.append(pl.DataFrame(rows, SCHEMA, orient="row"))
-                rows = []
-    text = pl.concat([*batches, pl.DataFrame(rows, SCHEMA, orient="row")])
+    details: Details = {}
+    parts, waiting = [pl.DataFrame(schema=SCHEMA)], source.parts(".xml")
+    while waiting and len(details) <= DETAILS_LIMIT:
+        parts.append(_read_part(layout, waiting.pop(0), details=details))
+    # Only a large catalog has files left, which are worth starting processes for.
+    parts += Workers(cores()).map(_read_part, layout, waiting)
+    text = pl.concat(parts).unique("item", keep="first", maintain_order=True)
     if text.is_empty():
         raise InputError(
             f"{source.label} holds no <{layout.product}> elements. Mend the catalog, or remove it."
         )
-    text = text.unique("item", keep="first", maintain_order=True)
     typed = type_columns(
-        text, COLUMNS, lambda row: f"{files[text['file'][row]]}, line {text['line'][row]}"
+        text, COLUMNS, lambda row: f"{text['file'][row]}, line {text['line'][row]}"
     )
     products = typed.drop("file", "line").sort("item")
-    if details is None:
+    if len(details) > DETAILS_LIMIT:
         return Catalog(products)
     fields = [details[item] for item in text["item"].sort()]
     names = dict.fromkeys(name for product in fields for name in product)
     return Catalog(products, pl.DataFrame(fields, dict.fromkeys(names, pl.String)))
 
 
+def _read_part(
+    layout: CatalogFormat, part: Source, threads: int = 1, details: Details | None = None
+) -> pl.DataFrame:
+    """The products' columns as text. Adds their fields to `details`, until that is over full."""
+    batches: list[pl.DataFrame] = []
+    rows: list[tuple[str | int | None, ...]] = []
+    finder = _Finder([getattr(layout, column.name) for column in COLUMNS])
+    for file, stream in part.streams(".xml"):
+        for product in _products(stream, replace(part, label=file), layout.product):
+            item, *others = finder.texts(product)
+            if not item:
+                raise InputError(
+                    f"{file}, line {product.sourceline}: this <{layout.product}> has no "
+                    f"<{layout.item}>. Add one, or remove the product."
+                )
+            rows.append((item, *others, file, product.sourceline))
+            if details is not None and len(details) <= DETAILS_LIMIT and item not in details:
+                details[item] = _fields(product)
+            if len(rows) == BATCH:
+                batches.append(pl.DataFrame(rows, SCHEMA, orient="row"))
+                rows = []
+    return pl.concat([*batches, pl.DataFrame(rows, SCHEMA, orient="row")])
+
+
 def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
     """Each product that is not inside another. It is freed when the next is asked for."""
-    tag = _any_namespace(tag)
+    tag = f"{{*}}{tag}"
     # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
     elements = etree.iterparse(
         stream, tag=tag, resolve_entities="internal", remove_comments=True, remove_pis=True
@@ -94,16 +105,32 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
         ) from error
 
 
-def _any_namespace(path: str) -> str:
-    return "/".join(f"{{*}}{step}" for step in path.split("/"))
+class _Finder:
+    """Follows each column's path, in any namespace.
 
+    One pass over a product's children is several times as fast as a `find` for each column,
+    which counts over a million products.
+    """
 
-def _find(product: Any, path: str, last: bool) -> str | None:
-    # iterchildren is several times as fast as findall, which counts over a million products.
-    found = [product]
-    for step in path.split("/"):
-        found = [child for element in found for child in element.iterchildren(step)]
-    return _text(found[-1 if last else 0]) if found else None
+    def __init__(self, paths: list[str]) -> None:
+        steps = [path.split("/") for path in paths]
+        self.tags = [f"{{*}}{first}" for first, *_ in steps]
+        self.routes = [
+            (first, [f"{{*}}{step}" for step in rest], -1 if column.name == "category" else 0)
+            for column, (first, *rest) in zip(COLUMNS, steps, strict=True)
+        ]
+
+    def texts(self, product: Any) -> list[str | None]:
+        children: dict[str, list[Any]] = {}
+        for child in product.iterchildren(*self.tags):
+            children.setdefault(child.tag.rpartition("}")[2], []).append(child)
+        texts = []
+        for first, rest, which in self.routes:
+            found = children.get(first, [])
+            for step in rest:
+                found = [child for element in found for child in element.iterchildren(step)]
+            texts.append(_text(found[which]) if found else None)
+        return texts
 
 
 def _text(element: Any) -> str:

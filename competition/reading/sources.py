@@ -87,6 +87,13 @@ class Source:
                 unpacked.seek(0)
                 yield cast("IO[bytes]", unpacked)
 
+    def parts(self, suffix: str) -> list["Source"]:
+        """What `streams` would read, in pieces that other processes can open."""
+        if not isinstance(self.entry, Path) or not self.entry.is_dir():
+            return [self]
+        files = [f for f in self.files() if f.has_suffix(suffix, f"{suffix}.gz", *TARS)]
+        return [Source.at(path) for path in dict.fromkeys(file.path for file in files)]
+
     def streams(self, suffix: str) -> Iterator[tuple[str, IO[bytes]]]:
         """The name and bytes of this file, or of each one with that suffix that it holds."""
         for file in self.files():

@@ -32,7 +32,8 @@ REMEDY = "Write it like 2011-09-25 13:38:14."
 
 
 def parse_times(cells: pl.Series) -> pl.Series:
-    times = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    usual = cells.str.replace("T", " ", literal=True)
+    times = usual.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
     if times.null_count() == cells.null_count():
         return times

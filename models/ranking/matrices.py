@@ -46,15 +46,20 @@ def keep_top(scores: sparse.csr_array, width: int) -> sparse.csr_array:
 
 
 def best_products(
-    left: sparse.csr_array, right: sparse.csr_array, width: int, least: float = 0
+    left: sparse.csr_array, right: sparse.csr_array, width: int, least: float = 0, near: float = 0
 ) -> sparse.csr_array:
-    """`keep_top(left @ right)` without entries under `least`, a slice at a time to save memory."""
+    """`keep_top(left @ right)`, a slice at a time to save memory.
+
+    Entries under `least`, or under `near` times their row's best, go before the costly sort.
+    """
     work = np.append(0, np.cumsum(np.diff(right.indptr)[left.indices]))[left.indptr]
     cuts = np.flatnonzero(np.diff(work[:-1] // PRODUCTS_AT_ONCE)) + 1
     parts = []
     for start, stop in pairwise([0, *cuts, left.shape[0]]):
         part = left[start:stop] @ right
-        part.data[part.data < least] = 0
+        lengths = np.diff(part.indptr)
+        best = np.maximum.reduceat(np.append(part.data, 0), part.indptr[:-1])
+        part.data[part.data < np.repeat(np.maximum(near * best, least), lengths)] = 0
         part.eliminate_zeros()
         parts.append(keep_top(part, width))
     return sparse.vstack(parts, format="csr")

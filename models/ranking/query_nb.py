@@ -106,7 +106,7 @@ class QueryNB(RankingModel):
         if self.nearest:
             scopes = queries["scope"].to_numpy()
             vectors = self.index.transform(words(queries["text"], scopes), scopes)
-            near = best_products(vectors, self.postings, self.neighbours)
+            near = best_products(vectors, self.postings, self.neighbours, near=0.35)
             near.data **= 4
             # The more often this very query was seen, the less its neighbours matter.
             chances = (

@@ -31,7 +31,7 @@ USUAL_DELAY = 3.5  # log seconds, for when the click's time is not used
 
 @dataclass
 class Rerank(RankingModel):
-    trees: int = param(120, "LightGBM trees; 0 for none", least=0)
+    trees: int = param(70, "LightGBM trees; 0 for none", least=0)
     networks: int = param(2, "Neural networks averaged with the trees; 0 for none", least=0)
     inner_folds: int = param(8, "Folds that keep a row's own click out of its features", least=2)
     neighbours: int = param(30, "Known queries that a query borrows clicks from", least=1)

@@ -12,7 +12,7 @@ from models.predictions import Array
 from models.ranking.rerank.pairs import Pairs
 
 HIDDEN = 64
-EPOCHS = 12
+EPOCHS = 10
 BATCH = 128  # rows
 RATE = 0.004
 DECAY = 0.2
@@ -57,8 +57,8 @@ class _Batch:
 def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, Array]:
     inner, bias, item_bias, outer, direct = weights
     hidden = inputs @ inner
-    hidden += (bias + item_bias)[item]
-    np.maximum(hidden, 0, out=hidden)
+    hidden += (bias + item_bias).take(item, axis=0)
+    np.maximum(hidden, np.zeros_like(bias), out=hidden)
     return hidden, hidden @ outer + inputs @ direct
 
 

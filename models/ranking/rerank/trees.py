@@ -20,7 +20,7 @@ SETTINGS = {
     # The networks and the other slices of rows take the other cores.
     "num_threads": 1,
 }
-TOTAL_STEP = 12  # the learning rate times the number of trees
+TOTAL_STEP = 11  # the learning rate times the number of trees
 
 
 class Trees:

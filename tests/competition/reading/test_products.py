@@ -99,3 +99,16 @@ def test_the_organisers_catalog(shared):
     assert len(found.products) == len(found.details) == 34
     assert found.products["name"].str.len_chars().min() > 0
     assert found.products["released"].count() > 30
+
+
+def test_the_rest_of_a_large_folder_is_read_by_other_processes(tmp_path, monkeypatch):
+    for number in range(5):
+        (tmp_path / f"{number}.xml").write_text(
+            f"<p><product><sku>{number % 4}</sku><name>file {number}</name></product></p>"
+        )
+    monkeypatch.setattr(products, "DETAILS_LIMIT", 1)
+    catalog = products.read_catalog(Source.at(tmp_path), CatalogFormat())
+    assert catalog.products["name"].to_list() == [f"file {number}" for number in range(4)]
+    (tmp_path / "3.xml").write_text("<p><product></p>")
+    with pytest.raises(InputError, match=r"3\.xml, line 1"):
+        products.read_catalog(Source.at(tmp_path), CatalogFormat())
