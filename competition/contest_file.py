@@ -32,6 +32,7 @@ BINARY_METRICS = ("auc", "logloss", "accuracy")
 @dataclass(frozen=True)
 class FileContest(Contest):
     path: Path = Path(FILE_NAME)
+    keys: tuple[str, ...] = ()  # those that the file sets
 
 
 class _BadKey(Exception):
@@ -89,6 +90,7 @@ def _contest(given: dict[str, Any], path: Path) -> FileContest:
         k=k,
         catalog=_catalog(values),
         path=path,
+        keys=tuple(sorted(values)),
         **{**settings, "split": split},
     )
 

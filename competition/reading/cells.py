@@ -1,9 +1,20 @@
 """What the parsers of single columns share."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 # How R, pandas, databases and spreadsheets write "no value". Only numbers and times heed these.
-NO_VALUE = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "\\n"]
+NO_VALUE = [
+    *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!", "none", "\\n"),
+    *("?", ".", "-", "--", "–", "—"),
+]
+# Like cells of a companion file. They are read only if a column leaves its own reading open.
+Witness = Callable[[], pl.Series]
+
+
+def no_witness() -> pl.Series:
+    return pl.Series(dtype=pl.String)
 
 
 class BadCell(Exception):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import polars as pl
 
-from competition.reading.cells import BadCell, only, refuse, shown
-from competition.reading.numbers import parse_numbers
+from competition.reading.cells import BadCell, Witness, no_witness, only, refuse, shown
+from competition.reading.numbers import is_number, parse_numbers
 from competition.reading.times import parse_times
 from models.errors import InputError
 
@@ -27,16 +28,37 @@ class Column:
     required: bool = True
     unique: bool = False
     empty: bool = False  # whether a cell may be empty
+    words: bool = False  # whether a word among numbers, such as "free", counts as empty
+
+
+class Companion:
+    """A table saved with another, as test.csv is with train.csv. It is read only when asked."""
+
+    def __init__(self, read: Callable[[], pl.DataFrame], columns: Sequence[Column]) -> None:
+        self.read, self.columns = cache(read), columns
+
+    def witness(self, column: Column) -> Witness:
+        """For numbers, the column of the same name. For times, every column of times."""
+        alike = [c.name for c in self.columns if c.kind == column.kind]
+        names = [name for name in alike if column.kind == "time" or name == column.name]
+        return lambda: pl.concat(
+            [no_witness(), *(self.read()[name] for name in names if name in self.read())]
+        ).str.strip_chars()
 
 
 def type_columns(
-    text: pl.DataFrame, columns: Sequence[Column], place: Callable[[int], str], delimiter: str = ","
+    text: pl.DataFrame,
+    columns: Sequence[Column],
+    place: Callable[[int], str],
+    delimiter: str = ",",
+    beside: Companion | None = None,
 ) -> pl.DataFrame:
     """Type those of the columns that `text` has. `place` names a row's file and line."""
     for column in columns:
         if column.name in text.columns:
+            witness = beside.witness(column) if beside else no_witness
             try:
-                typed = type_column(text[column.name], column, delimiter)
+                typed = type_column(text[column.name], column, delimiter, witness)
             except BadCell as bad:
                 raise InputError(f"{place(bad.row)}: {bad}") from None
             if column.unique and typed.drop_nulls().n_unique() < typed.count():
@@ -50,7 +72,9 @@ def type_columns(
     return text
 
 
-def type_column(text: pl.Series, column: Column, delimiter: str = ",") -> pl.Series:
+def type_column(
+    text: pl.Series, column: Column, delimiter: str = ",", witness: Witness = no_witness
+) -> pl.Series:
     if column.kind == "text" and column.empty:
         return text.fill_null("")
     cells = text.str.strip_chars()
@@ -59,9 +83,10 @@ def type_column(text: pl.Series, column: Column, delimiter: str = ",") -> pl.Ser
         case "text":
             typed = only(text, cells.is_not_null())
         case "number":
-            typed = parse_numbers(cells, delimiter)
+            cells = only(cells, is_number(cells)) if column.words else cells
+            typed = parse_numbers(cells, delimiter, witness)
         case "time":
-            typed = parse_times(cells)
+            typed = parse_times(cells, witness)
         case "label":
             typed = _labels(cells)
         case "id" | "item":

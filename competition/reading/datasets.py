@@ -1,5 +1,6 @@
 """A contest's tables and catalog, put together as a Dataset."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ import polars as pl
 from competition.contest import CatalogFormat, Contest
 from competition.contest_file import FileContest
 from competition.dataset import Dataset
+from competition.layout import read_sample
 from competition.reading.columns import Kind
+from competition.reading.frames import companion_frame
 from competition.reading.products import read_catalog
 from competition.reading.sources import Source, data_folder
-from competition.reading.table import Column, read_header, read_table, type_frame
+from competition.reading.table import Column, companion, read_table, type_frame
 from models.errors import InputError
 from models.roles import ROW, Roles
 
@@ -46,27 +49,41 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
 
 def read_dataset(contest: Contest, path: Path, encoding: str) -> Dataset:
     folder, train = data_folder(path, contest.train)
-    test, sample = folder.find(contest.test), folder.find(contest.sample)
+    test, sample = _find(contest, folder, "test"), _find(contest, folder, "sample")
     catalog = _find_catalog(contest, folder)
-    rows = read_table(train, contest_columns(contest), encoding=encoding)
+    columns = contest_columns(contest)
+    beside = companion(test, contest_columns(contest, target=False), encoding)
+    rows = read_table(train, columns, encoding=encoding, beside=beside)
     data = _labelled(contest, rows, train.label)
     if test:
-        rows = read_table(test, contest_columns(data.contest, target=False), encoding=encoding)
-        data = _with_test(data, rows)
+        wanted = _test_columns(contest, data, rows.columns)
+        beside = companion(train, columns, encoding)
+        rows = read_table(test, wanted, encoding=encoding, beside=beside)
+        data = _with_test(data, rows, train.label, test.label)
     if sample:
-        names = filter(None, (contest.roles.id, contest.roles.target))
-        header = read_header(sample, [Column(name, "text") for name in names], encoding=encoding)
-        data = replace(data, sample_header=tuple(header))
+        data = replace(data, sample=read_sample(contest, sample, encoding))
     files = [file.path for source in (train, test, sample) if source for file in source.files()]
     return _with_catalog(replace(data, files=(*data.files, *files), path=path), catalog)
 
 
 def type_dataset(contest: Contest, train: Any, test: Any, catalog: Path | None) -> Dataset:
-    data = _labelled(contest, type_frame(train, contest_columns(contest), "train"), "train")
+    columns, unlabelled = contest_columns(contest), contest_columns(contest, target=False)
+    beside = None if test is None else companion_frame(test, unlabelled, "test")
+    rows = type_frame(train, columns, "train", beside)
+    data = _labelled(contest, rows, "train")
     if test is not None:
-        columns = contest_columns(data.contest, target=False)
-        data = _with_test(data, type_frame(test, columns, "test"))
+        wanted = _test_columns(contest, data, rows.columns)
+        rows = type_frame(test, wanted, "test", companion_frame(train, columns, "train"))
+        data = _with_test(data, rows, "train", "test")
     return _with_catalog(data, Source.at(catalog) if catalog else None)
+
+
+def _find(contest: Contest, folder: Source, key: str) -> Source | None:
+    name = getattr(contest, key)
+    found = folder.find(name)
+    if found is None and isinstance(contest, FileContest) and key in contest.keys:
+        raise _absent(contest, folder, name, f"{key} file")
+    return found
 
 
 def _find_catalog(contest: Contest, folder: Source) -> Source | None:
@@ -74,15 +91,20 @@ def _find_catalog(contest: Contest, folder: Source) -> Source | None:
         return None
     found = next(filter(None, map(folder.find, contest.catalog.files)), None)
     if found is None and isinstance(contest, FileContest):
-        raise InputError(
-            f"{folder.label} has no {contest.catalog.files[0]}, which {contest.path} names as the "
-            "catalog. Correct the name, or remove the key."
-        )
+        raise _absent(contest, folder, contest.catalog.files[0], "catalog")
     return found
 
 
+def _absent(contest: FileContest, folder: Source, name: str, what: str) -> InputError:
+    return InputError(
+        f"{folder.label} has no {name}, which {contest.path} names as the {what}. "
+        "Correct the name, or remove the key."
+    )
+
+
 def _labelled(contest: Contest, rows: pl.DataFrame, name: str) -> Dataset:
-    """The training rows, under a contest that requires just the optional columns they have."""
+    """The training rows, under a contest that requires just the optional columns they fill."""
+    rows = rows.drop(n for n in contest.optional if n in rows and rows[n].is_null().all())
     labels = rows[contest.roles.target]
     if contest.task == "binary" and labels.n_unique() < 2:
         raise InputError(
@@ -99,8 +121,26 @@ def _labelled(contest: Contest, rows: pl.DataFrame, name: str) -> Dataset:
     return Dataset(contest, _numbered(rows.drop(labels.name), 0), labels, files=files)
 
 
-def _with_test(data: Dataset, rows: pl.DataFrame) -> Dataset:
-    return replace(data, test=_numbered(rows, len(data.train)))
+def _test_columns(contest: Contest, data: Dataset, header: Iterable[str]) -> list[Column]:
+    """Those in use and, untyped, the optional ones that the training header lacks."""
+    return [
+        column if column.name in data.train else replace(column, kind="category")
+        for column in contest_columns(contest, target=False)
+        if column.name in data.train or column.name not in header
+    ]
+
+
+def _with_test(data: Dataset, rows: pl.DataFrame, train: str, test: str) -> Dataset:
+    used = data.train.drop(ROW).columns
+    lacking = [(name, test, train) for name in used if name not in rows]
+    lacking += [(c.name, train, test) for c in rows if c.name not in used and c.count()]
+    if lacking:
+        name, without, other = lacking[0]
+        raise InputError(
+            f"{without}: the column {name!r} is missing, though {other} has it. Add it, or "
+            f"remove it from {other} to do without it."
+        )
+    return replace(data, test=_numbered(rows.select(used), len(data.train)))
 
 
 def _with_catalog(data: Dataset, source: Source | None) -> Dataset:

@@ -6,13 +6,24 @@ from typing import Any
 import polars as pl
 
 from competition.reading.cells import BadCell, refuse
-from competition.reading.columns import Column, type_columns
+from competition.reading.columns import Column, Companion, type_columns
 from competition.reading.header import locate
 from models.errors import InputError
 
 
-def type_frame(frame: Any, columns: Sequence[Column], name: str) -> pl.DataFrame:
+def type_frame(
+    frame: Any, columns: Sequence[Column], name: str, beside: Companion | None = None
+) -> pl.DataFrame:
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
+    text = _text(frame, columns, name)
+    return type_columns(text, columns, lambda row: f"{name}, row {row}", beside=beside)
+
+
+def companion_frame(frame: Any, columns: Sequence[Column], name: str) -> Companion:
+    return Companion(lambda: _text(frame, columns, name), columns)
+
+
+def _text(frame: Any, columns: Sequence[Column], name: str) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, pl.DataFrame):
@@ -26,14 +37,13 @@ def type_frame(frame: Any, columns: Sequence[Column], name: str) -> pl.DataFrame
     if not len(frame):
         raise InputError(f"{name} has no rows.")
     try:
-        text = pl.DataFrame(
+        return pl.DataFrame(
             _as_text(_series(frame, positions[column.name]).alias(column.name), column, name)
             for column in columns
             if column.name in positions
         )
     except BadCell as bad:
         raise InputError(f"{name}, row {bad.row}: {bad}") from None
-    return type_columns(text, columns, lambda row: f"{name}, row {row}")
 
 
 def _series(frame: Any, at: int) -> pl.Series:
@@ -63,6 +73,8 @@ def _as_text(values: pl.Series, column: Column, name: str) -> pl.Series:
                 "text (in pandas, dtype=str).",
             )
             values = values.cast(pl.Int64)
+        elif column.kind == "number":  # so that 1.125 cannot be taken for a thousand and more
+            return values.cast(pl.String).str.replace(r"\.[0-9]{3}$", "${0}0")
     elif dtype == pl.Boolean and column.kind == "number":
         values = values.cast(pl.Int8)
     elif isinstance(dtype, pl.Datetime) and dtype.time_zone:

@@ -4,9 +4,11 @@ import csv
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+
+from rapidfuzz.distance import OSA
 
 from competition.reading.cells import shown
 from competition.reading.columns import LINE, Column
@@ -17,6 +19,7 @@ HEADER_LINES = 100  # the header is among this many first lines
 LINE_START = 100_000  # characters of a line in which the names are sought
 COLUMN_LIMIT = 10_000
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
+NO_TYPOS = ("poster",)  # columns in their own right, one letter from a wanted one
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,22 @@ def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header
         line = first + reader.line_num
 
 
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """The most alike of the names, if any is alike: by its spelling, or by holding the other."""
+    key, known = name_key(name), {name_key(other): other for other in names}
+    holding = [other for other in known if key in other.split("_") or other in key.split("_")]
+    found = get_close_matches(key, known, n=1) or holding
+    return known[found[0]] if found else None
+
+
+def _is_typo(name: str, wanted: str) -> bool:
+    """One letter is added, dropped, changed or swapped. Short words are all that near."""
+    key = name_key(name)
+    if len(wanted) < 5 or key in NO_TYPOS or key[-1:].isdigit():
+        return False
+    return OSA.distance(key, name_key(wanted), score_cutoff=1) <= 1
+
+
 def locate(
     names: Sequence[str], columns: Sequence[Column], place: str, extra: bool = False
 ) -> dict[str, int]:
@@ -91,15 +110,21 @@ def locate(
             positions[column.name] = found[0]
     taken = set(positions.values())
     others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
+    spare = [name for name in others.values() if name]
     for column in columns:
-        if column.required and column.name not in positions:
-            spare = {keys[at]: name for at, name in others.items() if name}
-            nearest = get_close_matches(name_key(column.name), spare, n=1, cutoff=0)
-            hint = f" The nearest name is {shown(spare[nearest[0]])}." if nearest else ""
+        if column.name in positions:
+            continue
+        missing = f"{place}: the column {column.name!r} is missing"
+        if column.required:
+            near = nearest(column.name, spare)
+            held = ", ".join(map(shown, names[:30])) + ", …" * (len(names) > 30)
+            hint = f"The nearest name is {shown(near)}" if near else f"The columns are {held}"
             needed = ", ".join(column.name for column in columns if column.required)
+            raise InputError(f"{missing}. {hint}. The header must name: {needed}.")
+        if typo := next((name for name in spare if _is_typo(name, column.name)), None):
             raise InputError(
-                f"{place}: the column {column.name!r} is missing.{hint} "
-                f"The header must name: {needed}."
+                f"{missing}, and {shown(typo)} looks like a misspelling of it. Correct the name "
+                "or, if it is another column, give it a name that is less alike."
             )
     if extra:
         for at, name in others.items():

@@ -8,8 +8,12 @@ from competition.reading.columns import LABELS, Column
 
 SHAPES = {
     "number": re.compile(r"[^\d]{0,4}\d[\d.,' ]*(?:[eE][-+]?\d+)?[^\d]{0,4}"),
-    "time": re.compile(r".{0,20}\d[-/. ,]+\w+[-/. ,]+\d.{0,30}|.{0,20}\d, \d{4}.{0,30}"),
+    "time": re.compile(
+        r".{0,20}\d[-/. ,]+\w+[-/. ,]+\d.{0,30}|.{0,20}\d, \d{4}.{0,30}"
+        r"|(?:19|20)\d{6}(?:[T ].{4,30})?|\d\d?[A-Za-z]{3}\d{2,4}"
+    ),
 }
+INCHES = re.compile(r"(?<![\d.,])\d\d?(?:[.,]\d\d?)?$")
 
 
 def swallows_rows(fields: list[str], at: int, between: str, columns: Mapping[int, Column]) -> bool:
@@ -17,23 +21,39 @@ def swallows_rows(fields: list[str], at: int, between: str, columns: Mapping[int
 
     A stray quote that a later inch mark closes makes one record of the right length. It is told
     from a real body of several lines by its first and last lines, which complete the two rows.
+    Each cell that suits its column speaks for a merge, and each that does not speaks against.
     """
     lines = fields[at].split("\n")
     end, start = lines[0].split(between), lines[-1].split(between)
     after = len(fields) - at - 1
     if len(end) <= after or len(start) <= at:
         return False
-    if all(piece.startswith(" ") for piece in end[1:] + start[1:]):
-        return False  # prose has a space after its commas
     # Whoever opened the quote may have meant it to hold delimiters, so count from the outside.
-    return is_row([*start[:at], "", *end[len(end) - after :]], fields, columns)
+    cells = [*start[:at], "", *end[len(end) - after :]]
+    fits = _all_fits(cells, fields, columns)
+    labels = (place for place, column in columns.items() if column.kind == "label")
+    if any(place != at and not fits[place] for place in labels):
+        return False
+    if not after and len(end) > 1 and not end[-1].strip():
+        return False  # "Hi all,"
+    signs = fits.count(True) - fits.count(False)
+    if lines[-1][-1:].isdigit():  # the closing quote may be an inch mark
+        exact = len(end) == after + 1 and len(start) == at + 1
+        signs += 2 if exact and INCHES.search(start[-1][-9:]) else 1
+    if all(piece.startswith(" ") for piece in end[1:] + start[1:]):
+        signs -= 3  # prose has a space after its commas
+    return signs > 0
 
 
-def is_row(cells: list[str], known: list[str], columns: Mapping[int, Column]) -> bool:
-    """Whether some cell clearly suits its column and none clearly does not. `known` is a row."""
-    pairs = enumerate(zip(cells, known, strict=True))
-    fits = {_fits(cell.strip(), other.strip(), columns.get(at)) for at, (cell, other) in pairs}
+def is_row(cells: list[str], columns: Mapping[int, Column]) -> bool:
+    """Whether some cell clearly suits its column and none clearly does not."""
+    fits = _all_fits(cells, [""] * len(cells), columns)
     return True in fits and False not in fits
+
+
+def _all_fits(cells: list[str], row: list[str], columns: Mapping[int, Column]) -> list[bool | None]:
+    pairs = enumerate(zip(cells, row, strict=True))
+    return [_fits(cell.strip(), other.strip(), columns.get(at)) for at, (cell, other) in pairs]
 
 
 def _fits(cell: str, other: str, column: Column | None) -> bool | None:

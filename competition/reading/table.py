@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from competition.reading.columns import LINE, Column, type_columns
+from competition.reading.columns import LINE, Column, Companion, type_columns
 from competition.reading.frames import type_frame
-from competition.reading.header import HEADER_LINES, find_header, locate
+from competition.reading.header import HEADER_LINES, Header, find_header, locate
 from competition.reading.lost_rows import is_row, swallows_rows
 from competition.reading.records import QUOTING, Record, parse, read_lines
 from competition.reading.sources import Source
@@ -38,11 +38,13 @@ def read_table(
     lines: bool = False,
     extra: bool = False,
     empty: bool = False,
+    beside: Companion | None = None,
 ) -> pl.DataFrame:
     """The columns, typed, under the given names and in their order. Absent optional ones stay so.
 
     `lines` adds LINE, each row's line in the file; `extra` keeps the other named columns as text;
-    `empty` accepts a table that has a header and no rows.
+    `empty` accepts a table that has a header and no rows. What a column of numbers or times leaves
+    open, the table `beside` it may settle.
     """
     source = Source.at(path)
     text = read_text(source, columns, encoding, extra)
@@ -52,9 +54,15 @@ def read_table(
     words = (c.name for c in columns if c.kind in ("text", "category") and c.name in text.cells)
     cells = text.cells.with_columns(unguarded(text.cells[name]) for name in words)
     table = type_columns(
-        cells, columns, lambda row: f"{source.label}, line {numbers[row]}", text.delimiter
+        cells, columns, lambda row: f"{source.label}, line {numbers[row]}", text.delimiter, beside
     )
     return table if lines else table.drop(LINE)
+
+
+def companion(source: Source | None, columns: Sequence[Column], encoding: str) -> Companion | None:
+    if source is None:
+        return None
+    return Companion(lambda: read_text(source, columns, encoding, extra=False).cells, columns)
 
 
 def read_header(
@@ -68,29 +76,43 @@ def read_header(
     )
 
 
-def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> Text:
-    file, lines = source.label, read_lines(source, encoding)
+@dataclass(frozen=True)
+class Opened:
+    titles: list[str]  # the lines above the header
+    header: Header
+    between: str  # the separator, with the space that follows it in some files
+    records: Iterator[Record]  # from the header on
+
+
+def open_table(source: Source, columns: Sequence[Column], encoding: str) -> Opened:
+    lines = read_lines(source, encoding)
     head = list(islice(lines, HEADER_LINES))
-    header = find_header(head, columns, file)
-    body = head[header.line - 1 :]
-    delimiter = header.delimiter
+    header = find_header(head, columns, source.label)
+    body, delimiter = head[header.line - 1 :], header.delimiter
     spaced = 0 < body[0].count(delimiter) == body[0].count(f"{delimiter} ")
-    records = parse(chain(body, lines), file, delimiter, header.line, spaced)
+    records = parse(chain(body, lines), source.label, delimiter, header.line, spaced)
+    return Opened(head[: header.line - 1], header, delimiter + " " * spaced, records)
+
+
+def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> Text:
+    table = open_table(source, columns, encoding)
+    file, header, records = source.label, table.header, table.records
+    delimiter = header.delimiter
     names = next(records)[1]
     positions = locate(names, columns, f"{file}, line {header.line}", extra)
     found = {positions[column.name]: column for column in columns if column.name in positions}
-    for line, title in enumerate(head[: header.line - 1], 1):
+    for line, title in enumerate(table.titles, 1):
         above = next(csv.reader([title], delimiter=delimiter), [])
         if (
             len(above) == len(names) > 2
             and above.count("") < len(names) / 2
-            and is_row(above, [""] * len(names), found)
+            and is_row(above, found)
         ):
             raise InputError(
                 f"{file}, line {line}: a row stands above the header, which is on line "
                 f"{header.line}. Move the header to the top."
             )
-    rows = _rows(records, names, found, file, delimiter + " " * spaced)
+    rows = _rows(records, names, found, file, table.between)
     return Text(pl.concat(_batches(rows, positions), rechunk=True), delimiter)
 
 
@@ -120,6 +142,8 @@ def _rows(
     """The records that are rows, each known to be one whole row."""
     width, blank = len(names), 0
     named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+    least, most = named, width
+    first: Record | None = None
     for record in records:
         line, fields = record
         text = "".join(fields)
@@ -132,7 +156,18 @@ def _rows(
                 f"{file}, line {blank}: in a table of one column, a blank line could be a row or "
                 'none. Remove it, or write "" for an empty cell.'
             )
-        if not named <= len(fields) <= width or (named < width and "".join(fields[named:]).strip()):
+        if first is None:
+            first = record
+            # A spare separator is harmless if it ends every row. In one, it may be a shift.
+            if len(fields) > width > 1:
+                least = most = len(fields)
+        if not least <= len(fields) <= most or (named < most and "".join(fields[named:]).strip()):
+            if most > width >= len(fields):
+                raise InputError(
+                    f"{file}, line {first[0]}: the header has {named} fields and this row has "
+                    f"{most}, unlike line {line}. Put quotes round a field that holds "
+                    f"{delimiter!r}, or end all rows alike."
+                )
             raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
         if "\n" in text:
             for at, field in enumerate(fields):
@@ -140,7 +175,9 @@ def _rows(
                     last = line + "".join(fields[: at + 1]).count("\n")
                     raise InputError(
                         f"{file}, line {line}: a quote opens {names[at].strip()} and is not "
-                        f"closed until line {last}, which would merge rows into one. {QUOTING}"
+                        f"closed until line {last}, which would merge rows into one. {QUOTING} "
+                        "If it really is one field, put a line break just inside its "
+                        f"{'closing' if at else 'opening'} quote."
                     )
         if fields == names:
             raise InputError(f"{file}, line {line}: the header is repeated. Remove this line.")

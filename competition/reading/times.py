@@ -1,8 +1,9 @@
 """Times in ISO forms and as spreadsheets spell them, to UTC."""
 
+import numpy as np
 import polars as pl
 
-from competition.reading.cells import only, refuse, with_value
+from competition.reading.cells import Witness, only, refuse, with_value
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -24,14 +25,12 @@ CLEAR_DATES = (
     rf"^{DAY}\.?[-/\s]*(?<month>[a-z]+)\.?,?[-/\s]*{YEAR}$",
     rf"^(?<month>[a-z]+)\.?[-/\s]+{DAY},?[-/\s]+{YEAR}$",
 )
-# 21-08-20 is left out: it may as well begin with the year.
-EITHER_ORDER = (
-    r"^(?<one>[0-9]{1,2})[-/.](?<two>[0-9]{1,2})(?:[-/.](?<year>[0-9]{4})|[/.](?<yy>[0-9]{2}))$"
-)
+EITHER_ORDER = rf"^(?<one>[0-9]{{1,2}})[-/.](?<two>[0-9]{{1,2}})[-/.]{YEAR}$"
+ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another needs half or less
 REMEDY = "Write it like 2011-09-25 13:38:14."
 
 
-def parse_times(cells: pl.Series) -> pl.Series:
+def parse_times(cells: pl.Series, witness: Witness) -> pl.Series:
     usual = cells.str.replace("T", " ", literal=True)
     times = usual.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
@@ -42,7 +41,7 @@ def parse_times(cells: pl.Series) -> pl.Series:
     if distinct.is_empty():
         return times
     parts = pl.concat(_split(batch.to_series()) for batch in distinct.to_frame().iter_slices(10**5))
-    parts = _settle_order(parts, distinct, rest)
+    parts = _settle_order(parts, distinct, rest, witness)
     times = times.fill_null(rest.replace_strict(distinct, _join(parts), default=None))
     bad = rest.is_not_null() & times.is_null()
     if bad.any() and cells.filter(bad).head(1).str.contains(r"^[0-9:.,]+$").all():
@@ -62,11 +61,12 @@ def _split(texts: pl.Series) -> pl.DataFrame:
     either = dates.str.extract_groups(EITHER_ORDER).struct.unnest()
     calendar = pl.select(
         date=dates,
-        year=pl.coalesce(*(found["year"] for found in clear), either["year"], either["yy"]),
+        year=pl.coalesce(*(found["year"] for found in clear), either["year"]),
         month=pl.coalesce(found["month"] for found in clear).replace(MONTH_NUMBERS),
         day=pl.coalesce(found["day"] for found in clear),
         one=either["one"],
         two=either["two"],
+        padded=either["one"].str.len_chars() == 2,
     )
     return (
         parts.join(calendar, on="date", how="left", maintain_order="left")
@@ -80,24 +80,46 @@ def _split(texts: pl.Series) -> pl.DataFrame:
     )
 
 
-def _settle_order(parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series) -> pl.DataFrame:
+def _settle_order(
+    parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series, witness: Witness
+) -> pl.DataFrame:
     def where(found: pl.Series) -> pl.Series:
         return cells.is_in(distinct.filter(found).implode())
 
     one, two = parts["one"], parts["two"]
-    day_first, month_first = (one > 12) & (two <= 12), (two > 12) & (one <= 12)
-    if day_first.any() and month_first.any():
-        rarer = min(day_first, month_first, key=lambda rows: rows.sum())
+    orders = _orders(parts)
+    if all(rows.any() for rows in orders):
+        rarer = min(orders, key=lambda rows: rows.sum())
         refuse(cells, where(rarer), f"has day and month in another order than other rows. {REMEDY}")
-    if not day_first.any() and not month_first.any() and (both := (one != two) & (one <= 12)).any():
-        refuse(
-            cells,
-            where(both),
-            "is ambiguous: it could be read both ways, day first or month first, and no row "
-            f"settles which. {REMEDY}",
+    either = (one != two) & (one <= 12)
+    order_open = either.any() and not any(rows.any() for rows in orders)
+    if order_open or _year_may_lead(parts):
+        pooled = pl.concat([parts, _split(witness().drop_nulls().unique())])
+        orders = _orders(pooled) if order_open else orders
+        doubt = (
+            f"is ambiguous: it could be read both ways, {{}}, and no row settles which. {REMEDY}"
         )
-    day, month = (one, two) if day_first.any() else (two, one)
+        if _year_may_lead(parts) and _year_may_lead(pooled):
+            refuse(cells, where(one != parts["year"]), doubt.format("year first or year last"))
+        if order_open and orders[0].any() == orders[1].any():
+            refuse(cells, where(either), doubt.format("day first or month first"))
+    day, month = (one, two) if orders[0].any() else (two, one)
     return parts.with_columns(pl.col("day").fill_null(day), pl.col("month").fill_null(month))
+
+
+def _orders(parts: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """The dates that must have the day first, and those that must have the month first."""
+    one, two = parts["one"], parts["two"]
+    return (one > 12) & (two <= 12), (two > 12) & (one <= 12)
+
+
+def _year_may_lead(parts: pl.DataFrame) -> bool:
+    """Whether dates such as 21/10/14 could, without absurdity, all begin with the year."""
+    one, two, last, padded = parts.drop_nulls("one")["one", "two", "year", "padded"]
+    if (one == last).all() or not ((padded == 1) & (two <= 12) & last.is_between(1, 31)).all():
+        return False
+    years_if_first, years_if_last = (np.ptp(years.to_numpy()) for years in (one, last))
+    return bool(years_if_first < max(ABSURD_YEARS, 2 * years_if_last))
 
 
 def _join(parts: pl.DataFrame) -> pl.Series:

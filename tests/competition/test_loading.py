@@ -86,7 +86,7 @@ def test_the_dataset(tmp_path):
     assert "sku" not in data.test.columns
     assert data.test[ROW].to_list() == [2]
     assert data.catalog.products["item"].to_list() == ["007", "7"]
-    assert (data.sample_header, data.path, data.demo) == (("sku",), tmp_path, False)
+    assert (data.layout.header, data.path, data.demo) == (("sku",), tmp_path, False)
     assert set(data.files) == {tmp_path / name for name in PLAIN}
 
 
@@ -98,7 +98,7 @@ def test_every_layout_gives_the_same_data(tmp_path, layout, packed):
     )
     data = load("xbox", path / "d.zip" if packed else path)
     assert data.fingerprint == load("xbox", folder(tmp_path / "plain", PLAIN)).fingerprint
-    assert data.sample_header == ("sku",)
+    assert data.layout.header == ("sku",)
     assert not packed or data.files == (path / "d.zip",)
 
 
@@ -134,7 +134,7 @@ def test_damage_that_shows_only_while_the_catalog_is_parsed(tmp_path):
 
 
 def test_roles_are_narrowed_to_the_columns_present(tmp_path):
-    test = b"id,title,body,price,seller\n3,e,f,1,s\n"
+    test = b"id,title,body,price,seller\n3,e,f,1,\n"
     data = load("bikes", folder(tmp_path, {"train.csv": ADS, "test.csv": test}))
     roles = data.contest.roles
     assert (roles.numbers, roles.categories, roles.time, roles.group) == (
@@ -154,6 +154,14 @@ def test_roles_are_narrowed_to_the_columns_present(tmp_path):
         ({"a/train.csv": ADS, "b/train.csv": ADS}, "more than one train.csv"),
         ({"train.csv": ADS.replace(b",0", b",1")}, "only one class"),
         ({"train.csv": ADS, "test.csv": b"id,title,body,prize\n3,a,b,1\n"}, "'price'.*'prize'"),
+        (
+            {"train.csv": ADS, "test.csv": b"id,title,body\n3,a,b\n"},
+            "test.csv: the column 'price' is missing.*remove it from .*train.csv",
+        ),
+        (
+            {"train.csv": ADS, "test.csv": b"id,title,body,price,seller\n3,a,b,1,s\n"},
+            "train.csv: the column 'seller' is missing, though .*test.csv has it",
+        ),
     ],
 )
 def test_faults(tmp_path, files, expected):
@@ -225,3 +233,51 @@ def test_the_real_contests(shared):
     assert (len(xbox.train), len(xbox.test), len(xbox.catalog.products)) == (33_892, 28_241, 437)
     assert (len(bikes.train), len(bikes.test)) == (10_598, 2_660)
     assert bikes.contest.roles == BIKES.roles
+
+
+def ads(name, cells):
+    size = range(len(cells))
+    return pl.DataFrame({"id": size, "title": "a", "body": "b", name: cells}).with_columns(
+        sold=pl.col("id") % 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "settled", "cell", "value"),
+    [
+        ("price", ["12,5", "3"], "1,250", 1.25),
+        ("price", ["12,5", "3"], "1.250", 1250),
+        ("price", ["12.5", "3"], "1,250", 1250),
+        ("price", ["12,5", "3"], "$1,250", 1250),
+        ("price", ["12,5", "3"], "1.25", 1.25),
+        ("posted", ["13/09/2022", ""], "05/10/2022", datetime(2022, 10, 5)),
+        ("posted", ["09/13/2022", ""], "05/10/2022", datetime(2022, 5, 10)),
+        ("posted", ["09/13/2022", ""], "13/10/2022", datetime(2022, 10, 13)),
+        ("posted", ["25/09/22", "01/09/22"], "15/10/22", datetime(2022, 10, 15)),
+    ],
+)
+def test_one_file_settles_what_the_other_leaves_open(tmp_path, name, settled, cell, value):
+    tables = ads(name, settled), ads(name, [cell, cell])
+    for part, (train, test) in (("test", tables), ("train", tables[::-1])):
+        train.write_csv(tmp_path / "train.csv")
+        test.write_csv(tmp_path / "test.csv")
+        for data in (load("bikes", tmp_path), from_frames("bikes", train, test)):
+            assert getattr(data, part)[name][0] == value
+
+
+def test_a_frames_floats_are_never_in_doubt():
+    data = from_frames("bikes", ads("price", ["12,5", "3"]), ads("price", [1.125]))
+    assert data.test["price"][0] == 1.125
+
+
+def test_an_optional_column_that_is_empty_in_training_is_absent():
+    data = from_frames("bikes", ads("posted", ["", "NA"]), ads("posted", ["2022-01-05"]))
+    assert data.contest.roles.time is None
+    assert data.test.columns == data.train.columns == ["id", "title", "body", ROW]
+
+
+@pytest.mark.parametrize("key", ["test", "sample"])
+def test_a_file_that_the_contest_names_must_exist(tmp_path, key):
+    toml = f'task = "binary"\nid = "id"\ntarget = "sold"\ntext = "title"\n{key} = "tset.csv"'
+    with pytest.raises(InputError, match=rf"has no tset\.csv, .* as the {key} file"):
+        load(folder(tmp_path, {"train.csv": ADS, "contest.toml": toml.encode()}))

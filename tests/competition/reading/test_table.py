@@ -46,6 +46,7 @@ VARIANTS = {
     "other order": saved(row[::-1] for row in [NAMES, *ROWS]),
     "extra columns": saved([*row, "x", "x"] for row in [NAMES, *ROWS]),
     "empty last column": saved([*row, ""] for row in [NAMES, *ROWS]),
+    "separator after rows only": saved([NAMES, *([*row, ""] for row in ROWS)]),
     "pandas index": saved([["", *NAMES], ["0", *ROWS[0]], ["1", *ROWS[1]]]),
     "price": CLEAN.replace("1200.5", '"$1,200.50"'),
 }
@@ -186,3 +187,72 @@ def test_records_keep_blank_lines_and_first_line_numbers(tmp_path):
     (tmp_path / "r.csv").write_bytes(b'\xef\xbb\xbfa,b\r\n\r\n"c\r\nd",e\r\nf')
     expected = [(1, ["a", "b"]), (2, []), (3, ["c\nd", "e"]), (5, ["f"])]
     assert list(read_records(tmp_path / "r.csv")) == expected
+
+
+ANY_ADS = [
+    Column("id", "id"),
+    Column("body", "text"),
+    Column("price", "number", required=False, empty=True),
+    Column("posted", "time", required=False),
+    Column("sold", "label", required=False),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,title,body,posted,sold\n1,t,"good bike,20220105,1\n2,x,wheels 26",20220106,0\n',
+        'id,title,body,price,sold\n1,t,"good bike,POA,1\n2,x,wheels 26",5,0\n',
+        'id,title,body,price,sold\n1,t,"good bike,POA,1\n2,x,so called new",5,0\n',
+        'id,title,body,sold\n1001,t,"good bike,1\nabc,x,wheels 26",0\n',
+        'id,title,body\n1001,t,"good bike\nabc,x,wheels 26"\n',
+        'id,title,body\ngiant-tcr,t,"good bike\ntrek,x,wheels 26"\nscott,a,b\n',
+        'id,sold,title,body\n1, 1, t,"good bike\n2, 0, x, wheels 26"\n',
+    ],
+)
+def test_a_stray_quote_is_noticed_among_odd_cells(refusal, text):
+    assert "line 2: a quote opens body" in refusal(text, ANY_ADS)
+
+
+@pytest.mark.parametrize("width", [3, 4])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Frame 54cm,\n2019,carbon,as new",
+        "Hi all,\n12,500 new,now 8000",
+        "Light, fast\n2019, carbon, size 54",
+    ],
+)
+def test_a_body_whose_last_line_starts_like_a_row(read, body, width):
+    rows = [["id", "title", "body", "sold"], ["101", "t", body, "1"]]
+    assert read(saved(row[:width] for row in rows), ANY_ADS)["body"].to_list() == [body]
+
+
+def test_the_remedy_for_a_body_that_is_taken_for_rows_works(read, refusal):
+    text = 'id,title,body,sold\n1,t,"Gears,1\n2,3,4{}",0\n'
+    assert "line break just inside its closing quote" in refusal(text.format(""), ANY_ADS)
+    assert len(read(text.format("\n"), ANY_ADS)) == 1
+    text = 'body,id,sold\n"{}Gears,2,1\n3",1,0\n'
+    assert "line break just inside its opening quote" in refusal(text.format(""), ANY_ADS)
+    assert len(read(text.format("\n"), ANY_ADS)) == 1
+
+
+@pytest.mark.parametrize("rows", ["1,a, b,\n2,c,d\n", "2,c,d\n1,a, b,\n", "1,a,b,\n2,c,d,e\n"])
+def test_a_spare_separator_on_some_rows_may_be_a_shift(refusal, rows):
+    assert "the header has 3 fields and this row has 4" in refusal("id,body,x\n" + rows, ANY_ADS)
+
+
+@pytest.mark.parametrize("name", ["prise", "Pirce", "prices", "postd", "sellr"])
+def test_a_misspelt_optional_column_is_refused(refusal, name):
+    assert f"{name!r} looks like a misspelling" in refusal(f"id,title,body,{name},sold\n1,a,b,5,1")
+
+
+def test_other_columns_are_not_taken_for_misspellings(read):
+    table = read("id,title,body,price,prize,post_id,poster,region2,sold\n1,a,b,5,6,7,8,9,1")
+    assert table.columns == ["id", "title", "body", "price", "sold"]
+
+
+def test_without_a_near_name_the_columns_are_listed(refusal):
+    fold = [Column("id", "id"), Column("fold", "number")]
+    assert "missing. The columns are 'id', 'train_5'." in refusal("id,train_5\n1,2\n", fold)
+    assert "The nearest name is 'cv_fold_number'" in refusal("id,cv_fold_number\n1,2\n", fold)

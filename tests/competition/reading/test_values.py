@@ -63,7 +63,13 @@ def test_the_column_settles_the_order_of_day_and_month():
         (["1.200", "3"], ",", [1.2, 3]),
         (["1,5", "1.200", "1,200"], ";", [1.5, 1200, 1.2]),
         (["1.5", "1.200", "1,200"], ";", [1.5, 1.2, 1200]),
-        (["$1,200", "7"], ";", [1200, 7]),
+        (["$1,200", "7", "2,031"], ";", [1200, 7, 2031]),
+        (["1,126", "2,031"], ";", [1.126, 2.031]),
+        (["1,126", "2,031", "0,125"], ",", [1.126, 2.031, 0.125]),
+        (["1,5", "2,25", "1,125"], ",", [1.5, 2.25, 1.125]),
+        (["1,459 €", "0,999 €"], ";", [1.459, 0.999]),
+        (["r1200", "1200,-", "R4,000", "12.50", "?"], ",", [1200, 1200, 4000, 12.5, None]),
+        (["€ 1.200,-", "5,- €", "2.950"], ";", [1200, 5, 2950]),
         (["0,123", "1\xa0200,000", "1,5E+03"], ";", [0.123, 1200, 1500]),
         (["(5)", "−5", "-$5", "$-5", "+5", "50%", "1'200"], ",", [-5, -5, -5, -5, 5, 0.5, 1200]),
         (["NA", "nan", "#N/A", " ", "1e3"], ",", [None, None, None, None, 1000]),
@@ -82,10 +88,11 @@ def test_spellings_of_numbers(cells, delimiter, numbers):
         ("time", ["2011-02-03 25:00"], "not a date"),
         ("time", ["2011-02-03 13:00 AM"], "not a date"),
         ("time", ["2011-02-03 10:00 PST"], "not a date"),
-        ("time", ["21-08-20 10:00:00"], "not a date"),
+        ("time", ["21-08-20 10:00:00"], "year first or year last"),
         ("time", ["46:28.7"], "no calendar date"),
         ("time", ["40807.417"], "no calendar date"),
-        ("number", ["7", "1,200"], "no row settles"),
+        ("number", ["7", "4.000"], "no row settles"),
+        ("number", ["1,126", "4.000"], "no row settles"),
         ("number", ["1.5", "2.5", "1,5"], "another decimal mark"),
         ("number", ["12k"], "not a number"),
         ("number", ["1,2,3"], "not a number"),
@@ -110,3 +117,34 @@ def test_labels():
 
 def test_categories_stay_as_typed_but_for_a_float_ending():
     assert typed("category", "NA", " 007", "12.0", "1.5", "") == ["NA", "007", "12", "1.5", None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter"),
+    [
+        (["R4,000", "R2,950", "R12,500", "R99,50"], ","),
+        (["R4,000", "R2,950", "R12,500", "R99,50"], ";"),
+        (["R4.000", "R2.950", "R99.50"], ","),
+        (["4,000", "2,950", "99,50"], ","),
+        (["4,000", "2,950", "99,50"], "\t"),
+        (["$1,200", "1,5"], ","),
+        (["$1,5", "$2,5", "$1,200"], ","),
+    ],
+)
+def test_one_decimal_does_not_turn_thousands_into_units(cells, delimiter):
+    with pytest.raises(BadCell, match="another decimal mark") as error:
+        typed("number", *cells, delimiter=delimiter)
+    assert error.value.row == len(cells) - 1
+
+
+@pytest.mark.parametrize("mark", "/.-")
+def test_a_two_digit_year_is_last_only_where_it_cannot_well_be_first(mark):
+    def first(*cells):
+        return typed("time", *(cell.replace("/", mark) for cell in cells))[0]
+
+    for other in ("3/10/11", "03/10/11", "26/09/99", "26/09/2011"):
+        assert first("25/09/11", other) == datetime(2011, 9, 25)
+    assert first("09/25/11") == datetime(2011, 9, 25)
+    for cells in (["21/04/21", "21/10/14", "22/07/07"], ["20/12/31", "21/12/31"], ["25/09/11"]):
+        with pytest.raises(BadCell, match="year first or year last"):
+            first(*cells)
