@@ -13,10 +13,11 @@ from filelock import FileLock, Timeout
 
 from competition.listings import sheet
 from competition.listings.pages import Ad
+from competition.listings.sightings import COLUMNS as POLL_COLUMNS
 from competition.listings.sightings import histories, read_sightings
 from competition.listings.state import ADS, SIGHTINGS, read_state
 from competition.reading.sources import Source
-from competition.reading.table import Column, read_table
+from competition.reading.table import Column, companion, read_table
 from competition.spreadsheet import guarded
 from models.errors import InputError
 
@@ -24,8 +25,8 @@ COLUMNS = (
     Column("id", "id", unique=True),
     Column("title", "text", empty=True),
     Column("body", "text", empty=True),
-    Column("price", "number", required=False, empty=True),
-    Column("images", "number", required=False, empty=True),
+    Column("price", "number", required=False, empty=True, words=True),
+    Column("images", "number", required=False, empty=True, words=True),
     Column("posted", "time", required=False, empty=True),
     Column("region", "category", required=False, empty=True),
     Column("url", "category", required=False, empty=True),
@@ -49,12 +50,14 @@ class Collection:
         self.recorded: set[tuple[str, date, str]] = set()
         # Once the file has a status, absence says nothing, so what it has said is written with it.
         self.implied: list[dict[str, object]] = []
-        if ads := self._find(ADS):
-            for row in read_table(ads, COLUMNS, empty=True).iter_rows(named=True):
+        ads, polls = self._find(ADS), self._find(SIGHTINGS)
+        if ads:
+            beside = companion(polls, POLL_COLUMNS, "utf-8")
+            for row in read_table(ads, COLUMNS, empty=True, beside=beside).iter_rows(named=True):
                 posted = row["posted"].date() if row.get("posted") else None
                 self.ads[row["id"]] = Tracked(row.get("url"), posted)
-        if polls := self._find(SIGHTINGS):
-            rows = read_sightings(polls)
+        if polls:
+            rows = read_sightings(polls, beside=companion(ads, COLUMNS, "utf-8"))
             history = histories(rows).sort("ended", "id")
             if "status" not in rows.columns:
                 rows = rows.with_columns(status=pl.lit("listed"))

@@ -1,5 +1,6 @@
 """From ads and their sightings to a training file."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,16 +9,19 @@ import polars as pl
 from competition.contest import Contest
 from competition.copying import plain_cells
 from competition.files import write_file
-from competition.listings.sightings import histories, read_sightings
+from competition.listings.sightings import COLUMNS, histories, read_sightings
 from competition.listings.state import ADS, SIGHTINGS, STATE, read_state
+from competition.reading.cells import shown, with_value
 from competition.reading.datasets import contest_columns
-from competition.reading.sources import data_folder
-from competition.reading.table import read_table
+from competition.reading.sources import Source, data_folder
+from competition.reading.table import Column, companion, read_table, read_text
 from competition.spreadsheet import guarded, unguarded
 from models.errors import InputError
 
 DAYS, MAX_AGE = 28, 7
 PRICE = "price"
+
+log = logging.getLogger("podium")
 
 
 @dataclass(frozen=True)
@@ -49,16 +53,21 @@ def label(
     min_price: float | None = None,
     encoding: str = "utf-8",
 ) -> Labelled:
+    """Nothing is written if no ad has a label."""
     key, time = ad_columns(contest)
     folder, source = data_folder(data, ADS)
     read_state(folder.path)
     if (polls := folder.find(SIGHTINGS)) is None:
         raise InputError(f"{folder.label} has no {SIGHTINGS}, with the columns id and seen.")
     columns = contest_columns(replace(contest, optional=contest.optional - {time}), target=False)
-    ads = read_table(source, columns, encoding=encoding, empty=True)
+    # A number that no label depends on is no reason to stop.
+    needed = None if min_price is None else PRICE
+    columns = [replace(c, words=c.kind == "number" and c.name != needed) for c in columns]
+    beside = companion(polls, COLUMNS, encoding)
+    ads = read_table(source, columns, encoding=encoding, empty=True, beside=beside)
     if min_price is not None and (PRICE not in ads.columns or PRICE not in contest.roles.numbers):
         raise InputError(f"--min-price needs a column of numbers named {PRICE} in {source.label}.")
-    sightings = read_sightings(polls, encoding)
+    sightings = read_sightings(polls, encoding, companion(source, columns, encoding))
     history = histories(sightings)
     facts = ads.select(
         id=key,
@@ -78,7 +87,9 @@ def label(
         *(guarded(unguarded(cells[name])) for name in prose),
         verdicts["outcome"].alias(contest.roles.target),
     ).filter(verdicts["reason"].is_null())
-    write_file(out, table.write_csv(), (source.path, polls.path, folder.path / STATE))
+    if len(table):
+        write_file(out, table.write_csv(), (source.path, polls.path, folder.path / STATE))
+        _note_words(source, columns, ads, encoding)
     return Labelled(
         ads=len(ads),
         labelled=len(table),
@@ -86,6 +97,19 @@ def label(
         left_out={name: int((verdicts["reason"] == name).sum()) for name in reasons},
         strangers=len(history.join(facts, on="id", how="anti")),
     )
+
+
+def _note_words(source: Source, columns: list[Column], ads: pl.DataFrame, encoding: str) -> None:
+    text = read_text(source, columns, encoding, extra=False).cells
+    for name in (column.name for column in columns if column.words and column.name in ads):
+        cells = with_value(text[name].str.strip_chars())
+        if len(words := cells.filter((cells != "") & ads[name].is_null())):
+            log.warning(
+                "Ads whose %s is not a number, such as %s, and is left empty: %d.",
+                name,
+                shown(words[0]),
+                len(words),
+            )
 
 
 def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, dict[str, pl.Expr]]:
@@ -103,6 +127,8 @@ def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, d
     reasons = {
         "no_posting_time": posted.is_null(),
         "never_seen": pl.col("first").is_null(),
+        # A day's grace, as either time may be local.
+        "seen_early": pl.col("first") < posted - pl.duration(days=1),
         "seen_late": pl.col("first") > posted + pl.duration(days=max_age),
         "too_recent": deadline > pl.col("last_poll"),
         "flagged": ending == "flagged",

@@ -3,14 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
 from competition.files import write_file
-from competition.reading.header import HEADER_LINES, find_header, locate
-from competition.reading.records import parse, read_lines
+from competition.reading.header import locate
 from competition.reading.sources import Source
-from competition.reading.table import Column
+from competition.reading.table import Column, open_table
 
 
 def append(
@@ -24,28 +22,26 @@ def append(
         write_file(path, _csv([names], ",", "\n"))
     source, content = Source.at(path), path.read_bytes()
     columns = [Column(name, "text", required=False) for name in names]
-    head = list(islice(read_lines(source, "utf-8"), HEADER_LINES))
-    header = find_header(head, columns, source.label)
+    table = open_table(source, columns, "utf-8")
+    header, records = table.header, (f for _, f in table.records if "".join(f).strip())
+    titles = next(records)
     delimiter, end = header.delimiter, "\r\n" if content.endswith(b"\r\n") else "\n"
     places = locate(header.names, columns, source.label)
     width = len(header.names)
     if missing := [name for name in names if name not in places]:
-        lines = islice(read_lines(source, "utf-8"), header.line - 1, None)
-        line = head[header.line - 1]
-        spaced = 0 < line.count(delimiter) == line.count(f"{delimiter} ")
-        titles, *records = (f for _, f in parse(lines, source.label, delimiter, spaced=spaced))
         widened = [
-            [*fields, *[""] * (width - len(fields)), *[filler] * len(missing)]
+            [*fields[:width], *[""] * (width - len(fields)), *[filler] * len(missing)]
             for fields in records
-            if "".join(fields).strip()
         ]
         mark = "\ufeff" if content.startswith("\ufeff".encode()) else ""
-        above = mark + "".join(head[: header.line - 1]).replace("\n", end)
+        above = mark + "".join(table.titles).replace("\n", end)
         content = above.encode() + _csv([titles + missing, *widened], delimiter, end)
         places |= {name: width + at for at, name in enumerate(missing)}
         width += len(missing)
-    elif not content.endswith((b"\n", b"\r")):
-        content += end.encode()
+    else:
+        width = max(width, len(next(records, ())))  # every row may end in a spare separator
+        if not content.endswith((b"\n", b"\r")):
+            content += end.encode()
     name_at = {at: name for name, at in places.items()}
     added = [[row.get(name_at.get(at, "")) for at in range(width)] for row in rows]
     write_file(path, content + _csv(added, delimiter, end))

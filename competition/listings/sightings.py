@@ -2,9 +2,12 @@
 
 import polars as pl
 
+from competition.reading.cells import shown
+from competition.reading.columns import Companion
+from competition.reading.header import nearest
 from competition.reading.sources import Source
 from competition.reading.table import LINE, Column, read_table
-from models.errors import InputError, unknown
+from models.errors import InputError
 
 STATUSES = ("listed", "deleted", "expired", "flagged", "gone")
 COLUMNS = (
@@ -14,16 +17,19 @@ COLUMNS = (
 )
 
 
-def read_sightings(source: Source, encoding: str = "utf-8") -> pl.DataFrame:
+def read_sightings(
+    source: Source, encoding: str = "utf-8", beside: Companion | None = None
+) -> pl.DataFrame:
     """`id`, `seen` and, if the file has it, `status`, in which an empty cell is a sighting."""
-    rows = read_table(source, COLUMNS, encoding=encoding, lines=True, empty=True)
+    rows = read_table(source, COLUMNS, encoding=encoding, lines=True, empty=True, beside=beside)
     if "status" in rows.columns:
         rows = rows.with_columns(pl.col("status").str.to_lowercase().fill_null("listed"))
         if len(bad := rows.filter(~pl.col("status").is_in(STATUSES))):
+            status = bad["status"][0]
+            hint = f" Did you mean {near!r}?" if (near := nearest(status, STATUSES)) else ""
             raise InputError(
-                f"{source.label}, line {bad[LINE][0]}: "
-                f"{unknown('status', bad['status'][0][:60], STATUSES)} "
-                "Where a poll could not tell, leave the row out."
+                f"{source.label}, line {bad[LINE][0]}: Unknown status {shown(status)}.{hint} "
+                f"Known: {', '.join(STATUSES)}. Where a poll could not tell, leave the row out."
             )
     return rows.drop(LINE)
 
@@ -44,9 +50,12 @@ def histories(sightings: pl.DataFrame) -> pl.DataFrame:
     listed = status == "listed"
     rows = sightings.with_columns(last=pl.when(listed).then(seen).max().over("id"))
     ends = ~listed & (seen >= pl.col("last")).fill_null(True)
-    # A notice gives way to a bare 404 in time, so the most telling status counts.
+    # The first notice counts. It says more than a bare 404, whenever that came.
+    noticed = seen.filter(ends & (status != "gone")).min()
     ending = pl.coalesce(
-        pl.when((ends & (status == name)).any()).then(pl.lit(name))
+        pl.when((ends & (status == name) & (seen <= noticed).fill_null(True)).any()).then(
+            pl.lit(name)
+        )
         for name in ("flagged", "expired", "deleted", "gone")
     )
     return rows.group_by("id").agg(

@@ -23,6 +23,7 @@ ROBOT = "podium"
 AGENT = f"{ROBOT}/{version('podium-kit')} (automated collector of classified ads, for research)"
 DAY = 24 * 3600
 REDIRECTS = 5
+MISSING = (404, 410)
 LONGEST_DELAY = 600  # seconds
 
 
@@ -62,9 +63,9 @@ class Site:
         """The first request of a pass. Without a clear answer there is no second one."""
         try:
             reply = self._follow(f"{self.origin}/robots.txt")
-            if reply.status not in (200, 204, 404, 410):
+            if reply.status not in (200, 204, *MISSING):
                 raise NoReply(f"the site answered {reply.status}")
-            if len(reply.content) > PAGE_LIMIT:
+            if reply.status == 200 and len(reply.content) > PAGE_LIMIT:
                 raise NoReply(f"it is larger than the limit of {PAGE_LIMIT >> 20} MiB")
         except NoReply as error:
             raise InputError(
@@ -91,13 +92,13 @@ class Site:
             reply = self._follow(url)
         except NoReply as error:
             return Unknown(str(error))
-        if reply.status in (404, 410):
-            return Ended("gone")
-        if reply.status != 200:
+        if reply.status not in (200, *MISSING):
             return Unknown(f"the site answered {reply.status}")
         header = Message()
         header["Content-Type"] = reply.headers.get("Content-Type", "")
         page = parse_page(reply.content, reply.url, header.get_content_charset() or "utf-8")
+        if reply.status in MISSING:  # a notice may come with such a status, and says more
+            return page if isinstance(page, Ended) else Ended("gone")
         if isinstance(page, Ad) and ad_id(url) not in (ad_id(reply.url), page.id):
             return Unknown("it redirects to another ad")
         return page
@@ -129,7 +130,7 @@ class Site:
                 status, content = response.status_code, bytearray()
                 if status in (403, 429):
                     self._stop(status, response.headers.get("Retry-After", ""))
-                while status == 200 and len(content) <= PAGE_LIMIT:
+                while status in (200, *MISSING) and len(content) <= PAGE_LIMIT:
                     if not (block := response.raw.read1(2**16, decode_content=True)):
                         break
                     if time.monotonic() > deadline:

@@ -5,6 +5,7 @@ from typer import Option
 
 from competition.cli import options
 from competition.cli.output import note, say, say_json, say_table
+from models.errors import InputError
 
 
 def command(
@@ -33,14 +34,10 @@ def command(
     made = label(find_contest(contest), data, out, days, max_age, min_price, encoding)
     if made.strangers:
         note(f"Sighted ids that are not among the ads: {made.strangers:,}.")
-    if not made.labelled:
-        note(f"No ad has a label yet. An ad needs polls up to {days} days after its posting.")
-    if json:
-        say_json({"file": str(out), **asdict(made)})
-        return
     reasons = {
         "no_posting_time": "no time of posting",
         "never_seen": "never seen by a poll",
+        "seen_early": "seen more than a day before posting",
         "seen_late": f"first seen more than {max_age} days after posting",
         "too_recent": "deadline after the last poll",
         "flagged": "flagged for removal",
@@ -48,5 +45,16 @@ def command(
         "unknown": "no status on or after the deadline",
         "below_price": "below the minimum price, or no price",
     }
+    if not made.labelled:
+        counts = "".join(f"\n  {reasons[key]}: {n:,}" for key, n in made.left_out.items() if n)
+        raise InputError(
+            f"No ad has a label, so {out} was not written. An ad needs polls up to {days} days "
+            f"after its posting. Ads left out: {made.ads:,}.{counts}"
+        )
+    if made.left_out["seen_early"]:
+        note("Some ads were seen before they were posted, and are left out. Check their dates.")
+    if json:
+        say_json({"file": str(out), **asdict(made)})
+        return
     say(f"Wrote {out}: {made.labelled:,} of {made.ads:,} ads, {made.positive:,} of them positive.")
     say_table(["left out", "ads"], ([reasons[key], count] for key, count in made.left_out.items()))

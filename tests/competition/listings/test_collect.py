@@ -357,3 +357,23 @@ def test_the_real_markup_served_on_loopback(collect, site, shared):
 def test_there_is_no_default_address(podium, source):
     assert podium("collect", "bikes", *source, "--data", "ads").code == 2
     assert not Path("ads").exists()
+
+
+def test_a_notice_says_more_than_the_status_that_it_comes_with(collect, site, clock):
+    site.offer(*"abc")
+    collect()
+    site.pages["/d/a.html"] = 404, site.notice("has expired."), {}
+    site.pages["/d/b.html"] = 410, site.notice("has been flagged for removal."), {}
+    site.pages["/d/c.html"] = 404, "<html><body><h2>Not found</h2></body></html>", {}
+    clock.skip(1)
+    collect()
+    assert statuses() == {"a": "expired", "b": "flagged", "c": "gone"}
+
+
+@pytest.mark.parametrize("start", ["id,seen\n9,2026-03-01,\n", "id,seen,status\n9,2026-03-01,,\n"])
+def test_rows_are_added_to_a_file_whose_rows_end_in_a_separator(collect, site, start):
+    Path("ads").mkdir()
+    Path("ads/sightings.csv").write_text(start)
+    site.offer("1")
+    assert collect().json["new"] == 1
+    assert collect().json["listed"] == 1

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from competition.contest import BIKES
+from competition.listings import labelling
 from competition.loading import load
 from competition.spreadsheet import guarded, unguarded
 
@@ -22,10 +24,10 @@ def rows(path):
 
 
 @pytest.fixture
-def label(podium, tmp_path):
+def label(tmp_path):
     """The verdict on an ad posted late on day 0, from its sightings and the days of all polls."""
 
-    def run(sightings, *options, polls=(0, 40), price="500"):
+    def run(sightings, polls=(0, 40), price="500", **options):
         status = any(isinstance(seen, tuple) for seen in sightings)
         lines = [f"a,{day(s[0])},{s[1]}" if status else f"a,{day(s)}" for s in sightings]
         lines += [f"other,{day(poll)}" + ",listed" * status for poll in polls]
@@ -34,9 +36,9 @@ def label(podium, tmp_path):
         (tmp_path / "ads.csv").write_text(
             f"id,title,body,price,posted\na,Bike,,{price},{day(0)} 23:30:00\n"
         )
-        result = podium("label", "bikes", "--data", ".", "--out", "out.csv", "--json", *options)
-        reasons = [reason for reason, count in result.json["left_out"].items() if count]
-        (verdict,) = reasons + [int(row["sold"]) for row in rows("out.csv")]
+        made = labelling.label(BIKES, tmp_path, tmp_path / "out.csv", **options)
+        reasons = [reason for reason, count in made.left_out.items() if count]
+        (verdict,) = reasons or [int(row["sold"]) for row in rows(tmp_path / "out.csv")]
         return verdict
 
     return run
@@ -52,6 +54,8 @@ def label(podium, tmp_path):
         ([0, 27], [29], "between_polls"),
         ([0, 30], [5, 10, 28], 0),
         ([], [40], "never_seen"),
+        ([-1], [28], 1),
+        ([-300], [28], "seen_early"),
     ],
 )
 def test_without_a_status_absence_ends_an_ad(label, seen, polls, verdict):
@@ -72,6 +76,8 @@ def test_without_a_status_absence_ends_an_ad(label, seen, polls, verdict):
         ([(10, "expired")], 0),
         ([(35, "expired")], 0),
         ([(10, "gone"), (11, "expired")], 0),
+        ([(4, "deleted"), (63, "expired")], 1),
+        ([(4, "deleted"), (9, "flagged")], 1),
         ([(10, "flagged")], "flagged"),
         ([(10, "flagged"), (12, "gone")], "flagged"),
         ([(10, "gone"), (12, "listed")], "unknown"),
@@ -85,11 +91,11 @@ def test_with_a_status_only_a_status_ends_an_ad(label, later, verdict):
 
 def test_the_limits_are_options(label):
     assert label([0, 10], polls=[11, 40]) == 1
-    assert label([0, 10], "--days", 10, polls=[11, 40]) == 0
-    assert label([3], "--max-age", 2) == "seen_late"
-    assert label([0, 28], "--min-price", 500) == 0
-    assert label([0, 28], "--min-price", 501) == "below_price"
-    assert label([0, 28], "--min-price", 1, price="") == "below_price"
+    assert label([0, 10], days=10, polls=[11, 40]) == 0
+    assert label([3], max_age=2) == "seen_late"
+    assert label([0, 28], min_price=500) == 0
+    assert label([0, 28], min_price=501) == "below_price"
+    assert label([0, 28], min_price=1, price="") == "below_price"
 
 
 def test_the_real_polls_give_the_expected_labels(podium, shared, tmp_path):
@@ -138,6 +144,8 @@ def test_format_1_is_read(podium):
         ("collect.json", '{"format": 2}', "format 2"),
         ("collect.json", '{"format": 1, "sites": {"a": 3}}', "damaged"),
         ("sightings.csv", "id,seen,status\n1,2026-03-02,delted\n", "line 2: Unknown status"),
+        ("sightings.csv", "id,seen,status\n1,2026-03-02,unknown\n", "'unknown'. Known:"),
+        ("sightings.csv", "id,seen,staus\n1,2026-03-02,flagged\n", "'staus' looks like"),
         ("ads.csv", "id,title,body\n1,a,b\n", "'posted' is missing"),
     ],
 )
@@ -154,3 +162,25 @@ def test_an_input_is_not_replaced_and_xbox_has_no_ads(podium):
         "one of the inputs" in podium("label", "bikes", "--data", "ads", "--out", "ads/ads.csv").err
     )
     assert "not a contest of ads" in podium("label", "xbox", "--data", "ads", "--out", "x.csv").err
+
+
+def test_without_any_label_nothing_is_written(podium):
+    Path("ads.csv").write_text("id,title,body,posted\n1,a,b,2026-01-01\n")
+    Path("sightings.csv").write_text("id,seen\n1,2026-01-02\n1,2026-01-09\n")
+    Path("train.csv").write_text("mine")
+    command = "label", "bikes", "--data", ".", "--out", "train.csv"
+    result = podium(*command)
+    assert (result.code, Path("train.csv").read_text()) == (2, "mine")
+    assert "deadline after the last poll: 1" in result.err
+    assert "days after posting: 1" in podium(*command, "--max-age", 0).err
+    assert podium(*command, "--days", 5, "--json").json["labelled"] == 1
+
+
+def test_a_word_for_a_price_stops_only_a_minimum_price(podium):
+    Path("ads.csv").write_text("id,title,body,price,posted\n1,a,b,free,01/02/2026\n")
+    Path("sightings.csv").write_text("id,seen\n1,02/02/2026\n1,13/03/2026\n")
+    command = "label", "bikes", "--data", ".", "--out", "train.csv"
+    assert "'free' is not a number" in podium(*command, "--min-price", 1).err
+    assert "such as 'free', and is left empty: 1" in podium(*command).err
+    (ad,) = rows("train.csv")
+    assert (ad["price"], ad["posted"], ad["sold"]) == ("", "2026-02-01 00:00:00", "0")
