@@ -9,16 +9,17 @@ import polars as pl
 
 from competition.contest import CatalogFormat, Contest
 from competition.contest_file import FILE_NAME, LISTS, parse_contest, usable_name
-from competition.drafting.guesses import QUERIES, TITLES, guess_kind, named
+from competition.drafting.guesses import EVENTS, OTHER_DATES, QUERIES, TITLES, guess_kind, named
 from competition.drafting.leaks import GIVES_AWAY, binary_giveaway, ranking_giveaway
 from competition.drafting.tables import Tables
+from competition.layout import layout_of
 from competition.loading import load
 from competition.reading.columns import Kind
 from competition.reading.products import read_catalog
-from competition.submission_file import layout_of
 from models.errors import InputError
 
 HEADING = "# Drafted by `podium init`. Check the metric and each column's part.\n"
+AS_NUMBER = "To learn from the date itself, add it to the files as a number, such as the year."
 
 
 @dataclass
@@ -63,7 +64,7 @@ def draft_contest(
         draft.keys["sample"] = tables.sample.source.entry.name
     try:
         data = load(parse_contest(draft.text, folder / FILE_NAME), encoding=encoding)
-        layout_of(data.contest, data.sample_header)
+        layout_of(data.contest, data.sample)
     except InputError as error:
         raise InputError("\n".join([*draft.notes, str(error), "No draft was written."])) from error
     return draft
@@ -75,9 +76,9 @@ def _usable(draft: Draft, tables: Tables, names: list[str], labels: pl.Series) -
     for name in names:
         kind = guess_kind(tables.train[name])
         try:
-            values = tables.train.typed(name, kind or "text")
+            values = tables.train.typed(name, kind or "text", beside=tables.test)
             if kind and tables.test and tables.known_at_test(name):
-                tables.test.typed(name, kind)
+                tables.test.typed(name, kind, beside=tables.train)
         except InputError as error:
             draft.leave_out(name, str(error))
             continue
@@ -133,26 +134,47 @@ def _binary_roles(draft: Draft, tables: Tables, kinds: dict[str, Kind]) -> None:
     for role, kind in zip(LISTS, ("text", "number", "category"), strict=True):
         names = [name for name in kinds if kinds[name] == kind]
         draft.keys[role] = sorted(names, key=lambda n: kind == "text" and not named(n, TITLES))
-    _take(draft, "time", kinds, "time")
+    dates = [name for name in kinds if kinds[name] == "time"]
+    later = {name: _test_is_later(tables, name) for name in dates}
+    events = [name for name in dates if later[name] or _may_be_event(name, later[name])]
+    time = max(events, key=lambda name: bool(later[name]), default=None)
+    if time:
+        draft.keys["time"] = time
     _take(draft, "group", kinds, "id")
     for name, kind in kinds.items():
-        if kind in ("time", "id"):
-            draft.leave_out(name, f"a contest has one {'group' if kind == 'id' else kind} column.")
-    if isinstance(time := draft.keys.get("time"), str) and (why := _not_forward(tables, time)):
+        if kind == "id":
+            draft.leave_out(name, "a contest has one group column.")
+        elif kind == "time" and name not in events:
+            draft.leave_out(name, f"it does not seem to be when the row happened. {AS_NUMBER}")
+        elif kind == "time" and name != time:
+            draft.leave_out(name, f"a contest has one time column. {AS_NUMBER}")
+    if time:
+        times = tables.train.typed(time, "time", beside=tables.test)
+        if times.has_nulls() or times.n_unique() <= 5:
+            why = f"{time!r} has gaps or few values."
+        elif later[time] is False:
+            why = f"the test rows are not later than the training rows, by {time!r}."
+        else:
+            return
         draft.keys["split"] = "random"
-        draft.notes.append(f"The split is random, and not forward in time: {why}.")
+        draft.notes.append(
+            f"The split is random, and not forward in time: {why} The time only puts rows in "
+            f"order. {AS_NUMBER}"
+        )
 
 
-def _not_forward(tables: Tables, column: str) -> str | None:
-    """Why folds forward in time would not work, or would not be like the organiser's split."""
-    times = tables.train.typed(column, "time").sort()
-    if times.has_nulls() or times.n_unique() <= 5:
-        return f"{column!r} has gaps or few values"
-    if tables.test:
-        later = tables.test.typed(column, "time") >= times[len(times) * 9 // 10]
-        if later.sum() < 0.9 * later.count():
-            return "the test rows are not later than the training rows"
-    return None
+def _test_is_later(tables: Tables, column: str) -> bool | None:
+    """Whether the organiser split the rows by this time. None without a test file."""
+    if tables.test is None:
+        return None
+    times = tables.train.typed(column, "time", beside=tables.test).drop_nulls().sort()
+    later = tables.test.typed(column, "time", beside=tables.train) >= times[len(times) * 9 // 10]
+    return bool(later.sum() >= 0.9 * later.count())
+
+
+def _may_be_event(name: str, later: bool | None) -> bool:
+    plain = name.lower() in ("date", "day")
+    return not named(name, OTHER_DATES) and (later is None or plain or named(name, EVENTS))
 
 
 def _ranking_roles(draft: Draft, tables: Tables, names: list[str], labels: pl.Series) -> None:
@@ -165,6 +187,9 @@ def _ranking_roles(draft: Draft, tables: Tables, names: list[str], labels: pl.Se
     kinds = _usable(draft, tables, [name for name in names if name != queries[0]], labels)
     _take(draft, "group", kinds, "id")
     _take(draft, "category", kinds, "category", "cat.*|department|section")
+    for name in [n for n in kinds if kinds[n] == "time" and named(n, OTHER_DATES)]:
+        draft.leave_out(name, "it does not seem to be when the row happened.")
+        del kinds[name]
     if sum(kind == "time" for kind in kinds.values()) > 1:
         _take(draft, "query_time", kinds, "time", QUERIES)
     _take(draft, "time", kinds, "time")

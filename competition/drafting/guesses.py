@@ -6,12 +6,15 @@ import polars as pl
 
 from competition.reading.cells import with_value
 from competition.reading.columns import Kind
-from competition.reading.numbers import NUMBER
+from competition.reading.numbers import is_number
 
 GROUPS = "user|seller|customer|client|patient|author|account|owner|member|visitor|session|group"
 TITLES = "title|subject|headline"
 TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
 QUERIES = "query|search|keywords?|q"
+# Words in the name of a date: when the row happened, and what is plainly something else.
+EVENTS = "created?|posted|published|submitted|sent|time|timestamp|datetime|clicked|click|searched"
+OTHER_DATES = "birth.*|born|dob|expir.*|due|founded|built|manufactured?|released?"
 DATE = (
     r"(?:\w{3,9},? )?(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d{1,4}/\d\d?/\d\d?"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,25})?"
@@ -42,8 +45,8 @@ def guess_kind(cells: pl.Series) -> Kind | None:
             return "id"
     if _mostly(known, DATE) or (_mostly(known, r"(?:19|20)\d{6}") and named(name, "date|day|time")):
         return "time"
-    code = known.str.contains(r"^0\d+$|^R\d\d?$").any() or named(name, "id|zip|postcode|code")
-    if _mostly(known, NUMBER) and not code:
+    code = known.str.contains(r"^0\d+$|^[Rr]\d\d?$").any() or named(name, "id|zip|postcode|code")
+    if is_number(known).sum() > 0.9 * len(known) and not code:
         return "number"
     words = values.str.count_matches(r"\S+").sum() / max(len(values), 1)
     varied = distinct > min(50, len(values) / 2)

@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from competition.contest import Contest
+from competition.contest_file import usable_name
 from competition.drafting.guesses import QUERIES, filled, guess_kind, named
-from competition.reading.columns import LINE, Column, Kind, as_labels, type_columns
+from competition.reading.columns import LINE, Column, Companion, Kind, as_labels, type_columns
 from competition.reading.header import name_key
 from competition.reading.sources import Source, data_folder
 from competition.reading.table import read_text
@@ -28,14 +29,21 @@ class Table:
         return name if name in self.names else next(alike, None)
 
     def __getitem__(self, name: str) -> pl.Series:
-        return self.text.cells[self.spelling(name) or name].alias(name)
+        cells = self.text.cells.get_column(self.spelling(name) or name)
+        return cells.alias(name if usable_name(name) else f" {name}")  # not a pattern to polars
 
-    def typed(self, name: str, kind: Kind, empty: bool = True) -> pl.Series:
+    def typed(
+        self, name: str, kind: Kind, empty: bool = True, beside: "Table | None" = None
+    ) -> pl.Series:
+        cells = self[name]
+        columns = [Column(cells.name, kind, empty=empty)]
+        other = beside[name].to_frame() if beside and beside.spelling(name) else pl.DataFrame()
         return type_columns(
-            self[name].to_frame(),
-            [Column(name, kind, empty=empty)],
+            cells.to_frame(),
+            columns,
             lambda row: f"{self.source.label}, line {self.text.cells[LINE][row]}",
             self.text.delimiter,
+            Companion(lambda: other, columns),
         ).to_series()
 
 

@@ -58,7 +58,7 @@ def test_a_binary_draft_loads_as_it_stands(init, tmp_path):
         "sample": "sampleSubmission.csv",
     }
     assert "leak" not in result.out
-    assert load(tmp_path / "contest.toml").sample_header == ("Row", "Chance")
+    assert load(tmp_path / "contest.toml").layout.header == ("Row", "Chance")
 
 
 won = pl.col("won")
@@ -129,3 +129,25 @@ def test_a_ranking_draft(init, tmp_path):
     assert "Left out 'category': it gives the target away" in result.out
     contest = load(tmp_path / "contest.toml").contest
     assert (contest.metric, contest.roles.query, contest.roles.group) == ("map@3", "search", "user")
+
+
+@pytest.mark.parametrize("name", ["birth_date", "last_service"])
+def test_a_date_that_is_not_the_rows_time_is_named_and_left_out(init, tmp_path, name):
+    table = TABLE.select(pl.col("created").shuffle(seed=0).alias(name), pl.all())
+    assert f"Left out {name!r}: it does not seem to be when the row happened" in init(table).out
+    assert (keys(tmp_path)["time"], "split" in keys(tmp_path)) == ("created", False)
+
+
+@pytest.mark.parametrize("gap", ["?", "N/A", "-", "--", "."])
+def test_numbers_with_a_sign_for_gaps_are_numbers(init, tmp_path, gap):
+    size = pl.when(pl.int_range(SIZE) % 3 > 0).then(pl.col("size").cast(pl.String))
+    init(TABLE.with_columns(size.fill_null(gap)))
+    assert keys(tmp_path)["numbers"] == ["size", "price"]
+    assert load(tmp_path).train["size"].null_count() == TRAIN / 3
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_that_is_a_pattern_is_left_out(podium, tmp_path, name):
+    for file, part in (("train.csv", TABLE[:TRAIN]), ("test.csv", TABLE[TRAIN:].drop("won"))):
+        (tmp_path / file).write_text(part.write_csv().replace("size", name, 1))
+    assert f"Left out {name!r}: a column cannot have that name" in podium("init", tmp_path).out
