@@ -62,7 +62,7 @@ def _row(
     data: Dataset, query: str, at: str | datetime | None, category: str | None
 ) -> pl.DataFrame:
     roles = data.contest.roles
-    values: dict[str, object] = {ROW: -1, str(roles.query): query}
+    values: dict[str, object] = {ROW: -1, str(roles.query): query.encode(errors="replace").decode()}
     if category is not None:
         known = sorted(set(data.train[roles.category].drop_nulls())) if roles.category else []
         if category not in known:

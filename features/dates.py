@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from features.periods import interpolate
+from features.periods import interpolate, period_of
 
 
 class DateBins(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,7 +28,7 @@ class DateBins(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"bins must be at least 1, not {self.bins}.")
         values = _numbers(times)
         known = values[~np.isnan(values)]
-        self.period_ = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+        self.period_ = period_of(known)
         return self
 
     def transform(self, times: Any) -> sparse.csr_array:

@@ -17,3 +17,12 @@ def interpolate(
     place = np.clip((times - first) / (last - first), 0, 1) * bins if last > first else times * 0
     lower = np.minimum(place.astype(np.int64), bins - 1)
     return lower, place - lower
+
+
+def period_of(times: NDArray[Any]) -> tuple[float, float]:
+    """The first and last time, leaving out a few far from the rest, such as a stray 1970."""
+    if not len(times):
+        return 0.0, 0.0
+    early, late = np.quantile(times, [0.02, 0.98], method="nearest")
+    usual = times[(2 * early - late <= times) & (times <= 2 * late - early)]
+    return float(usual.min()), float(usual.max())

@@ -64,6 +64,9 @@ class Model(ABC):
     def parameters(self) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
+    def accepts(self, key: str) -> bool:
+        return key in self.parameters()
+
     def configured(self, settings: Mapping[str, object]) -> Self:
         """An unfitted copy with some parameters changed."""
         declared = {declared.name: declared for declared in fields(self)}
@@ -71,10 +74,6 @@ class Model(ABC):
             if key not in declared:
                 raise unknown("parameter", key, declared)
         return replace(self, **{key: convert(declared[key], settings[key]) for key in settings})
-
-    def files(self) -> list[Path]:
-        """The user's files that the model was read from."""
-        return []
 
     def source(self) -> str:
         """A fingerprint of the code behind the predictions."""

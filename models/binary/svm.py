@@ -16,7 +16,9 @@ KERNEL_ROWS, SEARCH_ROWS = 12_000, 3_000
 
 @dataclass
 class SVM(MarginModel):
-    kernel: str = param("linear", "rbf is the Gaussian one", choices=("linear", "rbf", "poly"))
+    kernel: str = param(
+        "linear", "gaussian and rbf are one kernel", choices=("linear", "gaussian", "rbf", "poly")
+    )
     degree: int = param(2, "Of the polynomial kernel", least=2, most=3)
     gamma: float = param(1.0, "The scale of the rbf and polynomial kernels", above=0)
     penalty: str = param(
@@ -38,7 +40,8 @@ class SVM(MarginModel):
 
     def estimator(self, seed: int) -> Any:
         if self.kernel != "linear":
-            return SVC(C=self.C, kernel=self.kernel, degree=self.degree, gamma=self.gamma, coef0=1)
+            kernel = "rbf" if self.kernel == "gaussian" else self.kernel
+            return SVC(C=self.C, kernel=kernel, degree=self.degree, gamma=self.gamma, coef0=1)
         loss = "hinge" if self.penalty == "l2" else "squared_hinge"
         return LinearSVC(
             self.penalty, loss, C=self.C, tol=0.01, max_iter=self.passes, random_state=seed

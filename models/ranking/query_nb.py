@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from features.periods import interpolate
+from features.periods import interpolate, period_of
 from features.spelling import TRUSTED, Speller
-from features.tokens import TokenIndex, words
 from models.parameters import param
 from models.predictions import Array
 from models.ranking.base import BATCH, RankingModel
 from models.ranking.matrices import (
-    best_products,
     gather,
     keep_top,
     scale_rows,
@@ -21,11 +19,11 @@ from models.ranking.matrices import (
     tally,
     top_sparse,
 )
+from models.ranking.search import Search
 from models.ranking.shelves import Shelves, distinct, locate
 
 BINS = 6
 CANDIDATES = 30
-POSTINGS = 1_000  # known queries that one word can lead to
 # Each of these is worth so many clicks.
 NAME_CLICKS = 0.5
 NEIGHBOUR_CLICKS = 5
@@ -62,9 +60,7 @@ class QueryNB(RankingModel):
             _Feature(self.known, part, counts) for part in (WORDS, NUMBERS, BOTH)
         )
         if self.nearest:
-            scopes = self.known["scope"].to_numpy()
-            self.index = TokenIndex(words(self.known["text"], scopes), scopes)
-            self.postings = keep_top(self.index.vectors.T.tocsr(), POSTINGS)
+            self.search = Search(self.known)
             # Frequent queries weigh more, but far less than in proportion.
             self.lent = keep_top(scale_rows(counts, counts.sum(axis=1) ** -0.5), CANDIDATES)
         if self.date:
@@ -104,9 +100,7 @@ class QueryNB(RankingModel):
         # Smoothing: where the words never led to an item, the numbers alone still speak for it.
         chances += 1e-3 * shares(self.by_numbers.counts_of(queries))
         if self.nearest:
-            scopes = queries["scope"].to_numpy()
-            vectors = self.index.transform(words(queries["text"], scopes), scopes)
-            near = best_products(vectors, self.postings, self.neighbours, near=0.35)
+            near = self.search.nearest(queries, self.neighbours, least=0, near=0.35)
             near.data **= 4
             # The more often this very query was seen, the less its neighbours matter.
             chances = (
@@ -118,7 +112,7 @@ class QueryNB(RankingModel):
 
     def _fit_dates(self, days: Array, codes: Array) -> None:
         """P(date | item) / P(date) at each bin's edge. The last row serves unclicked items."""
-        self.period = (float(days.min()), float(days.max()))
+        self.period = period_of(days)
         lower, share = interpolate(days, *self.period, BINS)
         counts = np.zeros((self.clicked + 1, BINS + 1))
         np.add.at(counts, (codes, lower), 1 - share)

@@ -4,12 +4,16 @@ A shelf is a category, or several that sell the same items. Searching shelf by s
 row's category, and keeps the work in proportion to the size of the log.
 """
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
 from features.normalise import normalise
 from models.catalog import Catalog
 from models.predictions import Array, positions
+from models.ranking.matrices import top_sparse
+from models.ranking.search import Search
 
 LONGEST_QUERY = 200  # characters that are read of a query or a name
 SHARED_CLICKS = 0.25  # a category with more of its clicks on others' items joins them
@@ -31,20 +35,25 @@ class Shelves:
         self.largest = int(np.bincount(shelf).argmax())
         self.stock = pl.DataFrame({"scope": shelf, "code": codes}).unique().sort("scope", "code")
         asked = pl.DataFrame({"text": clean(clicks["query"]), "scope": shelf})
-        self.of_query = _commonest(asked, "text", "scope")
+        self.of_query = _commonest(asked, "text", "scope").sort("text")
 
     def queries(self, clicks: pl.DataFrame) -> pl.DataFrame:
         """Each row's shelf as `scope`, and its normalised query as `text`.
 
-        A row of an unknown category goes to the shelf where its query is most often asked.
+        A row of an unknown category goes where the most similar query is most often asked.
         """
         category = positions(clicks["category"], self.categories)
         asked = clean(clicks["query"]).to_frame("text")
         scope = self.of_category[category]
-        if (unknown := category < 0).any():
-            found = asked.filter(unknown).join(self.of_query, "text", "left", maintain_order="left")
-            scope[unknown] = found["scope"].fill_null(self.largest).to_numpy()
+        if self.count > 1 and (unknown := category < 0).any():
+            texts, at = distinct(asked.filter(unknown).with_columns(scope=0))
+            nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
+            scope[unknown] = np.append(self.of_query["scope"], self.largest)[nearest][at]
         return asked.with_columns(scope=scope)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.of_query.with_columns(scope=0), (3,))
 
     def names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
         """`scope`, `text` and `code` for each named product, on each shelf that may hold it."""

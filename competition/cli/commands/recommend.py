@@ -15,7 +15,7 @@ def command(
         str | None, Option("--at", metavar="DATE", help="When. Default: the end of the log.")
     ] = None,
     category: Annotated[
-        str | None, Option("--category", help="Default: where the query is most often asked.")
+        str | None, Option("--category", help="Default: where the most similar query is asked.")
     ] = None,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from features.counts import BinaryWords, CharacterCounts, CharacterPairs
 from features.dates import DateBins
+from features.periods import period_of
 from models.errors import unknown
 from models.ranking.shelves import clean
 
@@ -38,7 +39,8 @@ class Inputs:
         parts = [FEATURES[name] for name in feature_names(features)]
         self.columns = list(dict.fromkeys(column for _, column in parts))
         days = clicks["query_day"].to_numpy()
-        self.first, self.step = days.min(), (days.max() - days.min()) / STEPS or 1.0
+        self.first, last = period_of(days)
+        self.step = (last - self.first) / STEPS or 1.0
         rows = self.rows(clicks).unique()
         self.fitted = [(make().fit(rows[column]), column) for make, column in parts]
 

@@ -8,13 +8,12 @@ from rapidfuzz import fuzz, process
 from scipy import sparse
 
 from features.spelling import TRUSTED, Speller
-from features.tokens import TokenIndex, Tokens, grams, words
 from models.predictions import Array, positions
-from models.ranking.matrices import best_products, gather, keep_top, tally
+from models.ranking.matrices import gather, tally
+from models.ranking.search import Search
 from models.ranking.shelves import clean, locate
 
 NAMES = 30
-POSTINGS = 1_000  # known texts that one token can lead to
 
 
 @dataclass(frozen=True)
@@ -32,26 +31,6 @@ class Matches:
 
     def take(self, at: Array) -> "Matches":
         return Matches(*(part[at] for part in vars(self).values()))
-
-
-class Search:
-    """The most similar of some known texts."""
-
-    def __init__(self, known: pl.DataFrame, sizes: tuple[int, ...] = ()) -> None:
-        """By runs of letters of those `sizes`, or by words where there are none."""
-        self.sizes = sizes
-        self.index = TokenIndex(self._tokens(known), known["scope"].to_numpy())
-        self.postings = keep_top(self.index.vectors.T.tocsr(), POSTINGS)
-
-    def nearest(self, texts: pl.DataFrame, count: int) -> sparse.csr_array:
-        vectors = self.index.transform(self._tokens(texts), texts["scope"].to_numpy())
-        return best_products(vectors, self.postings, count, least=0.08)
-
-    def _tokens(self, texts: pl.DataFrame) -> Tokens:
-        scopes = texts["scope"].to_numpy()
-        if not self.sizes:
-            return words(texts["text"], scopes)
-        return grams(texts["text"].str.replace_all(" ", ""), scopes, self.sizes)
 
 
 class Matcher:

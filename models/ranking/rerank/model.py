@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from features.periods import period_of
 from models.base import Context
 from models.boosting import lightgbm
 from models.catalog import PRODUCT_SCHEMA
@@ -50,7 +51,7 @@ class Rerank(RankingModel):
         )
         self.shelves = Shelves(clicks, codes)
         days = clicks["day" if self.delay else "query_day"].to_numpy()
-        self.period = (float(days.min()), float(days.max()))
+        self.period = period_of(days)
         self.labelled = self.prepare(clicks).with_columns(code=codes)
         self.unlabelled = self.prepare(self.clicks(self.context.unlabelled)).drop_nulls("user")
         self.named = self.shelves.names(catalog, self.items)

@@ -40,7 +40,7 @@ def reasons(model: Rerank, row: pl.DataFrame, codes: list[int]) -> list[list[str
             found.insert(0, f'corrected spelling to "{corrected}"')
         if not found:
             found.append("named like a better match" if facts["series"] > 0.02 else "popular")
-        if abs(facts["lift_2"]) > NOTABLE_LIFT:
+        if facts["lift_2"] > NOTABLE_LIFT:
             found.append(f"trend: {np.exp(facts['lift_2']):.1f} times its usual share of clicks")
         return found
 

@@ -28,7 +28,7 @@ def test_the_seed_decides_the_guess(ads, fit):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"kernel": "rbf"}, {"kernel": "poly"}, {"kernel": "poly", "degree": 3}]
+    "settings", [{"kernel": "gaussian"}, {"kernel": "poly"}, {"kernel": "poly", "degree": 3}]
 )
 def test_kernels_learn_what_a_line_cannot(fit, settings):
     pairs = ["red bike", "blue frame", "red frame", "blue bike"]

@@ -68,3 +68,19 @@ def test_ties_do_not_depend_on_the_order_of_the_rows():
 )
 def test_real_scores(shared, model, least, most):
     assert least <= cv(load("xbox", shared / "xbox"), model, runs=None).score <= most
+
+
+def test_a_stray_date_leaves_the_bins_alone():
+    stray = pl.concat([TRAIN, log((1, "top", "best seller", -15_000))])
+    data = from_frames("xbox", stray, log((1, "", "racer", 0), (1, "", "racer", 60)).drop("sku"))
+    assert [items[0] for items in predict(data, "query-nb")["items"]] == ["early", "late"]
+
+
+@pytest.mark.parametrize("model", ["query-nb", "rerank"])
+def test_a_row_without_a_category_finds_its_shelf_by_a_misspelt_query(model):
+    garden = log((5, "mower", "lawn mower", 0)).with_columns(category=pl.lit("garden"))
+    asked = log((1, "", "lawn mowr", 0)).drop("sku").with_columns(category=None)
+    assert (
+        predict(from_frames("xbox", pl.concat([TRAIN, garden]), asked), model)["items"][0][0]
+        == "mower"
+    )
