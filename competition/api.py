@@ -1,24 +1,29 @@
-"""What `podium cv` and `podium submission` do, for a notebook."""
+"""What `podium cv` and `podium submission` do, for a notebook.
 
+`runs` is a folder, by default the commands' own; None keeps nothing.
+"""
+
+import os
 from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from competition.dataset import Dataset
 from competition.evaluation import evaluate, predict_test
-from competition.files import check_output
+from competition.files import RUNS
 from competition.folds import make_folds
 from competition.jobs import Workers
 from competition.recipes import make_recipe
 from competition.runs.run import Run
 from competition.runs.store import Store
-from competition.submitting import Submission, write_submission
+from competition.submitting import Submission, check_target, write_submission
+from models.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Settings = Mapping[str, object] | None
-RUNS = "submissions/runs"
 
 
 def cv(
@@ -32,9 +37,10 @@ def cv(
     repeats: int = 1,
     jobs: int = 1,
     scheduler: str | None = None,
-    runs: str | Path | None = RUNS,
+    runs: str | Path | None = "",
 ) -> Run:
-    """Cross-validate a name, "FILE.py:Name" or an estimator. `runs=None` keeps nothing."""
+    """Cross-validate a name, "FILE.py:Name" or an estimator."""
+    _check(data, folds=folds, seed=seed, repeats=repeats, jobs=jobs)
     recipes = [make_recipe(data.contest, model, settings)]
     parts, workers = make_folds(data, folds, split, seed), Workers(jobs, scheduler)
     [run] = evaluate(data, recipes, parts, _store(runs), seed, repeats, workers)
@@ -45,6 +51,7 @@ def predict(
     data: Dataset, model: object = None, settings: Settings = None, *, seed: int = 0
 ) -> "pd.DataFrame":
     """The test rows' `probability`, or their `items` and `scores`, after the id if there is one."""
+    _check(data, seed=seed)
     run = predict_test(data, make_recipe(data.contest, model, settings), seed=seed)
     assert run.test is not None
     frame, id = run.test.to_frame(), data.contest.roles.id
@@ -59,21 +66,30 @@ def submission(
     out: str | Path | None = None,
     seed: int = 0,
     repeats: int = 1,
-    runs: str | Path | None = RUNS,
+    runs: str | Path | None = "",
     progress: bool = False,
 ) -> Submission:
     """Train on every labelled row, and write a checked submission. `model` may be a Run too."""
-    store, file = _store(runs), Path(out) if out else None
-    if file:
-        check_output(file, data.files)
-    if isinstance(model, Run):
-        return write_submission(data, model, file, store)
-    recipe = make_recipe(data.contest, model, settings)
-    if file:
-        check_output(file, recipe.model.files())
-    run = predict_test(data, recipe, store, seed, repeats, progress)
-    return write_submission(data, run, file, store)
+    _check(data, seed=seed, repeats=repeats)
+    store, file = _store(runs), Path(out).expanduser() if out else None
+    check_target(file or Path("submissions", "new.csv"), data.files)
+    if not isinstance(model, Run):
+        recipe = make_recipe(data.contest, model, settings)
+        model = predict_test(data, recipe, store, seed, repeats, progress)
+    return write_submission(data, model, file, store)
 
 
 def _store(runs: str | Path | None) -> Store | None:
-    return None if runs is None else Store(Path(runs))
+    if runs is None:
+        return None
+    return Store(Path(runs or os.environ.get("PODIUM_RUNS") or RUNS))
+
+
+def _check(data: object, **numbers: object) -> None:
+    """What the command line's own types see to."""
+    if not isinstance(data, Dataset):
+        raise InputError(f"Give the result of load or from_frames, not a {type(data).__name__}.")
+    for name, value in numbers.items():
+        least = 0 if name == "seed" else 1
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")

@@ -1,10 +1,11 @@
 """Checking a submission against the contest's data."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from competition.dataset import Dataset
-from competition.submission_file import layout_of, read_submission, test_ids
+from competition.files import as_file
+from competition.submission_file import read_submission, test_ids
 from competition.tasks import TASKS
 
 
@@ -14,9 +15,10 @@ class Checked:
     remarks: list[str]
 
 
-def check(data: Dataset, file: str | Path) -> Checked:
-    """Raise InputError unless the host would read the whole file as it was meant."""
+def check(data: Dataset, file: Any) -> Checked:
+    """Raise InputError unless the host would read the whole file, or frame, as it was meant."""
     contest = data.contest
-    layout = layout_of(contest, data.sample_header)
-    predictions, cells = read_submission(Path(file), contest, layout, test_ids(data), data.labels)
+    layout = data.layout
+    with as_file(file) as path:
+        predictions, cells = read_submission(path, contest, layout, test_ids(data), data.labels)
     return Checked(len(predictions), TASKS[contest.task].review(cells, predictions, data))

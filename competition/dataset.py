@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from competition.contest import Contest
+from competition.layout import Layout, layout_of
 from models.base import Context
 from models.catalog import Catalog
 from models.errors import InputError
@@ -30,7 +31,7 @@ class Dataset:
     labels: pl.Series  # String item ids, or Int8 zeros and ones
     test: pl.DataFrame | None = None
     catalog: Catalog | None = None
-    sample_header: tuple[str, ...] | None = None  # of the sample submission, if there is one
+    sample: pl.DataFrame | None = None  # the sample submission's first rows, as text
     files: tuple[Path, ...] = ()  # what it was read from, which no output may replace
     demo: bool = False
     path: Path | None = None  # the folder or zip; None for frames
@@ -50,6 +51,10 @@ class Dataset:
         unlabelled = held_out if self.test is None else pl.concat([held_out, self.test])
         contest = self.contest
         return Context(contest.roles, unlabelled, self.catalog, contest.k, seed, threads, progress)
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.contest, self.sample)
 
     @cached_property
     def groups(self) -> Array:

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from competition.cache import versions
 from competition.dataset import Dataset
+from competition.files import check_output
 from competition.folds import Folds
 from competition.jobs import Workers
 from competition.recipes import Recipe
@@ -18,6 +19,7 @@ from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
 from models.base import Model
+from models.errors import InputError
 from models.predictions import Array, Predictions, concat, mean
 
 log = logging.getLogger("podium")
@@ -70,7 +72,7 @@ def describe(
         folds=folds.fingerprint if folds else None,
         versions=versions(),
     )
-    return replace(info, id=run_id(_fit_key(info), info.metric, info.folds))
+    return replace(info, id=run_id(info.fit, info.metric, info.folds))
 
 
 def evaluate(
@@ -93,6 +95,8 @@ def evaluate(
     new = {
         info.id: recipe for info, recipe in zip(infos, recipes, strict=True) if not kept[info.id]
     }
+    if store and new:
+        check_output(store.folder / next(iter(new)))
     for recipe in new.values():
         recipe.model.check_size(data.train, data.labels)
     fits = [Fit(r.model, *mask, seed, repeats) for r in new.values() for mask in masks]
@@ -136,7 +140,7 @@ def predict_test(
     data.test_rows()
     info = describe(data, recipe, None, seed, repeats)
     if store:
-        same = [other for other in store.infos(info.contest) if _fit_key(other) == _fit_key(info)]
+        same = [other for other in store.infos(info.contest) if other.fit == info.fit]
         for id in [*(other.id for other in reversed(same) if other.folds), info.id]:
             if run := store.reusable(id):
                 log.info("Reusing run %s (%s).", id, info.label)
@@ -145,12 +149,9 @@ def predict_test(
     fit = Fit(recipe.model, None, None, seed, repeats, progress)
     [(predictions, seconds)] = Workers().map(fit_and_predict, data, [fit])
     run = Run(replace(info, seconds=seconds), test=predictions)
-    if store:
-        store.save(run)
+    try:
+        if store:
+            store.save(run)
+    except InputError as error:  # the predictions are still worth writing
+        log.warning("%s", error)
     return run
-
-
-def _fit_key(info: RunInfo) -> str:
-    """All that decides a run's test predictions."""
-    model = (info.kind, info.model, info.parameters, info.source, info.versions)
-    return run_id(info.contest, info.data, model, info.seed, info.repeats)

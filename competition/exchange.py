@@ -18,11 +18,12 @@ from competition.reading.table import LINE, Column, read_header, read_table
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
-from competition.submission_file import layout_of, read_submission
+from competition.submission_file import read_submission
 from competition.tasks import TASKS
 from competition.tasks.base import Cells
 from models.errors import InputError
 from models.predictions import Array, Candidates, Predictions, positions
+from models.registry import MODELS
 
 log = logging.getLogger("podium")
 MOST_ITEMS = 100
@@ -44,6 +45,8 @@ def add_run(
     store: Store,
     encoding: str = "utf-8",
 ) -> Run:
+    if name in MODELS[data.contest.task]:
+        raise InputError(f"{name} is one of podium's own models. Give the run another --name.")
     contest, oof = data.contest, _read_oof(data, folds, oof_file, encoding)
     test = _read_test(data, test_file, encoding) if test_file else None
     content = "".join(part.to_frame().write_ndjson() for part in (oof, test) if part is not None)
@@ -89,10 +92,15 @@ def _key(data: Dataset) -> Column:
 
 def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predictions:
     ids = _row_ids(data, data.train)
-    keys = [_key(data), Column("fold", "number")]
+    keys = [_key(data), Column("fold", "number", required=False)]
     table = _read(data, path, keys, encoding)
     at = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.of_row[at] + 1
+    if "fold" not in table:
+        log.warning(
+            "%s has no fold column, so it is taken on trust that it used these folds.", path
+        )
+        table = table.with_columns(fold=expected)
     if len(wrong := np.flatnonzero(table["fold"].to_numpy() != expected)):
         row, id = table.row(int(wrong[0]), named=True), ids[int(at[wrong[0]])]
         raise InputError(
@@ -102,7 +110,13 @@ def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predict
             "both commands the same --folds, --split and --seed."
         )
     # The time split's earliest rows may be there, with or without a prediction.
-    return _predictions(data, path, table[np.argsort(at)].filter(pl.col("fold") > 0))
+    scored = table[np.argsort(at)].filter(pl.col("fold") > 0)
+    if scored["prediction"].equals(data.labels[folds.scored]):
+        raise InputError(
+            f"{path}: the column that was read as the predictions holds the true labels. "
+            "Name the column of predictions `prediction`."
+        )
+    return _predictions(data, path, scored)
 
 
 def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
@@ -110,7 +124,7 @@ def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
     if not data.contest.roles.id and len(read_header(path, encoding=encoding)) == 1:
         # Only the order of the rows matches them, so the file is held to a submission's format.
         check(data, path)
-        layout = layout_of(data.contest, data.sample_header)
+        layout = data.layout
         return read_submission(path, data.contest, layout, len(ids), data.labels)[0]
     table = _read(data, path, [_key(data)], encoding)
     return _predictions(data, path, table[np.argsort(_match(path, table, ids, file, ids))])
@@ -120,7 +134,7 @@ def _read(data: Dataset, path: Path, keys: list[Column], encoding: str) -> pl.Da
     """The keys, `prediction` and perhaps `scores`."""
     contest = data.contest
     # The target's name comes last, since a table that has both holds the labels under it.
-    names = ["prediction", layout_of(contest, data.sample_header).value, contest.roles.target]
+    names = ["prediction", "pred", "probability", data.layout.value, contest.roles.target]
     header = read_header(path, [*keys, *(Column(n, "text") for n in names)], encoding=encoding)
     name = next((name for name in names if name_key(name) in map(name_key, header)), names[0])
     if contest.task == "binary":

@@ -40,13 +40,28 @@ class Folds:
         return hashlib.sha256(self.split.encode() + self.of_row.astype("<i4").tobytes()).hexdigest()
 
 
-def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: int = 0) -> Folds:
+def choose_split(data: Dataset, split: str | None) -> str:
+    """The split that was asked for, or else the contest's own, if the data allows it."""
+    contest = data.contest
+    columns = {"time": contest.roles.time, "group": contest.roles.group}
     if split is None:
-        roles = data.contest.roles
-        needed = {"time": roles.time, "group": roles.group}.get(data.contest.split)
-        split = data.contest.split if needed else "random"
+        split = contest.split if columns.get(contest.split) else "random"
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
+    if split in columns and columns[split] is None:
+        raise InputError(f"The {split} split needs a {split} column, and {contest.train} has none.")
+    if split == "time" and (empty := data.train[str(columns[split])].is_null()).any():
+        at, id = int(empty.arg_true()[0]), contest.roles.id
+        first = f"{id} {data.train[id][at]!r}" if id else f"data row {at + 1}"
+        raise InputError(
+            f"{contest.train}: {empty.name} is empty in {empty.sum()} of {len(empty):,} rows, "
+            f"first at {first}. Fill it in, or use --split group or --split random."
+        )
+    return split
+
+
+def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: int = 0) -> Folds:
+    split = choose_split(data, split)
     if count < 2:
         raise InputError(f"There must be at least 2 folds, not {count}.")
     _need(data, len(data.train), "rows", count)
@@ -77,10 +92,6 @@ def _random(data: Dataset, count: int, random: np.random.Generator) -> Array:
 
 
 def _group(data: Dataset, count: int, random: np.random.Generator) -> Array:
-    if data.contest.roles.group is None:
-        raise InputError(
-            f"The group split needs a group column, and {data.contest.train} has none."
-        )
     sizes = np.bincount(data.groups)
     _need(data, len(sizes), "groups", count)
     # Dealing out the largest groups first keeps the folds near one size.
@@ -92,15 +103,7 @@ def _group(data: Dataset, count: int, random: np.random.Generator) -> Array:
 
 def _time(data: Dataset, count: int, random: np.random.Generator) -> Array:
     """`count` + 1 periods with about as many rows each. Rows of one instant stay together."""
-    column, file = data.contest.roles.time, data.contest.train
-    if column is None:
-        raise InputError(f"The time split needs a time column, and {file} has none.")
-    times = data.train[column]
-    if times.has_nulls():
-        raise InputError(
-            f"{file}: {column} is empty in {times.null_count()} rows, first in data row "
-            f"{times.is_null().arg_true()[0] + 1}. Fill it in, or use --split random."
-        )
+    times, file = data.train[str(data.contest.roles.time)], data.contest.train
     distinct, instant = np.unique(times.to_numpy(), return_inverse=True)
     if len(distinct) <= count:
         raise InputError(

@@ -1,7 +1,10 @@
 """Running many fits: in this process, over several, or on a Dask cluster."""
 
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -54,8 +57,22 @@ def _map_on_processes(
     # loky starts fresh interpreters, so nothing is forked after OpenMP has started.
     pool = ProcessPoolExecutor(jobs, env=limits)
     try:
-        futures = [pool.submit(call, function, shared, item, threads) for item in items]
+        with _deaf_to_ctrl_c():
+            futures = [pool.submit(call, function, shared, item, threads) for item in items]
         while futures:
             yield futures.pop(0).result()
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes started meanwhile stay so. They print no traceback, and we stop them ourselves."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)

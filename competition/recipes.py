@@ -1,6 +1,6 @@
 """A model as the user names it: which one, and with which parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -37,7 +37,21 @@ def make_recipe(
     return Recipe(name, configured, changed)
 
 
-def grid(settings: Mapping[str, str]) -> list[dict[str, str]]:
+def grid_of_recipes(
+    contest: Contest, models: Sequence[str], settings: Mapping[str, str]
+) -> list[Recipe]:
+    """Each model at every point of the grid. A key goes to the models that have it."""
+    bases = [make_recipe(contest, model).model for model in models]
+    # A key that no model has goes to all of them, and so gets its error.
+    stray = {key for key in settings if not any(base.accepts(key) for base in bases)}
+    return [
+        make_recipe(contest, model, point)
+        for model, base in zip(models, bases, strict=True)
+        for point in _grid({k: v for k, v in settings.items() if k in stray or base.accepts(k)})
+    ]
+
+
+def _grid(settings: Mapping[str, str]) -> list[dict[str, str]]:
     """Every combination of the comma-separated values. Commas inside brackets do not separate."""
     choices = [_values(text) for text in settings.values()]
     return [dict(zip(settings, values, strict=True)) for values in product(*choices)]

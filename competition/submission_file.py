@@ -1,40 +1,17 @@
 """A submission as the host reads it. Unlike other tables, it is held to one exact format."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from competition.contest import Contest
 from competition.dataset import Dataset
+from competition.layout import Layout
 from competition.reading.records import read_records
 from competition.tasks import TASKS
 from competition.tasks.base import Cells
 from models.errors import InputError
-from models.predictions import Predictions, positions
-
-
-@dataclass(frozen=True)
-class Layout:
-    """A submission's header, and which of its columns are the id and the prediction."""
-
-    header: tuple[str, ...]
-    id: str | None
-    value: str
-
-
-def layout_of(contest: Contest, sample_header: tuple[str, ...] | None = None) -> Layout:
-    roles = contest.roles
-    header = sample_header or tuple(name for name in (roles.id, roles.target) if name)
-    if len(header) == 1:
-        return Layout(header, None, header[0])
-    if len(header) > 2 or roles.id is None:
-        raise InputError(
-            f"{contest.sample} has the columns {', '.join(header)}. A submission holds the "
-            "prediction, and beside it at most the contest's id column."
-        )
-    key, value = header[::-1] if header[1].lower() == roles.id.lower() else header
-    return Layout(header, key, value)
+from models.predictions import Predictions, Probabilities, positions
 
 
 def test_ids(data: Dataset) -> pl.Series | int:
@@ -47,6 +24,8 @@ def submission_frame(
     contest: Contest, layout: Layout, ids: pl.Series | int, predictions: Predictions
 ) -> pl.DataFrame:
     columns = {layout.value: TASKS[contest.task].write_cells(predictions, contest.k)}
+    if layout.labels and isinstance(predictions, Probabilities):
+        columns[layout.value] = pl.Series(layout.labels)[1 * (predictions.values >= 0.5)]
     if layout.id and isinstance(ids, pl.Series):
         columns[layout.id] = ids
     return pl.DataFrame(columns).select(layout.header)
@@ -84,7 +63,10 @@ def read_columns(path: Path, layout: Layout) -> tuple[pl.Series | None, Cells]:
         Cells(path, ids, numbers).refuse(
             ~ids.is_first_distinct(), "the id {} appears twice. Give each id one row."
         )
-    return ids, Cells(path, pl.Series(columns[layout.value]), numbers)
+    values = pl.Series(columns[layout.value])
+    if layout.labels:
+        values = values.replace(layout.labels, ("0", "1"))
+    return ids, Cells(path, values, numbers)
 
 
 def read_submission(

@@ -1,18 +1,23 @@
 """From a run's test predictions to a checked file."""
 
+import logging
 import re
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from competition.checking import check
 from competition.dataset import Dataset
-from competition.files import write_file
+from competition.files import check_output, write_file
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from competition.runs.trace import record
-from competition.submission_file import layout_of, submission_frame, test_ids
+from competition.submission_file import submission_frame, test_ids
 from models.errors import InputError
+
+log = logging.getLogger("podium")
+OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".parquet", ".gz", ".zip")
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,17 @@ def default_path(info: RunInfo) -> Path:
     return Path("submissions", f"{'demo-' if info.demo else ''}{name}.csv")
 
 
+def check_target(file: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a name that suggests a slip, since the file under it would be lost."""
+    check_output(file, inputs)
+    if file.suffix.lower() in OTHER_KINDS:
+        raise InputError(
+            f"A submission is a plain CSV, so name it {file.stem}.csv, not {file.name}."
+        )
+    if file.name.lower() == "answers.csv" and file.exists():
+        raise InputError(f"{file} holds a contest's answers. Write the output to another file.")
+
+
 def write_submission(
     data: Dataset, run: Run, out: Path | None = None, store: Store | None = None
 ) -> Submission:
@@ -40,14 +56,18 @@ def write_submission(
         )
     if run.test is None:
         raise InputError(f"Run {run.info.id} has no test predictions.")
-    layout = layout_of(data.contest, data.sample_header)
+    layout = data.layout
     text = submission_frame(data.contest, layout, test_ids(data), run.test).write_csv()
     file = out or default_path(run.info)
+    check_target(file, data.files)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, file.name)
         draft.write_bytes(text.encode())
         checked = check(data, draft)
-    write_file(file, text, data.files)
+    write_file(file, text)
     if store:
-        record(store, file, run=run.info.id)
+        try:
+            record(store, file, run=run.info.id)
+        except (InputError, OSError) as error:
+            log.warning("The file is written, but cannot be traced to its run: %s", error)
     return Submission(file, checked.rows, checked.remarks, run)

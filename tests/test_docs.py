@@ -17,7 +17,7 @@ def examples(page):
     return [block for block in BLOCK.findall(page.read_text()) if block[0] in ("sh", "python")]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(podium, page):
     names = {}
     for language, text in examples(page):

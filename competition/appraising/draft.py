@@ -9,6 +9,7 @@ import polars as pl
 
 from competition.dataset import Dataset
 from competition.reading.datasets import contest_columns
+from competition.reading.header import name_key
 from competition.reading.table import type_frame
 from models.errors import InputError, unknown
 from models.roles import Roles
@@ -38,6 +39,7 @@ def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str
         name, equals, text = (part.strip() for part in fact.partition("="))
         if not equals:
             raise InputError(f"--fact takes COLUMN=VALUE, not {fact!r}.")
+        name = next((known for known in columns if name_key(known) == name_key(name)), name)
         if name not in columns:
             raise unknown("column", name, columns)
         typed.append(("--fact", name, text))

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from competition.dataset import Dataset
-from models.errors import InputError
 from models.predictions import Array
 
 PARTS = 5
@@ -27,11 +26,6 @@ def make_rounds(data: Dataset, rows: pl.DataFrame, split: str | None, seed: int)
         return list(_forward(rows, data.train[str(data.contest.roles.time)][rows["row"]]))
     # The members' folds may cut through a user's rows, so these parts are dealt out afresh.
     distinct, group = np.unique(rows["group"].to_numpy(), return_inverse=True)
-    if len(distinct) < 2:
-        raise InputError(
-            f"All rows have the same {data.contest.roles.group}, so none is left to score the "
-            "weights that the others choose. Use --method mean."
-        )
     part = (np.random.default_rng(seed).permutation(len(distinct)) % PARTS)[group]
     return [Round(part != at, part == at) for at in np.unique(part)]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from competition.blending.likeness import Likeness, likeness
 from competition.blending.methods import FIXED, find_method, fixed_weights
 from competition.dataset import Dataset
-from competition.files import check_output, write_file
+from competition.files import write_file
 from competition.runs.run import run_id
 from competition.submission_file import (
-    layout_of,
     read_columns,
     read_submission,
     submission_frame,
     test_ids,
 )
+from competition.submitting import check_target
 from competition.tasks import TASKS
 from models.errors import InputError
 
@@ -43,8 +43,8 @@ def blend_files(
     if len(files) < 2:
         raise InputError("A blend needs two files or more.")
     if out:
-        check_output(out, inputs)
-    weights, layout = fixed_weights(given, len(files)), layout_of(contest, data.sample_header)
+        check_target(out, inputs)
+    weights, layout = fixed_weights(given, len(files)), data.layout
     if data.demo:
         ids, cells = read_columns(files[0], layout)
         expected = len(cells.text) if ids is None else ids
@@ -62,6 +62,7 @@ def blend_files(
         raise InputError(f"{name} gives ranks, and {contest.metric} needs probabilities. Use mean.")
     blended = method.combine(method.rescaled(parts), weights)
     text = submission_frame(contest, layout, expected, blended).write_csv()
-    out = out or Path("submissions", f"{contest.name}-blend-of-files-{run_id(text)}.csv")
+    demo = "demo-" if all(file.name.startswith("demo-") for file in files) else ""
+    out = out or Path("submissions", f"{demo}{contest.name}-blend-of-files-{run_id(text)}.csv")
     write_file(out, text, inputs)
     return BlendedFiles(out, len(blended), weights.tolist(), likeness(parts), remarks)

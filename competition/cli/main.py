@@ -14,10 +14,16 @@ from models.errors import InputError
 
 
 class Notes(logging.Handler):
-    """What the library logs becomes a note on standard error."""
+    """What the library logs becomes a note on standard error, once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            note(message)
 
 
 def build() -> typer.Typer:

@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from competition import files
 from competition.cli.output import note
 from models.errors import InputError
 
 if TYPE_CHECKING:
     from competition.dataset import Dataset
 
-RUNS = Path("submissions/runs")
+RUNS = files.RUNS
+
+
+def _in_home(path: Path | None) -> Path | None:
+    """A shell leaves the ~ of --out=~/file alone."""
+    return path.expanduser() if path else None
+
 
 ContestName = Annotated[
     str, Argument(metavar="CONTEST", help="xbox, bikes, or the path of a contest.toml.")
@@ -26,7 +33,7 @@ Data = Annotated[
 Encoding = Annotated[str, Option("--encoding", help="How the tables' text is encoded.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
-Out = Annotated[Path | None, Option("--out", help="Where to write the result.")]
+Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]
 Runs = Annotated[Path, Option("--runs", envvar="PODIUM_RUNS", help="Where runs are kept.")]
 ModelName = Annotated[
     str | None, Option("--model", help="A name from `podium models`, or FILE.py:Name.")

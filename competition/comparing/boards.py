@@ -76,7 +76,7 @@ def find_boards(store: Store, contest: Contest, data: Dataset | None = None) -> 
             bool(data or home) and meant,
             not info.demo,
             info.metric == contest.metric,
-            info.created,
+            store.last_used(board.runs[-1].info),
         )
 
     boards = sorted(map(Board, groups.values()), key=preference, reverse=True)

@@ -56,7 +56,8 @@ def doubts(name: str, run: Run) -> list[str]:
 def rank(board: Board, contest: Contest, store: Store) -> Leaderboard:
     resamples, count = Resamples(board.metric, board.rows, board.oofs), len(board.runs)
     order = sorted(range(count), key=lambda at: -resamples.sign * resamples.scores[at])
-    public = {found.get("run"): found["public"] for found in traces(store) if "public" in found}
+    fits = {info.id: info.fit for info in store.infos(contest.name)}
+    public = {fits.get(t.get("run", "")): t["public"] for t in traces(store) if "public" in t}
     # The best is not named beforehand, so any pair could have been the one that is tested.
     pairs = count * (count - 1) // 2
     standings = [
@@ -65,7 +66,7 @@ def rank(board: Board, contest: Contest, store: Store) -> Leaderboard:
             board.names[at],
             resamples.interval(at),
             None if at == order[0] else resamples.difference(at, order[0], pairs),
-            public.get(board.runs[at].info.id),
+            public.get(board.runs[at].info.fit),
         )
         for at in order
     ]

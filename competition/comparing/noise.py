@@ -33,7 +33,10 @@ class Resamples:
         self._draws = np.array([self._score(drawn) for drawn in resampled_weights(self._groups)])
 
     def interval(self, run: int) -> Estimate:
-        return self._estimate(self.scores[run], self._draws[:, run], 1)
+        found = self._estimate(self.scores[run], self._draws[:, run], 1)
+        # No metric goes below 0, and those that should be high end at 1.
+        high = min(found.high, 1.0) if self.sign > 0 else found.high
+        return Estimate(found.value, max(found.low, 0.0), high)
 
     def difference(self, first: int, second: int, comparisons: int = 1) -> Estimate:
         """First minus second. The interval widens with the `comparisons` it was picked from."""

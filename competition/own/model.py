@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import random
+import secrets
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
@@ -29,7 +30,8 @@ def own_model(given: object, task: str) -> tuple[str, Model]:
     """A name for it and the model, from "FILE.py:Name" or from an object of this process."""
     if not isinstance(given, str):
         name = getattr(given, "__name__", type(given).__name__)
-        return name, OwnModel(task, name, cloudpickle.dumps(given))
+        # An object's code cannot be seen whole, so its runs are never reused.
+        return name, OwnModel(task, name, cloudpickle.dumps(given), secrets.token_hex())
     file, _, name = given.rpartition(":")
     if not file.endswith(".py") or not name:
         raise InputError(f"Name your own model as FILE.py:Name, not as {given!r}.")
@@ -37,7 +39,8 @@ def own_model(given: object, task: str) -> tuple[str, Model]:
         raise InputError(f"There is no file {file}.")
     with _users_code(given):
         sources = Sources.read(path)
-    return f"{path.name}:{name}", OwnModel(task, name, sources)
+        fingerprint = sources.fingerprint + sources.imported_from_elsewhere()
+    return f"{path.name}:{name}", OwnModel(task, name, sources, fingerprint)
 
 
 @dataclass
@@ -45,6 +48,7 @@ class OwnModel(Model):
     task: str
     name: str
     origin: Sources | bytes  # the user's files, or a pickled object
+    fingerprint: str
     settings: dict[str, Any] = field(default_factory=dict)
 
     def parameters(self) -> dict[str, Any]:
@@ -57,24 +61,19 @@ class OwnModel(Model):
         changed._build()  # so that a mistake shows before any fit
         return changed
 
-    def files(self) -> list[Path]:
-        return [] if isinstance(self.origin, bytes) else [p for p, _ in self.origin.files.values()]
+    def accepts(self, key: str) -> bool:
+        return self._in_signature(key) or key in _parameters_of(self._build())
 
     def source(self) -> str:
-        own = self.origin if isinstance(self.origin, bytes) else self.origin.fingerprint.encode()
-        return hashlib.sha256(own + super().source().encode()).hexdigest()
+        return hashlib.sha256((self.fingerprint + super().source()).encode()).hexdigest()
 
     def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
-        self.k, self.estimator = context.k, self._build()
+        self.k, self.known, self.estimator = context.k, labels.unique(), self._build()
         random.seed(context.seed)
         np.random.seed(context.seed)
         with _users_code(self.name):
-            if hasattr(self.estimator, "get_params"):
-                unseeded = [
-                    key
-                    for key, value in self.estimator.get_params().items()
-                    if key.endswith("random_state") and value is None
-                ]
+            found = _parameters_of(self.estimator)
+            if unseeded := [k for k in found if k.endswith("random_state") and found[k] is None]:
                 self.estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             wide = labels.cast(pl.Int64) if labels.dtype.is_integer() else labels
             self.estimator.fit(rows.drop(ROW).to_pandas(), wide.to_pandas())
@@ -86,34 +85,34 @@ class OwnModel(Model):
             returned = getattr(self.estimator, method)(rows.drop(ROW).to_pandas())
         if not hasattr(returned, "__len__") or len(returned) != len(rows):
             raise InputError(f"{self.name}.{method} must return one prediction for each row.")
+        returned = outputs.in_row_order(returned)
         if self.task == "binary":
             return outputs.probabilities(returned, method)
         if method != "predict":
             return outputs.class_candidates(returned, method, self.estimator.classes_, self.k)
-        return outputs.listed_candidates(returned, self.k)
+        return outputs.listed_candidates(returned, self.k, self.known)
 
     def _build(self) -> Any:
         """A new, unfitted estimator with the settings."""
         with _users_code(self.name):
             given = self._find()
-            settings = dict(self.settings)
-            estimator: Any
-            if inspect.isclass(given) or inspect.isfunction(given):
-                known = list(inspect.signature(given).parameters)
-                estimator = given(**{key: settings.pop(key) for key in known if key in settings})
-            else:
-                known, estimator = [], clone(given, safe=False)
-            known += list(estimator.get_params()) if hasattr(estimator, "get_params") else []
-            for key in settings:
-                if key not in known:
-                    raise unknown("parameter", key, dict.fromkeys(known))
-            if settings:
-                estimator.set_params(**settings)
+            direct = {key: value for key, value in self.settings.items() if self._in_signature(key)}
+            estimator = given(**direct) if _is_maker(given) else clone(given, safe=False)
+            others = {key: value for key, value in self.settings.items() if key not in direct}
+            for key in others.keys() - _parameters_of(estimator):
+                known = [*_signature(given), *_parameters_of(estimator)]
+                raise unknown("parameter", key, dict.fromkeys(known))
+            if others:
+                estimator.set_params(**others)
         if not hasattr(estimator, "fit") or not hasattr(
             estimator, outputs.method_for(estimator, "binary")
         ):
             raise InputError(f"{self.name} needs the methods fit(rows, labels) and predict(rows).")
         return estimator
+
+    def _in_signature(self, key: str) -> bool:
+        named = _signature(self._find())
+        return key in named or any(each.kind is each.VAR_KEYWORD for each in named.values())
 
     def _find(self) -> Any:
         if isinstance(self.origin, bytes):
@@ -123,6 +122,18 @@ class OwnModel(Model):
             public = [name for name in names if not name.startswith("_")]
             raise unknown(f"name in {self.origin.main}.py:", self.name, public)
         return names[self.name]
+
+
+def _is_maker(given: object) -> bool:
+    return inspect.isclass(given) or inspect.isfunction(given)
+
+
+def _signature(given: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(given).parameters if _is_maker(given) else {}
+
+
+def _parameters_of(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
 
 
 def _value(given: object) -> object:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from scipy.special import expit, softmax
 
@@ -18,6 +19,15 @@ def method_for(estimator: Any, task: str) -> str:
     scored = task == "binary" or hasattr(estimator, "classes_")
     methods = ("predict_proba", "decision_function") if scored else ()
     return next((method for method in methods if hasattr(estimator, method)), "predict")
+
+
+def in_row_order(returned: Any) -> Any:
+    """A pandas result that kept the rows' index through a sort is put back by it."""
+    if isinstance(returned, pd.Series | pd.DataFrame) and set(returned.index) == set(
+        range(len(returned))
+    ):
+        return returned.sort_index()
+    return returned
 
 
 def probabilities(returned: Any, method: str) -> Probabilities:
@@ -41,7 +51,7 @@ def class_candidates(returned: Any, method: str, classes: Any, k: int) -> Candid
     return Candidates(pl.Series([_id(name) for name in classes]), codes, scores.astype(np.float32))
 
 
-def listed_candidates(returned: Any, k: int) -> Candidates:
+def listed_candidates(returned: Any, k: int, known: pl.Series) -> Candidates:
     """Each row is ids best first (a list, or text with spaces), or a dict from id to score."""
     rows = returned.to_numpy() if hasattr(returned, "to_numpy") else returned
     ranked = [list(_ranked(row).items())[: max(WIDTH, 2 * k)] for row in rows]
@@ -50,7 +60,12 @@ def listed_candidates(returned: Any, k: int) -> Candidates:
         "scores": [[score for _, score in row] for row in ranked],
     }
     schema = pl.Schema({"items": pl.List(pl.String), "scores": pl.List(pl.Float32)})
-    return Candidates.from_frame(pl.DataFrame(columns, schema))
+    if not all(ranked):
+        raise InputError("predict gave no item for some rows. Fall back on popular ones there.")
+    found = Candidates.from_frame(pl.DataFrame(columns, schema))
+    if found.names.str.contains(",").any() and not known.str.contains(",").any():
+        raise InputError("predict joined ids with commas. Return a list of ids for each row.")
+    return found
 
 
 def _ranked(row: Any) -> dict[str, float]:

@@ -19,6 +19,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
+_ELSEWHERE: dict[str, list[Path]] = {}  # a module is imported only once, so remember what came
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -42,6 +46,18 @@ class Sources:
     def fingerprint(self) -> str:
         texts = sorted((name, text) for name, (_, text) in self.files.items())
         return hashlib.sha256(repr(texts).encode()).hexdigest()
+
+    def imported_from_elsewhere(self) -> str:
+        """A fingerprint of the user's other code that loading brings in, as by way of sys.path."""
+        if self.fingerprint not in _ELSEWHERE:
+            before = set(sys.modules)
+            self.load()
+            new = (
+                getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before
+            )
+            _ELSEWHERE[self.fingerprint] = sorted(filter(_is_users, map(Path, filter(None, new))))
+        contents = [path.read_bytes() for path in _ELSEWHERE[self.fingerprint] if path.is_file()]
+        return hashlib.sha256(repr(sorted(contents)).encode()).hexdigest()
 
     def load(self) -> ModuleType:
         package = f"_podium_own_{self.fingerprint[:12]}"
@@ -76,6 +92,11 @@ def _file(root: Path, parts: list[str]) -> Path:
     return module if module.is_file() else root.joinpath(*parts, "__init__.py")
 
 
+def _is_users(path: Path) -> bool:
+    installed = "site-packages" in path.parts or path.is_relative_to(sys.base_prefix)
+    return path.is_absolute() and not installed and not any(map(_is_podium, [path, *path.parents]))
+
+
 def _is_podium(path: Path) -> bool:
     return (path.parent / "py.typed").exists() and (path.parent.parent / "competition").is_dir()
 
@@ -103,6 +124,8 @@ class _Importer:
         linecache.cache[str(path)] = (len(text), None, text.splitlines(True), str(path))
         module.__file__ = str(path)
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        # For the processes of an estimator's own n_jobs, which could not import it by name.
+        cloudpickle.register_pickle_by_value(module)
         exec(compile(text, path, "exec"), vars(module))
 
     def _import(

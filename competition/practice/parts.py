@@ -1,11 +1,10 @@
 """Which labelled rows become the test rows, and which of those are public."""
 
 import numpy as np
-import polars as pl
 
 from competition.dataset import Dataset
-from competition.folds import SPLITS
-from models.errors import InputError, unknown
+from competition.folds import choose_split
+from models.errors import InputError
 from models.predictions import Array
 
 
@@ -17,18 +16,13 @@ def choose_rows(
     for option, share in (("--test-share", test_share), ("--public-share", public_share)):
         if not 0 < share < 1:
             raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
-    needs = {"time": contest.roles.time, "group": contest.roles.group}
-    if split is None:
-        split = contest.split if needs.get(contest.split) else "random"
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
-    if split != "random" and not needs[split]:
-        raise InputError(f"The {split} split needs a {split} column, and {contest.train} has none.")
+    split = choose_split(data, split)
     random = np.random.default_rng(seed)
     binary = contest.task == "binary"
     classes = data.labels.to_numpy() if binary else np.zeros(len(data.labels))
     if split == "time":
-        held_out = _last(_instants(data.train[str(needs[split])], contest.train), test_share)
+        instants = np.unique(data.train[str(contest.roles.time)], return_inverse=True)[1]
+        held_out = _last(instants, test_share)
     elif split == "group":
         held_out = _last(random.permutation(data.groups.max() + 1)[data.groups], test_share)
     else:
@@ -45,15 +39,6 @@ def choose_rows(
                 "Use more rows, other shares or another --split."
             )
     return split, test, public
-
-
-def _instants(times: pl.Series, file: str) -> Array:
-    if times.has_nulls():
-        raise InputError(
-            f"{file}: {times.name} is empty in {times.null_count()} rows, first in data row "
-            f"{times.is_null().arg_true()[0] + 1}. Fill it in, or use --split random."
-        )
-    return (times.rank("dense") - 1).to_numpy().astype(np.int64)
 
 
 def _last(units: Array, share: float) -> Array:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,18 @@ import polars as pl
 
 from competition.contest import Contest
 from competition.contest_file import FileContest
+from competition.files import as_file
+from competition.layout import Layout, layout_of, read_sample
 from competition.loading import find_contest
 from competition.metrics import find_metric
-from competition.reading.table import Column, read_header, read_table
-from competition.submission_file import Layout, layout_of, read_submission
+from competition.reading.sources import Source, data_folder
+from competition.reading.table import Column, read_table
+from competition.submission_file import read_submission
 from competition.tasks import TASKS
 from models.errors import InputError
-from models.predictions import Array, Predictions
+from models.predictions import Array, Candidates, Predictions
 
+log = logging.getLogger("podium")
 USAGE = "Usage"  # as in Kaggle's own solution files
 USAGES = ("public", "private", "ignored")
 
@@ -44,7 +49,20 @@ class Answers:
         """A submission's predictions in the order of the answers."""
         roles, truth = self.contest.roles, self.truth
         expected = truth[roles.id] if roles.id else len(truth)
-        return read_submission(file, self.contest, self.layout, expected, truth[roles.target])[0]
+        labels = truth[roles.target]
+        found, _ = read_submission(file, self.contest, self.layout, expected, labels)
+        # Answers hold only some of the ids, so these signs are less sure than in `check`.
+        if isinstance(found, Candidates):
+            strange = set(found.names) - set(labels)
+            if len(strange) == len(found.names):
+                log.warning(
+                    "None of the ids in %s is among the answers. Is it the right file?", file
+                )
+            elif short := strange & set(labels.str.strip_chars_start("0")):
+                log.warning(
+                    "%s: has %r lost its leading zeros? It earns nothing.", file, min(short)
+                )
+        return found
 
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
         contest, rows = self.contest, self.parts[part]
@@ -75,11 +93,11 @@ class Answers:
         return hashlib.sha256(json.dumps([self.contest.metric, content]).encode()).hexdigest()
 
 
-def open_answers(contest: str | Path | Contest, path: Path, encoding: str = "utf-8") -> Answers:
+def open_answers(
+    contest: str | Path | Contest, path: Path, encoding: str = "utf-8", data: Path | None = None
+) -> Answers:
     found = find_contest(contest)
-    roles, layout = found.roles, layout_of(found)
-    if isinstance(found, FileContest) and (sample := found.path.parent / found.sample).is_file():
-        layout = layout_of(found, tuple(read_header(sample)))
+    roles, layout = found.roles, _layout(found, path, data, encoding)
     columns = [
         Column(roles.target, TASKS[found.task].target_kind),
         Column(USAGE, "category", required=False, empty=True),
@@ -100,19 +118,27 @@ def open_answers(contest: str | Path | Contest, path: Path, encoding: str = "utf
     parts = {name: np.flatnonzero(usage == name) for name in USAGES[:2] if (usage == name).any()}
     if "public" not in parts:
         raise InputError(f"{path} has no Public rows. Mark some, or remove the {USAGE} column.")
-    if (sample := path.parent / found.sample).is_file():  # the one that was handed out
-        layout = layout_of(found, tuple(read_header(sample)))
     return Answers(path, found, layout, truth, parts)
+
+
+def _layout(contest: Contest, answers: Path, data: Path | None, encoding: str) -> Layout:
+    """By the sample submission in the data, or else beside the answers or the contest.toml."""
+    folders = [data_folder(data, contest.train)[0]] if data else [Source.at(answers.parent)]
+    if isinstance(contest, FileContest):
+        folders.append(Source.at(contest.path.parent))
+    sample = next(filter(None, (folder.find(contest.sample) for folder in folders)), None)
+    return layout_of(contest, read_sample(contest, sample, encoding) if sample else None)
 
 
 def score(
     contest: str | Path | Contest,
-    file: str | Path,
-    answers: str | Path,
+    file: Any,
+    answers: Any,
     *,
     private: bool = False,
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
-    """The contest's metric as `score`, with the task's other metrics beside it."""
-    truth = open_answers(contest, Path(answers), encoding)
-    return truth.score(truth.predictions(Path(file)), truth.part(private))
+    """The contest's metric as `score`, and the task's others. Takes paths or frames."""
+    with as_file(file) as path, as_file(answers) as answers_path:
+        truth = open_answers(contest, answers_path, encoding)
+        return truth.score(truth.predictions(path), truth.part(private))

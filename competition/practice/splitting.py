@@ -20,7 +20,7 @@ from competition.reading.datasets import contest_columns
 from competition.reading.header import name_key
 from competition.reading.sources import TARS, Source, data_folder
 from competition.reading.table import read_header
-from competition.submission_file import layout_of, submission_frame
+from competition.submission_file import submission_frame
 from models.errors import InputError
 from models.predictions import Candidates, Predictions, Probabilities
 
@@ -62,7 +62,7 @@ def split_contest(
     answers = test.select(filter(None, (roles.id, roles.target))).with_columns(usage)
     sample = submission_frame(
         contest,
-        layout_of(contest, data.sample_header),
+        data.layout,
         test[roles.id] if roles.id else len(test),
         _guess(data, train[roles.target], len(test)),
     )

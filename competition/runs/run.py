@@ -40,6 +40,12 @@ class RunInfo:
     )
 
     @property
+    def fit(self) -> str:
+        """Equal for runs that have the same test predictions, whatever their folds."""
+        model = (self.kind, self.model, self.parameters, self.source, self.versions)
+        return run_id(self.contest, self.data, model, self.seed, self.repeats)
+
+    @property
     def label(self) -> str:
         settings = [f"{key}={value}" for key, value in self.changed.items()]
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
@@ -57,7 +63,8 @@ class Run:
 
     @property
     def score(self) -> float:
-        return float(self.info.scores["score"])
+        """NaN where only the test rows were predicted."""
+        return float(self.info.scores.get("score", "nan"))
 
 
 def run_id(*ingredients: object) -> str:

@@ -27,7 +27,9 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
             known = values.filter(folds.training(fold)).unique().implode()
             seen |= folds.held_out(fold) & values.is_in(known).fill_null(False).to_numpy()
         columns |= {f"seen {name}": seen, f"unseen {name}": ~seen}
-    return pl.DataFrame(columns).filter(pl.col("fold") >= 0)
+    rows = pl.DataFrame(columns).filter(pl.col("fold") >= 0)
+    # One user for all rows is a placeholder, and leaves nothing to resample but the rows.
+    return rows if rows["group"].n_unique() > 1 else rows.with_columns(group="row")
 
 
 def slices(rows: pl.DataFrame) -> dict[str, Array]:

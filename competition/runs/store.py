@@ -1,9 +1,11 @@
 """The folder of runs. A run appears in it whole, by one rename, and is never changed."""
 
 import logging
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -44,16 +46,23 @@ class Store:
         if not folder.is_dir():
             return None
         try:
-            return read_run(folder)
+            run = read_run(folder)
         except DamagedRun:
             aside = folder.rename(self.folder / f".{id}.damaged-{secrets.token_hex(2)}")
             log.warning("The run in %s is damaged. It is now %s.", folder, aside.name)
             return None
+        with suppress(OSError):
+            os.utime(folder)  # it is the latest run again
+        return run
+
+    def last_used(self, info: RunInfo) -> tuple[int, str]:
+        """Sorts runs by when they were last made or reused."""
+        return (self.folder / info.id).stat().st_mtime_ns, info.created
 
     def infos(self, contest: str) -> list[RunInfo]:
         """The records of a contest's runs, oldest first, without their predictions."""
         found = [info for info in self._each(read_info) if info.contest == contest]
-        return sorted(found, key=lambda info: (info.created, info.id))
+        return sorted(found, key=self.last_used)
 
     def runs(self, contest: str) -> list[Run]:
         """A contest's cross-validated runs, oldest first."""

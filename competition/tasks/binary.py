@@ -28,6 +28,8 @@ class Binary(Task):
         distinct = set(predictions.values)
         if len(distinct) == 1 and len(predictions) > 1:
             return ["Every row has the same probability."]
+        if (labels := data.layout.labels) and distinct - {0, 1}:
+            return [f"There are probabilities, where a host expects {labels[0]} or {labels[1]}."]
         if distinct == {0, 1} and data.contest.metric != "accuracy":
             return [f"Every value is 0 or 1. Probabilities score better on {data.contest.metric}."]
         return []

@@ -84,7 +84,6 @@ def test_ranked_items_come_back_with_or_without_scores(podium):
         (lambda t: pl.concat([t, t[:1]]), "line 102: duplicate id"),
         (lambda t: pl.concat([t, t[:1].with_columns(id=pl.lit("x"))]), "line 102: id 'x' is not"),
         (lambda t: t.with_columns(pl.col("fold").reverse()), "the same --folds, --split"),
-        (lambda t: t.drop("fold"), "'fold' is missing"),
         (lambda t: t.drop("prediction"), "'prediction' is missing"),
         (lambda t: t.with_columns(prediction=1.5), "line 2: '1.5' is not a probability"),
         (lambda t: t.with_columns(prediction=None), "line 2: the prediction is empty"),
@@ -101,7 +100,11 @@ def test_faulty_predictions_are_refused(podium, spoil, message):
 def test_predictions_that_are_too_good_are_pointed_out_wherever_they_show(podium):
     data = make_data("data", "bikes", 300)
     table, noise = export(podium, "bikes"), np.random.default_rng(0).random(300)
-    assert "nearly perfect" in add(podium, "bikes", table.with_columns(sold=data.labels)).err
+    labels = table.with_columns(sold=data.labels, guess=noise)
+    assert "holds the true labels" in add(podium, "bikes", labels).err
+    perfect = table.select("id", pred=0.9 * data.labels)
+    assert "no fold column" in add(podium, "bikes", perfect).err
+    assert "nearly perfect" in podium("leaderboard", "bikes").out
     make_run(data, "kit", 0.5, "time")
     leaky = table.with_columns(prediction=0.4 * data.labels + 0.6 * noise)
     assert "is far above kit" in add(podium, "bikes", leaky, "--name", "leaky").err

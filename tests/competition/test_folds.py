@@ -70,3 +70,8 @@ def test_a_model_cannot_reach_the_held_out_labels(data):
     unlabelled = data.context(folds.training(0)).unlabelled
     assert "sku" not in unlabelled.columns + data.train.columns
     assert len(unlabelled) == folds.held_out(0).sum() + len(data.test)
+
+
+def test_one_user_for_all_rows_still_has_an_error(data):
+    alone = replace(data, train=data.train.with_columns(user=pl.lit("guest")))
+    assert 0.005 < cv(alone, "popular", runs=None).info.scores["se"] < 0.02

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 import competition
 from competition.contest import BIKES, XBOX
-from competition.submission_file import layout_of, read_submission, submission_frame
+from competition.layout import layout_of
+from competition.submission_file import read_submission, submission_frame
 from models.predictions import Candidates, Probabilities
 
 ANSWERS = {"xbox": "sku\n1\n02\n3\n", "bikes": "id,sold\n007,1\n7,0\na,1\n"}
@@ -87,7 +88,10 @@ def test_ranking_round_trip(tmp_path_factory, rows):
 
 @given(st.dictionaries(ID, st.floats(0, 1), min_size=1, max_size=6))
 def test_binary_round_trip_by_id(tmp_path_factory, rows):
-    file, layout = tmp_path_factory.getbasetemp() / "binary.csv", layout_of(BIKES, ("p", "Id"))
+    file, layout = (
+        tmp_path_factory.getbasetemp() / "binary.csv",
+        layout_of(BIKES, pl.DataFrame({"p": ["1"], "Id": ["1"]})),
+    )
     ids, values = pl.Series(list(rows)), np.array(list(rows.values()))
     submission_frame(BIKES, layout, ids, Probabilities(values)).write_csv(file)
     read, _ = read_submission(file, BIKES, layout, ids.reverse(), pl.Series([0, 1]))
@@ -183,3 +187,55 @@ def test_the_real_main_job(podium, shared):
     assert made["rows"] == 28_241
     for file in (made["file"], data / "popular_skus.csv"):
         assert podium("check", "xbox", file, "--data", data, "--json").json["rows"] == 28_241
+
+
+@pytest.mark.parametrize(
+    ("metric", "sample", "header", "values"),
+    [
+        ("auc", "Chance,Key\n0.5,21\n0.5,22\n", "Chance,Key", None),
+        ("auc", "Chance,Key\n0.3,21\n0.4,22\n", "Chance,Key", None),
+        ("accuracy", "id,y\n21,0.5\n22,0.5\n", "id,y", None),
+        ("accuracy", "id,y\n21,0\n22,0\n", "id,y", ["1", "0"]),
+        ("accuracy", "id,y\n21,False\n22,False\n", "id,y", ["True", "False"]),
+        ("accuracy", None, "id,y", ["1", "0"]),
+    ],
+)
+def test_the_sample_decides_the_columns_and_the_labels(podium, metric, sample, header, values):
+    Path("in").mkdir()
+    keys = f'task = "binary"\nmetric = "{metric}"\nid = "id"\ntarget = "y"\ntext = ["title"]'
+    Path("contest.toml").write_text(keys)
+    rows = "".join(f"{n},{['slow', 'fast'][n % 2]},{n % 2}\n" for n in range(20))
+    Path("in/train.csv").write_text(f"id,title,y\n{rows}")
+    Path("in/test.csv").write_text("id,title\n21,fast\n22,slow\n")
+    Path("answers.csv").write_text("id,y\n21,1\n22,0\n")
+    if sample:
+        Path("in/sample_submission.csv").write_text(sample)
+    podium("submission", "contest.toml", "--data", "in", "--model", "nb-title", "--out", "out.csv")
+    written = pl.read_csv("out.csv", infer_schema=False)
+    assert ",".join(written.columns) == header
+    assert written["Key" if "Key" in header else "id"].to_list() == ["21", "22"]
+    assert written["y"].to_list() == values if values else "0.9" in written.write_csv()
+    scored = podium(
+        "score", "contest.toml", "out.csv", "--answers", "answers.csv", "--data", "in", "--json"
+    )
+    assert scored.json["score"] == 1
+
+
+@pytest.mark.parametrize("name", ["answers.csv", "model.py", "out.csv.gz"])
+def test_a_slip_in_the_outputs_name_loses_nothing(podium, name):
+    Path(name).write_text("precious")
+    assert podium("submission", "xbox", "--model", "popular", "--out", name).code == 2
+    assert Path(name).read_text() == "precious"
+
+
+def test_score_doubts_lost_zeros_and_takes_frames(podium):
+    assert "'2' lost its leading zeros" in score(podium, "xbox", "sku\n1\n2\n3\n").err
+    frame, answers = pd.DataFrame({"sku": ["1 2"]}), pl.DataFrame({"sku": ["2"]})
+    assert competition.score("xbox", frame, answers)["score"] == 0.5
+
+
+def test_the_api_explains_wrong_arguments(small_log):
+    with pytest.raises(competition.InputError, match="load or from_frames"):
+        competition.cv("xbox")
+    with pytest.raises(competition.InputError, match="repeats must be"):
+        competition.cv(competition.load("xbox", small_log), repeats=0)

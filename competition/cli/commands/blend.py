@@ -48,10 +48,9 @@ def command(
     from competition.blending.likeness import Likeness
     from competition.blending.members import find_members
     from competition.comparing.boards import data_of
-    from competition.files import check_output
     from competition.loading import find_contest, load
     from competition.runs.store import Store
-    from competition.submitting import write_submission
+    from competition.submitting import check_target, write_submission
 
     names = members or []
     given = _parse_weights(weights, names)
@@ -66,9 +65,11 @@ def command(
     meant = options.open_data(contest, data, encoding) if data else None
     board = find_members(store, found, names, meant)
     dataset = meant or data_of(found, board.info, encoding)
+    if not meant and not dataset.demo:
+        note(f"Blending the runs on {dataset.path}. Choose other data with --data.")
     untested = ", ".join(run.info.label for run in board.runs if run.test is None)
     if out:
-        check_output(out, dataset.files)
+        check_target(out, dataset.files)
         if untested:
             raise InputError(f"Cannot write {out}: there are no test predictions of {untested}.")
     run = blend(dataset, board, method or ("mean" if given else "greedy"), given, seed, store)

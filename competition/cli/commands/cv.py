@@ -25,15 +25,12 @@ def command(
     from competition.evaluation import evaluate
     from competition.folds import make_folds
     from competition.jobs import Workers
-    from competition.recipes import grid, make_recipe
+    from competition.recipes import grid_of_recipes
     from competition.runs.store import Store
 
     dataset = options.open_data(contest, data, encoding)
-    recipes = [
-        make_recipe(dataset.contest, model, point)
-        for model in models or [dataset.contest.model]
-        for point in grid(options.parse_settings(settings))
-    ]
+    names = models or [dataset.contest.model]
+    recipes = grid_of_recipes(dataset.contest, names, options.parse_settings(settings))
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     results: list[object] = []
     for run in evaluate(dataset, recipes, parts, Store(runs), seed, repeats, workers, True):

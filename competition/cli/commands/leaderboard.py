@@ -32,6 +32,8 @@ def command(
         return
     for at, board in enumerate(ranked):
         say(f"\nApart, not comparable: {board.setting}" if at else f"{found.name}: {board.setting}")
+        if (info := board.standings[0].run.info).data_path and not info.demo:
+            say(f"Data: {info.data_path}")
         _say_board(board)
 
 

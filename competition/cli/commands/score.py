@@ -21,6 +21,9 @@ def command(
     private: Annotated[
         bool, Option("--private", help="Score the answers' private part, not the public one.")
     ] = False,
+    data: Annotated[
+        Path | None, Option("--data", help="The contest's folder, for its sample's columns.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -28,7 +31,7 @@ def command(
     from competition.practice.board import Board
     from competition.practice.scoring import open_answers
 
-    truth = open_answers(contest, answers, encoding)
+    truth = open_answers(contest, answers, encoding, data)
     part, predictions = truth.part(private), truth.predictions(file)
     result = truth.score(predictions, part)
     if private:

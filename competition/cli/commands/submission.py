@@ -26,8 +26,8 @@ def command(
     from competition.api import submission
     from competition.runs.store import Store
 
-    if run and (model or settings):
-        raise InputError("--run names finished predictions. Leave out --model and --set.")
+    if run and (model or settings or seed or repeats > 1):
+        raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
     dataset = options.open_data(contest, data, encoding)
     chosen = Store(runs).find(dataset.contest.name, run, dataset.fingerprint) if run else model
     made = submission(
@@ -48,5 +48,6 @@ def command(
         say_json({"file": str(made.file), "rows": made.rows, **facts})
     else:
         demo = ", on generated demo data" if info.demo else ""
+        rows = "1 row" if made.rows == 1 else f"{made.rows:,} rows"
         say(f"Wrote {made.file}")
-        say(f"{made.rows:,} rows, checked; from run {info.id} ({info.label}){demo}.")
+        say(f"{rows}, checked; from run {info.id} ({info.label}){demo}.")

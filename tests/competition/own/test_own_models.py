@@ -98,6 +98,8 @@ def test_an_error_shows_its_traceback(podium, source, shown):
         ("bikes", "[0.5]", "one prediction for each row"),
         ("bikes", "[2] * len(rows)", "from 0 to 1"),
         ("bikes", "[float('nan')] * len(rows)", "NaN"),
+        ("xbox", "[[]] * len(rows)", "no item"),
+        ("xbox", "['1,2'] * len(rows)", "with commas"),
         ("xbox", "[[1.0]] * len(rows)", "must stay text"),
     ],
 )
@@ -107,3 +109,43 @@ def test_wrong_predictions_are_refused(podium, contest, returned, message):
     )
     result = run(podium, contest, source, "M")
     assert result.code == 2 and message in result.err
+
+
+def test_an_edit_is_never_answered_with_the_old_run(podium, monkeypatch):
+    Path("lib").mkdir()
+    Path("lib/far_away.py").write_text(LOOKUP)
+    monkeypatch.syspath_prepend("lib")
+    first = run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"]
+    assert run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"] == first
+    Path("lib/far_away.py").write_text(LOOKUP + "# edited")
+    assert run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"] != first
+    model, data = sys.modules.pop("far_away").Lookup, load("xbox")
+    assert cv(data, model, folds=2).info.id != cv(data, model, folds=2).info.id
+
+
+def test_a_sorted_series_is_matched_by_its_index(podium):
+    plain = (
+        LOOKUP.rsplit("return", 1)[0]
+        + 'return rows{}["query"].map(lambda q: self.best.get(q, self.other))'
+    )
+    scores = [
+        run(podium, "xbox", plain.format(sort), "Lookup").json["score"]
+        for sort in ("", '.sort_values("query")')
+    ]
+    assert scores[0] == scores[1] > 0.5
+
+
+def test_a_pipeline_with_processes_of_its_own(podium):
+    source = """
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+def facts(rows):
+    return rows[["images"]].fillna(0)
+
+steps = make_pipeline(FunctionTransformer(facts), LogisticRegression())
+model = GridSearchCV(steps, {"logisticregression__C": [1, 2]}, cv=2, n_jobs=2)
+"""
+    assert run(podium, "bikes", source, "model").json["rows"] > 0

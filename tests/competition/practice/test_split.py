@@ -135,7 +135,7 @@ def test_a_contest_file_goes_along_with_its_own_names(podium):
     assert podium("split", "own/contest.toml", "--out", "out").code == 0
     data = load("out/contest.toml")
     assert sorted([*data.train["size"], *data.test["size"]]) == [n + 0.5 for n in range(40)]
-    assert data.sample_header == ("Key", "Chance")
+    assert data.layout.header == ("Key", "Chance")
     arguments = "out/sample_submission.csv", "--answers", "out/answers.csv", "--json"
     assert podium("score", "out/contest.toml", *arguments).json["score"] == 0.5
 

@@ -10,6 +10,7 @@ import pytest
 
 from competition.metrics import find_metric
 from competition.runs.store import Store
+from competition.runs.trace import record
 
 RUNS = Path("submissions/runs")
 PODIUM = Path(sys.executable).with_name("podium")
@@ -129,3 +130,38 @@ def test_runs_of_format_1_open_whole(contest):
     assert (len(run.rows), len(run.oof), len(run.test)) == (24, 24, 6)
     rescored = find_metric(run.info.metric).score(run.rows["label"], run.oof)
     assert 0 < rescored == pytest.approx(run.score)
+
+
+def test_a_public_score_reaches_a_run_that_was_cross_validated_later(cv, podium, small_log):
+    podium("submission", "xbox", "--data", small_log, "--model", "query-nb", "--out", "out.csv")
+    record(Store(RUNS), Path("out.csv"), public=0.75)
+    cv()
+    assert [entry["public"] for entry in podium("leaderboard", "xbox", "--json").json] == [0.75]
+
+
+def test_a_reused_run_is_the_latest_again(cv, podium):
+    first = cv().json["run"]
+    cv("--split", "time")
+    cv()
+    assert podium("leaderboard", "xbox", "--json").json[0]["run"] == first
+
+
+def test_a_key_goes_to_the_models_that_have_it(cv):
+    runs = cv("--model", "popular", "--set", "neighbours=1,5").json
+    assert [run["model"] for run in runs] == ["query-nb", "query-nb", "popular"]
+    assert "Did you mean 'neighbours'" in cv("--model", "popular", "--set", "neigbours=1").err
+
+
+def test_a_submission_is_written_though_its_run_cannot_be_kept(podium, small_log):
+    Path("taken").write_text("")
+    arguments = ("--model", "popular", "--runs", "taken/runs", "--out", "out.csv")
+    result = podium("submission", "xbox", "--data", small_log, *arguments)
+    assert result.code == 0 and "Cannot keep the run" in result.err
+    assert Path("out.csv").read_text().startswith("sku\n")
+
+
+def test_a_read_only_folder_is_refused_before_the_fit(cv, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # root can write anywhere
+    monkeypatch.setattr("competition.evaluation.fit_and_predict", None)
+    result = cv()
+    assert result.code == 2 and "read-only" in result.err
