@@ -31,9 +31,11 @@ def swallows_rows(fields: list[str], at: int, between: str, columns: Mapping[int
     # Whoever opened the quote may have meant it to hold delimiters, so count from the outside.
     cells = [*start[:at], "", *end[len(end) - after :]]
     fits = _all_fits(cells, fields, columns)
-    labels = (place for place, column in columns.items() if column.kind == "label")
-    if any(place != at and not fits[place] for place in labels):
-        return False
+    for place, column in columns.items():
+        no_label = column.kind == "label" and not fits[place]
+        no_id = column.kind == "id" and not column.empty and not cells[place].strip()
+        if place != at and (no_label or no_id):
+            return False
     if not after and len(end) > 1 and not end[-1].strip():
         return False  # "Hi all,"
     signs = fits.count(True) - fits.count(False)

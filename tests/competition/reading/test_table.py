@@ -228,6 +228,10 @@ def test_a_body_whose_last_line_starts_like_a_row(read, body, width):
     assert read(saved(row[:width] for row in rows), ANY_ADS)["body"].to_list() == [body]
 
 
+def test_a_first_line_that_would_leave_the_id_empty_is_no_row(read):
+    assert len(read('title,body,id\nt,"Lights, bag,\nGears,9-speed: 11-27",5\n', ANY_ADS)) == 1
+
+
 def test_the_remedy_for_a_body_that_is_taken_for_rows_works(read, refusal):
     text = 'id,title,body,sold\n1,t,"Gears,1\n2,3,4{}",0\n'
     assert "line break just inside its closing quote" in refusal(text.format(""), ANY_ADS)
