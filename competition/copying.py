@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from competition.contest_file import usable_name
 from competition.reading.header import name_key
 from competition.reading.sources import Source
 from competition.reading.table import LINE, Column, read_header, read_text
+from models.errors import InputError
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
 
@@ -19,6 +21,9 @@ def plain_cells(
     Cells stay as they are, except those such as 01/02/2024 and 1.200, which only the whole
     column or the file's separator explains. An empty cell is null.
     """
+    header = read_header(source, columns, encoding=encoding)
+    if odd := [name for name in header if not usable_name(name)]:
+        raise InputError(f"{source.label}: a column cannot be named {odd[0]!r}. Rename it.")
     cells = read_text(source, columns, encoding, extra=True).cells.drop(LINE)
     for column in columns:
         if column.name not in cells.columns or column.kind in ("text", "category"):
@@ -32,7 +37,6 @@ def plain_cells(
         else:
             plain = values.cast(pl.String)
         cells = cells.with_columns(plain.alias(column.name))
-    header = read_header(source, columns, encoding=encoding)
     places = {name_key(name): at for at, name in enumerate(header)}
     order = sorted(cells.columns, key=lambda name: places.get(name_key(name), len(header)))
     return pl.DataFrame([cells[name].replace("", None) for name in order])

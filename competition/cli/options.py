@@ -10,6 +10,7 @@ from competition.cli.output import note
 from models.errors import InputError
 
 if TYPE_CHECKING:
+    from competition.contest import Contest
     from competition.dataset import Dataset
 
 RUNS = files.RUNS
@@ -60,7 +61,7 @@ Scheduler = Annotated[
 ]
 
 
-def open_data(contest: str, data: Path | None, encoding: str = "utf-8") -> "Dataset":
+def open_data(contest: "str | Contest", data: Path | None, encoding: str = "utf-8") -> "Dataset":
     """The data that a command works on. Says so when it is a demo."""
     from competition.loading import load
 

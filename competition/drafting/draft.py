@@ -14,7 +14,7 @@ from competition.drafting.leaks import GIVES_AWAY, binary_giveaway, ranking_give
 from competition.drafting.tables import Tables
 from competition.layout import layout_of
 from competition.loading import load
-from competition.reading.columns import Kind
+from competition.reading.columns import Kind, as_labels
 from competition.reading.products import read_catalog
 from models.errors import InputError
 
@@ -64,9 +64,17 @@ def draft_contest(
         draft.keys["sample"] = tables.sample.source.entry.name
     try:
         data = load(parse_contest(draft.text, folder / FILE_NAME), encoding=encoding)
-        layout_of(data.contest, data.sample)
+        value = layout_of(data.contest, data.sample).value
     except InputError as error:
         raise InputError("\n".join([*draft.notes, str(error), "No draft was written."])) from error
+    if (
+        task == "binary"
+        and data.sample is not None
+        and as_labels(data.sample[value]).drop_nulls().n_unique() == 2
+    ):
+        draft.notes.append(
+            'The sample holds labels. If the host scores accuracy, set metric = "accuracy".'
+        )
     return draft
 
 

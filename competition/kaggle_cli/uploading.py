@@ -45,7 +45,11 @@ def upload(
             "a demo is never uploaded. Give the files with --data, or run `podium download`."
         )
     run = trace(store, file).get("run")
-    info = next((info for info in store.infos(data.contest.name) if info.id == run), None)
+    infos = store.infos(data.contest.name)
+    info = next((info for info in infos if info.id == run), None)
+    if info and not info.folds:  # the same model may have been cross-validated since
+        info = next((other for other in infos if other.folds and other.fit == info.fit), info)
+        run = info.id
     if info and info.demo:
         raise InputError(
             f"{file} was made from generated demo data, so it is not uploaded. "

@@ -1,5 +1,6 @@
 import tomllib
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -151,3 +152,13 @@ def test_a_name_that_is_a_pattern_is_left_out(podium, tmp_path, name):
     for file, part in (("train.csv", TABLE[:TRAIN]), ("test.csv", TABLE[TRAIN:].drop("won"))):
         (tmp_path / file).write_text(part.write_csv().replace("size", name, 1))
     assert f"Left out {name!r}: a column cannot have that name" in podium("init", tmp_path).out
+
+
+def test_a_sample_of_labels_points_to_accuracy(podium):
+    Path("train.csv").write_text(
+        "id,size,won\n" + "".join(f"{n},{n % 7},{n % 2}\n" for n in range(40))
+    )
+    Path("test.csv").write_text("id,size\n50,1\n51,2\n")
+    Path("sample_submission.csv").write_text("id,won\n50,0\n51,1\n")
+    result = podium("init", ".")
+    assert result.code == 0 and 'metric = "accuracy"' in result.out + result.err

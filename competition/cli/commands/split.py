@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -23,9 +24,14 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Turn labelled data into a practice contest, with public and private answers."""
+    from competition.contest_file import FileContest
+    from competition.loading import find_contest
     from competition.practice.splitting import split_contest
 
-    dataset = options.open_data(contest, data, encoding)
+    found = find_contest(contest)
+    if isinstance(found, FileContest):  # the test and sample files that it names are yet to be made
+        found = replace(found, keys=tuple(set(found.keys) - {"test", "sample"}))
+    dataset = options.open_data(found, data, encoding)
     made = split_contest(dataset, out, split, test_share, public_share, seed, encoding)
     if json:
         say_json({**vars(made), "demo": dataset.demo})

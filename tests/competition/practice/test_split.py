@@ -143,3 +143,11 @@ def test_a_contest_file_goes_along_with_its_own_names(podium):
         file.write('sample = "../outside.csv"\n')
     assert "cannot have a file named" in podium("split", "own", "--out", "again").err
     assert sorted(path.name for path in Path().iterdir()) == ["out", "own"]
+
+
+def test_a_column_name_that_polars_would_misread_is_refused(podium):
+    Path("in").mkdir()
+    rows = "".join(f"{n},t,b,{n % 2},x\n" for n in range(40))
+    Path("in/train.csv").write_text(f"id,title,body,sold,^a.*$\n{rows}")
+    result = podium("split", "bikes", "--data", "in", "--out", "out")
+    assert result.code == 2 and "cannot be named '^a.*$'" in result.err
