@@ -17,7 +17,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "as `recommend` runs it": {"user": False, "delay": False, "trees": 0, "networks": 3},
     "without trends": {"time": False},
     "without the catalog": {"names": False},
-    "without similar queries": {"neighbours": 1},
+    "with one similar query": {"neighbours": 1},
     "without trees": {"trees": 0},
     "without networks": {"networks": 0},
     "first stage alone": {"trees": 0, "networks": 0},

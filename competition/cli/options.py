@@ -31,6 +31,10 @@ Data = Annotated[
         help="The contest's folder or zip. Default: data/CONTEST, or else a generated demo.",
     ),
 ]
+RunsData = Annotated[
+    Path | None,
+    Option("--data", help="The folder or zip whose runs are meant. Default: the latest run's."),
+]
 Encoding = Annotated[str, Option("--encoding", help="How the tables' text is encoded.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]

@@ -7,7 +7,7 @@ LINEAR, SVM = "models.ranking.classifiers.linear", "models.ranking.classifiers.s
 MODELS = {
     "rerank": Entry(
         "models.ranking.rerank.model:Rerank",
-        "Candidates from similar queries, reordered by LightGBM with time and visit features",
+        "Candidates from similar queries, reordered by trees and networks, with time and visits",
     ),
     "query-nb": Entry(
         "models.ranking.query_nb:QueryNB",

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from competition.cli import options
 from competition.cli.output import note, say, say_json, say_table
-from competition.cli.runs_data import RunsData
 from competition.cli.scores import run_json, say_run
 from models.errors import InputError
 
@@ -24,7 +23,7 @@ def command(
             help="Runs by id or label, or submission files. Default: all comparable runs.",
         ),
     ] = None,
-    data: RunsData = None,
+    data: options.RunsData = None,
     method: Annotated[
         str | None,
         Option(

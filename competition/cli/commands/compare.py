@@ -4,7 +4,6 @@ from typer import Argument
 
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
-from competition.cli.runs_data import RunsData
 
 if TYPE_CHECKING:
     from competition.comparing.paired import Part
@@ -14,7 +13,7 @@ def command(
     contest: options.ContestName,
     a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
-    data: RunsData = None,
+    data: options.RunsData = None,
     runs: options.Runs = options.RUNS,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,

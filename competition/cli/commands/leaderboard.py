@@ -2,7 +2,6 @@ from typing import TYPE_CHECKING, Any
 
 from competition.cli import options
 from competition.cli.output import note, say, say_json, say_table
-from competition.cli.runs_data import RunsData
 from competition.cli.scores import run_json
 
 if TYPE_CHECKING:
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
 
 def command(
     contest: options.ContestName,
-    data: RunsData = None,
+    data: options.RunsData = None,
     runs: options.Runs = options.RUNS,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,

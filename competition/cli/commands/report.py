@@ -2,12 +2,11 @@ from pathlib import Path
 
 from competition.cli import options
 from competition.cli.output import say, say_json
-from competition.cli.runs_data import RunsData
 
 
 def command(
     contest: options.ContestName,
-    data: RunsData = None,
+    data: options.RunsData = None,
     out: options.Out = None,
     runs: options.Runs = options.RUNS,
     encoding: options.Encoding = "utf-8",

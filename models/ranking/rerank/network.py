@@ -1,7 +1,4 @@
-"""Networks of one hidden layer, with a softmax over each row's candidates.
-
-They err in other places than trees do, so the average of the two beats either.
-"""
+"""Networks of one hidden layer, with a softmax over each row's candidates."""
 
 from itertools import pairwise
 
