@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -57,10 +58,14 @@ def _map_on_processes(
     # loky starts fresh interpreters, so nothing is forked after OpenMP has started.
     pool = ProcessPoolExecutor(jobs, env=limits)
     try:
+        # Only as many at a time as loky's queue holds: stopped with more, it prints a traceback.
+        submitted = (pool.submit(call, function, shared, item, threads) for item in items)
         with _deaf_to_ctrl_c():
-            futures = [pool.submit(call, function, shared, item, threads) for item in items]
+            futures = list(islice(submitted, 2 * jobs))
         while futures:
-            yield futures.pop(0).result()
+            result = futures.pop(0).result()
+            futures += islice(submitted, 1)
+            yield result
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -102,3 +102,12 @@ def test_no_scheduler_is_a_clear_error(podium, monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         result = podium("cv", "xbox", "--model", "popular", "--scheduler", address)
     assert result.code == 2 and "No Dask scheduler answers" in result.err
+
+
+def test_a_failing_fit_stops_the_other_processes_quietly(podium, small_log):
+    Path("mine.py").write_text("class M:\n def fit(self, *_): 1 / 0\n def predict(self, _): pass")
+    command = [Path(sys.executable).with_name("podium"), "cv", "xbox", "--data", small_log]
+    command += ["--model", "mine.py:M", "--folds", "12", "--jobs", "2"]
+    stopped = subprocess.run(command, capture_output=True, text=True)
+    assert stopped.returncode == 2 and "ZeroDivisionError" in stopped.stderr
+    assert stopped.stderr.count("Traceback") == 1
