@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 from tqdm import tqdm
 
-from competition.cache import versions
 from competition.dataset import Dataset
 from competition.files import check_output
 from competition.folds import Folds
@@ -53,24 +52,16 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions,
 def describe(
     data: Dataset, recipe: Recipe, folds: Folds | None, seed: int, repeats: int
 ) -> RunInfo:
-    contest, model = data.contest, recipe.model
-    info = RunInfo(
+    info = RunInfo.on(
+        data,
+        folds,
         id="",
-        contest=contest.name,
-        task=contest.task,
-        metric=contest.metric,
         model=recipe.name,
-        parameters=model.parameters(),
+        parameters=recipe.model.parameters(),
         changed=recipe.changed,
-        data=data.fingerprint,
-        data_path=str(data.path.resolve()) if data.path else None,
-        demo=data.demo,
         seed=seed,
         repeats=repeats,
-        source=model.source(),
-        split=folds.split if folds else None,
-        folds=folds.fingerprint if folds else None,
-        versions=versions(),
+        source=recipe.model.source(),
     )
     return replace(info, id=run_id(info.fit, info.metric, info.folds))
 

@@ -18,7 +18,6 @@ from competition.reading.table import LINE, Column, read_header, read_table
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
-from competition.submission_file import read_submission
 from competition.tasks import TASKS
 from competition.tasks.base import Cells
 from models.errors import InputError
@@ -56,21 +55,15 @@ def add_run(
     if kept := store.reusable(id):
         return kept
     rows = scored_rows(data, folds)
-    info = RunInfo(
+    info = RunInfo.on(
+        data,
+        folds,
         id=id,
-        contest=contest.name,
-        task=contest.task,
-        metric=contest.metric,
         model=name,
         parameters={},
         changed={},
-        data=data.fingerprint,
-        data_path=str(data.path.resolve()) if data.path else None,
-        demo=data.demo,
         kind="added",
         source=source,
-        split=folds.split,
-        folds=folds.fingerprint,
         scores=summarise(contest, rows, oof),
     )
     doubts = too_good(info, store.infos(contest.name), contest)
@@ -123,9 +116,7 @@ def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
     ids, file = _row_ids(data, data.test_rows()), data.contest.test
     if not data.contest.roles.id and len(read_header(path, encoding=encoding)) == 1:
         # Only the order of the rows matches them, so the file is held to a submission's format.
-        check(data, path)
-        layout = data.layout
-        return read_submission(path, data.contest, layout, len(ids), data.labels)[0]
+        return check(data, path).predictions
     table = _read(data, path, [_key(data)], encoding)
     return _predictions(data, path, table[np.argsort(_match(path, table, ids, file, ids))])
 

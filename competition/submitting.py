@@ -56,8 +56,7 @@ def write_submission(
         )
     if run.test is None:
         raise InputError(f"Run {run.info.id} has no test predictions.")
-    layout = data.layout
-    text = submission_frame(data.contest, layout, test_ids(data), run.test).write_csv()
+    text = submission_frame(data.contest, data.layout, test_ids(data), run.test).write_csv()
     file = out or default_path(run.info)
     check_target(file, data.files)
     with tempfile.TemporaryDirectory() as folder:

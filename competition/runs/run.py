@@ -9,6 +9,8 @@ from typing import Any
 import polars as pl
 
 from competition.cache import versions
+from competition.dataset import Dataset
+from competition.folds import Folds
 from models.predictions import Predictions
 
 
@@ -38,6 +40,21 @@ class RunInfo:
     created: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds")
     )
+
+    @classmethod
+    def on(cls, data: Dataset, folds: Folds | None, **facts: Any) -> "RunInfo":
+        """A record of what was done on this data and these folds; `facts` are the other fields."""
+        return cls(
+            contest=data.contest.name,
+            task=data.contest.task,
+            metric=data.contest.metric,
+            data=data.fingerprint,
+            data_path=str(data.path.resolve()) if data.path else None,
+            demo=data.demo,
+            split=folds.split if folds else None,
+            folds=folds.fingerprint if folds else None,
+            **facts,
+        )
 
     @property
     def fit(self) -> str:

@@ -13,6 +13,7 @@ ITEM_DAYS = (0.1, 0.7, 4.0)
 QUERY_DAYS = (0.5, 4.0)
 DELAY = (0.3,)
 LENT = 40  # items that a query lends to its neighbours
+DAMPING = 0.6  # a frequent query counts for more, but far less than in proportion
 TRENDING = 16
 
 
@@ -25,8 +26,7 @@ class Counts:
         )
         self.query = Shares(query, code, (queries, items), when, delay)
         exact = self.query.counts
-        # A frequent query counts for more, but far less than in proportion.
-        self.lent = keep_top(scale_rows(exact, (self.query.totals[:-1] + 1) ** -0.6), LENT)
+        self.lent = keep_top(scale_rows(exact, (self.query.totals[:-1] + 1) ** -DAMPING), LENT)
         # A query's family is its most clicked item, so the spellings of one wish pool their clicks.
         family = top_sparse(exact, 1)[0][query, 0]
         self.family = Shares(family, code, (items, items), when, delay)

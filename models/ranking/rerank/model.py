@@ -108,11 +108,14 @@ class Rerank(RankingModel):
         """A block with the counts of all its clicks. Many would not fit in memory together."""
         if self._only:
             return self._only
+        block = self._build(number)
+        return block, block.count()
+
+    def _build(self, number: int) -> Block:
         mine = pl.col("scope").is_in(np.flatnonzero(self.block_of == number).tolist())
         parts = (part.filter(mine) for part in (self.labelled, self.unlabelled, self.named))
         labelled, unlabelled, named = parts
-        block = Block(labelled, unlabelled, named, self.products, self.neighbours)
-        return block, block.count()
+        return Block(labelled, unlabelled, named, self.products, self.neighbours)
 
     def chances(self, pairs: Pairs) -> Array:
         adjustments = [ranker.adjust(pairs) for ranker in self.rankers] or [np.zeros(1)]
@@ -153,7 +156,7 @@ class Rerank(RankingModel):
         outer, inner = self._threads()
 
         def from_block(number: int) -> list[tuple[Pairs, Array]]:
-            block, _ = self.open(number)
+            block = self._only[0] if self._only else self._build(number)
             asked, size = block.ask(block.clicks), len(block.clicks)
             truth = block.codes[block.clicks["code"].to_numpy()]
             order = np.random.default_rng([self.context.seed, number]).permutation(size)

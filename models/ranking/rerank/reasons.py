@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from models.ranking.matrices import gather
+from models.ranking.rerank.counts import DAMPING
 from models.ranking.rerank.model import Rerank
 
 NOTABLE_LIFT = 0.25  # a log ratio
@@ -24,7 +25,9 @@ def reasons(model: Rerank, row: pl.DataFrame, codes: list[int]) -> list[list[str
             return ["popular"]
         facts = dict(zip(pairs.names, pairs.values[pairs.item == code][0], strict=True))
         clicks = gather(counts.query.counts, near.col, np.searchsorted(block.codes, [code]))
-        lent = near.data * clicks / (counts.query.totals[near.col] + 1) ** 0.6 * (near.data > 0.1)
+        lent = (
+            near.data * clicks / (counts.query.totals[near.col] + 1) ** DAMPING * (near.data > 0.1)
+        )
         found = []
         if facts["typed"]:
             found.append("its id was typed")
