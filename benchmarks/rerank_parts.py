@@ -7,7 +7,7 @@ import numpy as np
 from competition import load
 from competition.api import cv
 from competition.cli.output import note, say_table
-from competition.metrics import find_metric, resampled_weights, standard_error
+from competition.core.metrics import find_metric, resampled_weights, standard_error
 
 VARIANTS: dict[str, dict[str, object]] = {
     "whole model": {},

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import big_log
 from benchmarks.measure import PODIUM, measure
 from competition.cli.output import note, say, say_table
-from competition.practice.scoring import score
+from competition.data.answers import score
 
 
 def main() -> None:

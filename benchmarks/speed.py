@@ -12,9 +12,9 @@ import polars as pl
 from benchmarks.measure import PODIUM, measure
 from competition import load
 from competition.cli.output import note, say, say_table
-from competition.dataset import Dataset
-from competition.folds import make_folds
-from competition.practice.scoring import score
+from competition.core.dataset import Dataset
+from competition.data.answers import score
+from competition.runs.folds import make_folds
 from models.roles import ROW
 
 MODELS = ("query-nb", "letters-logistic", "rerank")

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from competition.evaluation import evaluate
-from competition.folds import make_folds
-from competition.loading import load
-from competition.metrics import BINARY, resampled_weights, standard_error
-from competition.recipes import make_recipe
+from competition.core.metrics import BINARY, resampled_weights, standard_error
+from competition.data.load import load
+from competition.runs.cross_validation import evaluate
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
 
 
 def main(folder: str) -> None:
     data = replace(load("bikes", folder), test=None)
-    folds, usual = make_folds(data, 4), make_recipe(data.contest)
+    folds, usual = make_folds(data, 4), make_spec(data.contest)
     switches = {name: on for name, on in usual.model.parameters().items() if isinstance(on, bool)}
-    recipes = [make_recipe(data.contest, None, {name: not on}) for name, on in switches.items()]
+    specs = [make_spec(data.contest, None, {name: not on}) for name, on in switches.items()]
     scorers = (
         BINARY["auc"].scorer(data.labels[folds.scored], run.oof)
-        for run in evaluate(data, [usual, *recipes], folds)
+        for run in evaluate(data, [usual, *specs], folds)
     )
     masks = [1.0 * (folds.of_row[folds.scored] == fold) for fold in range(folds.count)]
     weights = [np.sum(masks, axis=0), *masks, *resampled_weights(data.groups[folds.scored])]

@@ -6,8 +6,8 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from competition.contest import Contest
-from competition.loading import from_frames
+from competition.core.contest import Contest
+from competition.data.load import from_frames
 from models import registry
 from models.predictions import Array
 from models.roles import Roles

@@ -16,14 +16,14 @@ for _name in ("features", "models"):
 # Loaded on first use, so that `podium --help` need not wait for them.
 _PUBLIC = {
     "InputError": "models.errors",
-    "load": "competition.loading",
-    "from_frames": "competition.loading",
+    "load": "competition.data.load",
+    "from_frames": "competition.data.load",
     "cv": "competition.api",
     "predict": "competition.api",
     "submission": "competition.api",
-    "recommend": "competition.recommending",
-    "check": "competition.checking",
-    "score": "competition.practice.scoring",
+    "recommend": "competition.contests.xbox.recommend",
+    "check": "competition.data.checking",
+    "score": "competition.data.answers",
 }
 __all__ = list(_PUBLIC)
 

@@ -9,15 +9,15 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from competition.dataset import Dataset
-from competition.evaluation import evaluate, predict_test
-from competition.files import RUNS
-from competition.folds import make_folds
-from competition.jobs import Workers
-from competition.recipes import make_recipe
+from competition.core.atomic import RUNS
+from competition.core.dataset import Dataset
+from competition.core.parallel import Workers
+from competition.runs.cross_validation import evaluate, predict_test
+from competition.runs.export import Submission, check_target, write_submission
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.runs.store import Store
-from competition.submitting import Submission, check_target, write_submission
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def cv(
 ) -> Run:
     """Cross-validate a name, "FILE.py:Name" or an estimator."""
     _check(data, folds=folds, seed=seed, repeats=repeats, jobs=jobs)
-    recipes = [make_recipe(data.contest, model, settings)]
+    specs = [make_spec(data.contest, model, settings)]
     parts, workers = make_folds(data, folds, split, seed), Workers(jobs, scheduler)
-    [run] = evaluate(data, recipes, parts, _store(runs), seed, repeats, workers)
+    [run] = evaluate(data, specs, parts, _store(runs), seed, repeats, workers)
     return run
 
 
@@ -52,7 +52,7 @@ def predict(
 ) -> "pd.DataFrame":
     """The test rows' `probability`, or their `items` and `scores`, after the id if there is one."""
     _check(data, seed=seed)
-    run = predict_test(data, make_recipe(data.contest, model, settings), seed=seed)
+    run = predict_test(data, make_spec(data.contest, model, settings), seed=seed)
     assert run.test is not None
     frame, id = run.test.to_frame(), data.contest.roles.id
     return (frame.insert_column(0, data.test_rows()[id]) if id else frame).to_pandas()
@@ -74,8 +74,8 @@ def submission(
     store, file = _store(runs), Path(out).expanduser() if out else None
     check_target(file or Path("submissions", "new.csv"), data.files)
     if not isinstance(model, Run):
-        recipe = make_recipe(data.contest, model, settings)
-        model = predict_test(data, recipe, store, seed, repeats, progress)
+        spec = make_spec(data.contest, model, settings)
+        model = predict_test(data, spec, store, seed, repeats, progress)
     return write_submission(data, model, file, store)
 
 

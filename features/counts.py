@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from features.normalise import normalise
+from features.search.normalise import normalise
 
 
 class _Bag(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]

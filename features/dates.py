@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from features.periods import interpolate, period_of
+from features.search.periods import interpolate, period_of
 
 
 class DateBins(TransformerMixin, BaseEstimator):  # type: ignore[misc]

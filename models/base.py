@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from models.catalog import Catalog
 from models.errors import unknown
-from models.parameters import convert
+from models.params import convert
 from models.predictions import Predictions
 from models.roles import Roles
 
@@ -67,7 +67,7 @@ class Model(ABC):
     def accepts(self, key: str) -> bool:
         return key in self.parameters()
 
-    def configured(self, settings: Mapping[str, object]) -> Self:
+    def with_params(self, settings: Mapping[str, object]) -> Self:
         """An unfitted copy with some parameters changed."""
         declared = {declared.name: declared for declared in fields(self)}
         for key in settings:

@@ -18,7 +18,7 @@ def lightgbm() -> Any:
     return lightgbm
 
 
-def steady(context: Context) -> dict[str, Any]:
+def deterministic_params(context: Context) -> dict[str, Any]:
     """Parameters for quiet training that gives the same trees with any number of threads."""
     return {
         "deterministic": True,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 
 from models.base import Model
-from models.parameters import Value
+from models.params import Value
 
 
 @dataclass(frozen=True)
@@ -16,4 +16,4 @@ class Entry:
 
     def create(self) -> Model:
         model: Model = resolve_name(self.location)()
-        return model.configured(self.presets)
+        return model.with_params(self.presets)

@@ -1,6 +1,7 @@
 """Every built-in model by task and name."""
 
-from models import binary, ranking
+from models import ads as binary
+from models import search as ranking
 from models.base import Model
 from models.entry import Entry
 from models.errors import unknown

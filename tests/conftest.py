@@ -59,7 +59,7 @@ def podium(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def small_log(tmp_path_factory):
     """The folder of a small generated Xbox contest. Copy it before changing it."""
-    from competition.demo import xbox
+    from competition.contests.xbox import demo as xbox
 
     folder = tmp_path_factory.mktemp("small-log")
     xbox.write(folder, users=900)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from competition import files
 from competition.cli.output import note
+from competition.core import atomic as files
 from models.errors import InputError
 
 if TYPE_CHECKING:
-    from competition.contest import Contest
-    from competition.dataset import Dataset
+    from competition.core.contest import Contest
+    from competition.core.dataset import Dataset
 
 RUNS = files.RUNS
 
@@ -67,7 +67,7 @@ Scheduler = Annotated[
 
 def open_data(contest: "str | Contest", data: Path | None, encoding: str = "utf-8") -> "Dataset":
     """The data that a command works on. Says so when it is a demo."""
-    from competition.loading import load
+    from competition.data.load import load
 
     dataset = load(contest, data, encoding=encoding)
     if dataset.demo:

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from competition.cache import versions
-from competition.dataset import Dataset
-from competition.folds import Folds
+from competition.core.cache import versions
+from competition.core.dataset import Dataset
+from competition.runs.folds import Folds
 from models.predictions import Predictions
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from competition.contest import Contest
-from competition.dataset import Dataset
-from competition.folds import Folds
-from competition.metrics import find_metric, resampled_weights, standard_error
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.metrics import find_metric, resampled_weights, standard_error
+from competition.runs.folds import Folds
 from competition.tasks import TASKS
 from models.predictions import Array, Predictions
 
@@ -21,7 +21,7 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
         "group": data.groups,
         "label": data.labels,
     }
-    for name, values in TASKS[data.contest.task].familiar(data).items():
+    for name, values in TASKS[data.contest.task].slice_keys(data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
             known = values.filter(folds.training(fold)).unique().implode()
@@ -54,7 +54,7 @@ def summarise(contest: Contest, rows: pl.DataFrame, oof: Predictions) -> dict[st
         return {"score": scorer(np.ones(len(at))), "se": standard_error(draws), "rows": len(at)}
 
     fold = rows["fold"].to_numpy()
-    others = TASKS[contest.task].side_metrics
+    others = TASKS[contest.task].secondary_metrics
     return {
         **measure(np.ones(len(rows), dtype=bool)),
         "folds": [{"fold": int(at) + 1, **measure(fold == at)} for at in np.unique(fold)],

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from competition.files import write_file
+from competition.core.atomic import write_file
+from competition.runs.format import DamagedRun, NewerRun, encode, read_info, read_run
 from competition.runs.run import Run, RunInfo
-from competition.runs.storage import DamagedRun, NewerRun, encode, read_info, read_run
 from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")

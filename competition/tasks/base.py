@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from competition.dataset import Dataset
+from competition.core.dataset import Dataset
 from models.errors import InputError
 from models.predictions import Predictions
 
@@ -30,7 +30,7 @@ class Cells:
 
 class Task(ABC):
     target_kind: Literal["item", "label"]
-    side_metrics: tuple[str, ...] = ()
+    secondary_metrics: tuple[str, ...] = ()
 
     @abstractmethod
     def write_cells(self, predictions: Any, k: int) -> pl.Series:
@@ -44,7 +44,7 @@ class Task(ABC):
     def review(self, cells: Cells, predictions: Any, data: Dataset) -> list[str]:
         """Remarks on a well-formed file, in the light of the contest's data."""
 
-    def familiar(self, data: Dataset) -> dict[str, pl.Series]:
+    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
         """Values by which a scored row is either seen or unseen in its training rows."""
         group = data.contest.roles.group
         return {group: data.train[group]} if group else {}

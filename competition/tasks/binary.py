@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from competition.dataset import Dataset
+from competition.core.dataset import Dataset
 from competition.tasks.base import Cells, Task
 from models.predictions import Probabilities
 
 
 class Binary(Task):
     target_kind = "label"
-    side_metrics = ("auc", "accuracy", "precision", "recall", "f", "logloss")
+    secondary_metrics = ("auc", "accuracy", "precision", "recall", "f", "logloss")
 
     def write_cells(self, predictions: Probabilities, k: int) -> pl.Series:
         # Every digit is kept: rounding would tie the extreme values, which changes AUC.

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from competition.dataset import Dataset
+from competition.core.dataset import Dataset
 from competition.tasks.base import Cells, Task
-from features.normalise import normalise
+from features.search.normalise import normalise
 from models.errors import InputError
 from models.predictions import Array, Candidates
 
 # Signs of a list that was written wrongly, unless the contest's own ids look that way.
-SLIPS = {
+FORMAT_ERRORS = {
     r"^[\[(]|[\])]$|['\"]": "{} is a printed list. Join the ids with spaces, without brackets.",
     r"[,;|\t\r\n\u00a0]": "the ids in {} are not separated by spaces. Use single spaces.",
     r"^\d+\.0+$|^\d\.\d+[eE]\+?\d+$": (
@@ -29,7 +29,7 @@ class Ranking(Task):
         items = cells.text.str.extract_all("[^ ]+")
         cells.refuse(items.list.len() == 0, f"the row is empty. Give 1 to {k} ids.")
         known = known.unique()
-        for pattern, cause in SLIPS.items():
+        for pattern, cause in FORMAT_ERRORS.items():
             if not known.str.contains(pattern).any():
                 cells.refuse(items.list.eval(pl.element().str.contains(pattern)).list.any(), cause)
         cells.refuse(items.list.len() > k, f"{{}} has more than {k} ids. Keep the best {k}.")
@@ -69,6 +69,6 @@ class Ranking(Task):
             if rows.any()
         ]
 
-    def familiar(self, data: Dataset) -> dict[str, pl.Series]:
+    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
         queries = normalise(data.train[str(data.contest.roles.query)])
-        return {"query": queries, **super().familiar(data)}
+        return {"query": queries, **super().slice_keys(data)}

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from competition.folds import make_folds
-from competition.loading import load
-from competition.metrics import find_metric
+from competition.core.metrics import find_metric
+from competition.data.load import load
+from competition.runs.folds import make_folds
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store

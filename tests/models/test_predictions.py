@@ -35,4 +35,4 @@ def test_concat_keeps_each_rows_items():
 )
 def test_wrong_parameters_are_named(settings, message):
     with pytest.raises(InputError, match=message):
-        registry.create("ranking", "query-nb").configured(settings)
+        registry.create("ranking", "query-nb").with_params(settings)

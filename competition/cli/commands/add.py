@@ -33,8 +33,8 @@ def command(
 
     A prediction is a probability, or item ids with spaces between, best first.
     """
-    from competition.exchange import add_run
-    from competition.folds import make_folds
+    from competition.runs.external import add_run
+    from competition.runs.folds import make_folds
     from competition.runs.store import Store
 
     dataset = options.open_data(contest, data, encoding)

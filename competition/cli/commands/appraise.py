@@ -8,7 +8,7 @@ from competition.cli.output import say, say_json, say_table
 from models.errors import InputError
 
 if TYPE_CHECKING:
-    from competition.appraising.appraisal import Appraisal
+    from competition.contests.bikes.appraise.appraisal import Appraisal
 
 ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be chance."
 
@@ -32,9 +32,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Give a draft ad's chance, what moves it, and similar past ads."""
-    from competition.appraising.appraisal import appraise
-    from competition.appraising.draft import read_draft
-    from competition.loading import find_contest
+    from competition.contests.bikes.appraise.appraisal import appraise
+    from competition.contests.bikes.appraise.draft import read_draft
+    from competition.data.load import find_contest
 
     if find_contest(contest).task != "binary":
         raise InputError(f"appraise needs a binary contest. For {contest}, try `podium recommend`.")

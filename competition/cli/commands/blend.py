@@ -10,8 +10,8 @@ from competition.cli.scores import run_json, say_run
 from models.errors import InputError
 
 if TYPE_CHECKING:
-    from competition.blending.likeness import Likeness
-    from competition.dataset import Dataset
+    from competition.core.dataset import Dataset
+    from competition.ensemble.similarity import Similarity
 
 
 def command(
@@ -43,13 +43,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Blend runs, or submission files, into a checked submission."""
-    from competition.blending.blend import blend
-    from competition.blending.likeness import Likeness
-    from competition.blending.members import find_members
-    from competition.comparing.boards import data_of
-    from competition.loading import find_contest, load
+    from competition.data.load import find_contest, load
+    from competition.ensemble.blend import blend
+    from competition.ensemble.members import find_members
+    from competition.ensemble.similarity import Similarity
+    from competition.results.groups import data_of
+    from competition.runs.export import check_target, write_submission
     from competition.runs.store import Store
-    from competition.submitting import check_target, write_submission
 
     names = members or []
     given = _parse_weights(weights, names)
@@ -84,7 +84,7 @@ def command(
         return
     say_run(run.info)
     say()
-    _say_members(scores["members"], Likeness(**scores["likeness"]))
+    _say_members(scores["members"], Similarity(**scores["likeness"]))
     say("\n".join(scores["verdict"]))
     if made:
         say(f"Wrote {made.file}: {made.rows:,} rows, checked.")
@@ -109,7 +109,7 @@ def _blend_files(
     out: Path | None,
     json: bool,
 ) -> None:
-    from competition.blending.submissions import blend_files
+    from competition.ensemble.files import blend_files
 
     for name in names:
         if not Path(name).is_file():
@@ -127,7 +127,7 @@ def _blend_files(
     say(f"Wrote {made.file}: {made.rows:,} rows, checked.")
 
 
-def _say_members(members: list[dict[str, Any]], likeness: "Likeness") -> None:
+def _say_members(members: list[dict[str, Any]], likeness: "Similarity") -> None:
     lines = []
     for at, member in sorted(enumerate(members), key=lambda pair: -pair[1]["weight"]):
         twin = likeness.nearest(at)

@@ -16,9 +16,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Check a submission against the contest's format and test rows."""
-    from competition.checking import check
+    from competition.data.checking import check
+    from competition.runs.provenance import trace
     from competition.runs.store import Store
-    from competition.runs.trace import trace
 
     checked = check(options.open_data(contest, data, encoding), file)
     run = trace(Store(runs), file).get("run")

@@ -19,11 +19,11 @@ def command(
     json: options.Json = False,
 ) -> None:
     """List the clusters of the catalog's products, by name."""
-    from competition.contest import CatalogFormat
-    from competition.loading import find_contest
-    from competition.reading.products import read_catalog
-    from competition.reading.sources import Source
-    from models.ranking.clustering import cluster_products, list_clusters
+    from competition.core.contest import CatalogFormat
+    from competition.data.load import find_contest
+    from competition.readers.archives import Source
+    from competition.readers.catalog_xml import read_catalog
+    from models.search.clustering import cluster_products, list_clusters
 
     if file and data:
         raise InputError("Give --data or --catalog, not both.")

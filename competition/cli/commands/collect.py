@@ -33,10 +33,10 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""
-    from competition.listings.collecting import collect_saved, collect_site
-    from competition.listings.labelling import ad_columns
-    from competition.listings.site import Manners, origin_of
-    from competition.loading import find_contest
+    from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
+    from competition.contests.bikes.scraper.labelling import ad_columns
+    from competition.contests.bikes.scraper.site import Manners, origin_of
+    from competition.data.load import find_contest
 
     ad_columns(find_contest(contest))
     if origin_of(url):

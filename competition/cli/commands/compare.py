@@ -6,7 +6,7 @@ from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 
 if TYPE_CHECKING:
-    from competition.comparing.paired import Part
+    from competition.results.comparison import Part
 
 
 def command(
@@ -19,14 +19,14 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Compare two runs row by row: the difference, its interval, and where each wins."""
-    from competition.comparing.boards import named_board, setting
-    from competition.comparing.leaderboard import doubts
-    from competition.comparing.paired import compare
-    from competition.loading import find_contest
+    from competition.data.load import find_contest
+    from competition.results.comparison import compare
+    from competition.results.groups import named_group, setting
+    from competition.results.leaderboard import doubts
     from competition.runs.store import Store
 
     dataset = options.open_data(contest, data, encoding) if data else None
-    board = named_board(Store(runs), find_contest(contest), [a, b], dataset)
+    board = named_group(Store(runs), find_contest(contest), [a, b], dataset)
     found, sides = compare(board), list(zip("AB", board.names, board.runs, strict=True))
     if json:
         named = {

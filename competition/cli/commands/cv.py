@@ -22,18 +22,18 @@ def command(
 
     --set KEY=A,B runs each value, and several such keys make a grid.
     """
-    from competition.evaluation import evaluate
-    from competition.folds import make_folds
-    from competition.jobs import Workers
-    from competition.recipes import grid_of_recipes
+    from competition.core.parallel import Workers
+    from competition.runs.cross_validation import evaluate
+    from competition.runs.folds import make_folds
+    from competition.runs.model_spec import grid_of_specs
     from competition.runs.store import Store
 
     dataset = options.open_data(contest, data, encoding)
     names = models or [dataset.contest.model]
-    recipes = grid_of_recipes(dataset.contest, names, options.parse_settings(settings))
+    specs = grid_of_specs(dataset.contest, names, options.parse_settings(settings))
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     results: list[object] = []
-    for run in evaluate(dataset, recipes, parts, Store(runs), seed, repeats, workers, True):
+    for run in evaluate(dataset, specs, parts, Store(runs), seed, repeats, workers, True):
         if not json:
             if results:
                 say()

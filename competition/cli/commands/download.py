@@ -16,10 +16,10 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Fetch a contest's files from Kaggle. No file of yours is replaced."""
-    from competition.contest_file import FileContest
-    from competition.kaggle_cli.client import find_client
-    from competition.kaggle_cli.downloading import download
-    from competition.loading import find_contest
+    from competition.data.config import FileContest
+    from competition.data.load import find_contest
+    from competition.hosts.kaggle.client import find_client
+    from competition.hosts.kaggle.download import download
 
     found = find_contest(contest)
     client = find_client(found)

@@ -18,7 +18,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Build the report's features, and print their sizes."""
-    from competition.feature_sets.building import build, save
+    from competition.contests.matrices import build, save
 
     dataset = options.open_data(contest, data, encoding)
     built = build(dataset)

@@ -15,9 +15,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Write the folds of `podium cv` as a table, for a model made elsewhere."""
-    from competition.exchange import folds_table
-    from competition.files import write_file
-    from competition.folds import make_folds
+    from competition.core.atomic import write_file
+    from competition.runs.external import folds_table
+    from competition.runs.folds import make_folds
 
     dataset = options.open_data(contest, data, encoding)
     parts = make_folds(dataset, folds, split, seed)

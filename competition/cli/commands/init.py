@@ -22,9 +22,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Draft DIR/contest.toml from a contest's files."""
-    from competition.contest_file import FILE_NAME
-    from competition.drafting.draft import draft_contest
-    from competition.files import write_file
+    from competition.core.atomic import write_file
+    from competition.data.config import FILE_NAME
+    from competition.data.infer.contest import draft_contest
 
     path = folder / FILE_NAME
     if not folder.is_dir():

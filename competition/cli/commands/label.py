@@ -28,8 +28,8 @@ def command(
     """Turn polled ads into a training file: was each taken down by its deadline?"""
     from dataclasses import asdict
 
-    from competition.listings.labelling import label
-    from competition.loading import find_contest
+    from competition.contests.bikes.scraper.labelling import label
+    from competition.data.load import find_contest
 
     made = label(find_contest(contest), data, out, days, max_age, min_price, encoding)
     if made.strangers:

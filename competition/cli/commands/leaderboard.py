@@ -5,7 +5,7 @@ from competition.cli.output import note, say, say_json, say_table
 from competition.cli.scores import run_json
 
 if TYPE_CHECKING:
-    from competition.comparing.leaderboard import Leaderboard
+    from competition.results.leaderboard import Leaderboard
 
 
 def command(
@@ -16,13 +16,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Rank the kept runs, and say which gaps are more than noise."""
-    from competition.comparing.boards import find_boards, no_runs
-    from competition.comparing.leaderboard import rank
-    from competition.loading import find_contest
+    from competition.data.load import find_contest
+    from competition.results.groups import find_groups, no_runs
+    from competition.results.leaderboard import rank
     from competition.runs.store import Store
 
     found, store = find_contest(contest), Store(runs)
-    boards = find_boards(store, found, options.open_data(contest, data, encoding) if data else None)
+    boards = find_groups(store, found, options.open_data(contest, data, encoding) if data else None)
     if not boards:
         note(no_runs(store, found))
     ranked = [rank(board, found, store) for board in boards]

@@ -14,7 +14,7 @@ def command(
     json: Json = False,
 ) -> None:
     """List the models, with their parameters."""
-    from competition.loading import find_contest
+    from competition.data.load import find_contest
     from models.registry import MODELS
 
     listed: list[dict[str, Any]] = []

@@ -21,7 +21,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Offer products for a search, each with its reason."""
-    from competition.recommending import recommend
+    from competition.contests.xbox.recommend import recommend
 
     dataset = options.open_data(contest, data, encoding)
     found = recommend(dataset, query, at, category)

@@ -13,15 +13,15 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Write the leaderboard, blends, drift and worst misses as one HTML page."""
-    from competition.comparing.boards import data_of, find_boards, no_runs
-    from competition.files import write_file
-    from competition.loading import find_contest
-    from competition.report.page import render
+    from competition.core.atomic import write_file
+    from competition.data.load import find_contest
+    from competition.results.groups import data_of, find_groups, no_runs
+    from competition.results.report.page import render
     from competition.runs.store import Store
 
     found, store = find_contest(contest), Store(runs)
     meant = options.open_data(contest, data, encoding) if data else None
-    if not (boards := find_boards(store, found, meant)):
+    if not (boards := find_groups(store, found, meant)):
         raise no_runs(store, found)
     info = boards[0].info
     dataset = meant or data_of(found, info, encoding)

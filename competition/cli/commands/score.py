@@ -28,8 +28,8 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Score a submission against answers, or against their public part if they have one."""
-    from competition.practice.board import Board
-    from competition.practice.scoring import open_answers
+    from competition.data.answers import open_answers
+    from competition.hosts.practice.standings import Board
 
     truth = open_answers(contest, answers, encoding, data)
     part, predictions = truth.part(private), truth.predictions(file)

@@ -24,9 +24,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Turn labelled data into a practice contest, with public and private answers."""
-    from competition.contest_file import FileContest
-    from competition.loading import find_contest
-    from competition.practice.splitting import split_contest
+    from competition.data.config import FileContest
+    from competition.data.load import find_contest
+    from competition.hosts.practice.split import split_contest
 
     found = find_contest(contest)
     if isinstance(found, FileContest):  # the test and sample files that it names are yet to be made

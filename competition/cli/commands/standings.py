@@ -17,8 +17,8 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Show a practice contest's leaderboard, which `podium score --name` fills."""
-    from competition.practice.board import Board
-    from competition.practice.scoring import open_answers
+    from competition.data.answers import open_answers
+    from competition.hosts.practice.standings import Board
 
     truth = open_answers(contest, answers, encoding)
     part, board = truth.part(private), Board(truth)

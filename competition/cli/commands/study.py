@@ -1,6 +1,5 @@
 from dataclasses import asdict
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated
 
 from typer import Option
@@ -32,9 +31,10 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Run the report's experiments. Continues where it was interrupted."""
-    from competition.jobs import Workers
+    from competition.contests import report_method
+    from competition.contests.study import Plan
+    from competition.core.parallel import Workers
     from competition.runs.store import Store
-    from competition.study.plan import Plan
 
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
@@ -50,7 +50,7 @@ def command(
         sample=0 if every else sample,
         figures=figures,
     )
-    findings = resolve_name(f"competition.study.{dataset.contest.task}:study")(dataset, plan)
+    findings = report_method(dataset.contest, "study")(dataset, plan)
     if json:
         say_json(asdict(findings))
         return

@@ -28,9 +28,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Check a submission, send it to Kaggle, and record its public score."""
-    from competition.kaggle_cli.client import find_client
-    from competition.kaggle_cli.uploading import upload
-    from competition.loading import find_contest, load
+    from competition.data.load import find_contest, load
+    from competition.hosts.kaggle.client import find_client
+    from competition.hosts.kaggle.upload import upload
     from competition.runs.store import Store
 
     client = find_client(find_contest(contest))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from competition.metrics import find_metric
+from competition.core.metrics import find_metric
+from competition.runs.provenance import record
 from competition.runs.store import Store
-from competition.runs.trace import record
 
 RUNS = Path("submissions/runs")
 PODIUM = Path(sys.executable).with_name("podium")
@@ -162,6 +162,6 @@ def test_a_submission_is_written_though_its_run_cannot_be_kept(podium, small_log
 
 def test_a_read_only_folder_is_refused_before_the_fit(cv, monkeypatch):
     monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # root can write anywhere
-    monkeypatch.setattr("competition.evaluation.fit_and_predict", None)
+    monkeypatch.setattr("competition.runs.cross_validation.fit_and_predict", None)
     result = cv()
     assert result.code == 2 and "read-only" in result.err

@@ -1,0 +1,191 @@
+"""A draft's chance, what moves it, and the past rows that are most like it."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from competition.contests.bikes.appraise.draft import Draft
+from competition.core.cache import cached
+from competition.core.dataset import Dataset
+from competition.core.parallel import Workers
+from competition.runs.model_spec import make_spec
+from features.text.terms import STOP_WORDS, plain_text
+from features.text.word_vectors import WordVectors
+from models.ads.base import texts
+from models.base import Model
+from models.errors import InputError
+from models.predictions import Array
+from models.roles import ROW
+
+PEERS = 60  # similar rows that lend their values for a fact that is left out
+WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5
+FEW = 200  # labelled rows
+SLIGHT = 0.002  # a smaller effect of a word is not shown
+SHARES = {"title": 3, "body": 1}  # in likeness: it is the title that says what is on offer
+Values = dict[str, Any]
+Indexes = dict[str, tuple[WordVectors, sparse.csr_array]]
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    probability: float
+    base_rate: float
+    words: list[Values]  # word and effect: the chance with it less the chance without it
+    facts: list[Values]  # fact, value, effect, and the usual value in similar rows
+    similar: list[Values]
+    left_out: list[str]
+    notes: list[str]
+
+
+def appraise(data: Dataset, draft: Draft, seed: int = 0) -> Appraisal:
+    roles, values = data.contest.roles, dict(draft.values)
+    unfitted = make_spec(data.contest).model
+    model, indexes = cached(
+        ("appraise", data.fingerprint, repr(unfitted), unfitted.source(), seed),
+        lambda: next(Workers().map(_fit, data, [(unfitted, seed)])),
+    )
+    notes = [*draft.notes, *_settle_time(data, values)]
+    if len(data.train) < FEW:
+        notes.append(f"The data has only {len(data.train)} labelled rows, so the chance is rough.")
+    if roles.group and values.get(roles.group) is None:
+        notes.append(f"The {roles.group} is taken to be new, with no earlier rows.")
+
+    likeness = _likeness(data, values, indexes)
+    peers = _peers(data, likeness, values.get(roles.time or ""), seed)
+    lenders = data.train[peers]
+    columns = (*roles.text, *roles.numbers, *roles.categories)
+    if left_out := [name for name in columns if name not in values]:
+        source = "similar" if likeness.any() else "randomly drawn"
+        notes.append(
+            f"Left out: {', '.join(left_out)}. The chance is averaged over the values "
+            f"in {len(peers)} {source} past rows."
+        )
+    if any(values.get(name) for name in roles.text) and not likeness.any():
+        notes.append("None of the draft's words is in the data, so the chance says little.")
+
+    facts = [n for n in (*roles.numbers, *roles.categories, roles.group) if n and n in values]
+    words = _words(values, data, indexes)
+    variants = [values, *({k: v for k, v in values.items() if k != name} for name in facts)]
+    variants += [_without(values, word, data) for word in words]
+    rows = pl.concat(_rows(data, lenders, variant) for variant in variants)
+    chances = model.predict(rows).values.reshape(len(variants), -1).mean(axis=1)
+    effects = (chances[0] - chances[1:]).tolist()
+    moving = sorted(zip(words, effects[len(facts) :], strict=True), key=lambda one: -abs(one[1]))
+    return Appraisal(
+        float(chances[0]),
+        float(data.labels.to_numpy().mean()),
+        [
+            {"word": w, "effect": effect}
+            for w, effect in moving[:WORDS_SHOWN]
+            if abs(effect) > SLIGHT
+        ],
+        [
+            {
+                "fact": name,
+                "value": values[name],
+                "effect": effect,
+                "usual": _usual(lenders, name, data),
+            }
+            for name, effect in zip(facts, effects, strict=False)
+        ],
+        _similar(data, peers[likeness[peers] > 0][:SIMILAR_SHOWN], likeness),
+        left_out,
+        notes,
+    )
+
+
+def _fit(data: Dataset, job: tuple[Model, int], threads: int) -> tuple[Any, Indexes]:
+    model, seed = job
+    fitted = model.with_params({}).fit(data.train, data.labels, data.context(None, seed, threads))
+    indexes = {}
+    for part in SHARES:
+        plain = list(map(plain_text, texts(data.train, data.contest.roles, part)))
+        vocabulary = WordVectors(plain)
+        indexes[part] = vocabulary, vocabulary.transform(plain)
+    return fitted, indexes
+
+
+def _likeness(data: Dataset, values: Values, indexes: Indexes) -> Array:
+    """Each labelled row's cosine with the draft, over the parts of the text that were given."""
+    roles = data.contest.roles
+    row = _rows(data, data.train.head(1), dict.fromkeys(roles.text, "") | values)
+    total, shares = np.zeros(len(data.train)), 0
+    for part, (vocabulary, vectors) in indexes.items():
+        if text := plain_text(texts(row, roles, part)[0]):
+            total += SHARES[part] * (vectors @ vocabulary.transform([text]).T).toarray().ravel()
+            shares += SHARES[part]
+    return total / max(shares, 1)
+
+
+def _settle_time(data: Dataset, values: Values) -> list[str]:
+    """Without a time, the draft follows the data's last row, where the history is complete."""
+    if (column := data.contest.roles.time) is None or data.train[column].drop_nulls().is_empty():
+        return []
+    labelled = data.train[column].drop_nulls().sort()
+    times = labelled if data.test is None else pl.concat([labelled, data.test[column]])
+    last = times.drop_nulls().sort()[-1]
+    if values.get(column) is None:
+        values[column] = last + timedelta(days=1)
+        return [f"It is appraised as of {values[column]:%Y-%m-%d}, the day after the data ends."]
+    if values[column] <= labelled[0]:
+        raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
+    if values[column] <= labelled[-1]:
+        return ["The model has also learnt from later rows, so this is hindsight, not a forecast."]
+    if values[column] > last + timedelta(days=28):
+        return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
+    return []
+
+
+def _peers(data: Dataset, likeness: Array, at: Any, seed: int) -> Array:
+    """The closest earlier labelled rows. One of each seller, or reposts would fill the list."""
+    order = np.random.default_rng(seed).permutation(len(likeness))
+    order = order[np.argsort(-likeness[order], kind="stable")]
+    if (column := data.contest.roles.time) and at is not None:
+        order = order[(data.train[column] < at).fill_null(True).to_numpy()[order]]
+    first = pl.Series(data.groups[order]).is_first_distinct().to_numpy()
+    return np.asarray(order[first][:PEERS])
+
+
+def _rows(data: Dataset, lenders: pl.DataFrame, values: Values) -> pl.DataFrame:
+    """The draft once for each lender, who fills its gaps, but does not lend who they are."""
+    roles = data.contest.roles
+    own = {**dict.fromkeys(filter(None, (roles.id, roles.group))), **values}
+    own[ROW] = len(data.train) + (0 if data.test is None else len(data.test))
+    return lenders.with_columns(
+        pl.lit(value, lenders.schema[name]).alias(name) for name, value in own.items()
+    )
+
+
+def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
+    """The draft's first words among those that the data holds too."""
+    text = plain_text(" ".join(values.get(name, "") for name in data.contest.roles.text))
+    words = (word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS)
+    return [w for w in words if any(known.knows(w) for known, _ in indexes.values())][:WORDS_TRIED]
+
+
+def _without(values: Values, word: str, data: Dataset) -> Values:
+    pattern = re.compile(rf"\b{word}\b", re.IGNORECASE)
+    text = data.contest.roles.text
+    return {name: pattern.sub("", v) if name in text else v for name, v in values.items()}
+
+
+def _usual(lenders: pl.DataFrame, name: str, data: Dataset) -> object:
+    if name == data.contest.roles.group:
+        return "a new one"
+    known = lenders[name].drop_nulls()
+    return known.median() if known.dtype.is_numeric() else known.mode().sort().first()
+
+
+def _similar(data: Dataset, rows: Array, likeness: Array) -> list[Values]:
+    roles = data.contest.roles
+    shown = filter(None, (roles.id, *roles.text[:1], *roles.numbers[:2], roles.time))
+    table = data.train[rows].select(*shown, data.labels[rows].alias(roles.target))
+    return [
+        {**row, "likeness": float(likeness[at])}
+        for row, at in zip(table.to_dicts(), rows, strict=True)
+    ]

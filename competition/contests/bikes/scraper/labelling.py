@@ -1,0 +1,140 @@
+"""From ads and their sightings to a training file."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from competition.contests.bikes.scraper.sightings import COLUMNS, histories, read_sightings
+from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, STATE, read_state
+from competition.core.atomic import write_file
+from competition.core.contest import Contest
+from competition.data.assemble import contest_columns
+from competition.readers.archives import Source, data_folder
+from competition.readers.canonical import plain_cells
+from competition.readers.cells import shown, with_value
+from competition.readers.formulas import guarded, unguarded
+from competition.readers.table import Column, companion, read_table, read_text
+from models.errors import InputError
+
+DAYS, MAX_AGE = 28, 7
+PRICE = "price"
+
+log = logging.getLogger("podium")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    ads: int
+    labelled: int
+    positive: int
+    left_out: dict[str, int]  # each ad under the first reason that applies
+    strangers: int  # ids that have sightings and no ad
+
+
+def ad_columns(contest: Contest) -> tuple[str, str]:
+    """The names of the id and of the time of posting."""
+    roles = contest.roles
+    if contest.task != "binary" or not roles.id or not roles.time:
+        raise InputError(
+            f"{contest.name} is not a contest of ads, which is binary and has an id and a time "
+            "of posting. Try bikes."
+        )
+    return roles.id, roles.time
+
+
+def label(
+    contest: Contest,
+    data: Path,
+    out: Path,
+    days: int = DAYS,
+    max_age: int = MAX_AGE,
+    min_price: float | None = None,
+    encoding: str = "utf-8",
+) -> Labelled:
+    """Nothing is written if no ad has a label."""
+    key, time = ad_columns(contest)
+    folder, source = data_folder(data, ADS)
+    read_state(folder.path)
+    if (polls := folder.find(SIGHTINGS)) is None:
+        raise InputError(f"{folder.label} has no {SIGHTINGS}, with the columns id and seen.")
+    columns = contest_columns(replace(contest, optional=contest.optional - {time}), target=False)
+    # A number that no label depends on is no reason to stop.
+    needed = None if min_price is None else PRICE
+    columns = [replace(c, words=c.kind == "number" and c.name != needed) for c in columns]
+    beside = companion(polls, COLUMNS, encoding)
+    ads = read_table(source, columns, encoding=encoding, empty=True, beside=beside)
+    if min_price is not None and (PRICE not in ads.columns or PRICE not in contest.roles.numbers):
+        raise InputError(f"--min-price needs a column of numbers named {PRICE} in {source.label}.")
+    sightings = read_sightings(polls, encoding, companion(source, columns, encoding))
+    history = histories(sightings)
+    facts = ads.select(
+        id=key,
+        posted=pl.col(time).dt.date(),
+        price=pl.lit(None) if min_price is None else PRICE,
+        last_poll=pl.lit(sightings["seen"].dt.date().max(), pl.Date),
+    ).join(history, on="id", how="left", maintain_order="left")
+    outcome, reasons = _rules(days, max_age, min_price)
+    verdicts = facts.select(
+        outcome=outcome,
+        reason=pl.coalesce(pl.when(rule).then(pl.lit(name)) for name, rule in reasons.items()),
+    )
+
+    cells = plain_cells(source, columns, ads, encoding)
+    prose = set(cells.columns) - {c.name for c in columns if c.kind in ("id", "number", "time")}
+    table = cells.with_columns(
+        *(guarded(unguarded(cells[name])) for name in prose),
+        verdicts["outcome"].alias(contest.roles.target),
+    ).filter(verdicts["reason"].is_null())
+    if len(table):
+        write_file(out, table.write_csv(), (source.path, polls.path, folder.path / STATE))
+        _note_words(source, columns, ads, encoding)
+    return Labelled(
+        ads=len(ads),
+        labelled=len(table),
+        positive=int(table[contest.roles.target].sum()),
+        left_out={name: int((verdicts["reason"] == name).sum()) for name in reasons},
+        strangers=len(history.join(facts, on="id", how="anti")),
+    )
+
+
+def _note_words(source: Source, columns: list[Column], ads: pl.DataFrame, encoding: str) -> None:
+    text = read_text(source, columns, encoding, extra=False).cells
+    for name in (column.name for column in columns if column.words and column.name in ads):
+        cells = with_value(text[name].str.strip_chars())
+        if len(words := cells.filter((cells != "") & ads[name].is_null())):
+            log.warning(
+                "Ads whose %s is not a number, such as %s, and is left empty: %d.",
+                name,
+                shown(words[0]),
+                len(words),
+            )
+
+
+def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, dict[str, pl.Expr]]:
+    """The label, and the reasons to leave an ad out in the order in which they are tried."""
+    posted, ending = pl.col("posted"), pl.col("ending")
+    deadline = posted + pl.duration(days=days)
+    outcome = (
+        pl.when(ending == "expired")
+        .then(0)
+        .when(pl.col("ended") <= deadline)
+        .then(1)
+        .when(pl.col("last") >= deadline)
+        .then(0)
+    )
+    reasons = {
+        "no_posting_time": posted.is_null(),
+        "never_seen": pl.col("first").is_null(),
+        # A day's grace, as either time may be local.
+        "seen_early": pl.col("first") < posted - pl.duration(days=1),
+        "seen_late": pl.col("first") > posted + pl.duration(days=max_age),
+        "too_recent": deadline > pl.col("last_poll"),
+        "flagged": ending == "flagged",
+        "between_polls": outcome.is_null() & ending.is_not_null(),
+        "unknown": outcome.is_null(),
+    }
+    if min_price is not None:
+        reasons["below_price"] = (pl.col("price") < min_price).fill_null(True)
+    return outcome, reasons

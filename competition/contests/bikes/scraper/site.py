@@ -1,0 +1,203 @@
+"""The only code that talks to a listing site. Every request passes the same rules."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from urllib.parse import urljoin
+
+import requests
+import urllib3
+from protego import Protego
+from requests.adapters import HTTPAdapter
+
+from competition.contests.bikes.scraper.pages import (
+    PAGE_LIMIT,
+    Ad,
+    Ended,
+    Page,
+    Unknown,
+    ad_id,
+    parse_page,
+)
+from competition.contests.bikes.scraper.state import State, Visits
+from models.errors import InputError
+
+ROBOT = "podium"
+AGENT = f"{ROBOT}/{version('podium-kit')} (automated collector of classified ads, for research)"
+DAY = 24 * 3600
+REDIRECTS = 5
+MISSING = (404, 410)
+LONGEST_DELAY = 600  # seconds
+
+
+@dataclass(frozen=True)
+class Manners:
+    delay: float
+    daily_cap: int
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+
+class CapReached(Exception):
+    pass
+
+
+class NoReply(Exception):
+    pass
+
+
+class Site:
+    def __init__(self, url: str, state: State, manners: Manners) -> None:
+        if not (origin := origin_of(url)):
+            raise InputError(f"{url!r} is not an http or https address of a page of results.")
+        self.origin, self.state, self.manners = origin, state, manners
+        self.visits = state.sites.setdefault(origin, Visits())
+        self.robots = Protego.parse("")
+        self.requests = 0
+
+    def read_robots(self) -> None:
+        """The first request of a pass. Without a clear answer there is no second one."""
+        try:
+            reply = self._follow(f"{self.origin}/robots.txt")
+            if reply.status not in (200, 204, *MISSING):
+                raise NoReply(f"the site answered {reply.status}")
+            if reply.status == 200 and len(reply.content) > PAGE_LIMIT:
+                raise NoReply(f"it is larger than the limit of {PAGE_LIMIT >> 20} MiB")
+        except NoReply as error:
+            raise InputError(
+                f"Cannot read {self.origin}/robots.txt: {error}. Nothing is fetched without it. "
+                "Check the address, or try again later."
+            ) from error
+        if reply.status == 200:
+            self.robots = Protego.parse(reply.content.decode("utf-8-sig", "replace"))
+        rate = self.robots.request_rate(ROBOT)
+        delay = max(
+            self.robots.crawl_delay(ROBOT) or 0,
+            rate.seconds / max(rate.requests, 1) if rate else 0,
+        )
+        if delay > LONGEST_DELAY:
+            raise InputError(
+                f"{self.origin}/robots.txt asks for {delay:g} s between requests, which is too "
+                "slow to collect at. Save the pages yourself, and give their folder."
+            )
+        self.visits.crawl_delay = delay
+        self.state.save()
+
+    def page(self, url: str) -> Page:
+        try:
+            reply = self._follow(url)
+        except NoReply as error:
+            return Unknown(str(error))
+        if reply.status not in (200, *MISSING):
+            return Unknown(f"the site answered {reply.status}")
+        header = Message()
+        header["Content-Type"] = reply.headers.get("Content-Type", "")
+        page = parse_page(reply.content, reply.url, header.get_content_charset() or "utf-8")
+        if reply.status in MISSING:  # a notice may come with such a status, and says more
+            return page if isinstance(page, Ended) else Ended("gone")
+        if isinstance(page, Ad) and ad_id(url) not in (ad_id(reply.url), page.id):
+            return Unknown("it redirects to another ad")
+        return page
+
+    def _follow(self, url: str) -> Reply:
+        for _ in range(REDIRECTS + 1):
+            reply = self._send(url)
+            if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
+                return reply
+            try:
+                url = urljoin(reply.url, reply.headers["Location"])
+            except ValueError:
+                raise NoReply("it redirects to something that is not an address") from None
+        raise NoReply(f"it redirects more than {REDIRECTS} times")
+
+    def _send(self, url: str) -> Reply:
+        if origin_of(url) != self.origin:
+            raise NoReply(f"{url[:200]} is outside {self.origin}")
+        request = _request(url)
+        url = str(request.url)  # as it will be sent, without any ../
+        if not self.robots.can_fetch(url, ROBOT):
+            raise NoReply(f"robots.txt forbids {url[:200]}")
+        self._take_turn()
+        timeout = self.manners.timeout
+        adapter, deadline = HTTPAdapter(), time.monotonic() + timeout
+        try:
+            # An adapter, unlike a session, follows no redirect and uses no proxy or password file.
+            with adapter.send(request, stream=True, timeout=timeout) as response:
+                status, content = response.status_code, bytearray()
+                if status in (403, 429):
+                    self._stop(status, response.headers.get("Retry-After", ""))
+                while status in (200, *MISSING) and len(content) <= PAGE_LIMIT:
+                    if not (block := response.raw.read1(2**16, decode_content=True)):
+                        break
+                    if time.monotonic() > deadline:
+                        raise requests.Timeout
+                    content += block
+                return Reply(url, status, response.headers, bytes(content))
+        except (requests.Timeout, urllib3.exceptions.TimeoutError) as error:
+            raise NoReply(f"no whole answer came within {timeout:g} s") from error
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise NoReply(f"the connection failed ({type(error).__name__})") from error
+        finally:
+            adapter.close()
+            self.visits.last_request = time.time()
+
+    def _take_turn(self) -> None:
+        """Wait, and count the request before it is sent, so that a kill cannot hide it."""
+        visits = self.visits
+        if time.time() < visits.stopped_until:
+            raise InputError(f"{self.origin} refused an earlier pass. {self._pause()}")
+        if visits.day != (day := today().isoformat()):
+            visits.day, visits.requests = day, 0
+        if visits.requests >= self.manners.daily_cap:
+            raise CapReached
+        delay = max(self.manners.delay, visits.crawl_delay)
+        time.sleep(min(delay, max(0, visits.last_request + delay - time.time())))
+        visits.requests += 1
+        visits.last_request = time.time()
+        self.state.save()
+        self.requests += 1
+
+    def _stop(self, status: int, retry_after: str) -> None:
+        wait = float(retry_after) if retry_after.strip().isdecimal() else 0
+        with suppress(ValueError, OverflowError):
+            wait = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        self.visits.stopped_until = time.time() + min(max(wait, DAY), 365 * DAY)
+        self.state.save()
+        raise InputError(
+            f"{self.origin} answered {status}, so the pass has stopped. What it had read is kept. "
+            f"{self._pause()} Check the site's terms, and use a longer --delay."
+        )
+
+    def _pause(self) -> str:
+        until = datetime.fromtimestamp(self.visits.stopped_until, UTC)
+        return f"No request goes there until {until:%Y-%m-%d %H:%M} UTC."
+
+
+def today() -> date:
+    return datetime.fromtimestamp(time.time(), UTC).date()
+
+
+def origin_of(url: str) -> str | None:
+    """The scheme, host and port that a request for `url` would go to."""
+    with suppress(ValueError):
+        parts = urllib3.util.parse_url(str(_request(url).url))
+        if parts.scheme in ("http", "https") and parts.host and not parts.auth:
+            usual = parts.port in (None, 80 if parts.scheme == "http" else 443)
+            return f"{parts.scheme}://{parts.host}{'' if usual else f':{parts.port}'}"
+    return None
+
+
+def _request(url: str) -> requests.PreparedRequest:
+    return requests.Request("GET", url, {"User-Agent": AGENT, "Accept-Encoding": "gzip"}).prepare()

@@ -1,0 +1,56 @@
+"""collect.json: the format of a folder of collected ads, and what politeness must remember."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from competition.core.atomic import write_file
+from models.errors import InputError
+
+FORMAT = 1
+ADS, SIGHTINGS, STATE = "ads.csv", "sightings.csv", "collect.json"
+
+
+@dataclass
+class Visits:
+    """Our dealings with one site. Times are seconds since 1970."""
+
+    day: str = ""  # in UTC
+    requests: int = 0  # on that day
+    last_request: float = 0
+    crawl_delay: float = 0  # as robots.txt last gave it
+    stopped_until: float = 0
+
+
+@dataclass
+class State:
+    folder: Path
+    sites: dict[str, Visits] = field(default_factory=dict)
+
+    def save(self) -> None:
+        sites = {site: asdict(visits) for site, visits in self.sites.items()}
+        write_file(self.folder / STATE, json.dumps({"format": FORMAT, "sites": sites}, indent=2))
+
+
+def read_state(folder: Path) -> State:
+    """A folder without the file, such as one filled by hand, is of the present format."""
+    path = folder / STATE
+    if not path.exists():
+        return State(folder)
+    try:
+        stored = json.loads(path.read_bytes())
+        if (found := stored["format"]) <= FORMAT:
+            return State(folder, {site: _visits(**v) for site, v in stored["sites"].items()})
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged. It holds no ads, only today's count of requests and any stop "
+            "that the site asked for. Remove it to go on."
+        ) from error
+    raise InputError(
+        f"The ads in {folder} are of format {found}, and this podium reads format {FORMAT}. "
+        "Upgrade podium."
+    )
+
+
+def _visits(day: str, requests: int, **times: float) -> Visits:
+    return Visits(str(day), int(requests), **{key: float(time) for key, time in times.items()})

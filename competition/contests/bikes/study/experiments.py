@@ -1,0 +1,203 @@
+"""The bike report's experiments, with its choice of terms done both without and with the leak."""
+
+from dataclasses import replace
+
+import numpy as np
+from tqdm import tqdm
+
+from competition.contests.bikes.study.figures import draw_figures
+from competition.contests.bikes.study.trials import Outcome, Sample, Trial, draw, run
+from competition.contests.study import Findings, Plan, ResultTable
+from competition.core.dataset import Dataset
+from features.text.information_gain import information_gain, ranked_terms
+from features.text.term_vectors import holding
+from models.errors import InputError, unknown
+
+# The accuracies in the report's Tables 1 and 2, on its own 600 ads.
+REPORTED = {
+    "random": 0.487,
+    "nb-title": 0.607,
+    "nb-body": 0.577,
+    "svm-title": 0.600,
+    "svm-body": 0.587,
+    "svr-title": 0.623,
+    "svr-body": 0.617,
+    "svm-title-ig": 0.757,
+    "svm-body-ig": 0.803,
+    "svr-title-ig": 0.793,
+    "svr-body-ig": 0.833,
+}
+ADS, ONE_OUT_LIMIT = 600, 1000
+COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+SHARES = (0.4, 0.6, 0.8, 1.0)
+SIZES = (1, 5, 15, 45, 150, 500, 1500, 5000)
+LABELS = {"real": False, "shuffled": True}
+INSIDE, BEFORE = "inside the folds", "before splitting (LEAKS)"
+Rows = list[dict[str, object]]
+
+
+def study(data: Dataset, plan: Plan) -> Findings:
+    if not data.contest.roles.text:
+        raise InputError(f"The report's methods read text, and {data.contest.name} has none.")
+    size = ADS if plan.sample is None else plan.sample or len(data.train)
+    sample = draw(data, size, plan.folds, plan.seed)
+    offered = [name for name in REPORTED if "body" in sample.counts or "body" not in name]
+    for name in plan.models:
+        if name not in offered:
+            raise unknown("model of the study", name, offered)
+    experiments = Experiments(
+        sample, [name for name in offered if name in (plan.models or offered)]
+    )
+    trials = experiments.trials()
+    results = tqdm(plan.workers.map(run, sample, trials), "study", len(trials), leave=False)
+    experiments.outcomes = dict(zip(trials, results, strict=True))
+    costs, learning, terms = experiments.costs(), experiments.learning(), experiments.terms()
+    tables = [experiments.first(), costs, learning, experiments.second(), experiments.leak(), terms]
+    figures = draw_figures(costs, learning, terms, plan.out, data) if plan.figures else []
+    return Findings([table for table in [*tables, top_terms(sample)] if table.rows], figures)
+
+
+class Experiments:
+    outcomes: dict[Trial, Outcome]
+
+    def __init__(self, sample: Sample, models: list[str]) -> None:
+        self.sample, self.models, self.ads = sample, models, len(sample.data.train)
+        self.pruned = [name for name in models if name.endswith("-ig")]
+        self.plain = [name for name in models if name not in self.pruned]
+        self.learners = [name for name in self.plain if name != "random"]
+        self.machines = [name for name in self.plain if name.startswith("sv")]
+
+    def trials(self) -> list[Trial]:
+        trials = [self._as_reported(name) for name in self.models]
+        trials += [Trial(name, C=cost) for name in self.machines for cost in COSTS]
+        trials += [Trial(name, share=share) for name in self.learners for share in SHARES]
+        for name in self.pruned:
+            for shuffled in LABELS.values():
+                trials += [Trial(name, shuffled=shuffled), *self._sweep(name, shuffled, False)]
+                trials += self._sweep(name, shuffled, True)
+        return list(dict.fromkeys(trials))
+
+    def first(self) -> ResultTable:
+        rate = self.sample.truth().mean()
+        return ResultTable(
+            f"ResultTable 1: all terms, on {self.ads:,} ads",
+            [self._row(self._as_reported(name), name) for name in self.plain],
+            [
+                f"Always saying the commoner class scores {max(rate, 1 - rate):.3f}. An accuracy's "
+                f"standard error is about {0.5 / np.sqrt(self.ads):.3f}.",
+                "`report` is the report's accuracy, on other ads.",
+            ],
+        )
+
+    def second(self) -> ResultTable:
+        rows: Rows = []
+        for name in self.pruned:
+            honest = self._row(self._as_reported(name), name) | {
+                "terms chosen": INSIDE,
+                "report": None,
+            }
+            rows += [
+                honest,
+                self._row(self._best_leak(name, False), name) | {"terms chosen": BEFORE},
+            ]
+        note = (
+            "LEAKS: the scored ads helped to choose the terms and their number. No model does so."
+        )
+        return ResultTable("ResultTable 2: terms pruned by information gain", rows, [note])
+
+    def leak(self) -> ResultTable:
+        rows: Rows = [
+            {
+                "model": name,
+                "labels": labels,
+                "all terms": self._accuracy(self._sweep(name, shuffled, False)[-1]),
+                INSIDE: (honest := self._accuracy(Trial(name, shuffled=shuffled))),
+                BEFORE: (leaking := self._accuracy(self._best_leak(name, shuffled))),
+                "added by the leak": leaking - honest,
+            }
+            for labels, shuffled in LABELS.items()
+            for name in self.pruned
+        ]
+        note = "On shuffled labels, no sound method beats the commoner class by more than noise."
+        return ResultTable(
+            "The leak: accuracy by where the terms are chosen, on one set of folds", rows, [note]
+        )
+
+    def costs(self) -> ResultTable:
+        rows: Rows = [
+            {"C": cost} | {name: self._accuracy(Trial(name, C=cost)) for name in self.machines}
+            for cost in COSTS
+        ]
+        return ResultTable("The sweep of C: accuracy", rows if self.machines else [])
+
+    def learning(self) -> ResultTable:
+        rows: Rows = [
+            {
+                "model": name,
+                "share": share,
+                "training accuracy": self.outcomes[Trial(name, share=share)].training_accuracy,
+                "test accuracy": self._accuracy(Trial(name, share=share)),
+            }
+            for name in self.learners
+            for share in SHARES
+        ]
+        return ResultTable("Learning curves: accuracy by the share of the training rows used", rows)
+
+    def terms(self) -> ResultTable:
+        rows: Rows = []
+        for name in self.pruned:
+            sweeps = {
+                f"{labels}: {where}": self._sweep(name, shuffled, leak)
+                for labels, shuffled in LABELS.items()
+                for where, leak in (("inside", False), ("before (LEAKS)", True))
+            }
+            for trials in zip(*sweeps.values(), strict=True):
+                scores = dict(zip(sweeps, map(self._accuracy, trials), strict=True))
+                rows.append({"model": name, "terms": self.outcomes[trials[0]].terms, **scores})
+        return ResultTable("Accuracy against the number of terms, by labels and procedure", rows)
+
+    def _as_reported(self, name: str) -> Trial:
+        return Trial(name, one_out=name.startswith(("nb", "svr")) and self.ads <= ONE_OUT_LIMIT)
+
+    def _sweep(self, name: str, shuffled: bool, leak: bool) -> list[Trial]:
+        """Each number of terms, and last all of them."""
+        every = Trial(name.removesuffix("-ig"), shuffled=shuffled)
+        known = len(self.sample.terms[name.split("-")[1]])
+        return [*(replace(every, terms=n, leak=leak) for n in SIZES if n < 0.9 * known), every]
+
+    def _best_leak(self, name: str, shuffled: bool) -> Trial:
+        """As the report reads: the number of terms that scores best on the scored ads."""
+        return max(self._sweep(name, shuffled, True), key=self._accuracy)
+
+    def _accuracy(self, trial: Trial) -> float:
+        return self.outcomes[trial].scores["accuracy"]
+
+    def _row(self, trial: Trial, name: str) -> dict[str, object]:
+        outcome = self.outcomes[trial]
+        return {
+            "model": name,
+            **outcome.scores,
+            "report": REPORTED[name],
+            "terms": outcome.terms,
+            "validation": "leave-one-out" if trial.one_out else f"{self.sample.folds.count}-fold",
+        }
+
+
+def top_terms(sample: Sample, most: int = 10) -> ResultTable:
+    rows: Rows = []
+    truth = sample.truth()
+    for part, counts in sample.counts.items():
+        gains, held = information_gain(counts, truth), holding(counts)
+        positive = holding(counts[truth == 1])
+        rows += [
+            {
+                "text": part,
+                "term": str(sample.terms[part][at]),
+                "gain in bits": float(gains[at]),
+                "ads": int(held[at]),
+                "share positive": float(positive[at] / held[at]),
+            }
+            for at in ranked_terms(counts, truth)[:most]
+        ]
+    note = "Ranked on the whole sample, to describe it. Some are here by chance."
+    return ResultTable("The top terms by information gain", rows, [note])

@@ -1,0 +1,146 @@
+"""One cross-validation of one of the bike report's methods, on the study's sample.
+
+The leaking choice of terms is here and nowhere else. It gives figures, never predictions to keep.
+"""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.naive_bayes import MultinomialNB
+
+from competition.core.cache import cached
+from competition.core.dataset import Dataset
+from competition.core.metrics import BINARY
+from competition.runs.folds import Folds, make_folds
+from features.text.information_gain import ranked_terms
+from features.text.term_vectors import TermVectors, holding
+from models import registry
+from models.ads.base import PARTS, texts
+from models.ads.held_out import inner_splits
+from models.ads.naive_bayes import NaiveBayes
+from models.base import kit_source
+from models.errors import InputError
+from models.predictions import Array, Probabilities
+
+
+@dataclass(frozen=True)
+class Sample:
+    data: Dataset
+    folds: Folds
+    seed: int
+    # By part of the ad. A term that no training row holds gets no weight, so to count once is safe.
+    counts: dict[str, sparse.csr_array]
+    terms: dict[str, Array]
+    key: tuple[str, ...]
+
+    def truth(self, shuffled: bool = False) -> Array:
+        truth = self.data.labels.to_numpy().astype(np.int64)
+        if shuffled:  # within each fold, so that the folds stay stratified
+            random = np.random.default_rng([self.seed, 1])
+            for rows in map(self.folds.held_out, range(self.folds.count)):
+                truth[rows] = random.permutation(truth[rows])
+        return truth
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: str
+    one_out: bool = False  # leave-one-out instead of the folds
+    C: float = 100.0
+    share: float = 1.0  # of the training rows
+    terms: int = 0  # how many to keep; 0 leaves that to the model
+    leak: bool = False  # rank the terms on all rows, the scored ones too
+    shuffled: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scores: dict[str, float]  # precision, recall, f and accuracy
+    training_accuracy: float  # NaN under leave-one-out
+    terms: int  # kept, in the median fold
+
+
+def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
+    chosen = np.sort(np.random.default_rng([seed, 2]).permutation(len(data.train))[:size])
+    data = replace(data, train=data.train[chosen], labels=data.labels[chosen], test=None)
+    if len(chosen) < folds or min(data.labels.sum(), (data.labels == 0).sum()) < 2:
+        raise InputError(
+            f"The study needs two rows of each class and one for each of its {folds} folds, but "
+            f"drew {len(chosen)}. Use a larger --sample or fewer --folds."
+        )
+    dealt, counts, terms = make_folds(data, folds, "random", seed), {}, {}
+    for part in PARTS[: len(data.contest.roles.text)]:
+        vectors = TermVectors(weighted=False)
+        counts[part] = vectors.fit_transform(texts(data.train, data.contest.roles, part))
+        terms[part] = vectors.get_feature_names_out()
+    source = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+    key = (data.fingerprint, dealt.fingerprint, str(seed), kit_source(), source)
+    return Sample(data, dealt, seed, counts, terms, key)
+
+
+def run(sample: Sample, trial: Trial, threads: int) -> Outcome:
+    return cached((sample.key, trial), lambda: _score(sample, trial))
+
+
+def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
+    """Each row's held-out margin, the accuracy on the training rows, and the terms kept."""
+    model: Any = registry.create("binary", trial.model)
+    data, truth = sample.data, sample.truth(trial.shuffled)
+    if trial.model == "random":
+        guessed = model.fit(data.train, data.labels, data.context(seed=sample.seed))
+        return guessed.predict(data.train).values - 0.5, np.nan, 0
+    counts, everyone = sample.counts[model.text], np.arange(len(truth))
+    margins, fitting, kept = np.zeros(len(truth)), [], []
+    for fold in range(sample.folds.count):
+        learnt = _share(everyone[sample.folds.training(fold)], truth, trial.share, sample.seed)
+        held, size = everyone[sample.folds.held_out(fold)], trial.terms
+        if getattr(model, "prune", False) and not size:
+            # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
+            splits = inner_splits(truth[learnt], None, 3, sample.seed)
+            size = model.tune(counts[learnt], truth[learnt], splits, sample.seed)[0]
+        kept.append(size or int(np.count_nonzero(holding(counts[learnt]))))
+        if trial.one_out:
+            for row in held:
+                others = np.delete(everyone, row)
+                margins[row] = _margins(sample, trial, model, truth, others, size)[row]
+        else:
+            found = _margins(sample, trial, model, truth, learnt, size)
+            margins[held] = found[held]
+            fitting.append(np.mean((found[learnt] > 0) == truth[learnt]))
+    return margins, float(np.mean(fitting or np.nan)), int(np.median(kept))
+
+
+def _margins(
+    sample: Sample, trial: Trial, model: Any, truth: Array, learnt: Array, size: int
+) -> Array:
+    """Every row's margin, from a fit on the rows `learnt`."""
+    counts = sample.counts[model.text]
+    if isinstance(model, NaiveBayes):
+        known = counts[:, np.flatnonzero(holding(counts[learnt]))]
+        if not known.shape[1]:
+            return np.full(len(truth), truth[learnt].mean() - 0.5)
+        bayes = MultinomialNB(alpha=model.alpha).fit(known[learnt], truth[learnt])
+        return np.asarray(np.diff(bayes.predict_joint_log_proba(known))[:, 0])
+    judges = np.arange(len(truth)) if trial.leak else learnt
+    ranked = ranked_terms(counts[judges], truth[judges])[:size] if size else None
+    machine = replace(model, C=trial.C).learn(counts[learnt], truth[learnt], ranked, sample.seed)
+    return np.asarray(machine.margins(counts))
+
+
+def _share(rows: Array, truth: Array, share: float, seed: int) -> Array:
+    """That share of each class's rows."""
+    rows = np.random.default_rng([seed, 3]).permutation(rows)
+    classes = (rows[truth[rows] == label] for label in (0, 1))
+    return np.sort(np.concatenate([one[: int(np.ceil(share * len(one)))] for one in classes]))
+
+
+def _score(sample: Sample, trial: Trial) -> Outcome:
+    margins, training_accuracy, terms = cross_validate(sample, trial)
+    labels, said = pl.Series(sample.truth(trial.shuffled)), Probabilities(1.0 * (margins > 0))
+    names = ("precision", "recall", "f", "accuracy")
+    return Outcome({n: BINARY[n].score(labels, said) for n in names}, training_accuracy, terms)

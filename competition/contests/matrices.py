@@ -1,0 +1,54 @@
+"""Building a contest's feature matrices, and saving them."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scipy import sparse
+
+from competition.contests import report_method
+from competition.core.atomic import check_output, write_file
+from competition.core.dataset import Dataset
+
+# By name: an unfitted scikit-learn transformer, its training input, and its test input or None.
+FeatureSets = dict[str, tuple[Any, Any, Any]]
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    columns: list[str]
+    train: sparse.csr_array
+    test: sparse.csr_array | None
+
+
+def build(data: Dataset) -> list[Built]:
+    """Each of the task's feature sets, fitted on the training rows without their labels."""
+    sets: FeatureSets = report_method(data.contest, "feature_sets")(data)
+    built = []
+    for name, (transformer, train, test) in sets.items():
+        fitted = sparse.csr_array(transformer.fit_transform(train))
+        applied = None if test is None else sparse.csr_array(transformer.transform(test))
+        columns = [str(column) for column in transformer.get_feature_names_out()]
+        built.append(Built(name, columns, fitted, applied))
+    return built
+
+
+def save(built: list[Built], folder: Path, data: Dataset) -> list[Path]:
+    """Write NAME-train.npz, NAME-test.npz and NAME-columns.json for each set."""
+    files: dict[Path, bytes] = {}
+    for one in built:
+        stem = f"{'demo-' if data.demo else ''}{one.name}"
+        for part, matrix in (("train", one.train), ("test", one.test)):
+            if matrix is not None:
+                packed = io.BytesIO()
+                sparse.save_npz(packed, matrix)
+                files[folder / f"{stem}-{part}.npz"] = packed.getvalue()
+        files[folder / f"{stem}-columns.json"] = json.dumps(one.columns).encode()
+    for path in files:
+        check_output(path, data.files)
+    for path, content in files.items():
+        write_file(path, content, data.files)
+    return list(files)

@@ -1,0 +1,26 @@
+"""Which game will a Best Buy search lead to?"""
+
+from competition.core.contest import CatalogFormat, Contest
+from models.roles import Roles
+
+XBOX = Contest(
+    name="xbox",
+    task="ranking",
+    metric="map@5",
+    roles=Roles(
+        target="sku",
+        group="user",
+        category="category",
+        query="query",
+        time="click_time",
+        query_time="query_time",
+    ),
+    model="rerank",
+    sample="popular_skus.csv",
+    catalog=CatalogFormat(),
+    kaggle="acm-sf-chapter-hackathon-small",
+    references={"contest winner": 0.789, "third place": 0.774, "the report": 0.753},
+    demo="competition.contests.xbox.demo:write",
+    study="competition.contests.xbox.study:study",
+    feature_sets="competition.contests.xbox.feature_sets:feature_sets",
+)

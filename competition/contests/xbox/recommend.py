@@ -1,0 +1,82 @@
+"""Products for one query, as a live search box would offer them."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from competition.core.cache import cached
+from competition.core.dataset import Dataset
+from competition.core.parallel import call, cores
+from competition.readers.table import Column, type_frame
+from models.errors import InputError, unknown
+from models.roles import ROW
+from models.search.rerank.model import Rerank
+from models.search.rerank.reasons import reasons
+
+log = logging.getLogger("podium")
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    item: str
+    name: str
+    probability: float
+    reasons: list[str]
+
+
+def recommend(
+    data: Dataset, query: str, at: str | datetime | None = None, category: str | None = None
+) -> list[Recommendation]:
+    """The contest's k best products for a search at that time, by default the log's end."""
+    if data.contest.task != "ranking":
+        raise InputError(f"{data.contest.name} is not a ranking contest. Try `podium appraise`.")
+    row = _row(data, query, at, category)
+    # A search box knows neither when the click will come nor what the user does next. Without
+    # trees the answer need not wait for LightGBM to load.
+    live = Rerank(delay=False, user=False, trees=0, networks=3)
+    key = (data.fingerprint, live.parameters(), live.source())
+    model = cached(key, lambda: call(_fit, data, live, cores()))
+    found, k = model.predict(row), data.contest.k
+    codes = found.codes[0, :k].tolist()
+    items = found.names[codes]
+    names: dict[str, str] = {}
+    if data.catalog:
+        listed = data.catalog.products.filter(pl.col("item").is_in(items.implode()))
+        names = dict(listed.select("item", "name").iter_rows())
+    return [
+        Recommendation(item, names.get(item, ""), float(chance), why)
+        for item, chance, why in zip(
+            items, found.scores[0, :k], reasons(model, row, codes), strict=True
+        )
+    ]
+
+
+def _fit(data: Dataset, model: Rerank, threads: int) -> Rerank:
+    log.info("Training once for this data; later calls are quick.")
+    return model.fit(data.train, data.labels, data.context(threads=threads))
+
+
+def _row(
+    data: Dataset, query: str, at: str | datetime | None, category: str | None
+) -> pl.DataFrame:
+    roles = data.contest.roles
+    values: dict[str, object] = {ROW: -1, str(roles.query): query.encode(errors="replace").decode()}
+    if category is not None:
+        known = sorted(set(data.train[roles.category].drop_nulls())) if roles.category else []
+        if category not in known:
+            raise unknown("category", category, known)
+        values[str(roles.category)] = category
+    if column := roles.query_time or roles.time:
+        times = data.train[column]
+        when = times.max()
+        if at is not None:
+            when = type_frame(pl.DataFrame({"date": [at]}), [Column("date", "time")], "--at").item()
+            first, last = times.dt.date().min(), times.dt.date().max()
+            if first is not None and not first <= when.date() <= last:
+                log.info("The log runs from %s to %s, so its nearer end is used.", first, last)
+        values[column] = when
+    return data.train.clear(1).with_columns(
+        pl.lit(value, data.train.schema[name]).alias(name) for name, value in values.items()
+    )

@@ -1,0 +1,1 @@
+"""The shared types and plumbing. Imports no other part of competition."""

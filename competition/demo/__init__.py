@@ -1,1 +1,0 @@
-"""Generated contests, for trying the kit without data."""

@@ -1,0 +1,1 @@
+"""Where a submission is scored: Kaggle, or a practice contest."""

@@ -1,0 +1,97 @@
+"""Running the client, and reading its faults. The wording is that of kaggle 2.2.5."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from dataclasses import dataclass
+
+from competition.core.contest import Contest
+from models.errors import InputError
+
+# Where the extra puts the client, which is not on PATH unless the environment is activated.
+SCRIPTS = sysconfig.get_path("scripts")
+
+# The first that matches counts. Kaggle words some of these itself, so several forms are known.
+FAULTS = {
+    r"\b401 (Client|- )|\(401\)|Unauthori[sz]ed|Unauthenticated|Authentication required"
+    r"|Could not find kaggle\.json": (
+        "Kaggle did not get valid credentials (401). Run `kaggle auth login`, or set "
+        "KAGGLE_API_TOKEN to a token from https://www.kaggle.com/settings/api."
+    ),
+    r"Could not find competition": (
+        "Kaggle has no open contest named {name} (404): it is closed, or the name is wrong."
+    ),
+    r"(competition|contest|submissions?)\b[^/\n]* (closed|ended|disabled)|deadline.* passed"
+    r"|(no longer|not) accept(s|ing) (\w+ )?submissions": (
+        "The contest {name} is closed, and Kaggle takes no more submissions to it. "
+        "`podium cv` and `podium split` give scores without Kaggle."
+    ),
+    r"\b403 (Client|- )|\(403\)|Forbidden|accept .*rules": (
+        "Kaggle refused access (403), as it does until you accept the contest's rules. "
+        "Accept them at https://www.kaggle.com/competitions/{name}/rules."
+    ),
+    r"\b404 (Client|- )|\(404\)": "Kaggle has no contest named {name} (404). Check the name.",
+    r"\b429 (Client|- )|\(429\)": "Kaggle has had too many requests (429). Try again later.",
+    r"\b400 (Client|- )|\(400\)": (
+        "Kaggle refused the request (400). The contest may be closed, or today's submissions "
+        "used up: see https://www.kaggle.com/competitions/{name}."
+    ),
+    r"Could not submit": "The file did not reach Kaggle, so nothing was submitted. Try again.",
+    r"User cancelled operation": "The kaggle client was interrupted.",
+}
+
+
+@dataclass(frozen=True)
+class Said:
+    code: int
+    out: str
+    err: str
+
+
+@dataclass(frozen=True)
+class Client:
+    program: str
+    name: str  # the contest's, at Kaggle
+
+    def run(self, verb: str, *arguments: str, timeout: float | None = None) -> Said:
+        try:
+            done = subprocess.run(
+                [self.program, "competitions", verb, "-c", self.name, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                env={**os.environ, "PYTHONIOENCODING": "utf-8"},
+                timeout=timeout,
+            )
+        except subprocess.TimeoutExpired:
+            return Said(1, "", f"no answer within {timeout} s")
+        except OSError as error:
+            raise InputError(f"Cannot run {self.program}: {error.strerror}.") from error
+        return Said(done.returncode, done.stdout, done.stderr)
+
+    def fault(self, said: Said, otherwise: str) -> InputError:
+        """The cause in our words, and then in the client's, without its progress bars."""
+        lines = [line.strip() for line in f"{said.out}\n{said.err}".splitlines()]
+        text = "\n  ".join(line[:300] for line in lines if line and "%|" not in line)
+        known = (cause for pattern, cause in FAULTS.items() if re.search(pattern, text, re.I))
+        cause = next(known, otherwise).format(name=self.name)
+        return InputError(f"{cause}\nThe client said:\n  {text[-2000:]}" if text else cause)
+
+
+def find_client(contest: Contest) -> Client:
+    if not contest.kaggle:
+        raise InputError(
+            f"{contest.name} is not a Kaggle contest, so it has nothing to download and nowhere "
+            'to upload. A contest.toml names its Kaggle contest with kaggle = "NAME".'
+        )
+    if not re.fullmatch(r"\w[\w.-]*", contest.kaggle):
+        raise InputError(
+            f"{contest.kaggle!r} is not a contest's name at Kaggle. Give only the NAME in "
+            "https://www.kaggle.com/competitions/NAME."
+        )
+    if not (program := shutil.which("kaggle") or shutil.which("kaggle", path=SCRIPTS)):
+        raise InputError("The kaggle client is not installed. Install it with: pip install kaggle")
+    return Client(program, contest.kaggle)

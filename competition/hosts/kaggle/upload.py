@@ -1,0 +1,117 @@
+"""A checked submission to Kaggle, and its public score back."""
+
+import csv
+import hashlib
+import io
+import logging
+import math
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from competition.core.dataset import Dataset
+from competition.data.checking import check
+from competition.hosts.kaggle.client import Client
+from competition.runs.provenance import record, trace
+from competition.runs.store import Store
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+POLL = 5  # seconds; the least that the client itself allows between polls
+
+
+@dataclass(frozen=True)
+class Uploaded:
+    run: str | None
+    local: float | None
+    public: float | None
+
+
+def upload(
+    client: Client,
+    data: Dataset,
+    file: Path,
+    store: Store,
+    message: str | None = None,
+    wait: float = 60,
+    send: bool = True,
+) -> Uploaded:
+    """Without `send`, only look up the score of an earlier upload of the same content."""
+    if data.demo:
+        raise InputError(
+            "A submission is checked against the contest's real files before it is uploaded, and "
+            "a demo is never uploaded. Give the files with --data, or run `podium download`."
+        )
+    run = trace(store, file).get("run")
+    infos = store.infos(data.contest.name)
+    info = next((info for info in infos if info.id == run), None)
+    if info and not info.folds:  # the same model may have been cross-validated since
+        info = next((other for other in infos if other.folds and other.fit == info.fit), info)
+        run = info.id
+    if info and info.demo:
+        raise InputError(
+            f"{file} was made from generated demo data, so it is not uploaded. "
+            "Make it again with --data."
+        )
+    for remark in check(data, file).remarks:
+        log.warning("%s", remark)
+    # Kaggle's list repeats the description, so this mark tells our file from others of its name.
+    mark = f"[podium {hashlib.sha256(file.read_bytes()).hexdigest()[:12]}]"
+    ref = None
+    if send:
+        ref = _submit(client, file, f"{mark} {message or (info.label if info else file.name)}")
+    public = _public_score(client, mark, ref, wait)
+    if public is not None:
+        try:
+            record(store, file, public=public)
+        except (InputError, OSError) as error:  # a fault here would invite a second upload
+            log.warning("The public score was not recorded: %s", error)
+    return Uploaded(run, info.scores.get("score") if info else None, public)
+
+
+def _submit(client: Client, file: Path, description: str) -> str | None:
+    """The submission's number, where the client gives one."""
+    said = client.run("submit", "-f", str(file.absolute()), "-m", description)
+    ref = re.search(r"Submission ref: ([0-9]+)", said.out)
+    # Some versions print "Could not submit" and exit with 0, so success has to be stated.
+    if said.code or not (ref or re.search(r"(?i)successfully submitted", said.out)):
+        raise client.fault(
+            said,
+            "Kaggle did not confirm the submission. Before you upload again, look at "
+            "https://www.kaggle.com/competitions/{name}/submissions.",
+        )
+    return ref[1] if ref else None
+
+
+def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> float | None:
+    deadline = time.monotonic() + wait
+    while True:
+        said = client.run("submissions", "--csv", timeout=60)
+        if said.code:
+            log.warning("%s", client.fault(said, "Kaggle's list of submissions was not read."))
+            return None
+        row = _find(said.out, mark, ref)
+        status = row.get("status", "").lower().removeprefix("submissionstatus.")
+        if status == "error":
+            raise InputError(
+                "Kaggle has the file, and could not score it. The cause is at "
+                f"https://www.kaggle.com/competitions/{client.name}/submissions."
+            )
+        with suppress(ValueError):
+            if math.isfinite(score := float(row.get("publicScore", ""))):
+                return score
+        if status != "pending" or time.monotonic() + POLL > deadline:
+            return None
+        time.sleep(POLL)
+
+
+def _find(listing: str, mark: str, ref: str | None) -> dict[str, str]:
+    """Our row, or an empty one. A warning about the client's version may precede the header."""
+    if header := re.search(r"(?m)^.*\bpublicScore\b", listing):
+        for row in csv.DictReader(io.StringIO(listing[header.start() :]), restval=""):
+            ours = row["ref"] == ref if ref and "ref" in row else mark in row.get("description", "")
+            if ours:
+                return row
+    return {}

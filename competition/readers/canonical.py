@@ -1,0 +1,42 @@
+"""Copying a user's rows into a plain CSV, in which any part of them means what it meant."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from competition.data.config import usable_name
+from competition.readers.archives import Source
+from competition.readers.header import name_key
+from competition.readers.table import LINE, Column, read_header, read_text
+from models.errors import InputError
+
+ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
+
+
+def plain_cells(
+    source: Source, columns: Sequence[Column], typed: pl.DataFrame, encoding: str
+) -> pl.DataFrame:
+    """Every column as text, in the file's order, given the `typed` columns read from it.
+
+    Cells stay as they are, except those such as 01/02/2024 and 1.200, which only the whole
+    column or the file's separator explains. An empty cell is null.
+    """
+    header = read_header(source, columns, encoding=encoding)
+    if odd := [name for name in header if not usable_name(name)]:
+        raise InputError(f"{source.label}: a column cannot be named {odd[0]!r}. Rename it.")
+    cells = read_text(source, columns, encoding, extra=True).cells.drop(LINE)
+    for column in columns:
+        if column.name not in cells.columns or column.kind in ("text", "category"):
+            continue
+        text, values = cells[column.name], typed[column.name]
+        if column.kind == "time":
+            plain = text.zip_with(text.str.contains(ISO), values.dt.to_string("%F %T%.f"))
+        elif column.kind == "number":
+            same = (text.cast(pl.Float64, strict=False) == values).fill_null(False)
+            plain = text.zip_with(same, values.cast(pl.String).str.strip_suffix(".0"))
+        else:
+            plain = values.cast(pl.String)
+        cells = cells.with_columns(plain.alias(column.name))
+    places = {name_key(name): at for at, name in enumerate(header)}
+    order = sorted(cells.columns, key=lambda name: places.get(name_key(name), len(header)))
+    return pl.DataFrame([cells[name].replace("", None) for name in order])

@@ -1,0 +1,146 @@
+"""The product XML, streamed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO, Any
+
+import polars as pl
+from lxml import etree
+
+from competition.core.contest import CatalogFormat
+from competition.core.parallel import Workers, cores
+from competition.readers.archives import Source
+from competition.readers.columns import Column, type_columns
+from models.catalog import DETAILS_LIMIT, Catalog
+from models.errors import InputError
+
+COLUMNS = (
+    Column("item", "item"),
+    Column("name", "text", empty=True),
+    Column("category", "category", empty=True),
+    Column("price", "number", empty=True),
+    Column("rank", "number", empty=True),
+    Column("released", "time", empty=True),
+)
+SCHEMA = {
+    **{column.name: pl.String for column in COLUMNS},
+    "file": pl.Categorical,
+    "line": pl.Int64,
+}
+BATCH = 20_000
+Details = dict[str, dict[str, str]]
+
+
+def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
+    """One row an item, sorted by id. Of a product's repeats, the first counts."""
+    details: Details = {}
+    parts, waiting = [pl.DataFrame(schema=SCHEMA)], source.parts(".xml")
+    while waiting and len(details) <= DETAILS_LIMIT:
+        parts.append(_read_part(layout, waiting.pop(0), details=details))
+    # Only a large catalog has files left, which are worth starting processes for.
+    parts += Workers(cores()).map(_read_part, layout, waiting)
+    text = pl.concat(parts).unique("item", keep="first", maintain_order=True)
+    if text.is_empty():
+        raise InputError(
+            f"{source.label} holds no <{layout.product}> elements. Mend the catalog, or remove it."
+        )
+    typed = type_columns(
+        text, COLUMNS, lambda row: f"{text['file'][row]}, line {text['line'][row]}"
+    )
+    products = typed.drop("file", "line").sort("item")
+    if len(details) > DETAILS_LIMIT:
+        return Catalog(products)
+    fields = [details[item] for item in text["item"].sort()]
+    names = dict.fromkeys(name for product in fields for name in product)
+    return Catalog(products, pl.DataFrame(fields, dict.fromkeys(names, pl.String)))
+
+
+def _read_part(
+    layout: CatalogFormat, part: Source, threads: int = 1, details: Details | None = None
+) -> pl.DataFrame:
+    """The products' columns as text. Adds their fields to `details`, until that is over full."""
+    batches: list[pl.DataFrame] = []
+    rows: list[tuple[str | int | None, ...]] = []
+    finder = _Finder([getattr(layout, column.name) for column in COLUMNS])
+    for file, stream in part.streams(".xml"):
+        for product in _products(stream, replace(part, label=file), layout.product):
+            item, *others = finder.texts(product)
+            if not item:
+                raise InputError(
+                    f"{file}, line {product.sourceline}: this <{layout.product}> has no "
+                    f"<{layout.item}>. Add one, or remove the product."
+                )
+            rows.append((item, *others, file, product.sourceline))
+            if details is not None and len(details) <= DETAILS_LIMIT and item not in details:
+                details[item] = _fields(product)
+            if len(rows) == BATCH:
+                batches.append(pl.DataFrame(rows, SCHEMA, orient="row"))
+                rows = []
+    return pl.concat([*batches, pl.DataFrame(rows, SCHEMA, orient="row")])
+
+
+def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
+    """Each product that is not inside another. It is freed when the next is asked for."""
+    tag = f"{{*}}{tag}"
+    # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
+    elements = etree.iterparse(
+        stream, tag=tag, resolve_entities="internal", remove_comments=True, remove_pis=True
+    )
+    try:
+        with file.faults():
+            for _, element in elements:
+                if next(element.iterancestors(tag), None) is None:
+                    yield element
+                    element.clear()
+                    while element.getprevious() is not None:
+                        del element.getparent()[0]
+    except etree.XMLSyntaxError as error:
+        # The exception may hold a later, vaguer error than the log's first.
+        first = next(iter(elements.error_log.filter_from_errors()), None)
+        line, cause = (first.line, first.message) if first else (error.lineno, error.msg)
+        raise InputError(
+            f"{file.label}, line {max(line, 1)}: the XML cannot be read: {cause.strip()}. "
+            "It must be well formed, in UTF-8 or the encoding that it declares, at most 256 levels "
+            "deep, and use no entities from other files."
+        ) from error
+
+
+class _Finder:
+    """Follows each column's path, in any namespace.
+
+    One pass over a product's children is several times as fast as a `find` for each column,
+    which counts over a million products.
+    """
+
+    def __init__(self, paths: list[str]) -> None:
+        steps = [path.split("/") for path in paths]
+        self.tags = [f"{{*}}{first}" for first, *_ in steps]
+        self.routes = [
+            (first, [f"{{*}}{step}" for step in rest], -1 if column.name == "category" else 0)
+            for column, (first, *rest) in zip(COLUMNS, steps, strict=True)
+        ]
+
+    def texts(self, product: Any) -> list[str | None]:
+        children: dict[str, list[Any]] = {}
+        for child in product.iterchildren(*self.tags):
+            children.setdefault(child.tag.rpartition("}")[2], []).append(child)
+        texts = []
+        for first, rest, which in self.routes:
+            found = children.get(first, [])
+            for step in rest:
+                found = [child for element in found for child in element.iterchildren(step)]
+            texts.append(_text(found[which]) if found else None)
+        return texts
+
+
+def _text(element: Any) -> str:
+    if not len(element):
+        return (element.text or "").strip()
+    return " ".join(filter(None, map(str.strip, element.itertext())))
+
+
+def _fields(product: Any) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for child in product.iterchildren("{*}*"):
+        fields.setdefault(child.tag.rpartition("}")[2], _text(child))
+    return fields

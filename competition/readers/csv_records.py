@@ -1,0 +1,84 @@
+"""Bytes to lines, and lines to records of text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from competition.readers.archives import Source
+from models.errors import InputError
+
+FIELD_LIMIT = 10_000_000  # characters in a field, and in a line
+QUOTING = 'Close the quote, or put the whole field in quotes and double each " inside it.'
+
+csv.field_size_limit(max(csv.field_size_limit(), FIELD_LIMIT))
+
+Record = tuple[int, list[str]]
+
+
+def read_records(
+    path: str | Path | Source, *, encoding: str = "utf-8", delimiter: str = ","
+) -> Iterator[Record]:
+    """The first line number and the fields of every record. A blank line has no fields."""
+    source = Source.at(path)
+    return parse(read_lines(source, encoding), source.label, delimiter)
+
+
+def read_lines(source: Source, encoding: str) -> Iterator[str]:
+    """Lines that end in a line feed however they were saved, without the byte-order mark."""
+    with source.open() as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding)
+        except LookupError:
+            raise InputError(
+                f"Unknown --encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
+            ) from None
+        number = 0
+        try:
+            while line := text.readline(FIELD_LIMIT + 2):
+                number += 1
+                if len(line) > FIELD_LIMIT + 1:
+                    raise InputError(
+                        f"{source.label}, line {number}: the line is longer than the limit of "
+                        f"{FIELD_LIMIT:,} characters. Shorten it."
+                    )
+                if "\0" in line:
+                    raise _not_text(source, number, f"a NUL byte is not {encoding.upper()} text")
+                yield line if number > 1 else line.lstrip("\ufeff")
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # the decoder works a block ahead
+                with suppress(UnicodeError):
+                    ahead = error.object[: error.start].decode(encoding)
+                    number += len(re.findall("\r\n?|\n", ahead))
+            cause = f"these bytes are not {encoding.upper()} text"
+            raise _not_text(source, number + 1, cause) from error
+
+
+def _not_text(source: Source, line: int, cause: str) -> InputError:
+    return InputError(
+        f"{source.label}, line {line}: {cause}. Save the file as CSV in UTF-8, or name its "
+        "encoding with --encoding (such as cp1252 or utf-16)."
+    )
+
+
+def parse(
+    lines: Iterable[str], name: str, delimiter: str, first: int = 1, spaced: bool = False
+) -> Iterator[Record]:
+    """`first` is the number of the first line. `spaced`: a space follows each delimiter."""
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+    line = first
+    try:
+        for fields in reader:
+            yield line, fields
+            line = first + reader.line_num
+    except csv.Error as error:
+        if "limit" in str(error):
+            cause = f"is not closed within the limit of {FIELD_LIMIT:,} characters"
+        elif "end of data" in str(error):
+            cause = "is never closed"
+        else:
+            last = first + reader.line_num - 1
+            cause = f"is not properly closed: text follows a quote mark on line {last}"
+        raise InputError(f"{name}, line {line}: a quoted field {cause}. {QUOTING}") from error

@@ -1,0 +1,133 @@
+"""Finding the line that names the columns, which also gives the separator."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from rapidfuzz.distance import OSA
+
+from competition.readers.cells import shown
+from competition.readers.columns import LINE, Column
+from models.errors import InputError
+
+DELIMITERS = ",;\t|"
+HEADER_LINES = 100  # the header is among this many first lines
+LINE_START = 100_000  # characters of a line in which the names are sought
+COLUMN_LIMIT = 10_000
+NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
+NO_TYPOS = ("poster",)  # columns in their own right, one letter from a wanted one
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case and spacing do not count."""
+    return re.sub(
+        r"[\s_]+", "_", unicodedata.normalize("NFKC", name.strip()[:NAME_LIMIT]).casefold()
+    )
+
+
+def find_header(lines: Sequence[str], columns: Sequence[Column], file: str) -> Header:
+    """The first line with the most of the columns or, failing any, the first of the usual width."""
+    lines = [line[:LINE_START] for line in lines]
+    # Line by line, so that a quote mark in a title cannot hide the header.
+    candidates = [
+        header
+        for number, line in enumerate(lines, 1)
+        for delimiter in DELIMITERS
+        for header in _candidates([line], delimiter, number)
+    ]
+    if not candidates:
+        raise InputError(f"{file} is empty: it has no header and no rows.")
+    wanted = {name_key(column.name) for column in columns}
+
+    def matches(header: Header) -> int:
+        return len(wanted.intersection(map(name_key, header.names)))
+
+    best = max(candidates, key=matches)
+    if matches(best):
+        return best
+    candidates = [header for mark in DELIMITERS for header in _candidates(lines, mark, 1)]
+    shapes = Counter((header.delimiter, len(header.names)) for header in candidates)
+    usual = max(shapes, key=lambda shape: (shape[1] > 1 and shapes[shape], shape[1]))
+    same = [header for header in candidates if (header.delimiter, len(header.names)) == usual]
+    # A title that a spreadsheet has padded to the table's width fills one cell.
+    return next((h for h in same if sum(bool(name.strip()) for name in h.names) > 1), same[0])
+
+
+def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header]:
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first
+    for names in reader:
+        if any(map(str.strip, names)) and not names[0].lower().startswith("sep="):
+            yield Header(line, delimiter, names[: COLUMN_LIMIT + 1])
+        line = first + reader.line_num
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """The most alike of the names, if any is alike: by its spelling, or by holding the other."""
+    key, known = name_key(name), {name_key(other): other for other in names}
+    holding = [other for other in known if key in other.split("_") or other in key.split("_")]
+    found = get_close_matches(key, known, n=1) or holding
+    return known[found[0]] if found else None
+
+
+def _is_typo(name: str, wanted: str) -> bool:
+    """One letter is added, dropped, changed or swapped. Short words are all that near."""
+    key = name_key(name)
+    if len(wanted) < 5 or key in NO_TYPOS or key[-1:].isdigit():
+        return False
+    return OSA.distance(key, name_key(wanted), score_cutoff=1) <= 1
+
+
+def locate(
+    names: Sequence[str], columns: Sequence[Column], place: str, extra: bool = False
+) -> dict[str, int]:
+    """Each column's position, in the order of `columns`, then with `extra` the other named ones."""
+    if len(names) > COLUMN_LIMIT:
+        raise InputError(f"{place}: there are more columns than the limit of {COLUMN_LIMIT:,}.")
+    keys = [name_key(name) for name in names]
+    exact = {column.name for column in columns}
+    positions: dict[str, int] = {}
+    for column in columns:
+        key = name_key(column.name)
+        found = [at for at, name in enumerate(names) if name.strip() == column.name] or [
+            at for at, name in enumerate(names) if keys[at] == key and name.strip() not in exact
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{place}: {len(found)} columns are named {column.name!r}. Keep one of them."
+            )
+        if found:
+            positions[column.name] = found[0]
+    taken = set(positions.values())
+    others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
+    spare = [name for name in others.values() if name]
+    for column in columns:
+        if column.name in positions:
+            continue
+        missing = f"{place}: the column {column.name!r} is missing"
+        if column.required:
+            near = nearest(column.name, spare)
+            held = ", ".join(map(shown, names[:30])) + ", …" * (len(names) > 30)
+            hint = f"The nearest name is {shown(near)}" if near else f"The columns are {held}"
+            needed = ", ".join(column.name for column in columns if column.required)
+            raise InputError(f"{missing}. {hint}. The header must name: {needed}.")
+        if typo := next((name for name in spare if _is_typo(name, column.name)), None):
+            raise InputError(
+                f"{missing}, and {shown(typo)} looks like a misspelling of it. Correct the name "
+                "or, if it is another column, give it a name that is less alike."
+            )
+    if extra:
+        for at, name in others.items():
+            if name and name != LINE and not re.fullmatch(r"Unnamed: \d+", name):  # a pandas index
+                positions.setdefault(name, at)
+    return positions

@@ -1,0 +1,116 @@
+"""Numbers and prices as people write them."""
+
+import polars as pl
+
+from competition.readers.cells import Witness, only, refuse, shown, with_value
+
+CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|(?i:R|Rs\.?|kr\.?|zł|ZAR|USD|EUR|GBP|CHF|CAD|AUD|INR|JPY))"
+NUMBER = (
+    rf"^(?<before>[-+(]?\s*(?:{CURRENCY}\s*)?[-+(]?)"
+    r"(?<digits>[0-9.,](?:[0-9.,'’\s]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
+    rf"(?<after>\s*(?:{CURRENCY}|%)?\)?)$"
+)
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}'’\s][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{thousands}][0-9]{{2}})+[{thousands}][0-9]{{3}}"
+    return rf"^(?:(?:[0-9]+|{grouped}|{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)$"
+
+
+def parse_numbers(cells: pl.Series, delimiter: str, witness: Witness) -> pl.Series:
+    """Whether 1,200 holds a decimal mark is settled by the column, the witness or the separator."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() or delimiter == ";" or _all_like_thousands(cells):
+        numbers = _spelt(with_value(cells), delimiter, witness)
+    refuse(cells, numbers.is_infinite(), "is not a finite number. Correct it or leave it empty.")
+    return numbers.fill_nan(None).alias(cells.name)
+
+
+def is_number(cells: pl.Series) -> pl.Series:
+    return _split(cells)["valid"]
+
+
+def _all_like_thousands(cells: pl.Series) -> bool:
+    dotted = cells.filter(cells.str.contains(".", literal=True))
+    return len(dotted) > 0 and dotted.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").all()
+
+
+def _split(cells: pl.Series) -> pl.DataFrame:
+    """The parts of NUMBER. The columns "." and "," tell which cells need that decimal mark."""
+    text = (
+        cells.str.replace("−", "-")
+        # A dash for no cents: in 1.200,- it shows the decimal mark, and 1200,- needs none.
+        .str.replace(r"([.,][0-9]{3}[.,])[-–—]{1,2}([^0-9]*)$", "${1}00${2}")
+        .str.replace(r"([0-9])[.,][-–—]{1,2}([^0-9]*)$", "${1}${2}")
+    )
+    parts = text.str.extract_groups(NUMBER).struct.unnest()
+    before, digits, _, after = parts.get_columns()
+    point = digits.str.contains(_spelling(".", ",")).fill_null(False)
+    comma = digits.str.contains(_spelling(",", ".")).fill_null(False)
+    signed = (before.str.count_matches(r"[-+(]") <= 1) & (
+        before.str.contains(r"\(") == after.str.contains(r"\)")
+    )
+    return parts.with_columns(
+        (point & ~comma).alias("."),
+        (comma & ~point).alias(","),
+        valid=(point | comma) & signed,
+        either=digits.str.extract("([.,])").zip_with(point & comma, pl.Series([""])).fill_null(""),
+        money=(before + after).str.contains(CURRENCY).fill_null(False),
+    )
+
+
+def _spelt(cells: pl.Series, delimiter: str, witness: Witness) -> pl.Series:
+    parts = _split(cells)
+    refuse(
+        cells,
+        cells.is_not_null() & ~parts["valid"],
+        "is not a number. Write it like 1200.5, or leave it empty.",
+    )
+    before, digits, power, after = parts.get_columns()[:4]
+    mark = _decimal_mark(cells, parts, delimiter, witness)
+    plain = digits.str.replace_all(f"[^0-9{mark}]", "")
+    numbers = (plain.str.replace(",", ".") + power.fill_null("")).cast(pl.Float64)
+    numbers = only(-numbers, before.str.contains("[-(]")).fill_null(numbers)
+    return only(numbers / 100, after.str.contains("%")).fill_null(numbers)
+
+
+def _shown_mark(parts: pl.DataFrame) -> str | None:
+    """The decimal mark that some cell needs. $1,200 is twelve hundred in any file."""
+    if parts[","].any() != parts["."].any():
+        return "," if parts[","].any() else "."
+    return "." if (parts["money"] & (parts["either"] == ",")).any() else None
+
+
+def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, witness: Witness) -> str:
+    either, money = parts["either"], parts["money"]
+    _refuse_mixture(cells, parts[","], parts["."])
+    mark = _shown_mark(parts)
+    if mark and parts[mark].any():
+        # 99,50 does not make 4,000 a four, as 0,125 would.
+        sure, grouped = parts[mark], either == mark
+        if not (sure & parts["digits"].str.contains(f"[{mark}][0-9]{{3}}")).any():
+            usual = mark == "," and delimiter != ";" and grouped.sum() >= sure.sum()
+            _refuse_mixture(cells, sure, grouped if usual else grouped & money)
+        return mark
+    if mark is None and (either != "").any():
+        mark = _shown_mark(_split(witness()))
+    if mark != ",":
+        refuse(
+            cells,
+            (either == ".") & (money | (mark is None and delimiter == ";")),
+            "could hold a decimal mark or a thousands mark, and no row settles which. "
+            "Write it without a thousands mark, or with another number of decimals.",
+        )
+    return mark or ("," if delimiter == ";" else ".")
+
+
+def _refuse_mixture(cells: pl.Series, *kinds: pl.Series) -> None:
+    rarer, usual = sorted(kinds, key=lambda rows: rows.sum())
+    if rarer.any():
+        refuse(
+            cells,
+            rarer,
+            f"has another decimal mark than rows such as {shown(cells.filter(usual)[0])} seem to "
+            "have. Use one throughout, and no thousands mark: 1200.5.",
+        )

@@ -1,0 +1,141 @@
+"""Times in ISO forms and as spreadsheets spell them, to UTC."""
+
+import numpy as np
+import polars as pl
+
+from competition.readers.cells import Witness, only, refuse, with_value
+
+MONTHS = "january february march april may june july august september october november december"
+MONTH_NUMBERS = {
+    name[:length]: str(number)
+    for number, name in enumerate(MONTHS.split(), 1)
+    for length in (3, 4, len(name))
+}
+# All are matched against lower case.
+TIME = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?(?<date>.+?)"
+    r"(?:(?:t|,?\s+(?:at\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
+    r"(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?\s*(?<half>[ap]\.?m\.?)?"
+    r"\s*(?:z|utc|gmt)?(?:(?<sign>[-+])(?<hours>[01]?[0-9]):?(?<minutes>[0-5][0-9])?)?)?$"
+)
+YEAR, DAY = r"(?<year>[0-9]{4}|[0-9]{2})", r"(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+CLEAR_DATES = (
+    r"^(?<year>[0-9]{4})[-/.](?<month>[0-9]{1,2}|[a-z]+)[-/.](?<day>[0-9]{1,2})$",
+    r"^(?<year>(?:19|20)[0-9]{2})(?<month>[0-9]{2})(?<day>[0-9]{2})$",
+    rf"^{DAY}\.?[-/\s]*(?<month>[a-z]+)\.?,?[-/\s]*{YEAR}$",
+    rf"^(?<month>[a-z]+)\.?[-/\s]+{DAY},?[-/\s]+{YEAR}$",
+)
+EITHER_ORDER = rf"^(?<one>[0-9]{{1,2}})[-/.](?<two>[0-9]{{1,2}})[-/.]{YEAR}$"
+ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another needs half or less
+REMEDY = "Write it like 2011-09-25 13:38:14."
+
+
+def parse_times(cells: pl.Series, witness: Witness) -> pl.Series:
+    usual = cells.str.replace("T", " ", literal=True)
+    times = usual.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
+    if times.null_count() == cells.null_count():
+        return times
+    rest = with_value(only(cells, times.is_null()))
+    distinct = rest.drop_nulls().unique(maintain_order=True)
+    if distinct.is_empty():
+        return times
+    parts = pl.concat(_split(batch.to_series()) for batch in distinct.to_frame().iter_slices(10**5))
+    parts = _settle_order(parts, distinct, rest, witness)
+    times = times.fill_null(rest.replace_strict(distinct, _join(parts), default=None))
+    bad = rest.is_not_null() & times.is_null()
+    if bad.any() and cells.filter(bad).head(1).str.contains(r"^[0-9:.,]+$").all():
+        cause = "has no calendar date, as when a spreadsheet shows a time in another format."
+    else:
+        cause = "is not a date or time."
+    refuse(cells, bad, f"{cause} {REMEDY}")
+    return times
+
+
+def _split(texts: pl.Series) -> pl.DataFrame:
+    """Each text's parts as integers. `one` and `two` are day and month in an unknown order."""
+    lower = texts.str.to_lowercase().str.replace(r"^(\d{8}t\d\d)(\d\d)(\d\d)", "${1}:${2}:${3}")
+    parts = lower.str.extract_groups(TIME).struct.unnest()
+    dates = parts["date"].unique()
+    clear = [dates.str.extract_groups(pattern).struct.unnest() for pattern in CLEAR_DATES]
+    either = dates.str.extract_groups(EITHER_ORDER).struct.unnest()
+    calendar = pl.select(
+        date=dates,
+        year=pl.coalesce(*(found["year"] for found in clear), either["year"]),
+        month=pl.coalesce(found["month"] for found in clear).replace(MONTH_NUMBERS),
+        day=pl.coalesce(found["day"] for found in clear),
+        one=either["one"],
+        two=either["two"],
+        padded=either["one"].str.len_chars() == 2,
+    )
+    return (
+        parts.join(calendar, on="date", how="left", maintain_order="left")
+        .drop("date")
+        .with_columns(
+            pl.col("fraction").str.pad_end(6, "0").str.head(6),
+            half=pl.col("half").str.starts_with("p"),
+            sign=pl.col("sign") + "1",
+        )
+        .cast(pl.Int32, strict=False)
+    )
+
+
+def _settle_order(
+    parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series, witness: Witness
+) -> pl.DataFrame:
+    def where(found: pl.Series) -> pl.Series:
+        return cells.is_in(distinct.filter(found).implode())
+
+    one, two = parts["one"], parts["two"]
+    orders = _orders(parts)
+    if all(rows.any() for rows in orders):
+        rarer = min(orders, key=lambda rows: rows.sum())
+        refuse(cells, where(rarer), f"has day and month in another order than other rows. {REMEDY}")
+    either = (one != two) & (one <= 12)
+    order_open = either.any() and not any(rows.any() for rows in orders)
+    if order_open or _year_may_lead(parts):
+        pooled = pl.concat([parts, _split(witness().drop_nulls().unique())])
+        orders = _orders(pooled) if order_open else orders
+        doubt = (
+            f"is ambiguous: it could be read both ways, {{}}, and no row settles which. {REMEDY}"
+        )
+        if _year_may_lead(parts) and _year_may_lead(pooled):
+            refuse(cells, where(one != parts["year"]), doubt.format("year first or year last"))
+        if order_open and orders[0].any() == orders[1].any():
+            refuse(cells, where(either), doubt.format("day first or month first"))
+    day, month = (one, two) if orders[0].any() else (two, one)
+    return parts.with_columns(pl.col("day").fill_null(day), pl.col("month").fill_null(month))
+
+
+def _orders(parts: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """The dates that must have the day first, and those that must have the month first."""
+    one, two = parts["one"], parts["two"]
+    return (one > 12) & (two <= 12), (two > 12) & (one <= 12)
+
+
+def _year_may_lead(parts: pl.DataFrame) -> bool:
+    """Whether dates such as 21/10/14 could, without absurdity, all begin with the year."""
+    one, two, last, padded = parts.drop_nulls("one")["one", "two", "year", "padded"]
+    if (one == last).all() or not ((padded == 1) & (two <= 12) & last.is_between(1, 31)).all():
+        return False
+    years_if_first, years_if_last = (np.ptp(years.to_numpy()) for years in (one, last))
+    return bool(years_if_first < max(ABSURD_YEARS, 2 * years_if_last))
+
+
+def _join(parts: pl.DataFrame) -> pl.Series:
+    """Null where the parts make no real time."""
+    year, half = pl.col("year"), pl.col("half")
+    hour, minute, second, fraction, sign, hours, minutes = (
+        pl.col(name).fill_null(0).cast(pl.Int64)
+        for name in ("hour", "minute", "second", "fraction", "sign", "hours", "minutes")
+    )
+    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    date = pl.format("{}-{}-{}", year, "month", "day").str.to_datetime(
+        "%Y-%m-%d", time_unit="us", strict=False
+    )
+    real = (year >= 1000) & (hour < 24) & (minute < 60) & (second <= 60)
+    real &= half.is_null() | (hour <= 12)
+    hour = (hour % 12 + 12 * half).fill_null(hour)
+    seconds = ((hour - sign * hours) * 60 + minute - sign * minutes) * 60 + second
+    time = date + pl.duration(microseconds=seconds * 10**6 + fraction, time_unit="us")
+    return parts.select(pl.when(real).then(time)).to_series()

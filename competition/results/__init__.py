@@ -1,0 +1,1 @@
+"""Reading runs: the leaderboard, paired comparisons and the report."""

@@ -1,0 +1,126 @@
+"""Which rows train and which are scored."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from competition.core.dataset import Dataset
+from models.errors import InputError, unknown
+from models.predictions import Array
+
+
+@dataclass(frozen=True)
+class Folds:
+    split: str
+    # Each training row's fold, from 0. The time split's earliest rows only train, and have -1.
+    of_row: Array
+
+    @property
+    def count(self) -> int:
+        return int(self.of_row.max()) + 1
+
+    @property
+    def scored(self) -> Array:
+        """The positions of the rows that get an out-of-fold prediction."""
+        return np.flatnonzero(self.of_row >= 0)
+
+    def training(self, fold: int) -> Array:
+        """A mask of the rows that may be learnt from when `fold` is scored."""
+        mask: Array = self.of_row < fold if self.split == "time" else self.of_row != fold
+        return mask
+
+    def held_out(self, fold: int) -> Array:
+        mask: Array = self.of_row == fold
+        return mask
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.split.encode() + self.of_row.astype("<i4").tobytes()).hexdigest()
+
+
+def choose_split(data: Dataset, split: str | None) -> str:
+    """The split that was asked for, or else the contest's own, if the data allows it."""
+    contest = data.contest
+    columns = {"time": contest.roles.time, "group": contest.roles.group}
+    if split is None:
+        split = contest.split if columns.get(contest.split) else "random"
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    if split in columns and columns[split] is None:
+        raise InputError(f"The {split} split needs a {split} column, and {contest.train} has none.")
+    if split == "time" and (empty := data.train[str(columns[split])].is_null()).any():
+        at, id = int(empty.arg_true()[0]), contest.roles.id
+        first = f"{id} {data.train[id][at]!r}" if id else f"data row {at + 1}"
+        raise InputError(
+            f"{contest.train}: {empty.name} is empty in {empty.sum()} of {len(empty):,} rows, "
+            f"first at {first}. Fill it in, or use --split group or --split random."
+        )
+    return split
+
+
+def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: int = 0) -> Folds:
+    split = choose_split(data, split)
+    if count < 2:
+        raise InputError(f"There must be at least 2 folds, not {count}.")
+    _need(data, len(data.train), "rows", count)
+    folds = Folds(split, SPLITS[split](data, count, np.random.default_rng(seed)).astype(np.int32))
+    if data.contest.task == "binary":
+        for fold in range(count):
+            if data.labels.filter(folds.training(fold)).n_unique() < 2:
+                raise InputError(
+                    f"{data.contest.train}: the rows that train fold {fold + 1} of the {split} "
+                    "split hold only one class. Use fewer --folds, another --split or more rows."
+                )
+    return folds
+
+
+def _need(data: Dataset, found: int, what: str, count: int) -> None:
+    if found < count:
+        raise InputError(
+            f"{data.contest.train} has fewer {what} ({found}) than folds ({count}). "
+            "Use fewer --folds or another --split."
+        )
+
+
+def _random(data: Dataset, count: int, random: np.random.Generator) -> Array:
+    order = random.permutation(len(data.train))
+    if data.contest.task == "binary":  # dealing out class by class stratifies the folds
+        order = order[np.argsort(data.labels.to_numpy()[order], kind="stable")]
+    return np.argsort(order) % count
+
+
+def _group(data: Dataset, count: int, random: np.random.Generator) -> Array:
+    sizes = np.bincount(data.groups)
+    _need(data, len(sizes), "groups", count)
+    # Dealing out the largest groups first keeps the folds near one size.
+    order = random.permutation(len(sizes))
+    order = order[np.argsort(-sizes[order], kind="stable")]
+    folds: Array = (np.argsort(order) % count)[data.groups]
+    return folds
+
+
+def _time(data: Dataset, count: int, random: np.random.Generator) -> Array:
+    """`count` + 1 periods with about as many rows each. Rows of one instant stay together."""
+    times, file = data.train[str(data.contest.roles.time)], data.contest.train
+    distinct, instant = np.unique(times.to_numpy(), return_inverse=True)
+    if len(distinct) <= count:
+        raise InputError(
+            f"{file} has {len(distinct)} different times, and {count} folds forward in time need "
+            f"{count + 1}. Use fewer --folds or another --split."
+        )
+    periods = np.arange(1, count + 1)
+    starts = np.sort(instant)[periods * len(instant) // (count + 1)]
+    # Where many rows share an instant, move the starts apart so that no period is empty.
+    starts = (
+        np.maximum.accumulate(np.clip(starts - periods, 0, len(distinct) - count - 1)) + periods
+    )
+    return np.searchsorted(starts, instant, side="right") - 1
+
+
+SPLITS: dict[str, Callable[[Dataset, int, np.random.Generator], Array]] = {
+    "random": _random,
+    "group": _group,
+    "time": _time,
+}

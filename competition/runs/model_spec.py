@@ -1,0 +1,68 @@
+"""A model as the user names it: which one, and with which parameters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from competition.core.contest import Contest
+from models import registry
+from models.base import Model
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    model: Model  # never fitted itself; each fit works on a copy
+    changed: dict[str, Any]  # the parameters that differ from the defaults
+
+
+def make_spec(
+    contest: Contest, model: object = None, settings: Mapping[str, object] | None = None
+) -> ModelSpec:
+    """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
+    model = contest.model if model is None else model
+    if isinstance(model, str) and ".py" not in model:
+        name, base = model, registry.create(contest.task, model)
+    else:
+        from competition.runs.user_models.adapter import own_model
+
+        name, base = own_model(model, contest.task)
+    configured, defaults = base.with_params(settings or {}), base.parameters()
+    changed = {
+        key: value
+        for key, value in configured.parameters().items()
+        if key not in defaults or value != defaults[key]
+    }
+    return ModelSpec(name, configured, changed)
+
+
+def grid_of_specs(
+    contest: Contest, models: Sequence[str], settings: Mapping[str, str]
+) -> list[ModelSpec]:
+    """Each model at every point of the grid. A key goes to the models that have it."""
+    bases = [make_spec(contest, model).model for model in models]
+    # A key that no model has goes to all of them, and so gets its error.
+    stray = {key for key in settings if not any(base.accepts(key) for base in bases)}
+    return [
+        make_spec(contest, model, point)
+        for model, base in zip(models, bases, strict=True)
+        for point in _grid({k: v for k, v in settings.items() if k in stray or base.accepts(k)})
+    ]
+
+
+def _grid(settings: Mapping[str, str]) -> list[dict[str, str]]:
+    """Every combination of the comma-separated values. Commas inside brackets do not separate."""
+    choices = [_values(text) for text in settings.values()]
+    return [dict(zip(settings, values, strict=True)) for values in product(*choices)]
+
+
+def _values(text: str) -> list[str]:
+    values, depth = [""], 0
+    for letter in text:
+        depth += (letter in "([{") - (letter in ")]}")
+        if letter == "," and depth == 0:
+            values.append("")
+        else:
+            values[-1] += letter
+    return list(dict.fromkeys(value.strip() for value in values))

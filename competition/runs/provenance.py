@@ -1,0 +1,46 @@
+"""Which run made a submission file. Files are known by their content, so they may be renamed."""
+
+import hashlib
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from competition.core.atomic import write_file
+from competition.runs.store import Store
+
+log = logging.getLogger("podium")
+
+
+def traces(store: Store) -> list[dict[str, Any]]:
+    """What is recorded of each submission: its `run`, `file` and, once uploaded, `public` score."""
+    return [_read(path) for path in sorted((store.folder / "submitted").glob("*.json"))]
+
+
+def trace(store: Store, file: Path) -> dict[str, Any]:
+    """What is recorded of this file; empty if nothing is."""
+    return _read(_record_path(store, file))
+
+
+def record(store: Store, file: Path, **facts: Any) -> None:
+    """Add to what is recorded of this file."""
+    path = _record_path(store, file)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.parent / ".lock"):
+        write_file(path, json.dumps({"format": 1, **_read(path), "file": file.name, **facts}))
+
+
+def _record_path(store: Store, file: Path) -> Path:
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    return store.folder / "submitted" / f"{digest}.json"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError):
+        log.warning("Skipped: the record %s is damaged.", path)
+        return {}

@@ -1,1 +1,0 @@
-"""The reports' experiments, run again. A task's module here has a `study` function."""

@@ -1,0 +1,1 @@
+"""Classified ads and their sellers' history to numbers."""

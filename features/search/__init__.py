@@ -1,0 +1,1 @@
+"""Queries, products and click times to numbers."""

@@ -1,0 +1,54 @@
+"""The bike report's bag of words and tf-idf."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+
+from features.text.terms import terms
+
+
+def holding(counts: sparse.csr_array) -> NDArray[Any]:
+    """How many of the texts hold each term."""
+    return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
+def idf(counts: sparse.csr_array) -> NDArray[Any]:
+    """log(N/df), and zero for a term that none of the texts holds."""
+    held = holding(counts)
+    return np.where(held > 0, np.log(counts.shape[0] / np.maximum(held, 1)), 0)
+
+
+def weigh(counts: sparse.csr_array, weights: NDArray[Any]) -> sparse.csr_array:
+    vectors = counts.copy()
+    vectors.data *= weights[vectors.indices]
+    return normalize(vectors, copy=False)
+
+
+class TermVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Texts to tf times log(N/df) at unit length or, if not `weighted`, to counts of terms.
+
+    Where the texts hold no term at all there is one empty column, which any estimator accepts.
+    """
+
+    def __init__(self, weighted: bool = True) -> None:
+        self.weighted = weighted
+
+    def fit(self, texts: Iterable[str], y: object = None) -> Self:
+        texts = list(texts)
+        known = sorted({term for text in texts for term in terms(text)})
+        self.counter_ = CountVectorizer(analyzer=terms, vocabulary=known or [""], dtype=np.float64)
+        self.idf_ = idf(self.counter_.transform(texts))
+        return self
+
+    def transform(self, texts: Iterable[str]) -> sparse.csr_array:
+        counts = sparse.csr_array(self.counter_.transform(texts))
+        return weigh(counts, self.idf_) if self.weighted else counts
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        return np.asarray(self.counter_.get_feature_names_out())

@@ -1,0 +1,29 @@
+"""Models that give a row's chance of being positive."""
+
+from models.entry import Entry
+
+MODELS = {
+    "stack": Entry(
+        "models.ads.stack.model:Stack",
+        "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
+    ),
+    "random": Entry("models.ads.guess:Guess", "A seeded random guess"),
+    **{
+        f"nb-{text}": Entry(
+            "models.ads.naive_bayes:NaiveBayes",
+            f"Multinomial naive Bayes on the {text}'s terms",
+            {"text": text},
+        )
+        for text in ("title", "body")
+    },
+    **{
+        f"{method.lower()}-{text}{suffix}": Entry(
+            f"models.ads.{method.lower()}:{method}",
+            f"Linear {method} on the {text}'s tf-idf{pruning}",
+            {"text": text, "prune": bool(pruning)},
+        )
+        for suffix, pruning in (("", ""), ("-ig", ", pruned by information gain"))
+        for method in ("SVM", "SVR")
+        for text in ("title", "body")
+    },
+}

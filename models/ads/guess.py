@@ -1,0 +1,23 @@
+"""The baseline that learns nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from models.ads.base import BinaryModel
+from models.predictions import Array
+from models.roles import ROW
+
+
+@dataclass
+class Guess(BinaryModel):
+    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+        """There is nothing to learn."""
+
+    def _predict(self, rows: pl.DataFrame) -> Array:
+        # A stream of its own, unlike the one that dealt the folds, and one draw for each row.
+        [random] = np.random.default_rng(self.context.seed).spawn(1)
+        numbers = rows[ROW].to_numpy()
+        draws: Array = random.random(numbers.max() + 1)[numbers]
+        return draws

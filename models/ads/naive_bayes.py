@@ -1,0 +1,27 @@
+"""Multinomial naive Bayes on the terms of a title or a body (the report's section 2.3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from sklearn.naive_bayes import MultinomialNB
+
+from features.text.term_vectors import TermVectors
+from models.ads.base import PARTS, BinaryModel, texts
+from models.params import param
+from models.predictions import Array
+
+
+@dataclass
+class NaiveBayes(BinaryModel):
+    text: str = param("title", "The text to read", choices=PARTS)
+    alpha: float = param(1.0, "Laplace smoothing: added to every count", gt=0)
+
+    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+        self.vectors = TermVectors(weighted=False)
+        counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
+        self.bayes = MultinomialNB(alpha=self.alpha).fit(counts, truth)
+
+    def _predict(self, rows: pl.DataFrame) -> Array:
+        counts = self.vectors.transform(texts(rows, self.roles, self.text))
+        return np.asarray(self.bayes.predict_proba(counts)[:, 1])

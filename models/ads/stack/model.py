@@ -1,0 +1,71 @@
+"""Blends the members by how they do on training rows that they have not met."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from models.ads.base import BinaryModel
+from models.ads.held_out import calibrate, inner_splits
+from models.ads.stack.inputs import Inputs
+from models.ads.stack.members import Linear, Trees
+from models.params import param
+from models.predictions import Array
+
+SHAPES = (
+    {"num_leaves": 6, "feature_fraction": 0.5, "lambda_l2": 10},
+    {"num_leaves": 20, "feature_fraction": 0.9, "lambda_l2": 1},
+    {
+        "num_leaves": 12,
+        "feature_fraction": 0.9,
+        "lambda_l2": 1,
+        "extra_trees": True,
+        "learning_rate": 0.08,
+    },
+)
+PULL = 10.0  # toward equal weights, in units of the summed log loss
+
+
+@dataclass
+class Stack(BinaryModel):
+    C: float = param(0.25, "The linear members' inverse regularisation", gt=0)
+    delay: float = param(28.0, "Days after posting at which an ad's outcome is known", ge=0)
+    horizon: float = param(
+        0.33, "How far the test rows reach past the training period, as a share of it", ge=0
+    )
+    trees: bool = param(True, "Blend in LightGBM")
+    words: bool = param(True, "The title's and the body's words, for the linear members")
+    columns: bool = param(True, "The contest's numbers and categories")
+    style: bool = param(True, "Lengths, and shares of capitals, digits and punctuation")
+    clock: bool = param(False, "Hour and weekday")
+    seller: bool = param(True, "Who the seller is, for the linear members")
+    activity: bool = param(True, "How many ads the seller posted before, and when")
+    reposts: bool = param(True, "Whether the seller posted the same thing before")
+    outcomes: bool = param(True, "How the seller's earlier ads ended")
+    market: bool = param(True, "The first number, such as a price, against similar earlier ads")
+    brand: bool = param(False, "Words that tend to open a title, for the trees")
+    components: bool = param(False, "The commonest words, for the trees")
+    size: bool = param(False, "Frame size: centimetres, inches, or small to XXL")
+
+    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+        groups = {name for name, value in self.parameters().items() if value is True}
+        self.inputs = Inputs(self.context, groups, self.delay, self.horizon)
+        inputs = self.inputs.fit_transform(rows, truth)
+        members: list[Linear | Trees] = [Linear(self.C, 0.3), Linear(self.C, 2)]
+        weights, self.shift = np.full(2, 0.5), 0.0
+        if splits := inner_splits(truth, self.times(rows), 5, self.context.seed):
+            if self.trees and inputs.table.size:
+                members += [Trees(self.context, shape) for shape in SHAPES]
+            tried = [m.try_out(inputs, truth, splits) for m in self.context.steps(members, "stack")]
+            held = np.concatenate([held for _, held in splits])
+            weights, self.shift, _ = calibrate(np.column_stack(tried), truth[held], PULL)
+        self.members = [(m, weight) for m, weight in zip(members, weights, strict=True) if weight]
+        for member, _ in self.members:
+            member.fit(inputs, truth)
+
+    def _predict(self, rows: pl.DataFrame) -> Array:
+        inputs, total = self.inputs.transform(rows), np.full(len(rows), self.shift)
+        for member, weight in self.members:
+            total += weight * member.log_odds(inputs)
+        return np.asarray(expit(total))

@@ -1,0 +1,48 @@
+"""A support vector machine on tf-idf (the report's section 2.4)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from sklearn.svm import SVC, LinearSVC
+
+from models.ads.margins import MarginModel
+from models.errors import InputError
+from models.params import param
+
+# A kernel's time grows with the square of the rows, and the search for terms fits many times.
+KERNEL_ROWS, SEARCH_ROWS = 12_000, 3_000
+
+
+@dataclass
+class SVM(MarginModel):
+    kernel: str = param(
+        "linear", "gaussian and rbf are one kernel", choices=("linear", "gaussian", "rbf", "poly")
+    )
+    degree: int = param(2, "Of the polynomial kernel", ge=2, le=3)
+    gamma: float = param(1.0, "The scale of the rbf and polynomial kernels", gt=0)
+    penalty: str = param(
+        "l2", "On the linear kernel's weights; l1 squares the slack", choices=("l2", "l1")
+    )
+
+    def __post_init__(self) -> None:
+        if self.penalty == "l1" and self.kernel != "linear":
+            raise InputError(f"penalty=l1 needs kernel=linear, not kernel={self.kernel}.")
+
+    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
+        searching = self.prune and not self.terms
+        most = SEARCH_ROWS if searching else KERNEL_ROWS
+        if self.kernel != "linear" and len(rows) > most:
+            raise InputError(
+                f"The {self.kernel} kernel{', with a search for terms,' * searching} takes up to "
+                f"{most:,} rows, not {len(rows):,}. Use kernel=linear, or the model stack."
+            )
+
+    def estimator(self, seed: int) -> Any:
+        if self.kernel != "linear":
+            kernel = "rbf" if self.kernel == "gaussian" else self.kernel
+            return SVC(C=self.C, kernel=kernel, degree=self.degree, gamma=self.gamma, coef0=1)
+        loss = "hinge" if self.penalty == "l2" else "squared_hinge"
+        return LinearSVC(
+            self.penalty, loss, C=self.C, tol=0.01, max_iter=self.passes, random_state=seed
+        )

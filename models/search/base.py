@@ -1,0 +1,111 @@
+"""The part that all ranking models share: clean input, item codes, and full, ordered output."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from models.base import Context, Model
+from models.predictions import Array, Candidates, merge_repeats, positions
+from models.roles import ROW
+from models.search.matrices import top_sparse
+
+WIDTH = 20  # more than a submission needs, so that runs can be blended
+BATCH = 50_000
+
+
+@dataclass
+class RankingModel(Model):
+    """A subclass supplies `_fit` and `_rank`, and meets rows as `clicks` describes them.
+
+    Items are numbered by falling clicks, then by id; those that only the catalog knows come
+    after the first `clicked`. So the lower code wins every tie.
+    """
+
+    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
+        self.context = context
+        counted = labels.rename("item").value_counts()
+        self.items = counted.sort("count", "item", descending=[True, False])["item"]
+        self.clicked = len(self.items)
+        if context.catalog is not None:
+            listed = context.catalog.products["item"].sort()
+            self.items = pl.concat([self.items, listed]).unique(maintain_order=True)
+        self.width = min(max(WIDTH, 2 * context.k), len(self.items))
+        self._usual_day = rows.select(self._day(context.roles.time).median()).item() or 0.0
+        clicks, codes = self.clicks(rows), positions(labels, self.items)
+        self.categories = clicks["category"].unique().sort()
+        self._favourites = self._count_favourites(clicks, codes)
+        self._fit(clicks, codes)
+        return self
+
+    def predict(self, rows: pl.DataFrame) -> Candidates:
+        clicks = self.clicks(rows)
+        codes = np.empty((len(rows), self.width), dtype=np.int32)
+        scores = np.empty(codes.shape, dtype=np.float32)
+        if len(rows):
+            ranked, chances = self._rank(clicks)
+            for start in range(0, len(rows), BATCH):
+                at = slice(start, start + BATCH)
+                codes[at], scores[at] = self._complete(clicks[at], ranked[at], chances[at])
+        return Candidates(self.items, codes, scores)
+
+    @abstractmethod
+    def _fit(self, clicks: pl.DataFrame, codes: Array) -> None: ...
+
+    @abstractmethod
+    def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        """Item codes and their probabilities, rows by any width, in any order; -1 is no item."""
+
+    def clicks(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows under fixed names, whatever the contest calls them.
+
+        `query` and `category` are "" where missing, and `user` is null. `day` (the click) and
+        `query_day` count days since 1970; either stands in for the other.
+        """
+        roles = self.context.roles
+        day, query_day = self._day(roles.time), self._day(roles.query_time)
+        text = [pl.col(c) if c else pl.lit(None, pl.String) for c in (roles.category, roles.group)]
+        return rows.select(
+            ROW,
+            query=pl.col(str(roles.query)).fill_null(""),
+            category=text[0].fill_null(""),
+            user=text[1],
+            day=pl.coalesce(day, query_day, self._usual_day),
+            query_day=pl.coalesce(query_day, day, self._usual_day),
+        )
+
+    def favourites(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        """The most clicked items of each row's category, and their shares of its clicks."""
+        category = positions(clicks["category"], self.categories)
+        return self._favourites[0][category], self._favourites[1][category]
+
+    @staticmethod
+    def _day(column: str | None) -> pl.Expr:
+        return pl.col(column).dt.epoch("us") / 86_400e6 if column else pl.lit(None, pl.Float64)
+
+    def _count_favourites(self, clicks: pl.DataFrame, codes: Array) -> tuple[Array, Array]:
+        # The last row counts every click, and serves unknown categories, whose position is -1.
+        last = len(self.categories)
+        rows = np.append(positions(clicks["category"], self.categories), np.full(len(codes), last))
+        counts = sparse.csr_array((np.ones(len(rows)), (rows, np.tile(codes, 2))))
+        best, clicked = top_sparse(counts, self.width)
+        return best, (clicked / counts.sum(axis=1)[:, None]).astype(np.float32)
+
+    def _complete(self, clicks: pl.DataFrame, codes: Array, scores: Array) -> tuple[Array, Array]:
+        """Order each row, and fill a short one with the favourites."""
+        scores = np.where(codes < 0, 0, scores).astype(np.float32)
+        order = np.lexsort((codes, -scores, codes < 0), axis=1)[:, : self.width]
+        missing = ((0, 0), (0, self.width - order.shape[1]))
+        codes = np.pad(np.take_along_axis(codes, order, 1), missing, constant_values=-1)
+        scores = np.pad(np.take_along_axis(scores, order, 1), missing)
+        short = np.flatnonzero(codes[:, -1] < 0)
+        if len(short):
+            overall = np.tile(np.arange(self.width), (len(short), 1))
+            pool = np.hstack([codes[short], self.favourites(clicks[short])[0], overall])
+            pool, _ = merge_repeats(pool, np.zeros(pool.shape, dtype=np.float32))
+            kept = np.argsort(pool < 0, axis=1, kind="stable")[:, : self.width]
+            codes[short] = np.take_along_axis(pool, kept, 1)
+        return codes, scores

@@ -1,0 +1,92 @@
+"""Rows in the form that multiplies fastest, and a loss summed over them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from models.predictions import Array
+from models.search.classifiers.losses import Loss, Terms
+
+CHUNK = 2_048  # rows; fixed, so that threads cannot change the order of a sum
+NARROW = 64  # up to this many columns, each class's Hessian is worth forming
+NARROW_CELLS = 50_000_000
+DENSE_SHARE = 0.1
+
+
+class Design:
+    """The rows in chunks, with a last column of ones."""
+
+    def __init__(self, features: Any) -> None:
+        count, self.width = features.shape[0], features.shape[1] + 1
+        rows = sparse.hstack([sparse.csr_array(features), np.ones((count, 1))], format="csr")
+        self.narrow = self.width <= NARROW and count * self.width**2 / 2 <= NARROW_CELLS
+        if self.narrow or rows.nnz > DENSE_SHARE * count * self.width:
+            rows = rows.toarray()
+        self.chunks = [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]
+        self.rows = [rows[chunk] for chunk in self.chunks]
+        # A Newton step need only be roughly right, so single precision will do for its search.
+        self.rough = [part.astype(np.float32) for part in self.rows]
+        # Weighted sums of these are the Hessian's upper triangle, or else its diagonal.
+        if self.narrow:
+            left, right = np.triu_indices(self.width)
+            self.products = [part[:, left] * part[:, right] for part in self.rows]
+        else:
+            self.products = [part * part for part in self.rows]
+
+
+class SummedLoss:
+    """The loss of all rows. Derivatives are taken where `value` was last asked."""
+
+    def __init__(
+        self,
+        design: Design,
+        loss: Loss,
+        hits: Array,
+        totals: Array,
+        spread: Callable[..., Iterable[Array]] = map,
+    ) -> None:
+        self.design, self.loss, self.spread = design, loss, spread
+        self.hits, self.totals = hits, totals
+        self.terms: dict[int, Terms] = {}
+
+    def keep(self, classes: Array) -> None:
+        """Go on with the masked classes alone."""
+        self.hits = self.hits.compress(classes, axis=1)
+
+    def value(self, weights: Array) -> Array:
+        def part(at: int) -> Array:
+            chunk, scores = self.design.chunks[at], self.design.rows[at] @ weights
+            self.terms[at] = self.loss.terms(scores, self.hits[chunk], self.totals[chunk])
+            return self.terms[at].value
+
+        return self._sum(part)
+
+    def gradient(self) -> Array:
+        return self._sum(lambda at: self.design.rows[at].T @ self.terms[at].slope)
+
+    def hessian_times(self, vectors: Array) -> Array:
+        def part(at: int) -> Array:
+            rows, terms = self.design.rough[at], self.terms[at]
+            change = rows @ vectors.astype(np.float32)
+            if terms.chances is not None:
+                change -= np.einsum("ij,ij->i", terms.chances, change)[:, None]
+            change *= terms.rough_curvature
+            return np.asarray(rows.T @ change)
+
+        return self._sum(part)
+
+    def preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
+        """Divides by each class's own Hessian if the rows are narrow, and else by its diagonal."""
+        sums = self._sum(lambda at: self.design.products[at].T @ self.terms[at].curvature)
+        if not self.design.narrow:
+            return lambda vectors: vectors / (ridge + sums)
+        width = self.design.width
+        hessians, (left, right) = np.empty((sums.shape[1], width, width)), np.triu_indices(width)
+        hessians[:, left, right] = hessians[:, right, left] = sums.T
+        inverses = np.linalg.inv(hessians + ridge[:, None, None] * np.eye(width))
+        return lambda vectors: (inverses @ vectors.T[:, :, None])[:, :, 0].T
+
+    def _sum(self, part: Callable[[int], Array]) -> Array:
+        return np.asarray(sum(self.spread(part, range(len(self.design.chunks)))))

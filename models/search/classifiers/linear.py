@@ -1,0 +1,39 @@
+"""Naive Bayes, logistic regression and softmax regression (sections V to VII of the report)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from models.params import param
+from models.search.classifiers.base import Classifier
+from models.search.classifiers.losses import LOGISTIC
+from models.search.classifiers.newton import multinomial, one_versus_rest
+from models.search.classifiers.scorers import Linear, Scorer, Sigmoid
+
+
+@dataclass
+class NaiveBayes(Classifier):
+    alpha: float = param(0.1, "Added to every count", gt=0)
+
+    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+        seen = (features.T @ counts).toarray() + self.alpha
+        return Linear(np.log(np.vstack([seen / seen.sum(axis=0), counts.sum(axis=0, dtype=float)])))
+
+
+@dataclass
+class Regularised(Classifier):
+    C: float = param(1.0, "Inverse strength of the L2 penalty", ge=1e-6, le=1e4)
+
+
+@dataclass
+class Logistic(Regularised):
+    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+        return Sigmoid(one_versus_rest(features, counts, LOGISTIC, self.C, self.context.threads))
+
+
+@dataclass
+class Softmax(Regularised):
+    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+        return Linear(multinomial(features, counts, self.C, self.context.threads))

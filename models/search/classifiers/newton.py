@@ -1,0 +1,135 @@
+"""L2-regularised linear classifiers, many at once, by Newton's method.
+
+A library fits the classes one after another, and reads every row for each. Here a step for a
+whole block of classes is a few matrix products over the distinct rows. The objective is
+liblinear's: half the squared weights, the intercept among them, plus C times the loss.
+"""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from models.predictions import Array
+from models.search.classifiers.design import Design, SummedLoss
+from models.search.classifiers.losses import SOFTMAX, Loss
+
+log = logging.getLogger("podium")
+
+BLOCK = 32  # classes solved together; fixed, so that threads cannot change the result
+TOLERANCE = 1e-6  # stop when a step promises less than this share of the objective
+ROUGHLY, CLOSELY = 0.05, 1e-4  # the share of its squared residual that a step may leave
+STEPS, INNER_STEPS, HALVINGS = 200, 50, 30
+DAMPING = 0.01  # times the gradient's length; keeps rare classes from leaping in early steps
+
+Dot = Callable[[Array, Array], Array]
+
+
+def one_versus_rest(
+    features: Any, counts: sparse.csr_array, loss: Loss, C: float, threads: int = 1
+) -> Array:
+    """Weights, columns by classes, with the intercepts last. `counts` is rows by classes."""
+    design, by_class = Design(features), counts.tocsc().astype(float)
+    totals = by_class.sum(axis=1)[:, None] * C
+
+    def solve(start: int) -> Array:
+        hits = by_class[:, start : start + BLOCK].toarray("C") * C
+        return _minimise(SummedLoss(design, loss, hits, totals))
+
+    with ThreadPoolExecutor(threads) as pool:
+        return np.hstack(list(pool.map(solve, range(0, counts.shape[1], BLOCK))))
+
+
+def multinomial(features: Any, counts: sparse.csr_array, C: float, threads: int = 1) -> Array:
+    """The same for softmax regression, where all classes make one problem."""
+    hits = (counts.astype(float) * C).toarray()
+    totals = hits.sum(axis=1, keepdims=True)
+    with ThreadPoolExecutor(threads) as pool:
+        return _minimise(SummedLoss(Design(features), SOFTMAX, hits, totals, pool.map))
+
+
+def _minimise(summed: SummedLoss) -> Array:
+    solved = np.zeros((summed.design.width, summed.hits.shape[1]))
+    solved[-1] = summed.loss.start(summed.hits.sum(axis=0) / summed.totals.sum())
+    weights, unsolved = solved.copy(), np.arange(solved.shape[1])
+    dot = _dot if summed.loss is SOFTMAX else _dot_by_class
+    objective = summed.value(weights) + dot(weights, weights) / 2
+    for _ in range(STEPS):
+        gradient = weights + summed.gradient()
+        step = _newton_step(summed, gradient, dot, TOLERANCE * objective)
+        promise = -dot(gradient, step)
+        done = promise <= TOLERANCE * objective
+        if done.any():
+            solved[:, unsolved] = weights + step
+            if done.all():
+                return solved
+            summed.keep(~done)
+            unsolved, weights, step, objective, promise = (
+                part.compress(~done, axis=-1)
+                for part in (unsolved, weights, step, objective, promise)
+            )
+        length, before = np.ones(len(objective)), objective
+        for _ in range(HALVINGS):
+            moved = weights + length * step
+            objective = summed.value(moved) + dot(moved, moved) / 2
+            too_long = before - objective < 1e-4 * length * promise
+            if not too_long.any():
+                break
+            length[too_long] /= 2
+        solved[:, unsolved] = weights = moved
+    log.warning("A fit stopped after %d steps without converging. Try a smaller C.", STEPS)
+    return solved
+
+
+def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, little: Array) -> Array:
+    ridge = 1 + DAMPING * np.sqrt(dot(gradient, gradient))
+    divide, competing = summed.preconditioner(ridge), summed.loss is SOFTMAX
+    if summed.design.narrow and not competing:
+        return -divide(gradient)
+
+    def times(vectors: Array) -> Array:
+        return np.asarray(ridge * vectors + summed.hessian_times(vectors))
+
+    def centred(vectors: Array) -> Array:
+        # Moving every class alike changes no softmax, so such steps are not searched.
+        divided = divide(vectors - vectors.mean(axis=1, keepdims=True))
+        return np.asarray(divided - divided.mean(axis=1, keepdims=True))
+
+    return _conjugate(times, centred if competing else divide, -gradient, dot, little)
+
+
+def _conjugate(
+    times: Callable[[Array], Array],
+    divide: Callable[[Array], Array],
+    target: Array,
+    dot: Dot,
+    little: Array,
+) -> Array:
+    """Preconditioned conjugate gradients, for every problem at once, and only roughly.
+
+    A step that promises `little` ends the fit, so such a step is worked out more closely.
+    """
+    solution, residual, search = np.zeros_like(target), target, divide(target)
+    size = first = dot(residual, search)
+    for _ in range(INNER_STEPS):
+        bent = times(search)
+        length = size / np.maximum(dot(search, bent), 1e-300)
+        solution += length * search
+        residual = residual - length * bent
+        divided = divide(residual)
+        size, before = dot(residual, divided), size
+        if (size <= first * np.where(dot(target, solution) > little, ROUGHLY, CLOSELY)).all():
+            break
+        search = divided + size / np.maximum(before, 1e-300) * search
+    return solution
+
+
+def _dot_by_class(left: Array, right: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->j", left, right))
+
+
+def _dot(left: Array, right: Array) -> Array:
+    return np.array([np.einsum("ij,ij->", left, right)])

@@ -1,0 +1,45 @@
+"""Platt's scaling, for rows that stand for many clicks."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from models.predictions import Array
+from models.search.classifiers.losses import LOGISTIC
+from models.search.matrices import tally
+
+
+def deal(counts: sparse.csr_array, folds: int, seed: int) -> list[sparse.csr_array]:
+    """Counts that add up to the given ones, with each class's clicks dealt out evenly."""
+    pairs = counts.tocoo()
+    rows, classes = (np.repeat(part, pairs.data.astype(int)) for part in (pairs.row, pairs.col))
+    order = np.lexsort((np.random.default_rng(seed).random(len(rows)), classes))
+    hands = (order[fold::folds] for fold in range(folds))
+    return [tally(rows[hand], classes[hand], counts.shape) for hand in hands]
+
+
+def fit_sigmoids(margins: Array, counts: sparse.csc_array) -> tuple[Array, Array]:
+    """Each class's slope and offset, such that its chance is sigmoid(slope × margin + offset)."""
+    totals = counts.sum(axis=1, dtype=float)
+    fitted = [
+        _sigmoid(np.ascontiguousarray(margins[:, at]), counts[:, [at]].toarray()[:, 0], totals)
+        for at in range(counts.shape[1])
+    ]
+    slopes, offsets = np.array(fitted).T
+    return slopes, offsets
+
+
+def _sigmoid(margins: Array, hits: Array, totals: Array) -> Array:
+    positives, negatives = hits.sum(dtype=float), (totals - hits).sum()
+    # Platt's targets stop short of 0 and 1, which keeps a rare class's sigmoid finite.
+    targets = hits * (positives + 1) / (positives + 2) + (totals - hits) / (negatives + 2)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        scores = point[0] * margins + point[1]
+        terms = LOGISTIC.terms(scores[:, None], targets[:, None], totals[:, None])
+        return terms.value[0], np.array([margins @ terms.slope[:, 0], terms.slope.sum()])
+
+    start = [0, np.log((positives + 1) / (negatives + 1))]
+    # A negative slope would turn the ranking upside down on the word of a few clicks.
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)])
+    return np.asarray(found.x)

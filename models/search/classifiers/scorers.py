@@ -1,0 +1,65 @@
+"""Fitted classifiers. Each maps rows to log scores, rows by classes, up to a constant a row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_softmax
+
+from models.predictions import Array
+from models.search.matrices import tally
+
+Scorer = Callable[[Any], Array]
+# From distinct rows, and each one's clicks on each class.
+Learner = Callable[[Any, sparse.csr_array], Scorer]
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Array  # columns by classes, with the intercepts last
+
+    def __call__(self, features: Any) -> Array:
+        return np.asarray(features @ self.weights[:-1] + self.weights[-1])
+
+
+class Sigmoid(Linear):
+    def __call__(self, features: Any) -> Array:
+        scores = super().__call__(features)
+        # Several times as fast as scipy's log_expit.
+        return np.asarray(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A scorer behind a scikit-learn transformer."""
+
+    transformer: Any
+    scorer: Scorer
+
+    def __call__(self, features: Any) -> Array:
+        return self.scorer(self.transformer.transform(features))
+
+
+class TwoStage:
+    """P(cluster) times P(class within the cluster), each from a classifier of its own."""
+
+    def __init__(
+        self, learn: Learner, features: Any, counts: sparse.csr_array, clusters: Array
+    ) -> None:
+        _, self.cluster = np.unique(clusters, return_inverse=True)
+        size, count = len(clusters), self.cluster.max() + 1
+        self.first = learn(features, counts @ tally(np.arange(size), self.cluster, (size, count)))
+        self.second = []
+        for cluster in np.flatnonzero(np.bincount(self.cluster) > 1):
+            classes = np.flatnonzero(self.cluster == cluster)
+            inside = counts[:, classes]
+            rows = np.flatnonzero(inside.sum(axis=1))
+            self.second.append((classes, learn(features[rows], inside[rows])))
+
+    def __call__(self, features: Any) -> Array:
+        scores = self.first(features)[:, self.cluster]
+        for classes, scorer in self.second:
+            scores[:, classes] += log_softmax(scorer(features), axis=1)
+        return scores

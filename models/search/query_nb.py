@@ -1,0 +1,145 @@
+"""Naive Bayes on the whole query (section IX of the report), with spelling correction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from features.search.periods import interpolate, period_of
+from features.search.spelling import TRUSTED, Speller
+from models.params import param
+from models.predictions import Array
+from models.search.base import BATCH, RankingModel
+from models.search.matrices import (
+    gather,
+    keep_top,
+    scale_rows,
+    shares,
+    tally,
+    top_sparse,
+)
+from models.search.search import Search
+from models.search.shelves import Shelves, distinct, locate
+
+BINS = 6
+CANDIDATES = 30
+# Each of these is worth so many clicks.
+NAME_CLICKS = 0.5
+NEIGHBOUR_CLICKS = 5
+DATE_SMOOTHING = 5
+
+
+@dataclass
+class QueryNB(RankingModel):
+    nearest: bool = param(True, "Fall back on the known queries that share the most words")
+    names: bool = param(True, "Let catalog names act as extra queries")
+    date: bool = param(True, "Use the date as a feature")
+    spelling: bool = param(True, "Correct rare and unknown words")
+    neighbours: int = param(20, "Known queries to fall back on; the report used 1", ge=1)
+
+    def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
+        self.shelves = Shelves(clicks, codes)
+        asked = self.shelves.queries(clicks).with_columns(code=codes, weight=1.0)
+        named = self.shelves.names(self.context.catalog if self.names else None, self.items)
+        if self.spelling:
+            spelt = [asked.drop("code"), named.select("text", "scope", weight=float(TRUSTED))]
+            self.speller = Speller(pl.concat(spelt))
+        pairs = pl.concat([asked, named.with_columns(weight=NAME_CLICKS).select(asked.columns)])
+        typed, at = distinct(pairs.select("scope", "text"))
+        self.known, merged = distinct(self._corrected(typed))
+        size = len(self.items)
+        counts = tally(
+            merged[at],
+            pairs["code"].to_numpy(),
+            (len(self.known), size),
+            pairs["weight"].to_numpy(),
+        )
+        self.item_clicks = counts.sum(axis=0)
+        self.by_words, self.by_numbers, self.by_both = (
+            _Feature(self.known, part, counts) for part in (WORDS, NUMBERS, BOTH)
+        )
+        if self.nearest:
+            self.search = Search(self.known)
+            # Frequent queries weigh more, but far less than in proportion.
+            self.lent = keep_top(scale_rows(counts, counts.sum(axis=1) ** -0.5), CANDIDATES)
+        if self.date:
+            self._fit_dates(clicks["query_day"].to_numpy(), codes)
+
+    def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        typed, query = distinct(self.shelves.queries(clicks))
+        codes, chances = self._by_query(self._corrected(typed))
+        codes, chances = codes[query], chances[query]
+        days = clicks["query_day"].to_numpy()
+        for start in range(0, len(days), BATCH):
+            at = slice(start, start + BATCH)
+            if self.date:
+                lower, share = (part[:, None] for part in interpolate(days[at], *self.period, BINS))
+                items = np.minimum(codes[at], self.clicked)
+                chances[at] *= (
+                    self.lift[items, lower] * (1 - share) + self.lift[items, lower + 1] * share
+                )
+            chances[at] /= np.maximum(chances[at].sum(axis=1, keepdims=True), 1e-30)
+        return codes, chances
+
+    def _corrected(self, queries: pl.DataFrame) -> pl.DataFrame:
+        return (
+            queries.with_columns(text=self.speller.correct(queries)) if self.spelling else queries
+        )
+
+    def _by_query(self, queries: pl.DataFrame) -> tuple[Array, Array]:
+        """Items for each distinct query, before the date is considered."""
+        # P(item) P(words | item) is in proportion to the pair's count.
+        codes, counted = top_sparse(self.by_words.counts_of(queries), CANDIDATES)
+        numbers = self.by_numbers.locate(queries)
+        with_numbers = gather(self.by_numbers.counts, numbers[:, None], codes)
+        counted *= (with_numbers + 0.01) / (self.item_clicks[codes] + 1)
+        rows = np.nonzero(codes >= 0)[0]
+        shape = (len(queries), len(self.items))
+        chances = shares(tally(rows, codes[codes >= 0], shape, counted[codes >= 0]))
+        # Smoothing: where the words never led to an item, the numbers alone still speak for it.
+        chances += 1e-3 * shares(self.by_numbers.counts_of(queries))
+        if self.nearest:
+            near = self.search.nearest(queries, self.neighbours, ge=0, near=0.35)
+            near.data **= 4
+            # The more often this very query was seen, the less its neighbours matter.
+            chances = (
+                self.by_both.counts_of(queries)
+                + chances
+                + NEIGHBOUR_CLICKS * shares(near @ self.lent)
+            )
+        return top_sparse(chances, CANDIDATES)
+
+    def _fit_dates(self, days: Array, codes: Array) -> None:
+        """P(date | item) / P(date) at each bin's edge. The last row serves unclicked items."""
+        self.period = period_of(days)
+        lower, share = interpolate(days, *self.period, BINS)
+        counts = np.zeros((self.clicked + 1, BINS + 1))
+        np.add.at(counts, (codes, lower), 1 - share)
+        np.add.at(counts, (codes, lower + 1), share)
+        overall = (counts.sum(axis=0) + 1) / (len(days) + BINS + 1)
+        smoothed = (counts + DATE_SMOOTHING * overall) / (
+            counts.sum(axis=1, keepdims=True) + DATE_SMOOTHING
+        )
+        self.lift = (smoothed / overall).astype(np.float32)
+
+
+WORDS = pl.col("text").str.replace_all(r"[\p{N} ]", "")
+NUMBERS = pl.col("text").str.extract_all(r"\p{N}+").list.join(" ")
+BOTH = WORDS + " " + NUMBERS
+
+
+class _Feature:
+    """Clicks on each item for each value of one feature of the query."""
+
+    def __init__(self, known: pl.DataFrame, value: pl.Expr, counts: sparse.csr_array) -> None:
+        self.value = value
+        self.values, at = distinct(known.select("scope", value))
+        # One more row, left empty, stands for values that were never seen.
+        self.counts = tally(at, np.arange(len(at)), (len(self.values) + 1, len(at))) @ counts
+
+    def locate(self, queries: pl.DataFrame) -> Array:
+        return locate(queries.select("scope", self.value), self.values)
+
+    def counts_of(self, queries: pl.DataFrame) -> sparse.csr_array:
+        return keep_top(self.counts, CANDIDATES)[self.locate(queries)]

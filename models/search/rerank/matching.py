@@ -1,0 +1,121 @@
+"""Which known queries and catalog names a query resembles. Nothing here reads a label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+from scipy import sparse
+
+from features.search.spelling import TRUSTED, Speller
+from models.predictions import Array, positions
+from models.search.matrices import gather, tally
+from models.search.search import Search
+from models.search.shelves import clean, locate
+
+NAMES = 30
+
+
+@dataclass(frozen=True)
+class Matches:
+    """One row for each distinct query."""
+
+    queries: pl.DataFrame  # scope and text
+    corrected: pl.Series
+    known: Array  # its position among the known queries, or -1
+    by_letters: sparse.csr_array  # similarity to known queries
+    by_words: sparse.csr_array
+    name_letters: sparse.csr_array  # similarity to items' names
+    name_words: sparse.csr_array
+    typed: sparse.csr_array  # the item whose id was typed
+
+    def take(self, at: Array) -> "Matches":
+        return Matches(*(part[at] for part in vars(self).values()))
+
+
+class Matcher:
+    def __init__(
+        self,
+        known: pl.DataFrame,
+        asked: Array,
+        names: pl.DataFrame,
+        ids: pl.Series,
+        neighbours: int,
+    ) -> None:
+        """`asked` says how often each known query was; `names` has scope, text and code."""
+        self.known, self.neighbours = known, neighbours
+        self.ids = pl.DataFrame({"text": clean(ids), "code": np.arange(len(ids), dtype=np.int32)})
+        weighted = [
+            known.with_columns(weight=asked.astype(float)),
+            names.select("scope", "text", weight=float(TRUSTED)),
+        ]
+        self.speller = Speller(pl.concat(weighted))
+        self.by_letters, self.by_words = Search(known, (2, 3, 4)), Search(known)
+        self.name_letters, self.name_words = Search(names, (3,)), Search(names)
+        self.to_items = tally(
+            np.arange(len(names)), names["code"].to_numpy(), (len(names), len(ids))
+        )
+        named = names.unique("code", keep="first", maintain_order=True)
+        at = positions(self.ids["code"], named["code"])
+        self.item_names = pl.concat([named["text"], pl.Series([""])])[at]
+
+    def like_names(self, texts: pl.DataFrame) -> sparse.csr_array:
+        return self.name_letters.nearest(texts, NAMES) @ self.to_items
+
+    def share_words(self, texts: pl.DataFrame, count: int = NAMES) -> sparse.csr_array:
+        return self.name_words.nearest(texts, count) @ self.to_items
+
+    def match(self, queries: pl.DataFrame) -> Matches:
+        corrected = queries.with_columns(text=self.speller.correct(queries))
+        # An id counts where it is the whole query, or a number too long to mean anything else.
+        text = pl.col("text")
+        typed = (
+            queries.select(pl.concat_list(text, text.str.extract_all(r"\d{6,}")).list.unique())
+            .with_row_index()
+            .explode("text")
+            .join(self.ids.filter(text != ""), on="text")
+        )
+        return Matches(
+            queries,
+            corrected["text"],
+            locate(queries, self.known),
+            self.by_letters.nearest(queries, self.neighbours),
+            self.by_words.nearest(corrected, self.neighbours),
+            self.like_names(queries),
+            self.share_words(corrected),
+            tally(
+                typed["index"].to_numpy(), typed["code"].to_numpy(), (len(queries), len(self.ids))
+            ),
+        )
+
+    def compare(self, matches: Matches, query: Array, item: Array) -> dict[str, Array]:
+        """Features of each query against an item's name, worked out once for each distinct pair."""
+        pairs, back = np.unique(query.astype(np.int64) * len(self.ids) + item, return_inverse=True)
+        query, item = np.divmod(pairs, len(self.ids))
+        letters = r"[\p{N} ]"
+        items, place = np.unique(item, return_inverse=True)
+        named = self.item_names[items]
+        texts = matches.corrected.str.replace_all(letters, "")[query].to_list()
+        names = named.str.replace_all(letters, "")[place].to_list()
+        initials = named.str.replace_all(r"(\p{L})\p{L}*| ", "$1")[place].to_list()
+        joined = matches.queries["text"].str.replace_all(" ", "")[query].to_list()
+        numbers = pl.DataFrame(
+            {
+                "asked": matches.corrected.str.extract_all(r"\p{N}+")[query],
+                "named": named.str.extract_all(r"\p{N}+")[place],
+            }
+        ).select(
+            missing=pl.col("asked").list.set_difference("named").list.len(),
+            shared=pl.col("asked").list.set_intersection("named").list.len(),
+            extra=pl.col("named").list.set_difference("asked").list.len(),
+        )
+        found = {
+            "typed": gather(matches.typed, query, item),
+            "name_letters": gather(matches.name_letters, query, item),
+            "name_words": gather(matches.name_words, query, item),
+            "name_partial": process.cpdist(texts, names, scorer=fuzz.partial_ratio),
+            "name_initials": process.cpdist(joined, initials, scorer=fuzz.partial_ratio),
+            "name_length": named.str.len_chars().to_numpy()[place],
+            **{f"numbers_{column.name}": column.to_numpy() for column in numbers},
+        }
+        return {name: values[back] for name, values in found.items()}

@@ -1,0 +1,110 @@
+"""Shelves: the parts of a shop within which a query is matched.
+
+A shelf is a category, or several that sell the same items. Searching shelf by shelf uses the
+row's category, and keeps the work in proportion to the size of the log.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from features.search.normalise import normalise
+from models.catalog import Catalog
+from models.predictions import Array, positions
+from models.search.matrices import top_sparse
+from models.search.search import Search
+
+LONGEST_QUERY = 200  # characters that are read of a query or a name
+SHARED_CLICKS = 0.25  # a category with more of its clicks on others' items joins them
+UNPLACED_LIMIT = 200_000
+
+
+def clean(texts: pl.Series) -> pl.Series:
+    return normalise(texts.str.head(LONGEST_QUERY))
+
+
+class Shelves:
+    def __init__(self, clicks: pl.DataFrame, codes: Array) -> None:
+        self.categories = clicks["category"].unique().sort()
+        category = positions(clicks["category"], self.categories)
+        pairs = pl.DataFrame({"category": category, "code": codes})
+        self.of_category = _merge(pairs, len(self.categories))
+        self.count = int(self.of_category.max()) + 1
+        shelf = self.of_category[category]
+        self.largest = int(np.bincount(shelf).argmax())
+        self.stock = pl.DataFrame({"scope": shelf, "code": codes}).unique().sort("scope", "code")
+        asked = pl.DataFrame({"text": clean(clicks["query"]), "scope": shelf})
+        self.of_query = _commonest(asked, "text", "scope").sort("text")
+
+    def queries(self, clicks: pl.DataFrame) -> pl.DataFrame:
+        """Each row's shelf as `scope`, and its normalised query as `text`.
+
+        A row of an unknown category goes where the most similar query is most often asked.
+        """
+        category = positions(clicks["category"], self.categories)
+        asked = clean(clicks["query"]).to_frame("text")
+        scope = self.of_category[category]
+        if self.count > 1 and (unknown := category < 0).any():
+            texts, at = distinct(asked.filter(unknown).with_columns(scope=0))
+            nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
+            scope[unknown] = np.append(self.of_query["scope"], self.largest)[nearest][at]
+        return asked.with_columns(scope=scope)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.of_query.with_columns(scope=0), (3,))
+
+    def names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
+        """`scope`, `text` and `code` for each named product, on each shelf that may hold it."""
+        if catalog is None:
+            return self.stock.clear().with_columns(text=pl.lit(""))
+        products = catalog.products
+        category = positions(products["category"], self.categories)
+        named = pl.DataFrame(
+            {
+                "scope": np.append(self.of_category, np.int32(-1))[category],
+                "code": positions(products["item"], items),
+                "text": clean(products["name"]),
+            }
+        ).filter(pl.col("text") != "")
+        unclicked = named.join(self.stock, on="code", how="anti")
+        parts = [
+            self.stock.join(named.drop("scope"), on="code"),
+            unclicked.filter(pl.col("scope") >= 0),
+        ]
+        unplaced = unclicked.filter(pl.col("scope") < 0).drop("scope")
+        if len(unplaced) * self.count <= UNPLACED_LIMIT or self.count == 1:
+            parts.append(self.stock.select("scope").unique().join(unplaced, how="cross"))
+        return pl.concat(parts).sort("scope", "code")
+
+
+def distinct(queries: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+    """The distinct rows, in sorted order, and each row's position among them."""
+    found = queries.unique().sort(queries.columns)
+    return found, locate(queries, found)
+
+
+def locate(rows: pl.DataFrame, known: pl.DataFrame) -> Array:
+    """Where each row stands among the distinct `known` ones, or -1."""
+    table = known.select(rows.columns).with_columns(at=pl.int_range(pl.len(), dtype=pl.Int32))
+    found = rows.join(table, on=rows.columns, how="left", maintain_order="left")
+    return found["at"].fill_null(-1).to_numpy()
+
+
+def _commonest(pairs: pl.DataFrame, key: str, value: str) -> pl.DataFrame:
+    counted = pairs.group_by(key, value).len().sort("len", value, descending=[True, False])
+    return counted.unique(key, keep="first", maintain_order=True).drop("len")
+
+
+def _merge(pairs: pl.DataFrame, count: int) -> Array:
+    """Each category's shelf, from the `category` and `code` of every click."""
+    homes = _commonest(pairs, "code", "category").rename({"category": "home"})
+    away = pairs.join(homes, on="code").filter(pl.col("category") != pl.col("home"))
+    clicks = np.bincount(pairs["category"], minlength=count)
+    lent = np.bincount(away["category"].to_numpy(), minlength=count)
+    shelf = np.arange(count)
+    for category, home in _commonest(away, "category", "home").sort("category").iter_rows():
+        if lent[category] > SHARED_CLICKS * clicks[category]:
+            shelf[shelf == shelf[category]] = shelf[home]
+    return np.unique(shelf, return_inverse=True)[1].astype(np.int32)

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+from competition.contests.study import Plan
+from competition.contests.xbox import curves as ranking_curves
+from competition.contests.xbox.study import REPORT
+from competition.core.parallel import Workers
+from competition.data.load import load
+from competition.runs import cross_validation as evaluation
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
+from competition.runs.store import Store
+
+SMALL = ("study", "xbox", "--folds", 2, "--sample", 300)
+
+
+def test_runs_every_model_of_the_report(podium):
+    found = podium(*SMALL, "--json").json
+    [table] = found["tables"]
+    assert "300 generated rows" in table["title"]
+    assert {row["model"]: row["report"] for row in table["rows"]} == REPORT
+    assert all(0.2 < row["score"] < 1 and 0 < row["se"] < 0.1 for row in table["rows"])
+    figures = [Path(figure) for figure in found["figures"]]
+    names = ["learning-curve-letters-nb", "learning-curve-query-nb", "eigenvalues"]
+    assert [figure.stem for figure in figures] == names
+    assert all(figure.read_bytes().startswith(b"\x89PNG") for figure in figures)
+
+
+def test_continues_after_an_interruption(podium, monkeypatch):
+    fitted, fit_and_predict = [], evaluation.fit_and_predict
+
+    def watched(data, fit, threads):
+        fitted.append(type(fit.model).__name__)
+        if fitted == ["NaiveBayes", "NaiveBayes", "SVM"]:
+            raise KeyboardInterrupt
+        return fit_and_predict(data, fit, threads)
+
+    monkeypatch.setattr(evaluation, "fit_and_predict", watched)
+    arguments = (*SMALL, "--model", "letters-nb", "--model", "words-svm")
+    assert podium(*arguments).code != 0
+    finished = podium(*arguments)
+    assert fitted[3:] == ["SVM", "SVM"]
+    monkeypatch.setattr(ranking_curves, "fit_and_predict", watched)
+    assert podium(*arguments).out == finished.out
+    assert len(fitted) == 5
+
+
+def test_a_curve_ends_at_the_cross_validated_score(tmp_path):
+    data = load("xbox")
+    spec, folds = make_spec(data.contest, "letters-nb"), make_folds(data, 2)
+    plan = Plan(tmp_path, Store(tmp_path), Workers())
+    points = ranking_curves.learning_curve(data, spec, folds, plan)
+    [run] = evaluation.evaluate(data, [spec], folds)
+    assert points[-1].rows == len(data.train) / 2
+    assert points[-1].validation == pytest.approx(run.score, abs=1e-4)
+    assert points[0].training > points[0].validation < points[-1].validation
+
+
+def test_refuses_a_mistyped_model_and_a_file_for_the_folder(podium, tmp_path):
+    assert "Did you mean 'letters-nb'" in podium(*SMALL, "--model", "letter-nb").err
+    (tmp_path / "taken").write_text("mine")
+    assert "not a folder" in podium(*SMALL, "--out", "taken").err

@@ -1,0 +1,113 @@
+"""Fits in several processes, and on a real Dask scheduler with two workers on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from competition.core import dask as cluster
+from competition.runs.store import Store
+
+# A worker whose folder holds the file `doomed` is killed in the middle of this model's fit.
+DYING = """
+import os, pathlib
+from features import SIZE
+
+class Dying:
+    def fit(self, rows, labels):
+        if pathlib.Path("doomed").exists():
+            pathlib.Path("doomed").rename("killed")
+            os.kill(os.getpid(), 9)
+        self.best = list(labels.value_counts().sort_index().nlargest(SIZE).index)
+
+    def predict(self, rows):
+        return [self.best] * len(rows)
+"""
+
+
+@pytest.fixture
+def scheduler(tmp_path_factory):
+    """Its address, and the workers' folders, which hold neither the data nor the model."""
+    dask, home = Path(sys.executable).with_name("dask"), tmp_path_factory.mktemp("scheduler")
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", home / "address.json"]
+    folders = [tmp_path_factory.mktemp("worker") for _ in range(2)]
+    processes = [subprocess.Popen([dask, "scheduler", "--port", "0", *local], cwd=home)]
+    try:
+        for folder in folders:
+            worker = [dask, "worker", "--no-nanny", "--nthreads", "1", *local]
+            processes.append(subprocess.Popen(worker, cwd=folder))
+        from distributed import Client
+
+        for _ in range(600):
+            if (home / "address.json").exists() and (home / "address.json").read_text():
+                break
+            time.sleep(0.1)
+        address = json.loads((home / "address.json").read_text())["address"]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, folders
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def predictions(podium, data, runs, models, *more):
+    named = [part for model in models for part in ("--model", model)]
+    result = podium("cv", "xbox", "--data", data, "--folds", 3, "--runs", runs, *named, *more)
+    assert result.code == 0, result.err
+    return {
+        run.info.id: (run.oof.to_frame().rows(), run.test.to_frame().rows(), run.info.scores)
+        for run in Store(Path(runs)).runs("xbox")
+    }
+
+
+@pytest.fixture
+def models(podium):
+    Path("mine.py").write_text(DYING)
+    Path("features.py").write_text("SIZE = 4")
+    return ["mine.py:Dying", "query-nb", "rerank"]
+
+
+def test_processes_give_the_local_results(podium, small_log, models):
+    local = predictions(podium, small_log, "local", models)
+    assert len(local) == 3
+    assert predictions(podium, small_log, "spread", models, "--jobs", 2) == local
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_dies(
+    podium, small_log, models, scheduler
+):
+    address, folders = scheduler
+    (folders[0] / "doomed").touch()
+    remote = predictions(podium, small_log, "remote", models, "--scheduler", address)
+    assert (folders[0] / "killed").exists()
+    assert remote == predictions(podium, small_log, "local", models)
+
+
+def test_a_worker_with_other_versions_is_refused():
+    with pytest.raises(cluster.InputError, match="A worker has numpy"):
+        cluster._work(cluster._build() | {"numpy": "1.0"}, b"", b"")
+
+
+def test_no_scheduler_is_a_clear_error(podium, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        result = podium("cv", "xbox", "--model", "popular", "--scheduler", address)
+    assert result.code == 2 and "No Dask scheduler answers" in result.err
+
+
+def test_a_failing_fit_stops_the_other_processes_quietly(podium, small_log):
+    Path("mine.py").write_text("class M:\n def fit(self, *_): 1 / 0\n def predict(self, _): pass")
+    command = [Path(sys.executable).with_name("podium"), "cv", "xbox", "--data", small_log]
+    command += ["--model", "mine.py:M", "--folds", "12", "--jobs", "2"]
+    stopped = subprocess.run(command, capture_output=True, text=True)
+    assert stopped.returncode == 2 and "ZeroDivisionError" in stopped.stderr
+    assert stopped.stderr.count("Traceback") == 1

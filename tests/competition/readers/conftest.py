@@ -1,0 +1,30 @@
+import pytest
+
+from competition.contests.bikes import BIKES
+from competition.data.assemble import contest_columns
+from competition.readers.table import read_table
+from models.errors import InputError
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read text or bytes as a table, by default one of ads."""
+
+    def run(content, columns=None, name="t.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, columns or contest_columns(BIKES), **options)
+
+    return run
+
+
+@pytest.fixture
+def refusal(read):
+    """The message with which a table is refused."""
+
+    def run(*arguments, **options):
+        with pytest.raises(InputError) as error:
+            read(*arguments, **options)
+        return str(error.value)
+
+    return run

@@ -1,0 +1,104 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.stack_tables import compare
+from competition.data.load import load
+from competition.runs.cross_validation import Fit, fit_and_predict
+from competition.runs.folds import make_folds
+from models import registry
+from models.ads.stack.model import Stack
+
+SWITCHES = [name for name, value in Stack().parameters().items() if isinstance(value, bool)]
+EVERYTHING = dict.fromkeys(SWITCHES, True)
+
+
+def keeping(data, rows):
+    return replace(data, train=data.train.filter(rows), labels=data.labels.filter(rows))
+
+
+@pytest.mark.parametrize("split", ["time", "random"])
+def test_removing_later_ads_changes_nothing(ads, fit, split):
+    if split == "random":
+        training = np.arange(len(ads.train)) % 3 > 0
+        ads = replace(keeping(ads, training), test=ads.train.filter(~training))
+    earlier = (ads.test["posted"] <= ads.test["posted"].median()).to_numpy()
+    cut = replace(ads, test=ads.test.filter(earlier))
+    whole = fit("stack", ads, **EVERYTHING).predict(ads.test).values
+    assert (fit("stack", cut, **EVERYTHING).predict(cut.test).values == whole[earlier]).all()
+
+
+def test_earlier_unlabelled_ads_are_history(ads, fit):
+    last = ads.test.filter(pl.col("seller").str.starts_with("dealer")).sort("posted")[-1:]
+    alone = fit("stack", replace(ads, test=last)).predict(last).values
+    assert alone != fit("stack", ads).predict(last).values
+
+
+def test_without_a_time_there_is_no_history(ads, fit):
+    contest = replace(ads.contest, roles=replace(ads.contest.roles, time=None))
+    timeless = replace(ads, contest=contest)
+    model = fit("stack", timeless, **EVERYTHING)
+    assert not [name for name in model.inputs.names if "seller" in name or "similar" in name]
+    alone = fit("stack", replace(timeless, test=None), **EVERYTHING)
+    assert (alone.predict(ads.test).values == model.predict(ads.test).values).all()
+
+
+@pytest.mark.parametrize("delay", [28, 5])
+def test_an_outcome_is_known_only_after_the_delay(ads, fit, delay):
+    inputs = fit("stack", ads, delay=delay, trees=False).inputs
+    dealer = ads.train.filter(seller="dealer0").sort("posted")
+    ripe = pl.col("posted") + timedelta(days=delay)
+    asked = pl.concat(dealer[-1:].with_columns(ripe + timedelta(seconds=s)) for s in (-1, 0, 10**8))
+    known = inputs.transform(asked).table[:, inputs.names.index("seller's known outcomes")]
+    assert known.tolist() == [len(dealer) - 1, len(dealer), len(dealer)]
+
+
+def test_words_of_unlabelled_rows_stay_unknown(ads, fit):
+    odd = replace(ads, test=ads.test.with_columns(title=pl.lit("zeppelin")))
+    titles = fit("stack", odd, trees=False).inputs.words[0]
+    assert titles.knows("kestrova")
+    assert not titles.knows("zeppelin")
+
+
+def test_brands_are_learnt(ads, fit):
+    brands = fit("stack", ads, brand=True, trees=False).inputs.brands
+    assert len(brands) == 8
+    assert "kestrova" in brands
+
+
+def test_any_switch_may_be_the_only_one(ads, fit):
+    small = keeping(ads, np.arange(len(ads.train)) < 120)
+    for name in SWITCHES:
+        only = {"trees": name in ("brand", "components"), name: True}
+        model = fit("stack", small, **dict.fromkeys(SWITCHES, False) | only)
+        values = model.predict(ads.test).values
+        assert np.isfinite(values).all()
+        assert name in ("trees", "brand") or len(set(values)) > 1, name
+
+
+def test_finds_the_signal_and_none_in_shuffled_labels(ads, fit):
+    early = (ads.train["posted"] < ads.train["posted"].quantile(0.6)).to_numpy()
+    for labels, least, most in ((ads.labels, 0.65, 1), (ads.labels.shuffle(0), 0.38, 0.62)):
+        model = fit("stack", keeping(replace(ads, labels=labels), early))
+        values = model.predict(ads.train.filter(~early)).values
+        assert least < roc_auc_score(labels.filter(~early), values) < most
+
+
+@pytest.mark.parametrize("kind", ["passengers", "products"])
+def test_about_as_good_as_lightgbm_on_a_small_table(kind):
+    ours, theirs = compare(kind, 600)
+    assert ours > theirs - 0.01 > 0.65
+
+
+def test_real_ads_last_fifth(shared):
+    data = load("bikes", shared / "bikes")
+    folds = make_folds(data, 4)
+    job = Fit(registry.create("binary", "stack"), folds.training(3), folds.held_out(3))
+    values, truth = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.scored]
+    assert roc_auc_score(truth, values) > 0.76
+    gaps = [(values - truth)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
+    assert np.abs(gaps).mean() < 0.06

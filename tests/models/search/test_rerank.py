@@ -1,0 +1,96 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks import big_log
+from competition import cv, load
+from competition.core.metrics import find_metric
+from competition.runs.cross_validation import Fit, fit_and_predict
+from competition.runs.folds import make_folds
+from models.search.rerank import model as rerank
+from models.search.shelves import Shelves
+
+
+@pytest.fixture(scope="module")
+def data():
+    return load("xbox")
+
+
+def one_fold(data, model=None):
+    folds = make_folds(data, 3)
+    fit = Fit(model or rerank.Rerank(), folds.training(0), folds.held_out(0))
+    return fit_and_predict(data, fit, 1)[0], folds.held_out(0)
+
+
+def test_labels_of_the_scored_rows_cannot_change_their_predictions(data):
+    before, scored = one_fold(data)
+    labels = data.labels.clone().scatter(
+        np.flatnonzero(scored), data.labels.filter(scored).reverse()
+    )
+    assert (labels != data.labels).mean() > 0.25
+    after, _ = one_fold(replace(data, labels=labels))
+    assert after.to_frame().equals(before.to_frame())
+
+
+def test_shuffled_labels_score_no_better_than_popular(data):
+    # Without the catalog, whose names would find the right item with no labels at all.
+    shuffled = replace(data, labels=data.labels.shuffle(0), catalog=None)
+    popular = cv(shuffled, "popular", folds=3, runs=None)
+    found = cv(shuffled, "rerank", folds=3, runs=None)
+    assert found.score < popular.score + 2 * popular.info.scores["se"]
+    truly = find_metric("map@5").score(data.labels, found.oof)
+    assert truly < popular.score + 4 * popular.info.scores["se"]
+
+
+def test_it_beats_query_nb_and_its_probabilities_are_calibrated(data):
+    found = cv(data, "rerank", folds=3, runs=None)
+    assert found.score > cv(data, "query-nb", folds=3, runs=None).score
+    hits = (found.oof.top(1).list.first() == data.labels).mean()
+    assert found.oof.scores[:, 0].mean() == pytest.approx(hits, abs=0.04)
+
+
+def test_without_user_and_delay_those_columns_change_nothing(data):
+    live = rerank.Rerank(user=False, delay=False, trees=10, networks=1)
+    mixed = data.train.with_columns(pl.col("user", "click_time").shuffle(1))
+    assert (
+        one_fold(replace(data, train=mixed), live)[0]
+        .to_frame()
+        .equals(one_fold(data, live)[0].to_frame())
+    )
+
+
+def test_another_shop_in_several_blocks(tmp_path, monkeypatch):
+    for name, size in {"TRAIN_ROWS": 1500, "TEST_ROWS": 500, "PRODUCTS": 900}.items():
+        monkeypatch.setattr(big_log, name, size)
+    monkeypatch.setattr(rerank, "BLOCK_ROWS", 500)
+    big_log.write(tmp_path, 1)
+    shop, answers = (
+        load("xbox", tmp_path),
+        pl.read_csv(tmp_path / "answers.csv", infer_schema=False),
+    )
+    model = rerank.Rerank(inner_folds=4).fit(shop.train, shop.labels, shop.context(threads=2))
+    assert model.blocks == 3
+    assert find_metric("map@5").score(answers["sku"], model.predict(shop.test)) > 0.8
+
+
+def test_categories_that_sell_the_same_items_share_a_shelf():
+    clicks = pl.DataFrame({"category": list("aaabbcc"), "query": [""] * 7})
+    shelves = Shelves(clicks, np.array([0, 0, 1, 0, 1, 2, 3], dtype=np.int32))
+    assert shelves.of_category.tolist() == [0, 0, 1]
+
+
+def test_missing_lightgbm_says_what_to_install(podium, small_log, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    result = podium("submission", "xbox", "--data", small_log)
+    assert result.code == 2
+    assert "brew install libomp" in result.err
+
+
+def test_one_real_fold(shared):
+    real = load("xbox", shared / "xbox")
+    folds = make_folds(real)
+    found, _ = fit_and_predict(real, Fit(rerank.Rerank(), folds.training(0), folds.held_out(0)), 1)
+    assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.held_out(0)), found) < 0.82
