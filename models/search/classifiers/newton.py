@@ -20,8 +20,9 @@ from models.search.classifiers.losses import SOFTMAX, Loss
 log = logging.getLogger("podium")
 
 BLOCK = 32  # classes solved together; fixed, so that threads cannot change the result
-TOLERANCE = 1e-6  # stop when a step promises less than this share of the objective
-ROUGHLY, CLOSELY = 0.05, 1e-4  # the share of its squared residual that a step may leave
+TOLERANCE = 1e-9  # stop when the squared gradient is less than this share of the objective
+ROUNDING = 1e-13  # a change in the objective below this share of it cannot be measured
+ROUGHLY = 0.05  # the share of its squared residual that a step may leave
 STEPS, INNER_STEPS, HALVINGS = 200, 50, 30
 DAMPING = 0.01  # times the gradient's length; keeps rare classes from leaping in early steps
 
@@ -59,13 +60,15 @@ def _minimise(summed: SummedLoss) -> Array:
     objective = summed.value(weights) + dot(weights, weights) / 2
     for _ in range(STEPS):
         gradient = weights + summed.gradient()
-        step = _newton_step(summed, gradient, dot, TOLERANCE * objective)
+        # The penalty makes the objective strongly convex, so the gradient bounds what is left to
+        # gain. What a Newton step promises does not: rows on the hinge's kink shorten the step,
+        # and rounding, which differs by processor, decides which rows those are.
+        done = dot(gradient, gradient) <= TOLERANCE * objective
+        if done.all():
+            return solved
+        step = _newton_step(summed, gradient, dot, done)
         promise = -dot(gradient, step)
-        done = promise <= TOLERANCE * objective
         if done.any():
-            solved[:, unsolved] = weights + step
-            if done.all():
-                return solved
             summed.keep(~done)
             unsolved, weights, step, objective, promise = (
                 part.compress(~done, axis=-1)
@@ -75,7 +78,7 @@ def _minimise(summed: SummedLoss) -> Array:
         for _ in range(HALVINGS):
             moved = weights + length * step
             objective = summed.value(moved) + dot(moved, moved) / 2
-            too_long = before - objective < 1e-4 * length * promise
+            too_long = before - objective < 1e-4 * length * promise - ROUNDING * before
             if not too_long.any():
                 break
             length[too_long] /= 2
@@ -84,7 +87,7 @@ def _minimise(summed: SummedLoss) -> Array:
     return solved
 
 
-def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, little: Array) -> Array:
+def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, done: Array) -> Array:
     ridge = 1 + DAMPING * np.sqrt(dot(gradient, gradient))
     divide, competing = summed.preconditioner(ridge), summed.loss is SOFTMAX
     if summed.design.narrow and not competing:
@@ -98,7 +101,7 @@ def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, little: Array) -
         divided = divide(vectors - vectors.mean(axis=1, keepdims=True))
         return np.asarray(divided - divided.mean(axis=1, keepdims=True))
 
-    return _conjugate(times, centred if competing else divide, -gradient, dot, little)
+    return _conjugate(times, centred if competing else divide, -gradient, dot, done)
 
 
 def _conjugate(
@@ -106,12 +109,9 @@ def _conjugate(
     divide: Callable[[Array], Array],
     target: Array,
     dot: Dot,
-    little: Array,
+    done: Array,
 ) -> Array:
-    """Preconditioned conjugate gradients, for every problem at once, and only roughly.
-
-    A step that promises `little` ends the fit, so such a step is worked out more closely.
-    """
+    """Preconditioned conjugate gradients, for every problem at once, and only roughly."""
     solution, residual, search = np.zeros_like(target), target, divide(target)
     size = first = dot(residual, search)
     for _ in range(INNER_STEPS):
@@ -121,7 +121,7 @@ def _conjugate(
         residual = residual - length * bent
         divided = divide(residual)
         size, before = dot(residual, divided), size
-        if (size <= first * np.where(dot(target, solution) > little, ROUGHLY, CLOSELY)).all():
+        if (done | (size <= first * ROUGHLY)).all():
             break
         search = divided + size / np.maximum(before, 1e-300) * search
     return solution

@@ -49,6 +49,17 @@ def test_one_versus_rest_equals_liblinear(log, loss, plain, C):
     assert weights.tobytes() == newton.one_versus_rest(distinct, counts, loss, C, 2).tobytes()
 
 
+def test_the_order_of_the_sums_does_not_move_the_solution(log):
+    # Another order of rows rounds differently, as another processor does.
+    distinct, counts, rows, _ = log
+    orders = [np.random.default_rng(seed).permutation(50) for seed in range(6)]
+    margins = [
+        Linear(newton.one_versus_rest(distinct[order], counts[order], SQUARED_HINGE, 3))(rows)
+        for order in orders
+    ]
+    assert np.ptp(margins, axis=0).max() < 2e-3
+
+
 def test_softmax_equals_scikit_learn(log):
     distinct, counts, rows, labels = log
     ones = np.column_stack([rows, np.ones(len(rows))])  # our intercept is penalised too
