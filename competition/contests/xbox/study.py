@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from competition.contests.figures import save
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.contests.xbox.curves import draw_curve, learning_curve
+from competition.contests.xbox.references import REPORT, references
 from competition.core.dataset import Dataset
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
@@ -18,23 +19,6 @@ from models.errors import InputError
 from models.roles import ROW
 from models.search.clustering import MOST_CLUSTERS, cluster_products
 
-# MAP@5 as Mandayam and Shenoy give it, or their verdict where they give no figure.
-REPORT: dict[str, float | str] = {
-    "letters-nb": 0.267,
-    "letters-logistic": 0.740,
-    "bigrams-logistic": "no gain",
-    "letters-date-logistic": 0.745,
-    "letters-softmax": 0.743,
-    "letters-svm": 0.629,
-    "letters-svm-rbf": 0.622,
-    "letters-svm-platt": "proposed",
-    "words-logistic": 0.510,
-    "words-svm": 0.340,
-    "clusters-logistic": "no gain",
-    "clusters-svm": "no gain",
-    "query-exact-nb": 0.72,
-    "query-nb": 0.753,
-}
 CURVES = ("letters-nb", "query-nb")
 
 
@@ -42,6 +26,7 @@ def study(data: Dataset, plan: Plan) -> Findings:
     specs = [make_spec(data.contest, name) for name in dict.fromkeys(plan.models or REPORT)]
     if plan.figures and plan.out.exists() and not plan.out.is_dir():
         raise InputError(f"{plan.out} is not a folder. Give --out a folder for the figures.")
+    published = REPORT if references(data) else {}
     data = _sample(data, plan)
     folds = make_folds(data, plan.folds, seed=plan.seed)
     runs = evaluate(data, specs, folds, plan.store, plan.seed, 1, plan.workers, progress=True)
@@ -49,17 +34,18 @@ def study(data: Dataset, plan: Plan) -> Findings:
     rows: list[dict[str, object]] = [
         {
             "model": run.info.model,
-            "report": REPORT.get(run.info.model),
+            "report": published.get(run.info.model),
             "score": run.score,
             "se": run.info.scores["se"],
             "seconds": round((run.info.seconds or 0) / fits, 2),
         }
         for run in runs
     ]
-    notes = [
-        "report: Mandayam and Shenoy's MAP@5 on the Xbox contest. score: ours, out of fold, with "
-        "its standard error. seconds: one fit with its predictions."
-    ]
+    notes = ["score: out of fold, with its standard error. seconds: one fit with its predictions."]
+    if published:
+        notes.append("report: Mandayam and Shenoy's MAP@5 on the contest's hidden rows.")
+    else:
+        notes.append("report: empty, because this is not the Xbox contest's own log.")
     if data.catalog is None and any(spec.name.startswith("clusters-") for spec in specs):
         notes.append("The data has no catalog, so each product is a cluster of its own.")
     figures = []

@@ -1,10 +1,13 @@
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from competition.contests.study import Plan
 from competition.contests.xbox import curves as ranking_curves
-from competition.contests.xbox.study import REPORT
+from competition.contests.xbox.references import references
 from competition.core.parallel import Workers
 from competition.data.load import load
 from competition.runs import cross_validation as evaluation
@@ -19,12 +22,39 @@ def test_runs_every_model_of_the_report(podium):
     found = podium(*SMALL, "--json").json
     [table] = found["tables"]
     assert "300 generated rows" in table["title"]
-    assert {row["model"]: row["report"] for row in table["rows"]} == REPORT
+    registered = {model["name"] for model in podium("models", "xbox", "--json").json}
+    methods = {name for name in registered if not name.startswith(("rerank", "popular"))}
+    assert {row["model"] for row in table["rows"]} == methods
+    assert all(row["report"] is None for row in table["rows"])
     assert all(0.2 < row["score"] < 1 and 0 < row["se"] < 0.1 for row in table["rows"])
     figures = [Path(figure) for figure in found["figures"]]
     names = ["learning-curve-letters-nb", "learning-curve-query-nb", "eigenvalues"]
     assert [figure.stem for figure in figures] == names
     assert all(figure.read_bytes().startswith(b"\x89PNG") for figure in figures)
+
+
+def test_the_real_log_gets_the_reports_figures(podium, shared):
+    models = ("--model", "letters-nb", "--model", "query-nb")
+    found = podium(*SMALL, *models, "--data", shared / "xbox", "--no-figures", "--json").json
+    assert [row["report"] for row in found["tables"][0]["rows"]] == [0.267, 0.753]
+
+
+def test_published_scores_go_with_the_organisers_log_alone(small_log):
+    # A generated log with the facts by which the organiser's is known.
+    shop = load("xbox", small_log)
+    times = pl.datetime_range(datetime(2011, 8, 11), datetime(2011, 10, 31), "4m", eager=True)
+    train = shop.train.sample(len(times), with_replacement=True, seed=0)
+    labels = pl.Series(["9854804" if row % 14 == 0 else "1" for row in range(len(times))])
+    alike = replace(shop, train=train.with_columns(click_time=times), labels=labels)
+    assert references(alike)["contest winner"] == 0.789
+    a_year_later = alike.train.with_columns(pl.col("click_time").dt.offset_by("1y"))
+    for other in (
+        shop,
+        replace(alike, train=a_year_later),
+        replace(alike, labels=labels.replace("9854804", "2")),
+        replace(alike, train=alike.train[::9], labels=labels[::9]),
+    ):
+        assert references(other) == {}
 
 
 def test_continues_after_an_interruption(podium, monkeypatch):
