@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from competition.contests.bikes.scraper.collection import Collection, Tracked, open_collection
 from competition.contests.bikes.scraper.labelling import DAYS
+from competition.contests.bikes.scraper.missing import MissingAds
 from competition.contests.bikes.scraper.pages import (
     PAGE_LIMIT,
     Ad,
@@ -49,17 +50,20 @@ def collect_site(url: str, folder: Path, manners: Manners) -> Tally:
             if isinstance(first := site.page(url), Search):
                 for result in _results(site, url, first):
                     results[result.id] = result.url
+        missing = MissingAds(collection, results, first)
         queue = _queue(collection.ads, results)
         here = [(name, link) for name, link in queue if origin_of(link) == site.origin]
         tally = Tally(unchecked=len(here), off_site=len(queue) - len(here))
-        with suppress(CapReached):
-            for name, link in here:
-                page = site.page(link)
-                if page == first == Ended("gone"):  # the site has moved, or is broken
-                    page = Unknown("its page is missing, and so is the page of results")
-                _note(collection, tally, name, link, page, today())
-                tally.unchecked -= 1
-        collection.state.save()
+        try:
+            with suppress(CapReached):
+                for name, link in missing.with_probe_first(here):
+                    if page := missing.screen(name, site.page(link), today()):
+                        _note(collection, tally, name, link, page, today())
+                    tally.unchecked -= 1
+            for name, page, day in missing.settle():
+                _note(collection, tally, name, "", page, day)
+        finally:
+            collection.state.save()
     tally.requests = site.requests
     if site.visits.requests >= manners.daily_cap:
         log.warning("The daily cap of %d requests is reached.", manners.daily_cap)

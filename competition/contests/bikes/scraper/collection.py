@@ -17,7 +17,7 @@ from competition.contests.bikes.scraper.sightings import COLUMNS as POLL_COLUMNS
 from competition.contests.bikes.scraper.sightings import histories, read_sightings
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, read_state
 from competition.readers.archives import Source
-from competition.readers.formulas import guarded
+from competition.readers.formulas import guarded, unguarded
 from competition.readers.table import Column, companion, read_table
 from models.errors import InputError
 
@@ -33,6 +33,7 @@ COLUMNS = (
     Column("post_id", "category", required=False, empty=True),
 )
 NAMES = [column.name for column in COLUMNS]
+GUARDED = ("title", "body", "region", "url")  # a stranger's text, which could be a formula
 
 
 @dataclass
@@ -53,7 +54,9 @@ class Collection:
         ads, polls = self._find(ADS), self._find(SIGHTINGS)
         if ads:
             beside = companion(polls, POLL_COLUMNS, "utf-8")
-            for row in read_table(ads, COLUMNS, empty=True, beside=beside).iter_rows(named=True):
+            table = read_table(ads, COLUMNS, empty=True, beside=beside)
+            table = table.with_columns(unguarded(table[name]) for name in GUARDED if name in table)
+            for row in table.iter_rows(named=True):
                 posted = row["posted"].date() if row.get("posted") else None
                 self.ads[row["id"]] = Tracked(row.get("url"), posted)
         if polls:
@@ -71,7 +74,7 @@ class Collection:
     def add(self, name: str, url: str, ad: Ad, day: date) -> str | None:
         """Keep a new ad as listed on that day, or else tell why it cannot be kept."""
         row = {**asdict(ad), "id": name, "url": url}
-        for key in ("title", "body", "region", "url"):
+        for key in GUARDED:
             row[key] = guarded(pl.Series([row[key]])).item()
         with TemporaryDirectory() as scratch:  # one odd ad must not make ads.csv unreadable
             sheet.append(trial := Path(scratch, ADS), NAMES, [row])
@@ -91,6 +94,8 @@ class Collection:
             sheet.append(self.folder / SIGHTINGS, list(row), [*self.implied, row], filler="listed")
             self.implied = []
             self.recorded.add((name, day, status))
+        if self.state.missing.get(name, date.max) <= day:
+            del self.state.missing[name]
 
     def _find(self, name: str) -> Source | None:
         found = Source.at(self.folder).find(name)

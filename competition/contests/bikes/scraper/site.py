@@ -58,11 +58,19 @@ class NoReply(Exception):
     pass
 
 
+class Redirected(NoReply):
+    """To another site, which is never fetched."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(f"it redirects to {url[:200]}, which is on another site")
+        self.origin = origin_of(url)
+
+
 class Site:
     def __init__(self, url: str, state: State, manners: Manners) -> None:
         if not (origin := origin_of(url)):
             raise InputError(f"{url!r} is not an http or https address of a page of results.")
-        self.origin, self.state, self.manners = origin, state, manners
+        self.url, self.origin, self.state, self.manners = url, origin, state, manners
         self.visits = state.sites.setdefault(origin, Visits())
         self.robots = Protego.parse("")
         self.requests = 0
@@ -76,9 +84,13 @@ class Site:
             if reply.status == 200 and len(reply.content) > PAGE_LIMIT:
                 raise NoReply(f"it is larger than the limit of {PAGE_LIMIT >> 20} MiB")
         except NoReply as error:
+            advice = "Check the address, or try again later."
+            if isinstance(error, Redirected) and error.origin:
+                moved = error.origin + _request(self.url).path_url
+                advice = f"If the site has moved, collect from {moved}"
             raise InputError(
                 f"Cannot read {self.origin}/robots.txt: {error}. Nothing is fetched without it. "
-                "Check the address, or try again later."
+                f"{advice}"
             ) from error
         if reply.status == 200:
             self.robots = Protego.parse(reply.content.decode("utf-8-sig", "replace"))
@@ -120,6 +132,8 @@ class Site:
                 url = urljoin(reply.url, reply.headers["Location"])
             except ValueError:
                 raise NoReply("it redirects to something that is not an address") from None
+            if origin_of(url) != self.origin:
+                raise Redirected(url)
         raise NoReply(f"it redirects more than {REDIRECTS} times")
 
     def _send(self, url: str) -> Reply:
@@ -136,8 +150,12 @@ class Site:
             # An adapter, unlike a session, follows no redirect and uses no proxy or password file.
             with adapter.send(request, stream=True, timeout=timeout) as response:
                 status, content = response.status_code, bytearray()
+                wait = _seconds(response.headers.get("Retry-After", ""))
                 if status in (403, 429):
-                    self._stop(status, response.headers.get("Retry-After", ""))
+                    advice = "Check the site's terms, and use a longer --delay."
+                    self._stop(status, max(wait, DAY), advice)
+                if status == 503 and wait > 0:
+                    self._stop(status, wait, "Try again then.")
                 while status in (200, *MISSING) and len(content) <= PAGE_LIMIT:
                     if not (block := response.raw.read1(2**16, decode_content=True)):
                         break
@@ -157,7 +175,7 @@ class Site:
         """Wait, and count the request before it is sent, so that a kill cannot hide it."""
         visits = self.visits
         if time.time() < visits.stopped_until:
-            raise InputError(f"{self.origin} refused an earlier pass. {self._pause()}")
+            raise InputError(f"{self.origin} stopped an earlier pass. {self._pause()}")
         if visits.day != (day := today().isoformat()):
             visits.day, visits.requests = day, 0
         if visits.requests >= self.manners.daily_cap:
@@ -169,20 +187,25 @@ class Site:
         self.state.save()
         self.requests += 1
 
-    def _stop(self, status: int, retry_after: str) -> None:
-        wait = float(retry_after) if retry_after.strip().isdecimal() else 0
-        with suppress(ValueError, OverflowError):
-            wait = parsedate_to_datetime(retry_after).timestamp() - time.time()
-        self.visits.stopped_until = time.time() + min(max(wait, DAY), 365 * DAY)
+    def _stop(self, status: int, wait: float, advice: str) -> None:
+        self.visits.stopped_until = time.time() + min(wait, 365 * DAY)
         self.state.save()
         raise InputError(
             f"{self.origin} answered {status}, so the pass has stopped. What it had read is kept. "
-            f"{self._pause()} Check the site's terms, and use a longer --delay."
+            f"{self._pause()} {advice}"
         )
 
     def _pause(self) -> str:
         until = datetime.fromtimestamp(self.visits.stopped_until, UTC)
-        return f"No request goes there until {until:%Y-%m-%d %H:%M} UTC."
+        return f"No request goes there until {until:%Y-%m-%d %H:%M:%S} UTC."
+
+
+def _seconds(retry_after: str) -> float:
+    """The wait that the header asks for, as a number of seconds or as a date."""
+    with suppress(ValueError, OverflowError):
+        until = parsedate_to_datetime(retry_after)
+        return until.replace(tzinfo=until.tzinfo or UTC).timestamp() - time.time()
+    return float(retry_after) if retry_after.strip().isdecimal() else 0
 
 
 def today() -> date:

@@ -1,13 +1,14 @@
-"""collect.json: the format of a folder of collected ads, and what politeness must remember."""
+"""collect.json: the format of a folder of collected ads, and what one pass tells the next."""
 
 import json
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from pathlib import Path
 
 from competition.core.atomic import write_file
 from models.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 ADS, SIGHTINGS, STATE = "ads.csv", "sightings.csv", "collect.json"
 
 
@@ -26,10 +27,13 @@ class Visits:
 class State:
     folder: Path
     sites: dict[str, Visits] = field(default_factory=dict)
+    # By ad id, the day of the first 404 that no later pass has confirmed. Format 1 has none.
+    missing: dict[str, date] = field(default_factory=dict)
 
     def save(self) -> None:
         sites = {site: asdict(visits) for site, visits in self.sites.items()}
-        write_file(self.folder / STATE, json.dumps({"format": FORMAT, "sites": sites}, indent=2))
+        stored = {"format": FORMAT, "sites": sites, "missing": self.missing}
+        write_file(self.folder / STATE, json.dumps(stored, indent=2, default=date.isoformat))
 
 
 def read_state(folder: Path) -> State:
@@ -40,15 +44,17 @@ def read_state(folder: Path) -> State:
     try:
         stored = json.loads(path.read_bytes())
         if (found := stored["format"]) <= FORMAT:
-            return State(folder, {site: _visits(**v) for site, v in stored["sites"].items()})
+            sites = {site: _visits(**v) for site, v in stored["sites"].items()}
+            missing = {id: date.fromisoformat(day) for id, day in stored.get("missing", {}).items()}
+            return State(folder, sites, missing)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InputError(
-            f"{path} is damaged. It holds no ads, only today's count of requests and any stop "
-            "that the site asked for. Remove it to go on."
+            f"{path} is damaged. It holds no ads, only today's count of requests, any stop "
+            "that the site asked for, and unconfirmed 404s. Remove it to go on."
         ) from error
     raise InputError(
-        f"The ads in {folder} are of format {found}, and this podium reads format {FORMAT}. "
-        "Upgrade podium."
+        f"The ads in {folder} are of format {found}, and this podium reads formats up to "
+        f"{FORMAT}. Upgrade podium."
     )
 
 

@@ -3,6 +3,7 @@ import errno
 import gzip
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from competition.contests.bikes.scraper.pages import PAGE_LIMIT
-from competition.data.load import load
 
 
 def rows(name, delimiter=","):
@@ -69,24 +69,80 @@ def test_from_polls_to_labels(collect, site, clock, podium):
     site.pages |= {f"/d/{name}.html": page for name, page in endings.items()}
     site.pages["/search"] = site.results()
     clock.skip(2)
-    assert collect().json["ended"] == {"gone": 2, "deleted": 1, "expired": 1, "flagged": 1}
+    assert collect().json["ended"] == {"deleted": 1, "expired": 1, "flagged": 1}
     clock.skip(30)
     site.asked.clear()
-    collect()
-    assert sorted(site.asked[2:]) == ["/d/f.html", "/d/g.html"]
+    assert collect().json["ended"] == {"gone": 2}
+    assert sorted(site.asked[2:]) == [f"/d/{name}.html" for name in "abfg"]
     left_out = podium("label", "bikes", "--data", "ads", "--out", "ads/train.csv", "--json")
     assert {k for k, n in left_out.json["left_out"].items() if n} == {"flagged", "unknown"}
     sold = {row["id"]: row["sold"] for row in rows("train.csv")}
     assert sold == {"a": "1", "b": "1", "c": "1", "d": "0", "f": "0"}
 
 
-def test_an_ad_that_returns_is_tracked_again(collect, site, clock):
-    for page, status in ((site.ad(), "listed"), (404, "gone"), (site.ad(), "listed")):
-        site.offer("1")
-        site.pages["/d/1.html"] = page
+@pytest.fixture
+def poll(collect, site, clock):
+    """A pass on the next day, after one on 2 March that found the ads a, b and c."""
+    site.offer(*"abc")
+    collect()
+
+    def run(listed, missing, *options):
+        site.offer(*"abc")
+        site.offer(*listed)
+        site.pages |= {f"/d/{name}.html": 404 for name in missing}
         clock.skip(1)
-        collect()
-        assert statuses() == {"1": status}
+        collect(*options)
+        return {row["id"]: row["seen"] for row in rows("sightings.csv") if row["status"] == "gone"}
+
+    return run
+
+
+def test_a_404_counts_from_its_first_day_once_a_later_pass_confirms_it(poll):
+    assert poll("bc", "a") == {}
+    assert poll("bc", "a") == {"a": "2026-03-03"}
+    poll("abc", "")
+    assert statuses()["a"] == "listed"
+
+
+def test_a_404_never_counts_while_the_results_list_the_ad(poll):
+    assert [poll("abc", "a"), poll("abc", "a"), poll("bc", "a"), poll("abc", "a")] == [{}] * 4
+    assert [poll("bc", "a"), poll("bc", "a")] == [{}, {"a": "2026-03-07"}]
+
+
+@pytest.mark.parametrize("listed", ["abc", "bc", ""])
+def test_an_outage_of_the_ad_pages_ends_no_ad(poll, listed):
+    assert [poll(listed, "abc"), poll(listed, "abc"), poll(listed, "")] == [{}] * 3
+    assert [poll("bc", "a"), poll("bc", "a")] == [{}, {"a": "2026-03-06"}]
+
+
+def test_a_pass_without_results_confirms_nothing(poll, collect, site):
+    poll("bc", "a")
+    site.pages["/search"] = 500
+    assert (collect().code, statuses()["a"]) == (2, "listed")
+
+
+def test_missing_ads_that_fill_the_cap_are_still_confirmed(poll):
+    poll("c", "ab")
+    assert poll("c", "ab", "--daily-cap", 5) == {"a": "2026-03-03"}
+
+
+@pytest.mark.parametrize(("format", "gone"), [(1, []), (2, ["2026-04-03"])])
+def test_collecting_continues_in_a_folder_of_each_format(collect, site, clock, format, gone):
+    shutil.copytree(Path(__file__).with_name(f"format-{format}"), "ads")
+    ads = Path("ads/ads.csv")
+    ads.write_text(ads.read_text().replace("http://127.0.0.1:44517", site.url))
+    site.offer("4")
+    clock.skip(35)
+    assert collect().json["new"] == 1
+    assert [row["seen"] for row in rows("sightings.csv") if row["status"] == "gone"] == gone
+
+
+@pytest.mark.parametrize("moved", [["/search"], ["/search", "/robots.txt"]])
+def test_a_site_that_has_moved_is_named_and_not_fetched(collect, site, elsewhere, moved):
+    site.pages = {path: (301, "", {"Location": elsewhere.url + path}) for path in moved}
+    result = collect()
+    assert (result.code, elsewhere.asked) == (2, [])
+    assert f"{elsewhere.url}/search" in result.err
 
 
 def test_a_fault_is_unknown_and_never_gone(collect, site, clock):
@@ -189,19 +245,26 @@ def test_the_cap_survives_restarts_and_no_ad_starves(collect, site, clock):
     site.offer(*"1234")
     collect()
     site.offer(*"56", path="/search?s=4")
-    site.pages |= {f"/d/{n}.html": 404 for n in "34"}
+    site.pages |= {f"/d/{n}.html": site.notice() for n in "34"}
     clock.skip(1)
     site.asked.clear()
     assert collect("--daily-cap", 5).json["unchecked"] == 4
     assert "cap of 5" in collect("--daily-cap", 5).err
     assert (len(site.asked), set(statuses().values())) == (5, {"listed"})
     clock.skip(1)
-    assert collect("--daily-cap", 5).json["ended"] == {"gone": 2}
+    assert collect("--daily-cap", 5).json["ended"] == {"deleted": 2}
 
 
 @pytest.mark.parametrize(
     ("status", "retry", "days"),
-    [(403, "", 1), (429, "60", 1), (429, "259200", 3), (429, "Fri, 06 Mar 2026 12:00:00 GMT", 4)],
+    [
+        (403, "", 1),
+        (429, "60", 1),
+        (429, "259200", 3),
+        (429, "Fri, 06 Mar 2026 12:00:00 GMT", 4),
+        (503, "21600", 0.25),
+        (503, "Fri, 06 Mar 2026 12:00:00 GMT", 4),
+    ],
 )
 def test_a_refusal_stops_this_pass_and_the_next(collect, site, clock, status, retry, days):
     site.offer(*"123")
@@ -298,21 +361,21 @@ def test_a_table_that_cannot_be_read_is_left_alone(collect, site):
     assert "--encoding" not in result.err
 
 
-def test_a_formula_stays_text_and_reaches_the_models_unchanged(collect, site, clock, podium):
+def test_a_formula_stays_text_behind_one_apostrophe(collect, site, clock, podium):
     titles = ['=HYPERLINK("x","y")', "'=already", "@home", '- 26" wheels', "'90s bike"]
     site.offer(*"01234")
     for n, title in enumerate(titles):
         site.pages[f"/d/{n}.html"] = site.ad(title, "+1 bell", place="=A1")
     collect()
-    site.pages["/d/0.html"] = 404
+    site.pages["/d/0.html"] = site.notice()
     for days in (1, 30):
         clock.skip(days)
         collect()
     podium("label", "bikes", "--data", "ads", "--out", "ads/train.csv")
     cells = [cell for name in ("ads.csv", "train.csv") for r in rows(name) for cell in r.values()]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    train = load("bikes", "ads").train
-    assert train.select("title", "body", "region").rows() == [(t, "+1 bell", "=A1") for t in titles]
+    stored = [(row["title"], row["body"], row["region"]) for row in rows("train.csv")]
+    assert stored == [("'" * (t != "'90s bike") + t, "'+1 bell", "'=A1") for t in titles]
 
 
 def test_an_ad_that_could_not_be_read_back_is_not_stored(collect, site):
@@ -346,7 +409,7 @@ def test_the_real_markup_served_on_loopback(collect, site, shared):
         "/view/d/sampletown-2019-cervelo-r3-road/SampLeAdToken01xYzAbCd": page("ad.html"),
         "/bik/d/sampletown-bianchi-via-nirone-7/9900000101.html": page("ad-2.html"),
     }
-    assert collect().json["ended"] == {"gone": 18}
+    assert collect().json["unknown"] == 18
     assert [(row["id"], row["price"], row["images"]) for row in rows("ads.csv")] == [
         ("SampLeAdToken01xYzAbCd", "1850", "4"),
         ("9900000101", "1050", "3"),
@@ -367,7 +430,7 @@ def test_a_notice_says_more_than_the_status_that_it_comes_with(collect, site, cl
     site.pages["/d/c.html"] = 404, "<html><body><h2>Not found</h2></body></html>", {}
     clock.skip(1)
     collect()
-    assert statuses() == {"a": "expired", "b": "flagged", "c": "gone"}
+    assert statuses() == {"a": "expired", "b": "flagged", "c": "listed"}
 
 
 @pytest.mark.parametrize("start", ["id,seen\n9,2026-03-01,\n", "id,seen,status\n9,2026-03-01,,\n"])

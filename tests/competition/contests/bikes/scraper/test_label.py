@@ -106,10 +106,10 @@ def test_the_real_polls_give_the_expected_labels(podium, shared, tmp_path):
     assert made["labelled"] + sum(made["left_out"].values()) == made["ads"]
     bodies = {ad["id"]: ad["body"].replace("\r\n", "\n") for ad in rows(source / "ads.csv")}
     train = load("bikes", tmp_path).train
-    assert train["body"].to_list() == [bodies[name] for name in train["id"]]
+    assert unguarded(train["body"]).to_list() == [bodies[name] for name in train["id"]]
 
 
-def test_a_part_of_a_spreadsheets_rows_keeps_its_meaning(podium, tmp_path):
+def test_a_part_of_a_spreadsheets_rows_keeps_its_meaning(podium):
     Path("ads.csv").write_text(
         "My ads\nID;Title;body;price;posted;note\n007;=1+1;NA;1.200;01/02/2026;@me\n"
         "8;b;- new;;02/02/2026;-5\n9;c;;1.200,5;13/02/2026;\n"
@@ -120,7 +120,6 @@ def test_a_part_of_a_spreadsheets_rows_keeps_its_meaning(podium, tmp_path):
         "id,title,body,price,posted,note,sold\n007,'=1+1,NA,1200,2026-02-01 00:00:00,'@me,1\n"
         "8,b,'- new,,2026-02-02 00:00:00,-5,0\n"
     )
-    assert load("bikes", tmp_path).train["title"][0] == "=1+1"
 
 
 @given(st.text("'=+-@ \t5a,", max_size=6))
@@ -134,14 +133,14 @@ def test_format_1_is_read(podium):
     """The folder was collected from generated pages on loopback."""
     shutil.copytree(Path(__file__).with_name("format-1"), "ads")
     assert podium("label", "bikes", "--data", "ads", "--out", "ads/train.csv").code == 0
-    data = load("bikes", "ads")
-    assert dict(zip(data.train["title"], data.labels, strict=True)) == {"=Bike 1": 1, "Bike 2": 0}
+    sold = {row["title"]: row["sold"] for row in rows("ads/train.csv")}
+    assert sold == {"'=Bike 1": "1", "Bike 2": "0"}
 
 
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("collect.json", '{"format": 2}', "format 2"),
+        ("collect.json", '{"format": 3}', "format 3"),
         ("collect.json", '{"format": 1, "sites": {"a": 3}}', "damaged"),
         ("sightings.csv", "id,seen,status\n1,2026-03-02,delted\n", "line 2: Unknown status"),
         ("sightings.csv", "id,seen,status\n1,2026-03-02,unknown\n", "'unknown'. Known:"),
