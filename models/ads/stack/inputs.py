@@ -138,6 +138,8 @@ class Inputs:
     def _matrices(self, rows: pl.DataFrame, ads: Ads, facts: pl.DataFrame) -> Matrices:
         names = list(self.levels) if "columns" in self.groups else []
         codes = [positions(rows[name].fill_null(""), self.common[name]) for name in names]
+        # LightGBM reads -1 as NaN too, but warns of it from threads that ignore `verbosity`.
+        codes = [np.where(code < 0, np.nan, code) for code in codes]
         marks = [_marks(rows[name].fill_null(""), self.levels[name]) for name in names]
         words = [sparse.csr_array((len(rows), 1))]
         if "words" in self.groups:

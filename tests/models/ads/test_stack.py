@@ -1,3 +1,4 @@
+import ctypes
 from dataclasses import replace
 from datetime import timedelta
 
@@ -62,6 +63,15 @@ def test_words_of_unlabelled_rows_stay_unknown(ads, fit):
     titles = fit("stack", odd, trees=False).inputs.words[0]
     assert titles.knows("kestrova")
     assert not titles.knows("zeppelin")
+
+
+def test_a_rare_category_is_missing_to_the_trees_and_prints_nothing(ads, fit, capfd):
+    region = pl.when(pl.col("id") == ads.train["id"][0]).then(pl.lit("Rare")).otherwise("region")
+    rare = replace(ads, train=ads.train.with_columns(region=region))
+    model = fit("stack", rare, threads=2)
+    assert np.isnan(model.inputs.transform(rare.train[:1]).table[0, -1])
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
 
 
 def test_brands_are_learnt(ads, fit):

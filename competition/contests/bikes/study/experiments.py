@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
+from competition.contests.bikes import BIKES
 from competition.contests.bikes.study.figures import draw_figures
 from competition.contests.bikes.study.trials import Outcome, Sample, Trial, draw, run
 from competition.contests.study import Findings, Plan, ResultTable
@@ -62,6 +63,8 @@ class Experiments:
 
     def __init__(self, sample: Sample, models: list[str]) -> None:
         self.sample, self.models, self.ads = sample, models, len(sample.data.train)
+        # The report's figures say nothing of a user's contest, even of one named bikes.
+        self.is_bikes = sample.data.contest.demo == BIKES.demo
         self.pruned = [name for name in models if name.endswith("-ig")]
         self.plain = [name for name in models if name not in self.pruned]
         self.learners = [name for name in self.plain if name != "random"]
@@ -85,19 +88,15 @@ class Experiments:
             [
                 f"Always saying the commoner class scores {max(rate, 1 - rate):.3f}. An accuracy's "
                 f"standard error is about {0.5 / np.sqrt(self.ads):.3f}.",
-                "`report` is the report's accuracy, on other ads.",
+                *["`report` is the report's accuracy, on other ads."] * self.is_bikes,
             ],
         )
 
     def second(self) -> ResultTable:
         rows: Rows = []
         for name in self.pruned:
-            honest = self._row(self._as_reported(name), name) | {
-                "terms chosen": INSIDE,
-                "report": None,
-            }
             rows += [
-                honest,
+                self._row(self._as_reported(name), name, False) | {"terms chosen": INSIDE},
                 self._row(self._best_leak(name, False), name) | {"terms chosen": BEFORE},
             ]
         note = (
@@ -172,12 +171,13 @@ class Experiments:
     def _accuracy(self, trial: Trial) -> float:
         return self.outcomes[trial].scores["accuracy"]
 
-    def _row(self, trial: Trial, name: str) -> dict[str, object]:
+    def _row(self, trial: Trial, name: str, reported: bool = True) -> dict[str, object]:
         outcome = self.outcomes[trial]
+        report = {"report": REPORTED[name] if reported else None} if self.is_bikes else {}
         return {
             "model": name,
             **outcome.scores,
-            "report": REPORTED[name],
+            **report,
             "terms": outcome.terms,
             "validation": "leave-one-out" if trial.one_out else f"{self.sample.folds.count}-fold",
         }

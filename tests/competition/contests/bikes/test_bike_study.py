@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition.contests.bikes.study import trials as binary_trials
+from competition.contests.bikes import demo
+from competition.contests.bikes.study import trials
 from competition.contests.bikes.study.trials import Trial, cross_validate, draw
-from competition.data.load import from_frames, load
-from features.text.term_vectors import TermVectors
+from competition.contests.matrices import build
+from competition.data.load import from_frames
 from models import registry
 
 SMALL = ("study", "bikes", "--sample", 40, "--folds", 2)
@@ -30,7 +31,7 @@ def test_every_table_and_figure_and_then_a_resumed_run(podium, monkeypatch):
     assert {row["text"] for row in top} == {"title", "body"}
     assert [Path(path).read_bytes()[:4] for path in found["figures"]] == [b"\x89PNG"] * 3
 
-    monkeypatch.setattr(binary_trials, "cross_validate", None)
+    monkeypatch.setattr(trials, "cross_validate", None)
     assert podium(*SMALL, "--json", "--no-figures").json["tables"] == found["tables"]
 
 
@@ -42,6 +43,21 @@ def test_one_model_or_a_wrong_one(podium):
     assert refused.code == 2
     assert "nb-title" in refused.err
     assert "larger --sample" in podium("study", "bikes", "--sample", 3).err
+
+
+def test_the_reports_figures_go_with_the_bike_contest_alone(podium):
+    options = ("--sample", 40, "--folds", 2, "--model", "nb-title", "--no-figures")
+    assert (
+        podium("study", "bikes", *options, "--json").json["tables"][0]["rows"][0]["report"] == 0.607
+    )
+    Path("bikes").mkdir()
+    demo.write(Path("bikes"), ads=100)
+    Path("bikes/contest.toml").write_text(
+        'task = "binary"\nmetric = "auc"\nid = "id"\ntarget = "sold"\ntext = ["title"]\n'
+    )
+    out = podium("study", "bikes/contest.toml", *options).out
+    assert "nb-title" in out
+    assert "report" not in out
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +98,17 @@ def test_a_left_out_ad_never_meets_its_own_label(noise):
     assert cross_validate(small, trial)[0][3] == cross_validate(flipped, trial)[0][3]
 
 
-def test_the_feature_sets(podium):
-    sizes = {row["name"]: row["columns"] for row in podium("features", "bikes", "--json").json}
-    assert list(sizes) == ["title-counts", "title-tfidf", "body-counts", "body-tfidf"]
-    assert sizes["title-tfidf"] == len(TermVectors().fit(load("bikes").train["title"]).idf_)
+def test_the_feature_sets():
+    titles = ["The red bikes", "red 54cm bike", "<b>Blue</b> bike 56cm, blue"]
+    rows = pl.DataFrame({"id": [1, 2, 3], "title": titles, "body": "bell", "sold": [0, 1, 1]})
+    sets = {one.name: one for one in build(from_frames("bikes", rows))}
+    assert list(sets) == ["title-counts", "title-tfidf", "body-counts", "body-tfidf"]
+    assert sets["title-tfidf"].columns == ["<num>cm", "bike", "blue", "red"]
+    assert sets["title-counts"].train.toarray().tolist() == [
+        [0, 1, 0, 1],
+        [1, 1, 0, 1],
+        [1, 1, 2, 0],
+    ]
+    # The last row is (log 3/2, 0, 2 log 3, 0) at unit length.
+    expected = [[0, 0, 0, 1], [0.7071, 0, 0, 0.7071], [0.1815, 0, 0.9834, 0]]
+    assert sets["title-tfidf"].train.toarray() == pytest.approx(np.array(expected), abs=1e-4)
