@@ -24,5 +24,5 @@ def period_of(times: NDArray[Any]) -> tuple[float, float]:
     if not len(times):
         return 0.0, 0.0
     early, late = np.quantile(times, [0.02, 0.98], method="nearest")
-    usual = times[(2 * early - late <= times) & (times <= 2 * late - early)]
-    return float(usual.min()), float(usual.max())
+    inliers = times[(2 * early - late <= times) & (times <= 2 * late - early)]
+    return float(inliers.min()), float(inliers.max())

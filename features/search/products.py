@@ -16,7 +16,7 @@ from features.search.normalise import normalise
 
 ID_FIELD = re.compile(r"(?i:(^|_)(id|sku|upc|ean|isbn)s?$)|[a-z](Id|ID|Sku|Upc)s?$|modelNumber")
 FEW_VALUES = 20  # up to this many, each whole text gets a bit; above it, each word does
-MOST_WORDS = 300
+MAX_WORDS = 300
 FILLERS = frozenset(("the", "of", "a", "and", "for"))
 EDITIONS = frozenset(("edition", "limited", "collectors", "platinum", "bundle", "with"))
 
@@ -99,5 +99,5 @@ def _columns(texts: pl.Series) -> NDArray[Any]:
     bits = BinaryWords().fit_transform(texts)
     # A word that one product alone has says nothing of which products are alike.
     uses = bits.sum(axis=0)
-    commonest = np.argsort(-uses, kind="stable")[:MOST_WORDS]
+    commonest = np.argsort(-uses, kind="stable")[:MAX_WORDS]
     return np.asarray(bits[:, commonest[uses[commonest] > 1]].toarray())

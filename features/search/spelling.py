@@ -5,47 +5,47 @@ import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-SHORTEST = 4  # below this, one edit makes another word
-LONGEST = 40
+MIN_LENGTH = 4  # below this, one edit makes another word
+MAX_LENGTH = 40
 TRUSTED = 3  # a word used this often is taken as meant
 BATCH = 2_000
 
 
 class Speller:
-    """Knows the words of normalised texts. Each scope has a vocabulary of its own."""
+    """Knows the words of normalised texts. Each partition has a vocabulary of its own."""
 
     def __init__(self, texts: pl.DataFrame) -> None:
-        """`texts` has the columns `scope`, `text` and `weight`."""
+        """`texts` has the columns `partition`, `text` and `weight`."""
         self.words = (
             _split(texts)
-            .group_by("scope", "word")
+            .group_by("partition", "word")
             .agg(pl.col("weight").sum())
-            .sort("scope", "weight", "word", descending=[False, True, False])
+            .sort("partition", "weight", "word", descending=[False, True, False])
         )
 
     def correct(self, texts: pl.DataFrame) -> pl.Series:
-        """The `text` column, with each doubtful word replaced by the nearest trusted one."""
+        """The `text` column, with each rare word replaced by the nearest trusted one."""
         trusted = self.words.filter(pl.col("weight") >= TRUSTED)
-        words = _split(texts.select("scope", "text").with_row_index())
-        doubtful = (
-            words.select("scope", "word")
-            .filter(pl.col("word").str.contains(rf"^\D{{{SHORTEST - 1},{LONGEST}}}$"))
+        words = _split(texts.select("partition", "text").with_row_index())
+        rare = (
+            words.select("partition", "word")
+            .filter(pl.col("word").str.contains(rf"^\D{{{MIN_LENGTH - 1},{MAX_LENGTH}}}$"))
             .unique()
-            .join(trusted, on=["scope", "word"], how="anti")
+            .join(trusted, on=["partition", "word"], how="anti")
         )
         known = trusted.filter(pl.col("word").str.contains(r"^\D")).partition_by(
-            "scope", as_dict=True
+            "partition", as_dict=True
         )
-        mended = [
-            (scope[0], word, meant)
-            for scope, group in doubtful.partition_by("scope", as_dict=True).items()
-            if scope in known
-            for word, meant in _nearest(group["word"].to_list(), known[scope]["word"].to_list())
+        corrections = [
+            (partition[0], word, meant)
+            for partition, group in rare.partition_by("partition", as_dict=True).items()
+            if partition in known
+            for word, meant in _nearest(group["word"].to_list(), known[partition]["word"].to_list())
         ]
-        schema = doubtful.with_columns(meant="word").schema
-        table = pl.DataFrame(mended, schema, orient="row")
+        schema = rare.with_columns(meant="word").schema
+        table = pl.DataFrame(corrections, schema, orient="row")
         return (
-            words.join(table, on=["scope", "word"], how="left", maintain_order="left")
+            words.join(table, on=["partition", "word"], how="left", maintain_order="left")
             .group_by("index", maintain_order=True)
             .agg(text=pl.coalesce("meant", "word").str.join(" "))["text"]
         )
@@ -63,6 +63,6 @@ def _nearest(words: list[str], known: list[str]) -> list[tuple[str, str]]:
         edits = process.cdist(batch, known, scorer=OSA.distance, score_cutoff=2, dtype=np.uint8)
         for word, at, least in zip(batch, edits.argmin(axis=1), edits.min(axis=1), strict=True):
             longer = max(len(word), len(known[at]))
-            if longer >= SHORTEST and least <= (2 if longer >= 7 else 1):
+            if longer >= MIN_LENGTH and least <= (2 if longer >= 7 else 1):
                 found.append((word, known[at]))
     return found

@@ -34,10 +34,10 @@ class RankingModel(Model):
             listed = context.catalog.products["item"].sort()
             self.items = pl.concat([self.items, listed]).unique(maintain_order=True)
         self.width = min(max(WIDTH, 2 * context.k), len(self.items))
-        self._usual_day = rows.select(self._day(context.roles.time).median()).item() or 0.0
+        self._median_day = rows.select(self._day(context.roles.time).median()).item() or 0.0
         clicks, codes = self.clicks(rows), positions(labels, self.items)
         self.categories = clicks["category"].unique().sort()
-        self._favourites = self._count_favourites(clicks, codes)
+        self._popular_items = self._count_popular_items(clicks, codes)
         self._fit(clicks, codes)
         return self
 
@@ -46,10 +46,10 @@ class RankingModel(Model):
         codes = np.empty((len(rows), self.width), dtype=np.int32)
         scores = np.empty(codes.shape, dtype=np.float32)
         if len(rows):
-            ranked, chances = self._rank(clicks)
+            ranked, proba = self._rank(clicks)
             for start in range(0, len(rows), BATCH):
                 at = slice(start, start + BATCH)
-                codes[at], scores[at] = self._complete(clicks[at], ranked[at], chances[at])
+                codes[at], scores[at] = self._complete(clicks[at], ranked[at], proba[at])
         return Candidates(self.items, codes, scores)
 
     @abstractmethod
@@ -73,20 +73,20 @@ class RankingModel(Model):
             query=pl.col(str(roles.query)).fill_null(""),
             category=text[0].fill_null(""),
             user=text[1],
-            day=pl.coalesce(day, query_day, self._usual_day),
-            query_day=pl.coalesce(query_day, day, self._usual_day),
+            day=pl.coalesce(day, query_day, self._median_day),
+            query_day=pl.coalesce(query_day, day, self._median_day),
         )
 
-    def favourites(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+    def popular_items(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         """The most clicked items of each row's category, and their shares of its clicks."""
         category = positions(clicks["category"], self.categories)
-        return self._favourites[0][category], self._favourites[1][category]
+        return self._popular_items[0][category], self._popular_items[1][category]
 
     @staticmethod
     def _day(column: str | None) -> pl.Expr:
         return pl.col(column).dt.epoch("us") / 86_400e6 if column else pl.lit(None, pl.Float64)
 
-    def _count_favourites(self, clicks: pl.DataFrame, codes: Array) -> tuple[Array, Array]:
+    def _count_popular_items(self, clicks: pl.DataFrame, codes: Array) -> tuple[Array, Array]:
         # The last row counts every click, and serves unknown categories, whose position is -1.
         last = len(self.categories)
         rows = np.append(positions(clicks["category"], self.categories), np.full(len(codes), last))
@@ -95,7 +95,7 @@ class RankingModel(Model):
         return best, (clicked / counts.sum(axis=1)[:, None]).astype(np.float32)
 
     def _complete(self, clicks: pl.DataFrame, codes: Array, scores: Array) -> tuple[Array, Array]:
-        """Order each row, and fill a short one with the favourites."""
+        """Order each row, and fill a short one with popular items."""
         scores = np.where(codes < 0, 0, scores).astype(np.float32)
         order = np.lexsort((codes, -scores, codes < 0), axis=1)[:, : self.width]
         missing = ((0, 0), (0, self.width - order.shape[1]))
@@ -104,7 +104,7 @@ class RankingModel(Model):
         short = np.flatnonzero(codes[:, -1] < 0)
         if len(short):
             overall = np.tile(np.arange(self.width), (len(short), 1))
-            pool = np.hstack([codes[short], self.favourites(clicks[short])[0], overall])
+            pool = np.hstack([codes[short], self.popular_items(clicks[short])[0], overall])
             pool, _ = merge_repeats(pool, np.zeros(pool.shape, dtype=np.float32))
             kept = np.argsort(pool < 0, axis=1, kind="stable")[:, : self.width]
             codes[short] = np.take_along_axis(pool, kept, 1)

@@ -17,8 +17,8 @@ from models.search.matrices import shares, tally
 
 log = logging.getLogger("podium")
 
-MOST_GROUPS = 5_000  # the Laplacian is diagonalised as a dense matrix
-MOST_CLUSTERS = 30
+MAX_GROUPS = 5_000  # the Laplacian is diagonalised as a dense matrix
+MAX_CLUSTERS = 30
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def cluster_products(catalog: Catalog, seed: int = 0) -> Clustering:
     keys = [key or f"#{at}" for at, key in enumerate(series(names))]
     _, groups = np.unique(keys, return_inverse=True)
     count = groups.max() + 1
-    if catalog.details is None or count > MOST_GROUPS:
+    if catalog.details is None or count > MAX_GROUPS:
         log.info("The catalog is too large for k-means, so similar names alone make the clusters.")
         return Clustering(groups, _by_size(groups), np.empty(0), [], {})
     encoded = encode(catalog.details, names)
@@ -46,7 +46,7 @@ def cluster_products(catalog: Catalog, seed: int = 0) -> Clustering:
     if different >= 4:
         with threadpool_limits(1):  # sums come out differently with each number of threads
             eigenvalues = spectrum(means)
-            k = eigengap(eigenvalues, min(MOST_CLUSTERS, different // 2))
+            k = eigengap(eigenvalues, min(MAX_CLUSTERS, different // 2))
             clusters = KMeans(k, n_init=10, random_state=seed).fit_predict(means)[groups]
     return Clustering(groups, _by_size(clusters), eigenvalues, encoded.kept, encoded.dropped)
 

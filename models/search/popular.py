@@ -14,4 +14,4 @@ class Popular(RankingModel):
         """The base class has counted the clicks already."""
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        return self.favourites(clicks)
+        return self.popular_items(clicks)

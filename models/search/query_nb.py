@@ -19,8 +19,8 @@ from models.search.matrices import (
     tally,
     top_sparse,
 )
-from models.search.search import Search
-from models.search.shelves import Shelves, distinct, locate
+from models.search.partitions import CategoryPartitions, distinct, locate
+from models.search.similarity import SimilarityIndex
 
 BINS = 6
 CANDIDATES = 30
@@ -39,14 +39,14 @@ class QueryNB(RankingModel):
     neighbours: int = param(20, "Known queries to fall back on; the report used 1", ge=1)
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
-        self.shelves = Shelves(clicks, codes)
-        asked = self.shelves.queries(clicks).with_columns(code=codes, weight=1.0)
-        named = self.shelves.names(self.context.catalog if self.names else None, self.items)
+        self.partitions = CategoryPartitions(clicks, codes)
+        asked = self.partitions.queries(clicks).with_columns(code=codes, weight=1.0)
+        named = self.partitions.names(self.context.catalog if self.names else None, self.items)
         if self.spelling:
-            spelt = [asked.drop("code"), named.select("text", "scope", weight=float(TRUSTED))]
+            spelt = [asked.drop("code"), named.select("text", "partition", weight=float(TRUSTED))]
             self.speller = Speller(pl.concat(spelt))
         pairs = pl.concat([asked, named.with_columns(weight=NAME_CLICKS).select(asked.columns)])
-        typed, at = distinct(pairs.select("scope", "text"))
+        typed, at = distinct(pairs.select("partition", "text"))
         self.known, merged = distinct(self._corrected(typed))
         size = len(self.items)
         counts = tally(
@@ -60,27 +60,29 @@ class QueryNB(RankingModel):
             _Feature(self.known, part, counts) for part in (WORDS, NUMBERS, BOTH)
         )
         if self.nearest:
-            self.search = Search(self.known)
+            self.search = SimilarityIndex(self.known)
             # Frequent queries weigh more, but far less than in proportion.
-            self.lent = keep_top(scale_rows(counts, counts.sum(axis=1) ** -0.5), CANDIDATES)
+            self.neighbour_counts = keep_top(
+                scale_rows(counts, counts.sum(axis=1) ** -0.5), CANDIDATES
+            )
         if self.date:
             self._fit_dates(clicks["query_day"].to_numpy(), codes)
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        typed, query = distinct(self.shelves.queries(clicks))
-        codes, chances = self._by_query(self._corrected(typed))
-        codes, chances = codes[query], chances[query]
+        typed, query = distinct(self.partitions.queries(clicks))
+        codes, proba = self._by_query(self._corrected(typed))
+        codes, proba = codes[query], proba[query]
         days = clicks["query_day"].to_numpy()
         for start in range(0, len(days), BATCH):
             at = slice(start, start + BATCH)
             if self.date:
                 lower, share = (part[:, None] for part in interpolate(days[at], *self.period, BINS))
                 items = np.minimum(codes[at], self.clicked)
-                chances[at] *= (
+                proba[at] *= (
                     self.lift[items, lower] * (1 - share) + self.lift[items, lower + 1] * share
                 )
-            chances[at] /= np.maximum(chances[at].sum(axis=1, keepdims=True), 1e-30)
-        return codes, chances
+            proba[at] /= np.maximum(proba[at].sum(axis=1, keepdims=True), 1e-30)
+        return codes, proba
 
     def _corrected(self, queries: pl.DataFrame) -> pl.DataFrame:
         return (
@@ -96,19 +98,19 @@ class QueryNB(RankingModel):
         counted *= (with_numbers + 0.01) / (self.item_clicks[codes] + 1)
         rows = np.nonzero(codes >= 0)[0]
         shape = (len(queries), len(self.items))
-        chances = shares(tally(rows, codes[codes >= 0], shape, counted[codes >= 0]))
+        proba = shares(tally(rows, codes[codes >= 0], shape, counted[codes >= 0]))
         # Smoothing: where the words never led to an item, the numbers alone still speak for it.
-        chances += 1e-3 * shares(self.by_numbers.counts_of(queries))
+        proba += 1e-3 * shares(self.by_numbers.counts_of(queries))
         if self.nearest:
             near = self.search.nearest(queries, self.neighbours, ge=0, near=0.35)
             near.data **= 4
             # The more often this very query was seen, the less its neighbours matter.
-            chances = (
+            proba = (
                 self.by_both.counts_of(queries)
-                + chances
-                + NEIGHBOUR_CLICKS * shares(near @ self.lent)
+                + proba
+                + NEIGHBOUR_CLICKS * shares(near @ self.neighbour_counts)
             )
-        return top_sparse(chances, CANDIDATES)
+        return top_sparse(proba, CANDIDATES)
 
     def _fit_dates(self, days: Array, codes: Array) -> None:
         """P(date | item) / P(date) at each bin's edge. The last row serves unclicked items."""
@@ -134,12 +136,12 @@ class _Feature:
 
     def __init__(self, known: pl.DataFrame, value: pl.Expr, counts: sparse.csr_array) -> None:
         self.value = value
-        self.values, at = distinct(known.select("scope", value))
+        self.values, at = distinct(known.select("partition", value))
         # One more row, left empty, stands for values that were never seen.
         self.counts = tally(at, np.arange(len(at)), (len(self.values) + 1, len(at))) @ counts
 
     def locate(self, queries: pl.DataFrame) -> Array:
-        return locate(queries.select("scope", self.value), self.values)
+        return locate(queries.select("partition", self.value), self.values)
 
     def counts_of(self, queries: pl.DataFrame) -> sparse.csr_array:
         return keep_top(self.counts, CANDIDATES)[self.locate(queries)]

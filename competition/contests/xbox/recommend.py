@@ -46,8 +46,8 @@ def recommend(
         listed = data.catalog.products.filter(pl.col("item").is_in(items.implode()))
         names = dict(listed.select("item", "name").iter_rows())
     return [
-        Recommendation(item, names.get(item, ""), float(chance), why)
-        for item, chance, why in zip(
+        Recommendation(item, names.get(item, ""), float(proba), why)
+        for item, proba, why in zip(
             items, found.scores[0, :k], reasons(model, row, codes), strict=True
         )
     ]

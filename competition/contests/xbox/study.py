@@ -17,7 +17,7 @@ from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from models.errors import InputError
 from models.roles import ROW
-from models.search.clustering import MOST_CLUSTERS, cluster_products
+from models.search.clustering import MAX_CLUSTERS, cluster_products
 
 CURVES = ("letters-nb", "query-nb")
 
@@ -81,7 +81,7 @@ def _eigenvalues(data: Dataset, plan: Plan) -> list[Path]:
     every, smallest = figure.subplots(1, 2)
     for axes, title, values in (
         (every, "All eigenvalues", found.eigenvalues),
-        (smallest, "The smallest, among which k is chosen", found.eigenvalues[: MOST_CLUSTERS + 1]),
+        (smallest, "The smallest, among which k is chosen", found.eigenvalues[: MAX_CLUSTERS + 1]),
     ):
         axes.plot(np.arange(1, len(values) + 1), values, "o", markersize=4, fillstyle="none")
         axes.set(title=title, xlabel="index, in ascending order", ylabel="eigenvalue")

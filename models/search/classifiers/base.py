@@ -16,17 +16,17 @@ from models.search.base import RankingModel
 from models.search.classifiers.inputs import FEATURES, Inputs, feature_names
 from models.search.classifiers.scorers import Scorer, TwoStage
 from models.search.matrices import tally, top_dense
-from models.search.shelves import Shelves, distinct
+from models.search.partitions import CategoryPartitions, distinct
 
 # Every distinct row is scored against every item, so that product bounds time and memory.
-MOST_CELLS = 30_000_000
-MOST_REPEATS = 30  # rows to a distinct row, at best
+MAX_CELLS = 30_000_000
+MAX_REPEATS = 30  # rows to a distinct row, at best
 CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass
 class Classifier(RankingModel):
-    """A subclass supplies the estimator, as `learn`."""
+    """A subclass supplies the estimator, as `fit_scorer`."""
 
     features: str = param("letters", f"Any of {', '.join(FEATURES)}, joined by +")
     clusters: bool = param(False, "First choose a cluster of the catalog, then a product in it")
@@ -35,43 +35,45 @@ class Classifier(RankingModel):
         self.features = "+".join(feature_names(self.features))
 
     @abstractmethod
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         """Fit to distinct rows. `counts` holds each one's clicks on each class."""
 
     def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
         """What is hopeless by its length alone. `_fit` looks again, at the distinct rows."""
-        _refuse_above(MOST_CELLS * MOST_REPEATS, len(rows), "rows", labels.n_unique())
+        _refuse_above(MAX_CELLS * MAX_REPEATS, len(rows), "rows", labels.n_unique())
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.inputs = Inputs(self.features, clicks)
         rows, at = distinct(self.inputs.rows(clicks))
-        _refuse_above(MOST_CELLS, len(rows), "distinct rows", self.clicked)
+        _refuse_above(MAX_CELLS, len(rows), "distinct rows", self.clicked)
         features, counts = self.inputs.matrix(rows), tally(at, codes, (len(rows), self.clicked))
-        _refuse_above(MOST_CELLS, features.shape[1], "features", self.clicked)
+        _refuse_above(MAX_CELLS, features.shape[1], "features", self.clicked)
         self.scorer: Scorer = (
-            TwoStage(self.learn, features, counts, self._clusters())
+            TwoStage(self.fit_scorer, features, counts, self._clusters())
             if self.clusters
-            else self.learn(features, counts)
+            else self.fit_scorer(features, counts)
         )
-        shelves = Shelves(clicks, codes)
-        # A last shelf holds every item, for rows of no or an unknown category.
-        self.shelf = np.append(shelves.of_category, shelves.count)
-        self.shelf[:-1][(self.categories == "").to_numpy()] = shelves.count
-        self.stocked = np.zeros((shelves.count + 1, self.clicked), dtype=bool)
-        self.stocked[shelves.stock["scope"], shelves.stock["code"]] = self.stocked[-1] = True
+        partitions = CategoryPartitions(clicks, codes)
+        # A last partition holds every item, for rows of no or an unknown category.
+        self.partition = np.append(partitions.of_category, partitions.count)
+        self.partition[:-1][(self.categories == "").to_numpy()] = partitions.count
+        self.allowed = np.zeros((partitions.count + 1, self.clicked), dtype=bool)
+        self.allowed[partitions.items["partition"], partitions.items["code"]] = self.allowed[-1] = (
+            True
+        )
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        shelf = self.shelf[positions(clicks["category"], self.categories)]
-        rows, at = distinct(self.inputs.rows(clicks).with_columns(shelf=shelf))
+        partition = self.partition[positions(clicks["category"], self.categories)]
+        rows, at = distinct(self.inputs.rows(clicks).with_columns(partition=partition))
         parts = []
         for part in rows.iter_slices(max(1, CELLS_AT_ONCE // max(self.clicked, 100))):
             scores = self.scorer(self.inputs.matrix(part))
-            scores[~self.stocked[part["shelf"].to_numpy()]] = -np.inf
+            scores[~self.allowed[part["partition"].to_numpy()]] = -np.inf
             best, top = top_dense(softmax(scores, axis=1).astype(np.float32), self.width)
-            # Where the chance is nil, the category's favourites are the better guess.
+            # Where the probability is nil, the category's popular items are the better guess.
             parts.append((np.where(top > 0, best, -1), top))
-        codes, chances = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return codes[at], chances[at]
+        codes, proba = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return codes[at], proba[at]
 
     def _clusters(self) -> Array:
         """Each clicked item's cluster. One that the catalog lacks is a cluster of its own."""

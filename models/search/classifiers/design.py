@@ -27,7 +27,7 @@ class Design:
         self.chunks = [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]
         self.rows = [rows[chunk] for chunk in self.chunks]
         # A Newton step need only be roughly right, so single precision will do for its search.
-        self.rough = [part.astype(np.float32) for part in self.rows]
+        self.rows32 = [part.astype(np.float32) for part in self.rows]
         # Weighted sums of these are the Hessian's upper triangle, or else its diagonal.
         if self.narrow:
             left, right = np.triu_indices(self.width)
@@ -64,22 +64,22 @@ class SummedLoss:
         return self._sum(part)
 
     def gradient(self) -> Array:
-        return self._sum(lambda at: self.design.rows[at].T @ self.terms[at].slope)
+        return self._sum(lambda at: self.design.rows[at].T @ self.terms[at].gradient)
 
     def hessian_times(self, vectors: Array) -> Array:
         def part(at: int) -> Array:
-            rows, terms = self.design.rough[at], self.terms[at]
+            rows, terms = self.design.rows32[at], self.terms[at]
             change = rows @ vectors.astype(np.float32)
-            if terms.chances is not None:
-                change -= np.einsum("ij,ij->i", terms.chances, change)[:, None]
-            change *= terms.rough_curvature
+            if terms.proba is not None:
+                change -= np.einsum("ij,ij->i", terms.proba, change)[:, None]
+            change *= terms.hessian32
             return np.asarray(rows.T @ change)
 
         return self._sum(part)
 
     def preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
         """Divides by each class's own Hessian if the rows are narrow, and else by its diagonal."""
-        sums = self._sum(lambda at: self.design.products[at].T @ self.terms[at].curvature)
+        sums = self._sum(lambda at: self.design.products[at].T @ self.terms[at].hessian)
         if not self.design.narrow:
             return lambda vectors: vectors / (ridge + sums)
         width = self.design.width

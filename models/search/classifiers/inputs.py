@@ -9,7 +9,7 @@ from features.counts import BinaryWords, CharacterCounts, CharacterPairs
 from features.dates import DateBins
 from features.search.periods import period_of
 from models.errors import unknown
-from models.search.shelves import clean
+from models.search.partitions import clean
 
 # Each name's transformer, and the column that it reads.
 FEATURES: dict[str, tuple[Any, str]] = {

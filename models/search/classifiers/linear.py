@@ -17,7 +17,7 @@ from models.search.classifiers.scorers import Linear, Scorer, Sigmoid
 class NaiveBayes(Classifier):
     alpha: float = param(0.1, "Added to every count", gt=0)
 
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         seen = (features.T @ counts).toarray() + self.alpha
         return Linear(np.log(np.vstack([seen / seen.sum(axis=0), counts.sum(axis=0, dtype=float)])))
 
@@ -29,11 +29,11 @@ class Regularised(Classifier):
 
 @dataclass
 class Logistic(Regularised):
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         return Sigmoid(one_versus_rest(features, counts, LOGISTIC, self.C, self.context.threads))
 
 
 @dataclass
 class Softmax(Regularised):
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         return Linear(multinomial(features, counts, self.C, self.context.threads))

@@ -12,13 +12,13 @@ from models.predictions import Array
 @dataclass(frozen=True)
 class Terms:
     value: Array  # of each problem: one a class, or one in all where the classes compete
-    slope: Array  # the first derivative by each score
-    curvature: Array  # the second
-    chances: Array | None = None  # where the classes compete, their probabilities
+    gradient: Array  # the first derivative by each score
+    hessian: Array  # the second
+    proba: Array | None = None  # where the classes compete, their probabilities
 
     @cached_property
-    def rough_curvature(self) -> Array:
-        return self.curvature.astype(np.float32)
+    def hessian32(self) -> Array:
+        return self.hessian.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Loss:
 def _logistic(scores: Array, hits: Array, totals: Array) -> Terms:
     capped = np.minimum(scores, 700)  # exp would overflow soon after
     odds = np.exp(capped)
-    chances = odds / (1 + odds)
+    proba = odds / (1 + odds)
     value = totals[:, 0] @ np.log1p(odds) - np.einsum("ij,ij->j", hits, capped)
-    expected = totals * chances
-    return Terms(value, expected - hits, expected * (1 - chances))
+    expected = totals * proba
+    return Terms(value, expected - hits, expected * (1 - proba))
 
 
 def _squared_hinge(scores: Array, hits: Array, totals: Array) -> Terms:
@@ -47,13 +47,13 @@ def _squared_hinge(scores: Array, hits: Array, totals: Array) -> Terms:
 
 
 def _softmax(scores: Array, hits: Array, totals: Array) -> Terms:
-    chances = scores - scores.max(axis=1, keepdims=True)
-    earned = np.vdot(hits, chances)
-    sums = np.exp(chances, out=chances).sum(axis=1, keepdims=True)
-    chances /= sums
+    proba = scores - scores.max(axis=1, keepdims=True)
+    earned = np.vdot(hits, proba)
+    sums = np.exp(proba, out=proba).sum(axis=1, keepdims=True)
+    proba /= sums
     value = np.vdot(totals, np.log(sums)) - earned
-    expected = totals * chances
-    return Terms(np.array([value]), expected - hits, expected, chances.astype(np.float32))
+    expected = totals * proba
+    return Terms(np.array([value]), expected - hits, expected, proba.astype(np.float32))
 
 
 LOGISTIC = Loss(_logistic, lambda shares: np.log(shares + 1e-6))

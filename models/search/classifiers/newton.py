@@ -115,10 +115,10 @@ def _conjugate(
     solution, residual, search = np.zeros_like(target), target, divide(target)
     size = first = dot(residual, search)
     for _ in range(INNER_STEPS):
-        bent = times(search)
-        length = size / np.maximum(dot(search, bent), 1e-300)
+        product = times(search)
+        length = size / np.maximum(dot(search, product), 1e-300)
         solution += length * search
-        residual = residual - length * bent
+        residual = residual - length * product
         divided = divide(residual)
         size, before = dot(residual, divided), size
         if (done | (size <= first * ROUGHLY)).all():

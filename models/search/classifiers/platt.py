@@ -19,7 +19,7 @@ def deal(counts: sparse.csr_array, folds: int, seed: int) -> list[sparse.csr_arr
 
 
 def fit_sigmoids(margins: Array, counts: sparse.csc_array) -> tuple[Array, Array]:
-    """Each class's slope and offset, such that its chance is sigmoid(slope × margin + offset)."""
+    """Each class's slope and offset, in the probability sigmoid(slope × margin + offset)."""
     totals = counts.sum(axis=1, dtype=float)
     fitted = [
         _sigmoid(np.ascontiguousarray(margins[:, at]), counts[:, [at]].toarray()[:, 0], totals)
@@ -37,7 +37,7 @@ def _sigmoid(margins: Array, hits: Array, totals: Array) -> Array:
     def loss(point: Array) -> tuple[float, Array]:
         scores = point[0] * margins + point[1]
         terms = LOGISTIC.terms(scores[:, None], targets[:, None], totals[:, None])
-        return terms.value[0], np.array([margins @ terms.slope[:, 0], terms.slope.sum()])
+        return terms.value[0], np.array([margins @ terms.gradient[:, 0], terms.gradient.sum()])
 
     start = [0, np.log((positives + 1) / (negatives + 1))]
     # A negative slope would turn the ranking upside down on the word of a few clicks.

@@ -13,7 +13,7 @@ from models.search.matrices import tally
 
 Scorer = Callable[[Any], Array]
 # From distinct rows, and each one's clicks on each class.
-Learner = Callable[[Any, sparse.csr_array], Scorer]
+Fitter = Callable[[Any, sparse.csr_array], Scorer]
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,17 @@ class TwoStage:
     """P(cluster) times P(class within the cluster), each from a classifier of its own."""
 
     def __init__(
-        self, learn: Learner, features: Any, counts: sparse.csr_array, clusters: Array
+        self, fit: Fitter, features: Any, counts: sparse.csr_array, clusters: Array
     ) -> None:
         _, self.cluster = np.unique(clusters, return_inverse=True)
         size, count = len(clusters), self.cluster.max() + 1
-        self.first = learn(features, counts @ tally(np.arange(size), self.cluster, (size, count)))
+        self.first = fit(features, counts @ tally(np.arange(size), self.cluster, (size, count)))
         self.second = []
         for cluster in np.flatnonzero(np.bincount(self.cluster) > 1):
             classes = np.flatnonzero(self.cluster == cluster)
             inside = counts[:, classes]
             rows = np.flatnonzero(inside.sum(axis=1))
-            self.second.append((classes, learn(features[rows], inside[rows])))
+            self.second.append((classes, fit(features[rows], inside[rows])))
 
     def __call__(self, features: Any) -> Array:
         scores = self.first(features)[:, self.cluster]

@@ -21,7 +21,7 @@ SHARPNESS = 5
 
 @dataclass
 class SVM(Regularised):
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         return Linear(SHARPNESS * self._weights(features, counts))
 
     def _weights(self, features: Any, counts: sparse.csr_array) -> Array:
@@ -35,11 +35,11 @@ class KernelSVM(SVM):
     gamma: float = param(0.05, "The kernel is exp(-gamma × squared distance)", gt=0)
     landmarks: int = param(150, "Rows that approximate the kernel", ge=1, le=2_000)
 
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         from sklearn.kernel_approximation import Nystroem  # slow to import
 
         if not features.shape[1]:
-            return super().learn(features, counts)
+            return super().fit_scorer(features, counts)
         # Frequent rows are likelier to be landmarks, as in a draw from the unmerged rows.
         clicks, size = counts.sum(axis=1, dtype=float), min(self.landmarks, counts.shape[0])
         random = np.random.default_rng(self.context.seed)
@@ -59,15 +59,15 @@ class PlattSVM(SVM):
 
     folds: int = param(3, "Inner folds that give the margins", ge=2, le=20)
 
-    def learn(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         margins, hits = [], []
-        for held in deal(counts, self.folds, self.context.seed):
-            rest = counts - held
-            training, scored = (np.flatnonzero(part.sum(axis=1)) for part in (rest, held))
+        for valid in deal(counts, self.folds, self.context.seed):
+            rest = counts - valid
+            training, scored = (np.flatnonzero(part.sum(axis=1)) for part in (rest, valid))
             if len(training):
                 inner = Linear(self._weights(features[training], rest[training]))
                 margins.append(inner(features[scored]))
-                hits.append(held[scored])
+                hits.append(valid[scored])
         slopes, offsets = fit_sigmoids(np.vstack(margins), sparse.vstack(hits, format="csc"))
         weights = self._weights(features, counts) * slopes
         weights[-1] += offsets

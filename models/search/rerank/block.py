@@ -1,4 +1,4 @@
-"""The rows of some shelves. Shelves share nothing, so a large log is worked a block at a time."""
+"""The rows of some partitions. They share nothing, so a large log is worked block by block."""
 
 from dataclasses import dataclass
 
@@ -7,35 +7,35 @@ import polars as pl
 
 from models.predictions import Array
 from models.search.matrices import gather, tally
+from models.search.partitions import distinct
 from models.search.rerank.counts import Counts
-from models.search.rerank.evidence import Evidence
+from models.search.rerank.features import PairFeatures
 from models.search.rerank.matching import Matcher, Matches
 from models.search.rerank.pairs import Pairs
-from models.search.rerank.proposal import Visit, Wishes, propose
-from models.search.rerank.visits import other_rows, visit_facts
-from models.search.shelves import distinct
+from models.search.rerank.retrieval import QueryPrior, Session, generate_candidates
+from models.search.rerank.sessions import other_rows, session_features
 
-STRAY = 0.15  # a click is stray when its query is less like the item's name than this
+OFF_QUERY = 0.15  # a click is off-query when the item's name is less similar to the query
 
 
 @dataclass(frozen=True)
-class Asked:
+class QueryBatch:
     """Rows to find candidates for, with all that can be known of them without counts."""
 
     rows: pl.DataFrame  # `query` is the row's position in `matches`, as it is in `others`
     others: pl.DataFrame
-    facts: dict[str, Array]
+    features: dict[str, Array]
     matches: Matches
 
-    def take(self, at: Array) -> "Asked":
+    def take(self, at: Array) -> "QueryBatch":
         """The rows at those rising positions, and only the queries that they need."""
         others = self.others.filter(pl.col("at").is_in(pl.Series(at, dtype=pl.UInt32).implode()))
         rows = self.rows[at]
         used, query = np.unique(pl.concat([rows["query"], others["query"]]), return_inverse=True)
-        return Asked(
+        return QueryBatch(
             rows.with_columns(query=query[: len(at)]),
             others.with_columns(query=query[len(at) :], at=np.searchsorted(at, others["at"])),
-            {name: values[at] for name, values in self.facts.items()},
+            {name: values[at] for name, values in self.features.items()},
             self.matches.take(used),
         )
 
@@ -59,47 +59,51 @@ class Block:
         )
         self.products = products[self.codes]
         self.log = pl.concat([clicks, unlabelled], how="diagonal")
-        queries, known = distinct(clicks.select("scope", "text"))
+        queries, known = distinct(clicks.select("partition", "text"))
         self.matcher = Matcher(
             queries, np.bincount(known), names, self.products["item"], neighbours
         )
-        likeness = gather(self.matcher.like_names(queries), known, clicks["code"].to_numpy())
-        again = visit_facts(other_rows(clicks, self.log), len(clicks))["same_before"] > 0
-        self.clicks = clicks.with_columns(known=known, stray=likeness < STRAY, again=again)
+        similarity = gather(self.matcher.like_names(queries), known, clicks["code"].to_numpy())
+        again = session_features(other_rows(clicks, self.log), len(clicks))["same_before"] > 0
+        self.clicks = clicks.with_columns(
+            known=known, off_query=similarity < OFF_QUERY, again=again
+        )
         # Items by items: the series and editions of each item that may top a list.
-        named = names.join(clicks, on=["scope", "code"], how="semi", maintain_order="left")
+        named = names.join(clicks, on=["partition", "code"], how="semi", maintain_order="left")
         shape = (len(self.codes), len(named))
         owners = tally(named["code"].to_numpy(), np.arange(len(named)), shape)
         self.alike = owners @ self.matcher.share_words(named, 10).power(2)
 
     def count(self, mask: Array | None = None) -> Counts:
         clicks = self.clicks if mask is None else self.clicks.filter(mask)
-        scopes = int(self.clicks["scope"].to_numpy().max()) + 1
-        return Counts(clicks, len(self.matcher.known), len(self.codes), scopes)
+        partitions = int(self.clicks["partition"].to_numpy().max()) + 1
+        return Counts(clicks, len(self.matcher.known), len(self.codes), partitions)
 
-    def ask(self, rows: pl.DataFrame) -> Asked:
+    def batch(self, rows: pl.DataFrame) -> QueryBatch:
         others = other_rows(rows, self.log)
-        facts = visit_facts(others, len(rows))
-        queries, at = distinct(pl.concat([part.select("scope", "text") for part in (rows, others)]))
-        rows = rows.select("scope", "when", "delay").with_columns(
-            query=at[: len(rows)], again=facts["same_before"] > 0
+        features = session_features(others, len(rows))
+        queries, at = distinct(
+            pl.concat([part.select("partition", "text") for part in (rows, others)])
+        )
+        rows = rows.select("partition", "when", "delay").with_columns(
+            query=at[: len(rows)], again=features["same_before"] > 0
         )
         others = others.with_columns(query=at[len(rows) :])
-        return Asked(rows, others, facts, self.matcher.match(queries))
+        return QueryBatch(rows, others, features, self.matcher.match(queries))
 
-    def pairs(self, asked: Asked, at: Array, counts: Counts) -> Pairs:
+    def pairs(self, batch: QueryBatch, at: Array, counts: Counts) -> Pairs:
         """Candidates for the rows at those positions, under the model's item codes."""
-        asked = asked.take(at)
-        rows, matches = asked.rows, asked.matches
-        wishes = Wishes(matches, counts, self.alike)
-        visit = Visit.of(asked.others, len(rows), wishes)
-        row, item, found = propose(rows, wishes, visit, counts)
-        evidence = Evidence(rows, row, item, counts)
-        found |= evidence.of_query(matches, wishes)
-        found |= evidence.of_like_clicks(matches, wishes)
-        found |= evidence.of_item(self.products, found["item_share"])
-        found |= evidence.of_user(visit, self.alike, found["prior"] * (found["clicked"] > 0))
-        found |= {name: values[row] for name, values in asked.facts.items()}
+        batch = batch.take(at)
+        rows, matches = batch.rows, batch.matches
+        query_prior = QueryPrior(matches, counts, self.alike)
+        session = Session.of(batch.others, len(rows), query_prior)
+        row, item, found = generate_candidates(rows, query_prior, session, counts)
+        features = PairFeatures(rows, row, item, counts)
+        found |= features.of_query(matches, query_prior)
+        found |= features.of_like_clicks(matches, query_prior)
+        found |= features.of_item(self.products, found["item_share"])
+        found |= features.of_user(session, self.alike, found["prior"] * (found["clicked"] > 0))
+        found |= {name: values[row] for name, values in batch.features.items()}
         found |= self.matcher.compare(matches, rows["query"].to_numpy()[row], item)
         for name in ("name_letters", "name_words"):
             best = np.zeros(len(rows), dtype=np.float32)

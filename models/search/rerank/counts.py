@@ -12,48 +12,54 @@ from models.search.matrices import gather, keep_top, scale_rows, tally, top_spar
 ITEM_DAYS = (0.1, 0.7, 4.0)
 QUERY_DAYS = (0.5, 4.0)
 DELAY = (0.3,)
-LENT = 40  # items that a query lends to its neighbours
+NEIGHBOUR_ITEMS = 40  # items of each known query that similar queries can draw on
 DAMPING = 0.6  # a frequent query counts for more, but far less than in proportion
 TRENDING = 16
 
 
 class Counts:
-    def __init__(self, clicks: pl.DataFrame, queries: int, items: int, scopes: int) -> None:
+    def __init__(self, clicks: pl.DataFrame, queries: int, items: int, partitions: int) -> None:
         """`clicks` are a Block's labelled rows."""
-        query, code, scope, when, delay, stray, again = (
+        query, code, partition, when, delay, off_query, again = (
             clicks[name].to_numpy()
-            for name in ("known", "code", "scope", "when", "delay", "stray", "again")
+            for name in ("known", "code", "partition", "when", "delay", "off_query", "again")
         )
         self.query = Shares(query, code, (queries, items), when, delay)
         exact = self.query.counts
-        self.lent = keep_top(scale_rows(exact, (self.query.totals[:-1] + 1) ** -DAMPING), LENT)
-        # A query's family is its most clicked item, so the spellings of one wish pool their clicks.
-        family = top_sparse(exact, 1)[0][query, 0]
-        self.family = Shares(family, code, (items, items), when, delay)
-        self.place = Shares(2 * family + again, code, (2 * items, items), when, delay)
+        self.neighbour_counts = keep_top(
+            scale_rows(exact, (self.query.totals[:-1] + 1) ** -DAMPING), NEIGHBOUR_ITEMS
+        )
+        # Queries with the same most clicked item form a cluster, which pools their clicks.
+        query_cluster = top_sparse(exact, 1)[0][query, 0]
+        self.query_cluster = Shares(query_cluster, code, (items, items), when, delay)
+        self.place = Shares(2 * query_cluster + again, code, (2 * items, items), when, delay)
         self.item_clicks = np.bincount(code, minlength=items)
-        self.scope_clicks = np.bincount(scope, minlength=scopes)
-        self.times = Trend(code, scope, when, ITEM_DAYS)
-        self.strays = np.bincount(code[stray], minlength=items)
-        self.stray_times = Trend(code[stray], scope[stray], when[stray], QUERY_DAYS)
-        usual_delay = delay.sum() / max(len(delay), 1)
-        self.item_delay = (np.bincount(code, delay, items) + 5 * usual_delay) / (
+        self.partition_clicks = np.bincount(partition, minlength=partitions)
+        self.times = Trend(code, partition, when, ITEM_DAYS)
+        self.off_query_clicks = np.bincount(code[off_query], minlength=items)
+        self.off_query_times = Trend(
+            code[off_query], partition[off_query], when[off_query], QUERY_DAYS
+        )
+        mean_delay = delay.sum() / max(len(delay), 1)
+        self.item_delay = (np.bincount(code, delay, items) + 5 * mean_delay) / (
             self.item_clicks + 5
         )
-        self.together = _together(clicks, items)
+        self.co_clicks = _co_clicks(clicks, items)
         self._days = max(7, when.max(initial=0) / 50)  # a week, unless the log is very long
         self._weeks = int(when.max(initial=0) // self._days) + 1
-        weekly = tally(self._week(scope, when), code, (scopes * self._weeks, items), 1 + 3 * stray)
+        weekly = tally(
+            self._week(partition, when), code, (partitions * self._weeks, items), 1 + 3 * off_query
+        )
         self._trending = top_sparse(weekly, TRENDING)[0]
 
-    def trending(self, scope: Array, when: Array) -> Array:
-        """The items that draw most clicks on each row's shelf in its week, whatever the query."""
-        items: Array = self._trending[self._week(scope, when)]
+    def trending(self, partition: Array, when: Array) -> Array:
+        """The most clicked items of each row's partition and week, whatever the query."""
+        items: Array = self._trending[self._week(partition, when)]
         return items
 
-    def _week(self, scope: Array, when: Array) -> Array:
+    def _week(self, partition: Array, when: Array) -> Array:
         week: Array = np.clip(when // self._days, 0, self._weeks - 1).astype(np.int64)
-        return np.asarray(scope * self._weeks + week)
+        return np.asarray(partition * self._weeks + week)
 
 
 class Trend:
@@ -68,9 +74,9 @@ class Trend:
         return list(zip(self.parts.around(part, at[row]), wholes, strict=True))
 
 
-def lift(count: Array, total: Array, usual: Array) -> Array:
-    """The log of a count over what the usual share of the total would be, shrunk toward 0."""
-    return np.asarray(np.log((count + 1) / (total * usual + 1)))
+def lift(count: Array, total: Array, base_rate: Array) -> Array:
+    """The log of a count over what the base rate predicts from the total, shrunk toward 0."""
+    return np.asarray(np.log((count + 1) / (total * base_rate + 1)))
 
 
 class Shares:
@@ -93,7 +99,7 @@ class Shares:
         return gather(self.counts, key, code), self.totals[key]
 
 
-def _together(clicks: pl.DataFrame, items: int) -> sparse.csr_array:
+def _co_clicks(clicks: pl.DataFrame, items: int) -> sparse.csr_array:
     """For each item, the shares of the items that its users clicked just before or after."""
     ordered = clicks.select("user", "day", "code").drop_nulls().sort("user", "day", "code")
     pairs = pl.concat(
@@ -102,5 +108,5 @@ def _together(clicks: pl.DataFrame, items: int) -> sparse.csr_array:
         )
         for step in (-2, -1, 1, 2)
     )
-    together = tally(pairs["code"].to_numpy(), pairs["other"].to_numpy(), (items, items))
-    return scale_rows(together, 1 / (together.sum(axis=1) + 3))
+    co_clicks = tally(pairs["code"].to_numpy(), pairs["other"].to_numpy(), (items, items))
+    return scale_rows(co_clicks, 1 / (co_clicks.sum(axis=1) + 3))

@@ -10,8 +10,8 @@ from scipy import sparse
 from features.search.spelling import TRUSTED, Speller
 from models.predictions import Array, positions
 from models.search.matrices import gather, tally
-from models.search.search import Search
-from models.search.shelves import clean, locate
+from models.search.partitions import clean, locate
+from models.search.similarity import SimilarityIndex
 
 NAMES = 30
 
@@ -20,7 +20,7 @@ NAMES = 30
 class Matches:
     """One row for each distinct query."""
 
-    queries: pl.DataFrame  # scope and text
+    queries: pl.DataFrame  # partition and text
     corrected: pl.Series
     known: Array  # its position among the known queries, or -1
     by_letters: sparse.csr_array  # similarity to known queries
@@ -42,16 +42,16 @@ class Matcher:
         ids: pl.Series,
         neighbours: int,
     ) -> None:
-        """`asked` says how often each known query was; `names` has scope, text and code."""
+        """`asked` says how often each known query was; `names` has partition, text and code."""
         self.known, self.neighbours = known, neighbours
         self.ids = pl.DataFrame({"text": clean(ids), "code": np.arange(len(ids), dtype=np.int32)})
         weighted = [
             known.with_columns(weight=asked.astype(float)),
-            names.select("scope", "text", weight=float(TRUSTED)),
+            names.select("partition", "text", weight=float(TRUSTED)),
         ]
         self.speller = Speller(pl.concat(weighted))
-        self.by_letters, self.by_words = Search(known, (2, 3, 4)), Search(known)
-        self.name_letters, self.name_words = Search(names, (3,)), Search(names)
+        self.by_letters, self.by_words = SimilarityIndex(known, (2, 3, 4)), SimilarityIndex(known)
+        self.name_letters, self.name_words = SimilarityIndex(names, (3,)), SimilarityIndex(names)
         self.to_items = tally(
             np.arange(len(names)), names["code"].to_numpy(), (len(names), len(ids))
         )

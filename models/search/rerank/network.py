@@ -32,7 +32,7 @@ class Networks:
         self.weights = [_train(batches, np.random.default_rng([seed, n])) for n in range(count)]
 
     def adjust(self, pairs: Pairs) -> Array:
-        """What to add to the first stage's log chances."""
+        """What to add to the first stage's log probabilities."""
         inputs, item = self._scale(pairs.values), np.minimum(pairs.item, OWN_WEIGHTS)
         return np.asarray(np.mean([_forward(w, inputs, item)[1] for w in self.weights], axis=0))
 
@@ -47,8 +47,8 @@ class _Batch:
     def __init__(self, pairs: Pairs, inputs: Array, clicked: Array) -> None:
         self.pairs, self.inputs, self.clicked = pairs, inputs, clicked
         self.item = np.minimum(pairs.item, OWN_WEIGHTS)
-        marks = (np.ones(len(inputs), dtype=np.float32), self.item, np.arange(len(inputs) + 1))
-        self.by_item = sparse.csc_array(marks, (OWN_WEIGHTS + 1, len(inputs)))
+        indicators = (np.ones(len(inputs), dtype=np.float32), self.item, np.arange(len(inputs) + 1))
+        self.by_item = sparse.csc_array(indicators, (OWN_WEIGHTS + 1, len(inputs)))
 
 
 def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from models.predictions import Array
 class Pairs:
     row: Array
     item: Array
-    values: Array  # float32, pairs by features. The first is the first stage's log chance.
+    values: Array  # float32, pairs by features. The first is the first stage's log probability.
     names: tuple[str, ...]
 
     @classmethod

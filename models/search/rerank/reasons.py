@@ -13,38 +13,38 @@ NOTABLE_LIFT = 0.25  # a log ratio
 def reasons(model: Rerank, row: pl.DataFrame, codes: list[int]) -> list[list[str]]:
     """For each of the item codes that the fitted model predicted for this one row."""
     prepared = model.prepare(model.clicks(row))
-    block, counts = model.open(int(model.block_of[prepared["scope"][0]]))
-    asked = block.ask(prepared)
-    pairs = block.pairs(asked, np.arange(1), counts)
-    matches = asked.matches.take(asked.rows["query"].to_numpy())
+    block, counts = model.open(int(model.block_of[prepared["partition"][0]]))
+    batch = block.batch(prepared)
+    pairs = block.pairs(batch, np.arange(1), counts)
+    matches = batch.matches.take(batch.rows["query"].to_numpy())
     typed, corrected = matches.queries["text"][0], matches.corrected[0]
     near = (matches.by_letters.power(3) + matches.by_words.power(3)).tocoo()
 
     def of(code: int) -> list[str]:
         if code not in pairs.item:
             return ["popular"]
-        facts = dict(zip(pairs.names, pairs.values[pairs.item == code][0], strict=True))
+        features = dict(zip(pairs.names, pairs.values[pairs.item == code][0], strict=True))
         clicks = gather(counts.query.counts, near.col, np.searchsorted(block.codes, [code]))
-        lent = (
+        borrowed = (
             near.data * clicks / (counts.query.totals[near.col] + 1) ** DAMPING * (near.data > 0.1)
         )
         found = []
-        if facts["typed"]:
+        if features["typed"]:
             found.append("its id was typed")
-        if facts["exact"]:
-            total = facts["query_clicks"]
-            found.append(f'matched query "{typed}" ({facts["exact"]:.0f} of {total:.0f} clicks)')
-        elif lent.any():
-            nearest = block.matcher.known["text"][int(near.col[lent.argmax()])]
+        if features["exact"]:
+            total = features["query_clicks"]
+            found.append(f'matched query "{typed}" ({features["exact"]:.0f} of {total:.0f} clicks)')
+        elif borrowed.any():
+            nearest = block.matcher.known["text"][int(near.col[borrowed.argmax()])]
             found.append(f'matched similar query "{nearest}"')
-        elif max(facts["name_letters"], facts["name_words"]) > 0.25:
+        elif max(features["name_letters"], features["name_words"]) > 0.25:
             found.append("matched the product's name")
         if found and corrected != typed:
             found.insert(0, f'corrected spelling to "{corrected}"')
         if not found:
-            found.append("named like a better match" if facts["series"] > 0.02 else "popular")
-        if facts["lift_2"] > NOTABLE_LIFT:
-            found.append(f"trend: {np.exp(facts['lift_2']):.1f} times its usual share of clicks")
+            found.append("named like a better match" if features["series"] > 0.02 else "popular")
+        if features["lift_2"] > NOTABLE_LIFT:
+            found.append(f"trend: {np.exp(features['lift_2']):.1f} times its usual share of clicks")
         return found
 
     return [of(code) for code in codes]

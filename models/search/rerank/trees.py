@@ -9,7 +9,7 @@ from models.boosting import deterministic_params, lightgbm
 from models.predictions import Array
 from models.search.rerank.pairs import Pairs
 
-SETTINGS = {
+PARAMS = {
     "num_leaves": 31,
     "min_sum_hessian_in_leaf": 10,
     "lambda_l2": 30,
@@ -26,18 +26,16 @@ TOTAL_STEP = 11  # the learning rate times the number of trees
 class Trees:
     def __init__(self, pairs: Pairs, clicked: Array, count: int, context: Context) -> None:
         def objective(scores: Array, _: Any) -> tuple[Array, Array]:
-            chances = pairs.softmax(scores.astype(np.float32))
-            return chances - clicked, np.maximum(chances * (1 - chances), 1e-6)
+            proba = pairs.softmax(scores.astype(np.float32))
+            return proba - clicked, np.maximum(proba * (1 - proba), 1e-6)
 
         rate = min(TOTAL_STEP / count, 0.2)
-        settings = (
-            deterministic_params(context)
-            | SETTINGS
-            | {"objective": objective, "learning_rate": rate}
+        params = (
+            deterministic_params(context) | PARAMS | {"objective": objective, "learning_rate": rate}
         )
         data = lightgbm().Dataset(pairs.values, clicked, init_score=pairs.first.astype(float))
-        self.booster = lightgbm().train(settings, data, count)
+        self.booster = lightgbm().train(params, data, count)
 
     def adjust(self, pairs: Pairs) -> Array:
-        """What to add to the first stage's log chances."""
+        """What to add to the first stage's log probabilities."""
         return np.asarray(self.booster.predict(pairs.values, raw_score=True, num_threads=1))

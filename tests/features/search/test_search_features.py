@@ -7,27 +7,30 @@ from features.search.timeline import Timeline
 from features.search.tokens import TokenIndex, grams, words
 
 
-def test_spelling_mends_only_doubtful_words_of_the_same_scope():
-    known = {"scope": [0, 0, 0, 1], "text": ["gears of war 3", "bears", "gers", "kettle"]}
+def test_spelling_mends_only_doubtful_words_of_the_same_partition():
+    known = {"partition": [0, 0, 0, 1], "text": ["gears of war 3", "bears", "gers", "kettle"]}
     speller = Speller(pl.DataFrame(known | {"weight": [9.0, 4.0, 1.0, 9.0]}))
     typed = ["gers of wra 4", "bears", "xears", "ketle", "", "ketle"]
-    corrected = speller.correct(pl.DataFrame({"scope": [0, 0, 0, 0, 0, 1], "text": typed}))
+    corrected = speller.correct(pl.DataFrame({"partition": [0, 0, 0, 0, 0, 1], "text": typed}))
     assert corrected.to_list() == ["gears of wra 4", "bears", "gears", "ketle", "", "kettle"]
 
 
 def test_a_word_in_every_text_says_next_to_nothing():
     texts = pl.Series([f"{name} console" for name in "abcdefghijklmnopqrst"])
-    scopes = np.zeros(len(texts), dtype=int)
-    index = TokenIndex(words(texts, scopes), scopes)
-    asked = index.transform(words(pl.Series(["a", "console"]), scopes), scopes[:2])
+    partitions = np.zeros(len(texts), dtype=int)
+    index = TokenIndex(words(texts, partitions), partitions)
+    asked = index.transform(words(pl.Series(["a", "console"]), partitions), partitions[:2])
     similarity = (asked @ index.vectors.T).toarray()
     assert similarity[0, 0] > 0.99
     assert similarity[1].max() < 0.05
 
 
-def test_grams_match_within_a_text_and_a_scope_only():
-    texts, scopes = pl.Series(["halo", "halo", "lo ha", "ガンダム", ""]), np.array([0, 1, 0, 0, 0])
-    vectors = TokenIndex(grams(texts, scopes, (4,)), scopes).vectors
+def test_grams_match_within_a_text_and_a_partition_only():
+    texts, partitions = (
+        pl.Series(["halo", "halo", "lo ha", "ガンダム", ""]),
+        np.array([0, 1, 0, 0, 0]),
+    )
+    vectors = TokenIndex(grams(texts, partitions, (4,)), partitions).vectors
     assert (vectors @ vectors.T).toarray() == pytest.approx(np.diag([1, 1, 1, 1, 0]))
 
 

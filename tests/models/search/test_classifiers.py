@@ -34,8 +34,8 @@ def frame(queries, categories="c", days=0):
     return pl.DataFrame(table).with_row_index(ROW)
 
 
-def fit(name, rows, labels, catalog=None, **settings):
-    model = MODELS[name].create().with_params(settings)
+def fit(name, rows, labels, catalog=None, **params):
+    model = MODELS[name].create().with_params(params)
     return model.fit(rows, pl.Series(labels), Context(ROLES, rows.clear(), catalog))
 
 

@@ -60,7 +60,7 @@ def test_the_order_of_the_sums_does_not_move_the_solution(log):
     assert np.ptp(margins, axis=0).max() < 2e-3
 
 
-def test_softmax_equals_scikit_learn(log):
+def test_softmax_equals_scikit_fit_rankers(log):
     distinct, counts, rows, labels = log
     ones = np.column_stack([rows, np.ones(len(rows))])  # our intercept is penalised too
     expected = LogisticRegression(C=2, fit_intercept=False, solver="newton-cg", tol=1e-9)

@@ -29,11 +29,11 @@ TRAIN = log(
 )
 
 
-def first(tmp_path, query, model="query-nb", day=30, **settings):
+def first(tmp_path, query, model="query-nb", day=30, **params):
     catalog = tmp_path / "catalog.xml"
     catalog.write_text("<p><product><sku>new</sku><name>Moss Derby</name></product></p>")
     data = from_frames("xbox", TRAIN, log((1, "", query, day)).drop("sku"), catalog)
-    return predict(data, model, settings)["items"][0][0]
+    return predict(data, model, params)["items"][0][0]
 
 
 def test_words_are_joined_and_numbers_tell_sequels_apart(tmp_path):
@@ -77,7 +77,7 @@ def test_a_stray_date_leaves_the_bins_alone():
 
 
 @pytest.mark.parametrize("model", ["query-nb", "rerank"])
-def test_a_row_without_a_category_finds_its_shelf_by_a_misspelt_query(model):
+def test_a_row_without_a_category_finds_its_partition_by_a_misspelt_query(model):
     garden = log((5, "mower", "lawn mower", 0)).with_columns(category=pl.lit("garden"))
     asked = log((1, "", "lawn mowr", 0)).drop("sku").with_columns(category=None)
     assert (

@@ -10,8 +10,8 @@ from competition import cv, load
 from competition.core.metrics import find_metric
 from competition.runs.cross_validation import Fit, fit_and_predict
 from competition.runs.folds import make_folds
+from models.search.partitions import CategoryPartitions
 from models.search.rerank import model as rerank
-from models.search.shelves import Shelves
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +76,10 @@ def test_another_shop_in_several_blocks(tmp_path, monkeypatch):
     assert find_metric("map@5").score(answers["sku"], model.predict(shop.test)) > 0.8
 
 
-def test_categories_that_sell_the_same_items_share_a_shelf():
+def test_categories_that_sell_the_same_items_share_a_partition():
     clicks = pl.DataFrame({"category": list("aaabbcc"), "query": [""] * 7})
-    shelves = Shelves(clicks, np.array([0, 0, 1, 0, 1, 2, 3], dtype=np.int32))
-    assert shelves.of_category.tolist() == [0, 0, 1]
+    partitions = CategoryPartitions(clicks, np.array([0, 0, 1, 0, 1, 2, 3], dtype=np.int32))
+    assert partitions.of_category.tolist() == [0, 0, 1]
 
 
 def test_missing_lightgbm_says_what_to_install(podium, small_log, monkeypatch):

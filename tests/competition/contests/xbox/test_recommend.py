@@ -4,12 +4,12 @@ from competition import load, recommend
 from models.search.rerank.model import Rerank
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(partition="module")
 def data():
     return load("xbox")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(partition="module")
 def title(data):
     """The commonest query that is a product's title, with that product."""
     for query in (

@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 from competition.contests.study import Plan
-from competition.contests.xbox import curves as ranking_curves
+from competition.contests.xbox import curves
 from competition.contests.xbox.references import references
 from competition.core.parallel import Workers
 from competition.data.load import load
-from competition.runs import cross_validation as evaluation
+from competition.runs import cross_validation
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from competition.runs.store import Store
@@ -58,7 +58,7 @@ def test_published_scores_go_with_the_organisers_log_alone(small_log):
 
 
 def test_continues_after_an_interruption(podium, monkeypatch):
-    fitted, fit_and_predict = [], evaluation.fit_and_predict
+    fitted, fit_and_predict = [], cross_validation.fit_and_predict
 
     def watched(data, fit, threads):
         fitted.append(type(fit.model).__name__)
@@ -66,12 +66,12 @@ def test_continues_after_an_interruption(podium, monkeypatch):
             raise KeyboardInterrupt
         return fit_and_predict(data, fit, threads)
 
-    monkeypatch.setattr(evaluation, "fit_and_predict", watched)
+    monkeypatch.setattr(cross_validation, "fit_and_predict", watched)
     arguments = (*SMALL, "--model", "letters-nb", "--model", "words-svm")
     assert podium(*arguments).code != 0
     finished = podium(*arguments)
     assert fitted[3:] == ["SVM", "SVM"]
-    monkeypatch.setattr(ranking_curves, "fit_and_predict", watched)
+    monkeypatch.setattr(curves, "fit_and_predict", watched)
     assert podium(*arguments).out == finished.out
     assert len(fitted) == 5
 
@@ -80,8 +80,8 @@ def test_a_curve_ends_at_the_cross_validated_score(tmp_path):
     data = load("xbox")
     spec, folds = make_spec(data.contest, "letters-nb"), make_folds(data, 2)
     plan = Plan(tmp_path, Store(tmp_path), Workers())
-    points = ranking_curves.learning_curve(data, spec, folds, plan)
-    [run] = evaluation.evaluate(data, [spec], folds)
+    points = curves.learning_curve(data, spec, folds, plan)
+    [run] = cross_validation.evaluate(data, [spec], folds)
     assert points[-1].rows == len(data.train) / 2
     assert points[-1].validation == pytest.approx(run.score, abs=1e-4)
     assert points[0].training > points[0].validation < points[-1].validation

@@ -1,6 +1,6 @@
-"""Shelves: the parts of a shop within which a query is matched.
+"""Partitions: the parts of a shop within which a query is matched.
 
-A shelf is a category, or several that sell the same items. Searching shelf by shelf uses the
+A partition is a category, or several that sell the same items. Searching within one uses the
 row's category, and keeps the work in proportion to the size of the log.
 """
 
@@ -13,70 +13,72 @@ from features.search.normalise import normalise
 from models.catalog import Catalog
 from models.predictions import Array, positions
 from models.search.matrices import top_sparse
-from models.search.search import Search
+from models.search.similarity import SimilarityIndex
 
-LONGEST_QUERY = 200  # characters that are read of a query or a name
+MAX_QUERY_LENGTH = 200  # characters that are read of a query or a name
 SHARED_CLICKS = 0.25  # a category with more of its clicks on others' items joins them
 UNPLACED_LIMIT = 200_000
 
 
 def clean(texts: pl.Series) -> pl.Series:
-    return normalise(texts.str.head(LONGEST_QUERY))
+    return normalise(texts.str.head(MAX_QUERY_LENGTH))
 
 
-class Shelves:
+class CategoryPartitions:
     def __init__(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.categories = clicks["category"].unique().sort()
         category = positions(clicks["category"], self.categories)
         pairs = pl.DataFrame({"category": category, "code": codes})
         self.of_category = _merge(pairs, len(self.categories))
         self.count = int(self.of_category.max()) + 1
-        shelf = self.of_category[category]
-        self.largest = int(np.bincount(shelf).argmax())
-        self.stock = pl.DataFrame({"scope": shelf, "code": codes}).unique().sort("scope", "code")
-        asked = pl.DataFrame({"text": clean(clicks["query"]), "scope": shelf})
-        self.of_query = _commonest(asked, "text", "scope").sort("text")
+        partition = self.of_category[category]
+        self.largest = int(np.bincount(partition).argmax())
+        self.items = (
+            pl.DataFrame({"partition": partition, "code": codes}).unique().sort("partition", "code")
+        )
+        asked = pl.DataFrame({"text": clean(clicks["query"]), "partition": partition})
+        self.of_query = _commonest(asked, "text", "partition").sort("text")
 
     def queries(self, clicks: pl.DataFrame) -> pl.DataFrame:
-        """Each row's shelf as `scope`, and its normalised query as `text`.
+        """Each row's `partition`, and its normalised query as `text`.
 
         A row of an unknown category goes where the most similar query is most often asked.
         """
         category = positions(clicks["category"], self.categories)
         asked = clean(clicks["query"]).to_frame("text")
-        scope = self.of_category[category]
+        partition = self.of_category[category]
         if self.count > 1 and (unknown := category < 0).any():
-            texts, at = distinct(asked.filter(unknown).with_columns(scope=0))
+            texts, at = distinct(asked.filter(unknown).with_columns(partition=0))
             nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
-            scope[unknown] = np.append(self.of_query["scope"], self.largest)[nearest][at]
-        return asked.with_columns(scope=scope)
+            partition[unknown] = np.append(self.of_query["partition"], self.largest)[nearest][at]
+        return asked.with_columns(partition=partition)
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self.of_query.with_columns(scope=0), (3,))
+    def _search(self) -> SimilarityIndex:
+        return SimilarityIndex(self.of_query.with_columns(partition=0), (3,))
 
     def names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
-        """`scope`, `text` and `code` for each named product, on each shelf that may hold it."""
+        """`partition`, `text` and `code` for each named product, wherever it may be sold."""
         if catalog is None:
-            return self.stock.clear().with_columns(text=pl.lit(""))
+            return self.items.clear().with_columns(text=pl.lit(""))
         products = catalog.products
         category = positions(products["category"], self.categories)
         named = pl.DataFrame(
             {
-                "scope": np.append(self.of_category, np.int32(-1))[category],
+                "partition": np.append(self.of_category, np.int32(-1))[category],
                 "code": positions(products["item"], items),
                 "text": clean(products["name"]),
             }
         ).filter(pl.col("text") != "")
-        unclicked = named.join(self.stock, on="code", how="anti")
+        unclicked = named.join(self.items, on="code", how="anti")
         parts = [
-            self.stock.join(named.drop("scope"), on="code"),
-            unclicked.filter(pl.col("scope") >= 0),
+            self.items.join(named.drop("partition"), on="code"),
+            unclicked.filter(pl.col("partition") >= 0),
         ]
-        unplaced = unclicked.filter(pl.col("scope") < 0).drop("scope")
+        unplaced = unclicked.filter(pl.col("partition") < 0).drop("partition")
         if len(unplaced) * self.count <= UNPLACED_LIMIT or self.count == 1:
-            parts.append(self.stock.select("scope").unique().join(unplaced, how="cross"))
-        return pl.concat(parts).sort("scope", "code")
+            parts.append(self.items.select("partition").unique().join(unplaced, how="cross"))
+        return pl.concat(parts).sort("partition", "code")
 
 
 def distinct(queries: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
@@ -98,13 +100,13 @@ def _commonest(pairs: pl.DataFrame, key: str, value: str) -> pl.DataFrame:
 
 
 def _merge(pairs: pl.DataFrame, count: int) -> Array:
-    """Each category's shelf, from the `category` and `code` of every click."""
+    """Each category's partition, from the `category` and `code` of every click."""
     homes = _commonest(pairs, "code", "category").rename({"category": "home"})
     away = pairs.join(homes, on="code").filter(pl.col("category") != pl.col("home"))
     clicks = np.bincount(pairs["category"], minlength=count)
-    lent = np.bincount(away["category"].to_numpy(), minlength=count)
-    shelf = np.arange(count)
+    elsewhere = np.bincount(away["category"].to_numpy(), minlength=count)
+    partition = np.arange(count)
     for category, home in _commonest(away, "category", "home").sort("category").iter_rows():
-        if lent[category] > SHARED_CLICKS * clicks[category]:
-            shelf[shelf == shelf[category]] = shelf[home]
-    return np.unique(shelf, return_inverse=True)[1].astype(np.int32)
+        if elsewhere[category] > SHARED_CLICKS * clicks[category]:
+            partition[partition == partition[category]] = partition[home]
+    return np.unique(partition, return_inverse=True)[1].astype(np.int32)

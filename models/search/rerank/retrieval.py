@@ -13,24 +13,25 @@ from models.search.rerank.matching import Matches
 
 BY_QUERY = 30
 BY_USER = 3
-FEWEST, MOST = 6, 24  # candidates a row
-LEAST_CHANCE = 0.002
+MIN_CANDIDATES, MAX_CANDIDATES = 6, 24  # candidates a row
+MIN_PROBA = 0.002
 # What each source is worth, in clicks on the very query.
 CLICKS = {"close": 3.0, "loose": 1.5, "words": 1.5, "names": 2.0, "typed": 5.0, "anything": 0.5}
 
 
-class Wishes:
+class QueryPrior:
     """What each distinct query asks for, before time and user are considered."""
 
     def __init__(self, matches: Matches, counts: Counts, alike: sparse.csr_array) -> None:
         seen = np.flatnonzero(matches.known >= 0)
         itself = tally(seen, matches.known[seen], matches.by_letters.shape)
-        renown = sparse.diags_array(((counts.item_clicks + 1) ** 0.3).astype(np.float32))
+        popularity_prior = sparse.diags_array(((counts.item_clicks + 1) ** 0.3).astype(np.float32))
         self.sources = {
-            "close": matches.by_letters.power(8) @ counts.lent,
-            "loose": matches.by_letters.power(3) @ counts.lent,
-            "words": matches.by_words.power(3) @ counts.lent,
-            "names": (matches.name_letters.power(3) + matches.name_words.power(3)) @ renown,
+            "close": matches.by_letters.power(8) @ counts.neighbour_counts,
+            "loose": matches.by_letters.power(3) @ counts.neighbour_counts,
+            "words": matches.by_words.power(3) @ counts.neighbour_counts,
+            "names": (matches.name_letters.power(3) + matches.name_words.power(3))
+            @ popularity_prior,
         }
         self.masses = {name: source.sum(axis=1) for name, source in self.sources.items()}
         blend = (
@@ -42,21 +43,21 @@ class Wishes:
         prior = scale_rows(blend, 1 / self.mass)
         self.series = shares(keep_top(prior, 3) @ alike)
         self.prior = prior + 0.02 * self.series
-        self.best, self.best_chances = top_sparse(self.prior, BY_QUERY)
+        self.best, self.best_proba = top_sparse(self.prior, BY_QUERY)
 
 
 @dataclass(frozen=True)
-class Visit:
+class Session:
     """Rows by items: what the user's other rows clicked, and what their other queries ask for."""
 
     clicked: sparse.csr_array
-    wished: sparse.csr_array
-    wished_unlabelled: sparse.csr_array
+    other_query_score: sparse.csr_array
+    unlabelled_query_score: sparse.csr_array
 
     @classmethod
-    def of(cls, others: pl.DataFrame, rows: int, wishes: Wishes) -> "Visit":
-        queries, items = wishes.prior.shape
-        likely = keep_top(wishes.prior, 8)
+    def of(cls, others: pl.DataFrame, rows: int, query_prior: QueryPrior) -> "Session":
+        queries, items = query_prior.prior.shape
+        likely = keep_top(query_prior.prior, 8)
 
         def by_row(pairs: pl.DataFrame, column: str, size: int) -> sparse.csr_array:
             return tally(pairs["at"].to_numpy(), pairs[column].to_numpy(), (rows, size))
@@ -69,38 +70,46 @@ class Visit:
         )
 
 
-def propose(
-    rows: pl.DataFrame, wishes: Wishes, visit: Visit, counts: Counts
+def generate_candidates(
+    rows: pl.DataFrame, query_prior: QueryPrior, session: Session, counts: Counts
 ) -> tuple[Array, Array, dict[str, Array]]:
     """Pairs of a row and an item, in row order, and the features that chose them."""
-    query, scope, when, delay = (rows[c].to_numpy() for c in ("query", "scope", "when", "delay"))
-    lists = [wishes.best[query], counts.trending(scope, when), top_sparse(visit.wished, BY_USER)[0]]
+    query, partition, when, delay = (
+        rows[c].to_numpy() for c in ("query", "partition", "when", "delay")
+    )
+    lists = [
+        query_prior.best[query],
+        counts.trending(partition, when),
+        top_sparse(session.other_query_score, BY_USER)[0],
+    ]
     grid = np.hstack(lists)
-    grid, chances = merge_repeats(grid, np.zeros(grid.shape, dtype=np.float32))
+    grid, proba_grid = merge_repeats(grid, np.zeros(grid.shape, dtype=np.float32))
     row, column = np.nonzero(grid >= 0)
     item = grid[row, column]
 
-    share = (counts.item_clicks[item] + 0.2) / (counts.scope_clicks[scope[row]] + 1)
-    near = counts.times.near(item, scope, when, row)
+    share = (counts.item_clicks[item] + 0.2) / (counts.partition_clicks[partition[row]] + 1)
+    near = counts.times.near(item, partition, when, row)
     found = {
-        "prior": gather(wishes.prior, query[row], item),
+        "prior": gather(query_prior.prior, query[row], item),
         "item_share": share,
         "recent_share": near[1][0] / (near[1][1] + 1),
         **{f"lift_{width}": lift(*densities, share) for width, densities in enumerate(near)},
-        "clicked": gather(visit.clicked, row, item),
-        "wished": gather(visit.wished, row, item),
+        "clicked": gather(session.clicked, row, item),
+        "other_query_score": gather(session.other_query_score, row, item),
     }
     # The longer after the search, the likelier that the click has left the query behind.
-    wandering = (CLICKS["anything"] / wishes.mass[query] + 0.02) * np.exp(
+    off_query_rate = (CLICKS["anything"] / query_prior.mass[query] + 0.02) * np.exp(
         0.8 * (np.minimum(delay, 6) - 3.5)
     )
-    chance = found["prior"] + 0.5 * wandering[row] * share**0.8 + 0.02 * found["wished"]
-    chance *= np.exp(0.4 * found["lift_1"] + 0.5 * found["lift_2"])
-    chance *= np.where(found["clicked"] > 0, 0.03, 1)
-    chance /= np.bincount(row, chance)[row]
+    proba = (
+        found["prior"] + 0.5 * off_query_rate[row] * share**0.8 + 0.02 * found["other_query_score"]
+    )
+    proba *= np.exp(0.4 * found["lift_1"] + 0.5 * found["lift_2"])
+    proba *= np.where(found["clicked"] > 0, 0.03, 1)
+    proba /= np.bincount(row, proba)[row]
 
-    chances[row, column] = chance
-    place = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)[row, column]
-    kept = (place < FEWEST) | ((place < MOST) & (chance > LEAST_CHANCE))
-    found = {"first": np.log(chance + 1e-9), "first_place": place, **found}
+    proba_grid[row, column] = proba
+    place = np.argsort(np.argsort(-proba_grid, axis=1, kind="stable"), axis=1)[row, column]
+    kept = (place < MIN_CANDIDATES) | ((place < MAX_CANDIDATES) & (proba > MIN_PROBA))
+    found = {"first": np.log(proba + 1e-9), "first_place": place, **found}
     return row[kept], item[kept], {name: values[kept] for name, values in found.items()}

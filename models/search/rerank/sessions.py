@@ -13,7 +13,7 @@ SECONDS = 86_400
 def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
     """Pairs of a row (`at`, its position) and another of its user's rows in the log.
 
-    The other row gives `scope`, `text` and `code` (null if unlabelled). `gap` is how many days
+    The other row gives `partition`, `text` and `code` (null if unlabelled). `gap` is how many days
     later it was, `same` whether its query was the same, and `search` whether it was one search.
     """
     mine = rows.with_row_index("at").drop_nulls("user").sort("day", maintain_order=True)
@@ -45,7 +45,7 @@ def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
         .sort("at", "place")
         .select(
             "at",
-            "scope",
+            "partition",
             "text",
             "code",
             gap=pl.col("day") - pl.col("own_day"),
@@ -55,10 +55,10 @@ def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def visit_facts(others: pl.DataFrame, count: int) -> dict[str, Array]:
-    """Where each of `count` rows stands in its user's visit; -1 where there is nothing to say."""
+def session_features(others: pl.DataFrame, count: int) -> dict[str, Array]:
+    """Where each of `count` rows stands in its user's session; -1 where there is nothing to say."""
     gap, same = pl.col("gap"), pl.col("same")
-    facts = others.group_by("at").agg(
+    features = others.group_by("at").agg(
         user_rows=pl.len(),
         same_before=(same & (gap < 0)).sum(),
         same_after=(same & (gap >= 0)).sum(),
@@ -68,7 +68,7 @@ def visit_facts(others: pl.DataFrame, count: int) -> dict[str, Array]:
         until=(gap.filter(gap >= 0).min() * SECONDS).log1p(),
     )
     found = {}
-    for column in facts.drop("at"):
+    for column in features.drop("at"):
         found[column.name] = np.full(count, -1, dtype=np.float32)
-        found[column.name][facts["at"].to_numpy()] = column.cast(pl.Float32).fill_null(-1)
+        found[column.name][features["at"].to_numpy()] = column.cast(pl.Float32).fill_null(-1)
     return found
