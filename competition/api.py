@@ -9,7 +9,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from competition.core.atomic import RUNS
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.cross_validation import evaluate, predict_test
@@ -23,6 +22,7 @@ from models.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+RUNS = Path("submissions/runs")
 Settings = Mapping[str, object] | None
 
 
@@ -68,15 +68,16 @@ def submission(
     repeats: int = 1,
     runs: str | Path | None = "",
     progress: bool = False,
+    force: bool = False,
 ) -> Submission:
     """Train on every labelled row, and write a checked submission. `model` may be a Run too."""
     _check(data, seed=seed, repeats=repeats)
     store, file = _store(runs), Path(out).expanduser() if out else None
-    check_target(file or Path("submissions", "new.csv"), data.files)
+    check_target(file or Path("submissions", "new.csv"), data.files, force, store)
     if not isinstance(model, Run):
         spec = make_spec(data.contest, model, settings)
         model = predict_test(data, spec, store, seed, repeats, progress)
-    return write_submission(data, model, file, store)
+    return write_submission(data, model, file, store, force)
 
 
 def _store(runs: str | Path | None) -> Store | None:

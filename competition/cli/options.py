@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from competition.cli.output import note
-from competition.core import atomic as files
 from models.errors import InputError
 
 if TYPE_CHECKING:
     from competition.core.contest import Contest
     from competition.core.dataset import Dataset
 
-RUNS = files.RUNS
+RUNS = Path("submissions/runs")
 
 
 def _in_home(path: Path | None) -> Path | None:
@@ -39,6 +38,9 @@ Encoding = Annotated[str, Option("--encoding", help="How the tables' text is enc
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
 Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace the output even if podium did not write it.")
+]
 Runs = Annotated[Path, Option("--runs", envvar="PODIUM_RUNS", help="Where runs are kept.")]
 ModelName = Annotated[
     str | None, Option("--model", help="A name from `podium models`, or FILE.py:Name.")

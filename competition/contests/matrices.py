@@ -9,8 +9,8 @@ from typing import Any
 from scipy import sparse
 
 from competition.contests import report_method
-from competition.core.atomic import check_output, write_file
 from competition.core.dataset import Dataset
+from competition.core.outputs import check_output, write_output
 
 # By name: an unfitted scikit-learn transformer, its training input, and its test input or None.
 FeatureSets = dict[str, tuple[Any, Any, Any]]
@@ -36,7 +36,7 @@ def build(data: Dataset) -> list[Built]:
     return built
 
 
-def save(built: list[Built], folder: Path, data: Dataset) -> list[Path]:
+def save(built: list[Built], folder: Path, data: Dataset, force: bool = False) -> list[Path]:
     """Write NAME-train.npz, NAME-test.npz and NAME-columns.json for each set."""
     files: dict[Path, bytes] = {}
     for one in built:
@@ -48,7 +48,7 @@ def save(built: list[Built], folder: Path, data: Dataset) -> list[Path]:
                 files[folder / f"{stem}-{part}.npz"] = packed.getvalue()
         files[folder / f"{stem}-columns.json"] = json.dumps(one.columns).encode()
     for path in files:
-        check_output(path, data.files)
+        check_output(path, "feature file", data.files, force)
     for path, content in files.items():
-        write_file(path, content, data.files)
+        write_output(path, content, "feature file", data.files, force)
     return list(files)

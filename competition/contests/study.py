@@ -17,6 +17,7 @@ class Plan:
     seed: int = 0
     sample: int | None = None  # rows to draw; None for as many as the report used, 0 for all
     figures: bool = True
+    force: bool = False  # replace files that podium did not draw
 
 
 @dataclass(frozen=True)

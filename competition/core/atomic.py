@@ -1,66 +1,131 @@
-"""Writing a file whole or not at all, and never over an input."""
+"""Files and folders that appear whole or not at all, and never over an input."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import FileLock
+
 from models.errors import InputError
 
-RUNS = Path("submissions/runs")
+TEMPORARY = "." + "[0-9a-f]" * 16
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a path that cannot take the output. Call it before slow work."""
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that no file may be written to, even by force."""
     if not path.exists():
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        folder = _nearest_folder(path.absolute().parent)
         if not os.access(folder, os.W_OK):
             raise InputError(f"Cannot write {path}: the folder {folder} is read-only.")
     elif not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")):
         raise InputError(f"{path} is not a file. Give the name of a file to write.")
     elif any(given.exists() and path.samefile(given) for given in inputs):
         raise InputError(f"{path} is one of the inputs. Write the output to another file.")
-    elif path.with_name("run.json").exists():
-        raise InputError(f"{path} is part of a kept run. Write the output to another file.")
+    elif path.resolve().with_name("run.json").exists():
+        raise InputError(f"{path} is part of a stored run. Write the output to another file.")
     elif not os.access(path, os.W_OK):
         raise InputError(f"Cannot write {path}: it is read-only.")
 
 
-def write_file(path: Path, content: bytes | str, inputs: Iterable[Path] = ()) -> None:
-    check_output(path, inputs)
+def write_file(path: Path, content: bytes | str) -> None:
+    """Replace the file in one step. A path that the user chose goes through `write_output`."""
+    check_writable(path)
     target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            try:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-                file.close()
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+        with _temporary_path(target.parent) as part:
+            _write_synced(part, content)
+            if target.exists():
+                shutil.copymode(target, part)
+            part.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_folder(folder: Path, fill: Callable[[Path], object]) -> None:
+    """Make a new folder with what `fill` writes into it. If it exists by then, that one stays."""
+    with staging_dir(folder.parent) as staged:
+        fill(staged)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            staged.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
+
+
+@contextmanager
+def staging_dir(folder: Path) -> Iterator[Path]:
+    """An empty hidden folder on the same disk as `folder`, which is not made meanwhile."""
+    try:
+        with _temporary_path(_nearest_folder(folder.resolve())) as staged:
+            staged.mkdir()
+            yield staged
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror or error}.") from error
 
 
 @contextmanager
 def as_file(given: Any) -> Iterator[Path]:
     """A path as it is, or a pandas or polars frame as the CSV that it would be saved as."""
     if isinstance(given, str | os.PathLike):
-        yield Path(given)
+        yield Path(given).expanduser()
         return
     with TemporaryDirectory() as folder:
         path = Path(folder, "frame.csv")
         if hasattr(given, "write_csv"):
             given.write_csv(path)
-        else:
+        elif hasattr(given, "to_csv"):
             given.to_csv(path, index=False)
+        else:
+            raise InputError(f"Give a file's path or a data frame, not a {type(given).__name__}.")
         yield path
+
+
+def _nearest_folder(path: Path) -> Path:
+    found = next(folder for folder in (path, *path.parents) if folder.exists())
+    if not found.is_dir():
+        raise InputError(f"{found} is not a folder. Give a folder to write into.")
+    return found
+
+
+def _write_synced(path: Path, content: bytes | str) -> None:
+    with path.open("xb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _temporary_path(folder: Path) -> Iterator[Path]:
+    """An unused hidden name in the folder. What killed commands left there is removed first.
+
+    A lock marks the name as in use. The system releases it however its process ends.
+    """
+    for left in [*folder.glob(f"{TEMPORARY}.part"), *folder.glob(f"{TEMPORARY}.lock")]:
+        # The Timeout of a lock that is held is an OSError.
+        with suppress(OSError), _claimed(left.with_suffix(".part"), timeout=0):
+            pass
+    with _claimed(folder / f".{secrets.token_hex(8)}.part", timeout=-1) as part:
+        yield part
+
+
+@contextmanager
+def _claimed(part: Path, timeout: float) -> Iterator[Path]:
+    lock = FileLock(part.with_suffix(".lock"))
+    lock.acquire(timeout)
+    try:
+        yield part
+    finally:
+        with suppress(OSError):
+            if part.is_dir():
+                shutil.rmtree(part)
+            part.unlink(missing_ok=True)
+        lock.release()
+        with suppress(OSError):
+            part.with_suffix(".lock").unlink()

@@ -5,7 +5,6 @@ import pkgutil
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from competition.core.contest import Contest
@@ -66,6 +65,7 @@ def from_frames(
 
 def _demo_folder(generator: str) -> Path:
     """The generated files, made once for each version of the generator's package."""
+    from competition.core.atomic import write_folder
     from competition.core.cache import cache_folder
 
     digest = hashlib.sha256(generator.encode())
@@ -75,16 +75,7 @@ def _demo_folder(generator: str) -> Path:
     folder = cache_folder() / "demo" / digest.hexdigest()[:16]
     if not folder.exists():
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-                draft = Path(scratch, "demo")
-                draft.mkdir()
-                pkgutil.resolve_name(generator)(draft)
-                draft.rename(folder)
-        except OSError as error:
-            if not folder.exists():  # otherwise another command made it meanwhile
-                raise InputError(
-                    f"Cannot write the demo in {folder.parent}: {error.strerror}. "
-                    "Set PODIUM_CACHE to a folder that can be written."
-                ) from error
+            write_folder(folder, pkgutil.resolve_name(generator))
+        except InputError as error:
+            raise InputError(f"{error} Set PODIUM_CACHE to a folder that can be written.") from None
     return folder

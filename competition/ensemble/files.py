@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from competition.core.atomic import write_file
 from competition.core.dataset import Dataset
+from competition.core.outputs import write_output
 from competition.data.submission import (
     read_columns,
     read_submission,
@@ -35,6 +35,7 @@ def blend_files(
     name: str = "mean",
     given: Sequence[float] | None = None,
     out: Path | None = None,
+    force: bool = False,
 ) -> BlendedFiles:
     """Every file must hold exactly the test rows or, without real data, those of the first."""
     contest, method, inputs = data.contest, find_method(name), [*files, *data.files]
@@ -43,7 +44,7 @@ def blend_files(
     if len(files) < 2:
         raise InputError("A blend needs two files or more.")
     if out:
-        check_target(out, inputs)
+        check_target(out, inputs, force)
     weights, layout = fixed_weights(given, len(files)), data.layout
     if data.demo:
         ids, cells = read_columns(files[0], layout)
@@ -64,5 +65,5 @@ def blend_files(
     text = submission_frame(contest, layout, expected, blended).write_csv()
     demo = "demo-" if all(file.name.startswith("demo-") for file in files) else ""
     out = out or Path("submissions", f"{demo}{contest.name}-blend-of-files-{run_id(text)}.csv")
-    write_file(out, text, inputs)
+    write_output(out, text, "submission", inputs, force)
     return BlendedFiles(out, len(blended), weights.tolist(), likeness(parts), remarks)

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from tqdm import tqdm
 
-from competition.core.atomic import check_output
+from competition.core.atomic import check_writable
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.folds import Folds
@@ -85,7 +85,7 @@ def evaluate(
     kept = {info.id: store.reusable(info.id) if store else None for info in infos}
     new = {info.id: spec for info, spec in zip(infos, specs, strict=True) if not kept[info.id]}
     if store and new:
-        check_output(store.folder / next(iter(new)))
+        check_writable(store.folder / next(iter(new)))
     for spec in new.values():
         spec.model.check_size(data.train, data.labels)
     fits = [Fit(r.model, *mask, seed, repeats) for r in new.values() for mask in masks]

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from competition.core.atomic import check_output, write_file
 from competition.core.dataset import Dataset
+from competition.core.outputs import check_output, write_output
 from competition.data.checking import check
 from competition.data.submission import submission_frame, test_ids
-from competition.runs.provenance import record
+from competition.runs.provenance import record, trace
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
@@ -34,19 +34,27 @@ def default_path(info: RunInfo) -> Path:
     return Path("submissions", f"{'demo-' if info.demo else ''}{name}.csv")
 
 
-def check_target(file: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a name that suggests a slip, since the file under it would be lost."""
-    check_output(file, inputs)
+def check_target(
+    file: Path, inputs: Iterable[Path], force: bool = False, store: Store | None = None
+) -> bool:
+    """Refuse a path that a submission may not take. Returns the `force` to write it with."""
     if file.suffix.lower() in OTHER_KINDS:
         raise InputError(
             f"A submission is a plain CSV, so name it {file.stem}.csv, not {file.name}."
         )
-    if file.name.lower() == "answers.csv" and file.exists():
-        raise InputError(f"{file} holds a contest's answers. Write the output to another file.")
+    # The store knows its submissions too, and outlasts the cache folder, as on Kaggle.
+    known = trace(store, file) if store and file.is_file() else {}
+    force = force or ("run" in known and known.get("file") == file.name)
+    check_output(file, "submission", inputs, force)
+    return force
 
 
 def write_submission(
-    data: Dataset, run: Run, out: Path | None = None, store: Store | None = None
+    data: Dataset,
+    run: Run,
+    out: Path | None = None,
+    store: Store | None = None,
+    force: bool = False,
 ) -> Submission:
     """Write the run's test predictions. Only a file that passes `check` takes the name."""
     if run.info.data != data.fingerprint:
@@ -58,12 +66,12 @@ def write_submission(
         raise InputError(f"Run {run.info.id} has no test predictions.")
     text = submission_frame(data.contest, data.layout, test_ids(data), run.test).write_csv()
     file = out or default_path(run.info)
-    check_target(file, data.files)
+    force = check_target(file, data.files, force, store)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, file.name)
         draft.write_bytes(text.encode())
         checked = check(data, draft)
-    write_file(file, text)
+    write_output(file, text, "submission", data.files, force)
     if store:
         try:
             record(store, file, run=run.info.id)

@@ -3,14 +3,13 @@
 import logging
 import os
 import secrets
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from competition.core.atomic import write_file
+from competition.core.atomic import write_file, write_folder
 from competition.runs.format import DamagedRun, NewerRun, encode, read_info, read_run
 from competition.runs.run import Run, RunInfo
 from models.errors import InputError, unknown
@@ -24,21 +23,16 @@ class Store:
     folder: Path
 
     def save(self, run: Run) -> None:
-        final, draft = self.folder / run.info.id, self.folder / f".{secrets.token_hex(8)}.part"
+        files = encode(run).items()
         try:
-            for name, content in encode(run).items():
-                write_file(draft / name, content)
-            try:
-                draft.rename(final)
-            except OSError:
-                if not final.is_dir():  # else a parallel command has kept the same run
-                    raise
+            write_folder(
+                self.folder / run.info.id,
+                lambda staged: [write_file(staged / name, content) for name, content in files],
+            )
         except InputError as error:
             raise InputError(
                 f"Cannot keep the run in {self.folder}. {error} Choose another folder with --runs."
             ) from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
     def reusable(self, id: str) -> Run | None:
         """The run with this id, if it is there and whole. A damaged one is set aside."""

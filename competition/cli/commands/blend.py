@@ -39,6 +39,7 @@ def command(
     out: options.Out = None,
     seed: options.Seed = 0,
     runs: options.Runs = options.RUNS,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -57,7 +58,7 @@ def command(
         names and all(Path(name).is_file() and Path(name).suffix != ".py" for name in names)
     ):
         _blend_files(
-            load(contest, data, encoding=encoding), names, method or "mean", given, out, json
+            load(contest, data, encoding=encoding), names, method or "mean", given, out, force, json
         )
         return
     found, store = find_contest(contest), Store(runs)
@@ -68,11 +69,11 @@ def command(
         note(f"Blending the runs on {dataset.path}. Choose other data with --data.")
     untested = ", ".join(run.info.label for run in board.runs if run.test is None)
     if out:
-        check_target(out, dataset.files)
+        check_target(out, dataset.files, force, store)
         if untested:
             raise InputError(f"Cannot write {out}: there are no test predictions of {untested}.")
     run = blend(dataset, board, method or ("mean" if given else "greedy"), given, seed, store)
-    made = None if untested else write_submission(dataset, run, out, store)
+    made = None if untested else write_submission(dataset, run, out, store, force)
     scores = run.info.scores
     for remark in made.remarks if made else [f"No submission: no test predictions of {untested}."]:
         note(remark)
@@ -107,6 +108,7 @@ def _blend_files(
     method: str,
     weights: list[float] | None,
     out: Path | None,
+    force: bool,
     json: bool,
 ) -> None:
     from competition.ensemble.files import blend_files
@@ -114,7 +116,7 @@ def _blend_files(
     for name in names:
         if not Path(name).is_file():
             raise InputError(f"There is no file {name}. Blend either files or runs, not both.")
-    made = blend_files(data, [Path(name) for name in names], method, weights, out)
+    made = blend_files(data, [Path(name) for name in names], method, weights, out, force)
     members = [{"name": n, "weight": weight} for n, weight in zip(names, made.weights, strict=True)]
     for remark in made.remarks:
         note(remark)

@@ -14,6 +14,7 @@ def command(
         Path | None,
         Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
     ] = None,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -23,7 +24,7 @@ def command(
     dataset = options.open_data(contest, data, encoding)
     built = build(dataset)
     if out:
-        note(f"Wrote {len(save(built, out, dataset))} files in {out}")
+        note(f"Wrote {len(save(built, out, dataset, force))} files in {out}")
     sizes = [
         {
             "name": one.name,

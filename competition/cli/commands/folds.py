@@ -11,11 +11,12 @@ def command(
     split: options.Split = None,
     seed: options.Seed = 0,
     out: options.Out = None,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Write the folds of `podium cv` as a table, for a model made elsewhere."""
-    from competition.core.atomic import write_file
+    from competition.core.outputs import write_output
     from competition.runs.external import folds_table
     from competition.runs.folds import make_folds
 
@@ -24,7 +25,7 @@ def command(
     table = folds_table(dataset, parts)
     name = f"{'demo-' if dataset.demo else ''}{dataset.contest.name}-folds-{parts.fingerprint[:6]}"
     out = out or Path("submissions", f"{name}.csv")
-    write_file(out, table.write_csv(), dataset.files)
+    write_output(out, table.write_csv(), "table of folds", dataset.files, force)
     if json:
         say_json({"file": out, "rows": len(table), "folds": folds, "split": parts.split})
         return

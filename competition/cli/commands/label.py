@@ -22,6 +22,7 @@ def command(
     min_price: Annotated[
         float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
     ] = None,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -31,7 +32,7 @@ def command(
     from competition.contests.bikes.scraper.labelling import label
     from competition.data.load import find_contest
 
-    made = label(find_contest(contest), data, out, days, max_age, min_price, encoding)
+    made = label(find_contest(contest), data, out, days, max_age, min_price, encoding, force)
     if made.strangers:
         note(f"Sighted ids that are not among the ads: {made.strangers:,}.")
     reasons = {

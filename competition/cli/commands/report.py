@@ -9,11 +9,12 @@ def command(
     data: options.RunsData = None,
     out: options.Out = None,
     runs: options.Runs = options.RUNS,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Write the leaderboard, blends, drift and worst misses as one HTML page."""
-    from competition.core.atomic import write_file
+    from competition.core.outputs import write_output
     from competition.data.load import find_contest
     from competition.results.groups import data_of, find_groups, no_runs
     from competition.results.report.page import render
@@ -26,7 +27,7 @@ def command(
     info = boards[0].info
     dataset = meant or data_of(found, info, encoding)
     out = out or Path("submissions", f"{'demo-' if info.demo else ''}{found.name}-report.html")
-    write_file(out, render(dataset, boards, store), dataset.files)
+    write_output(out, render(dataset, boards, store), "report", dataset.files, force)
     if json:
         say_json({"file": out, "runs": len(boards[0].runs), "demo": info.demo})
     else:

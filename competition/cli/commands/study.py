@@ -27,6 +27,7 @@ def command(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     runs: options.Runs = options.RUNS,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -49,6 +50,7 @@ def command(
         seed=seed,
         sample=0 if every else sample,
         figures=figures,
+        force=force,
     )
     findings = report_method(dataset.contest, "study")(dataset, plan)
     if json:

@@ -19,6 +19,7 @@ def command(
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,
     runs: options.Runs = options.RUNS,
+    force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -39,6 +40,7 @@ def command(
         repeats=repeats,
         runs=runs,
         progress=True,
+        force=force,
     )
     for remark in made.remarks:
         note(remark)

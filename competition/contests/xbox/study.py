@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from competition.contests.figures import save
+from competition.contests.figures import check_figures, save
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.contests.xbox.curves import draw_curve, learning_curve
 from competition.contests.xbox.references import REPORT, references
@@ -15,7 +15,6 @@ from competition.core.dataset import Dataset
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
-from models.errors import InputError
 from models.roles import ROW
 from models.search.clustering import MAX_CLUSTERS, cluster_products
 
@@ -24,8 +23,7 @@ CURVES = ("letters-nb", "query-nb")
 
 def study(data: Dataset, plan: Plan) -> Findings:
     specs = [make_spec(data.contest, name) for name in dict.fromkeys(plan.models or REPORT)]
-    if plan.figures and plan.out.exists() and not plan.out.is_dir():
-        raise InputError(f"{plan.out} is not a folder. Give --out a folder for the figures.")
+    check_figures(["eigenvalues", *(f"learning-curve-{name}" for name in CURVES)], plan, data)
     published = REPORT if references(data) else {}
     data = _sample(data, plan)
     folds = make_folds(data, plan.folds, seed=plan.seed)
@@ -53,7 +51,7 @@ def study(data: Dataset, plan: Plan) -> Findings:
         for spec in specs:
             if spec.name in CURVES:
                 curve = draw_curve(learning_curve(data, spec, folds, plan), data, spec.name)
-                figures.append(save(curve, plan.out / f"learning-curve-{spec.name}.png", data))
+                figures.append(save(curve, f"learning-curve-{spec.name}", plan, data))
         if any(spec.name.startswith("clusters-") for spec in specs):
             figures += _eigenvalues(data, plan)
     title = (
@@ -89,4 +87,4 @@ def _eigenvalues(data: Dataset, plan: Plan) -> list[Path]:
     k = found.clusters.max() + 1
     smallest.axvline(k + 0.5, color="C1", linestyle="--", label=f"the eigengap: k = {k}")
     smallest.legend()
-    return [save(figure, plan.out / "eigenvalues.png", data)]
+    return [save(figure, "eigenvalues", plan, data)]

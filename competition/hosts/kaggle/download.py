@@ -4,7 +4,8 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from competition.core.placing import compare, drafting, place
+from competition.core.atomic import staging_dir
+from competition.core.placing import compare, place
 from competition.hosts.kaggle.client import Client
 from competition.readers.archives import DAMAGE, Source
 from models.errors import InputError
@@ -20,19 +21,19 @@ class Downloaded:
 
 
 def download(client: Client, folder: Path) -> Downloaded:
-    with drafting(folder) as fetched, drafting(folder) as unpacked:
+    with staging_dir(folder) as fetched, staging_dir(folder) as unpacked:
         said = client.run("download", "-p", str(fetched))
         files = [file for file in fetched.iterdir() if file.is_file() and file.stat().st_size]
         # An interrupted client exits with 0, and leaves a part of the file.
         if said.code or not files or "User cancelled operation" in said.out:
             raise client.fault(said, "The kaggle client did not download the files.")
-        draft = fetched
+        staged = fetched
         if len(files) == 1 and files[0].suffix.lower() == ".zip":
-            _unpack(files[0], draft := unpacked)
-        new, same, kept = compare(draft, folder)
+            _unpack(files[0], staged := unpacked)
+        new, same, kept = compare(staged, folder)
         if not (new or same or kept):
             raise InputError(f"Kaggle's archive for {client.name} holds no files.")
-        place(draft, folder, new)
+        place(staged, folder, new)
     return Downloaded(new, same, kept)
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from competition.core.atomic import staging_dir
 from competition.core.dataset import Dataset
-from competition.core.placing import compare, drafting, place
+from competition.core.placing import compare, place
 from competition.data.answers import USAGE
 from competition.data.assemble import contest_columns
 from competition.data.config import FILE_NAME, FileContest
@@ -68,24 +69,26 @@ def split_contest(
     )
     test = test.select(_test_columns(data, cells.columns, folder.find(contest.test), encoding))
 
-    with drafting(out) as draft:
+    with staging_dir(out) as staged:
         for name, table in ((contest.train, train), (contest.test, test), (contest.sample, sample)):
-            _write_table(_inside(draft, name), table)
+            _write_table(_inside(staged, name), table)
         for name in contest.catalog.files if contest.catalog else ():
             if catalog := folder.find(name):
-                _copy(catalog, _inside(draft, name).with_name(catalog.entry.name))
+                _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
                 break
         if isinstance(contest, FileContest):
-            shutil.copyfile(contest.path, draft / FILE_NAME)
-        _pack(draft / HANDOUT, draft, sorted(file for file in draft.rglob("*") if file.is_file()))
-        _write_table(draft / ANSWERS, answers)  # after the packing, which leaves them out
-        new, same, taken = compare(draft, out)
+            shutil.copyfile(contest.path, staged / FILE_NAME)
+        _pack(
+            staged / HANDOUT, staged, sorted(file for file in staged.rglob("*") if file.is_file())
+        )
+        _write_table(staged / ANSWERS, answers)  # after the packing, which leaves them out
+        new, same, taken = compare(staged, out)
         if taken or not new:  # the files of a split that was cut short are no obstacle
             raise InputError(
                 f"{out / (taken or same)[0]} exists, and a split replaces nothing. "
                 "Give --out a new folder."
             )
-        place(draft, out, new)
+        place(staged, out, new)
     counts = len(train), len(test), int(public.sum()), int((~public).sum())
     return Practice(split, *counts, out / ANSWERS, out / HANDOUT)
 
@@ -113,9 +116,9 @@ def _guess(data: Dataset, labels: pl.Series, rows: int) -> Predictions:
     return Candidates.from_frame(top).take(np.zeros(rows, dtype=np.int64))
 
 
-def _inside(draft: Path, name: str) -> Path:
-    path = (draft / name).resolve()
-    if draft not in path.parents or path.exists() or path.name.lower() in (ANSWERS, HANDOUT):
+def _inside(staged: Path, name: str) -> Path:
+    path = (staged / name).resolve()
+    if staged not in path.parents or path.exists() or path.name.lower() in (ANSWERS, HANDOUT):
         raise InputError(
             f"A practice contest cannot have a file named {name!r}. In {FILE_NAME}, give each "
             f"file a name of its own inside the contest's folder, other than {ANSWERS}."

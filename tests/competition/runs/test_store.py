@@ -94,7 +94,9 @@ def test_a_full_disk_leaves_earlier_work_whole(cv, podium, small_log, monkeypatc
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        remake = podium("submission", "xbox", "--data", small_log, "--run", run, "--out", "out.csv")
+        remake = podium(
+            "submission", "xbox", "--data", small_log, "--run", run, "--out", "out.csv", "--force"
+        )
         for result in (cv(model="popular"), remake):
             assert result.code == 2 and "No space left" in result.err
     assert Path("out.csv").read_text() == "earlier"

@@ -8,8 +8,8 @@ import polars as pl
 
 from competition.contests.bikes.scraper.sightings import COLUMNS, histories, read_sightings
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, STATE, read_state
-from competition.core.atomic import write_file
 from competition.core.contest import Contest
+from competition.core.outputs import check_output, write_output
 from competition.data.assemble import contest_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.canonical import plain_cells
@@ -52,6 +52,7 @@ def label(
     max_age: int = MAX_AGE,
     min_price: float | None = None,
     encoding: str = "utf-8",
+    force: bool = False,
 ) -> Labelled:
     """Nothing is written if no ad has a label."""
     key, time = ad_columns(contest)
@@ -59,6 +60,8 @@ def label(
     read_state(folder.path)
     if (polls := folder.find(SIGHTINGS)) is None:
         raise InputError(f"{folder.label} has no {SIGHTINGS}, with the columns id and seen.")
+    inputs = source.path, polls.path, folder.path / STATE
+    check_output(out, "training file", inputs, force)
     columns = contest_columns(replace(contest, optional=contest.optional - {time}), target=False)
     # A number that no label depends on is no reason to stop.
     needed = None if min_price is None else PRICE
@@ -88,7 +91,7 @@ def label(
         verdicts["outcome"].alias(contest.roles.target),
     ).filter(verdicts["reason"].is_null())
     if len(table):
-        write_file(out, table.write_csv(), (source.path, polls.path, folder.path / STATE))
+        write_output(out, table.write_csv(), "training file", inputs, force)
         _note_words(source, columns, ads, encoding)
     return Labelled(
         ads=len(ads),

@@ -8,6 +8,7 @@ from tqdm import tqdm
 from competition.contests.bikes import BIKES
 from competition.contests.bikes.study.figures import draw_figures
 from competition.contests.bikes.study.trials import Outcome, Sample, Trial, draw, run
+from competition.contests.figures import check_figures
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.core.dataset import Dataset
 from features.text.information_gain import information_gain, ranked_terms
@@ -40,6 +41,7 @@ Rows = list[dict[str, object]]
 def study(data: Dataset, plan: Plan) -> Findings:
     if not data.contest.roles.text:
         raise InputError(f"The report's methods read text, and {data.contest.name} has none.")
+    check_figures(["sweep-of-c", "learning-curves", "number-of-terms"], plan, data)
     size = ADS if plan.sample is None else plan.sample or len(data.train)
     sample = draw(data, size, plan.folds, plan.seed)
     offered = [name for name in REPORTED if "body" in sample.counts or "body" not in name]
@@ -54,7 +56,7 @@ def study(data: Dataset, plan: Plan) -> Findings:
     experiments.outcomes = dict(zip(trials, results, strict=True))
     costs, learning, terms = experiments.costs(), experiments.learning(), experiments.terms()
     tables = [experiments.first(), costs, learning, experiments.second(), experiments.leak(), terms]
-    figures = draw_figures(costs, learning, terms, plan.out, data) if plan.figures else []
+    figures = draw_figures(costs, learning, terms, plan, data) if plan.figures else []
     return Findings([table for table in [*tables, top_terms(sample)] if table.rows], figures)
 
 

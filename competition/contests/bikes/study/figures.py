@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from competition.contests.figures import save
-from competition.contests.study import ResultTable
+from competition.contests.study import Plan, ResultTable
 from competition.core.dataset import Dataset
 
 
 def draw_figures(
-    costs: ResultTable, learning: ResultTable, terms: ResultTable, folder: Path, data: Dataset
+    costs: ResultTable, learning: ResultTable, terms: ResultTable, plan: Plan, data: Dataset
 ) -> list[Path]:
     drawings = {
         "sweep-of-c": (costs, _costs),
@@ -28,7 +28,7 @@ def draw_figures(
             drawing(figure, pl.DataFrame(table.rows))
             handles, labels = figure.axes[0].get_legend_handles_labels()
             figure.legend(handles, labels, loc="outside right center")
-            paths.append(save(figure, folder / f"{name}.png", data))
+            paths.append(save(figure, name, plan, data))
     return paths
 
 
