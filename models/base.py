@@ -4,22 +4,24 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
+import numpy as np
 import polars as pl
 from tqdm import tqdm
 
 from models.catalog import Catalog
 from models.errors import unknown
 from models.params import convert
-from models.predictions import Predictions
-from models.roles import Roles
+from models.predictions import Array, Predictions
+from models.roles import ROW, Roles
 
 T = TypeVar("T")
 R = TypeVar("R")
+Loss = Literal["log", "ordinal", "squared", "squared-log", "absolute"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Context:
     seed: int = 0
     threads: int = 1
     progress: bool = False
+    task: str = ""
+    classes: tuple[str, ...] = ()  # the labels that class codes stand for
+    loss: Loss = "log"  # what suits the contest's metric
+    split: str = "random"  # the rule of the outer folds, which inner folds follow
+    # By ROW, for labelled rows: those that share a number must share a fold. None if none must.
+    row_groups: Array | None = None
+    # Lasts for one dataset in one process, over all folds and models. No label may cross folds
+    # through it.
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    def groups(self, rows: pl.DataFrame) -> Array:
+        """A number for each of these training rows. Rows that share one must share a fold."""
+        return np.arange(len(rows)) if self.row_groups is None else self.row_groups[rows[ROW]]
 
     def steps(self, steps: Iterable[T], title: str) -> Iterable[T]:
         """The same steps, with a progress bar if one is wanted."""
@@ -51,15 +66,21 @@ class Context:
 class Model(ABC):
     """A method. Its dataclass fields, made with `param`, are its parameters."""
 
+    uses_loss: ClassVar[bool] = False  # if not, a change of metric needs no new fit
+
     @abstractmethod
-    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
+    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:
         """Learn from `rows`, which hold the contest's columns and ROW, but not the target."""
 
     @abstractmethod
     def predict(self, rows: pl.DataFrame) -> Predictions: ...
 
-    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:  # noqa: B027
+    def check_size(self, rows: pl.DataFrame, y: pl.Series) -> None:  # noqa: B027
         """Raise InputError, naming a model that can, if this one cannot cope with so much data."""
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        """A rough estimate of the CPU seconds that one fit and prediction take on one thread."""
+        return len(rows) / 5_000
 
     def parameters(self) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}

@@ -1,6 +1,6 @@
 """One line of the registry."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 
 from models.base import Model
@@ -13,7 +13,13 @@ class Entry:
     location: str
     summary: str
     presets: dict[str, Value] = field(default_factory=dict)
+    tasks: tuple[str, ...] = ()
 
     def create(self) -> Model:
         model: Model = resolve_name(self.location)()
         return model.with_params(self.presets)
+
+
+def serving(tasks: tuple[str, ...], entries: dict[str, Entry]) -> dict[str, Entry]:
+    """A package's entries, all for the same tasks."""
+    return {name: replace(entry, tasks=tasks) for name, entry in entries.items()}

@@ -19,6 +19,9 @@ class Rule:
     ge: float | None = None
     gt: float | None = None
     le: float | None = None
+    # What `podium auto` may try: (low, high) for a number, or else the values themselves.
+    search: tuple[Value, ...] = ()
+    log: bool = False  # whether that range is searched on a log scale
 
 
 def param(default: T, help: str, **limits: Any) -> T:

@@ -1,16 +1,19 @@
-"""Every built-in model by task and name."""
+"""Every built-in model by name."""
 
-from models import ads as binary
-from models import search as ranking
+from models import ads, search
 from models.base import Model
 from models.entry import Entry
 from models.errors import unknown
 
-MODELS: dict[str, dict[str, Entry]] = {"ranking": ranking.MODELS, "binary": binary.MODELS}
+MODELS: dict[str, Entry] = search.MODELS | ads.MODELS
+
+
+def models_for(task: str) -> dict[str, Entry]:
+    return {name: entry for name, entry in MODELS.items() if task in entry.tasks}
 
 
 def create(task: str, name: str) -> Model:
     """The named model, unfitted, with its default parameters."""
-    if name not in MODELS[task]:
-        raise unknown(f"{task} model", name, MODELS[task])
-    return MODELS[task][name].create()
+    if name not in (known := models_for(task)):
+        raise unknown(f"{task} model", name, known)
+    return known[name].create()

@@ -13,7 +13,7 @@ class Roles:
     id: str | None = None
     time: str | None = None
     group: str | None = None
-    # Binary contests. The first text column is read as the title.
+    # The features of a table.
     text: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
@@ -21,3 +21,9 @@ class Roles:
     query: str | None = None
     query_time: str | None = None
     category: str | None = None
+    dates: tuple[str, ...] = ()  # dates that are features, besides `time`
+    other_targets: tuple[str, ...] = ()
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target, *self.other_targets)

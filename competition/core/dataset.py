@@ -50,7 +50,17 @@ class Dataset:
         held_out = self.train.clear() if training is None else self.train.filter(~training)
         unlabelled = held_out if self.test is None else pl.concat([held_out, self.test])
         contest = self.contest
-        return Context(contest.roles, unlabelled, self.catalog, contest.k, seed, threads, progress)
+        return Context(
+            contest.roles,
+            unlabelled,
+            self.catalog,
+            contest.k,
+            seed,
+            threads,
+            progress,
+            contest.task,
+            split=contest.split,
+        )
 
     @property
     def layout(self) -> SubmissionFormat:

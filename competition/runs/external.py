@@ -22,7 +22,7 @@ from competition.tasks import TASKS
 from competition.tasks.base import Cells
 from models.errors import InputError
 from models.predictions import Array, Candidates, Predictions, positions
-from models.registry import MODELS
+from models.registry import models_for
 
 log = logging.getLogger("podium")
 MOST_ITEMS = 100
@@ -44,7 +44,7 @@ def add_run(
     store: Store,
     encoding: str = "utf-8",
 ) -> Run:
-    if name in MODELS[data.contest.task]:
+    if name in models_for(data.contest.task):
         raise InputError(f"{name} is one of podium's own models. Give the run another --name.")
     contest, oof = data.contest, _read_oof(data, folds, oof_file, encoding)
     test = _read_test(data, test_file, encoding) if test_file else None

@@ -1,8 +1,8 @@
 """Models that give a row's chance of being positive."""
 
-from models.entry import Entry
+from models.entry import Entry, serving
 
-MODELS = {
+ENTRIES = {
     "stack": Entry(
         "models.ads.stack.model:Stack",
         "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
@@ -27,3 +27,4 @@ MODELS = {
         for text in ("title", "body")
     },
 }
+MODELS = serving(("binary",), ENTRIES)

@@ -84,7 +84,7 @@ class MarginModel(BinaryModel):
         answers = truth[np.concatenate([held for _, held in splits])]
         # The slope stays above zero, so that calibration keeps the margins' order.
         fits = {
-            size: calibrate(np.concatenate(parts)[:, None], answers, pull=1.0, ge=1e-3)
+            size: calibrate(np.concatenate(parts)[:, None], answers, pull=1.0, least=1e-3)
             for size, parts in margins.items()
         }
         best = min(sizes, key=lambda size: fits[size][2])

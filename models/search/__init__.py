@@ -1,10 +1,10 @@
 """Models that rank items for a query."""
 
-from models.entry import Entry
+from models.entry import Entry, serving
 
 LINEAR, SVM = "models.search.classifiers.linear", "models.search.classifiers.svm"
 
-MODELS = {
+ENTRIES = {
     "rerank": Entry(
         "models.search.rerank.model:Rerank",
         "Candidates from similar queries, reordered by trees and networks, with time and visits",
@@ -60,3 +60,4 @@ MODELS = {
         {"features": "words", "clusters": True, "C": 0.3},
     ),
 }
+MODELS = serving(("ranking",), ENTRIES)

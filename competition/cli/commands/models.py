@@ -15,11 +15,15 @@ def command(
 ) -> None:
     """List the models, with their parameters."""
     from competition.data.load import find_contest
-    from models.registry import MODELS
+    from models.registry import MODELS, models_for
 
     listed: list[dict[str, Any]] = []
-    for task in [find_contest(contest).task] if contest else MODELS:
-        for name, entry in MODELS[task].items():
+    for task in (
+        [find_contest(contest).task]
+        if contest
+        else sorted({t for e in MODELS.values() for t in e.tasks})
+    ):
+        for name, entry in models_for(task).items():
             model = entry.create()
             rules = {declared.name: declared.metadata["rule"] for declared in fields(model)}
             parameters = {

@@ -1,47 +1,20 @@
-"""What a model says about some rows, in the order of those rows."""
+"""Ranked items for each row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Probabilities:
-    """The chance that each row's label is 1."""
-
-    values: Array
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def take(self, rows: Array) -> Self:
-        return type(self)(self.values[rows])
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        return cls(np.concatenate([part.values for part in parts]))
-
-    @classmethod
-    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self:
-        return cls(np.average([part.values for part in parts], axis=0, weights=weights))
-
-    def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame({"probability": self.values})
-
-    @classmethod
-    def from_frame(cls, frame: pl.DataFrame) -> Self:
-        return cls(frame["probability"].to_numpy())
+from models.predictions.base import Array, Points, Predictions, positions
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(Predictions):
     """Scored items for each row, best first."""
+
+    similarity_measure = "the share of rows with the same first item"
 
     names: pl.Series  # the distinct item ids that `codes` point at
     codes: Array  # int32, rows by width; -1 pads the end of a short row
@@ -49,6 +22,10 @@ class Candidates:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def width(self) -> int:
+        return int(self.codes.shape[1])
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.names, self.codes[rows], self.scores[rows])
@@ -95,6 +72,33 @@ class Candidates:
             np.take_along_axis(scores, order, 1),
         )
 
+    def to_ranks(self, points: Points) -> Self:
+        """By each item's place in its row. An item with a score of 0 only fills the row up."""
+        scores = points(np.arange(1, self.width + 1), self.width) * (self.scores > 0)
+        return replace(self, scores=scores.astype(np.float32))
+
+    @classmethod
+    def similarity(cls, parts: Sequence[Self]) -> Array:
+        firsts = np.array([part.codes[:, 0] for part in cls.align(parts)])
+        return np.array([np.mean(firsts == first, axis=1) for first in firsts])
+
+    def hits(self, y: pl.Series) -> Array:
+        """Where `codes` holds the row's true item."""
+        true = positions(y, self.names)[:, None]
+        return np.asarray((self.codes == true) & (true >= 0))
+
+    def agreement(self, y: pl.Series) -> Array:
+        return np.asarray(np.sum(self.scores * (self.hits(y) - 1 / len(self.names)), axis=1))
+
+    def to_tables(self, name: str) -> dict[str, pl.DataFrame]:
+        table = pl.DataFrame({"codes": self.codes, "scores": self.scores})
+        return {name: table, f"{name}-items": self.names.to_frame("item")}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pl.DataFrame], name: str) -> Self:
+        table, names = tables[name], tables[f"{name}-items"]["item"]
+        return cls(names, table["codes"].to_numpy(), table["scores"].to_numpy())
+
     def to_frame(self) -> pl.DataFrame:
         """Two list columns, `items` and `scores`."""
         frame = pl.DataFrame(
@@ -119,28 +123,6 @@ class Candidates:
             place = np.arange(1, filled.shape[1] + 1)
             scores[:] = filled / (place * (place + 1))
         return cls(names, codes, scores)
-
-
-Predictions = Probabilities | Candidates
-
-
-def concat(parts: Sequence[Any]) -> Predictions:
-    """Predictions of one kind, one after another."""
-    joined: Predictions = type(parts[0]).concat(parts)
-    return joined
-
-
-def mean(parts: Sequence[Any], weights: Sequence[float] | None = None) -> Predictions:
-    """The weighted mean of predictions of one kind for the same rows."""
-    averaged: Predictions = type(parts[0]).mean(parts, weights)
-    return averaged
-
-
-def positions(values: pl.Series, known: pl.Series) -> Array:
-    """Where each value stands among the distinct `known` ones, or -1."""
-    table = pl.DataFrame({"value": known, "at": np.arange(len(known), dtype=np.int32)})
-    found = values.to_frame("value").join(table, on="value", how="left", maintain_order="left")
-    return found["at"].fill_null(-1).to_numpy(writable=True)
 
 
 def merge_repeats(codes: Array, scores: Array) -> tuple[Array, Array]:

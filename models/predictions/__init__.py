@@ -1,0 +1,19 @@
+"""What a model predicts for some rows, in the order of those rows."""
+
+from models.predictions.base import Array, Predictions, concat, mean, positions
+from models.predictions.candidates import Candidates, merge_repeats
+from models.predictions.dense import ClassProbabilities, Dense, Probabilities, Values
+
+__all__ = [
+    "Array",
+    "Candidates",
+    "ClassProbabilities",
+    "Dense",
+    "Predictions",
+    "Probabilities",
+    "Values",
+    "concat",
+    "mean",
+    "merge_repeats",
+    "positions",
+]

@@ -1,0 +1,98 @@
+"""What every kind of predictions can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Array = NDArray[Any]
+# From places, counted from 1, and the number of places, to scores between 0 and 1.
+Points = Callable[[Array, int], Array]
+
+
+@dataclass(frozen=True)
+class Predictions(ABC):
+    kinds: ClassVar[dict[str, type["Predictions"]]] = {}  # by the name that a stored run records
+    similarity_measure: ClassVar[str]
+
+    ids: pl.Series | None = field(default=None, kw_only=True, repr=False, compare=False)
+
+    def __init_subclass__(cls) -> None:
+        cls.kinds[cls.__name__] = cls
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many numbers a row holds."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self: ...
+
+    @classmethod
+    def align(cls, parts: Sequence[Self]) -> list[Self]:
+        """The same predictions in one shape."""
+        return list(parts)
+
+    @classmethod
+    @abstractmethod
+    def concat(cls, parts: Sequence[Self]) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self: ...
+
+    @abstractmethod
+    def to_ranks(self, points: Points) -> Self:
+        """Scores that depend on the order alone."""
+
+    @classmethod
+    @abstractmethod
+    def similarity(cls, parts: Sequence[Self]) -> Array:
+        """Parts by parts, with 1 for equal predictions."""
+
+    @abstractmethod
+    def agreement(self, y: pl.Series) -> Array:
+        """For each row, how much it favours the true answer. A guess has a mean of zero."""
+
+    @abstractmethod
+    def to_frame(self) -> pl.DataFrame: ...
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row a prediction, after the ids if they are known."""
+        frame = self.to_frame()
+        return (frame if self.ids is None else frame.insert_column(0, self.ids)).to_pandas()
+
+    def to_tables(self, name: str) -> dict[str, pl.DataFrame]:
+        """The tables that store it. Their names begin with `name`."""
+        return {name: self.to_frame()}
+
+    @classmethod
+    @abstractmethod
+    def from_tables(cls, tables: Mapping[str, pl.DataFrame], name: str) -> Self: ...
+
+
+def concat(parts: Sequence[Predictions]) -> Predictions:
+    """Predictions of one kind, one after another."""
+    return type(parts[0]).concat(parts)
+
+
+def mean(parts: Sequence[Predictions], weights: Sequence[float] | None = None) -> Predictions:
+    """The weighted mean of predictions of one kind for the same rows."""
+    return type(parts[0]).mean(parts, weights)
+
+
+def positions(values: pl.Series, known: pl.Series) -> Array:
+    """Where each value stands among the distinct `known` ones, or -1."""
+    table = pl.DataFrame({"value": known, "at": np.arange(len(known), dtype=np.int32)})
+    found = values.to_frame("value").join(table, on="value", how="left", maintain_order="left")
+    return found["at"].fill_null(-1).to_numpy(writable=True)

@@ -1,0 +1,132 @@
+"""Predictions with the same numbers in every row: probabilities, or values."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from models.predictions.base import Array, Points, Predictions
+
+MAX_COMPARED = 200_000  # numbers of each part that a similarity is measured on
+
+
+@dataclass(frozen=True)
+class Dense(Predictions):
+    similarity_measure = "rank correlation"
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        return 1 if self.values.ndim == 1 else int(self.values.shape[1])
+
+    def with_values(self, values: Array) -> Self:
+        return replace(self, values=values, ids=None)
+
+    def take(self, rows: Array) -> Self:
+        return self.with_values(self.values[rows])
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return parts[0].with_values(np.concatenate([part.values for part in parts]))
+
+    @classmethod
+    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self:
+        values = np.average([part.values for part in parts], axis=0, weights=weights)
+        return parts[0].with_values(values)
+
+    def to_ranks(self, points: Points) -> Self:
+        """By each row's place among all rows."""
+        places = len(self) + 1 - _ranks(self.values).reshape(self.values.shape)
+        return self.with_values(points(places, len(self)))
+
+    @classmethod
+    def similarity(cls, parts: Sequence[Self]) -> Array:
+        step = parts[0].values.size // MAX_COMPARED + 1
+        ranks = np.array([_ranks(part.values[::step]).ravel() for part in parts])
+        with np.errstate(invalid="ignore", divide="ignore"):  # a constant part is like no other
+            return np.asarray(np.nan_to_num(np.corrcoef(ranks)))
+
+    def agreement(self, y: pl.Series) -> Array:
+        predicted, true = _ranks(self.values), _ranks(self.perfect(y))
+        products = (predicted - predicted.mean(axis=0)) * (true - true.mean(axis=0))
+        return np.asarray(products.sum(axis=1))
+
+    @abstractmethod
+    def perfect(self, y: pl.Series) -> Array:
+        """The `values` that would be exactly right."""
+
+
+@dataclass(frozen=True)
+class Probabilities(Dense):
+    """The probability that each row's label is 1."""
+
+    def by_class(self) -> Array:
+        return np.column_stack([1 - self.values, self.values])
+
+    def most_likely(self) -> Array:
+        return (self.values >= 0.5).astype(np.int64)
+
+    def perfect(self, y: pl.Series) -> Array:
+        return y.to_numpy().astype(float)
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"probability": self.values})
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pl.DataFrame], name: str) -> Self:
+        return cls(tables[name]["probability"].to_numpy())
+
+
+@dataclass(frozen=True)
+class Columns(Dense):
+    """`values` is rows by `columns`."""
+
+    columns: tuple[str, ...]
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(self.columns, self.values.T, strict=True)))
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pl.DataFrame], name: str) -> Self:
+        return cls(tables[name].to_numpy(order="c"), tuple(tables[name].columns))
+
+
+@dataclass(frozen=True)
+class ClassProbabilities(Columns):
+    """A column for each class. Each row sums to 1."""
+
+    def by_class(self) -> Array:
+        return self.values
+
+    def most_likely(self) -> Array:
+        return np.asarray(self.values.argmax(axis=1))
+
+    def to_ranks(self, points: Points) -> Self:
+        """By each class's place in its row. A class with a probability of 0 has no place."""
+        places = np.argsort(np.argsort(-self.values, axis=1, kind="stable"), axis=1) + 1
+        scores = points(places, self.width) * (self.values > 0)
+        return self.with_values(scores / scores.sum(axis=1, keepdims=True))
+
+    def perfect(self, y: pl.Series) -> Array:
+        return np.asarray(y.to_numpy()[:, None] == np.arange(self.width), dtype=float)
+
+
+@dataclass(frozen=True)
+class Values(Columns):
+    """A column for each target, on the target's own scale."""
+
+    def perfect(self, y: pl.Series) -> Array:
+        return y.to_numpy().reshape(len(y), self.width)
+
+
+def _ranks(values: Array) -> Array:
+    """Each column's ranks from 1, with ties averaged, as a matrix."""
+    columns = values.reshape(len(values), -1).T
+    return np.column_stack([pl.Series(column).rank().to_numpy() for column in columns])

@@ -1,0 +1,52 @@
+"""The logistic blender: non-negative weights on the members' log odds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from models.predictions import Array
+
+
+@dataclass(frozen=True)
+class LogisticBlend:
+    weights: Array
+    intercept: float
+    loss: float  # the summed log loss, with the penalty
+
+
+def fit_logistic_blend(
+    logits: Any,
+    correct: Array,
+    *,
+    l2: float,
+    intercept_l2: float | None = None,
+    min_weight: float = 0.0,
+    row: Array | None = None,
+    unlisted: Array | float = 1.0,
+) -> LogisticBlend:
+    """Softmax regression on `logits`, which is answers by members, dense or sparse.
+
+    By default each answer is the "yes" of its own row, and `correct` is y. Otherwise `row` says
+    whose answer each is, and `unlisted` how many more answers a row has, all with a logit of 0.
+    `l2` shrinks the weights toward a plain mean. There is an intercept if it has a penalty.
+    """
+    from scipy.optimize import minimize
+
+    answers, members = logits.shape
+    owner = np.arange(answers) if row is None else row
+    rows = len(unlisted) if isinstance(unlisted, np.ndarray) else int(owner[-1]) + 1
+    start = np.append(np.full(members, 1 / members), 0)
+    penalty = np.append(np.full(members, l2), intercept_l2 or 0)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        total, away = np.clip(logits @ point[:-1] + point[-1], -500, 500), point - start
+        odds = np.exp(total)
+        sums = np.bincount(owner, odds, rows) + unlisted
+        errors = odds / sums[owner] - correct
+        value = np.log(sums).sum() - np.sum(total * correct) + np.sum(penalty * away**2) / 2
+        return value / rows, (np.append(errors @ logits, errors.sum()) + penalty * away) / rows
+
+    bounds = [*[(min_weight, None)] * members, (0, 0) if intercept_l2 is None else (None, None)]
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8)
+    return LogisticBlend(found.x[:-1], float(found.x[-1]), float(found.fun) * rows)
