@@ -4,12 +4,12 @@ from competition import load, recommend
 from models.search.rerank.model import Rerank
 
 
-@pytest.fixture(partition="module")
+@pytest.fixture(scope="module")
 def data():
     return load("xbox")
 
 
-@pytest.fixture(partition="module")
+@pytest.fixture(scope="module")
 def title(data):
     """The commonest query that is a product's title, with that product."""
     for query in (
