@@ -14,12 +14,12 @@ from competition.runs.model_spec import make_spec
 
 def main(folder: str) -> None:
     data = replace(load("bikes", folder), test=None)
-    folds, usual = make_folds(data, 4), make_spec(data.contest)
-    switches = {name: on for name, on in usual.model.parameters().items() if isinstance(on, bool)}
+    folds, default = make_folds(data, 4), make_spec(data.contest)
+    switches = {name: on for name, on in default.model.parameters().items() if isinstance(on, bool)}
     specs = [make_spec(data.contest, None, {name: not on}) for name, on in switches.items()]
     scorers = (
         BINARY["auc"].scorer(data.labels[folds.scored], run.oof)
-        for run in evaluate(data, [usual, *specs], folds)
+        for run in evaluate(data, [default, *specs], folds)
     )
     masks = [1.0 * (folds.of_row[folds.scored] == fold) for fold in range(folds.count)]
     weights = [np.sum(masks, axis=0), *masks, *resampled_weights(data.groups[folds.scored])]

@@ -40,7 +40,7 @@ def generate(kind: str, rows: int, seed: int) -> pd.DataFrame:
 
 def tuned_lightgbm(train: pd.DataFrame, test: pd.DataFrame) -> Array:
     """The number of leaves and of trees are chosen by 5-fold cross-validation."""
-    columns, tried = [*NUMBERS, *CATEGORIES], []
+    columns, results = [*NUMBERS, *CATEGORIES], []
     for leaves in (4, 12, 31):
         settings = {"objective": "binary", "learning_rate": 0.04, "num_leaves": leaves}
         settings |= {"min_data_in_leaf": 15, "min_data_per_group": 10, "feature_fraction": 0.9}
@@ -49,8 +49,8 @@ def tuned_lightgbm(train: pd.DataFrame, test: pd.DataFrame) -> Array:
         stop = lightgbm.early_stopping(40, verbose=False)
         result = lightgbm.cv(settings, rows, 1500, callbacks=[stop])
         losses = np.asarray(result["valid binary_logloss-mean"])
-        tried.append((losses[-1], len(losses), settings))
-    _, trees, settings = min(tried, key=lambda one: one[0])
+        results.append((losses[-1], len(losses), settings))
+    _, trees, settings = min(results, key=lambda one: one[0])
     booster = lightgbm.train(settings, lightgbm.Dataset(train[columns], train["y"]), trees)
     return np.asarray(booster.predict(test[columns]))
 

@@ -40,5 +40,3 @@ class Contest:
     demo: str | None = None  # "module:function" that writes a generated contest into a folder
     study: str | None = None  # "module:function" that runs a report's experiments
     feature_sets: str | None = None  # "module:function" that gives a report's features
-    outcome: str | None = None  # what a positive label means, to follow "Chance of"
-    caveat: str | None = None  # what it does not mean

@@ -1,6 +1,6 @@
 """Numbers that an ad's own text and time give. Each function is one group of features.
 
-Brands and parts are learnt from the training texts, so no list of names is kept.
+Brands and parts are learned from the training texts, so no list of names is kept.
 """
 
 import polars as pl
@@ -9,10 +9,10 @@ from features.text.terms import STOP_WORDS
 
 LETTERS = r"[\p{L}\p{M}]{2,}"
 SIZES = {"xs": 0, "small": 1, "medium": 2, "large": 3, "xl": 4, "xxl": 5}
-FEWEST = 15  # texts that must hold a word before it gets a column
+MIN_TEXTS = 15  # texts that must hold a word before it gets a column
 
 
-def style_facts(text: pl.Expr, name: str) -> dict[str, pl.Expr]:
+def style_features(text: pl.Expr, name: str) -> dict[str, pl.Expr]:
     length = text.str.len_chars()
     kinds = {"capitals": r"\p{Lu}", "digits": r"\d", "punctuation": r"[^\w\s]"}
     return {
@@ -22,11 +22,11 @@ def style_facts(text: pl.Expr, name: str) -> dict[str, pl.Expr]:
     }
 
 
-def clock_facts(time: pl.Expr) -> dict[str, pl.Expr]:
+def clock_features(time: pl.Expr) -> dict[str, pl.Expr]:
     return {"hour": time.dt.hour(), "weekday": time.dt.weekday()}
 
 
-def size_facts(plain: pl.Expr) -> dict[str, pl.Expr]:
+def size_features(plain: pl.Expr) -> dict[str, pl.Expr]:
     named = plain.str.extract(rf"\b({'|'.join(SIZES)})\b")
     return {
         "size in cm": plain.str.extract(r"\b([4-6][0-9])(?:[.,][0-9])? ?cm"),
@@ -35,26 +35,28 @@ def size_facts(plain: pl.Expr) -> dict[str, pl.Expr]:
     }
 
 
-def brands(titles: pl.Series, most: int = 40) -> list[str]:
+def brands(titles: pl.Series, limit: int = 40) -> list[str]:
     """The commonest words that open at least half of the plain titles that hold them."""
     opening = dict(titles.str.extract(f"({LETTERS})").value_counts().iter_rows())
-    held = _held(titles)
-    return [word for word, count in held.items() if 2 * opening.get(word, 0) >= count][:most]
+    present = _document_frequency(titles)
+    return [word for word, count in present.items() if 2 * opening.get(word, 0) >= count][:limit]
 
 
-def components(plain: pl.Series, most: int = 150) -> list[str]:
+def components(plain: pl.Series, limit: int = 150) -> list[str]:
     """The commonest words of the plain texts. In ads, these name the parts and their state."""
-    return list(_held(plain))[:most]
+    return list(_document_frequency(plain))[:limit]
 
 
-def word_facts(held: pl.Expr, words: list[str], name: str) -> dict[str, pl.Expr]:
+def word_features(present: pl.Expr, words: list[str], name: str) -> dict[str, pl.Expr]:
     """Whether each of the words is in a text's list of LETTERS."""
-    return {f"{name} {word}": held.list.contains(word) for word in words}
+    return {f"{name} {word}": present.list.contains(word) for word in words}
 
 
-def _held(plain: pl.Series) -> dict[str, int]:
+def _document_frequency(plain: pl.Series) -> dict[str, int]:
     """How many texts hold each common word, commonest first."""
     words = plain.str.extract_all(LETTERS).list.unique().explode().drop_nulls().alias("word")
     counts = words.filter(~words.is_in(list(STOP_WORDS))).value_counts()
-    counts = counts.filter(pl.col("count") >= FEWEST).sort(-pl.col("count").cast(pl.Int64), "word")
+    counts = counts.filter(pl.col("count") >= MIN_TEXTS).sort(
+        -pl.col("count").cast(pl.Int64), "word"
+    )
     return dict(counts.iter_rows())

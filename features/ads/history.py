@@ -68,14 +68,14 @@ class History:
             found[rows, : keys.shape[1]] = keys & (2**32 - 1)
         return np.where(cosines > 0, found, -1), cosines
 
-    def likeness(self, ads: Ads, own: Array) -> Array:
+    def similarity(self, ads: Ads, own: Array) -> Array:
         """The cosine between each ad and its `own` ones, by title or body, whichever is closer."""
         rows, places = np.nonzero(own >= 0)
-        likeness = np.zeros(own.shape)
+        similarity = np.zeros(own.shape)
         for mine, theirs in ((ads.titles, self.ads.titles), (ads.bodies, self.ads.bodies)):
             cosines = mine[rows].multiply(theirs[own[rows, places]]).sum(axis=1)
-            likeness[rows, places] = np.maximum(likeness[rows, places], cosines)
-        return likeness
+            similarity[rows, places] = np.maximum(similarity[rows, places], cosines)
+        return similarity
 
     def _earlier(self, ads: Ads) -> Array:
         return np.where(np.isnan(ads.days), 0, np.searchsorted(self.ads.days, ads.days))

@@ -1,4 +1,4 @@
-"""Numbers in a form that lets a linear model bend."""
+"""Piecewise-linear splines, with which a linear model can fit a curve."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from scipy import sparse
 Array = NDArray[Any]
 
 
-class Ramps:
+class LinearSplines:
     """Shares each value between the two nearest quantiles of its column, or marks it as missing.
 
     Neither a column's scale nor its outliers matter.

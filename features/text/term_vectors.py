@@ -13,15 +13,15 @@ from sklearn.preprocessing import normalize
 from features.text.terms import terms
 
 
-def holding(counts: sparse.csr_array) -> NDArray[Any]:
+def document_frequency(counts: sparse.csr_array) -> NDArray[Any]:
     """How many of the texts hold each term."""
     return np.bincount(counts.indices, minlength=counts.shape[1])
 
 
 def idf(counts: sparse.csr_array) -> NDArray[Any]:
     """log(N/df), and zero for a term that none of the texts holds."""
-    held = holding(counts)
-    return np.where(held > 0, np.log(counts.shape[0] / np.maximum(held, 1)), 0)
+    frequency = document_frequency(counts)
+    return np.where(frequency > 0, np.log(counts.shape[0] / np.maximum(frequency, 1)), 0)
 
 
 def weigh(counts: sparse.csr_array, weights: NDArray[Any]) -> sparse.csr_array:

@@ -2,19 +2,10 @@
 
 from collections.abc import Iterable
 
-from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 
-class WordVectors:
-    """Plain texts to their words' idf at unit length, so that a product is a cosine."""
-
-    def __init__(self, plain: Iterable[str]) -> None:
-        self.vectors = TfidfVectorizer(token_pattern=r"\w+", binary=True, lowercase=False)
-        self.vectors.fit([*plain, "_"])  # the added text keeps the vocabulary from being empty
-
-    def transform(self, plain: Iterable[str]) -> sparse.csr_array:
-        return sparse.csr_array(self.vectors.transform(plain))
-
-    def knows(self, word: str) -> bool:
-        return word in self.vectors.vocabulary_
+def fit_word_tfidf(plain: Iterable[str]) -> TfidfVectorizer:
+    """Binary tf-idf of plain texts at unit length, so that a dot product is a cosine."""
+    vectorizer = TfidfVectorizer(token_pattern=r"\w+", binary=True, lowercase=False)
+    return vectorizer.fit([*plain, "_"])  # the added text keeps the vocabulary from being empty

@@ -1,4 +1,4 @@
-"""Models that give a row's chance of being positive."""
+"""Binary models that read a row as a classified ad, with a title, a body, a price and a seller."""
 
 from models.entry import Entry, serving
 
@@ -7,7 +7,7 @@ ENTRIES = {
         "models.ads.stack.model:Stack",
         "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
     ),
-    "random": Entry("models.ads.guess:Guess", "A seeded random guess"),
+    "random": Entry("models.ads.random_baseline:RandomBaseline", "A seeded random guess"),
     **{
         f"nb-{text}": Entry(
             "models.ads.naive_bayes:NaiveBayes",

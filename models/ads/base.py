@@ -1,4 +1,4 @@
-"""What the binary models share."""
+"""What the ad models share."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -24,15 +24,15 @@ def texts(rows: pl.DataFrame, roles: Roles, part: str) -> list[str]:
 
 @dataclass
 class BinaryModel(Model):
-    """A subclass supplies only the method, and always meets both classes and at least one row."""
+    """A subclass supplies only the method. It always gets both classes and at least one row."""
 
     def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
         self.context, self.roles = context, context.roles
-        truth = labels.to_numpy().astype(np.int64)
-        self.base_rate = float((truth.sum() + 1) / (len(truth) + 2))
+        y = labels.to_numpy().astype(np.int64)
+        self.base_rate = float((y.sum() + 1) / (len(y) + 2))
         self.one_class = labels.n_unique() < 2
         if not self.one_class:
-            self._fit(rows, truth)
+            self._fit(rows, y)
         return self
 
     def predict(self, rows: pl.DataFrame) -> Probabilities:
@@ -44,7 +44,7 @@ class BinaryModel(Model):
         return rows[self.roles.time].to_numpy() if self.roles.time else None
 
     @abstractmethod
-    def _fit(self, rows: pl.DataFrame, truth: Array) -> None: ...
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None: ...
 
     @abstractmethod
     def _predict(self, rows: pl.DataFrame) -> Array: ...

@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from features.text.information_gain import ranked_terms
-from features.text.term_vectors import TermVectors, holding, idf, weigh
+from features.text.term_vectors import TermVectors, document_frequency, idf, weigh
 from models.ads.base import PARTS, BinaryModel, texts
 from models.ads.held_out import Splits, calibrate, inner_splits
 from models.params import param
@@ -22,7 +22,7 @@ SIZES = (15, 45, 150, 500, 1500)  # the numbers of terms that pruning tries, bes
 
 
 @dataclass(frozen=True)
-class Machine:
+class FittedLinear:
     """A fitted estimator with its idf and its terms. A positive margin means a positive row."""
 
     estimator: Any
@@ -46,58 +46,58 @@ class MarginModel(BinaryModel):
 
     @abstractmethod
     def estimator(self, seed: int) -> Any:
-        """Unfitted. It will meet labels of -1 and 1."""
+        """Unfitted. It will get labels of -1 and 1."""
 
-    def learn(
-        self, counts: sparse.csr_array, truth: Array, ranked: Array | None, seed: int
-    ) -> Machine:
+    def fit_terms(
+        self, counts: sparse.csr_array, y: Array, ranked: Array | None, seed: int
+    ) -> FittedLinear:
         """Fit on the terms in the columns `ranked`, or on all that these rows hold."""
-        columns = np.flatnonzero(holding(counts)) if ranked is None else np.sort(ranked)
+        columns = np.flatnonzero(document_frequency(counts)) if ranked is None else np.sort(ranked)
         weights = idf(counts)
         if not len(columns):
-            return Machine(None, weights, columns)
+            return FittedLinear(None, weights, columns)
         with warnings.catch_warnings():
             # At C=100 the solver creeps on long after the margins have settled: see `passes`.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            fitted = self.estimator(seed).fit(weigh(counts, weights)[:, columns], 2 * truth - 1)
-        return Machine(fitted, weights, columns)
+            fitted = self.estimator(seed).fit(weigh(counts, weights)[:, columns], 2 * y - 1)
+        return FittedLinear(fitted, weights, columns)
 
     def tune(
-        self, counts: sparse.csr_array, truth: Array, splits: Splits, seed: int
+        self, counts: sparse.csr_array, y: Array, splits: Splits, seed: int
     ) -> tuple[int, float, float]:
         """The number of terms, and the slope and shift of the margins, with the least log loss.
 
         Each split learns its own vocabulary, idf and ranking of the terms.
         """
-        every = int(np.count_nonzero(holding(counts)))
+        every = int(np.count_nonzero(document_frequency(counts)))
         sizes = [self.terms or every]
         if self.prune and not self.terms:
             sizes = [*(size for size in SIZES if size < every), every]
         if not splits:
             return sizes[-1], 1.0, 0.0
         margins: dict[int, list[Array]] = {size: [] for size in sizes}
-        for learnt, held in splits:
-            ranked = ranked_terms(counts[learnt], truth[learnt])
+        for train_idx, valid_idx in splits:
+            ranked = ranked_terms(counts[train_idx], y[train_idx])
             for size in sizes:
-                machine = self.learn(counts[learnt], truth[learnt], ranked[:size], seed)
-                margins[size].append(machine.margins(counts[held]))
-        answers = truth[np.concatenate([held for _, held in splits])]
+                fitted = self.fit_terms(counts[train_idx], y[train_idx], ranked[:size], seed)
+                margins[size].append(fitted.margins(counts[valid_idx]))
+        answers = y[np.concatenate([valid_idx for _, valid_idx in splits])]
         # The slope stays above zero, so that calibration keeps the margins' order.
         fits = {
-            size: calibrate(np.concatenate(parts)[:, None], answers, pull=1.0, least=1e-3)
+            size: calibrate(np.concatenate(parts)[:, None], answers, l2=1.0, least=1e-3)
             for size, parts in margins.items()
         }
         best = min(sizes, key=lambda size: fits[size][2])
         [slope], shift, _ = fits[best]
         return best, float(slope), shift
 
-    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.vectors, seed = TermVectors(weighted=False), self.context.seed
         counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
-        splits = inner_splits(truth, self.times(rows), 3, seed)
-        self.kept, self.slope, self.shift = self.tune(counts, truth, splits, seed)
-        self.machine = self.learn(counts, truth, ranked_terms(counts, truth)[: self.kept], seed)
+        splits = inner_splits(y, self.times(rows), 3, seed)
+        self.kept, self.slope, self.shift = self.tune(counts, y, splits, seed)
+        self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.kept], seed)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        margins = self.machine.margins(self.vectors.transform(texts(rows, self.roles, self.text)))
+        margins = self.fitted.margins(self.vectors.transform(texts(rows, self.roles, self.text)))
         return np.asarray(expit(self.slope * margins + self.shift))

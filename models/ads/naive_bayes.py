@@ -17,10 +17,10 @@ class NaiveBayes(BinaryModel):
     text: str = param("title", "The text to read", choices=PARTS)
     alpha: float = param(1.0, "Laplace smoothing: added to every count", gt=0)
 
-    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.vectors = TermVectors(weighted=False)
         counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
-        self.bayes = MultinomialNB(alpha=self.alpha).fit(counts, truth)
+        self.bayes = MultinomialNB(alpha=self.alpha).fit(counts, y)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
         counts = self.vectors.transform(texts(rows, self.roles, self.text))

@@ -11,7 +11,7 @@ from models.errors import InputError
 from models.params import param
 
 # A kernel's time grows with the square of the rows, and the search for terms fits many times.
-KERNEL_ROWS, SEARCH_ROWS = 12_000, 3_000
+MAX_KERNEL_ROWS, MAX_SEARCH_ROWS = 12_000, 3_000
 
 
 @dataclass
@@ -31,11 +31,11 @@ class SVM(MarginModel):
 
     def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
         searching = self.prune and not self.terms
-        most = SEARCH_ROWS if searching else KERNEL_ROWS
-        if self.kernel != "linear" and len(rows) > most:
+        limit = MAX_SEARCH_ROWS if searching else MAX_KERNEL_ROWS
+        if self.kernel != "linear" and len(rows) > limit:
             raise InputError(
                 f"The {self.kernel} kernel{', with a search for terms,' * searching} takes up to "
-                f"{most:,} rows, not {len(rows):,}. Use kernel=linear, or the model stack."
+                f"{limit:,} rows, not {len(rows):,}. Use kernel=linear, or the model stack."
             )
 
     def estimator(self, seed: int) -> Any:

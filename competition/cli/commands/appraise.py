@@ -10,8 +10,6 @@ from models.errors import InputError
 if TYPE_CHECKING:
     from competition.contests.bikes.appraise.appraisal import Appraisal
 
-ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be chance."
-
 
 def command(
     contest: options.ContestName,
@@ -42,20 +40,18 @@ def command(
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
     found = appraise(dataset, read_draft(dataset, given, facts or []), seed)
-    about = dataset.contest
-    outcome = about.outcome or f"{about.roles.target} = 1"
-    caveats = [ASSOCIATIONS, *filter(None, [about.caveat])]
     if json:
-        say_json({**asdict(found), "outcome": outcome, "caveats": caveats, "demo": dataset.demo})
+        say_json({**asdict(found), "demo": dataset.demo})
         return
     demo = ", on generated demo data" if dataset.demo else ""
     say(
-        f"Chance of {outcome}: {found.probability:.0%} (all past rows: {found.base_rate:.0%}){demo}"
+        f"Chance of {found.outcome}: {found.probability:.0%} "
+        f"(all past rows: {found.base_rate:.0%}){demo}"
     )
     for line in found.notes:
         say(line)
     _say_reasons(found)
-    for line in ["", *caveats]:
+    for line in ["", *found.caveats]:
         say(line)
 
 

@@ -35,14 +35,14 @@ def command(
     """Poll a listing site once, for `podium label`. Check the site's terms first."""
     from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
     from competition.contests.bikes.scraper.labelling import ad_columns
-    from competition.contests.bikes.scraper.site import Manners, origin_of
+    from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
     from competition.data.load import find_contest
 
     ad_columns(find_contest(contest))
     if origin_of(url):
         if seen:
             raise InputError("--seen is for saved pages. A site is always seen today.")
-        tally = collect_site(url, data, Manners(delay, daily_cap, timeout))
+        tally = collect_site(url, data, CrawlPolicy(delay, daily_cap, timeout))
     elif url and Path(url).is_dir():
         tally = collect_saved(Path(url), data, seen.date() if seen else None)
     else:

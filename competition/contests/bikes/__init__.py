@@ -22,6 +22,9 @@ BIKES = Contest(
     demo="competition.contests.bikes.demo:write",
     study="competition.contests.bikes.study.experiments:study",
     feature_sets="competition.contests.bikes.feature_sets:feature_sets",
-    outcome="going within four weeks",
-    caveat="Taken down is not the same as sold: an ad may be withdrawn, or posted again.",
 )
+
+
+def is_bikes(contest: Contest) -> bool:
+    """A user's own contest is not this one, even if it has the same name."""
+    return contest.demo == BIKES.demo

@@ -44,8 +44,8 @@ def write(folder: Path, ads: int = 1500, seed: int = 0) -> None:
     dealers = {f"dealer{number}": random.gauss(-0.8, 0.9) for number in range(12)}
     rows = []
     for number in random.sample(range(ads), ads):
-        dealt = random.random() < 0.25
-        seller = random.choice(list(dealers)) if dealt else f"s{random.randrange(3 * ads):05d}"
+        by_dealer = random.random() < 0.25
+        seller = random.choice(list(dealers)) if by_dealer else f"s{random.randrange(3 * ads):05d}"
         rows.append({"id": 100_001 + number, **_ad(random, seller, dealers.get(seller, 0.2))})
     table = pl.DataFrame(rows, infer_schema_length=None).sort("posted")
     train, test = table[: ads * 4 // 5].sort("id"), table[ads * 4 // 5 :].sort("id")
@@ -61,9 +61,9 @@ def _ad(random: Random, seller: str, appeal: float) -> dict[str, object]:
         random.choice(list(choices))
         for choices in (BRANDS, KINDS, STATES, REMARKS, REGIONS, MATERIALS)
     )
-    usual, liking = BRANDS[brand]
+    base_price, liking = BRANDS[brand]
     markup, images = random.gauss(0, 0.35), random.randint(0, 8)
-    price = int(round(usual * MATERIALS[material] * math.exp(markup), -1))
+    price = int(round(base_price * MATERIALS[material] * math.exp(markup), -1))
     size = f"{random.randrange(48, 62, 2)}cm"
     title = [brand, *[material] * (random.random() < 0.6), kind, *[size] * (random.random() < 0.4)]
     body = f"{brand} {kind} with a {size} {material} frame and {random.randint(8, 12)} speed gears."

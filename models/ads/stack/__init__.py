@@ -1,1 +1,1 @@
-"""The default model: linear models and trees over text, facts and history, blended."""
+"""The default model: linear models and trees over text, features and history, blended."""

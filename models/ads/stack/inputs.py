@@ -9,24 +9,24 @@ from scipy import sparse
 
 from features.ads import ad_features, history_features
 from features.ads.history import Ads, History
-from features.ads.splines import Ramps
+from features.ads.splines import LinearSplines
 from features.text.terms import plain_text
-from features.text.word_vectors import WordVectors
+from features.text.word_vectors import fit_word_tfidf
 from models.ads.base import PARTS, texts
 from models.base import Context
 from models.predictions import Array, positions
 from models.roles import ROW
 
-RARE = 5  # a category with fewer rows is no category to the trees
-SELLER = 2.0  # a seller's mark outweighs a whole text, so it is regularised less
+MIN_CATEGORY_ROWS = 5  # a category with fewer rows is no category to the trees
+SELLER_SCALE = 2.0  # a seller's indicator outweighs a whole text, so it is regularised less
 SLICE = 20_000  # rows whose history is read at once, which bounds the memory
 
 
 @dataclass(frozen=True)
 class Matrices:
-    table: Array  # for the trees: the facts, and last the categories' codes
+    table: Array  # for the trees: the features, and last the categories' codes
     categories: int  # how many of its columns are codes
-    ramps: sparse.csr_array  # for the linear models: the facts and the categories
+    splines: sparse.csr_array  # for the linear models: the features and the categories
     words: sparse.csr_array  # and the text and the seller
 
 
@@ -39,35 +39,39 @@ class Inputs:
     delay: float = 0.0
     horizon: float = 0.0
 
-    def fit_transform(self, rows: pl.DataFrame, truth: Array) -> Matrices:
+    def fit_transform(self, rows: pl.DataFrame, y: Array) -> Matrices:
         roles, plain = self.context.roles, self._plain(rows)
-        self.words = [WordVectors(plain[part]) for part in PARTS]
+        self.words = [fit_word_tfidf(plain[part]) for part in PARTS]
         self.brands = ad_features.brands(plain["title"])
         self.components = ad_features.components(plain["all"])
         self.levels = {name: _levels(rows[name].fill_null("")) for name in roles.categories}
-        self.common = {name: _levels(rows[name].fill_null(""), RARE) for name in roles.categories}
+        self.common = {
+            name: _levels(rows[name].fill_null(""), MIN_CATEGORY_ROWS) for name in roles.categories
+        }
         known = pl.concat([rows, self.context.unlabelled.select(rows.columns)])
         self.trained_sellers = _levels(self._sellers(rows))
         self.sellers = _levels(self._sellers(known))
-        self.usual = float(truth.mean())
+        self.base_rate = float(y.mean())
 
         # Training rows see only each other, so that no unlabelled ad can change the fitted model.
         ads = self._ads(rows, plain)
-        facts = self._facts(rows, plain, ads, History(ads, truth), self._waits(ads.days))
-        self.names = [name for name in facts.columns[1:] if facts[name].n_unique() > 1]
-        self.bent = [name for name in self.names if not name.startswith(("brand ", "word "))]
-        self.ramps = Ramps(_array(facts, self.bent))
+        features = self._features(rows, plain, ads, History(ads, y), self._waits(ads.days))
+        self.names = [name for name in features.columns[1:] if features[name].n_unique() > 1]
+        self.spline_columns = [
+            name for name in self.names if not name.startswith(("brand ", "word "))
+        ]
+        self.splines = LinearSplines(_array(features, self.spline_columns))
 
         order = known[ROW].arg_sort().to_numpy()
-        outcomes = np.append(truth, np.full(len(known) - len(rows), np.nan))[order]
+        outcomes = np.append(y, np.full(len(known) - len(rows), np.nan))[order]
         self.history = History(self._ads(known[order], self._plain(known[order])), outcomes)
-        return self._matrices(rows, ads, facts)
+        return self._matrices(rows, ads, features)
 
     def transform(self, rows: pl.DataFrame) -> Matrices:
         plain = self._plain(rows)
         ads = self._ads(rows, plain)
         waits = np.full(len(rows), self.delay)
-        return self._matrices(rows, ads, self._facts(rows, plain, ads, self.history, waits))
+        return self._matrices(rows, ads, self._features(rows, plain, ads, self.history, waits))
 
     def _waits(self, days: Array) -> Array:
         """Test rows lie up to a horizon past the last label, so training rows wait as long."""
@@ -95,75 +99,79 @@ class Inputs:
         roles, unknown = self.context.roles, np.full(len(rows), np.nan)
         days = rows[roles.time].dt.epoch("us").to_numpy() / 86_400e6 if roles.time else unknown
         prices = np.arcsinh(rows[roles.numbers[0]].to_numpy()) if roles.numbers else unknown
-        titles, bodies = (w.transform(plain[p]) for w, p in zip(self.words, PARTS, strict=True))
+        titles, bodies = (
+            sparse.csr_array(w.transform(plain[p])) for w, p in zip(self.words, PARTS, strict=True)
+        )
         return Ads(days, positions(self._sellers(rows), self.sellers), titles, bodies, prices)
 
-    def _facts(
+    def _features(
         self, rows: pl.DataFrame, plain: pl.DataFrame, ads: Ads, history: History, waits: Array
     ) -> pl.DataFrame:
         roles = self.context.roles
         of_text = {
-            "style": ad_features.style_facts(pl.col("typed title"), "title")
-            | ad_features.style_facts(pl.col("typed body"), "body"),
-            "size": ad_features.size_facts(pl.col("all")),
-            "brand": ad_features.word_facts(pl.col("title words"), self.brands, "brand"),
-            "components": ad_features.word_facts(pl.col("all words"), self.components, "word"),
+            "style": ad_features.style_features(pl.col("typed title"), "title")
+            | ad_features.style_features(pl.col("typed body"), "body"),
+            "size": ad_features.size_features(pl.col("all")),
+            "brand": ad_features.word_features(pl.col("title words"), self.brands, "brand"),
+            "components": ad_features.word_features(pl.col("all words"), self.components, "word"),
         }
         of_row = {
             "columns": {f"column {name}": pl.col(name) for name in roles.numbers},
-            "clock": ad_features.clock_facts(pl.col(roles.time)) if roles.time else {},
+            "clock": ad_features.clock_features(pl.col(roles.time)) if roles.time else {},
         }
-        facts = rows.select(ROW)  # keeps the height when there is no fact at all
+        features = rows.select(ROW)  # keeps the height when there is no feature at all
         for frame, made in ((rows, of_row), (plain, of_text)):
             for group in filter(self.groups.__contains__, made):
-                facts = facts.hstack(frame.select(**made[group]).get_columns())
+                features = features.hstack(frame.select(**made[group]).get_columns())
         if roles.time:
             slices = np.split(np.arange(len(rows)), range(SLICE, len(rows), SLICE))
             past = pl.concat(self._past(history, ads.take(at), waits[at]) for at in slices)
-            facts = facts.hstack(past.get_columns())
-        return facts.cast(pl.Float64).fill_null(np.nan)
+            features = features.hstack(past.get_columns())
+        return features.cast(pl.Float64).fill_null(np.nan)
 
     def _past(self, history: History, ads: Ads, waits: Array) -> pl.DataFrame:
-        facts: history_features.Facts = {}
+        features: history_features.Features = {}
         if "activity" in self.groups:
-            facts |= history_features.seller_facts(history, ads)
+            features |= history_features.seller_features(history, ads)
         if "reposts" in self.groups:
-            facts |= history_features.repost_facts(history, ads)
+            features |= history_features.repost_features(history, ads)
         if "outcomes" in self.groups:
-            facts |= history_features.outcome_facts(history, ads, waits, self.usual)
+            features |= history_features.outcome_features(history, ads, waits, self.base_rate)
         if "market" in self.groups:
-            facts |= history_features.market_facts(history, ads)
-        return pl.DataFrame(facts)
+            features |= history_features.market_features(history, ads)
+        return pl.DataFrame(features)
 
-    def _matrices(self, rows: pl.DataFrame, ads: Ads, facts: pl.DataFrame) -> Matrices:
+    def _matrices(self, rows: pl.DataFrame, ads: Ads, features: pl.DataFrame) -> Matrices:
         names = list(self.levels) if "columns" in self.groups else []
         codes = [positions(rows[name].fill_null(""), self.common[name]) for name in names]
         # LightGBM reads -1 as NaN too, but warns of it from threads that ignore `verbosity`.
         codes = [np.where(code < 0, np.nan, code) for code in codes]
-        marks = [_marks(rows[name].fill_null(""), self.levels[name]) for name in names]
+        one_hot = [_one_hot(rows[name].fill_null(""), self.levels[name]) for name in names]
         words = [sparse.csr_array((len(rows), 1))]
         if "words" in self.groups:
             words += [ads.titles, ads.bodies]
         if "seller" in self.groups:
-            words += [SELLER * _marks(self._sellers(rows), self.trained_sellers)]
+            words += [SELLER_SCALE * _one_hot(self._sellers(rows), self.trained_sellers)]
         return Matrices(
-            np.column_stack([_array(facts, self.names), *codes]),
+            np.column_stack([_array(features, self.names), *codes]),
             len(codes),
-            sparse.hstack([self.ramps.transform(_array(facts, self.bent)), *marks], "csr"),
+            sparse.hstack(
+                [self.splines.transform(_array(features, self.spline_columns)), *one_hot], "csr"
+            ),
             sparse.hstack(words, "csr"),
         )
 
 
-def _levels(values: pl.Series, fewest: int = 1) -> pl.Series:
+def _levels(values: pl.Series, min_count: int = 1) -> pl.Series:
     counts = values.alias("level").drop_nulls().value_counts()
-    return counts.filter(pl.col("count") >= fewest)["level"].sort()
+    return counts.filter(pl.col("count") >= min_count)["level"].sort()
 
 
-def _marks(values: pl.Series, levels: pl.Series) -> sparse.csr_array:
+def _one_hot(values: pl.Series, levels: pl.Series) -> sparse.csr_array:
     codes = positions(values, levels)
     rows = np.flatnonzero(codes >= 0).astype(np.int32)
     return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(values), len(levels)))
 
 
-def _array(facts: pl.DataFrame, names: list[str]) -> Array:
-    return facts.select(names).to_numpy() if names else np.empty((len(facts), 0))
+def _array(features: pl.DataFrame, names: list[str]) -> Array:
+    return features.select(names).to_numpy() if names else np.empty((len(features), 0))

@@ -1,4 +1,4 @@
-"""Blends the members by how they do on training rows that they have not met."""
+"""Blends the base models, with weights fitted to their out-of-fold predictions."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ SHAPES = (
         "learning_rate": 0.08,
     },
 )
-PULL = 10.0  # toward equal weights, in units of the summed log loss
+L2 = 10.0  # toward equal weights, in units of the summed log loss
 
 
 @dataclass
@@ -48,21 +48,23 @@ class Stack(BinaryModel):
     components: bool = param(False, "The commonest words, for the trees")
     size: bool = param(False, "Frame size: centimetres, inches, or small to XXL")
 
-    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         groups = {name for name, value in self.parameters().items() if value is True}
         self.inputs = Inputs(self.context, groups, self.delay, self.horizon)
-        inputs = self.inputs.fit_transform(rows, truth)
+        inputs = self.inputs.fit_transform(rows, y)
         members: list[Linear | Trees] = [Linear(self.C, 0.3), Linear(self.C, 2)]
         weights, self.shift = np.full(2, 0.5), 0.0
-        if splits := inner_splits(truth, self.times(rows), 5, self.context.seed):
+        if splits := inner_splits(y, self.times(rows), 5, self.context.seed):
             if self.trees and inputs.table.size:
                 members += [Trees(self.context, shape) for shape in SHAPES]
-            tried = [m.try_out(inputs, truth, splits) for m in self.context.steps(members, "stack")]
-            held = np.concatenate([held for _, held in splits])
-            weights, self.shift, _ = calibrate(np.column_stack(tried), truth[held], PULL)
+            oof = [
+                m.cross_val_predict(inputs, y, splits) for m in self.context.steps(members, "stack")
+            ]
+            valid_idx = np.concatenate([valid_idx for _, valid_idx in splits])
+            weights, self.shift, _ = calibrate(np.column_stack(oof), y[valid_idx], L2)
         self.members = [(m, weight) for m, weight in zip(members, weights, strict=True) if weight]
         for member, _ in self.members:
-            member.fit(inputs, truth)
+            member.fit(inputs, y)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
         inputs, total = self.inputs.transform(rows), np.full(len(rows), self.shift)

@@ -1,18 +1,24 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
-from features import history as module
+from features.ads import history as module
 from features.ads.history import Ads, History
-from features.ads.history_features import market_facts, outcome_facts, repost_facts, seller_facts
-from features.text.word_vectors import WordVectors
+from features.ads.history_features import (
+    market_features,
+    outcome_features,
+    repost_features,
+    seller_features,
+)
+from features.text.word_vectors import fit_word_tfidf
 
 NAN = np.nan
 
 
 def made(rows):
     days, sellers, titles, prices = zip(*rows, strict=True)
-    vectors = WordVectors(titles).transform(titles)
+    vectors = sparse.csr_array(fit_word_tfidf(titles).transform(titles))
     return Ads(np.array(days, float), np.array(sellers), vectors, vectors, np.array(prices, float))
 
 
@@ -32,25 +38,25 @@ HISTORY = History(ADS, np.array([0, 1, 0, 0, NAN, 1, 1, 1]))
 
 
 def test_only_a_known_sellers_strictly_earlier_ads_count():
-    facts = seller_facts(HISTORY, ADS)
-    assert_array_equal(facts["seller's ads"], [2, 0, 1, 2, 0, 0, 0, 0])
-    assert_array_equal(facts["days since seller's last ad"][:4], [10, NAN, 30, 10])
+    features = seller_features(HISTORY, ADS)
+    assert_array_equal(features["seller's ads"], [2, 0, 1, 2, 0, 0, 0, 0])
+    assert_array_equal(features["days since seller's last ad"][:4], [10, NAN, 30, 10])
 
 
 def test_reposts():
-    facts = repost_facts(HISTORY, ADS)
-    assert_array_equal(facts["days since last posted"][:4], [40, NAN, NAN, 10])
-    assert_array_equal(facts["price change"][:4], [-2, NAN, NAN, 0])
+    features = repost_features(HISTORY, ADS)
+    assert_array_equal(features["days since last posted"][:4], [40, NAN, NAN, 10])
+    assert_array_equal(features["price change"][:4], [-2, NAN, NAN, 0])
 
 
 def test_outcomes_wait():
-    facts = outcome_facts(HISTORY, ADS, np.full(8, 28), usual=0.5)
-    assert facts["seller's known outcomes"][0] == 1
-    assert facts["seller's rate"][0] == pytest.approx(0.5 / 3)
+    features = outcome_features(HISTORY, ADS, np.full(8, 28), base_rate=0.5)
+    assert features["seller's known outcomes"][0] == 1
+    assert features["seller's rate"][0] == pytest.approx(0.5 / 3)
 
 
 def test_prices_are_set_against_other_sellers_earlier_ads():
-    against = market_facts(HISTORY, ADS)["price against similar ads"]
+    against = market_features(HISTORY, ADS)["price against similar ads"]
     np.testing.assert_allclose(against, [-1, NAN, NAN, NAN, -1, NAN, NAN, 1])
 
 
@@ -63,7 +69,7 @@ def test_later_ads_change_no_digit_even_past_the_window(monkeypatch):
     )
     outcomes, early = random.integers(2, size=700), np.flatnonzero(ads.days < 120)
     whole, cut = History(ads, outcomes), History(ads.take(early), outcomes[early])
-    for group in (seller_facts, repost_facts, market_facts):
+    for group in (seller_features, repost_features, market_features):
         without = group(cut, ads.take(early))
         for name, values in group(whole, ads).items():
             assert_array_equal(values[early], without[name], name)

@@ -4,8 +4,8 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from features.ads.ad_features import size_facts
-from features.ads.splines import Ramps
+from features.ads.ad_features import size_features
+from features.ads.splines import LinearSplines
 from features.text.information_gain import information_gain, ranked_terms
 from features.text.term_vectors import TermVectors
 from features.text.terms import terms
@@ -36,22 +36,22 @@ def test_tfidf_by_hand():
 
 def test_information_gain_is_mutual_information():
     random = np.random.default_rng(0)
-    counts, truth = random.poisson(0.4, (50, 6)), random.integers(2, size=50)
-    counts[:, 2], counts[:, 4] = 0, 3 * truth
-    expected = [mutual_info_score(truth, column > 0) / np.log(2) for column in counts.T]
-    assert information_gain(sparse.csr_array(counts), truth) == pytest.approx(expected)
-    ranked = ranked_terms(sparse.csr_array(counts), truth)
+    counts, y = random.poisson(0.4, (50, 6)), random.integers(2, size=50)
+    counts[:, 2], counts[:, 4] = 0, 3 * y
+    expected = [mutual_info_score(y, column > 0) / np.log(2) for column in counts.T]
+    assert information_gain(sparse.csr_array(counts), y) == pytest.approx(expected)
+    ranked = ranked_terms(sparse.csr_array(counts), y)
     assert ranked[0] == 4
     assert 2 not in ranked
 
 
-def test_ramps_share_a_value_and_mark_a_gap():
-    ramps = Ramps(np.array([[0.0], [10], [1000], [np.nan]]), knots=3)
-    found = ramps.transform(np.array([[5.0], [1e9], [np.nan]])).toarray()
+def test_splines_share_a_value_and_mark_a_gap():
+    splines = LinearSplines(np.array([[0.0], [10], [1000], [np.nan]]), knots=3)
+    found = splines.transform(np.array([[5.0], [1e9], [np.nan]])).toarray()
     assert found.tolist() == [[0.5, 0.5, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
 
 
 def test_sizes():
     texts = pl.DataFrame({"text": ["54.5 cm large", '26" wheels', "154cm tall"]})
-    found = texts.select(**size_facts(pl.col("text"))).cast(pl.Float64).rows()
+    found = texts.select(**size_features(pl.col("text"))).cast(pl.Float64).rows()
     assert found == [(54, None, 3), (None, 26, None), (None, None, None)]

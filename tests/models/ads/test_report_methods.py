@@ -42,7 +42,7 @@ def test_kernels_learn_what_a_line_cannot(fit, settings):
 
 
 def test_the_l1_penalty_drops_terms(ads, fit):
-    dense, thin = (fit("svm-body", ads, C=0.05, penalty=p).machine.estimator for p in ("l2", "l1"))
+    dense, thin = (fit("svm-body", ads, C=0.05, penalty=p).fitted.estimator for p in ("l2", "l1"))
     assert np.count_nonzero(thin.coef_) < np.count_nonzero(dense.coef_) / 2
 
 
@@ -50,12 +50,12 @@ def test_pruning_keeps_the_telling_term(fit):
     random = np.random.default_rng(0)
     noise = ["".join(random.choice(list("bcdfghklmn"), 5)) for _ in range(600)]
     labels = random.integers(2, size=300)
-    said = labels ^ (random.random(300) < 0.15)
-    titles = [" ".join([["rust", "mint"][s], *random.choice(noise, 6)]) for s in said]
+    y_pred = labels ^ (random.random(300) < 0.15)
+    titles = [" ".join([["rust", "mint"][s], *random.choice(noise, 6)]) for s in y_pred]
     data = titled(titles, labels, ["mint", "rust"])
     assert fit("svm-title-ig", data).kept < fit("svm-title", data).kept
     model = fit("svr-title-ig", data, terms=2)
-    assert list(model.vectors.get_feature_names_out()[model.machine.columns]) == ["mint", "rust"]
+    assert list(model.vectors.get_feature_names_out()[model.fitted.columns]) == ["mint", "rust"]
 
 
 def test_margins_are_calibrated_on_rows_not_fitted(ads, fit):
@@ -66,7 +66,7 @@ def test_margins_are_calibrated_on_rows_not_fitted(ads, fit):
     )
     data = replace(ads, train=ads.train.with_columns(title="q" + own), labels=ads.labels.shuffle(0))
     model = fit("svm-title", data)
-    # Every title is a word of its own: the machine learns them by heart and knows nothing else.
+    # Every title is a word of its own: the SVM learns them by heart and knows nothing else.
     assert model.predict(ads.test).values == pytest.approx(data.labels.mean(), abs=0.08)
 
 

@@ -61,8 +61,8 @@ def test_an_outcome_is_known_only_after_the_delay(ads, fit, delay):
 def test_words_of_unlabelled_rows_stay_unknown(ads, fit):
     odd = replace(ads, test=ads.test.with_columns(title=pl.lit("zeppelin")))
     titles = fit("stack", odd, trees=False).inputs.words[0]
-    assert titles.knows("kestrova")
-    assert not titles.knows("zeppelin")
+    assert "kestrova" in titles.vocabulary_
+    assert "zeppelin" not in titles.vocabulary_
 
 
 def test_a_rare_category_is_missing_to_the_trees_and_prints_nothing(ads, fit, capfd):
@@ -74,7 +74,7 @@ def test_a_rare_category_is_missing_to_the_trees_and_prints_nothing(ads, fit, ca
     assert capfd.readouterr().out == ""
 
 
-def test_brands_are_learnt(ads, fit):
+def test_brands_are_learned(ads, fit):
     brands = fit("stack", ads, brand=True, trees=False).inputs.brands
     assert len(brands) == 8
     assert "kestrova" in brands
@@ -108,7 +108,7 @@ def test_real_ads_last_fifth(shared):
     data = load("bikes", shared / "bikes")
     folds = make_folds(data, 4)
     job = Fit(registry.create("binary", "stack"), folds.training(3), folds.held_out(3))
-    values, truth = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.scored]
-    assert roc_auc_score(truth, values) > 0.76
-    gaps = [(values - truth)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
+    values, y = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.scored]
+    assert roc_auc_score(y, values) > 0.76
+    gaps = [(values - y)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
     assert np.abs(gaps).mean() < 0.06

@@ -1,4 +1,4 @@
-"""A draft's chance, what moves it, and the past rows that are most like it."""
+"""A draft's probability, what moves it, and the past rows that are most like it."""
 
 import re
 from dataclasses import dataclass
@@ -8,41 +8,48 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from competition.contests.bikes.appraise.draft import Draft
+from competition.contests.bikes import is_bikes
+from competition.contests.bikes.appraise.draft import AdDraft
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.model_spec import make_spec
 from features.text.terms import STOP_WORDS, plain_text
-from features.text.word_vectors import WordVectors
+from features.text.word_vectors import fit_word_tfidf
 from models.ads.base import texts
 from models.base import Model
 from models.errors import InputError
 from models.predictions import Array
 from models.roles import ROW
 
-PEERS = 60  # similar rows that lend their values for a fact that is left out
+NEIGHBOURS = 60  # similar rows whose values stand in for a column that is left out
 WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5
-FEW = 200  # labelled rows
-SLIGHT = 0.002  # a smaller effect of a word is not shown
-SHARES = {"title": 3, "body": 1}  # in likeness: it is the title that says what is on offer
+MIN_ROWS = 200  # labelled rows
+MIN_EFFECT = 0.002  # a smaller effect of a word is not shown
+TEXT_WEIGHTS = {"title": 3, "body": 1}  # in similarity: it is the title that says what is on offer
+OUTCOME = "going within four weeks"
+ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be noise."
+NOT_SOLD = "Taken down is not the same as sold: an ad may be withdrawn, or posted again."
 Values = dict[str, Any]
-Indexes = dict[str, tuple[WordVectors, sparse.csr_array]]
+Indexes = dict[str, tuple[TfidfVectorizer, sparse.csr_matrix]]
 
 
 @dataclass(frozen=True)
 class Appraisal:
     probability: float
     base_rate: float
-    words: list[Values]  # word and effect: the chance with it less the chance without it
+    words: list[Values]  # word and effect: the probability with it less the probability without it
     facts: list[Values]  # fact, value, effect, and the usual value in similar rows
     similar: list[Values]
     left_out: list[str]
     notes: list[str]
+    outcome: str  # what a positive label means
+    caveats: list[str]
 
 
-def appraise(data: Dataset, draft: Draft, seed: int = 0) -> Appraisal:
+def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     roles, values = data.contest.roles, dict(draft.values)
     unfitted = make_spec(data.contest).model
     model, indexes = cached(
@@ -50,52 +57,56 @@ def appraise(data: Dataset, draft: Draft, seed: int = 0) -> Appraisal:
         lambda: next(Workers().map(_fit, data, [(unfitted, seed)])),
     )
     notes = [*draft.notes, *_settle_time(data, values)]
-    if len(data.train) < FEW:
-        notes.append(f"The data has only {len(data.train)} labelled rows, so the chance is rough.")
+    if len(data.train) < MIN_ROWS:
+        notes.append(
+            f"The data has only {len(data.train)} labelled rows, so the probability is rough."
+        )
     if roles.group and values.get(roles.group) is None:
         notes.append(f"The {roles.group} is taken to be new, with no earlier rows.")
 
-    likeness = _likeness(data, values, indexes)
-    peers = _peers(data, likeness, values.get(roles.time or ""), seed)
-    lenders = data.train[peers]
+    similarity = _similarity(data, values, indexes)
+    neighbours = _neighbours(data, similarity, values.get(roles.time or ""), seed)
+    background_rows = data.train[neighbours]
     columns = (*roles.text, *roles.numbers, *roles.categories)
     if left_out := [name for name in columns if name not in values]:
-        source = "similar" if likeness.any() else "randomly drawn"
+        source = "similar" if similarity.any() else "randomly drawn"
         notes.append(
-            f"Left out: {', '.join(left_out)}. The chance is averaged over the values "
-            f"in {len(peers)} {source} past rows."
+            f"Left out: {', '.join(left_out)}. The probability is averaged over the values "
+            f"in {len(neighbours)} {source} past rows."
         )
-    if any(values.get(name) for name in roles.text) and not likeness.any():
-        notes.append("None of the draft's words is in the data, so the chance says little.")
+    if any(values.get(name) for name in roles.text) and not similarity.any():
+        notes.append("None of the draft's words is in the data, so the probability says little.")
 
-    facts = [n for n in (*roles.numbers, *roles.categories, roles.group) if n and n in values]
+    given = [n for n in (*roles.numbers, *roles.categories, roles.group) if n and n in values]
     words = _words(values, data, indexes)
-    variants = [values, *({k: v for k, v in values.items() if k != name} for name in facts)]
+    variants = [values, *({k: v for k, v in values.items() if k != name} for name in given)]
     variants += [_without(values, word, data) for word in words]
-    rows = pl.concat(_rows(data, lenders, variant) for variant in variants)
-    chances = model.predict(rows).values.reshape(len(variants), -1).mean(axis=1)
-    effects = (chances[0] - chances[1:]).tolist()
-    moving = sorted(zip(words, effects[len(facts) :], strict=True), key=lambda one: -abs(one[1]))
+    rows = pl.concat(_rows(data, background_rows, variant) for variant in variants)
+    proba = model.predict(rows).values.reshape(len(variants), -1).mean(axis=1)
+    effects = (proba[0] - proba[1:]).tolist()
+    moving = sorted(zip(words, effects[len(given) :], strict=True), key=lambda one: -abs(one[1]))
     return Appraisal(
-        float(chances[0]),
+        float(proba[0]),
         float(data.labels.to_numpy().mean()),
         [
             {"word": w, "effect": effect}
             for w, effect in moving[:WORDS_SHOWN]
-            if abs(effect) > SLIGHT
+            if abs(effect) > MIN_EFFECT
         ],
         [
             {
                 "fact": name,
                 "value": values[name],
                 "effect": effect,
-                "usual": _usual(lenders, name, data),
+                "usual": _typical(background_rows, name, data),
             }
-            for name, effect in zip(facts, effects, strict=False)
+            for name, effect in zip(given, effects, strict=False)
         ],
-        _similar(data, peers[likeness[peers] > 0][:SIMILAR_SHOWN], likeness),
+        _similar(data, neighbours[similarity[neighbours] > 0][:SIMILAR_SHOWN], similarity),
         left_out,
         notes,
+        OUTCOME if is_bikes(data.contest) else f"{roles.target} = 1",
+        [ASSOCIATIONS, NOT_SOLD] if is_bikes(data.contest) else [ASSOCIATIONS],
     )
 
 
@@ -103,23 +114,25 @@ def _fit(data: Dataset, job: tuple[Model, int], threads: int) -> tuple[Any, Inde
     model, seed = job
     fitted = model.with_params({}).fit(data.train, data.labels, data.context(None, seed, threads))
     indexes = {}
-    for part in SHARES:
+    for part in TEXT_WEIGHTS:
         plain = list(map(plain_text, texts(data.train, data.contest.roles, part)))
-        vocabulary = WordVectors(plain)
+        vocabulary = fit_word_tfidf(plain)
         indexes[part] = vocabulary, vocabulary.transform(plain)
     return fitted, indexes
 
 
-def _likeness(data: Dataset, values: Values, indexes: Indexes) -> Array:
+def _similarity(data: Dataset, values: Values, indexes: Indexes) -> Array:
     """Each labelled row's cosine with the draft, over the parts of the text that were given."""
     roles = data.contest.roles
     row = _rows(data, data.train.head(1), dict.fromkeys(roles.text, "") | values)
-    total, shares = np.zeros(len(data.train)), 0
+    total, weight = np.zeros(len(data.train)), 0
     for part, (vocabulary, vectors) in indexes.items():
         if text := plain_text(texts(row, roles, part)[0]):
-            total += SHARES[part] * (vectors @ vocabulary.transform([text]).T).toarray().ravel()
-            shares += SHARES[part]
-    return total / max(shares, 1)
+            total += (
+                TEXT_WEIGHTS[part] * (vectors @ vocabulary.transform([text]).T).toarray().ravel()
+            )
+            weight += TEXT_WEIGHTS[part]
+    return total / max(weight, 1)
 
 
 def _settle_time(data: Dataset, values: Values) -> list[str]:
@@ -135,29 +148,29 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
     if values[column] <= labelled[0]:
         raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
     if values[column] <= labelled[-1]:
-        return ["The model has also learnt from later rows, so this is hindsight, not a forecast."]
+        return ["The model has also learned from later rows, so this is hindsight, not a forecast."]
     if values[column] > last + timedelta(days=28):
         return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
     return []
 
 
-def _peers(data: Dataset, likeness: Array, at: Any, seed: int) -> Array:
+def _neighbours(data: Dataset, similarity: Array, at: Any, seed: int) -> Array:
     """The closest earlier labelled rows. One of each seller, or reposts would fill the list."""
-    order = np.random.default_rng(seed).permutation(len(likeness))
-    order = order[np.argsort(-likeness[order], kind="stable")]
+    order = np.random.default_rng(seed).permutation(len(similarity))
+    order = order[np.argsort(-similarity[order], kind="stable")]
     if (column := data.contest.roles.time) and at is not None:
         order = order[(data.train[column] < at).fill_null(True).to_numpy()[order]]
     first = pl.Series(data.groups[order]).is_first_distinct().to_numpy()
-    return np.asarray(order[first][:PEERS])
+    return np.asarray(order[first][:NEIGHBOURS])
 
 
-def _rows(data: Dataset, lenders: pl.DataFrame, values: Values) -> pl.DataFrame:
-    """The draft once for each lender, who fills its gaps, but does not lend who they are."""
+def _rows(data: Dataset, background_rows: pl.DataFrame, values: Values) -> pl.DataFrame:
+    """The draft once for each background row, which fills its gaps except id and seller."""
     roles = data.contest.roles
     own = {**dict.fromkeys(filter(None, (roles.id, roles.group))), **values}
     own[ROW] = len(data.train) + (0 if data.test is None else len(data.test))
-    return lenders.with_columns(
-        pl.lit(value, lenders.schema[name]).alias(name) for name, value in own.items()
+    return background_rows.with_columns(
+        pl.lit(value, background_rows.schema[name]).alias(name) for name, value in own.items()
     )
 
 
@@ -165,7 +178,9 @@ def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
     """The draft's first words among those that the data holds too."""
     text = plain_text(" ".join(values.get(name, "") for name in data.contest.roles.text))
     words = (word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS)
-    return [w for w in words if any(known.knows(w) for known, _ in indexes.values())][:WORDS_TRIED]
+    return [w for w in words if any(w in known.vocabulary_ for known, _ in indexes.values())][
+        :WORDS_TRIED
+    ]
 
 
 def _without(values: Values, word: str, data: Dataset) -> Values:
@@ -174,18 +189,18 @@ def _without(values: Values, word: str, data: Dataset) -> Values:
     return {name: pattern.sub("", v) if name in text else v for name, v in values.items()}
 
 
-def _usual(lenders: pl.DataFrame, name: str, data: Dataset) -> object:
+def _typical(background_rows: pl.DataFrame, name: str, data: Dataset) -> object:
     if name == data.contest.roles.group:
         return "a new one"
-    known = lenders[name].drop_nulls()
+    known = background_rows[name].drop_nulls()
     return known.median() if known.dtype.is_numeric() else known.mode().sort().first()
 
 
-def _similar(data: Dataset, rows: Array, likeness: Array) -> list[Values]:
+def _similar(data: Dataset, rows: Array, similarity: Array) -> list[Values]:
     roles = data.contest.roles
     shown = filter(None, (roles.id, *roles.text[:1], *roles.numbers[:2], roles.time))
     table = data.train[rows].select(*shown, data.labels[rows].alias(roles.target))
     return [
-        {**row, "likeness": float(likeness[at])}
+        {**row, "likeness": float(similarity[at])}
         for row, at in zip(table.to_dicts(), rows, strict=True)
     ]

@@ -16,12 +16,12 @@ from models.roles import Roles
 
 
 @dataclass(frozen=True)
-class Draft:
-    values: dict[str, Any]  # typed, by column; a fact that was left out has no key
+class AdDraft:
+    values: dict[str, Any]  # typed, by column; a column that was left out has no key
     notes: list[str]
 
 
-def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str]) -> Draft:
+def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str]) -> AdDraft:
     """`options` holds title, body, price, images, region, seller and at; `facts`, COLUMN=VALUE."""
     roles = data.contest.roles
     columns = {c.name: c for c in contest_columns(data.contest, target=False) if c.name != roles.id}
@@ -62,7 +62,7 @@ def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str
             notes += _match_name(data, name, values)
     if all(value in (None, "") or str(value).isspace() for value in values.values()):
         raise InputError("There is nothing to appraise. Give at least --title or a --fact.")
-    return Draft(values, notes)
+    return AdDraft(values, notes)
 
 
 def _columns_of(roles: Roles) -> dict[str, str | None]:
@@ -83,12 +83,12 @@ def _columns_of(roles: Roles) -> dict[str, str | None]:
 def _check_number(known: pl.Series, value: float) -> list[str]:
     if known.drop_nulls().is_empty():
         return []
-    least, most = known.drop_nulls().sort().gather([0, -1])
-    if value < 0 <= least:
+    low, high = known.drop_nulls().sort().gather([0, -1])
+    if value < 0 <= low:
         raise InputError(f"{known.name} is {value:g}, but it is never negative in the data.")
-    if not least <= value <= most:
-        span = f"{least:,.10g} to {most:,.10g}"
-        return [f"{known.name} lies outside the data's {span}, so the chance is unreliable."]
+    if not low <= value <= high:
+        span = f"{low:,.10g} to {high:,.10g}"
+        return [f"{known.name} lies outside the data's {span}, so the probability is unreliable."]
     return []
 
 

@@ -23,7 +23,7 @@ from competition.contests.bikes.scraper.pages import (
     ad_id,
     parse_page,
 )
-from competition.contests.bikes.scraper.site import CapReached, Manners, Site, origin_of, today
+from competition.contests.bikes.scraper.site import CapReached, CrawlPolicy, Site, origin_of, today
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -40,9 +40,9 @@ class Tally:
     requests: int = 0
 
 
-def collect_site(url: str, folder: Path, manners: Manners) -> Tally:
+def collect_site(url: str, folder: Path, policy: CrawlPolicy) -> Tally:
     with open_collection(folder) as collection:
-        site = Site(url, collection.state, manners)
+        site = Site(url, collection.state, policy)
         first: Page | None = None
         results: dict[str, str] = {}
         with suppress(CapReached):
@@ -65,8 +65,8 @@ def collect_site(url: str, folder: Path, manners: Manners) -> Tally:
         finally:
             collection.state.save()
     tally.requests = site.requests
-    if site.visits.requests >= manners.daily_cap:
-        log.warning("The daily cap of %d requests is reached.", manners.daily_cap)
+    if site.limits.requests >= policy.daily_cap:
+        log.warning("The daily cap of %d requests is reached.", policy.daily_cap)
     if first and not isinstance(first, Search):
         cause = first.cause if isinstance(first, Unknown) else "there is no list of results there"
         raise InputError(
@@ -145,8 +145,8 @@ def _note(collection: Collection, tally: Tally, name: str, url: str, page: Page,
         collection.record(name, "listed", day)
         tally.listed += 1
     elif isinstance(page, Ad):
-        if fault := collection.add(name, url, page, day):
-            _unknown(tally, name, Unknown(fault))
+        if error := collection.add(name, url, page, day):
+            _unknown(tally, name, Unknown(error))
         else:
             tally.new += 1
     elif isinstance(page, Ended):

@@ -72,14 +72,14 @@ def label(
         raise InputError(f"--min-price needs a column of numbers named {PRICE} in {source.label}.")
     sightings = read_sightings(polls, encoding, companion(source, columns, encoding))
     history = histories(sightings)
-    facts = ads.select(
+    info = ads.select(
         id=key,
         posted=pl.col(time).dt.date(),
         price=pl.lit(None) if min_price is None else PRICE,
         last_poll=pl.lit(sightings["seen"].dt.date().max(), pl.Date),
     ).join(history, on="id", how="left", maintain_order="left")
     outcome, reasons = _rules(days, max_age, min_price)
-    verdicts = facts.select(
+    labels = info.select(
         outcome=outcome,
         reason=pl.coalesce(pl.when(rule).then(pl.lit(name)) for name, rule in reasons.items()),
     )
@@ -88,8 +88,8 @@ def label(
     prose = set(cells.columns) - {c.name for c in columns if c.kind in ("id", "number", "time")}
     table = cells.with_columns(
         *(guarded(unguarded(cells[name])) for name in prose),
-        verdicts["outcome"].alias(contest.roles.target),
-    ).filter(verdicts["reason"].is_null())
+        labels["outcome"].alias(contest.roles.target),
+    ).filter(labels["reason"].is_null())
     if len(table):
         write_output(out, table.write_csv(), "training file", inputs, force)
         _note_words(source, columns, ads, encoding)
@@ -97,8 +97,8 @@ def label(
         ads=len(ads),
         labelled=len(table),
         positive=int(table[contest.roles.target].sum()),
-        left_out={name: int((verdicts["reason"] == name).sum()) for name in reasons},
-        strangers=len(history.join(facts, on="id", how="anti")),
+        left_out={name: int((labels["reason"] == name).sum()) for name in reasons},
+        strangers=len(history.join(info, on="id", how="anti")),
     )
 
 

@@ -109,15 +109,15 @@ def _search(root: Any, url: str) -> Search:
 
 def _ad(root: Any, url: str) -> Ad | Unknown:
     titles, bodies = (root.xpath(f"//*[@id='{name}']") for name in ("titletextonly", "postingbody"))
-    facts = f"//p[{_has('postinginfo')} and not(ancestor::*[@id='postingbody'])]"
-    posted = root.xpath(f"{facts}[contains(., 'osted')]/time/@datetime")
+    info = f"//p[{_has('postinginfo')} and not(ancestor::*[@id='postingbody'])]"
+    posted = root.xpath(f"{info}[contains(., 'osted')]/time/@datetime")
     if not (_text(titles) and bodies and posted and posted[0].strip()):
         return Unknown("the ad lacks a title, a body or a time of posting")
     heading = titles[0].getparent()
     if heading is None:
         return Unknown("the ad's title stands outside the page")
     address = _link(url, root.xpath("//link[@rel='canonical']/@href")) or url
-    number = re.search(r"[0-9]+", _text(root.xpath(f"{facts}[contains(., 'post id')]")))
+    number = re.search(r"[0-9]+", _text(root.xpath(f"{info}[contains(., 'post id')]")))
     place = _text(titles[0].xpath("following-sibling::span[not(@class)]"))
     pictures = root.xpath(f"//*[{_has('slide')} or {_has('thumb')}]/@data-imgid")
     return Ad(

@@ -24,19 +24,19 @@ from competition.contests.bikes.scraper.pages import (
     ad_id,
     parse_page,
 )
-from competition.contests.bikes.scraper.state import State, Visits
+from competition.contests.bikes.scraper.state import RateLimitState, State
 from models.errors import InputError
 
 ROBOT = "podium"
 AGENT = f"{ROBOT}/{version('podium-kit')} (automated collector of classified ads, for research)"
 DAY = 24 * 3600
-REDIRECTS = 5
+MAX_REDIRECTS = 5
 MISSING = (404, 410)
-LONGEST_DELAY = 600  # seconds
+MAX_DELAY = 600  # seconds
 
 
 @dataclass(frozen=True)
-class Manners:
+class CrawlPolicy:
     delay: float
     daily_cap: int
     timeout: float
@@ -67,11 +67,11 @@ class Redirected(NoReply):
 
 
 class Site:
-    def __init__(self, url: str, state: State, manners: Manners) -> None:
+    def __init__(self, url: str, state: State, policy: CrawlPolicy) -> None:
         if not (origin := origin_of(url)):
             raise InputError(f"{url!r} is not an http or https address of a page of results.")
-        self.url, self.origin, self.state, self.manners = url, origin, state, manners
-        self.visits = state.sites.setdefault(origin, Visits())
+        self.url, self.origin, self.state, self.policy = url, origin, state, policy
+        self.limits = state.sites.setdefault(origin, RateLimitState())
         self.robots = Protego.parse("")
         self.requests = 0
 
@@ -99,12 +99,12 @@ class Site:
             self.robots.crawl_delay(ROBOT) or 0,
             rate.seconds / max(rate.requests, 1) if rate else 0,
         )
-        if delay > LONGEST_DELAY:
+        if delay > MAX_DELAY:
             raise InputError(
                 f"{self.origin}/robots.txt asks for {delay:g} s between requests, which is too "
                 "slow to collect at. Save the pages yourself, and give their folder."
             )
-        self.visits.crawl_delay = delay
+        self.limits.crawl_delay = delay
         self.state.save()
 
     def page(self, url: str) -> Page:
@@ -124,7 +124,7 @@ class Site:
         return page
 
     def _follow(self, url: str) -> Reply:
-        for _ in range(REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             reply = self._send(url)
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
                 return reply
@@ -134,7 +134,7 @@ class Site:
                 raise NoReply("it redirects to something that is not an address") from None
             if origin_of(url) != self.origin:
                 raise Redirected(url)
-        raise NoReply(f"it redirects more than {REDIRECTS} times")
+        raise NoReply(f"it redirects more than {MAX_REDIRECTS} times")
 
     def _send(self, url: str) -> Reply:
         if origin_of(url) != self.origin:
@@ -144,7 +144,7 @@ class Site:
         if not self.robots.can_fetch(url, ROBOT):
             raise NoReply(f"robots.txt forbids {url[:200]}")
         self._take_turn()
-        timeout = self.manners.timeout
+        timeout = self.policy.timeout
         adapter, deadline = HTTPAdapter(), time.monotonic() + timeout
         try:
             # An adapter, unlike a session, follows no redirect and uses no proxy or password file.
@@ -169,26 +169,26 @@ class Site:
             raise NoReply(f"the connection failed ({type(error).__name__})") from error
         finally:
             adapter.close()
-            self.visits.last_request = time.time()
+            self.limits.last_request = time.time()
 
     def _take_turn(self) -> None:
         """Wait, and count the request before it is sent, so that a kill cannot hide it."""
-        visits = self.visits
-        if time.time() < visits.stopped_until:
+        limits = self.limits
+        if time.time() < limits.stopped_until:
             raise InputError(f"{self.origin} stopped an earlier pass. {self._pause()}")
-        if visits.day != (day := today().isoformat()):
-            visits.day, visits.requests = day, 0
-        if visits.requests >= self.manners.daily_cap:
+        if limits.day != (day := today().isoformat()):
+            limits.day, limits.requests = day, 0
+        if limits.requests >= self.policy.daily_cap:
             raise CapReached
-        delay = max(self.manners.delay, visits.crawl_delay)
-        time.sleep(min(delay, max(0, visits.last_request + delay - time.time())))
-        visits.requests += 1
-        visits.last_request = time.time()
+        delay = max(self.policy.delay, limits.crawl_delay)
+        time.sleep(min(delay, max(0, limits.last_request + delay - time.time())))
+        limits.requests += 1
+        limits.last_request = time.time()
         self.state.save()
         self.requests += 1
 
     def _stop(self, status: int, wait: float, advice: str) -> None:
-        self.visits.stopped_until = time.time() + min(wait, 365 * DAY)
+        self.limits.stopped_until = time.time() + min(wait, 365 * DAY)
         self.state.save()
         raise InputError(
             f"{self.origin} answered {status}, so the pass has stopped. What it had read is kept. "
@@ -196,7 +196,7 @@ class Site:
         )
 
     def _pause(self) -> str:
-        until = datetime.fromtimestamp(self.visits.stopped_until, UTC)
+        until = datetime.fromtimestamp(self.limits.stopped_until, UTC)
         return f"No request goes there until {until:%Y-%m-%d %H:%M:%S} UTC."
 
 
@@ -217,8 +217,8 @@ def origin_of(url: str) -> str | None:
     with suppress(ValueError):
         parts = urllib3.util.parse_url(str(_request(url).url))
         if parts.scheme in ("http", "https") and parts.host and not parts.auth:
-            usual = parts.port in (None, 80 if parts.scheme == "http" else 443)
-            return f"{parts.scheme}://{parts.host}{'' if usual else f':{parts.port}'}"
+            default_port = parts.port in (None, 80 if parts.scheme == "http" else 443)
+            return f"{parts.scheme}://{parts.host}{'' if default_port else f':{parts.port}'}"
     return None
 
 

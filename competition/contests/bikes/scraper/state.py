@@ -13,8 +13,8 @@ ADS, SIGHTINGS, STATE = "ads.csv", "sightings.csv", "collect.json"
 
 
 @dataclass
-class Visits:
-    """Our dealings with one site. Times are seconds since 1970."""
+class RateLimitState:
+    """What limits the requests to one site. Times are seconds since 1970."""
 
     day: str = ""  # in UTC
     requests: int = 0  # on that day
@@ -26,12 +26,12 @@ class Visits:
 @dataclass
 class State:
     folder: Path
-    sites: dict[str, Visits] = field(default_factory=dict)
+    sites: dict[str, RateLimitState] = field(default_factory=dict)
     # By ad id, the day of the first 404 that no later pass has confirmed. Format 1 has none.
     missing: dict[str, date] = field(default_factory=dict)
 
     def save(self) -> None:
-        sites = {site: asdict(visits) for site, visits in self.sites.items()}
+        sites = {site: asdict(limits) for site, limits in self.sites.items()}
         stored = {"format": FORMAT, "sites": sites, "missing": self.missing}
         write_file(self.folder / STATE, json.dumps(stored, indent=2, default=date.isoformat))
 
@@ -44,7 +44,7 @@ def read_state(folder: Path) -> State:
     try:
         stored = json.loads(path.read_bytes())
         if (found := stored["format"]) <= FORMAT:
-            sites = {site: _visits(**v) for site, v in stored["sites"].items()}
+            sites = {site: _rate_limit_state(**v) for site, v in stored["sites"].items()}
             missing = {id: date.fromisoformat(day) for id, day in stored.get("missing", {}).items()}
             return State(folder, sites, missing)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -58,5 +58,7 @@ def read_state(folder: Path) -> State:
     )
 
 
-def _visits(day: str, requests: int, **times: float) -> Visits:
-    return Visits(str(day), int(requests), **{key: float(time) for key, time in times.items()})
+def _rate_limit_state(day: str, requests: int, **times: float) -> RateLimitState:
+    return RateLimitState(
+        str(day), int(requests), **{key: float(time) for key, time in times.items()}
+    )

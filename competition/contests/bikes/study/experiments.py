@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from competition.contests.bikes import BIKES
+from competition.contests.bikes import is_bikes
 from competition.contests.bikes.study.figures import draw_figures
-from competition.contests.bikes.study.trials import Outcome, Sample, Trial, draw, run
+from competition.contests.bikes.study.trials import Sample, Trial, TrialResult, draw, run
 from competition.contests.figures import check_figures
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.core.dataset import Dataset
 from features.text.information_gain import information_gain, ranked_terms
-from features.text.term_vectors import holding
+from features.text.term_vectors import document_frequency
 from models.errors import InputError, unknown
 
 # The accuracies in the report's Tables 1 and 2, on its own 600 ads.
@@ -29,7 +29,7 @@ REPORTED = {
     "svr-title-ig": 0.793,
     "svr-body-ig": 0.833,
 }
-ADS, ONE_OUT_LIMIT = 600, 1000
+ADS, MAX_LEAVE_ONE_OUT = 600, 1000
 COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 SHARES = (0.4, 0.6, 0.8, 1.0)
 SIZES = (1, 5, 15, 45, 150, 500, 1500, 5000)
@@ -61,20 +61,19 @@ def study(data: Dataset, plan: Plan) -> Findings:
 
 
 class Experiments:
-    outcomes: dict[Trial, Outcome]
+    outcomes: dict[Trial, TrialResult]
 
     def __init__(self, sample: Sample, models: list[str]) -> None:
         self.sample, self.models, self.ads = sample, models, len(sample.data.train)
-        # The report's figures say nothing of a user's contest, even of one named bikes.
-        self.is_bikes = sample.data.contest.demo == BIKES.demo
+        self.is_bikes = is_bikes(sample.data.contest)
         self.pruned = [name for name in models if name.endswith("-ig")]
         self.plain = [name for name in models if name not in self.pruned]
         self.learners = [name for name in self.plain if name != "random"]
-        self.machines = [name for name in self.plain if name.startswith("sv")]
+        self.svms = [name for name in self.plain if name.startswith("sv")]
 
     def trials(self) -> list[Trial]:
         trials = [self._as_reported(name) for name in self.models]
-        trials += [Trial(name, C=cost) for name in self.machines for cost in COSTS]
+        trials += [Trial(name, C=cost) for name in self.svms for cost in COSTS]
         trials += [Trial(name, share=share) for name in self.learners for share in SHARES]
         for name in self.pruned:
             for shuffled in LABELS.values():
@@ -83,7 +82,7 @@ class Experiments:
         return list(dict.fromkeys(trials))
 
     def first(self) -> ResultTable:
-        rate = self.sample.truth().mean()
+        rate = self.sample.y().mean()
         return ResultTable(
             f"ResultTable 1: all terms, on {self.ads:,} ads",
             [self._row(self._as_reported(name), name) for name in self.plain],
@@ -112,9 +111,9 @@ class Experiments:
                 "model": name,
                 "labels": labels,
                 "all terms": self._accuracy(self._sweep(name, shuffled, False)[-1]),
-                INSIDE: (honest := self._accuracy(Trial(name, shuffled=shuffled))),
+                INSIDE: (sound := self._accuracy(Trial(name, shuffled=shuffled))),
                 BEFORE: (leaking := self._accuracy(self._best_leak(name, shuffled))),
-                "added by the leak": leaking - honest,
+                "added by the leak": leaking - sound,
             }
             for labels, shuffled in LABELS.items()
             for name in self.pruned
@@ -126,10 +125,10 @@ class Experiments:
 
     def costs(self) -> ResultTable:
         rows: Rows = [
-            {"C": cost} | {name: self._accuracy(Trial(name, C=cost)) for name in self.machines}
+            {"C": cost} | {name: self._accuracy(Trial(name, C=cost)) for name in self.svms}
             for cost in COSTS
         ]
-        return ResultTable("The sweep of C: accuracy", rows if self.machines else [])
+        return ResultTable("The sweep of C: accuracy", rows if self.svms else [])
 
     def learning(self) -> ResultTable:
         rows: Rows = [
@@ -158,7 +157,9 @@ class Experiments:
         return ResultTable("Accuracy against the number of terms, by labels and procedure", rows)
 
     def _as_reported(self, name: str) -> Trial:
-        return Trial(name, one_out=name.startswith(("nb", "svr")) and self.ads <= ONE_OUT_LIMIT)
+        return Trial(
+            name, leave_one_out=name.startswith(("nb", "svr")) and self.ads <= MAX_LEAVE_ONE_OUT
+        )
 
     def _sweep(self, name: str, shuffled: bool, leak: bool) -> list[Trial]:
         """Each number of terms, and last all of them."""
@@ -181,25 +182,27 @@ class Experiments:
             **outcome.scores,
             **report,
             "terms": outcome.terms,
-            "validation": "leave-one-out" if trial.one_out else f"{self.sample.folds.count}-fold",
+            "validation": "leave-one-out"
+            if trial.leave_one_out
+            else f"{self.sample.folds.count}-fold",
         }
 
 
-def top_terms(sample: Sample, most: int = 10) -> ResultTable:
+def top_terms(sample: Sample, limit: int = 10) -> ResultTable:
     rows: Rows = []
-    truth = sample.truth()
+    y = sample.y()
     for part, counts in sample.counts.items():
-        gains, held = information_gain(counts, truth), holding(counts)
-        positive = holding(counts[truth == 1])
+        gains, frequency = information_gain(counts, y), document_frequency(counts)
+        positive = document_frequency(counts[y == 1])
         rows += [
             {
                 "text": part,
                 "term": str(sample.terms[part][at]),
                 "gain in bits": float(gains[at]),
-                "ads": int(held[at]),
-                "share positive": float(positive[at] / held[at]),
+                "ads": int(frequency[at]),
+                "share positive": float(positive[at] / frequency[at]),
             }
-            for at in ranked_terms(counts, truth)[:most]
+            for at in ranked_terms(counts, y)[:limit]
         ]
     note = "Ranked on the whole sample, to describe it. Some are here by chance."
     return ResultTable("The top terms by information gain", rows, [note])

@@ -18,7 +18,7 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import BINARY
 from competition.runs.folds import Folds, make_folds
 from features.text.information_gain import ranked_terms
-from features.text.term_vectors import TermVectors, holding
+from features.text.term_vectors import TermVectors, document_frequency
 from models import registry
 from models.ads.base import PARTS, texts
 from models.ads.held_out import inner_splits
@@ -38,19 +38,19 @@ class Sample:
     terms: dict[str, Array]
     key: tuple[str, ...]
 
-    def truth(self, shuffled: bool = False) -> Array:
-        truth = self.data.labels.to_numpy().astype(np.int64)
+    def y(self, shuffled: bool = False) -> Array:
+        y = self.data.labels.to_numpy().astype(np.int64)
         if shuffled:  # within each fold, so that the folds stay stratified
             random = np.random.default_rng([self.seed, 1])
             for rows in map(self.folds.held_out, range(self.folds.count)):
-                truth[rows] = random.permutation(truth[rows])
-        return truth
+                y[rows] = random.permutation(y[rows])
+        return y
 
 
 @dataclass(frozen=True)
 class Trial:
     model: str
-    one_out: bool = False  # leave-one-out instead of the folds
+    leave_one_out: bool = False  # leave-one-out instead of the folds
     C: float = 100.0
     share: float = 1.0  # of the training rows
     terms: int = 0  # how many to keep; 0 leaves that to the model
@@ -59,7 +59,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     scores: dict[str, float]  # precision, recall, f and accuracy
     training_accuracy: float  # NaN under leave-one-out
     terms: int  # kept, in the median fold
@@ -73,74 +73,78 @@ def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
             f"The study needs two rows of each class and one for each of its {folds} folds, but "
             f"drew {len(chosen)}. Use a larger --sample or fewer --folds."
         )
-    dealt, counts, terms = make_folds(data, folds, "random", seed), {}, {}
+    split, counts, terms = make_folds(data, folds, "random", seed), {}, {}
     for part in PARTS[: len(data.contest.roles.text)]:
         vectors = TermVectors(weighted=False)
         counts[part] = vectors.fit_transform(texts(data.train, data.contest.roles, part))
         terms[part] = vectors.get_feature_names_out()
     source = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-    key = (data.fingerprint, dealt.fingerprint, str(seed), kit_source(), source)
-    return Sample(data, dealt, seed, counts, terms, key)
+    key = (data.fingerprint, split.fingerprint, str(seed), kit_source(), source)
+    return Sample(data, split, seed, counts, terms, key)
 
 
-def run(sample: Sample, trial: Trial, threads: int) -> Outcome:
+def run(sample: Sample, trial: Trial, threads: int) -> TrialResult:
     return cached((sample.key, trial), lambda: _score(sample, trial))
 
 
 def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
-    """Each row's held-out margin, the accuracy on the training rows, and the terms kept."""
+    """Each row's out-of-fold margin, the accuracy on the training rows, and the terms kept."""
     model: Any = registry.create("binary", trial.model)
-    data, truth = sample.data, sample.truth(trial.shuffled)
+    data, y = sample.data, sample.y(trial.shuffled)
     if trial.model == "random":
         guessed = model.fit(data.train, data.labels, data.context(seed=sample.seed))
         return guessed.predict(data.train).values - 0.5, np.nan, 0
-    counts, everyone = sample.counts[model.text], np.arange(len(truth))
-    margins, fitting, kept = np.zeros(len(truth)), [], []
+    counts, everyone = sample.counts[model.text], np.arange(len(y))
+    margins, fitting, kept = np.zeros(len(y)), [], []
     for fold in range(sample.folds.count):
-        learnt = _share(everyone[sample.folds.training(fold)], truth, trial.share, sample.seed)
-        held, size = everyone[sample.folds.held_out(fold)], trial.terms
+        train_idx = _share(everyone[sample.folds.training(fold)], y, trial.share, sample.seed)
+        valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
         if getattr(model, "prune", False) and not size:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
-            splits = inner_splits(truth[learnt], None, 3, sample.seed)
-            size = model.tune(counts[learnt], truth[learnt], splits, sample.seed)[0]
-        kept.append(size or int(np.count_nonzero(holding(counts[learnt]))))
-        if trial.one_out:
-            for row in held:
+            splits = inner_splits(y[train_idx], None, 3, sample.seed)
+            size = model.tune(counts[train_idx], y[train_idx], splits, sample.seed)[0]
+        kept.append(size or int(np.count_nonzero(document_frequency(counts[train_idx]))))
+        if trial.leave_one_out:
+            for row in valid_idx:
                 others = np.delete(everyone, row)
-                margins[row] = _margins(sample, trial, model, truth, others, size)[row]
+                margins[row] = _margins(sample, trial, model, y, others, size)[row]
         else:
-            found = _margins(sample, trial, model, truth, learnt, size)
-            margins[held] = found[held]
-            fitting.append(np.mean((found[learnt] > 0) == truth[learnt]))
+            found = _margins(sample, trial, model, y, train_idx, size)
+            margins[valid_idx] = found[valid_idx]
+            fitting.append(np.mean((found[train_idx] > 0) == y[train_idx]))
     return margins, float(np.mean(fitting or np.nan)), int(np.median(kept))
 
 
 def _margins(
-    sample: Sample, trial: Trial, model: Any, truth: Array, learnt: Array, size: int
+    sample: Sample, trial: Trial, model: Any, y: Array, train_idx: Array, size: int
 ) -> Array:
-    """Every row's margin, from a fit on the rows `learnt`."""
+    """Every row's margin, from a fit on the rows `train_idx`."""
     counts = sample.counts[model.text]
     if isinstance(model, NaiveBayes):
-        known = counts[:, np.flatnonzero(holding(counts[learnt]))]
+        known = counts[:, np.flatnonzero(document_frequency(counts[train_idx]))]
         if not known.shape[1]:
-            return np.full(len(truth), truth[learnt].mean() - 0.5)
-        bayes = MultinomialNB(alpha=model.alpha).fit(known[learnt], truth[learnt])
+            return np.full(len(y), y[train_idx].mean() - 0.5)
+        bayes = MultinomialNB(alpha=model.alpha).fit(known[train_idx], y[train_idx])
         return np.asarray(np.diff(bayes.predict_joint_log_proba(known))[:, 0])
-    judges = np.arange(len(truth)) if trial.leak else learnt
-    ranked = ranked_terms(counts[judges], truth[judges])[:size] if size else None
-    machine = replace(model, C=trial.C).learn(counts[learnt], truth[learnt], ranked, sample.seed)
-    return np.asarray(machine.margins(counts))
+    ranking_rows = np.arange(len(y)) if trial.leak else train_idx
+    ranked = ranked_terms(counts[ranking_rows], y[ranking_rows])[:size] if size else None
+    fitted = replace(model, C=trial.C).fit_terms(
+        counts[train_idx], y[train_idx], ranked, sample.seed
+    )
+    return np.asarray(fitted.margins(counts))
 
 
-def _share(rows: Array, truth: Array, share: float, seed: int) -> Array:
+def _share(rows: Array, y: Array, share: float, seed: int) -> Array:
     """That share of each class's rows."""
     rows = np.random.default_rng([seed, 3]).permutation(rows)
-    classes = (rows[truth[rows] == label] for label in (0, 1))
+    classes = (rows[y[rows] == label] for label in (0, 1))
     return np.sort(np.concatenate([one[: int(np.ceil(share * len(one)))] for one in classes]))
 
 
-def _score(sample: Sample, trial: Trial) -> Outcome:
+def _score(sample: Sample, trial: Trial) -> TrialResult:
     margins, training_accuracy, terms = cross_validate(sample, trial)
-    labels, said = pl.Series(sample.truth(trial.shuffled)), Probabilities(1.0 * (margins > 0))
+    labels, y_pred = pl.Series(sample.y(trial.shuffled)), Probabilities(1.0 * (margins > 0))
     names = ("precision", "recall", "f", "accuracy")
-    return Outcome({n: BINARY[n].score(labels, said) for n in names}, training_accuracy, terms)
+    return TrialResult(
+        {n: BINARY[n].score(labels, y_pred) for n in names}, training_accuracy, terms
+    )

@@ -71,7 +71,7 @@ def noise():
 
 def test_only_the_leak_finds_something_in_noise(noise):
     def accuracy(trial):
-        return np.mean((cross_validate(noise, trial)[0] > 0) == noise.truth())
+        return np.mean((cross_validate(noise, trial)[0] > 0) == noise.y())
 
     assert accuracy(Trial("svm-title", terms=150, leak=True)) > 0.7
     assert accuracy(Trial("svm-title", terms=150)) < 0.58
@@ -80,21 +80,21 @@ def test_only_the_leak_finds_something_in_noise(noise):
 
 @pytest.mark.parametrize("name", ["nb-title", "svm-title", "svr-title-ig"])
 def test_the_study_measures_the_registered_model(noise, name):
-    data, learnt = noise.data, noise.folds.training(0)
+    data, training = noise.data, noise.folds.training(0)
     model = registry.create("binary", name)
-    model.fit(data.train.filter(learnt), data.labels.filter(learnt), data.context(learnt))
-    chances = model.predict(data.train.filter(~learnt)).values
-    margins = (np.log(chances / (1 - chances)) - getattr(model, "shift", 0)) / getattr(
+    model.fit(data.train.filter(training), data.labels.filter(training), data.context(training))
+    proba = model.predict(data.train.filter(~training)).values
+    margins = (np.log(proba / (1 - proba)) - getattr(model, "shift", 0)) / getattr(
         model, "slope", 1
     )
-    assert cross_validate(noise, Trial(name))[0][~learnt] == pytest.approx(margins, abs=1e-6)
+    assert cross_validate(noise, Trial(name))[0][~training] == pytest.approx(margins, abs=1e-6)
 
 
 def test_a_left_out_ad_never_meets_its_own_label(noise):
     small = draw(noise.data, 40, 2, 0)
     labels = small.data.labels.clone().scatter(3, 1 - small.data.labels[3])
     flipped = replace(small, data=replace(small.data, labels=labels))
-    trial = Trial("svr-title-ig", one_out=True)
+    trial = Trial("svr-title-ig", leave_one_out=True)
     assert cross_validate(small, trial)[0][3] == cross_validate(flipped, trial)[0][3]
 
 

@@ -11,12 +11,12 @@ from models.roles import ROW
 
 
 @dataclass
-class Guess(BinaryModel):
-    def _fit(self, rows: pl.DataFrame, truth: Array) -> None:
+class RandomBaseline(BinaryModel):
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         """There is nothing to learn."""
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        # A stream of its own, unlike the one that dealt the folds, and one draw for each row.
+        # A stream of its own, unlike the one that drew the folds, and one draw for each row.
         [random] = np.random.default_rng(self.context.seed).spawn(1)
         numbers = rows[ROW].to_numpy()
         draws: Array = random.random(numbers.max() + 1)[numbers]
