@@ -1,5 +1,6 @@
 """From a contest's files to a checked submission. Everything that users import is here."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,6 +13,12 @@ for _name in ("features", "models"):
             f"Python finds {_found.origin} before podium's own {_name!r} package. "
             "Rename it, or use the podium command, which works beside such a file."
         )
+
+# OpenMP reads these when it loads. By default its idle threads spin for milliseconds, which on a
+# busy machine takes the processor from the threads that they wait for.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 # Loaded on first use, so that `podium --help` need not wait for them.
 _PUBLIC = {

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+MIN_SIMILARITY = 0.65
+
 
 class InputError(ValueError):
     """Something that the user can mend. Commands tell it without a traceback and exit with 2."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a mistyped name, which offers the nearest known one."""
+    """The error for a mistyped name. It lists the known ones, and suggests one that is near."""
     names = list(known)
     if not names:
         return InputError(f"Unknown {kind} {name!r}: there are none.")
-    nearest = get_close_matches(name, names, n=1, cutoff=0)[0]
+    spelt = {known.casefold(): known for known in names}
+    near = get_close_matches(str(name).casefold(), spelt, n=1, cutoff=MIN_SIMILARITY)
+    hint = f" Did you mean {spelt[near[0]]!r}?" if near else ""
     listed = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
-    return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest!r}? Known: {listed}.")
+    return InputError(f"Unknown {kind} {name!r}.{hint} Known: {listed}.")

@@ -1,24 +1,24 @@
 """Running many fits: in this process, over several, or on a Dask cluster."""
 
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from threadpoolctl import threadpool_limits
+import cloudpickle
+from joblib import cpu_count
 
-R = TypeVar("R")
+from competition.core.pool import Pool, Process, Slot
+from competition.core.worker import Function, R, call
 
 
 def cores() -> int:
-    """The cores that this process may use; OMP_NUM_THREADS lowers the number."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    """The cores that this process may use, within a container's quota and OMP_NUM_THREADS."""
+    usable: int = cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(usable or 1, int(asked) if asked.isdigit() else 1024))
+    return max(1, min(usable, int(asked) if asked.isdecimal() else usable))
 
 
 @dataclass(frozen=True)
@@ -26,58 +26,28 @@ class Workers:
     jobs: int = 1
     scheduler: str | None = None
 
-    def map(
-        self, function: Callable[[Any, Any, int], R], shared: Any, items: Sequence[Any]
-    ) -> Iterator[R]:
-        """`function(shared, item, threads)` for each item, in order. All must be picklable."""
-        if self.scheduler and items:
-            from competition.core.dask import map_on_cluster
+    @contextmanager
+    def pool(self, shared: Any) -> Iterator[Pool]:
+        """Workers that each get `shared` once and keep it. Leaving the block kills their fits."""
+        packed = cloudpickle.dumps(shared)
+        with ExitStack() as stack:
+            slots: Sequence[Slot]
+            if self.scheduler:
+                from competition.core.dask import cluster_slots
 
-            yield from map_on_cluster(self.scheduler, function, shared, items)
-        elif (jobs := min(self.jobs, cores(), len(items))) > 1:
-            yield from _map_on_processes(jobs, function, shared, items)
+                slots = stack.enter_context(cluster_slots(self.scheduler, packed))
+            else:
+                jobs = min(self.jobs, cores())
+                slots = [Process(packed, cores() // jobs) for _ in range(jobs)]
+            yield stack.enter_context(closing(Pool(slots)))
+
+    def map(self, function: Function[R], shared: Any, items: Sequence[Any]) -> Iterator[R]:
+        """`function(shared, item, threads)` for each item, in order. All must be picklable."""
+        jobs = min(self.jobs, cores(), len(items))
+        if jobs > 1 or (self.scheduler and items):
+            with Workers(jobs, self.scheduler).pool(shared) as pool:
+                futures = deque(pool.submit(function, item) for item in items)
+                while futures:
+                    yield futures.popleft().result()
         else:
             yield from (call(function, shared, item, cores()) for item in items)
-
-
-def call(function: Callable[[Any, Any, int], R], shared: Any, item: Any, threads: int) -> R:
-    # BLAS rounds differently with each number of threads, so it always gets one.
-    with threadpool_limits({"blas": 1, "openmp": threads}):
-        return function(shared, item, threads)
-
-
-def _map_on_processes(
-    jobs: int, function: Callable[[Any, Any, int], R], shared: Any, items: Sequence[Any]
-) -> Iterator[R]:
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    threads = cores() // jobs
-    limits = dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads)
-    )
-    # loky starts fresh interpreters, so nothing is forked after OpenMP has started.
-    pool = ProcessPoolExecutor(jobs, env=limits)
-    try:
-        # Only as many at a time as loky's queue holds: stopped with more, it prints a traceback.
-        submitted = (pool.submit(call, function, shared, item, threads) for item in items)
-        with _deaf_to_ctrl_c():
-            futures = list(islice(submitted, 2 * jobs))
-        while futures:
-            result = futures.pop(0).result()
-            futures += islice(submitted, 1)
-            yield result
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started meanwhile stay so. They print no traceback, and we stop them ourselves."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)

@@ -8,7 +8,8 @@ import polars as pl
 
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
-from competition.core.parallel import call, cores
+from competition.core.parallel import cores
+from competition.core.worker import call
 from competition.readers.table import Column, type_frame
 from models.errors import InputError, unknown
 from models.roles import ROW

@@ -20,6 +20,8 @@ from models.errors import InputError
 
 log = logging.getLogger("podium")
 POLL = 5  # seconds; the least that the client itself allows between polls
+# The client's largest page. It prints no token for the next one, so no more can be read.
+PAGE_SIZE = 200
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def _submit(client: Client, file: Path, description: str) -> str | None:
 def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> float | None:
     deadline = time.monotonic() + wait
     while True:
-        said = client.run("submissions", "--csv", timeout=60)
+        said = client.run("submissions", "--csv", "--page-size", str(PAGE_SIZE), timeout=60)
         if said.code:
             log.warning("%s", client.fault(said, "Kaggle's list of submissions was not read."))
             return None
@@ -102,7 +104,8 @@ def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> fl
         with suppress(ValueError):
             if math.isfinite(score := float(row.get("publicScore", ""))):
                 return score
-        if status != "pending" or time.monotonic() + POLL > deadline:
+        # Without a status, Kaggle has not listed the submission yet.
+        if status not in ("pending", "") or time.monotonic() + POLL > deadline:
             return None
         time.sleep(POLL)
 

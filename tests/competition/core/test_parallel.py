@@ -21,6 +21,7 @@ class Dying:
     def fit(self, rows, labels):
         if pathlib.Path("doomed").exists():
             pathlib.Path("doomed").rename("killed")
+            os.kill(os.getppid(), 9)
             os.kill(os.getpid(), 9)
         self.best = list(labels.value_counts().sort_index().nlargest(SIZE).index)
 
@@ -71,12 +72,12 @@ def predictions(podium, data, runs, models, *more):
 def models(podium):
     Path("mine.py").write_text(DYING)
     Path("features.py").write_text("SIZE = 4")
-    return ["mine.py:Dying", "query-nb", "rerank"]
+    return ["mine.py:Dying", "popular"]
 
 
 def test_processes_give_the_local_results(podium, small_log, models):
     local = predictions(podium, small_log, "local", models)
-    assert len(local) == 3
+    assert len(local) == 2
     assert predictions(podium, small_log, "spread", models, "--jobs", 2) == local
 
 
@@ -92,7 +93,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
 
 def test_a_worker_with_other_versions_is_refused():
     with pytest.raises(cluster.InputError, match="A worker has numpy"):
-        cluster._work(cluster._build() | {"numpy": "1.0"}, b"", b"")
+        cluster._run(cluster._build() | {"numpy": "1.0"}, b"", b"")
 
 
 def test_no_scheduler_is_a_clear_error(podium, monkeypatch):

@@ -28,6 +28,9 @@ code, out, err = replies[min(sum(call[1] == verb for call in calls), len(replies
 if verb == "download" and os.path.exists(home + "/served"):
     shutil.copy(home + "/served", f"{sys.argv[6]}/{sys.argv[4]}.zip")
 sent = [call[-1] for call in calls if call[1] == "submit"]
+size = int(sys.argv[sys.argv.index("--page-size") + 1]) if "--page-size" in sys.argv else 20
+if verb == "submissions":
+    out = "".join(out.splitlines(True)[: 2 + min(size, 200)])
 print(out.replace("DESCRIPTION", sent[-1] if sent else ""), end="")
 print(err, file=sys.stderr)
 sys.exit(code)
@@ -43,12 +46,12 @@ REF = "Submission ref: "
 FIELDS = ["ref", "fileName", "date", "description", "status", "publicScore", "privateScore"]
 
 
-def listing(status, score, ref=403, description="DESCRIPTION"):
+def listing(status, score, ref=403, description="DESCRIPTION", newer=1):
     return (
         0,
         f"Warning: an outdated version, please upgrade\n{','.join(FIELDS)}\n"
-        "404,s.csv,2026-01-03,another file,SubmissionStatus.COMPLETE,0.111,\n"
-        f"{ref},s.csv,2026-01-02,{description},SubmissionStatus.{status},{score},\n",
+        + "404,s.csv,2026-01-03,another file,SubmissionStatus.COMPLETE,0.111,\n" * newer
+        + f"{ref},s.csv,2026-01-02,{description},SubmissionStatus.{status},{score},\n",
         "",
     )
 
@@ -109,6 +112,7 @@ def test_the_stand_in_speaks_as_the_installed_client_does():
     )
     options = ['"-c", "--competition"', '"-p", "--path"', '"-f", "--file"', '"-m", "--message"']
     words = [NO_LOGIN, RULES, NOT_FOUND, NOT_SENT, CANCELLED, REF, json.dumps(FIELDS), '"--csv"']
+    options += ['"--page-size"', "max is 200"]
     assert [phrase for phrase in words + options if phrase not in text] == []
 
 
@@ -152,13 +156,19 @@ def test_a_failed_download_leaves_nothing(podium, kaggle, monkeypatch, files, re
 
 def test_the_public_score_is_recorded_beside_the_local_one(upload, podium, kaggle):
     run = podium("cv", "xbox", "--model", "popular", "--folds", 2, "--json").json
-    podium("submission", "xbox", "--run", run["run"], "--out", "s.csv")
+    podium("submission", "xbox", "--run", run["run"], "--out", "s.csv", "--force")
     kaggle.reply(submissions=[listing("PENDING", ""), listing("COMPLETE", 0.75)])
     result = upload("--json", "--message", "-x; $(y)").json
     assert (result["public"], result["local"], public()) == (0.75, run["score"], 0.75)
     *sent, description = kaggle.calls()[0]
     assert sent == ["competitions", "submit", "-c", NAME, "-f", str(Path.cwd() / "s.csv"), "-m"]
     assert description.endswith("] -x; $(y)")
+
+
+def test_it_waits_for_a_submission_that_is_listed_late_and_far_down(upload, kaggle):
+    unlisted = [(0, "No submissions found", ""), listing("COMPLETE", 0.9, 7, "older")]
+    kaggle.reply(submissions=[*unlisted, listing("COMPLETE", 0.5, newer=150)])
+    assert upload("--json").json["public"] == 0.5
 
 
 def test_a_late_score_is_fetched_without_a_second_upload(upload, kaggle):
@@ -174,7 +184,7 @@ def test_a_late_score_is_fetched_without_a_second_upload(upload, kaggle):
 )
 def test_no_other_files_score_is_taken(upload, kaggle, reply):
     kaggle.reply(submit=[(0, "Successfully submitted to X", "")], submissions=[reply])
-    assert (upload("--json").json["public"], public()) == (None, None)
+    assert (upload("--json", "--wait", 0).json["public"], public()) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,85 @@
+"""Running one fit, and the program of a process that runs fits for a pool."""
+
+import logging
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from logging.handlers import BufferingHandler
+from typing import IO, Any, TypeVar
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
+
+from models.errors import InputError
+
+R = TypeVar("R")
+Function = Callable[[Any, Any, int], R]  # of the shared data, an item and the number of threads
+
+
+def call(function: Function[R], shared: Any, item: Any, threads: int) -> R:
+    # BLAS rounds differently with each number of threads, so it always gets one.
+    with threadpool_limits({"blas": 1, "openmp": threads}), redirect_stdout(sys.stderr):
+        return function(shared, item, threads)
+
+
+def send(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(len(message).to_bytes(8))
+    pipe.write(message)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> bytes:
+    size = int.from_bytes(pipe.read(8))
+    if not size or len(message := pipe.read(size)) < size:
+        raise EOFError
+    return message
+
+
+def serve(threads: int) -> None:
+    """Read the shared data and then fits from standard input. Answer on standard output."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # From here on, nothing that a model reads or prints can touch the two pipes.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    log, notes = logging.getLogger("podium"), BufferingHandler(sys.maxsize)
+    log.handlers, log.propagate = [notes], False
+    log.setLevel(logging.INFO)
+    shared = pickle.loads(inbox.get())
+    while True:
+        try:
+            function, item = pickle.loads(inbox.get())
+            outcome = cloudpickle.dumps((call(function, shared, item, threads), None))
+        except Exception as error:
+            outcome = cloudpickle.dumps((None, _portable(error)))
+        logged = [(record.levelno, record.getMessage()) for record in notes.buffer]
+        notes.flush()
+        with suppress(BrokenPipeError):
+            send(replies, pickle.dumps(logged))
+            send(replies, outcome)
+
+
+def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
+    """The pipe closes when the parent ends, even by a kill. No fit runs on after that."""
+    with suppress(EOFError):
+        while True:
+            inbox.put(receive(requests))
+    os._exit(0)
+
+
+def _portable(error: Exception) -> Exception:
+    """The error in a form that survives pickling, which would drop its traceback."""
+    where = "".join(traceback.format_exception(error))
+    try:
+        error = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(repr(error))
+    if not isinstance(error, InputError):
+        error.add_note(f"In a worker process:\n{where}")
+    return error
