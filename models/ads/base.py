@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from models.base import Context, Model
+from models.folds import Splits, inner_folds
 from models.predictions import Array, Probabilities
 from models.roles import Roles
 
 PARTS = ("title", "body")
+MIN_CLASS_ROWS = 10  # with fewer rows of a class, validation scores are too noisy to use
 
 
 def texts(rows: pl.DataFrame, roles: Roles, part: str) -> list[str]:
@@ -22,26 +24,30 @@ def texts(rows: pl.DataFrame, roles: Roles, part: str) -> list[str]:
     return rows.select(pl.concat_str(map(pl.col, columns), separator="\n")).to_series().to_list()
 
 
+def validation_splits(rows: pl.DataFrame, y: Array, context: Context, count: int) -> Splits:
+    """The inner folds that train on both classes, or none if a class is too rare."""
+    if np.bincount(y, minlength=2).min() < MIN_CLASS_ROWS:
+        return []
+    return [split for split in inner_folds(rows, y, context, count) if np.ptp(y[split[0]])]
+
+
 @dataclass
-class BinaryModel(Model):
+class AdModel(Model):
     """A subclass supplies only the method. It always gets both classes and at least one row."""
 
-    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
+    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:
         self.context, self.roles = context, context.roles
-        y = labels.to_numpy().astype(np.int64)
-        self.base_rate = float((y.sum() + 1) / (len(y) + 2))
-        self.one_class = labels.n_unique() < 2
+        labels = y.to_numpy().astype(np.int64)
+        self.base_rate = float((labels.sum() + 1) / (len(y) + 2))
+        self.one_class = y.n_unique() < 2
         if not self.one_class:
-            self._fit(rows, y)
+            self._fit(rows, labels)
         return self
 
     def predict(self, rows: pl.DataFrame) -> Probabilities:
         if self.one_class or rows.is_empty():
             return Probabilities(np.full(len(rows), self.base_rate))
         return Probabilities(self._predict(rows))
-
-    def times(self, rows: pl.DataFrame) -> Array | None:
-        return rows[self.roles.time].to_numpy() if self.roles.time else None
 
     @abstractmethod
     def _fit(self, rows: pl.DataFrame, y: Array) -> None: ...

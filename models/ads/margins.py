@@ -13,10 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from features.text.information_gain import ranked_terms
 from features.text.term_vectors import TermVectors, document_frequency, idf, weigh
-from models.ads.base import PARTS, BinaryModel, texts
-from models.ads.held_out import Splits, calibrate, inner_splits
+from models.ads.base import PARTS, AdModel, texts, validation_splits
+from models.folds import Splits
 from models.params import param
 from models.predictions import Array
+from models.stacking import fit_logistic_blend
 
 SIZES = (15, 45, 150, 500, 1500)  # the numbers of terms that pruning tries, besides all
 
@@ -37,7 +38,7 @@ class FittedLinear:
 
 
 @dataclass
-class MarginModel(BinaryModel):
+class MarginModel(AdModel):
     text: str = param("title", "The text to read", choices=PARTS)
     C: float = param(100.0, "The cost of a unit of slack", gt=0)
     prune: bool = param(False, "Choose how many terms to keep, by information gain")
@@ -84,17 +85,18 @@ class MarginModel(BinaryModel):
         answers = y[np.concatenate([valid_idx for _, valid_idx in splits])]
         # The slope stays above zero, so that calibration keeps the margins' order.
         fits = {
-            size: calibrate(np.concatenate(parts)[:, None], answers, l2=1.0, least=1e-3)
+            size: fit_logistic_blend(
+                np.concatenate(parts)[:, None], answers, l2=1.0, intercept_l2=1.0, min_weight=1e-3
+            )
             for size, parts in margins.items()
         }
-        best = min(sizes, key=lambda size: fits[size][2])
-        [slope], shift, _ = fits[best]
-        return best, float(slope), shift
+        best = min(sizes, key=lambda size: fits[size].loss)
+        return best, float(fits[best].weights[0]), fits[best].intercept
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.vectors, seed = TermVectors(weighted=False), self.context.seed
         counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
-        splits = inner_splits(y, self.times(rows), 3, seed)
+        splits = validation_splits(rows, y, self.context, 3)
         self.kept, self.slope, self.shift = self.tune(counts, y, splits, seed)
         self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.kept], seed)
 

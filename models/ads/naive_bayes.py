@@ -7,13 +7,13 @@ import polars as pl
 from sklearn.naive_bayes import MultinomialNB
 
 from features.text.term_vectors import TermVectors
-from models.ads.base import PARTS, BinaryModel, texts
+from models.ads.base import PARTS, AdModel, texts
 from models.params import param
 from models.predictions import Array
 
 
 @dataclass
-class NaiveBayes(BinaryModel):
+class NaiveBayes(AdModel):
     text: str = param("title", "The text to read", choices=PARTS)
     alpha: float = param(1.0, "Laplace smoothing: added to every count", gt=0)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from models.ads.base import BinaryModel
+from models.ads.base import AdModel
 from models.predictions import Array
 from models.roles import ROW
 
 
 @dataclass
-class RandomBaseline(BinaryModel):
+class RandomBaseline(AdModel):
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         """There is nothing to learn."""
 

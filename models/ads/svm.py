@@ -29,7 +29,7 @@ class SVM(MarginModel):
         if self.penalty == "l1" and self.kernel != "linear":
             raise InputError(f"penalty=l1 needs kernel=linear, not kernel={self.kernel}.")
 
-    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
+    def check_size(self, rows: pl.DataFrame, y: pl.Series) -> None:
         searching = self.prune and not self.terms
         limit = MAX_SEARCH_ROWS if searching else MAX_KERNEL_ROWS
         if self.kernel != "linear" and len(rows) > limit:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from models.ads.held_out import Splits
 from models.ads.stack.inputs import Matrices
 from models.base import Context
 from models.boosting import deterministic_params, lightgbm
+from models.folds import Splits
 from models.predictions import Array
 
 MAX_TREES, PATIENCE = 1500, 40

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from models.ads.base import BinaryModel
-from models.ads.held_out import calibrate, inner_splits
+from models.ads.base import AdModel, validation_splits
 from models.ads.stack.inputs import Inputs
 from models.ads.stack.members import Linear, Trees
 from models.params import param
 from models.predictions import Array
+from models.stacking import fit_logistic_blend
 
 SHAPES = (
     {"num_leaves": 6, "feature_fraction": 0.5, "lambda_l2": 10},
@@ -28,7 +28,7 @@ L2 = 10.0  # toward equal weights, in units of the summed log loss
 
 
 @dataclass
-class Stack(BinaryModel):
+class Stack(AdModel):
     C: float = param(0.25, "The linear members' inverse regularisation", gt=0)
     delay: float = param(28.0, "Days after posting at which an ad's outcome is known", ge=0)
     horizon: float = param(
@@ -54,14 +54,15 @@ class Stack(BinaryModel):
         inputs = self.inputs.fit_transform(rows, y)
         members: list[Linear | Trees] = [Linear(self.C, 0.3), Linear(self.C, 2)]
         weights, self.shift = np.full(2, 0.5), 0.0
-        if splits := inner_splits(y, self.times(rows), 5, self.context.seed):
+        if splits := validation_splits(rows, y, self.context, 5):
             if self.trees and inputs.table.size:
                 members += [Trees(self.context, shape) for shape in SHAPES]
             oof = [
                 m.cross_val_predict(inputs, y, splits) for m in self.context.steps(members, "stack")
             ]
             valid_idx = np.concatenate([valid_idx for _, valid_idx in splits])
-            weights, self.shift, _ = calibrate(np.column_stack(oof), y[valid_idx], L2)
+            blend = fit_logistic_blend(np.column_stack(oof), y[valid_idx], l2=L2, intercept_l2=L2)
+            weights, self.shift = blend.weights, blend.intercept
         self.members = [(m, weight) for m, weight in zip(members, weights, strict=True) if weight]
         for member, _ in self.members:
             member.fit(inputs, y)

@@ -5,14 +5,17 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks.stack_tables import compare
-from competition.data.load import load
-from competition.runs.cross_validation import Fit, fit_and_predict
+from competition.core.contest import Contest
+from competition.data.load import from_frames, load
+from competition.runs.cross_validation import Fit, evaluate, fit_and_predict
 from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
 from models import registry
 from models.ads.stack.model import Stack
+from models.roles import Roles
 
 SWITCHES = [name for name, value in Stack().parameters().items() if isinstance(value, bool)]
 EVERYTHING = dict.fromkeys(SWITCHES, True)
@@ -72,6 +75,29 @@ def test_a_rare_category_is_missing_to_the_trees_and_prints_nothing(ads, fit, ca
     assert np.isnan(model.inputs.transform(rare.train[:1]).table[0, -1])
     ctypes.CDLL(None).fflush(None)
     assert capfd.readouterr().out == ""
+
+
+def numbers_only(frame, split="random", **roles):
+    roles = Roles("y", numbers=tuple(name for name in frame.columns if name[0] == "x"), **roles)
+    return from_frames(Contest("table", "binary", "logloss", roles, "stack", split), frame)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-310, 1e308])
+def test_learns_from_numbers_of_any_size(fit, scale):
+    x = np.linspace(-1.5, 1.5, 100)
+    data = numbers_only(pl.DataFrame({"x": x * scale, "y": 1 * (x > 0)}))
+    assert roc_auc_score(x > 0, fit("stack", data).predict(data.train).values) > 0.99
+
+
+def test_claims_nothing_about_new_groups_of_noise():
+    random, group = np.random.default_rng(0), np.repeat(np.arange(120), 8)
+    x = random.normal(size=(120, 4))[group] + random.normal(0, 0.01, (len(group), 4))
+    y = random.integers(2, size=120)[group]
+    frame = pl.DataFrame(x, [f"x{n}" for n in range(4)]).with_columns(y=y, patient=group)
+    data = numbers_only(frame, "group", group="patient")
+    [run] = evaluate(data, [make_spec(data.contest)], make_folds(data, 2))
+    assert log_loss(y, run.oof.values) < 0.74
 
 
 def test_brands_are_learned(ads, fit):

@@ -20,10 +20,9 @@ from competition.runs.folds import Folds, make_folds
 from features.text.information_gain import ranked_terms
 from features.text.term_vectors import TermVectors, document_frequency
 from models import registry
-from models.ads.base import PARTS, texts
-from models.ads.held_out import inner_splits
+from models.ads.base import PARTS, texts, validation_splits
 from models.ads.naive_bayes import NaiveBayes
-from models.base import kit_source
+from models.base import Context, kit_source
 from models.errors import InputError
 from models.predictions import Array, Probabilities
 
@@ -91,8 +90,9 @@ def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
     """Each row's out-of-fold margin, the accuracy on the training rows, and the terms kept."""
     model: Any = registry.create("binary", trial.model)
     data, y = sample.data, sample.y(trial.shuffled)
+    context = Context(data.contest.roles, data.train.clear(), seed=sample.seed, split="random")
     if trial.model == "random":
-        guessed = model.fit(data.train, data.labels, data.context(seed=sample.seed))
+        guessed = model.fit(data.train, data.labels, context)
         return guessed.predict(data.train).values - 0.5, np.nan, 0
     counts, everyone = sample.counts[model.text], np.arange(len(y))
     margins, fitting, kept = np.zeros(len(y)), [], []
@@ -101,7 +101,7 @@ def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
         valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
         if getattr(model, "prune", False) and not size:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
-            splits = inner_splits(y[train_idx], None, 3, sample.seed)
+            splits = validation_splits(data.train[train_idx], y[train_idx], context, 3)
             size = model.tune(counts[train_idx], y[train_idx], splits, sample.seed)[0]
         kept.append(size or int(np.count_nonzero(document_frequency(counts[train_idx]))))
         if trial.leave_one_out:
