@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from competition import load
-from competition.api import cv
+from competition.api.runs import cv
 from competition.cli.output import note, say_table
 from competition.core.metrics import find_metric, resampled_weights, standard_error
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks import big_log
 from benchmarks.measure import PODIUM, measure
+from competition.api.hosts import score
 from competition.cli.output import note, say, say_table
-from competition.data.answers import score
 
 
 def main() -> None:

@@ -11,9 +11,9 @@ import polars as pl
 
 from benchmarks.measure import PODIUM, measure
 from competition import load
+from competition.api.hosts import score
 from competition.cli.output import note, say, say_table
 from competition.core.dataset import Dataset
-from competition.data.answers import score
 from competition.runs.folds import make_folds
 from models.roles import ROW
 

@@ -25,12 +25,15 @@ _PUBLIC = {
     "InputError": "models.errors",
     "load": "competition.data.load",
     "from_frames": "competition.data.load",
-    "cv": "competition.api",
-    "predict": "competition.api",
-    "submission": "competition.api",
-    "recommend": "competition.contests.xbox.recommend",
-    "check": "competition.data.checking",
-    "score": "competition.data.answers",
+    "cv": "competition.api.runs",
+    "predict": "competition.api.runs",
+    "submission": "competition.api.runs",
+    "folds": "competition.api.runs",
+    "add": "competition.api.runs",
+    "report": "competition.api.results",
+    "check": "competition.api.files",
+    "score": "competition.api.hosts",
+    "recommend": "competition.api.contests",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,18 +1,11 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.cli.output import note
 from models.errors import InputError
-
-if TYPE_CHECKING:
-    from competition.core.contest import Contest
-    from competition.core.dataset import Dataset
-
-RUNS = Path("submissions/runs")
 
 
 def _in_home(path: Path | None) -> Path | None:
@@ -41,7 +34,15 @@ Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to w
 Force = Annotated[
     bool, Option("--force", help="Replace the output even if podium did not write it.")
 ]
-Runs = Annotated[Path, Option("--runs", envvar="PODIUM_RUNS", help="Where runs are kept.")]
+Runs = Annotated[
+    str,
+    Option(
+        "--runs",
+        metavar="DIR",
+        show_default=False,
+        help="Where runs are stored. Default: PODIUM_RUNS, or else submissions/runs.",
+    ),
+]
 ModelName = Annotated[
     str | None, Option("--model", help="A name from `podium models`, or FILE.py:Name.")
 ]
@@ -65,16 +66,6 @@ Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to spread the fits
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Send the fits to a Dask cluster.")
 ]
-
-
-def open_data(contest: "str | Contest", data: Path | None, encoding: str = "utf-8") -> "Dataset":
-    """The data that a command works on. Says so when it is a demo."""
-    from competition.data.load import load
-
-    dataset = load(contest, data, encoding=encoding)
-    if dataset.demo:
-        note(f"DEMO: this {dataset.contest.name} data is generated. Give real files with --data.")
-    return dataset
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, str]:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import note, say_json
 from competition.cli.scores import run_json, say_run
@@ -25,7 +26,7 @@ def command(
     folds: options.FoldCount = 5,
     split: options.Split = None,
     seed: options.Seed = 0,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -33,13 +34,10 @@ def command(
 
     A prediction is a probability, or item ids with spaces between, best first.
     """
-    from competition.runs.external import add_run
-    from competition.runs.folds import make_folds
-    from competition.runs.store import Store
+    from competition.api.runs import add
 
-    dataset = options.open_data(contest, data, encoding)
-    parts, label = make_folds(dataset, folds, split, seed), (name or "").strip() or oof.stem
-    run = add_run(dataset, parts, label, oof, test, Store(runs), encoding)
+    inputs = Inputs(contest, data, encoding)
+    run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed, runs=runs)
     if json:
         say_json(run_json(run.info))
     else:

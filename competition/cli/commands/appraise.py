@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
-from models.errors import InputError
 
 if TYPE_CHECKING:
     from competition.contests.bikes.appraise.appraisal import Appraisal
@@ -30,20 +30,16 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Give a draft ad's chance, what moves it, and similar past ads."""
-    from competition.contests.bikes.appraise.appraisal import appraise
-    from competition.contests.bikes.appraise.draft import read_draft
-    from competition.data.load import find_contest
+    from competition.api.contests import appraise
 
-    if find_contest(contest).task != "binary":
-        raise InputError(f"appraise needs a binary contest. For {contest}, try `podium recommend`.")
-    dataset = options.open_data(contest, data, encoding)
+    inputs = Inputs(contest, data, encoding)
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
-    found = appraise(dataset, read_draft(dataset, given, facts or []), seed)
+    found = appraise(inputs, given, facts or [], seed=seed)
     if json:
-        say_json({**asdict(found), "demo": dataset.demo})
+        say_json({**asdict(found), "demo": inputs.dataset.demo})
         return
-    demo = ", on generated demo data" if dataset.demo else ""
+    demo = ", on generated demo data" if inputs.dataset.demo else ""
     say(
         f"Chance of {found.outcome}: {found.probability:.0%} "
         f"(all past rows: {found.base_rate:.0%}){demo}"

@@ -1,16 +1,17 @@
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import note, say, say_json, say_table
 from competition.cli.scores import run_json, say_run
 from models.errors import InputError
 
 if TYPE_CHECKING:
-    from competition.core.dataset import Dataset
+    from competition.api.ensembles import Blended
+    from competition.ensemble.files import BlendedFiles
     from competition.ensemble.similarity import Similarity
 
 
@@ -38,47 +39,37 @@ def command(
     ] = None,
     out: options.Out = None,
     seed: options.Seed = 0,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Blend runs, or submission files, into a checked submission."""
-    from competition.data.load import find_contest, load
-    from competition.ensemble.blend import blend
-    from competition.ensemble.members import find_members
-    from competition.ensemble.similarity import Similarity
-    from competition.results.groups import data_of
-    from competition.runs.export import check_target, write_submission
-    from competition.runs.store import Store
+    from competition.api.ensembles import Blended, blend_submission
 
     names = members or []
-    given = _parse_weights(weights, names)
-    if any(name.lower().endswith(".csv") for name in names) or (
-        names and all(Path(name).is_file() and Path(name).suffix != ".py" for name in names)
-    ):
-        _blend_files(
-            load(contest, data, encoding=encoding), names, method or "mean", given, out, force, json
-        )
-        return
-    found, store = find_contest(contest), Store(runs)
-    meant = options.open_data(contest, data, encoding) if data else None
-    board = find_members(store, found, names, meant)
-    dataset = meant or data_of(found, board.info, encoding)
-    if not meant and not dataset.demo:
-        note(f"Blending the runs on {dataset.path}. Choose other data with --data.")
-    untested = ", ".join(run.info.label for run in board.runs if run.test is None)
-    if out:
-        check_target(out, dataset.files, force, store)
-        if untested:
-            raise InputError(f"Cannot write {out}: there are no test predictions of {untested}.")
-    run = blend(dataset, board, method or ("mean" if given else "greedy"), given, seed, store)
-    made = None if untested else write_submission(dataset, run, out, store, force)
-    scores = run.info.scores
-    for remark in made.remarks if made else [f"No submission: no test predictions of {untested}."]:
-        note(remark)
-    for doubt in scores["doubts"]:
-        note(doubt)
+    blended = blend_submission(
+        Inputs(contest, data, encoding),
+        names,
+        method=method,
+        weights=_parse_weights(weights, names),
+        out=out,
+        seed=seed,
+        runs=runs,
+        force=force,
+    )
+    if isinstance(blended, Blended):
+        _say_runs(blended, json)
+    else:
+        _say_files(blended, names, method or "mean", json)
+
+
+def _say_runs(blended: "Blended", json: bool) -> None:
+    from competition.ensemble.similarity import Similarity
+
+    run, made, scores = blended.run, blended.submission, blended.run.info.scores
+    for line in [*(made.remarks if made else []), *scores["doubts"]]:
+        note(line)
     if json:
         facts = {"method": run.info.parameters["method"], "file": made and made.file}
         say_json(run_json(run.info) | facts)
@@ -102,21 +93,7 @@ def _parse_weights(text: str | None, names: list[str]) -> list[float] | None:
         raise InputError(f"--weights takes numbers such as 0.7,0.3, not {text!r}.") from None
 
 
-def _blend_files(
-    data: "Dataset",
-    names: list[str],
-    method: str,
-    weights: list[float] | None,
-    out: Path | None,
-    force: bool,
-    json: bool,
-) -> None:
-    from competition.ensemble.files import blend_files
-
-    for name in names:
-        if not Path(name).is_file():
-            raise InputError(f"There is no file {name}. Blend either files or runs, not both.")
-    made = blend_files(data, [Path(name) for name in names], method, weights, out, force)
+def _say_files(made: "BlendedFiles", names: list[str], method: str, json: bool) -> None:
     members = [{"name": n, "weight": weight} for n, weight in zip(names, made.weights, strict=True)]
     for remark in made.remarks:
         note(remark)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
 
@@ -11,17 +12,15 @@ def command(
     contest: options.ContestName,
     file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
     data: options.Data = None,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Check a submission against the contest's format and test rows."""
-    from competition.data.checking import check
-    from competition.runs.provenance import trace
-    from competition.runs.store import Store
+    from competition.api.files import check
 
-    checked = check(options.open_data(contest, data, encoding), file)
-    run = trace(Store(runs), file).get("run")
+    checked = check(Inputs(contest, data, encoding), file, runs=runs)
+    run = checked.run
     if json:
         say_json({"valid": True, "rows": checked.rows, "remarks": checked.remarks, "run": run})
         return

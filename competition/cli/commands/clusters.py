@@ -3,9 +3,9 @@ from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
-from models.errors import InputError
 
 
 def command(
@@ -19,30 +19,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """List the clusters of the catalog's products, by name."""
-    from competition.core.contest import CatalogFormat
-    from competition.data.load import find_contest
-    from competition.readers.archives import Source
-    from competition.readers.catalog_xml import read_catalog
-    from models.search.clustering import cluster_products, list_clusters
+    from competition.api.contests import clusters
 
-    if file and data:
-        raise InputError("Give --data or --catalog, not both.")
-    catalog = (
-        read_catalog(Source.at(file), find_contest(contest).catalog or CatalogFormat())
-        if file
-        else options.open_data(contest, data, encoding).catalog
-    )
-    if catalog is None:
-        raise InputError(
-            "The data has no product catalog, so there is nothing to cluster. "
-            "Give the product XML with --catalog."
-        )
-    found = cluster_products(catalog, seed)
-    listed = list_clusters(catalog, found)
+    found, listed = clusters(Inputs(contest, data, encoding), catalog=file, seed=seed)
     if json:
         parts = listed.partition_by("cluster", include_key=False, as_dict=True)
-        clusters = [{"cluster": key[0], "products": part.to_dicts()} for key, part in parts.items()]
-        say_json({"clusters": clusters, "fields": found.kept, "dropped": found.dropped})
+        named = [{"cluster": key[0], "products": part.to_dicts()} for key, part in parts.items()]
+        say_json({"clusters": named, "fields": found.kept, "dropped": found.dropped})
         return
     say_table(listed.columns, listed.iter_rows())
     say(

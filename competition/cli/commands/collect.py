@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
-from models.errors import InputError
 
 
 def command(
@@ -33,23 +32,10 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""
-    from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
-    from competition.contests.bikes.scraper.labelling import ad_columns
-    from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
-    from competition.data.load import find_contest
+    from competition.api.contests import collect
 
-    ad_columns(find_contest(contest))
-    if origin_of(url):
-        if seen:
-            raise InputError("--seen is for saved pages. A site is always seen today.")
-        tally = collect_site(url, data, CrawlPolicy(delay, daily_cap, timeout))
-    elif url and Path(url).is_dir():
-        tally = collect_saved(Path(url), data, seen.date() if seen else None)
-    else:
-        raise InputError(
-            f"{url!r} is neither an address that starts with http:// or https:// and holds no "
-            "password, nor a folder of saved pages."
-        )
+    day = seen.date() if seen else None
+    tally = collect(contest, url, data, delay=delay, daily_cap=daily_cap, timeout=timeout, seen=day)
     if json:
         say_json(vars(tally))
         return

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 
@@ -14,41 +15,38 @@ def command(
     a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
     data: options.RunsData = None,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Compare two runs row by row: the difference, its interval, and where each wins."""
-    from competition.data.load import find_contest
-    from competition.results.comparison import compare
-    from competition.results.groups import named_group, setting
+    from competition.api.results import compare
+    from competition.results.groups import setting
     from competition.results.leaderboard import doubts
-    from competition.runs.store import Store
 
-    dataset = options.open_data(contest, data, encoding) if data else None
-    board = named_group(Store(runs), find_contest(contest), [a, b], dataset)
-    found, sides = compare(board), list(zip("AB", board.names, board.runs, strict=True))
+    group, found = compare(a, b, Inputs(contest, data, encoding), runs=runs)
+    sides = list(zip("AB", group.names, group.runs, strict=True))
     if json:
         named = {
             side.lower(): {"run": run.info.id, "name": name, "score": run.score, "rows_won": won}
             for (side, name, run), won in zip(sides, found.rows_won, strict=True)
         }
         parts = {part.name: _object(part) for part in found.parts}
-        say_json({**named, "metric": board.info.metric, **_object(found.overall), "parts": parts})
+        say_json({**named, "metric": group.info.metric, **_object(found.overall), "parts": parts})
         return
-    say(setting(board.info))
+    say(setting(group.info))
     for side, name, run in sides:
         say(f"{side}: {name} (run {run.info.id})")
     say_table(
         ["", "A", "B", "A - B", "95% interval", "rows", "better"],
         map(_line, [*found.parts, found.overall]),
     )
-    won = "ranks the right item higher" if board.info.task == "ranking" else "is nearer the label"
+    won = "ranks the right item higher" if group.info.task == "ranking" else "is nearer the label"
     say(f"A {won} in {found.rows_won[0]:,} rows, and B in {found.rows_won[1]:,}.")
     if found.overall.winner is None:
         say("The difference is within noise.")
     else:
-        say(f"{board.names[found.overall.winner]} is better, beyond noise.")
+        say(f"{group.names[found.overall.winner]} is better, beyond noise.")
     for _, name, run in sides:
         for line in doubts(name, run):
             say(line)

@@ -1,3 +1,4 @@
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
 from competition.cli.scores import run_json, say_run
@@ -14,7 +15,7 @@ def command(
     repeats: options.Repeats = 1,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
@@ -22,18 +23,21 @@ def command(
 
     --set KEY=A,B runs each value, and several such keys make a grid.
     """
-    from competition.core.parallel import Workers
-    from competition.runs.cross_validation import evaluate
-    from competition.runs.folds import make_folds
-    from competition.runs.model_spec import grid_of_specs
-    from competition.runs.store import Store
+    from competition.api.runs import cv_grid
 
-    dataset = options.open_data(contest, data, encoding)
-    names = models or [dataset.contest.model]
-    specs = grid_of_specs(dataset.contest, names, options.parse_settings(settings))
-    parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     results: list[object] = []
-    for run in evaluate(dataset, specs, parts, Store(runs), seed, repeats, workers, True):
+    for run in cv_grid(
+        Inputs(contest, data, encoding),
+        models or [],
+        options.parse_settings(settings),
+        folds=folds,
+        split=split,
+        seed=seed,
+        repeats=repeats,
+        jobs=jobs,
+        scheduler=scheduler,
+        runs=runs,
+    ):
         if not json:
             if results:
                 say()

@@ -3,8 +3,9 @@ from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say_json, say_table
+from competition.cli.output import say_json, say_table
 
 
 def command(
@@ -19,12 +20,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Build the report's features, and print their sizes."""
-    from competition.contests.matrices import build, save
+    from competition.api.contests import feature_matrices
 
-    dataset = options.open_data(contest, data, encoding)
-    built = build(dataset)
-    if out:
-        note(f"Wrote {len(save(built, out, dataset, force))} files in {out}")
+    built = feature_matrices(Inputs(contest, data, encoding), out=out, force=force)
     sizes = [
         {
             "name": one.name,

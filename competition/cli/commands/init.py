@@ -1,4 +1,3 @@
-import os
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +6,6 @@ from typer import Argument, Option
 
 from competition.cli.options import Encoding, Json
 from competition.cli.output import note, say, say_json
-from models.errors import InputError
 
 
 def command(
@@ -22,22 +20,14 @@ def command(
     json: Json = False,
 ) -> None:
     """Draft DIR/contest.toml from a contest's files."""
-    from competition.core.atomic import write_file
-    from competition.data.config import FILE_NAME
-    from competition.data.infer.contest import draft_contest
+    from competition.api.files import init
 
-    path = folder / FILE_NAME
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the one with train.csv, or with the zip.")
-    if os.path.lexists(path):
-        raise InputError(f"{path} already exists. Edit it, or remove it to get a new draft.")
-    draft = draft_contest(folder, target, key, encoding)
-    write_file(path, draft.text)
+    made = init(folder, target=target, id=key, encoding=encoding)
     if json:
-        say_json({"file": path, "contest": draft.keys, "notes": draft.notes})
+        say_json({"file": made.file, "contest": made.keys, "notes": made.notes})
         return
-    say(draft.text)
-    for line in draft.notes:
+    say(made.text)
+    for line in made.notes:
         say(line)
-    say(f"Wrote {path}")
-    note(f"Next: podium cv {shlex.quote(str(path))}")
+    say(f"Wrote {made.file}")
+    note(f"Next: podium cv {shlex.quote(str(made.file))}")

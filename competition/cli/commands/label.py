@@ -1,8 +1,10 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import note, say, say_json, say_table
 from models.errors import InputError
@@ -27,12 +29,10 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Turn polled ads into a training file: was each taken down by its deadline?"""
-    from dataclasses import asdict
+    from competition.api.contests import label
 
-    from competition.contests.bikes.scraper.labelling import label
-    from competition.data.load import find_contest
-
-    made = label(find_contest(contest), data, out, days, max_age, min_price, encoding, force)
+    inputs = Inputs(contest, encoding=encoding)
+    made = label(inputs, data, out, days=days, max_age=max_age, min_price=min_price, force=force)
     if made.strangers:
         note(f"Sighted ids that are not among the ads: {made.strangers:,}.")
     reasons = {

@@ -1,7 +1,8 @@
 from typing import TYPE_CHECKING, Any
 
+from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say, say_json, say_table
+from competition.cli.output import say, say_json, say_table
 from competition.cli.scores import run_json
 
 if TYPE_CHECKING:
@@ -11,26 +12,22 @@ if TYPE_CHECKING:
 def command(
     contest: options.ContestName,
     data: options.RunsData = None,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Rank the kept runs, and say which gaps are more than noise."""
-    from competition.data.load import find_contest
-    from competition.results.groups import find_groups, no_runs
-    from competition.results.leaderboard import rank
-    from competition.runs.store import Store
+    from competition.api.results import leaderboards
 
-    found, store = find_contest(contest), Store(runs)
-    boards = find_groups(store, found, options.open_data(contest, data, encoding) if data else None)
-    if not boards:
-        note(no_runs(store, found))
-    ranked = [rank(board, found, store) for board in boards]
+    inputs = Inputs(contest, data, encoding)
+    ranked = leaderboards(inputs, runs)
     if json:
         say_json([one for group, board in enumerate(ranked, 1) for one in _objects(board, group)])
         return
     for at, board in enumerate(ranked):
-        say(f"\nApart, not comparable: {board.setting}" if at else f"{found.name}: {board.setting}")
+        say(
+            f"\nApart, not comparable: {board.setting}" if at else f"{inputs.name}: {board.setting}"
+        )
         if (info := board.standings[0].run.info).data_path and not info.demo:
             say(f"Data: {info.data_path}")
         _say_board(board)

@@ -1,5 +1,4 @@
-from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
@@ -14,25 +13,9 @@ def command(
     json: Json = False,
 ) -> None:
     """List the models, with their parameters."""
-    from competition.data.load import find_contest
-    from models.registry import MODELS, models_for
+    from competition.api.files import list_models
 
-    listed: list[dict[str, Any]] = []
-    for task in (
-        [find_contest(contest).task]
-        if contest
-        else sorted({t for e in MODELS.values() for t in e.tasks})
-    ):
-        for name, entry in models_for(task).items():
-            model = entry.create()
-            rules = {declared.name: declared.metadata["rule"] for declared in fields(model)}
-            parameters = {
-                key: {"default": value, "help": rules[key].help, "choices": rules[key].choices}
-                for key, value in model.parameters().items()
-            }
-            listed.append(
-                {"name": name, "task": task, "summary": entry.summary, "parameters": parameters}
-            )
+    listed = list_models(contest)
     if json:
         say_json(listed)
         return

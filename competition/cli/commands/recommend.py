@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say_json, say_table
 
@@ -21,14 +22,14 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Offer products for a search, each with its reason."""
-    from competition.contests.xbox.recommend import recommend
+    from competition.api.contests import recommend
 
-    dataset = options.open_data(contest, data, encoding)
-    found = recommend(dataset, query, at, category)
+    inputs = Inputs(contest, data, encoding)
+    found = recommend(inputs, query, at, category)
     if json:
         say_json([asdict(product) for product in found])
     else:
         say_table(
-            [dataset.contest.roles.target, "name", "probability", "reason"],
+            [inputs.contest.roles.target, "name", "probability", "reason"],
             ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in found),
         )

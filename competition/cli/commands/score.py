@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
 from competition.cli.scores import say_metrics
@@ -28,20 +29,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Score a submission against answers, or against their public part if they have one."""
-    from competition.data.answers import open_answers
-    from competition.hosts.practice.standings import Board
+    from competition.api.hosts import score
 
-    truth = open_answers(contest, answers, encoding, data)
-    part, predictions = truth.part(private), truth.predictions(file)
-    result = truth.score(predictions, part)
-    if private:
-        result["public"] = truth.score(predictions, "public")["score"]
-    if name is not None:
-        standing = Board(truth).enter(name, file, predictions)
-        result |= {"name": standing.name, "rank": standing.rank}
+    result = score(Inputs(contest, data, encoding), file, answers, private=private, name=name)
     if json:
         say_json(result)
         return
+    part = result["part"]
     rows = "rows" if part == "all" else f"{part} rows"
     say(f"{result['metric']} {result['score']:.5f} on {result['rows']:,} {rows}")
     say_metrics(result["metrics"])
@@ -49,4 +43,4 @@ def command(
         say(f"The public score is {result['public']:.5f}.")
     if name is not None:
         board = "leaderboard" if part == "all" else "public leaderboard"
-        say(f"Entered. {standing.name} is number {standing.rank} on the {board}.")
+        say(f"Entered. {result['name']} is number {result['rank']} on the {board}.")

@@ -1,9 +1,9 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
 
@@ -24,21 +24,16 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Turn labelled data into a practice contest, with public and private answers."""
-    from competition.data.config import FileContest
-    from competition.data.load import find_contest
-    from competition.hosts.practice.split import split_contest
+    from competition.api import hosts
 
-    found = find_contest(contest)
-    if isinstance(found, FileContest):  # the test and sample files that it names are yet to be made
-        found = replace(found, keys=tuple(set(found.keys) - {"test", "sample"}))
-    dataset = options.open_data(found, data, encoding)
-    made = split_contest(dataset, out, split, test_share, public_share, seed, encoding)
+    shares = {"test_share": test_share, "public_share": public_share}
+    made = hosts.split(Inputs(contest, data, encoding), out, split=split, seed=seed, **shares)
     if json:
-        say_json({**vars(made), "demo": dataset.demo})
+        say_json(vars(made))
         return
     say(
         f"Wrote {out}: {made.train:,} training rows and {made.test:,} test rows "
         f"({made.public:,} public, {made.private:,} private), by the {made.split} split"
-        f"{' of generated demo data' if dataset.demo else ''}."
+        f"{' of generated demo data' if made.demo else ''}."
     )
     say(f"Hand out {made.handout}, which has no answers. Keep {made.answers} to yourself.")

@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 
@@ -17,24 +18,15 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Show a practice contest's leaderboard, which `podium score --name` fills."""
-    from competition.data.answers import open_answers
-    from competition.hosts.practice.standings import Board
+    from competition.api.hosts import standings
 
-    truth = open_answers(contest, answers, encoding)
-    part, board = truth.part(private), Board(truth)
-    standings = board.standings()
-    public = {row.name: {"public": row.score, "public_rank": row.rank} for row in standings}
-    rows: list[dict[str, Any]] = [
-        {"rank": row.rank, "name": row.name, "score": row.score}
-        | (public.get(row.name, {}) if private else {})
-        | {"entries": row.entries, "file": row.chosen.file, "entered": row.chosen.entered}
-        for row in (board.standings(private) if private and standings else standings)
-    ]
+    found = standings(Inputs(contest, encoding=encoding), answers, private=private)
+    rows, part = found.teams, found.part
     if json:
         say_json(rows)
     elif rows:
         where = "rows" if part == "all" else f"{part} rows"
-        say(f"{truth.contest.metric} on {len(truth.parts[part]):,} {where}")
+        say(f"{found.metric} on {found.rows:,} {where}")
         say_table([key.replace("_", " ") for key in rows[0]], (list(row.values()) for row in rows))
     else:
         say("There are no entries yet. `podium score … --name NAME` makes one.")

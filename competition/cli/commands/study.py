@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 from models.errors import InputError
@@ -26,33 +27,29 @@ def command(
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Run the report's experiments. Continues where it was interrupted."""
-    from competition.contests import report_method
-    from competition.contests.study import Plan
-    from competition.core.parallel import Workers
-    from competition.runs.store import Store
+    from competition.api.contests import study
 
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
-    dataset = options.open_data(contest, data, encoding)
-    folder = f"{'demo-' if dataset.demo else ''}{dataset.contest.name}-study"
-    plan = Plan(
-        out=out or Path("submissions", folder),
-        store=Store(runs),
-        workers=Workers(jobs, scheduler),
-        models=tuple(models or ()),
+    findings = study(
+        Inputs(contest, data, encoding),
+        models=models or [],
         folds=folds,
-        seed=seed,
         sample=0 if every else sample,
         figures=figures,
+        out=out,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        runs=runs,
         force=force,
     )
-    findings = report_method(dataset.contest, "study")(dataset, plan)
     if json:
         say_json(asdict(findings))
         return

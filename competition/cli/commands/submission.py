@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import note, say, say_json
-from models.errors import InputError
 
 
 def command(
@@ -18,23 +18,19 @@ def command(
     out: options.Out = None,
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     force: options.Force = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Train a model, and write a checked submission."""
-    from competition.api import submission
-    from competition.runs.store import Store
+    from competition.api.runs import submission
 
-    if run and (model or settings or seed or repeats > 1):
-        raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
-    dataset = options.open_data(contest, data, encoding)
-    chosen = Store(runs).find(dataset.contest.name, run, dataset.fingerprint) if run else model
     made = submission(
-        dataset,
-        chosen,
+        Inputs(contest, data, encoding),
+        model,
         options.parse_settings(settings),
+        run=run,
         out=out,
         seed=seed,
         repeats=repeats,

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
 
@@ -23,24 +24,20 @@ def command(
     score_only: Annotated[
         bool, Option("--score-only", help="Fetch the score of an earlier upload. Send nothing.")
     ] = False,
-    runs: options.Runs = options.RUNS,
+    runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
     """Check a submission, send it to Kaggle, and record its public score."""
-    from competition.data.load import find_contest, load
-    from competition.hosts.kaggle.client import find_client
-    from competition.hosts.kaggle.upload import upload
-    from competition.runs.store import Store
+    from competition.api.hosts import upload
 
-    client = find_client(find_contest(contest))
-    dataset = load(contest, data, encoding=encoding)
-    sent = upload(client, dataset, file, Store(runs), message, wait, send=not score_only)
+    inputs = Inputs(contest, data, encoding)
+    sent = upload(inputs, file, message=message, wait=wait, send=not score_only, runs=runs)
     if json:
         say_json({"file": file, "uploaded": not score_only, **vars(sent)})
         return
     if not score_only:
-        say(f"Uploaded {file} to {client.name}.")
+        say(f"Uploaded {file} to {sent.kaggle}.")
     if sent.public is None:
         say("Kaggle has given no public score for this file. Ask again later with --score-only.")
     else:

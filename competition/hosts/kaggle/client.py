@@ -1,4 +1,4 @@
-"""Running the client, and reading its faults. The wording is that of kaggle 2.2.5."""
+"""Running the client, and reading its errors. The wording is that of kaggle 2.2.5."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sysconfig
 from dataclasses import dataclass
+from subprocess import CompletedProcess
 
 from competition.core.contest import Contest
 from models.errors import InputError
@@ -14,7 +15,7 @@ from models.errors import InputError
 SCRIPTS = sysconfig.get_path("scripts")
 
 # The first that matches counts. Kaggle words some of these itself, so several forms are known.
-FAULTS = {
+ERRORS = {
     r"\b401 (Client|- )|\(401\)|Unauthori[sz]ed|Unauthenticated|Authentication required"
     r"|Could not find kaggle\.json": (
         "Kaggle did not get valid credentials (401). Run `kaggle auth login`, or set "
@@ -44,20 +45,15 @@ FAULTS = {
 
 
 @dataclass(frozen=True)
-class Said:
-    code: int
-    out: str
-    err: str
-
-
-@dataclass(frozen=True)
 class Client:
     program: str
     name: str  # the contest's, at Kaggle
 
-    def run(self, verb: str, *arguments: str, timeout: float | None = None) -> Said:
+    def run(
+        self, verb: str, *arguments: str, timeout: float | None = None
+    ) -> CompletedProcess[str]:
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 [self.program, "competitions", verb, "-c", self.name, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -67,16 +63,15 @@ class Client:
                 timeout=timeout,
             )
         except subprocess.TimeoutExpired:
-            return Said(1, "", f"no answer within {timeout} s")
+            return CompletedProcess(verb, 1, "", f"no answer within {timeout} s")
         except OSError as error:
             raise InputError(f"Cannot run {self.program}: {error.strerror}.") from error
-        return Said(done.returncode, done.stdout, done.stderr)
 
-    def fault(self, said: Said, otherwise: str) -> InputError:
+    def error(self, done: CompletedProcess[str], otherwise: str) -> InputError:
         """The cause in our words, and then in the client's, without its progress bars."""
-        lines = [line.strip() for line in f"{said.out}\n{said.err}".splitlines()]
+        lines = [line.strip() for line in f"{done.stdout}\n{done.stderr}".splitlines()]
         text = "\n  ".join(line[:300] for line in lines if line and "%|" not in line)
-        known = (cause for pattern, cause in FAULTS.items() if re.search(pattern, text, re.I))
+        known = (cause for pattern, cause in ERRORS.items() if re.search(pattern, text, re.I))
         cause = next(known, otherwise).format(name=self.name)
         return InputError(f"{cause}\nThe client said:\n  {text[-2000:]}" if text else cause)
 

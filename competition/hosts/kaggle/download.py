@@ -15,18 +15,19 @@ MEMBER_LIMIT = 100_000
 
 @dataclass(frozen=True)
 class Downloaded:
+    folder: Path
     new: list[Path]
     same: list[Path]
     kept: list[Path]  # the user's files, which differ from Kaggle's of the same name
 
 
-def download(client: Client, folder: Path) -> Downloaded:
+def download_files(client: Client, folder: Path) -> Downloaded:
     with staging_dir(folder) as fetched, staging_dir(folder) as unpacked:
-        said = client.run("download", "-p", str(fetched))
+        done = client.run("download", "-p", str(fetched))
         files = [file for file in fetched.iterdir() if file.is_file() and file.stat().st_size]
         # An interrupted client exits with 0, and leaves a part of the file.
-        if said.code or not files or "User cancelled operation" in said.out:
-            raise client.fault(said, "The kaggle client did not download the files.")
+        if done.returncode or not files or "User cancelled operation" in done.stdout:
+            raise client.error(done, "The kaggle client did not download the files.")
         staged = fetched
         if len(files) == 1 and files[0].suffix.lower() == ".zip":
             _unpack(files[0], staged := unpacked)
@@ -34,7 +35,7 @@ def download(client: Client, folder: Path) -> Downloaded:
         if not (new or same or kept):
             raise InputError(f"Kaggle's archive for {client.name} holds no files.")
         place(staged, folder, new)
-    return Downloaded(new, same, kept)
+    return Downloaded(folder, new, same, kept)
 
 
 def _unpack(path: Path, folder: Path) -> None:

@@ -26,12 +26,13 @@ PAGE_SIZE = 200
 
 @dataclass(frozen=True)
 class Uploaded:
+    kaggle: str  # the contest's name there
     run: str | None
     local: float | None
     public: float | None
 
 
-def upload(
+def upload_file(
     client: Client,
     data: Dataset,
     file: Path,
@@ -68,19 +69,19 @@ def upload(
     if public is not None:
         try:
             record(store, file, public=public)
-        except (InputError, OSError) as error:  # a fault here would invite a second upload
+        except (InputError, OSError) as error:  # an error here would invite a second upload
             log.warning("The public score was not recorded: %s", error)
-    return Uploaded(run, info.scores.get("score") if info else None, public)
+    return Uploaded(client.name, run, info.scores.get("score") if info else None, public)
 
 
 def _submit(client: Client, file: Path, description: str) -> str | None:
     """The submission's number, where the client gives one."""
-    said = client.run("submit", "-f", str(file.absolute()), "-m", description)
-    ref = re.search(r"Submission ref: ([0-9]+)", said.out)
+    done = client.run("submit", "-f", str(file.absolute()), "-m", description)
+    ref = re.search(r"Submission ref: ([0-9]+)", done.stdout)
     # Some versions print "Could not submit" and exit with 0, so success has to be stated.
-    if said.code or not (ref or re.search(r"(?i)successfully submitted", said.out)):
-        raise client.fault(
-            said,
+    if done.returncode or not (ref or re.search(r"(?i)successfully submitted", done.stdout)):
+        raise client.error(
+            done,
             "Kaggle did not confirm the submission. Before you upload again, look at "
             "https://www.kaggle.com/competitions/{name}/submissions.",
         )
@@ -90,11 +91,11 @@ def _submit(client: Client, file: Path, description: str) -> str | None:
 def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> float | None:
     deadline = time.monotonic() + wait
     while True:
-        said = client.run("submissions", "--csv", "--page-size", str(PAGE_SIZE), timeout=60)
-        if said.code:
-            log.warning("%s", client.fault(said, "Kaggle's list of submissions was not read."))
+        done = client.run("submissions", "--csv", "--page-size", str(PAGE_SIZE), timeout=60)
+        if done.returncode:
+            log.warning("%s", client.error(done, "Kaggle's list of submissions was not read."))
             return None
-        row = _find(said.out, mark, ref)
+        row = _find(done.stdout, mark, ref)
         status = row.get("status", "").lower().removeprefix("submissionstatus.")
         if status == "error":
             raise InputError(

@@ -38,6 +38,7 @@ class Practice:
     private: int
     answers: Path
     handout: Path
+    demo: bool
 
 
 def split_contest(
@@ -90,7 +91,7 @@ def split_contest(
             )
         place(staged, out, new)
     counts = len(train), len(test), int(public.sum()), int((~public).sum())
-    return Practice(split, *counts, out / ANSWERS, out / HANDOUT)
+    return Practice(split, *counts, out / ANSWERS, out / HANDOUT, data.demo)
 
 
 def _test_columns(data: Dataset, names: list[str], test: Source | None, encoding: str) -> list[str]:

@@ -32,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TeamStanding:
     rank: int
     name: str
     score: float
@@ -40,12 +40,12 @@ class Standing:
     chosen: Entry
 
 
-class Board:
+class PracticeLeaderboard:
     def __init__(self, answers: Answers) -> None:
         self.answers, self.fingerprint = answers, answers.fingerprint
         self.path = answers.path.resolve().with_name(f"leaderboard-{self.fingerprint[:12]}.json")
 
-    def enter(self, name: str, file: Path, predictions: Predictions) -> Standing:
+    def enter(self, name: str, file: Path, predictions: Predictions) -> TeamStanding:
         """Add the file, once, and give the name's public standing."""
         name = " ".join(unicodedata.normalize("NFC", name).split())
         if not 0 < len(name) <= NAME_LIMIT:
@@ -67,10 +67,10 @@ class Board:
                 write_file(self.path, json.dumps(stored, indent=2))
         return next(row for row in self._rank(entries, private=False) if row.name == name)
 
-    def standings(self, private: bool = False) -> list[Standing]:
+    def standings(self, private: bool = False) -> list[TeamStanding]:
         return self._rank(self._entries(), private)
 
-    def _rank(self, entries: list[Entry], private: bool) -> list[Standing]:
+    def _rank(self, entries: list[Entry], private: bool) -> list[TeamStanding]:
         """Each name's best public entry stands for it. Ties share a rank, the earlier first."""
         sign = find_metric(self.answers.contest.metric).sign
         public, shown = self.answers.part(private=False), self.answers.part(private)
@@ -81,7 +81,7 @@ class Board:
         best.sort(key=lambda entry: (-sign * entry.scores[shown], entries.index(entry)))
         scores = [entry.scores[shown] for entry in best]
         return [
-            Standing(scores.index(score) + 1, entry.name, score, len(names[entry.name]), entry)
+            TeamStanding(scores.index(score) + 1, entry.name, score, len(names[entry.name]), entry)
             for entry, score in zip(best, scores, strict=True)
         ]
 
@@ -106,6 +106,6 @@ class Board:
             "Upgrade podium."
         )
 
-    def _entry(self, scores: dict[str, float], **facts: str) -> Entry:
+    def _entry(self, scores: dict[str, float], **texts: str) -> Entry:
         numbers = {part: float(scores[part]) for part in self.answers.parts}
-        return Entry(scores=numbers, **{key: str(fact) for key, fact in facts.items()})
+        return Entry(scores=numbers, **{key: str(text) for key, text in texts.items()})

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from competition.data.answers import open_answers
-from competition.hosts.practice.standings import Board
+from competition.hosts.practice.standings import PracticeLeaderboard
 
 ANSWERS = "id,sold,Usage\na,0,Public\nb,1,Public\nc,0,Private\nd,1,Private\ne,1,Private\n"
 # Public and private AUC: 1 and 0.25, 0.5 and 0.75, 0 and 1.
@@ -112,7 +112,12 @@ def test_parallel_entries_are_all_kept(score, standings):
     answers, file = open_answers("bikes", Path("answers.csv")), Path("lucky.csv")
     predictions = answers.predictions(file)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: Board(answers).enter(f"team {n}", file, predictions), range(16)))
+        list(
+            pool.map(
+                lambda n: PracticeLeaderboard(answers).enter(f"team {n}", file, predictions),
+                range(16),
+            )
+        )
     assert len(standings()) == 16
 
 

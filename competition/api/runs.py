@@ -1,0 +1,168 @@
+"""Making runs: cross-validation, submissions, and predictions made elsewhere."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from competition.api.inputs import (
+    OUTPUTS,
+    Data,
+    RunsFolder,
+    as_path,
+    check_counts,
+    inputs_of,
+    open_store,
+    output_path,
+    stored_runs,
+)
+from competition.core.atomic import as_file
+from competition.core.outputs import write_output
+from competition.core.parallel import Workers
+from competition.runs.cross_validation import evaluate, predict_test
+from competition.runs.export import Submission, check_target, write_submission
+from competition.runs.external import add_run, folds_table
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import grid_of_specs, make_spec
+from competition.runs.run import Run
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Settings = Mapping[str, object] | None
+
+
+def cv(
+    data: Data,
+    model: object = None,
+    settings: Settings = None,
+    *,
+    folds: int = 5,
+    split: str | None = None,
+    seed: int = 0,
+    repeats: int = 1,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    runs: RunsFolder = "",
+) -> Run:
+    """Cross-validate a model: a name, "FILE.py:Name", an estimator, or None for the default."""
+    check_counts(folds=folds, seed=seed, repeats=repeats, jobs=jobs)
+    dataset = inputs_of(data).dataset
+    specs = [make_spec(dataset.contest, model, settings)]
+    parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
+    [run] = evaluate(dataset, specs, parts, open_store(runs), seed, repeats, workers)
+    return run
+
+
+def cv_grid(
+    data: Data,
+    models: Sequence[str],
+    settings: Mapping[str, str],
+    *,
+    folds: int,
+    split: str | None,
+    seed: int,
+    repeats: int,
+    jobs: int,
+    scheduler: str | None,
+    runs: RunsFolder,
+) -> Iterator[Run]:
+    """`cv` for each model and each combination of the settings' comma-separated values."""
+    dataset = inputs_of(data).dataset
+    specs = grid_of_specs(dataset.contest, models or [dataset.contest.model], settings)
+    parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
+    return evaluate(dataset, specs, parts, open_store(runs), seed, repeats, workers, progress=True)
+
+
+def predict(
+    data: Data, model: object = None, settings: Settings = None, *, seed: int = 0
+) -> "pd.DataFrame":
+    """Train on every labelled row, and give the test rows' predictions with their ids."""
+    check_counts(seed=seed)
+    dataset = inputs_of(data).dataset
+    run = predict_test(dataset, make_spec(dataset.contest, model, settings), seed=seed)
+    assert run.test is not None
+    frame, id = run.test.to_frame(), dataset.contest.roles.id
+    return (frame.insert_column(0, dataset.test_rows()[id]) if id else frame).to_pandas()
+
+
+def submission(
+    data: Data,
+    model: object = None,
+    settings: Settings = None,
+    *,
+    run: str | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    repeats: int = 1,
+    runs: RunsFolder = "",
+    progress: bool = False,
+    force: bool = False,
+) -> Submission:
+    """Train on every labelled row, and write a checked submission.
+
+    Nothing is fitted if `model` is a Run, or if `run` gives the id or label of a stored one.
+    """
+    check_counts(seed=seed, repeats=repeats)
+    if run and (model is not None or settings or seed or repeats > 1):
+        raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
+    dataset, store = inputs_of(data).dataset, open_store(runs)
+    file = as_path(out) if out else None
+    check_target(file or OUTPUTS / "new.csv", dataset.files, force or not file, store)
+    if run:
+        model = stored_runs(runs).find(dataset.contest.name, run, dataset.fingerprint)
+    if not isinstance(model, Run):
+        spec = make_spec(dataset.contest, model, settings)
+        model = predict_test(dataset, spec, store, seed, repeats, progress)
+    return write_submission(dataset, model, file, store, force)
+
+
+@dataclass(frozen=True)
+class FoldsFile:
+    file: Path
+    rows: int
+    split: str
+    id: str  # the column that names a row
+
+
+def folds(data: Data, folds: int = 5, *, split: str | None = None, seed: int = 0) -> "pd.DataFrame":
+    """The folds of `cv`. Fold N is predicted by a model of the rows whose train_N is 1."""
+    check_counts(folds=folds, seed=seed)
+    dataset = inputs_of(data).dataset
+    return folds_table(dataset, make_folds(dataset, folds, split, seed)).to_pandas()
+
+
+def write_folds(
+    data: Data, folds: int, *, split: str | None, seed: int, out: Path | None, force: bool
+) -> FoldsFile:
+    dataset = inputs_of(data).dataset
+    parts = make_folds(dataset, folds, split, seed)
+    table = folds_table(dataset, parts)
+    file = output_path(out, dataset, f"folds-{parts.fingerprint[:6]}.csv")
+    write_output(file, table.write_csv(), "table of folds", dataset.files, force)
+    return FoldsFile(file, len(table), parts.split, table.columns[0])
+
+
+def add(
+    data: Data,
+    oof: Any,
+    test: Any = None,
+    name: str | None = None,
+    *,
+    folds: int = 5,
+    split: str | None = None,
+    seed: int = 0,
+    runs: RunsFolder = "",
+) -> Run:
+    """Store predictions that were made elsewhere, on these folds. Takes paths or frames."""
+    check_counts(folds=folds, seed=seed)
+    inputs = inputs_of(data)
+    dataset, store = inputs.dataset, stored_runs(runs)
+    parts = make_folds(dataset, folds, split, seed)
+    with ExitStack() as stack:
+        oof_file = stack.enter_context(as_file(oof))
+        test_file = None if test is None else stack.enter_context(as_file(test))
+        label = (name or "").strip() or oof_file.stem
+        return add_run(dataset, parts, label, oof_file, test_file, store, inputs.encoding)
