@@ -10,9 +10,10 @@ from typing import Any
 
 from competition.core.contest import CatalogFormat, Contest
 from competition.readers.archives import Source
+from competition.readers.canonical import usable_name
 from competition.readers.csv_records import read_lines
 from models.errors import InputError, unknown
-from models.roles import ROW, Roles
+from models.roles import Roles
 
 FILE_NAME = "contest.toml"
 MAX_K = 100
@@ -149,11 +150,6 @@ def _metric(task: str, values: dict[str, Any]) -> tuple[str, int]:
     if not 1 <= k <= MAX_K:
         raise _BadKey("metric", f"The k of map@k must be from 1 to {MAX_K}.")
     return f"map@{k}", k
-
-
-def usable_name(name: str) -> bool:
-    """Not one of the kit's own columns, nor a name that polars would take for a pattern."""
-    return not re.fullmatch(rf"{ROW}|_line|\^.*\$|\*", name)
 
 
 def _check_roles(roles: Roles) -> None:

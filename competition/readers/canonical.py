@@ -1,16 +1,22 @@
 """Copying a user's rows into a plain CSV, in which any part of them means what it meant."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
 
-from competition.data.config import usable_name
 from competition.readers.archives import Source
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_text
 from models.errors import InputError
+from models.roles import ROW
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
+
+
+def usable_name(name: str) -> bool:
+    """Not one of the kit's own columns, nor a name that polars would take for a pattern."""
+    return not re.fullmatch(rf"{ROW}|_line|\^.*\$|\*", name)
 
 
 def plain_cells(

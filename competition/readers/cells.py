@@ -9,11 +9,11 @@ NO_VALUE = [
     *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!", "none", "\\n"),
     *("?", ".", "-", "--", "–", "—"),
 ]
-# Like cells of a companion file. They are read only if a column leaves its own reading open.
-Witness = Callable[[], pl.Series]
+# Cells of the same kind in a sibling file, read only if a column's own format is ambiguous.
+FormatHint = Callable[[], pl.Series]
 
 
-def no_witness() -> pl.Series:
+def no_hint() -> pl.Series:
     return pl.Series(dtype=pl.String)
 
 

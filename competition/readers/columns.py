@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from competition.readers.cells import BadCell, Witness, no_witness, only, refuse, shown
+from competition.readers.cells import BadCell, FormatHint, no_hint, only, refuse, shown
 from competition.readers.numbers import is_number, parse_numbers
 from competition.readers.times import parse_times
 from models.errors import InputError
@@ -31,18 +31,18 @@ class Column:
     words: bool = False  # whether a word among numbers, such as "free", counts as empty
 
 
-class Companion:
+class SiblingTable:
     """A table saved with another, as test.csv is with train.csv. It is read only when asked."""
 
     def __init__(self, read: Callable[[], pl.DataFrame], columns: Sequence[Column]) -> None:
         self.read, self.columns = cache(read), columns
 
-    def witness(self, column: Column) -> Witness:
+    def hint(self, column: Column) -> FormatHint:
         """For numbers, the column of the same name. For times, every column of times."""
         alike = [c.name for c in self.columns if c.kind == column.kind]
         names = [name for name in alike if column.kind == "time" or name == column.name]
         return lambda: pl.concat(
-            [no_witness(), *(self.read()[name] for name in names if name in self.read())]
+            [no_hint(), *(self.read()[name] for name in names if name in self.read())]
         ).str.strip_chars()
 
 
@@ -51,14 +51,14 @@ def type_columns(
     columns: Sequence[Column],
     place: Callable[[int], str],
     delimiter: str = ",",
-    beside: Companion | None = None,
+    beside: SiblingTable | None = None,
 ) -> pl.DataFrame:
     """Type those of the columns that `text` has. `place` names a row's file and line."""
     for column in columns:
         if column.name in text.columns:
-            witness = beside.witness(column) if beside else no_witness
+            hint = beside.hint(column) if beside else no_hint
             try:
-                typed = type_column(text[column.name], column, delimiter, witness)
+                typed = type_column(text[column.name], column, delimiter, hint)
             except BadCell as bad:
                 raise InputError(f"{place(bad.row)}: {bad}") from None
             if column.unique and typed.drop_nulls().n_unique() < typed.count():
@@ -73,7 +73,7 @@ def type_columns(
 
 
 def type_column(
-    text: pl.Series, column: Column, delimiter: str = ",", witness: Witness = no_witness
+    text: pl.Series, column: Column, delimiter: str = ",", hint: FormatHint = no_hint
 ) -> pl.Series:
     if column.kind == "text" and column.empty:
         return text.fill_null("")
@@ -84,9 +84,9 @@ def type_column(
             typed = only(text, cells.is_not_null())
         case "number":
             cells = only(cells, is_number(cells)) if column.words else cells
-            typed = parse_numbers(cells, delimiter, witness)
+            typed = parse_numbers(cells, delimiter, hint)
         case "time":
-            typed = parse_times(cells, witness)
+            typed = parse_times(cells, hint)
         case "label":
             typed = _labels(cells)
         case "id" | "item":

@@ -6,21 +6,21 @@ from typing import Any
 import polars as pl
 
 from competition.readers.cells import BadCell, refuse
-from competition.readers.columns import Column, Companion, type_columns
+from competition.readers.columns import Column, SiblingTable, type_columns
 from competition.readers.header import locate
 from models.errors import InputError
 
 
 def type_frame(
-    frame: Any, columns: Sequence[Column], name: str, beside: Companion | None = None
+    frame: Any, columns: Sequence[Column], name: str, beside: SiblingTable | None = None
 ) -> pl.DataFrame:
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
     text = _text(frame, columns, name)
     return type_columns(text, columns, lambda row: f"{name}, row {row}", beside=beside)
 
 
-def companion_frame(frame: Any, columns: Sequence[Column], name: str) -> Companion:
-    return Companion(lambda: _text(frame, columns, name), columns)
+def companion_frame(frame: Any, columns: Sequence[Column], name: str) -> SiblingTable:
+    return SiblingTable(lambda: _text(frame, columns, name), columns)
 
 
 def _text(frame: Any, columns: Sequence[Column], name: str) -> pl.DataFrame:

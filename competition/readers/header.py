@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from rapidfuzz.distance import OSA
-
 from competition.readers.cells import shown
 from competition.readers.columns import LINE, Column
 from models.errors import InputError
@@ -19,7 +17,6 @@ HEADER_LINES = 100  # the header is among this many first lines
 LINE_START = 100_000  # characters of a line in which the names are sought
 COLUMN_LIMIT = 10_000
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
-NO_TYPOS = ("poster",)  # columns in their own right, one letter from a wanted one
 
 
 @dataclass(frozen=True)
@@ -80,14 +77,6 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
     return known[found[0]] if found else None
 
 
-def _is_typo(name: str, wanted: str) -> bool:
-    """One letter is added, dropped, changed or swapped. Short words are all that near."""
-    key = name_key(name)
-    if len(wanted) < 5 or key in NO_TYPOS or key[-1:].isdigit():
-        return False
-    return OSA.distance(key, name_key(wanted), score_cutoff=1) <= 1
-
-
 def locate(
     names: Sequence[str], columns: Sequence[Column], place: str, extra: bool = False
 ) -> dict[str, int]:
@@ -112,19 +101,14 @@ def locate(
     others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
     spare = [name for name in others.values() if name]
     for column in columns:
-        if column.name in positions:
-            continue
-        missing = f"{place}: the column {column.name!r} is missing"
-        if column.required:
+        if column.required and column.name not in positions:
             near = nearest(column.name, spare)
             held = ", ".join(map(shown, names[:30])) + ", …" * (len(names) > 30)
             hint = f"The nearest name is {shown(near)}" if near else f"The columns are {held}"
-            needed = ", ".join(column.name for column in columns if column.required)
-            raise InputError(f"{missing}. {hint}. The header must name: {needed}.")
-        if typo := next((name for name in spare if _is_typo(name, column.name)), None):
+            needed = [column.name for column in columns if column.required]
             raise InputError(
-                f"{missing}, and {shown(typo)} looks like a misspelling of it. Correct the name "
-                "or, if it is another column, give it a name that is less alike."
+                f"{place}: the column {column.name!r} is missing. {hint}. The header must name: "
+                f"{', '.join(needed[:30])}{', …' * (len(needed) > 30)}."
             )
     if extra:
         for at, name in others.items():

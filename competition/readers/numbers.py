@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from competition.readers.cells import Witness, only, refuse, shown, with_value
+from competition.readers.cells import FormatHint, only, refuse, shown, with_value
 
 CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|(?i:R|Rs\.?|kr\.?|zł|ZAR|USD|EUR|GBP|CHF|CAD|AUD|INR|JPY))"
 NUMBER = (
@@ -18,11 +18,11 @@ def _spelling(decimal: str, thousands: str) -> str:
     return rf"^(?:(?:[0-9]+|{grouped}|{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)$"
 
 
-def parse_numbers(cells: pl.Series, delimiter: str, witness: Witness) -> pl.Series:
-    """Whether 1,200 holds a decimal mark is settled by the column, the witness or the separator."""
+def parse_numbers(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Series:
+    """Whether 1,200 holds a decimal mark is settled by the column, the hint or the separator."""
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count() or delimiter == ";" or _all_like_thousands(cells):
-        numbers = _spelt(with_value(cells), delimiter, witness)
+        numbers = _spelt(with_value(cells), delimiter, hint)
     refuse(cells, numbers.is_infinite(), "is not a finite number. Correct it or leave it empty.")
     return numbers.fill_nan(None).alias(cells.name)
 
@@ -60,7 +60,7 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def _spelt(cells: pl.Series, delimiter: str, witness: Witness) -> pl.Series:
+def _spelt(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Series:
     parts = _split(cells)
     refuse(
         cells,
@@ -68,7 +68,7 @@ def _spelt(cells: pl.Series, delimiter: str, witness: Witness) -> pl.Series:
         "is not a number. Write it like 1200.5, or leave it empty.",
     )
     before, digits, power, after = parts.get_columns()[:4]
-    mark = _decimal_mark(cells, parts, delimiter, witness)
+    mark = _decimal_mark(cells, parts, delimiter, hint)
     plain = digits.str.replace_all(f"[^0-9{mark}]", "")
     numbers = (plain.str.replace(",", ".") + power.fill_null("")).cast(pl.Float64)
     numbers = only(-numbers, before.str.contains("[-(]")).fill_null(numbers)
@@ -82,7 +82,7 @@ def _shown_mark(parts: pl.DataFrame) -> str | None:
     return "." if (parts["money"] & (parts["either"] == ",")).any() else None
 
 
-def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, witness: Witness) -> str:
+def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: FormatHint) -> str:
     either, money = parts["either"], parts["money"]
     _refuse_mixture(cells, parts[","], parts["."])
     mark = _shown_mark(parts)
@@ -94,7 +94,7 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, witness
             _refuse_mixture(cells, sure, grouped if usual else grouped & money)
         return mark
     if mark is None and (either != "").any():
-        mark = _shown_mark(_split(witness()))
+        mark = _shown_mark(_split(hint()))
     if mark != ",":
         refuse(
             cells,

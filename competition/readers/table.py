@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.columns import LINE, Column, Companion, type_columns
+from competition.readers.columns import LINE, Column, SiblingTable, type_columns
 from competition.readers.csv_records import QUOTING, Record, parse, read_lines
 from competition.readers.formulas import unguarded
 from competition.readers.frames import type_frame
@@ -38,7 +38,7 @@ def read_table(
     lines: bool = False,
     extra: bool = False,
     empty: bool = False,
-    beside: Companion | None = None,
+    beside: SiblingTable | None = None,
 ) -> pl.DataFrame:
     """The columns, typed, under the given names and in their order. Absent optional ones stay so.
 
@@ -59,10 +59,12 @@ def read_table(
     return table if lines else table.drop(LINE)
 
 
-def companion(source: Source | None, columns: Sequence[Column], encoding: str) -> Companion | None:
+def companion(
+    source: Source | None, columns: Sequence[Column], encoding: str
+) -> SiblingTable | None:
     if source is None:
         return None
-    return Companion(lambda: read_text(source, columns, encoding, extra=False).cells, columns)
+    return SiblingTable(lambda: read_text(source, columns, encoding, extra=False).cells, columns)
 
 
 def read_header(

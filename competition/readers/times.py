@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from competition.readers.cells import Witness, only, refuse, with_value
+from competition.readers.cells import FormatHint, only, refuse, with_value
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -30,7 +30,7 @@ ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another need
 REMEDY = "Write it like 2011-09-25 13:38:14."
 
 
-def parse_times(cells: pl.Series, witness: Witness) -> pl.Series:
+def parse_times(cells: pl.Series, hint: FormatHint) -> pl.Series:
     usual = cells.str.replace("T", " ", literal=True)
     times = usual.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
@@ -41,7 +41,7 @@ def parse_times(cells: pl.Series, witness: Witness) -> pl.Series:
     if distinct.is_empty():
         return times
     parts = pl.concat(_split(batch.to_series()) for batch in distinct.to_frame().iter_slices(10**5))
-    parts = _settle_order(parts, distinct, rest, witness)
+    parts = _settle_order(parts, distinct, rest, hint)
     times = times.fill_null(rest.replace_strict(distinct, _join(parts), default=None))
     bad = rest.is_not_null() & times.is_null()
     if bad.any() and cells.filter(bad).head(1).str.contains(r"^[0-9:.,]+$").all():
@@ -81,7 +81,7 @@ def _split(texts: pl.Series) -> pl.DataFrame:
 
 
 def _settle_order(
-    parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series, witness: Witness
+    parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series, hint: FormatHint
 ) -> pl.DataFrame:
     def where(found: pl.Series) -> pl.Series:
         return cells.is_in(distinct.filter(found).implode())
@@ -94,7 +94,7 @@ def _settle_order(
     either = (one != two) & (one <= 12)
     order_open = either.any() and not any(rows.any() for rows in orders)
     if order_open or _year_may_lead(parts):
-        pooled = pl.concat([parts, _split(witness().drop_nulls().unique())])
+        pooled = pl.concat([parts, _split(hint().drop_nulls().unique())])
         orders = _orders(pooled) if order_open else orders
         doubt = (
             f"is ambiguous: it could be read both ways, {{}}, and no row settles which. {REMEDY}"

@@ -9,7 +9,7 @@ from competition.core.contest import Contest
 from competition.data.config import usable_name
 from competition.data.infer.columns import QUERIES, filled, guess_kind, named
 from competition.readers.archives import Source, data_folder
-from competition.readers.columns import LINE, Column, Companion, Kind, as_labels, type_columns
+from competition.readers.columns import LINE, Column, Kind, SiblingTable, as_labels, type_columns
 from competition.readers.header import name_key
 from competition.readers.table import read_text
 from models.errors import InputError, unknown
@@ -43,7 +43,7 @@ class Table:
             columns,
             lambda row: f"{self.source.label}, line {self.text.cells[LINE][row]}",
             self.text.delimiter,
-            Companion(lambda: other, columns),
+            SiblingTable(lambda: other, columns),
         ).to_series()
 
 

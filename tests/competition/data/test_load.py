@@ -153,7 +153,6 @@ def test_roles_are_narrowed_to_the_columns_present(tmp_path):
         ({"ads.csv": ADS}, "has no train.csv. It holds: ads.csv"),
         ({"a/train.csv": ADS, "b/train.csv": ADS}, "more than one train.csv"),
         ({"train.csv": ADS.replace(b",0", b",1")}, "only one class"),
-        ({"train.csv": ADS, "test.csv": b"id,title,body,prize\n3,a,b,1\n"}, "'price'.*'prize'"),
         (
             {"train.csv": ADS, "test.csv": b"id,title,body\n3,a,b\n"},
             "test.csv: the column 'price' is missing.*remove it from .*train.csv",

@@ -246,16 +246,6 @@ def test_a_spare_separator_on_some_rows_may_be_a_shift(refusal, rows):
     assert "the header has 3 fields and this row has 4" in refusal("id,body,x\n" + rows, ANY_ADS)
 
 
-@pytest.mark.parametrize("name", ["prise", "Pirce", "prices", "postd", "sellr"])
-def test_a_misspelt_optional_column_is_refused(refusal, name):
-    assert f"{name!r} looks like a misspelling" in refusal(f"id,title,body,{name},sold\n1,a,b,5,1")
-
-
-def test_other_columns_are_not_taken_for_misspellings(read):
-    table = read("id,title,body,price,prize,post_id,poster,region2,sold\n1,a,b,5,6,7,8,9,1")
-    assert table.columns == ["id", "title", "body", "price", "sold"]
-
-
 def test_without_a_near_name_the_columns_are_listed(refusal):
     fold = [Column("id", "id"), Column("fold", "number")]
     assert "missing. The columns are 'id', 'train_5'." in refusal("id,train_5\n1,2\n", fold)

@@ -4,7 +4,7 @@ import polars as pl
 
 from competition.readers.archives import Source
 from competition.readers.cells import shown
-from competition.readers.columns import Companion
+from competition.readers.columns import SiblingTable
 from competition.readers.header import nearest
 from competition.readers.table import LINE, Column, read_table
 from models.errors import InputError
@@ -18,7 +18,7 @@ COLUMNS = (
 
 
 def read_sightings(
-    source: Source, encoding: str = "utf-8", beside: Companion | None = None
+    source: Source, encoding: str = "utf-8", beside: SiblingTable | None = None
 ) -> pl.DataFrame:
     """`id`, `seen` and, if the file has it, `status`, in which an empty cell is a sighting."""
     rows = read_table(source, COLUMNS, encoding=encoding, lines=True, empty=True, beside=beside)
