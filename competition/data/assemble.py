@@ -13,6 +13,7 @@ from competition.core.submission_format import read_sample
 from competition.data.config import FileContest
 from competition.readers.archives import Source, data_folder
 from competition.readers.catalog_xml import read_catalog
+from competition.readers.categories import respell
 from competition.readers.columns import Kind
 from competition.readers.frames import companion_frame
 from competition.readers.table import Column, companion, read_table, type_frame
@@ -140,6 +141,8 @@ def _with_test(data: Dataset, rows: pl.DataFrame, train: str, test: str) -> Data
             f"{without}: the column {name!r} is missing, though {other} has it. Add it, or "
             f"remove it from {other} to do without it."
         )
+    roles = data.contest.roles
+    rows = respell(rows, data.train, [*roles.categories, *filter(None, [roles.category])])
     return replace(data, test=_numbered(rows.select(used), len(data.train)))
 
 

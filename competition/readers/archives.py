@@ -3,12 +3,14 @@
 import gzip
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -17,6 +19,8 @@ from models.errors import InputError
 # An archive may unpack to UNPACKED_RATIO times its size on disk, within these bounds.
 UNPACKED_RATIO, UNPACKED_FLOOR, UNPACKED_LIMIT = 200, 256 * 2**20, 32 * 2**30
 TARS = (".tar.gz", ".tgz", ".tar")
+TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".json", ".xlsx", ".xls", ".txt")
+UNOPENED = (".7z", ".rar", ".bz2", ".xz", ".zst")  # archives that the user must unpack
 # RuntimeError is zipfile's word for a password or an unknown method.
 DAMAGE = (EOFError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
@@ -60,23 +64,36 @@ class Source:
         return [file for child in self.children() if depth for file in child.files(depth - 1)]
 
     def find(self, name: str) -> "Source | None":
-        """The child of that name in any letter case, perhaps compressed."""
+        """The child of that name in any letter case, perhaps compressed or in another format."""
         if isinstance(self.entry, Path) and (self.entry / name).exists():
             return Source.at(self.entry / name)
-        first, _, rest = name.partition("/")
+        first, _, rest = name.lower().partition("/")
         children = {child.entry.name.lower(): child for child in self.children()}
-        for suffix in ("", ".gz", ".zip", *TARS):
-            if found := children.get(first.lower() + suffix):
+        stem = table_stem(first)
+        names = [first, *(stem + suffix for suffix in TABLES if first.endswith(TABLES))]
+        for name, packing in product(names, ("", ".gz", ".zip", *TARS)):
+            if found := children.get(name + packing):
                 return found.find(rest) if rest else found
-        return None
+        if first.endswith(TABLES):  # as Kaggle ships them: train.zip holds train.csv
+            for packing in (".zip", ""):
+                if (holder := children.get(stem + packing)) and (found := holder.find(first)):
+                    return found
+        packed = (name + packing for name in (*names, stem) for packing in UNOPENED)
+        return next((children[name] for name in packed if name in children), None)
+
+    def table(self) -> "Source":
+        """This file, or the one file in a zip or a folder."""
+        files = self.files()
+        if len(files) != 1:
+            raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
+        if files[0].has_suffix(*UNOPENED, *TARS):
+            raise _unopened(files[0])
+        return files[0]
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes of a file, of a .gz, or of the one file in a zip or a folder."""
-        files = self.files()
-        if len(files) != 1:
-            raise InputError(f"{self.label} holds {len(files)} files. Give one table.")
-        file = files[0]
+        file = self if self.has_suffix(*TARS) else self.table()
         with file.faults(), file.entry.open("rb") as stream:
             if not file.has_suffix(".gz", ".tgz"):
                 yield stream
@@ -147,22 +164,50 @@ def _hidden(name: str) -> bool:
     return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
 
 
+def table_stem(name: str) -> str:
+    """A file's name without the endings of its format and its compression."""
+    endings = "|".join(map(re.escape, (*TABLES, ".gz", ".zip", *TARS, *UNOPENED)))
+    return re.sub(f"(?i)(?:{endings})+$", "", name)
+
+
+def _unopened(file: Source) -> InputError:
+    return InputError(
+        f"{file.label} is an archive that podium cannot open. Unpack it, with 7-Zip or the like, "
+        "and give the folder with its files."
+    )
+
+
 def data_folder(path: Path, train: str) -> tuple[Source, Source]:
     """The folder that holds the training file, at `path` or up to two levels in, and that file."""
+    return search_folders(path, lambda folder: folder.find(train), train)
+
+
+def search_folders(
+    path: Path, find: Callable[[Source], Source | None], wanted: str
+) -> tuple[Source, Source]:
+    """The outermost folder in which `find` finds a file, and that file."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give the contest's folder or zip.")
-    if not path.is_dir() and path.suffix.lower() != ".zip":
-        raise InputError(f"{path} is not a folder or a zip. Give the one that holds {train}.")
     level = [Source.at(path)]
+    archives = [file for file in level if file.has_suffix(*UNOPENED, *TARS)]
+    if not archives and not path.is_dir() and path.suffix.lower() != ".zip":
+        raise InputError(f"{path} is not a folder or a zip. Give the one that holds {wanted}.")
     for _ in range(3):
-        found = [(folder, file) for folder in level if (file := folder.find(train))]
+        found = [
+            (folder, file)
+            for folder in level
+            if (file := find(folder)) and not file.has_suffix(*UNOPENED)
+        ]
         if len(found) > 1:
             raise InputError(
-                f"{path} holds more than one {train}: {found[0][1].label} and "
+                f"{path} holds more than one {wanted}: {found[0][1].label} and "
                 f"{found[1][1].label}. Give the folder of the one that you mean."
             )
         if found:
             return found[0]
         level = [child for folder in level for child in folder.children()]
+        archives += [file for file in level if file.has_suffix(*UNOPENED, *TARS)]
+    if archives:
+        raise _unopened(max(archives, key=lambda file: table_stem(wanted) in file.entry.name))
     held = ", ".join(child.entry.name for child in Source.at(path).children()[:10])
-    raise InputError(f"{path} has no {train}. It holds: {held or 'nothing'}.")
+    raise InputError(f"{path} has no {wanted}. It holds: {held or 'nothing'}.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.header import name_key
+from competition.readers.header import locate
 from competition.readers.table import LINE, Column, read_header, read_text
 from models.errors import InputError
 from models.roles import ROW
@@ -43,6 +43,6 @@ def plain_cells(
         else:
             plain = values.cast(pl.String)
         cells = cells.with_columns(plain.alias(column.name))
-    places = {name_key(name): at for at, name in enumerate(header)}
-    order = sorted(cells.columns, key=lambda name: places.get(name_key(name), len(header)))
+    places = locate(header, columns, source.label, extra=True)
+    order = sorted(cells.columns, key=lambda name: places.get(name, len(header)))
     return pl.DataFrame([cells[name].replace("", None) for name in order])

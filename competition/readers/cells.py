@@ -44,3 +44,29 @@ def only(cells: pl.Series, kept: pl.Series) -> pl.Series:
 
 def with_value(cells: pl.Series) -> pl.Series:
     return only(cells, ~cells.str.to_lowercase().is_in(NO_VALUE))
+
+
+def filled(cells: pl.Series) -> pl.Series:
+    """Without spaces round them, and null where nothing is left."""
+    stripped = cells.str.strip_chars()
+    return only(stripped, stripped != "")
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """A column of any type, as a CSV file would hold it."""
+    dtype = values.dtype
+    if dtype == pl.String:
+        return values
+    if dtype == pl.List(pl.String):
+        return values.list.join(", ")
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        raise BadCell(0, f"{values.name} holds {dtype}. Give text, numbers or times.")
+    if isinstance(dtype, pl.Datetime):
+        return in_utc(values).dt.to_string("%F %T%.f")
+    return (values.fill_nan(None) if dtype.is_float() else values).cast(pl.String)
+
+
+def in_utc(times: pl.Series) -> pl.Series:
+    if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return times.cast(pl.Datetime("us"))

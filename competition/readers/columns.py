@@ -1,16 +1,32 @@
-"""A column's text to its type, by the part that it plays."""
+"""A column's cells to their type, by the part that it plays."""
 
+import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import polars as pl
 
-from competition.readers.cells import BadCell, FormatHint, no_hint, only, refuse, shown
-from competition.readers.numbers import is_number, parse_numbers
+from competition.readers.categories import parse_categories
+from competition.readers.cells import (
+    BadCell,
+    FormatHint,
+    as_text,
+    filled,
+    in_utc,
+    no_hint,
+    only,
+    refuse,
+    shown,
+)
+from competition.readers.ids import check_unique, parse_ids
+from competition.readers.numbers import are_gaps, parse_numbers, stray_words
 from competition.readers.times import parse_times
 from models.errors import InputError
+
+log = logging.getLogger("podium")
 
 LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
@@ -27,8 +43,8 @@ class Column:
     kind: Kind
     required: bool = True
     unique: bool = False
-    empty: bool = False  # whether a cell may be empty
-    words: bool = False  # whether a word among numbers, such as "free", counts as empty
+    empty: bool = False  # whether a cell may be empty, as a few words among numbers then are
+    words: bool = False  # whether any number of words, such as "free", count as empty
 
 
 class SiblingTable:
@@ -37,70 +53,98 @@ class SiblingTable:
     def __init__(self, read: Callable[[], pl.DataFrame], columns: Sequence[Column]) -> None:
         self.read, self.columns = cache(read), columns
 
-    def hint(self, column: Column) -> FormatHint:
+    def hint(self, column: Column) -> pl.Series:
         """For numbers, the column of the same name. For times, every column of times."""
-        alike = [c.name for c in self.columns if c.kind == column.kind]
+        table, alike = self.read(), [c.name for c in self.columns if c.kind == column.kind]
         names = [name for name in alike if column.kind == "time" or name == column.name]
-        return lambda: pl.concat(
-            [no_hint(), *(self.read()[name] for name in names if name in self.read())]
-        ).str.strip_chars()
+        texts = (table[name] for name in names if table.schema.get(name) == pl.String)
+        return pl.concat([no_hint(), *texts]).str.strip_chars()
 
 
 def type_columns(
-    text: pl.DataFrame,
+    table: pl.DataFrame,
     columns: Sequence[Column],
     place: Callable[[int], str],
     delimiter: str = ",",
     beside: SiblingTable | None = None,
 ) -> pl.DataFrame:
-    """Type those of the columns that `text` has. `place` names a row's file and line."""
-    for column in columns:
-        if column.name in text.columns:
-            hint = beside.hint(column) if beside else no_hint
-            try:
-                typed = type_column(text[column.name], column, delimiter, hint)
-            except BadCell as bad:
-                raise InputError(f"{place(bad.row)}: {bad}") from None
-            if column.unique and typed.drop_nulls().n_unique() < typed.count():
-                again = (~typed.is_first_distinct() & typed.is_not_null()).arg_true()[0]
-                first = place((typed == typed[again]).arg_true()[0]).rpartition(", ")[2]
-                raise InputError(
-                    f"{place(again)}: duplicate {column.name} {shown(typed[again])}, first seen "
-                    f"on {first}. Give each row its own, or remove the repeat."
-                )
-            text = text.with_columns(typed.alias(column.name))
-    return text
+    """Type those of the columns that `table` has. `place` names a row's file and line."""
+    typed = table.to_dict()
+    for column in (column for column in columns if column.name in typed):
+        cells, hint = typed[column.name], partial(beside.hint, column) if beside else no_hint
+        try:
+            values = typed[column.name] = type_column(cells, column, delimiter, hint)
+        except BadCell as bad:
+            raise InputError(f"{place(bad.row)}: {bad}") from None
+        if column.unique:
+            check_unique(values, place)
+        if column.kind == "number" and not column.words:
+            _note_gaps(cells, values, place)
+    return pl.DataFrame(typed)
+
+
+def _note_gaps(cells: pl.Series, numbers: pl.Series, place: Callable[[int], str]) -> None:
+    if numbers.null_count() > cells.null_count():
+        rows = (numbers.is_null() & cells.is_not_null()).arg_true()
+        rows = rows.filter(stray_words(filled(as_text(cells[rows]))))
+        if len(rows):
+            log.warning(
+                "%s: %s %s is not a number, and is read as a missing value (%s in this column).",
+                *(place(rows[0]), cells.name, shown(cells[rows[0]])),
+                f"{len(rows):,} such cells" if len(rows) > 1 else "1 such cell",
+            )
 
 
 def type_column(
-    text: pl.Series, column: Column, delimiter: str = ",", hint: FormatHint = no_hint
+    cells: pl.Series, column: Column, delimiter: str = ",", hint: FormatHint = no_hint
 ) -> pl.Series:
-    if column.kind == "text" and column.empty:
-        return text.fill_null("")
-    cells = text.str.strip_chars()
-    typed = cells = only(cells, cells != "")
+    """`cells` are text or, from a frame or a file that has types, of any type."""
     match column.kind:
+        case "text" if column.empty:
+            return as_text(cells).fill_null("")
         case "text":
-            typed = only(text, cells.is_not_null())
+            typed = only(as_text(cells), filled(as_text(cells)).is_not_null())
+        case "category":
+            typed = parse_categories(as_text(cells))
         case "number":
-            cells = only(cells, is_number(cells)) if column.words else cells
-            typed = parse_numbers(cells, delimiter, hint)
+            typed = _numbers(cells, column, delimiter, hint)
+        case "time" if cells.dtype in (pl.Datetime, pl.Date):
+            typed = in_utc(cells)
         case "time":
-            typed = parse_times(cells, hint)
+            typed = parse_times(filled(as_text(cells)), hint)
         case "label":
-            typed = _labels(cells)
+            typed = _labels(filled(as_text(cells)))
         case "id" | "item":
-            _check_ids(cells, column)
-    if column.kind == "category" or (column.kind == "id" and column.empty):
-        # pandas writes 12 as 12.0 in a file where the column has a gap, and as 12 in the next.
-        floats = typed.str.ends_with(".0")
-        typed = typed.str.replace(r"^(-?[0-9]+)\.0$", "${1}") if floats.any() else typed
+            typed = parse_ids(cells, column.empty, item=column.kind == "item")
     if not column.empty and typed.has_nulls():
         what = f"the label {column.name}" if column.kind == "label" else column.name
         raise BadCell(
             typed.is_null().arg_true()[0], f"{what} is missing. Fill it in, or remove the row."
         )
     return typed
+
+
+def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint) -> pl.Series:
+    dtype = cells.dtype
+    if dtype == pl.Float64:
+        numbers = cells
+    elif dtype.is_integer() or dtype == pl.Boolean:
+        numbers = cells.cast(pl.Float64)
+    elif dtype.is_numeric():  # a Float32's 0.1 stays 0.1, and does not become 0.10000000149
+        numbers = cells.cast(pl.String).cast(pl.Float64)
+    else:
+        cells = as_text(cells)
+        if cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
+            cells = filled(cells)
+            words = stray_words(cells)
+            few = are_gaps(cells.filter(words), cells.count() - int(words.sum()))
+            cells = only(cells, ~words) if column.words or (column.empty and few) else cells
+        numbers = parse_numbers(cells, delimiter, hint)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    if not column.empty:
+        refuse(cells, numbers.is_infinite(), "is not a finite number. Correct it.")
+    return only(numbers, numbers.is_finite())
 
 
 def as_labels(cells: pl.Series) -> pl.Series:
@@ -114,28 +158,6 @@ def _labels(cells: pl.Series) -> pl.Series:
     refuse(
         cells,
         labels.is_null() & cells.is_not_null(),
-        "is not a label. Use 0 and 1, true and false, or yes and no: regression and multiclass "
-        "targets are not supported.",
+        "is not a label. Use 0 and 1, true and false, or yes and no.",
     )
     return labels
-
-
-def _check_ids(cells: pl.Series, column: Column) -> None:
-    remedy = "Go back to the original file, and keep this column as text."
-    refuse(
-        cells,
-        cells.str.contains(r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$|^[0-9]\.[0-9]+E[0-9]{2}$"),
-        f"is an id that a spreadsheet has rounded to scientific notation. {remedy}",
-    )
-    if not column.empty:
-        numbers = cells.str.contains(r"^[0-9]+[.,]0+$|^[0-9]{1,3}(?:,[0-9]{3})+$")
-        # Among ids such as 1.1 and 1.2, 1.0 is just another.
-        if numbers.any() and (numbers | cells.str.contains("^[^.,]*$")).all():
-            refuse(cells, numbers, f"is an id that has been rewritten as a number. {remedy}")
-    if column.kind == "item":
-        refuse(cells, ~cells.str.contains(r"\w"), "is not an id. Correct it, or remove the row.")
-        refuse(
-            cells,
-            cells.str.contains(r"[\s\x1c-\x1f]"),
-            "holds white space, which in a submission separates items. Give one id, without any.",
-        )

@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ from models.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 100  # the header is among this many first lines
-LINE_START = 100_000  # characters of a line in which the names are sought
+LINE_START = 1_000_000  # characters of a line in which the names are sought
 COLUMN_LIMIT = 10_000
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
 
@@ -33,29 +33,35 @@ def name_key(name: str) -> str:
     )
 
 
-def find_header(lines: Sequence[str], columns: Sequence[Column], file: str) -> Header:
+def find_header(
+    lines: Sequence[str], columns: Sequence[Column], file: str, marks: str = DELIMITERS
+) -> Header:
     """The first line with the most of the columns or, failing any, the first of the usual width."""
     lines = [line[:LINE_START] for line in lines]
+    wanted = {name_key(column.name) for column in columns}
+    needed = {name_key(column.name) for column in columns if column.required} or wanted
+    best, most = None, 0
     # Line by line, so that a quote mark in a title cannot hide the header.
-    candidates = [
-        header
-        for number, line in enumerate(lines, 1)
-        for delimiter in DELIMITERS
-        for header in _candidates([line], delimiter, number)
-    ]
+    for number, line in enumerate(lines if wanted else (), 1):
+        for header in (h for mark in marks for h in _candidates([line], mark, number)):
+            found = wanted.intersection(map(name_key, header.names))
+            if found == wanted or (found >= needed and len(found) > 2):
+                return header
+            if len(found) > most:
+                best, most = header, len(found)
+    return best or _by_width(lines, file, marks)
+
+
+def _by_width(lines: list[str], file: str, marks: str) -> Header:
+    candidates = [header for mark in marks for header in _candidates(lines, mark, 1)]
     if not candidates:
         raise InputError(f"{file} is empty: it has no header and no rows.")
-    wanted = {name_key(column.name) for column in columns}
-
-    def matches(header: Header) -> int:
-        return len(wanted.intersection(map(name_key, header.names)))
-
-    best = max(candidates, key=matches)
-    if matches(best):
-        return best
-    candidates = [header for mark in DELIMITERS for header in _candidates(lines, mark, 1)]
     shapes = Counter((header.delimiter, len(header.names)) for header in candidates)
-    usual = max(shapes, key=lambda shape: (shape[1] > 1 and shapes[shape], shape[1]))
+    records = Counter(header.delimiter for header in candidates)
+    # By share, because under a wrong separator each line of a long text is a record.
+    usual = max(
+        shapes, key=lambda shape: (shape[1] > 1 and shapes[shape] / records[shape[0]], shape[1])
+    )
     same = [header for header in candidates if (header.delimiter, len(header.names)) == usual]
     # A title that a spreadsheet has padded to the table's width fills one cell.
     return next((h for h in same if sum(bool(name.strip()) for name in h.names) > 1), same[0])
@@ -83,14 +89,17 @@ def locate(
     """Each column's position, in the order of `columns`, then with `extra` the other named ones."""
     if len(names) > COLUMN_LIMIT:
         raise InputError(f"{place}: there are more columns than the limit of {COLUMN_LIMIT:,}.")
-    keys = [name_key(name) for name in names]
-    exact = {column.name for column in columns}
+    wanted = {column.name for column in columns}
+    exact: defaultdict[str, list[int]] = defaultdict(list)
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+    for at, name in enumerate(names):
+        if name.strip() in wanted:
+            exact[name.strip()].append(at)
+        else:
+            alike[name_key(name)].append(at)
     positions: dict[str, int] = {}
     for column in columns:
-        key = name_key(column.name)
-        found = [at for at, name in enumerate(names) if name.strip() == column.name] or [
-            at for at, name in enumerate(names) if keys[at] == key and name.strip() not in exact
-        ]
+        found = exact[column.name] or alike[name_key(column.name)]
         if len(found) > 1:
             raise InputError(
                 f"{place}: {len(found)} columns are named {column.name!r}. Keep one of them."

@@ -10,6 +10,9 @@ NUMBER = (
     r"(?<digits>[0-9.,](?:[0-9.,'’\s]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
     rf"(?<after>\s*(?:{CURRENCY}|%)?\)?)$"
 )
+LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
+MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.001
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -21,19 +24,47 @@ def _spelling(decimal: str, thousands: str) -> str:
 def parse_numbers(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Series:
     """Whether 1,200 holds a decimal mark is settled by the column, the hint or the separator."""
     numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count() or delimiter == ";" or _all_like_thousands(cells):
-        numbers = _spelt(with_value(cells), delimiter, hint)
-    refuse(cells, numbers.is_infinite(), "is not a finite number. Correct it or leave it empty.")
-    return numbers.fill_nan(None).alias(cells.name)
+    if numbers.null_count() > cells.null_count():
+        odd = cells.filter(numbers.is_null()).unique()
+        cells = only(cells, ~cells.is_in(odd.filter(with_value(odd).is_null()).implode()))
+        cells = cells.replace(BOOLEANS)
+        numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() or _all_like_thousands(cells):
+        return _spelt(with_value(cells), delimiter, hint).alias(cells.name)
+    return numbers
+
+
+def stray_words(cells: pl.Series) -> pl.Series:
+    """Which cells hold something that is neither a finite number nor a sign for no value."""
+    plain = cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    stray = ~plain & cells.is_not_null()
+    if not stray.any():
+        return stray
+    odd = with_value(cells.filter(stray).unique()).drop_nulls()
+    words = odd.filter(~_split(odd)["valid"] & ~odd.is_in(list(BOOLEANS)))
+    return stray & cells.is_in(words.implode())
 
 
 def is_number(cells: pl.Series) -> pl.Series:
     return _split(cells)["valid"]
 
 
+def are_gaps(words: pl.Series, numbers: int) -> bool:
+    """Whether these cells, among so many numbers, stand for missing values.
+
+    One with a digit, such as 12k, more likely is a number that is misspelt.
+    """
+    misspelt = words.str.contains("^[^#]*[0-9]").sum()  # #DIV/0! is a word
+    few = len(words) <= max(2, MAX_WORD_SHARE * numbers) or words.n_unique() == 1
+    return numbers > 0 and few and misspelt <= MAX_MISSPELT_SHARE * numbers
+
+
 def _all_like_thousands(cells: pl.Series) -> bool:
-    dotted = cells.filter(cells.str.contains(".", literal=True))
-    return len(dotted) > 0 and dotted.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").all()
+    for part in (cells.head(100), cells):
+        dotted = part.filter(part.str.contains(".", literal=True))
+        if not dotted.str.contains(LIKE_THOUSANDS).all():
+            return False
+    return len(dotted) > 0
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:

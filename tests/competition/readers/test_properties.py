@@ -4,8 +4,8 @@ import csv
 import io
 from contextlib import suppress
 from datetime import datetime
+from unittest.mock import patch
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -40,16 +40,53 @@ def test_what_is_written_is_read_back(read, table, delimiter, order, windows):
     assert read(text.getvalue(), COLUMNS).rows() == table
 
 
-@examples
-@given(rows("ab 1", least=2), st.data())
-def test_a_stray_quote_never_merges_or_drops_rows(read, table, data):
-    cells = [["" if cell is None else str(cell) for cell in row] for row in table]
-    first = data.draw(st.integers(0, len(table) - 2))
-    cells[first][1] = '"' + cells[first][1]
-    if last := data.draw(st.none() | st.integers(first + 1, len(table) - 1)):
-        cells[last][1] += '6"'
-    with pytest.raises(InputError, match=f"line {first + 2}: a quote"):
-        read("\n".join(",".join(row) for row in [NAMES, *cells]), COLUMNS)
+CELLS = [
+    "",
+    " ",
+    "a",
+    "id",
+    "1",
+    "2.5",
+    "1.200",
+    "NA",
+    "inf",
+    'x"',
+    '"',
+    '""',
+    '"a,\nb"',
+    '"1"',
+    "é",
+]
+
+
+@settings(examples, max_examples=300)
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), max_size=3),
+    st.sampled_from(["", "", "\n", "\n\n", "1,2\n", "1,2,3,4\n1,2\n", "1,2,3,\n", ",,\n"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_polars_and_the_careful_reader_agree(read, table, odd, end):
+    columns = [Column("id", "text", empty=True), Column("x", "number", empty=True)]
+    lines = ["id,x,z", *["a,1,b"] * 100, *map(",".join, table)]
+    text = ("\n".join(lines) + "\n" + odd).replace("\n", end)
+
+    def result():
+        try:
+            return read(text, columns, lines=True, extra=True).rows()
+        except InputError as error:
+            return str(error)
+
+    with patch("competition.readers.delimited.read_regular", return_value=None):
+        careful = result()
+    with patch("competition.readers.fast_csv.BLOCK", 61):
+        assert result() == careful
+
+
+def test_regular_csv_is_left_to_polars(read):
+    text = 'id,body\n1,"a,""b""\nc"\n2,\n3,d\n\n'
+    with patch("competition.readers.delimited.to_frame", side_effect=AssertionError):
+        rows = read(text, COLUMNS[:2], lines=True).rows()
+    assert rows == [("1", 'a,"b"\nc', 2), ("2", "", 4), ("3", "d", 5)]
 
 
 @examples

@@ -85,8 +85,8 @@ def test_an_inch_mark_in_an_unquoted_field_stays(read):
     assert table["title"].to_list() == ['26" wheels', '29" wheels']
 
 
-def test_text_guarded_against_spreadsheets_is_read_as_itself(read):
-    assert read(HEADER + "1,'=1+1,'tis new,,,1\n").row(0)[1:3] == ("=1+1", "'tis new")
+def test_a_leading_apostrophe_is_kept(read):
+    assert read(HEADER + "1,'=1+1,'tis new,,,1\n").row(0)[1:3] == ("'=1+1", "'tis new")
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,6 @@ def test_text_guarded_against_spreadsheets_is_read_as_itself(read):
         ('1,a,b,,,1\n2,"a,b,,,0\n3,a,b,,,1\n', "line 3: a quoted field is never closed"),
         ('1,"Best" bike,b,,,1\n', "line 2: a quoted field is not properly closed"),
         ('1,"a,b,,,1\n2,a,"b",,,0\n', "line 2: a quoted field is not properly closed"),
-        ('1,"a,b,5,,1\n2,Trek 26",b,6,,0\n', "line 2: a quote opens title and is not closed until"),
-        ('1,a,"b, c,5,,1\n2,a,b,,,0\n\n3,a,26",6,,0\n', "not closed until line 5"),
         ('1,"a,b,,,1\n2,a,26",,,0\n', "line 2: the header has 6 fields and this row has 5"),
         ("1,a,b, c,,,1\n", "line 2: the header has 6 fields and this row has 7"),
         ("1,a,b,,,1\n2,a,b", "line 3: the header has 6 fields and this row has 3"),
@@ -128,14 +126,8 @@ def test_a_fault_is_told_with_its_file_line_and_cause(refusal, rows, expected):
         "a,1,2,3\n4,5,6",
     ],
 )
-def test_a_real_body_of_several_lines_is_not_taken_for_rows(read, body):
+def test_a_real_body_of_several_lines_is_read_as_written(read, body):
     assert read(saved([NAMES, ["100", "a", body, "5", "", "1"]]))["body"].to_list() == [body]
-
-
-def test_merged_rows_are_noticed_where_only_the_id_tells(read, refusal):
-    columns = [Column("id", "id"), Column("text", "text")]
-    assert "merge rows" in refusal('id,text\n11,"old\n12,size 26"\n', columns)
-    assert len(read('id,text\n11,"old\n12, or so"\n', columns)) == 1
 
 
 def test_rows_sorted_above_the_header_are_not_taken_for_a_title(refusal):
@@ -198,47 +190,13 @@ ANY_ADS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        'id,title,body,posted,sold\n1,t,"good bike,20220105,1\n2,x,wheels 26",20220106,0\n',
-        'id,title,body,price,sold\n1,t,"good bike,POA,1\n2,x,wheels 26",5,0\n',
-        'id,title,body,price,sold\n1,t,"good bike,POA,1\n2,x,so called new",5,0\n',
-        'id,title,body,sold\n1001,t,"good bike,1\nabc,x,wheels 26",0\n',
-        'id,title,body\n1001,t,"good bike\nabc,x,wheels 26"\n',
-        'id,title,body\ngiant-tcr,t,"good bike\ntrek,x,wheels 26"\nscott,a,b\n',
-        'id,sold,title,body\n1, 1, t,"good bike\n2, 0, x, wheels 26"\n',
-    ],
-)
-def test_a_stray_quote_is_noticed_among_odd_cells(refusal, text):
-    assert "line 2: a quote opens body" in refusal(text, ANY_ADS)
-
-
-@pytest.mark.parametrize("width", [3, 4])
-@pytest.mark.parametrize(
-    "body",
-    [
-        "Frame 54cm,\n2019,carbon,as new",
-        "Hi all,\n12,500 new,now 8000",
-        "Light, fast\n2019, carbon, size 54",
-    ],
-)
-def test_a_body_whose_last_line_starts_like_a_row(read, body, width):
-    rows = [["id", "title", "body", "sold"], ["101", "t", body, "1"]]
-    assert read(saved(row[:width] for row in rows), ANY_ADS)["body"].to_list() == [body]
-
-
-def test_a_first_line_that_would_leave_the_id_empty_is_no_row(read):
-    assert len(read('title,body,id\nt,"Lights, bag,\nGears,9-speed: 11-27",5\n', ANY_ADS)) == 1
-
-
-def test_the_remedy_for_a_body_that_is_taken_for_rows_works(read, refusal):
-    text = 'id,title,body,sold\n1,t,"Gears,1\n2,3,4{}",0\n'
-    assert "line break just inside its closing quote" in refusal(text.format(""), ANY_ADS)
-    assert len(read(text.format("\n"), ANY_ADS)) == 1
-    text = 'body,id,sold\n"{}Gears,2,1\n3",1,0\n'
-    assert "line break just inside its opening quote" in refusal(text.format(""), ANY_ADS)
-    assert len(read(text.format("\n"), ANY_ADS)) == 1
+def test_a_field_that_may_hide_rows_is_read_as_written_with_a_note(read, caplog):
+    table = read('id,body,sold\n1,a,0\n2,"good bike,1\n3,wheels 26",0\n', ANY_ADS)
+    assert table["body"].to_list() == ["a", "good bike,1\n3,wheels 26"]
+    assert "line 3: the quoted body runs over lines that look like rows" in caplog.text
+    caplog.clear()
+    read('id,body,sold\n1,"Light, fast\nred, too",0\n', ANY_ADS)
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("rows", ["1,a, b,\n2,c,d\n", "2,c,d\n1,a, b,\n", "1,a,b,\n2,c,d,e\n"])
@@ -250,3 +208,62 @@ def test_without_a_near_name_the_columns_are_listed(refusal):
     fold = [Column("id", "id"), Column("fold", "number")]
     assert "missing. The columns are 'id', 'train_5'." in refusal("id,train_5\n1,2\n", fold)
     assert "The nearest name is 'cv_fold_number'" in refusal("id,cv_fold_number\n1,2\n", fold)
+
+
+def test_names_that_differ_only_by_case_are_two_columns(read):
+    columns = [Column("T", "number"), Column("t", "number")]
+    assert read("t,T\n1,2\n", columns).row(0) == (2, 1)
+
+
+def test_a_repeated_id_is_refused_before_the_rest_of_a_long_file_is_read(refusal):
+    assert "line 3: duplicate id" in refusal(HEADER + "1,a,b,,,1\n" * 5000 + '"')
+
+
+def test_tsv_may_hold_quote_marks_as_text(read):
+    columns = [Column("id", "id"), Column("body", "text")]
+    rows = [("1", '"Best" bike'), ("2", '"ever')]
+    assert read('id\tbody\n1\t"Best" bike\n2\t"ever\n', columns).rows() == rows
+    escaped = 'id\tbody\n"1"\t"\\"Best\\" bike"\n"2"\t"\\"ever"\n'
+    assert read(escaped, columns).rows() == rows
+
+
+SALES = [
+    Column("id", "id", required=False),
+    Column("shop", "category", empty=True),
+    Column("size", "number", empty=True),
+    Column("y", "number"),
+]
+SALES_ROWS = "".join(f"{n},s{n % 2},{n + 1},{n % 3}\n" for n in range(6))
+
+
+@pytest.mark.parametrize(
+    "total",
+    ["Total,,21,6", "Grand Total,,,6", ",TOTAL:,21,6", "Summe,,21,6", "Average,,3.5,1", ",,21,6"],
+)
+def test_a_spreadsheets_total_is_refused_by_its_line(refusal, total):
+    assert "line 8: this is a spreadsheet's total" in refusal(
+        f"id,shop,size,y\n{SALES_ROWS}{total}\n", SALES
+    )
+
+
+def test_a_row_that_merely_says_total_or_holds_a_sum_is_data(read):
+    for last in ("6,Total,4,1", "6,,21,1", "6,s1,21,6"):
+        assert len(read(f"id,shop,size,y\n{SALES_ROWS}{last}\n", SALES)) == 7
+
+
+@pytest.mark.parametrize(
+    "words", [["inf"], ["-Infinity", "inf"], ["unknown", "#DIV/0!"], ["ask"] * 30]
+)
+def test_a_few_words_among_numbers_are_gaps_in_a_feature_only(read, refusal, caplog, words):
+    text = "\n".join(["size", *map(str, range(40)), "NA", *words])
+    sizes = read(text, [Column("size", "number", empty=True)])["size"]
+    assert sizes.to_list() == [*range(40), None, *[None] * len(words)]
+    assert "line 43: size" in caplog.text
+    assert "such cell" in caplog.text
+    assert "line 42: size" in refusal(text.replace("NA\n", ""), [Column("size", "number")])
+
+
+@pytest.mark.parametrize("words", [["12k"], list("abcdef")])
+def test_misspelt_numbers_and_many_words_are_refused(refusal, words):
+    text = "\n".join(["size", *map(str, range(40)), *words])
+    assert "line 42: size" in refusal(text, [Column("size", "number", empty=True)])

@@ -72,6 +72,8 @@ def test_the_column_settles_the_order_of_day_and_month():
         (["€ 1.200,-", "5,- €", "2.950"], ";", [1200, 5, 2950]),
         (["0,123", "1\xa0200,000", "1,5E+03"], ";", [0.123, 1200, 1500]),
         (["(5)", "−5", "-$5", "$-5", "+5", "50%", "1'200"], ",", [-5, -5, -5, -5, 5, 0.5, 1200]),
+        (["1e-310", "5e-324", "TRUE", "false"], ",", [1e-310, 5e-324, 1, 0]),
+        (["1,5E-310", "2"], ";", [1.5e-310, 2]),
         (["NA", "nan", "#N/A", " ", "1e3"], ",", [None, None, None, None, 1000]),
     ],
 )
@@ -98,7 +100,6 @@ def test_spellings_of_numbers(cells, delimiter, numbers):
         ("number", ["1,2,3"], "not a number"),
         ("number", ["10-20"], "not a number"),
         ("number", ["--5"], "not a number"),
-        ("number", ["1e999"], "not a finite"),
         ("label", ["1", "0.5"], "not a label"),
         ("id", ["1e5", "9,99917E+15"], "spreadsheet"),
     ],

@@ -1,0 +1,142 @@
+"""Tables that are not CSV: Parquet, JSON Lines and Excel."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time
+from typing import Any
+
+import polars as pl
+
+from competition.readers.archives import Source
+from competition.readers.columns import LINE, Column
+from competition.readers.csv_records import read_lines
+from competition.readers.delimited import Opened, read_rows
+from competition.readers.frames import raw_frame
+from competition.readers.header import HEADER_LINES, Header, find_header, locate
+from competition.readers.raw import RawTable
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+# Numbers stay as they are written, so that a long id keeps its digits.
+JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+    with source.open() as stream:
+        content = stream.read()
+    try:
+        frame = pl.read_parquet(content)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(
+            f"{source.label} cannot be read as Parquet ({error}). Download or write it again."
+        ) from error
+    return raw_frame(frame, columns, source.label, extra, first=1)
+
+
+def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+    """One object a line, or one array of objects. A key that a row lacks is an empty cell."""
+    with source.open() as stream:
+        array = re.search(rb"^[^{]*\[", stream.read(1000)) is not None
+    cells: dict[str, list[str | None]] = {}
+    lines: list[int] = []
+    unit = "row" if array else "line"
+    for number, row in _json_values(source, encoding, array):
+        if not isinstance(row, dict):
+            raise InputError(
+                f'{source.label}, {unit} {number}: a row must be an object, like {{"id": 1}}.'
+            )
+        for name, value in row.items():
+            column = cells.setdefault(name, [])
+            column += [None] * (len(lines) - len(column))
+            column.append(_json_text(value))
+        lines.append(number)
+    if not lines:
+        raise InputError(f"{source.label} is empty: it has no rows.")
+    texts = [pl.Series(c + [None] * (len(lines) - len(c)), dtype=pl.String) for c in cells.values()]
+    positions = locate(list(cells), columns, source.label, extra)
+    named = {name: texts[at].str.replace_all("\r\n?", "\n") for name, at in positions.items()}
+    return RawTable(source.label, pl.DataFrame({**named, LINE: lines}), unit=unit)
+
+
+def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[int, Any]]:
+    number = 1
+    try:
+        if array:
+            with source.open() as stream:
+                content = stream.read()
+            yield from enumerate(JSON.decode(content.decode(encoding).lstrip("\ufeff")), 1)
+            return
+        for number, line in enumerate(read_lines(source, encoding), 1):
+            if line.strip():
+                yield number, JSON.decode(line.rstrip())
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{source.label}, line {number + error.lineno - 1}: this is not valid JSON "
+            f"({error.msg}). Write one object a line, or one array of objects."
+        ) from error
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{source.label} is not {encoding.upper()} text. Save it in UTF-8, or name its "
+            "encoding with --encoding."
+        ) from error
+    except RecursionError as error:
+        raise InputError(f"{source.label}, line {number}: the JSON is nested too deep.") from error
+
+
+def _json_text(value: Any) -> str | None:
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        value = ", ".join(value)
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    # Half of an emoji, as at the end of a text that was cut short, is not Unicode.
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+    """The first worksheet that holds anything."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with source.open() as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        book = CalamineWorkbook.from_filelike(content)
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = [sheet for sheet in every if sheet.end]
+        values = sheets[0].to_python(skip_empty_area=False) if sheets else []
+    except CalamineError as error:
+        raise InputError(
+            f"{source.label} cannot be read as a workbook ({error}). Save it again, or as CSV."
+        ) from error
+    if len(sheets) > 1:
+        log.warning("%s has several sheets. The first, %r, is read.", source.label, sheets[0].name)
+    rows = [list(row) for row in zip(*map(_excel_texts, zip(*values, strict=True)), strict=True)]
+    text = io.StringIO()
+    head = ([cell.replace("\n", " ") for cell in row] for row in rows[:HEADER_LINES])
+    csv.writer(text, lineterminator="\n").writerows(head)
+    lines = text.getvalue().split("\n")
+    line = find_header(lines, columns, source.label, ",").line
+    records = enumerate(rows[line:], line + 1)
+    table = Opened(lines[: line - 1], Header(line, ",", rows[line - 1]), ",", records)
+    return replace(read_rows(table, source.label, columns, extra), unit="row")
+
+
+def _excel_texts(column: Sequence[object]) -> list[str]:
+    """A worksheet stores every number as a float, and midnight as a date."""
+    timed = any(isinstance(cell, datetime) for cell in column)
+
+    def text(cell: object) -> str:
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+            return str(int(cell))
+        if isinstance(cell, float) and abs(cell) >= 1e15:  # its last digits are lost
+            return f"{cell:.16E}"
+        if timed and type(cell) is date:
+            cell = datetime.combine(cell, time())
+        return str(cell).replace("\r\n", "\n").replace("\r", "\n")
+
+    return list(map(text, column))

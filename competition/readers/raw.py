@@ -1,0 +1,36 @@
+"""A table before it is typed, from whatever source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from competition.readers.columns import LINE, Column, SiblingTable, type_columns
+from competition.readers.totals import find_total
+from models.errors import InputError
+
+
+@dataclass(frozen=True)
+class RawTable:
+    label: str  # its name in messages
+    cells: pl.DataFrame  # with LINE. Text, or of the types that the source gives them.
+    delimiter: str = ","  # a hint at the decimal mark
+    unit: str = "line"  # what LINE counts
+
+    def place(self, row: int) -> str:
+        return f"{self.label}, {self.unit} {self.cells[LINE][row]}"
+
+    def columns(self) -> list[pl.Series]:
+        """Without LINE."""
+        return [column for column in self.cells if column.name != LINE]
+
+    def refuse_total(self) -> None:
+        if (row := find_total(pl.DataFrame(self.columns()))) is not None:
+            raise InputError(
+                f"{self.place(row)}: this is a spreadsheet's total, and not a row of data. "
+                "Remove it."
+            )
+
+    def typed(self, columns: Sequence[Column], beside: SiblingTable | None = None) -> pl.DataFrame:
+        self.refuse_total()
+        return type_columns(self.cells, columns, self.place, self.delimiter, beside)
