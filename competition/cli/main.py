@@ -2,15 +2,36 @@
 
 import io
 import logging
-import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from competition.cli import commands
-from competition.cli.output import note
+from competition.cli.output import note, reserve_stdout, results_only
 from models.errors import InputError
+
+COMMANDS = {
+    "From a contest's files to a submission": "init cv submission check models",
+    "Compare and combine runs": "leaderboard compare blend report folds add",
+    "Kaggle": "download upload",
+    "Practice and class contests": "split score standings",
+    "The Xbox and bike contests": "recommend appraise study features clusters collect label",
+}
+
+
+class GroupedByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), self.commands[name].get_short_help_str(100))
+                        for name in names.split()
+                    ]
+                )
 
 
 class Notes(logging.Handler):
@@ -18,29 +39,49 @@ class Notes(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.said: set[str] = set()
+        self.seen: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.said:
-            self.said.add(message)
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
             note(message)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"podium {version('podium-kit')}")
+        raise typer.Exit
+
+
+def _podium(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """From a contest's files to a checked submission. Start with: podium auto CONTEST.zip"""
 
 
 def build() -> typer.Typer:
     app = typer.Typer(
-        help="From a contest's files to a checked submission. Start with: podium submission xbox",
+        cls=GroupedByJob,
+        callback=_podium,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    for name in " ".join(COMMANDS.values()).split():
+        app.command(name)(results_only(import_module(f"competition.cli.commands.{name}").command))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is ours alone
+        reserve_stdout()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("podium")

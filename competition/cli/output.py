@@ -2,12 +2,40 @@
 
 import json
 import math
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, TextIO
+
+from competition.core.display import format_score
 
 # Controls that move the cursor, start an escape sequence or reverse the line.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_RESULTS: ContextVar[TextIO] = ContextVar("results")
+
+
+def reserve_stdout() -> None:
+    """Keep standard output for `sys.stdout`. C code and child processes get standard error."""
+    if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+        sys.stdout.flush()
+        sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
+        os.dup2(2, 1)
+
+
+def results_only(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, during which only the `say` functions reach `sys.stdout`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        _RESULTS.set(sys.stdout)
+        with redirect_stdout(sys.stderr):
+            command(**arguments)
+
+    return run
 
 
 def plain(text: object) -> str:
@@ -15,7 +43,7 @@ def plain(text: object) -> str:
 
 
 def say(text: object = "") -> None:
-    print(plain(text))
+    print(plain(text), file=_RESULTS.get(sys.stdout))
 
 
 def note(text: object) -> None:
@@ -23,25 +51,25 @@ def note(text: object) -> None:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(_without_nan(value), indent=2, default=str))
+    say(json.dumps(_without_nan(value), indent=2, default=str))
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns. Floats get four decimals, and numbers stand to the right."""
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], like: float = 1) -> None:
+    """Aligned columns. Numbers stand to the right, with the decimals of the score `like`."""
     values = [list(row) for row in rows]
-    lines = [list(header), *([_cell(value) for value in row] for row in values)]
+    lines = [list(header), *([_cell(value, like) for value in row] for row in values)]
     for column in range(len(header)):
         width = max(len(line[column]) for line in lines)
         numeric = any(isinstance(row[column], int | float) for row in values)
         for line in lines:
             line[column] = line[column].rjust(width) if numeric else line[column].ljust(width)
     for line in lines:
-        print("  ".join(line).rstrip())
+        say("  ".join(line).rstrip())
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, like: float) -> str:
     if isinstance(value, float):
-        return "-" if math.isnan(value) else f"{value:.4f}"
+        return format_score(value, like)
     return "" if value is None else " ".join(plain(value).split())
 
 

@@ -30,9 +30,9 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Enter predictions made elsewhere, on the folds of `podium folds`, as a run.
+    """Store predictions made elsewhere as a run.
 
-    A prediction is a probability, or item ids with spaces between, best first.
+    They must be out-of-fold predictions on the folds of `podium folds`.
     """
     from competition.api.runs import add
 

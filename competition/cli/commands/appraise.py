@@ -29,7 +29,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Give a draft ad's chance, what moves it, and similar past ads."""
+    """Predict whether a draft ad will sell, and say why."""
     from competition.api.contests import appraise
 
     inputs = Inputs(contest, data, encoding)

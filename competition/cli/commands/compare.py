@@ -19,7 +19,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Compare two runs row by row: the difference, its interval, and where each wins."""
+    """Test whether one run is better than another, and where."""
     from competition.api.results import compare
     from competition.results.groups import setting
     from competition.results.leaderboard import doubts

@@ -1,7 +1,11 @@
+from typing import Annotated
+
+from typer import Option
+
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
-from competition.cli.scores import run_json, say_run
+from competition.cli.scores import run_json, say_ranked, say_run
 
 
 def command(
@@ -17,16 +21,18 @@ def command(
     scheduler: options.Scheduler = None,
     runs: options.Runs = "",
     encoding: options.Encoding = "utf-8",
+    by_fold: Annotated[
+        bool, Option("--by-fold", help="With several runs, also show each one's folds and slices.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
-    """Cross-validate models, and keep each as a run.
+    """Cross-validate models, and store each as a run.
 
     --set KEY=A,B runs each value, and several such keys make a grid.
     """
     from competition.api.runs import cv_grid
 
-    results: list[object] = []
-    for run in cv_grid(
+    made = cv_grid(
         Inputs(contest, data, encoding),
         models or [],
         options.parse_settings(settings),
@@ -37,11 +43,14 @@ def command(
         jobs=jobs,
         scheduler=scheduler,
         runs=runs,
-    ):
-        if not json:
-            if results:
-                say()
-            say_run(run.info)
-        results.append(run_json(run.info))
+    )
+    infos = [run.info for run in made]
     if json:
-        say_json(results[0] if len(results) == 1 else results)
+        say_json(run_json(infos[0]) if len(infos) == 1 else [run_json(info) for info in infos])
+    elif len(infos) == 1:
+        say_run(infos[0])
+    else:
+        for info in infos if by_fold else []:
+            say_run(info)
+            say()
+        say_ranked(infos)

@@ -19,7 +19,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Build the report's features, and print their sizes."""
+    """Build the published report's features, and print their sizes."""
     from competition.api.contests import feature_matrices
 
     built = feature_matrices(Inputs(contest, data, encoding), out=out, force=force)

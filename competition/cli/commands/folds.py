@@ -14,7 +14,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Write the folds of `podium cv` as a table, for a model made elsewhere."""
+    """Write the cross-validation folds, for a model made elsewhere."""
     from competition.api.runs import write_folds
 
     inputs = Inputs(contest, data, encoding)

@@ -19,7 +19,7 @@ def command(
     encoding: Encoding = "utf-8",
     json: Json = False,
 ) -> None:
-    """Draft DIR/contest.toml from a contest's files."""
+    """Describe a contest's files in a contest.toml that you can edit."""
     from competition.api.files import init
 
     made = init(folder, target=target, id=key, encoding=encoding)

@@ -28,7 +28,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Turn polled ads into a training file: was each taken down by its deadline?"""
+    """Turn polled ads into a training file. The label says if an ad was taken down in time."""
     from competition.api.contests import label
 
     inputs = Inputs(contest, encoding=encoding)

@@ -16,7 +16,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Rank the kept runs, and say which gaps are more than noise."""
+    """Rank the stored runs, and say which gaps are significant."""
     from competition.api.results import leaderboards
 
     inputs = Inputs(contest, data, encoding)

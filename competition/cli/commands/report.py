@@ -12,7 +12,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Write the leaderboard, blends, drift and worst misses as one HTML page."""
+    """Write the leaderboard and an error analysis as one HTML page."""
     from competition.api.results import report
 
     made = report(Inputs(contest, data, encoding), out, runs=runs, force=force)

@@ -28,7 +28,10 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Score a submission against answers, or against their public part if they have one."""
+    """Score a submission against known answers.
+
+    If the answers have a public and a private part, the public one is scored.
+    """
     from competition.api.hosts import score
 
     result = score(Inputs(contest, data, encoding), file, answers, private=private, name=name)

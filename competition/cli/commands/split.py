@@ -23,7 +23,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Turn labelled data into a practice contest, with public and private answers."""
+    """Turn labelled data into a practice contest."""
     from competition.api import hosts
 
     shares = {"test_share": test_share, "public_share": public_share}

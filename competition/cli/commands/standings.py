@@ -17,7 +17,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Show a practice contest's leaderboard, which `podium score --name` fills."""
+    """Show a practice contest's leaderboard. `podium score --name` fills it."""
     from competition.api.hosts import standings
 
     found = standings(Inputs(contest, encoding=encoding), answers, private=private)

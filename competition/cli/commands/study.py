@@ -32,7 +32,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Run the report's experiments. Continues where it was interrupted."""
+    """Repeat the published report's experiments. Continues where it was interrupted."""
     from competition.api.contests import study
 
     if every and sample:

@@ -13,7 +13,7 @@ def command(
     model: options.ModelName = None,
     settings: options.Settings = None,
     run: Annotated[
-        str | None, Option("--run", help="Write a kept run's predictions, without fitting.")
+        str | None, Option("--run", help="Write a stored run's predictions, without fitting.")
     ] = None,
     out: options.Out = None,
     seed: options.Seed = 0,

@@ -28,7 +28,7 @@ def command(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Check a submission, send it to Kaggle, and record its public score."""
+    """Check and upload a submission, and record its public score."""
     from competition.api.hosts import upload
 
     inputs = Inputs(contest, data, encoding)
