@@ -10,10 +10,10 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
-from features.search.products import encode, series
 from models.catalog import Catalog
 from models.predictions import Array
 from models.search.matrices import shares, tally
+from models.search.products import encode, series
 
 log = logging.getLogger("podium")
 
