@@ -1,11 +1,11 @@
 """Every built-in model by name."""
 
-from models import ads, search
+from models import ads, search, tabular
 from models.base import Model
 from models.entry import Entry
 from models.errors import unknown
 
-MODELS: dict[str, Entry] = search.MODELS | ads.MODELS
+MODELS: dict[str, Entry] = tabular.MODELS | search.MODELS | ads.MODELS
 
 
 def models_for(task: str) -> dict[str, Entry]:

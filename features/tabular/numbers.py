@@ -1,0 +1,91 @@
+"""Number columns made safe for float32, and scaled for models that need it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+MAX_SAMPLE = 50_000  # rows that are enough to estimate a column's quantiles
+
+
+def sample(values: Array, size: int = MAX_SAMPLE) -> Array:
+    """At most `size` of the rows, the same ones each time."""
+    if len(values) <= size:
+        return values
+    return values[np.sort(np.random.default_rng(0).choice(len(values), size, replace=False))]
+
+
+def known(column: Array) -> Array:
+    """A sample of a column's finite values, or one zero if it has none."""
+    values = sample(column[np.isfinite(column)])
+    return values if len(values) else np.zeros(1, column.dtype)
+
+
+class Narrowing:
+    """Casts a column to float32, moved and rescaled only if the cast would lose its detail."""
+
+    def __init__(self, column: Array) -> None:
+        values = known(column)
+        size = (
+            float(np.quantile(np.abs(values[values != 0]), 0.5, method="lower"))
+            if values.any()
+            else 1
+        )
+        self.exponent = 0 if 1e-4 < size < 1e9 else int(np.frexp(size)[1])
+        low, middle, high = np.quantile(self._rescale(values), [0.05, 0.5, 0.95])
+        self.centre = middle if abs(middle) > 1e3 * (high - low) > 0 else 0.0
+
+    def _rescale(self, column: Array) -> Array:
+        with np.errstate(over="ignore"):
+            scaled: Array = np.clip(np.ldexp(column, -self.exponent), -1e15, 1e15)
+        return scaled
+
+    def transform(self, column: Array) -> Array:
+        narrow: Array = (self._rescale(column) - self.centre).astype(np.float32)
+        narrow[~np.isfinite(column)] = np.nan
+        return narrow
+
+
+class RobustScaling:
+    """Columns with mean 0, variance 1 and no gaps, whose outliers are drawn in by asinh.
+
+    A gap becomes the median, and a column that has gaps gains a 0/1 column that marks them.
+    """
+
+    def __init__(self, table: Array) -> None:
+        table = sample(table)
+        self.gappy = np.flatnonzero(np.isnan(table).any(axis=0))
+        self.median, self.spread = np.ones((2, table.shape[1]), np.float32)
+        for at, column in enumerate(table.T):
+            values = known(column)
+            self.median[at] = np.median(values)
+            away = np.abs(values - self.median[at])
+            self.spread[at] = max(2 * np.median(away[away > 0]), 1e-15) if away.any() else 1
+        squashed = self._squash(table)
+        self.mean, deviation = squashed.mean(axis=0), squashed.std(axis=0)
+        # The floor keeps a rare value from becoming a huge one.
+        self.deviation = np.maximum(deviation, 0.15)
+
+    def _squash(self, table: Array) -> Array:
+        squashed: Array = table - self.median
+        squashed /= self.spread
+        np.arcsinh(squashed, out=squashed)
+        np.clip(squashed, -6, 6, out=squashed)
+        squashed[np.isnan(squashed)] = 0
+        return squashed
+
+    def transform(self, table: Array) -> Array:
+        scaled = self._squash(table)
+        scaled -= self.mean
+        scaled /= self.deviation
+        return np.hstack([scaled, np.isnan(table[:, self.gappy])]) if len(self.gappy) else scaled
+
+
+def quantile_knots(column: Array, bins: int) -> Array:
+    """The distinct edges of at most `bins` bins of about equal size."""
+    values = known(column)
+    distinct = np.unique(values)
+    if len(distinct) <= bins + 1:
+        return distinct
+    return np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))

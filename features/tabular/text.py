@@ -1,0 +1,93 @@
+"""Tf-idf of words and of character n-grams, in any script."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.preprocessing import normalize
+
+from features.tabular.numbers import Array
+
+# Chinese and Japanese have no spaces, so each of their characters is a token. So is each
+# punctuation mark, which carries style.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"
+BUCKETS = 2**22
+MAX_TOKENS = 3_000_000  # in a column; beyond it, each text is cut to its share
+MAX_CHARACTER_TOKENS = 1_000_000  # beyond it, character n-grams take too much memory
+MAX_TERMS = 100_000
+
+
+class TfIdf:
+    """Two blocks for a text column: word 1- and 2-grams, and character 2- to 5-grams of words.
+
+    Terms that occur in only one text are dropped. Each block's rows have length 1.
+    """
+
+    def fit_transform(self, texts: pl.Series) -> list[sparse.csr_array]:
+        lengths = texts.cast(pl.String).str.count_matches(TOKEN).fill_null(0).to_numpy()
+        self.limit = max(int(lengths.max(initial=0)), 1000)
+        while self.limit > 16 and np.minimum(lengths, self.limit).sum() > MAX_TOKENS:
+            self.limit = self.limit * 4 // 5
+        self.characters = np.minimum(lengths, self.limit).sum() <= MAX_CHARACTER_TOKENS
+        blocks = self._counts(texts)
+        self.terms: list[Array] = []
+        self.idf: list[Array] = []
+        for block in blocks:
+            frequency = np.bincount(block.indices, minlength=1)
+            terms = np.flatnonzero(frequency > 1)
+            terms = np.sort(terms[np.argsort(-frequency[terms], kind="stable")[:MAX_TERMS]])
+            self.terms.append(terms)
+            self.idf.append(1 + np.log((1 + len(texts)) / (1 + frequency[terms])))
+        return self._weigh(blocks)
+
+    def transform(self, texts: pl.Series) -> list[sparse.csr_array]:
+        return self._weigh(self._counts(texts))
+
+    def _weigh(self, blocks: list[sparse.csr_array]) -> list[sparse.csr_array]:
+        weighted = []
+        for block, terms, idf in zip(blocks, self.terms, self.idf, strict=True):
+            if len(terms):
+                block = block[:, terms]
+                block.data = (1 + np.log(block.data)) * idf.astype(np.float32)[block.indices]
+                weighted.append(normalize(block, copy=False))
+        return weighted
+
+    def _counts(self, texts: pl.Series) -> list[sparse.csr_array]:
+        texts = texts.cast(pl.String).fill_null("").str.normalize("NFKC")
+        lists = texts.str.extract_all(TOKEN).list.head(self.limit)
+        lengths = lists.list.len().to_numpy()
+        row = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
+        tokens = lists.filter(lengths > 0).explode()
+        # Strings are handled once for each distinct token, and the rest is arithmetic.
+        vocabulary = tokens.unique().sort().to_list()
+        token = (tokens.rank("dense") - 1).to_numpy().astype(np.int32)
+        if not vocabulary:
+            return [_tally(row, token, len(texts), BUCKETS)] * (1 + int(self.characters))
+        word = _hash([token.lower()] for token in vocabulary).indices[token].astype(np.int64)
+        follows = row[1:] == row[:-1]
+        bigram = (word[:-1] * 1_000_003 + word[1:] + 1)[follows] % BUCKETS
+        terms = np.append(word, bigram).astype(np.int32)
+        blocks = [_tally(np.append(row, row[1:][follows]), terms, len(texts), BUCKETS)]
+        if self.characters:
+            grams = _hash(_character_grams(token) for token in vocabulary)
+            blocks.append(_tally(row, token, len(texts), len(vocabulary)) @ grams)
+            blocks[-1].sort_indices()
+        return blocks
+
+
+def _character_grams(token: str) -> list[str]:
+    padded = f" {token[:40]} "
+    return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
+
+
+def _hash(documents: Iterable[list[str]]) -> sparse.csr_array:
+    hasher = FeatureHasher(BUCKETS, input_type="string", dtype=np.float32, alternate_sign=False)
+    return sparse.csr_array(hasher.transform(documents))
+
+
+def _tally(rows: Array, columns: Array, height: int, width: int) -> sparse.csr_array:
+    ones = np.ones(len(rows), np.float32)
+    return sparse.csr_array((ones, (rows, columns)), shape=(height, width))

@@ -1,0 +1,166 @@
+"""A multilayer perceptron on piecewise-linear encodings of the numbers."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from scipy.special import softmax
+
+from features.tabular.numbers import RobustScaling, quantile_knots
+from models.params import param
+from models.predictions import Array
+from models.tabular.base import TabularModel, Training
+from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.network import Network
+from models.tabular.target import Classes
+
+MAX_BINS = 600  # over all columns
+MAX_ROWS_SEEN = 6_000_000  # over all epochs
+BAGGED_ROWS = 3_000
+
+
+class Expansion:
+    """Adds ramps between each number's quantiles, and one-hot codes, a batch at a time."""
+
+    def __init__(self, dense: Dense, bins: int) -> None:
+        self.scaling = RobustScaling(dense.values)
+        compact, numbers = self.compact(dense), dense.values.shape[1]
+        first_code = compact.shape[1] - dense.codes.shape[1]
+        bins = min(bins, MAX_BINS // max(numbers, 1))
+        # Each input is clip((column - centre) / half width), so one operation makes them all.
+        ramps = [(at, 0.0, 1.0, 6.0) for at in range(first_code)]
+        for at in range(numbers if bins > 1 else 0):
+            knots = quantile_knots(compact[:, at], bins).tolist()
+            if len(knots) > 2:
+                ramps += [(at, (a + b) / 2, 1 / max(b - a, 1e-6), 0.5) for a, b in pairwise(knots)]
+        self.first_level = len(ramps)
+        for at in range(first_code, compact.shape[1]):
+            ramps += [(at, level, 1.0, 1.0) for level in np.unique(compact[:, at])]
+        columns, self.centres, self.slopes, self.limits = (
+            np.array(ramps, np.float32).reshape(-1, 4).T.copy()
+        )
+        self.columns = columns.astype(int)
+
+    def compact(self, dense: Dense) -> Array:
+        blocks = [self.scaling.transform(dense.values), dense.codes]
+        return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+
+    def expand(self, compact: Array) -> Array:
+        inputs: Array = np.take(compact, self.columns, axis=1)
+        inputs -= self.centres
+        inputs *= self.slopes
+        np.minimum(inputs, self.limits, out=inputs)
+        np.maximum(inputs, -self.limits, out=inputs)
+        inputs[:, self.first_level :] = inputs[:, self.first_level :] == 0
+        return inputs
+
+
+@dataclass
+class MLP(TabularModel):
+    hidden_size: int = param(
+        128, "Units in each hidden layer", ge=1, le=4096, search=(32, 256), log=True
+    )
+    layers: int = param(2, "Hidden layers", ge=1, le=16, search=(1, 3))
+    learning_rate: float = param(
+        0.003, "Adam's step size", gt=0, le=1, search=(0.0005, 0.01), log=True
+    )
+    weight_decay: float = param(
+        0.05, "Decay of the weights, as in AdamW", ge=0, le=1, search=(0.003, 0.5), log=True
+    )
+    dropout: float = param(0.15, "The share of units dropped", ge=0, le=0.9, search=(0.0, 0.5))
+    epochs: int = param(60, "The most passes over the rows", ge=1)
+    patience: int = param(6, "Stop after so many epochs without gain on held-out rows", ge=1)
+    batch_size: int = param(0, "Rows in a step; 0 chooses by the number of rows", ge=0)
+    bins: int = param(24, "Piecewise-linear bins for each number", ge=0, search=(0, 32))
+    pairs: int = param(24, "The most pairs of columns to target-encode", ge=0, search=(0, 40))
+    formulas: int = param(
+        6, "The most sums, differences, products and ratios", ge=0, search=(0, 12)
+    )
+    l1: float = param(
+        0.1,
+        "Shrinkage of the first layer's weights, which drops weak inputs",
+        ge=0,
+        le=1,
+        search=(0.0, 0.2),
+    )
+
+    def _fit(self, training: Training) -> bool:
+        self.features = DenseFeatures(self.pairs, self.formulas)
+        dense = self.features.fit_transform(training)
+        self.expansion = Expansion(dense, self.bins)
+        if not len(self.expansion.columns):
+            return False
+        compact, start = self.expansion.compact(dense), self._start(dense)
+        every = np.arange(len(compact))
+        random = np.random.default_rng(training.context.seed)
+        self.log = []
+        self.networks = [
+            self._train(compact, start, split, random)
+            for split in training.holdouts(BAGGED_ROWS) or [(every, every)]
+        ]
+        return True
+
+    def _start(self, dense: Dense) -> Array:
+        """The margins to which the network adds: the text's, or else a constant."""
+        if dense.margins is not None:
+            return dense.margins.astype(np.float32)
+        constant = self.target.constant
+        margins = np.log(constant) if isinstance(self.target, Classes) else constant
+        return np.broadcast_to(margins.astype(np.float32), (len(dense.values), len(margins)))
+
+    def _train(self, compact, start, split, random) -> Network:
+        """Stop early on the held-out rows, then go on briefly with all rows."""
+        train_idx, valid_idx = split
+        widths = [len(self.expansion.columns), *[self.hidden_size] * self.layers, self.target.width]
+        network = Network(widths, self.dropout, random)
+        batch = self.batch_size or int(
+            np.clip(len(compact) // 24, 32, 256 if len(compact) < 1e5 else 1024)
+        )
+        memory = 1 - 1 / max(2 * len(compact) / batch, 2)
+
+        def epoch(rows: Array, rate: float) -> None:
+            for part in np.array_split(random.permutation(rows), -(-len(rows) // batch)):
+                outputs = network.forward(self.expansion.expand(compact[part])) + start[part]
+                network.step(self._slope(outputs, part), rate, self.weight_decay, self.l1, memory)
+
+        lowest, best_epoch, best = np.inf, 0, network.average.copy()
+        for done in range(min(self.epochs, max(MAX_ROWS_SEEN // len(compact), 2)) + 1):
+            if done:
+                epoch(train_idx, self.learning_rate)
+            loss = self.target.loss(
+                self._apply(network, compact[valid_idx], start[valid_idx]), valid_idx
+            )
+            if loss < lowest * (1 - 1e-4):
+                lowest, best_epoch, best = loss, done, network.average.copy()
+            elif done - best_epoch >= self.patience:
+                break
+        self.log.append(best_epoch)
+        network.weights[:] = network.average[:] = best
+        for _ in range(-(-best_epoch // 4)):
+            epoch(np.arange(len(compact)), self.learning_rate / 2)
+        return network
+
+    def _slope(self, outputs: Array, rows: Array) -> Array:
+        """The gradient of the mean loss at the outputs."""
+        if isinstance(self.target, Classes):
+            slope: Array = softmax(outputs, axis=1)
+            slope[np.arange(len(rows)), self.target.y[rows]] -= 1
+        else:
+            slope = outputs - self.target.y[rows].astype(np.float32)
+            slope = np.clip(slope / 0.02, -1, 1) if self.target.absolute else slope
+        return slope / len(rows)
+
+    def _apply(self, network: Network, compact: Array, start: Array) -> Array:
+        parts = np.array_split(compact, len(compact) // 4096 + 1)
+        margins: Array = start + np.vstack(
+            [network.outputs(self.expansion.expand(p)) for p in parts]
+        )
+        return softmax(margins, axis=1) if isinstance(self.target, Classes) else margins
+
+    def _estimate(self, rows: pl.DataFrame) -> Array:
+        dense = self.features.transform(rows)
+        compact, start = self.expansion.compact(dense), self._start(dense)
+        estimates = [self._apply(network, compact, start) for network in self.networks]
+        mean: Array = np.mean(estimates, axis=0, dtype=float)
+        return mean
