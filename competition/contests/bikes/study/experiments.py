@@ -7,12 +7,11 @@ from tqdm import tqdm
 
 from competition.contests.bikes import is_bikes
 from competition.contests.bikes.study.figures import draw_figures
-from competition.contests.bikes.study.trials import Sample, Trial, TrialResult, draw, run
+from competition.contests.bikes.study.top_terms import top_terms
+from competition.contests.bikes.study.trials import KERNELS, Sample, Trial, TrialResult, draw, run
 from competition.contests.figures import check_figures
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.core.dataset import Dataset
-from features.text.information_gain import information_gain, ranked_terms
-from features.text.term_vectors import document_frequency
 from models.errors import InputError, unknown
 
 # The accuracies in the report's Tables 1 and 2, on its own 600 ads.
@@ -29,7 +28,7 @@ REPORTED = {
     "svr-title-ig": 0.793,
     "svr-body-ig": 0.833,
 }
-ADS, MAX_LEAVE_ONE_OUT = 600, 1000
+ADS, MAX_LEAVE_ONE_OUT, MAX_KERNEL_ADS = 600, 1000, 2000
 COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 SHARES = (0.4, 0.6, 0.8, 1.0)
 SIZES = (1, 5, 15, 45, 150, 500, 1500, 5000)
@@ -52,12 +51,17 @@ def study(data: Dataset, plan: Plan) -> Findings:
         sample, [name for name in offered if name in (plan.models or offered)]
     )
     trials = experiments.trials()
-    results = tqdm(plan.workers.map(run, sample, trials), "study", len(trials), leave=False)
+    results = tqdm(
+        plan.workers.map(run, sample, trials), "study", len(trials), leave=False, disable=None
+    )
     experiments.outcomes = dict(zip(trials, results, strict=True))
     costs, learning, terms = experiments.costs(), experiments.learning(), experiments.terms()
     tables = [experiments.first(), costs, learning, experiments.second(), experiments.leak(), terms]
     figures = draw_figures(costs, learning, terms, plan, data) if plan.figures else []
-    return Findings([table for table in [*tables, top_terms(sample)] if table.rows], figures)
+    return Findings(
+        [table for table in [*tables, top_terms(sample), experiments.kernels()] if table.rows],
+        figures,
+    )
 
 
 class Experiments:
@@ -70,10 +74,12 @@ class Experiments:
         self.plain = [name for name in models if name not in self.pruned]
         self.learners = [name for name in self.plain if name != "random"]
         self.svms = [name for name in self.plain if name.startswith("sv")]
+        self.kernel_svms = [name for name in self.plain if name.startswith("svm")]
 
     def trials(self) -> list[Trial]:
         trials = [self._as_reported(name) for name in self.models]
         trials += [Trial(name, C=cost) for name in self.svms for cost in COSTS]
+        trials += [self._with_kernel(name, k) for name in self.kernel_svms for k in KERNELS]
         trials += [Trial(name, share=share) for name in self.learners for share in SHARES]
         for name in self.pruned:
             for shuffled in LABELS.values():
@@ -84,7 +90,7 @@ class Experiments:
     def first(self) -> ResultTable:
         rate = self.sample.y().mean()
         return ResultTable(
-            f"ResultTable 1: all terms, on {self.ads:,} ads",
+            f"Table 1: all terms, on {self.ads:,} ads",
             [self._row(self._as_reported(name), name) for name in self.plain],
             [
                 f"Always saying the commoner class scores {max(rate, 1 - rate):.3f}. An accuracy's "
@@ -103,7 +109,7 @@ class Experiments:
         note = (
             "LEAKS: the scored ads helped to choose the terms and their number. No model does so."
         )
-        return ResultTable("ResultTable 2: terms pruned by information gain", rows, [note])
+        return ResultTable("Table 2: terms pruned by information gain", rows, [note])
 
     def leak(self) -> ResultTable:
         rows: Rows = [
@@ -129,6 +135,15 @@ class Experiments:
             for cost in COSTS
         ]
         return ResultTable("The sweep of C: accuracy", rows if self.svms else [])
+
+    def kernels(self) -> ResultTable:
+        rows: Rows = [
+            {"model": name} | {k: self._accuracy(self._with_kernel(name, k)) for k in KERNELS}
+            for name in self.kernel_svms
+        ]
+        note = f"Kernels are slow, so each fit here uses at most {MAX_KERNEL_ADS:,} ads."
+        notes = [note] if self.ads > MAX_KERNEL_ADS else []
+        return ResultTable("The SVM's kernels: accuracy at C=100", rows, notes)
 
     def learning(self) -> ResultTable:
         rows: Rows = [
@@ -161,6 +176,9 @@ class Experiments:
             name, leave_one_out=name.startswith(("nb", "svr")) and self.ads <= MAX_LEAVE_ONE_OUT
         )
 
+    def _with_kernel(self, name: str, kernel: str) -> Trial:
+        return Trial(name, kernel=kernel, share=min(1.0, MAX_KERNEL_ADS / self.ads))
+
     def _sweep(self, name: str, shuffled: bool, leak: bool) -> list[Trial]:
         """Each number of terms, and last all of them."""
         every = Trial(name.removesuffix("-ig"), shuffled=shuffled)
@@ -186,23 +204,3 @@ class Experiments:
             if trial.leave_one_out
             else f"{self.sample.folds.count}-fold",
         }
-
-
-def top_terms(sample: Sample, limit: int = 10) -> ResultTable:
-    rows: Rows = []
-    y = sample.y()
-    for part, counts in sample.counts.items():
-        gains, frequency = information_gain(counts, y), document_frequency(counts)
-        positive = document_frequency(counts[y == 1])
-        rows += [
-            {
-                "text": part,
-                "term": str(sample.terms[part][at]),
-                "gain in bits": float(gains[at]),
-                "ads": int(frequency[at]),
-                "share positive": float(positive[at] / frequency[at]),
-            }
-            for at in ranked_terms(counts, y)[:limit]
-        ]
-    note = "Ranked on the whole sample, to describe it. Some are here by chance."
-    return ResultTable("The top terms by information gain", rows, [note])

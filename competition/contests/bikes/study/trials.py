@@ -26,6 +26,13 @@ from models.base import Context, kit_source
 from models.errors import InputError
 from models.predictions import Array, Probabilities
 
+KERNELS: dict[str, dict[str, Any]] = {
+    "linear": {},
+    "gaussian": {"kernel": "gaussian"},
+    "poly-2": {"kernel": "poly", "degree": 2},
+    "poly-3": {"kernel": "poly", "degree": 3},
+}
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -51,6 +58,7 @@ class Trial:
     model: str
     leave_one_out: bool = False  # leave-one-out instead of the folds
     C: float = 100.0
+    kernel: str = "linear"  # a key of KERNELS
     share: float = 1.0  # of the training rows
     terms: int = 0  # how many to keep; 0 leaves that to the model
     leak: bool = False  # rank the terms on all rows, the scored ones too
@@ -128,7 +136,7 @@ def _margins(
         return np.asarray(np.diff(bayes.predict_joint_log_proba(known))[:, 0])
     ranking_rows = np.arange(len(y)) if trial.leak else train_idx
     ranked = ranked_terms(counts[ranking_rows], y[ranking_rows])[:size] if size else None
-    fitted = replace(model, C=trial.C).fit_terms(
+    fitted = replace(model, C=trial.C, **KERNELS[trial.kernel]).fit_terms(
         counts[train_idx], y[train_idx], ranked, sample.seed
     )
     return np.asarray(fitted.margins(counts))

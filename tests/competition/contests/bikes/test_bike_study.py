@@ -17,7 +17,7 @@ SMALL = ("study", "bikes", "--sample", 40, "--folds", 2)
 
 def test_every_table_and_figure_and_then_a_resumed_run(podium, monkeypatch):
     found = podium(*SMALL, "--json").json
-    first, costs, learning, second, leak, terms, top = (t["rows"] for t in found["tables"])
+    first, costs, learning, second, leak, terms, top, kernels = (t["rows"] for t in found["tables"])
     assert {row["model"]: row["validation"] for row in first if "title" in row["model"]} == {
         "nb-title": "leave-one-out",
         "svm-title": "2-fold",
@@ -27,6 +27,10 @@ def test_every_table_and_figure_and_then_a_resumed_run(podium, monkeypatch):
     assert len(learning) == 6 * 4
     assert ["LEAKS" in row["terms chosen"] for row in second] == [False, True] * 4
     assert [row["labels"] for row in leak] == ["real"] * 4 + ["shuffled"] * 4
+    assert [list(row) for row in kernels] == [
+        ["model", "linear", "gaussian", "poly-2", "poly-3"]
+    ] * 2
+    assert found["tables"][0]["title"] == "Table 1: all terms, on 40 ads"
     assert terms[0]["terms"] == 1
     assert {row["text"] for row in top} == {"title", "body"}
     assert [Path(path).read_bytes()[:4] for path in found["figures"]] == [b"\x89PNG"] * 3
@@ -88,6 +92,15 @@ def test_the_study_measures_the_registered_model(noise, name):
         model, "slope", 1
     )
     assert cross_validate(noise, Trial(name))[0][~training] == pytest.approx(margins, abs=1e-6)
+
+
+def test_only_a_kernel_learns_an_exclusive_or():
+    titles = ["red bike", "blue frame", "red frame", "blue bike"] * 10
+    rows = {"id": range(40), "title": titles, "body": "", "sold": [1, 1, 0, 0] * 10}
+    sample = draw(from_frames("bikes", pl.DataFrame(rows)), 40, 5, 0)
+    for kernel in trials.KERNELS:
+        margins = cross_validate(sample, Trial("svm-title", kernel=kernel))[0]
+        assert ((margins > 0) == sample.y()).all() == (kernel != "linear")
 
 
 def test_a_left_out_ad_never_meets_its_own_label(noise):

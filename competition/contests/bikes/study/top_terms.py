@@ -1,0 +1,26 @@
+"""The terms that say most about the label."""
+
+from competition.contests.bikes.study.trials import Sample
+from competition.contests.study import ResultTable
+from features.text.information_gain import information_gain, ranked_terms
+from features.text.term_vectors import document_frequency
+
+
+def top_terms(sample: Sample, limit: int = 10) -> ResultTable:
+    rows: list[dict[str, object]] = []
+    y = sample.y()
+    for part, counts in sample.counts.items():
+        gains, frequency = information_gain(counts, y), document_frequency(counts)
+        positive = document_frequency(counts[y == 1])
+        rows += [
+            {
+                "text": part,
+                "term": str(sample.terms[part][at]),
+                "gain in bits": float(gains[at]),
+                "ads": int(frequency[at]),
+                "share positive": float(positive[at] / frequency[at]),
+            }
+            for at in ranked_terms(counts, y)[:limit]
+        ]
+    note = "Ranked on the whole sample, to describe it. Some are here by chance."
+    return ResultTable("The top terms by information gain", rows, [note])
