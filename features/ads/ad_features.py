@@ -8,6 +8,7 @@ import polars as pl
 from features.text.terms import STOP_WORDS
 
 LETTERS = r"[\p{L}\p{M}]{2,}"
+AMOUNT = r"(?:\br|[$€£]) ?(?:[0-9]{1,3}(?:[ ,.][0-9]{3}){1,2}|[0-9]{3,8})\b"
 SIZES = {"xs": 0, "small": 1, "medium": 2, "large": 3, "xl": 4, "xxl": 5}
 MIN_TEXTS = 15  # texts that must hold a word before it gets a column
 
@@ -18,6 +19,8 @@ def style_features(text: pl.Expr, name: str) -> dict[str, pl.Expr]:
     return {
         f"{name} length": length,
         f"{name} lines": text.str.count_matches("\n"),
+        f"{name} starts in lower case": text.str.contains(r"^\s*\p{Ll}"),
+        f"{name} brackets": text.str.count_matches("[", literal=True),
         **{f"{name} {kind}": text.str.count_matches(sign) / length for kind, sign in kinds.items()},
     }
 
@@ -32,6 +35,16 @@ def size_features(plain: pl.Expr) -> dict[str, pl.Expr]:
         "size in cm": plain.str.extract(r"\b([4-6][0-9])(?:[.,][0-9])? ?cm"),
         "size in inches": plain.str.extract(r'\b([0-9]{2})(?:[.,][0-9])? ?(?:inch|")'),
         "size by name": named.replace_strict(SIZES, default=None, return_dtype=pl.Int8),
+    }
+
+
+def depreciation_features(plain: pl.Expr, price: pl.Series) -> dict[str, pl.Expr]:
+    """Ads give no list price, but many quote one, or a model year. `price` is on a log scale."""
+    digits = pl.element().str.replace_all("[^0-9]", "").cast(pl.Float64)
+    quoted = plain.str.extract_all(AMOUNT).list.eval(digits).list.max()
+    return {
+        "quoted price against price": quoted.arcsinh() - pl.lit(price),
+        "model year": plain.str.extract(r"\b(19[5-9][0-9]|20[0-9]{2})\b"),
     }
 
 

@@ -31,6 +31,18 @@ class Ads:
     def take(self, rows: Array) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def words(self) -> sparse.csr_array:
+        return sparse.hstack([self.titles, self.bodies], "csr")
+
+    def extend(self, more: Self) -> Self:
+        return type(self)(
+            np.append(self.days, more.days),
+            np.append(self.sellers, more.sellers),
+            sparse.vstack([self.titles, more.titles], "csr"),
+            sparse.vstack([self.bodies, more.bodies], "csr"),
+            np.append(self.prices, more.prices),
+        )
+
 
 class History:
     def __init__(self, ads: Ads, outcomes: Array) -> None:
@@ -52,7 +64,7 @@ class History:
     def similar(self, ads: Ads) -> tuple[Array, Array]:
         """Other sellers' recent ads with the closest titles, padded with -1; and their cosines."""
         found = np.full((len(ads.days), SIMILAR), -1)
-        cosines, earlier = np.zeros(found.shape), self._earlier(ads)
+        closeness, earlier = np.zeros(found.shape), self._earlier(ads)
         for rows in _chunks(earlier):
             ends, sellers = earlier[rows, None], ads.sellers[rows, None]
             pool = np.arange(max(ends.min() - RECENT, 0), ends.max())
@@ -64,24 +76,28 @@ class History:
             if len(pool) > SIMILAR:
                 keys = np.partition(keys, -SIMILAR)[:, -SIMILAR:]
             keys = np.sort(keys)[:, ::-1]
-            cosines[rows, : keys.shape[1]] = (keys >> 32) / 2**20
+            closeness[rows, : keys.shape[1]] = (keys >> 32) / 2**20
             found[rows, : keys.shape[1]] = keys & (2**32 - 1)
-        return np.where(cosines > 0, found, -1), cosines
+        return np.where(closeness > 0, found, -1), closeness
 
     def similarity(self, ads: Ads, own: Array) -> Array:
         """The cosine between each ad and its `own` ones, by title or body, whichever is closer."""
-        rows, places = np.nonzero(own >= 0)
-        similarity = np.zeros(own.shape)
-        for mine, theirs in ((ads.titles, self.ads.titles), (ads.bodies, self.ads.bodies)):
-            cosines = mine[rows].multiply(theirs[own[rows, places]]).sum(axis=1)
-            similarity[rows, places] = np.maximum(similarity[rows, places], cosines)
-        return similarity
+        titles = cosines(ads.titles, self.ads.titles, own)
+        return np.asarray(np.maximum(titles, cosines(ads.bodies, self.ads.bodies, own)))
 
     def _earlier(self, ads: Ads) -> Array:
         return np.where(np.isnan(ads.days), 0, np.searchsorted(self.ads.days, ads.days))
 
     def _key(self, sellers: Array, places: Array | int) -> Array:
         return sellers.astype(np.int64) * (len(self.outcomes) + 1) + places
+
+
+def cosines(mine: sparse.csr_array, theirs: sparse.csr_array, places: Array) -> Array:
+    """Between each of my texts and theirs at its `places`. It is zero where a place is -1."""
+    rows, columns = np.nonzero(places >= 0)
+    found = np.zeros(places.shape)
+    found[rows, columns] = mine[rows].multiply(theirs[places[rows, columns]]).sum(axis=1)
+    return found
 
 
 def _chunks(earlier: Array) -> Iterator[Array]:

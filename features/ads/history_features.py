@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from features.ads.history import Ads, Array, History
+from features.ads.history import Ads, Array, History, cosines
 
 Features = dict[str, Array]
 REPOST = 0.7  # the cosine above which two texts are taken to offer the same thing
+LIKE = 0.4  # and a thing of the same kind
+MATCH = 0.6  # the same thing in two sellers' ads, by title, body and price together
 HALF_LIFE = 60  # days
 
 
@@ -17,6 +19,9 @@ def seller_features(history: History, ads: Ads) -> Features:
         "days since seller's last ad": ago[:, 0],
         "days since seller's last batch": _min(ago, ago > 0.5),
         **{f"seller's ads in {days} days": (ago < days).sum(axis=1) for days in (1, 7, 28, 90)},
+        "days since seller's oldest ad": -_min(-ago, own >= 0),
+        "seller's ads in this batch": (ago < 0.1).sum(axis=1),
+        "seller's batches in 28 days": ((np.diff(ago, prepend=0) > 0.5) & (ago < 28)).sum(axis=1),
         "price against seller's": ads.prices - _mean(_at(history.ads.prices, own)),
     }
 
@@ -25,11 +30,15 @@ def repost_features(history: History, ads: Ads) -> Features:
     own, count = history.own(ads)
     similarity = history.similarity(ads, own)
     same = similarity > REPOST
+    ago, same_price = _ago(history, ads, own), _at(history.ads.prices, own) == ads.prices[:, None]
     latest = np.where(same.any(axis=1), own[np.arange(len(own)), same.argmax(axis=1)], -1)
     return {
         "similarity to seller's ads": np.where(count > 0, similarity.max(axis=1), np.nan),
         "times posted before": same.sum(axis=1),
         "days since last posted": ads.days - _at(history.ads.days, latest),
+        **{f"times posted in {days} days": (same & (ago < days)).sum(axis=1) for days in (7, 28)},
+        "days since a like ad": _min(ago, (similarity > LIKE) & (ago > 0.5)),
+        "days since the same price": _min(ago, same_price),
         "price change": ads.prices - _at(history.ads.prices, latest),
     }
 
@@ -43,19 +52,28 @@ def outcome_features(history: History, ads: Ads, waits: Array, base_rate: float)
         "seller's known outcomes": np.isfinite(known).sum(axis=1),
         "seller's rate": _mean(known, smoothing=2),
         "seller's recent rate": _mean(known, 0.5 ** (ago / HALF_LIFE), smoothing=0.5),
+        "seller's latest rate": _mean(known, 0.5 ** np.isfinite(known).cumsum(axis=1), 0.1),
+        "seller's rate on like ads": _mean(known, history.similarity(ads, own) ** 3, 0.3),
+        "age of latest outcome": _min(ago, np.isfinite(known)),
     }
 
 
 def market_features(history: History, ads: Ads) -> Features:
-    similar, cosines = history.similar(ads)
+    similar, closeness = history.similar(ads)
     prices = _at(history.ads.prices, similar)
-    market = _mean(prices, cosines**3)
+    market = _mean(prices, closeness**3)
+    # The same title, body and price under another name is often the same seller again.
+    bodies = cosines(ads.bodies, history.ads.bodies, similar)
+    match = (closeness + bodies) / 2 + 0.2 * (prices == ads.prices[:, None])
+    ago = _ago(history, ads, similar)
     return {
+        "match with another seller's ad": match.max(axis=1),
+        "days since matching ad": _min(ago, match > MATCH),
         "price of similar ads": market,
         "price against similar ads": ads.prices - market,
-        "rank among similar prices": _mean(np.sign(ads.prices[:, None] - prices), cosines**3),
-        "similarity to closest ad": np.where(cosines[:, 0] > 0, cosines[:, 0], np.nan),
-        "days since closest ad": _ago(history, ads, similar)[:, 0],
+        "rank among similar prices": _mean(np.sign(ads.prices[:, None] - prices), closeness**3),
+        "similarity to closest ad": np.where(closeness[:, 0] > 0, closeness[:, 0], np.nan),
+        "days since closest ad": ago[:, 0],
     }
 
 

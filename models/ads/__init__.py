@@ -7,6 +7,14 @@ ENTRIES = {
         "models.ads.stack.model:Stack",
         "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
     ),
+    "ad-kernel": Entry(
+        "models.ads.kernel:AdKernel", "Kernel logistic regression on stack's features and the text"
+    ),
+    "ad-lightgbm": Entry(
+        "models.ads.gbdt:AdLightGBM",
+        "lightgbm on stack's features",
+        {"extra_trees": True, "pairs": 0, "formulas": 0},
+    ),
     "random": Entry("models.ads.random_baseline:RandomBaseline", "A seeded random guess"),
     **{
         f"nb-{text}": Entry(

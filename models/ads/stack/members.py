@@ -18,10 +18,11 @@ MAX_TREES, PATIENCE = 1500, 40
 
 @dataclass
 class Linear:
-    """Logistic regression on the words, the seller and the features' splines."""
+    """Logistic regression on the seller, the date, the features' splines and perhaps the text."""
 
     C: float
-    numeric_scale: float  # the splines' scale; the larger, the less they are regularised
+    numeric_scale: float  # the larger, the less the splines are regularised
+    text: bool
 
     def cross_val_predict(self, inputs: Matrices, y: Array, splits: Splits) -> Array:
         rows = self._rows(inputs)
@@ -39,10 +40,16 @@ class Linear:
         return np.asarray(self.model.decision_function(self._rows(inputs)))
 
     def _rows(self, inputs: Matrices) -> sparse.csr_array:
-        return sparse.hstack([inputs.words, self.numeric_scale * inputs.splines], "csr")
+        splines = self.numeric_scale * inputs.splines
+        blocks = [inputs.effects, splines]
+        if self.text:
+            # A feature may mean one thing in a first ad, and another in a dealer's.
+            masks = (inputs.returning, ~inputs.returning)
+            blocks += [inputs.text, *(sparse.diags_array(1.0 * mask) @ splines for mask in masks)]
+        return sparse.hstack(blocks, "csr")
 
     def _fitted(self, rows: sparse.csr_array, y: Array) -> LogisticRegression:
-        return LogisticRegression(C=self.C, solver="newton-cg").fit(rows, y)
+        return LogisticRegression(C=self.C, solver="newton-cg", tol=3e-4).fit(rows, y)
 
 
 @dataclass
@@ -95,6 +102,7 @@ class Trees:
             "learning_rate": 0.05,
             "min_data_in_leaf": int(np.clip(len(y) // 100, 5, 30)),
             "min_data_per_group": 10,
+            "max_bin": 63,
             "bagging_fraction": 0.8,
             "bagging_freq": 1,
             "feature_pre_filter": False,

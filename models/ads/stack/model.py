@@ -7,8 +7,10 @@ import polars as pl
 from scipy.special import expit
 
 from models.ads.base import AdModel, validation_splits
+from models.ads.encoder import AdEncoder
 from models.ads.stack.inputs import Inputs
 from models.ads.stack.members import Linear, Trees
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.stacking import fit_logistic_blend
@@ -29,13 +31,17 @@ L2 = 10.0  # toward equal weights, in units of the summed log loss
 
 @dataclass
 class Stack(AdModel):
-    C: float = param(0.25, "The linear members' inverse regularisation", gt=0)
+    C: float = param(
+        0.25, "The linear members' inverse regularisation", gt=0, search=(0.1, 0.6), log=True
+    )
     delay: float = param(28.0, "Days after posting at which an ad's outcome is known", ge=0)
     horizon: float = param(
         0.33, "How far the test rows reach past the training period, as a share of it", ge=0
     )
     trees: bool = param(True, "Blend in LightGBM")
     words: bool = param(True, "The title's and the body's words, for the linear members")
+    characters: bool = param(True, "The texts' character n-grams, for the linear members")
+    topics: bool = param(True, "The words' main SVD components, for the trees")
     columns: bool = param(True, "The contest's numbers and categories")
     style: bool = param(True, "Lengths, and shares of capitals, digits and punctuation")
     clock: bool = param(False, "Hour and weekday")
@@ -44,15 +50,24 @@ class Stack(AdModel):
     reposts: bool = param(True, "Whether the seller posted the same thing before")
     outcomes: bool = param(True, "How the seller's earlier ads ended")
     market: bool = param(True, "The first number, such as a price, against similar earlier ads")
+    depreciation: bool = param(True, "The price that the words suggest, and a quoted price or year")
+    trend: bool = param(True, "Follow the base rate over time, and predict at its latest level")
     brand: bool = param(False, "Words that tend to open a title, for the trees")
     components: bool = param(False, "The commonest words, for the trees")
     size: bool = param(False, "Frame size: centimetres, inches, or small to XXL")
 
-    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
+    def encoder(self, context: Context) -> AdEncoder:
+        """For the groups of features that are switched on."""
         groups = {name for name, value in self.parameters().items() if value is True}
-        self.inputs = Inputs(self.context, groups, self.delay, self.horizon)
+        return AdEncoder(context, groups, self.delay, self.horizon)
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        return 0.5 + len(rows) / 800
+
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
+        self.inputs = Inputs(self.encoder(self.context))
         inputs = self.inputs.fit_transform(rows, y)
-        members: list[Linear | Trees] = [Linear(self.C, 0.3), Linear(self.C, 2)]
+        members: list[Linear | Trees] = [Linear(self.C, 0.2, True), Linear(self.C, 2, False)]
         weights, self.shift = np.full(2, 0.5), 0.0
         if splits := validation_splits(rows, y, self.context, 5):
             if self.trees and inputs.table.size:

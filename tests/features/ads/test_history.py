@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from features.ads import history as module
+from features.ads.expected_price import ExpectedPrice
 from features.ads.history import Ads, History
 from features.ads.history_features import (
     market_features,
@@ -58,6 +59,19 @@ def test_outcomes_wait():
 def test_prices_are_set_against_other_sellers_earlier_ads():
     against = market_features(HISTORY, ADS)["price against similar ads"]
     np.testing.assert_allclose(against, [-1, NAN, NAN, NAN, -1, NAN, NAN, 1])
+
+
+def test_the_same_ad_under_another_name_matches():
+    features = market_features(HISTORY, ADS)
+    assert features["match with another seller's ad"][[0, 2]] == pytest.approx([1, 0], abs=1e-5)
+    assert_array_equal(features["days since matching ad"][[0, 2, 4]], [30, NAN, 10])
+
+
+def test_a_price_is_expected_from_other_sellers_ads():
+    rows = [(0, n, "carbon bike" if n % 3 else "pump", 9 if n % 3 else 3) for n in range(60)]
+    ads = made([*rows, *[(0, 60, "pump rare", 9)] * 5])
+    expected = ExpectedPrice().fit_predict(ads)
+    assert expected[[1, 0, -1]] == pytest.approx([9, 3, 4], abs=1.2)
 
 
 def test_later_ads_change_no_digit_even_past_the_window(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from features.ads.ad_features import size_features
+from features.ads.ad_features import depreciation_features, size_features
 from features.ads.splines import LinearSplines
 from features.text.information_gain import information_gain, ranked_terms
 from features.text.term_vectors import TermVectors
@@ -55,3 +55,13 @@ def test_sizes():
     texts = pl.DataFrame({"text": ["54.5 cm large", '26" wheels', "154cm tall"]})
     found = texts.select(**size_features(pl.col("text"))).cast(pl.Float64).rows()
     assert found == [(54, None, 3), (None, 26, None), (None, None, None)]
+
+
+def test_a_quoted_price_and_a_model_year():
+    texts = pl.DataFrame(
+        {"text": ["2018 model, was r20 000, now r5000", "$1,250.00 new", "gear 105"]}
+    )
+    prices = pl.Series(np.arcsinh([5000, 1250, 900]))
+    found = texts.select(**depreciation_features(pl.col("text"), prices)).cast(pl.Float64)
+    expected = [[np.log(4), 2018], [0, np.nan], [np.nan, np.nan]]
+    np.testing.assert_allclose(found.to_numpy(), expected, atol=1e-6)

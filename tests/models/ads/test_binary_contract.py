@@ -22,6 +22,11 @@ def table(rows, roles, **columns):
     return from_frames(Contest("other", "binary", "auc", roles, "stack"), frame, frame.drop("y"))
 
 
+def same(name, first, second):
+    """Dense matrix products round differently with the number of rows. The others are exact."""
+    return np.allclose(first, second, rtol=0, atol=1e-5 if name == "ad-kernel" else 0)
+
+
 def proper(values, rows):
     return values.shape == (rows,) and ((values >= 0) & (values <= 1)).all()
 
@@ -31,11 +36,23 @@ def test_a_row_has_one_answer_whatever_is_asked_with_it(name, ads, fit):
     whole = model.predict(ads.test).values
     assert proper(whole, len(ads.test))
     assert len(set(whole)) > 10
-    assert (model.predict(ads.test.reverse()).values == whole[::-1]).all()
-    assert model.predict(ads.test[7:8]).values == whole[7]
+    assert same(name, model.predict(ads.test.reverse()).values, whole[::-1])
+    assert same(name, model.predict(ads.test[7:8]).values, whole[7])
     assert len(model.predict(ads.test.clear())) == 0
     assert (pickle.loads(pickle.dumps(model)).predict(ads.test).values == whole).all()
     assert (fit(name, ads, threads=2).predict(ads.test).values == whole).all()
+
+
+@pytest.mark.parametrize("split", ["time", "random"])
+def test_no_later_ad_changes_a_prediction(name, ads, fit, split):
+    if split == "random":
+        training = np.arange(len(ads.train)) % 3 > 0
+        train, test = ads.train.filter(training), ads.train.filter(~training)
+        ads = replace(ads, train=train, labels=ads.labels.filter(training), test=test)
+        ads = replace(ads, contest=replace(ads.contest, split=split))
+    earlier = ads.test.filter(pl.col("posted") <= pl.col("posted").median())
+    whole = fit(name, ads).predict(ads.test).values[ads.test["id"].is_in(earlier["id"].to_list())]
+    assert same(name, fit(name, replace(ads, test=earlier)).predict(earlier).values, whole)
 
 
 def test_learns_a_telling_word_under_any_column_names(name, fit):

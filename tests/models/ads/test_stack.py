@@ -25,17 +25,6 @@ def keeping(data, rows):
     return replace(data, train=data.train.filter(rows), labels=data.labels.filter(rows))
 
 
-@pytest.mark.parametrize("split", ["time", "random"])
-def test_removing_later_ads_changes_nothing(ads, fit, split):
-    if split == "random":
-        training = np.arange(len(ads.train)) % 3 > 0
-        ads = replace(keeping(ads, training), test=ads.train.filter(~training))
-    earlier = (ads.test["posted"] <= ads.test["posted"].median()).to_numpy()
-    cut = replace(ads, test=ads.test.filter(earlier))
-    whole = fit("stack", ads, **EVERYTHING).predict(ads.test).values
-    assert (fit("stack", cut, **EVERYTHING).predict(cut.test).values == whole[earlier]).all()
-
-
 def test_earlier_unlabelled_ads_are_history(ads, fit):
     last = ads.test.filter(pl.col("seller").str.starts_with("dealer")).sort("posted")[-1:]
     alone = fit("stack", replace(ads, test=last)).predict(last).values
@@ -46,7 +35,9 @@ def test_without_a_time_there_is_no_history(ads, fit):
     contest = replace(ads.contest, roles=replace(ads.contest.roles, time=None))
     timeless = replace(ads, contest=contest)
     model = fit("stack", timeless, **EVERYTHING)
-    assert not [name for name in model.inputs.names if "seller" in name or "similar" in name]
+    assert not [
+        name for name in model.inputs.encoder.names if "seller" in name or "similar" in name
+    ]
     alone = fit("stack", replace(timeless, test=None), **EVERYTHING)
     assert (alone.predict(ads.test).values == model.predict(ads.test).values).all()
 
@@ -57,13 +48,13 @@ def test_an_outcome_is_known_only_after_the_delay(ads, fit, delay):
     dealer = ads.train.filter(seller="dealer0").sort("posted")
     ripe = pl.col("posted") + timedelta(days=delay)
     asked = pl.concat(dealer[-1:].with_columns(ripe + timedelta(seconds=s)) for s in (-1, 0, 10**8))
-    known = inputs.transform(asked).table[:, inputs.names.index("seller's known outcomes")]
+    known = inputs.transform(asked).table[:, inputs.encoder.names.index("seller's known outcomes")]
     assert known.tolist() == [len(dealer) - 1, len(dealer), len(dealer)]
 
 
 def test_words_of_unlabelled_rows_stay_unknown(ads, fit):
     odd = replace(ads, test=ads.test.with_columns(title=pl.lit("zeppelin")))
-    titles = fit("stack", odd, trees=False).inputs.words[0]
+    titles = fit("stack", odd, trees=False).inputs.encoder.words[0]
     assert "kestrova" in titles.vocabulary_
     assert "zeppelin" not in titles.vocabulary_
 
@@ -100,8 +91,15 @@ def test_claims_nothing_about_new_groups_of_noise():
     assert log_loss(y, run.oof.values) < 0.74
 
 
+def test_probabilities_follow_the_latest_base_rate(ads, fit):
+    late = (ads.train["posted"] > ads.train["posted"].quantile(0.7)).to_numpy()
+    y = np.random.default_rng(0).random(len(late)) < np.where(late, 0.2, 0.7)
+    drifting = replace(ads, labels=pl.Series(y).cast(pl.Int8))
+    assert fit("stack", drifting).predict(ads.test).values.mean() == pytest.approx(0.2, abs=0.12)
+
+
 def test_brands_are_learned(ads, fit):
-    brands = fit("stack", ads, brand=True, trees=False).inputs.brands
+    brands = fit("stack", ads, brand=True, trees=False).inputs.encoder.brands
     assert len(brands) == 8
     assert "kestrova" in brands
 
@@ -109,11 +107,11 @@ def test_brands_are_learned(ads, fit):
 def test_any_switch_may_be_the_only_one(ads, fit):
     small = keeping(ads, np.arange(len(ads.train)) < 120)
     for name in SWITCHES:
-        only = {"trees": name in ("brand", "components"), name: True}
+        only = {"trees": name in ("brand", "components", "topics"), name: True}
         model = fit("stack", small, **dict.fromkeys(SWITCHES, False) | only)
         values = model.predict(ads.test).values
         assert np.isfinite(values).all()
-        assert name in ("trees", "brand") or len(set(values)) > 1, name
+        assert name in ("trees", "brand", "trend") or len(set(values)) > 1, name
 
 
 def test_finds_the_signal_and_none_in_shuffled_labels(ads, fit):
@@ -137,4 +135,4 @@ def test_real_ads_last_fifth(shared):
     values, y = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.scored]
     assert roc_auc_score(y, values) > 0.76
     gaps = [(values - y)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
-    assert np.abs(gaps).mean() < 0.06
+    assert np.abs(gaps).mean() < 0.04

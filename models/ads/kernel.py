@@ -1,0 +1,132 @@
+"""Kernel logistic regression: an ad fares as similar ones did, above all the seller's own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit, logit
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from models.ads.base import AdModel
+from models.ads.stack.inputs import Inputs, Matrices
+from models.ads.stack.model import Stack
+from models.base import Context
+from models.params import param
+from models.predictions import Array
+
+TEXT_COMPONENTS = 128
+BATCH_ROWS = 256
+NEWTON_STEPS = 5
+MAX_LEVELS = 50  # of one category
+TREND, TREND_DAYS = 0.05, 120  # the variance of the base rate's drift, and how long a drift lasts
+MISSING_RANK = -0.3  # apart from the ranks, which run from 0 to 1
+
+
+@dataclass(frozen=True)
+class Points:
+    ranks: Array  # of the numeric features, and one-hot categories
+    text: Array  # at unit length
+    sellers: Array  # -1 if unknown
+    days: Array
+
+    def take(self, rows: Array | slice) -> "Points":
+        return Points(self.ranks[rows], self.text[rows], self.sellers[rows], self.days[rows])
+
+
+@dataclass
+class AdKernel(AdModel):
+    """The weights of the kernel's parts are prior variances of the log odds."""
+
+    numbers: float = param(0.6, "Weight of similar numbers", ge=0, search=(0.2, 1.5), log=True)
+    text: float = param(0.4, "Weight of similar text", ge=0, search=(0.1, 1.5), log=True)
+    seller: float = param(0.7, "Weight of the same seller", ge=0, search=(0.2, 2.5), log=True)
+    gamma: float = param(0.15, "Scale of the RBF kernel", gt=0, search=(0.04, 0.4), log=True)
+    days: float = param(90.0, "How long a seller's habits last", gt=0, search=(30, 300), log=True)
+    max_rows: int = param(9000, "Train on so many of the latest rows", ge=2, le=30_000)
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        return len(rows) / 1_500 + (min(len(rows), self.max_rows) / 4_000) ** 2
+
+    def _fit(self, rows: pl.DataFrame, y: Array) -> None:
+        self.inputs = Inputs(Stack(topics=False).encoder(self.context))
+        inputs = self.inputs.fit_transform(rows, y)
+        self.sorted = [np.sort(column[~np.isnan(column)]) for column in self._numbers(inputs).T]
+        self.components = randomized_svd(
+            inputs.text.astype(np.float32),
+            TEXT_COMPONENTS,
+            n_iter=1,
+            random_state=self.context.seed,
+        )[2]
+        latest = np.argsort(inputs.ads.days, kind="stable")[-self.max_rows :]
+        self.points = self._points(inputs).take(latest)
+        kernel = np.empty((len(latest), len(latest)), np.float32)
+        for batch in _batches(len(latest)):
+            kernel[batch] = self._kernel(self.points.take(batch))
+        self.dual = _solve(kernel, y[latest], logit(self.base_rate))
+
+    def _predict(self, rows: pl.DataFrame) -> Array:
+        points = self._points(self.inputs.transform(rows))
+        margins = [self._kernel(points.take(batch)) @ self.dual for batch in _batches(len(rows))]
+        return np.asarray(expit(logit(self.base_rate) + np.concatenate(margins)))
+
+    def _numbers(self, inputs: Matrices) -> Array:
+        return inputs.table[:, : len(self.inputs.encoder.names)]
+
+    def _points(self, inputs: Matrices) -> Points:
+        ranks = map(_ranks, self._numbers(inputs).T, self.sorted)
+        codes = inputs.table[:, len(self.sorted) :].T
+        one_hot = [
+            column[:, None] == np.arange(min(len(levels), MAX_LEVELS))
+            for column, levels in zip(codes, self.inputs.common.values(), strict=True)
+        ]
+        return Points(
+            np.column_stack([np.zeros(len(inputs.table)), *ranks, *one_hot]).astype(np.float32),
+            normalize(inputs.text @ self.components.T).astype(np.float32),
+            inputs.ads.sellers,
+            np.nan_to_num(inputs.ads.days),
+        )
+
+    def _kernel(self, new: Points) -> Array:
+        """Between these ads and the training ones."""
+        known = self.points
+        text = new.text @ known.text.T
+        kernel: Array = rbf_kernel(new.ranks, known.ranks, self.gamma) * (1 + text / 2)
+        kernel *= self.numbers
+        kernel += self.text * text * (1 + text * text)
+        # A later ad counts as posted on the last training day, so the latest base rate holds.
+        days = np.minimum(new.days, known.days.max())
+        kernel += TREND * np.exp(
+            -np.abs(days[:, None] - known.days).astype(np.float32) / TREND_DAYS
+        )
+        at = np.nonzero((new.sellers[:, None] == known.sellers) & (known.sellers >= 0))
+        recent = np.exp(-np.abs(new.days[at[0]] - known.days[at[1]]) / self.days)
+        kernel[at] += self.seller * (1 + recent * (1 + text[at]))
+        return kernel
+
+
+def _solve(kernel: Array, y: Array, offset: float) -> Array:
+    """The dual coefficients, by Newton's method with conjugate gradients."""
+
+    def times(vector: Array) -> Array:
+        return np.asarray(kernel @ vector.astype(np.float32), float)
+
+    dual = np.zeros(len(y))
+    for _ in range(NEWTON_STEPS):
+        proba = expit(offset + times(dual)).clip(1e-6, 1 - 1e-6)
+        # The step solves (I + W K) step = y - proba - dual. Scaling by sqrt(W) makes it symmetric.
+        root = np.sqrt(proba * (1 - proba))
+        system = LinearOperator(kernel.shape, lambda v, r=root: v + r * times(r * v), dtype=float)
+        dual += root * cg(system, (y - proba - dual) / root, rtol=0.01, maxiter=100)[0]
+    return dual
+
+
+def _ranks(values: Array, known: Array) -> Array:
+    places = np.searchsorted(known, values) + np.searchsorted(known, values, side="right")
+    return np.where(np.isnan(values), MISSING_RANK, places / (2 * max(len(known), 1)))
+
+
+def _batches(rows: int) -> list[slice]:
+    return [slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS)]
