@@ -7,7 +7,8 @@ import numpy as np
 from competition import load
 from competition.api.runs import cv
 from competition.cli.output import note, say_table
-from competition.core.metrics import find_metric, resampled_weights, standard_error
+from competition.core.bootstrap import resampled_weights, standard_error
+from competition.core.metrics import find_metric
 
 VARIANTS: dict[str, dict[str, object]] = {
     "whole model": {},

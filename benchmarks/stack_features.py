@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from competition.core.metrics import BINARY, resampled_weights, standard_error
+from competition.core.bootstrap import resampled_weights, standard_error
+from competition.core.metrics import METRICS
 from competition.data.load import load
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
@@ -18,7 +19,7 @@ def main(folder: str) -> None:
     switches = {name: on for name, on in default.model.parameters().items() if isinstance(on, bool)}
     specs = [make_spec(data.contest, None, {name: not on}) for name, on in switches.items()]
     scorers = (
-        BINARY["auc"].scorer(data.labels[folds.scored], run.oof)
+        METRICS["auc"].scorer(data.labels[folds.scored], run.oof)
         for run in evaluate(data, [default, *specs], folds)
     )
     masks = [1.0 * (folds.of_row[folds.scored] == fold) for fold in range(folds.count)]

@@ -67,6 +67,7 @@ class Model(ABC):
     """A method. Its dataclass fields, made with `param`, are its parameters."""
 
     uses_loss: ClassVar[bool] = False  # if not, a change of metric needs no new fit
+    reusable: ClassVar[bool] = True  # whether `source` covers all that its predictions depend on
 
     @abstractmethod
     def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:

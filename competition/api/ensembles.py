@@ -47,14 +47,10 @@ def blend_submission(
         check_target(out, dataset.files, force, store)
         if untested:
             raise InputError(f"Cannot write {out}: there are no test predictions of {untested}.")
-    run = blending.blend(dataset, group, method or _default(weights), weights, seed, store)
+    run = blending.blend(dataset, group, method, weights, store)
     if untested:
         log.warning("No submission: no test predictions of %s.", untested)
     return Blended(run, None if untested else write_submission(dataset, run, out, store, force))
-
-
-def _default(weights: Weights) -> str:
-    return "greedy" if weights is None else "mean"
 
 
 def _submission_files(names: Sequence[str]) -> list[Path]:

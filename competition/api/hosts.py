@@ -8,7 +8,6 @@ from typing import Any
 from competition.api.inputs import Data, RunsFolder, as_path, inputs_of, stored_runs
 from competition.core.atomic import as_file
 from competition.data.answers import open_answers
-from competition.data.config import FileContest
 from competition.hosts.kaggle.client import find_client
 from competition.hosts.kaggle.download import Downloaded, download_files
 from competition.hosts.kaggle.upload import Uploaded, upload_file
@@ -23,7 +22,7 @@ def download(data: Data) -> Downloaded:
     inputs = inputs_of(data)
     contest = inputs.contest
     client = find_client(contest)
-    usual = contest.path.parent if isinstance(contest, FileContest) else Path("data", contest.name)
+    usual = contest.data or Path("data", contest.name)
     log.info("Downloading %s …", client.name)
     return download_files(client, as_path(inputs.data or usual))
 
@@ -42,7 +41,7 @@ def split(
     """Write the labelled rows as a practice contest."""
     inputs = inputs_of(data)
     contest = inputs.contest
-    if isinstance(contest, FileContest):  # the test and sample files are yet to be made
+    if contest.path:  # the test and sample files are yet to be made
         contest = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
     dataset = replace(inputs, source=contest).dataset
     return split_contest(dataset, out, split, test_share, public_share, seed, inputs.encoding)

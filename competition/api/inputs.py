@@ -29,7 +29,7 @@ class Inputs:
 
     source: "str | Path | Contest | Dataset"
     data: Path | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
 
     @cached_property
     def contest(self) -> "Contest":

@@ -165,4 +165,4 @@ def add(
         oof_file = stack.enter_context(as_file(oof))
         test_file = None if test is None else stack.enter_context(as_file(test))
         label = (name or "").strip() or oof_file.stem
-        return add_run(dataset, parts, label, oof_file, test_file, store, inputs.encoding)
+        return add_run(dataset, parts, label, oof_file, test_file, store)

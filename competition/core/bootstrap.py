@@ -1,14 +1,37 @@
-"""Several runs scored on the same resamples of users or sellers, so that differences are paired."""
+"""The noise of scores, from resamples of whole groups, such as users."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-import polars as pl
-from scipy.special import stdtrit
 
-from competition.core.metrics import Metric, resampled_weights, standard_error
+from competition.core.metrics import Metric
+from competition.core.validation import Validation
 from models.predictions import Array, Predictions
+
+RESAMPLES = 300
+MANY_ROWS = 200_000  # from here the error is tiny, and a fifth of the resamples estimates it
+
+
+def resampled_weights(groups: Array) -> Iterator[Array]:
+    """Bootstrap weights for rows, drawing whole groups. The same groups give the same draws."""
+    distinct, group = np.unique(groups, return_inverse=True)
+    for counts in _draws(len(distinct), RESAMPLES if len(groups) < MANY_ROWS else RESAMPLES // 5):
+        yield counts[group].astype(float)
+
+
+@lru_cache(maxsize=6)  # the runs of one contest all ask for the same few sizes
+def _draws(size: int, count: int) -> list[Array]:
+    random = np.random.default_rng(0)
+    draws = (random.integers(size, size=size) for _ in range(count))
+    return [np.bincount(drawn, minlength=size).astype(np.uint8) for drawn in draws]
+
+
+def standard_error(scores: Array) -> float:
+    """The spread of a score over resamples, leaving out those in which it is undefined."""
+    scores = scores[~np.isnan(scores)]
+    return float(scores.std(ddof=1)) if len(scores) > 1 else np.nan
 
 
 @dataclass(frozen=True)
@@ -20,50 +43,68 @@ class Estimate:
     high: float
 
     @property
-    def beyond_noise(self) -> bool:
+    def significant(self) -> bool:
         return self.low > 0 or self.high < 0
 
 
 class PairedBootstrap:
-    def __init__(self, metric: Metric, rows: pl.DataFrame, oofs: Sequence[Predictions]) -> None:
-        self.sign, self._groups = metric.sign, rows["group"].to_numpy()
-        self._freedom = rows["group"].n_unique() - 1
-        self._scorers = [metric.scorer(rows["label"], oof) for oof in oofs]
-        self.scores = self._score(np.ones(len(rows)))
+    """Several runs scored on the same resamples, on all of their rows or on those `at`."""
+
+    def __init__(
+        self,
+        metric: Metric,
+        validation: Validation,
+        oofs: Sequence[Predictions],
+        at: Array | None = None,
+    ) -> None:
+        decided = [metric.decide_oof(validation, oof) for oof in oofs]
+        if at is not None:
+            validation, decided = validation.take(at), [oof.take(at) for oof in decided]
+        self.metric, self._groups = metric, validation.groups
+        self._scorers = [metric.scorer(validation.y, oof, validation.fold) for oof in decided]
+        self.scores = self._score(np.ones(len(self._groups)))
         self._draws = np.array([self._score(drawn) for drawn in resampled_weights(self._groups)])
 
+    def standard_error(self, run: int) -> float:
+        return standard_error(self._draws[:, run])
+
     def interval(self, run: int) -> Estimate:
-        found = self._estimate(self.scores[run], self._draws[:, run], 1)
-        # No metric goes below 0, and those that should be high end at 1.
-        high = min(found.high, 1.0) if self.sign > 0 else found.high
-        return Estimate(found.value, max(found.low, 0.0), high)
+        found, (low, high) = (
+            self._estimate(self.scores[run], self._draws[:, run]),
+            self.metric.bounds,
+        )
+        return Estimate(found.value, max(found.low, low), min(found.high, high))
 
     def difference(self, first: int, second: int, comparisons: int = 1) -> Estimate:
         """First minus second. The interval widens with the `comparisons` it was picked from."""
         draws = self._draws[:, first] - self._draws[:, second]
         return self._estimate(self.scores[first] - self.scores[second], draws, comparisons)
 
-    def best(self, among: Sequence[int]) -> int:
-        return among[int(np.argmax(self.sign * self.scores[list(among)]))]
+    def best(self, among: Sequence[int], scores: Array | None = None) -> int:
+        signed = self.metric.sign * (self.scores if scores is None else scores)[list(among)]
+        return among[int(np.argmax(np.nan_to_num(signed, nan=-np.inf)))]
 
-    def worth_of_best(self, among: Sequence[int]) -> float:
-        """What picking the best of these runs scores on rows that took no part in the picking.
+    def selection_adjusted_score(self, among: Sequence[int]) -> float:
+        """The best score, corrected for picking the best of these runs.
 
         Each resample picks a run, and the groups that it left out say how far that run is behind
         the overall best. Both are scored on the same rows, which keeps the estimate steady.
         """
-        top, among, behind = self.best(among), list(among), []
+        top, sign, behind = self.best(among), self.metric.sign, []
         for drawn, scores in zip(resampled_weights(self._groups), self._draws, strict=True):
-            picked, rest = among[int(np.argmax(self.sign * scores[among]))], 1.0 * (drawn == 0)
+            picked, rest = self.best(among, scores), 1.0 * (drawn == 0)
             behind.append(
                 0 if picked == top else self._scorers[top](rest) - self._scorers[picked](rest)
             )
         defined = [gap for gap in behind if not np.isnan(gap)] or [0]
-        return float(self.scores[top] - self.sign * max(self.sign * np.mean(defined), 0))
+        return float(self.scores[top] - sign * max(sign * np.mean(defined), 0))
 
     def _score(self, weights: Array) -> Array:
         return np.array([scorer(weights) for scorer in self._scorers])
 
-    def _estimate(self, value: float, draws: Array, comparisons: int) -> Estimate:
-        margin = stdtrit(self._freedom, 1 - 0.025 / comparisons) * standard_error(draws)
+    def _estimate(self, value: float, draws: Array, comparisons: int = 1) -> Estimate:
+        from scipy.special import stdtrit
+
+        dof = len(np.unique(self._groups)) - 1
+        margin = stdtrit(dof, 1 - 0.025 / comparisons) * standard_error(draws)
         return Estimate(float(value), float(value - margin), float(value + margin))

@@ -1,8 +1,9 @@
 """What describes a contest. `xbox` and `bikes` are two values of it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, fields
+from pathlib import Path
 
+from competition.core.metrics import Metric, find_metric
 from models.roles import Roles
 
 
@@ -21,22 +22,44 @@ class CatalogFormat:
     released: str = "releaseDate"
 
 
+# The keys of contest.toml that name the catalog's elements, and the fields that they set.
+CATALOG_KEYS = {f"catalog_{f.name}": f.name for f in fields(CatalogFormat) if f.name != "files"}
+
+
 @dataclass(frozen=True)
 class Contest:
     name: str
-    task: Literal["ranking", "binary"]
+    task: str
     metric: str
     roles: Roles
     model: str  # the default one
     split: str = "random"  # the default one; random is used where its column is absent
     k: int = 5
+    positive: str | None = None  # the label that counts as 1
+    classes: tuple[str, ...] = ()  # in their order, where that is not the usual one
     optional: frozenset[str] = frozenset()  # columns that the files may lack
     train: str = "train.csv"
     test: str = "test.csv"
     sample: str = "sample_submission.csv"
+    encoding: str = "utf-8"
     catalog: CatalogFormat | None = None
     kaggle: str | None = None  # the contest's name in Kaggle's addresses
-    references: dict[str, float] = field(default_factory=dict)  # published, on other rows
-    demo: str | None = None  # "module:function" that writes a generated contest into a folder
-    study: str | None = None  # "module:function" that runs a report's experiments
-    feature_sets: str | None = None  # "module:function" that gives a report's features
+
+    # A user's contest
+    path: Path | None = None  # its contest.toml, if it has one
+    data: Path | None = None  # its folder or zip
+    keys: tuple[str, ...] = ()  # those that were set, and not left to their defaults
+    features: str | None = None  # "FILE.py:function"
+    own_metric: Metric | None = None
+
+    # A built-in contest names these as "module:function", so that they load only when needed.
+    demo: str | None = None  # writes a generated contest into a folder
+    study: str | None = None  # runs a report's experiments
+    feature_sets: str | None = None  # gives a report's features
+    references: str | None = None  # gives the published scores that go with a Dataset
+    portfolio: str | None = None  # what `auto` tries, in place of the task's
+
+    def find_metric(self, name: str | None = None) -> Metric:
+        """The contest's metric, or another by name."""
+        name, own = name or self.metric, self.own_metric
+        return own if own and own.name == name else find_metric(name)

@@ -2,22 +2,27 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.submission_format import SubmissionFormat, layout_of
+from competition.core.copies import find_copies, join_groups
 from models.base import Context
 from models.catalog import Catalog
 from models.errors import InputError
 from models.predictions import Array, positions
+from models.roles import ROW
+
+# Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
+OPTIONAL_ROLES = ("dates", "other_targets")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Dataset:
     """Columns are typed by role, under the names that the contest gives them.
 
@@ -28,13 +33,26 @@ class Dataset:
 
     contest: Contest  # its roles name only the columns that are present
     train: pl.DataFrame  # without the target
-    labels: pl.Series  # String item ids, or Int8 zeros and ones
+    labels: pl.Series  # class codes, numbers (an Array of them for several targets), or item ids
     test: pl.DataFrame | None = None
     catalog: Catalog | None = None
-    sample: pl.DataFrame | None = None  # the sample submission's first rows, as text
+    sample: pl.DataFrame | None = None  # the sample submission, as text
     files: tuple[Path, ...] = ()  # what it was read from, which no output may replace
     demo: bool = False
     path: Path | None = None  # the folder or zip; None for frames
+    classes: tuple[str, ...] = ()  # what the class codes stand for, as the training file spells it
+    test_ids: pl.Series | None = None  # where the test rows have an id and the training rows none
+    # With a user's own features: their name, and the data without them.
+    features: str | None = None
+    base: "Dataset | None" = None
+
+    def __repr__(self) -> str:
+        contest, test = self.contest, 0 if self.test is None else len(self.test)
+        return (
+            f"<{contest.name}: {contest.task} of {', '.join(contest.roles.targets)} by "
+            f"{contest.metric}; {len(self.train):,} training and {test:,} test rows; "
+            f"columns {', '.join(self.train.drop(ROW).columns)}>"
+        )
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:
@@ -43,32 +61,64 @@ class Dataset:
             )
         return self.test
 
+    def ids(self, test: bool = False) -> pl.Series:
+        """The rows' ids or, as `row`, their numbers from 0."""
+        rows, column = self.test_rows() if test else self.train, self.contest.roles.id
+        if column:
+            return rows[column]
+        if test and self.test_ids is not None:
+            return self.test_ids
+        return pl.Series("row", np.arange(len(rows)))
+
+    def default_split(self) -> str:
+        """The contest's own split, or the random one if its column is absent."""
+        split = self.contest.split
+        return split if getattr(self.contest.roles, split, None) else "random"
+
     def context(
-        self, training: Array | None = None, seed: int = 0, threads: int = 1, progress: bool = False
+        self,
+        training: Array | None = None,
+        seed: int = 0,
+        threads: int = 1,
+        progress: bool = False,
+        split: str | None = None,
     ) -> Context:
         """What a model may read when it is trained on the masked rows, or on all of them."""
         held_out = self.train.clear() if training is None else self.train.filter(~training)
-        unlabelled = held_out if self.test is None else pl.concat([held_out, self.test])
-        contest = self.contest
+        contest, split = self.contest, split or self.default_split()
+        groups = self.fold_groups(split)
+        if groups is not None:  # by ROW, which has gaps in a sample of the rows
+            rows = self.train[ROW].to_numpy()
+            groups, in_order = np.zeros(rows.max() + 1, dtype=np.int64), groups
+            groups[rows] = in_order
         return Context(
             contest.roles,
-            unlabelled,
+            held_out if self.test is None else pl.concat([held_out, self.test]),
             self.catalog,
             contest.k,
             seed,
             threads,
             progress,
-            contest.task,
-            split=contest.split,
+            task=contest.task,
+            classes=self.classes,
+            loss=contest.find_metric().loss,
+            split=split,
+            row_groups=groups,
+            cache=self._cache,
         )
 
-    @property
-    def layout(self) -> SubmissionFormat:
-        return layout_of(self.contest, self.sample)
+    @cached_property
+    def _cache(self) -> dict[Any, Any]:
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_cache"}
 
     @cached_property
     def groups(self) -> Array:
-        """A number from 0 for each training row's user or seller. A row with none stands alone."""
+        """A number from 0 for each training row's group. A row with none stands alone."""
+        if self.base:
+            return self.base.groups
         if self.contest.roles.group is None:
             return np.arange(len(self.train))
         names = self.train[self.contest.roles.group]
@@ -78,11 +128,37 @@ class Dataset:
         return groups
 
     @cached_property
+    def copies(self) -> Array | None:
+        data = self.base or self
+        return find_copies(data.train, data.test, data.contest.roles)
+
+    def fold_groups(self, split: str) -> Array | None:
+        """A number that rows share if they must share a fold of this split. None if none must."""
+        if split == "group":
+            return self.groups if self.copies is None else join_groups(self.groups, self.copies)
+        return self.copies if split == "random" else None
+
+    @property
     def fingerprint(self) -> str:
+        """Equal for data whose runs can be compared: with a user's own features or without."""
+        return (self.base or self).content
+
+    @cached_property
+    def content(self) -> str:
         """Changes with the typed content, and not with how the files were saved."""
         contest = self.contest
-        digest = hashlib.sha256(repr((contest.task, contest.k, contest.roles)).encode())
-        tables = [self.train, self.labels.to_frame("label"), self.test]
+        roles = ", ".join(
+            f"{role}={names!r}"
+            for role, names in asdict(contest.roles).items()
+            if names or role not in OPTIONAL_ROLES
+        )
+        digest = hashlib.sha256(f"({contest.task!r}, {contest.k}, Roles({roles}))".encode())
+        if len(self.classes) > 2:
+            digest.update(repr(self.classes).encode())
+        labels = self.labels.to_frame("label")
+        if contest.roles.other_targets:
+            labels = pl.DataFrame(self.labels.to_numpy(), orient="row")
+        tables = [self.train, labels, self.test]
         if self.catalog is not None:
             tables += [self.catalog.products, self.catalog.details]
         for table in tables:

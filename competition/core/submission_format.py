@@ -1,71 +1,42 @@
-"""The shape of a contest's submission, as its sample shows it."""
+"""The shape of a contest's submission, and the cells of a file that claims to have it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from competition.core.contest import Contest
-from competition.readers.archives import Source
-from competition.readers.table import Column, read_header, read_table
 from models.errors import InputError
-
-SAMPLE_ROWS = 50
-SPELLINGS = (("0", "1"), ("false", "true"), ("no", "yes"))
 
 
 @dataclass(frozen=True)
 class SubmissionFormat:
     header: tuple[str, ...]
     id: str | None
-    value: str  # the predicted column
-    labels: tuple[str, str] | None = None  # no and yes, where the host wants them and not chances
+    columns: tuple[str, ...]  # the predicted ones, in the order of the classes or the targets
+    form: str  # what they hold, in a word of the task's own, such as "label"
+    numeric: bool = True  # whether they hold numbers
+    names: tuple[str, ...] = ()  # the classes or the targets
+    labels: tuple[str, ...] = ()  # the classes, as the host spells them
+    k: int = 1  # the most answers in a row
+    minimum: float | None = None  # the lowest value that the host takes
 
 
-def read_sample(contest: Contest, source: Path | Source, encoding: str = "utf-8") -> pl.DataFrame:
-    """The sample submission's first rows, as text."""
-    names = filter(None, (contest.roles.id, contest.roles.target))
-    header = read_header(source, [Column(name, "text") for name in names], encoding=encoding)
-    if len(header) == 1 and contest.task == "ranking":  # the header says it all
-        return pl.DataFrame(schema={header[0]: pl.String})
-    columns = [Column(name, "text", empty=True) for name in header]
-    return read_table(source, columns, encoding=encoding, empty=True).head(SAMPLE_ROWS)
+@dataclass(frozen=True)
+class Cells:
+    """A column of a file, as text, with each cell's line."""
 
+    path: Path
+    text: pl.Series
+    lines: pl.Series
 
-def layout_of(contest: Contest, sample: pl.DataFrame | None = None) -> SubmissionFormat:
-    roles = contest.roles
-    if sample is None:
-        sample = pl.DataFrame(
-            schema=dict.fromkeys(filter(None, (roles.id, roles.target)), pl.String)
-        )
-    if sample.width > 1 + bool(roles.id):
-        raise InputError(
-            f"{contest.sample} has the columns {', '.join(sample.columns)}. A submission holds the "
-            "prediction, and beside it at most the contest's id column."
-        )
+    def refuse(self, wrong: pl.Series, cause: str) -> None:
+        """Raise at the first wrong cell, if any. `cause` may show the cell as {}."""
+        if wrong.any():
+            at = int(wrong.arg_true()[0])
+            shown = repr(self.text[at][:60])
+            raise InputError(f"{self.path}, line {self.lines[at]}: {cause.replace('{}', shown)}")
 
-    if not any(map(str.isalpha, "".join(sample.columns))):
-        raise InputError(
-            f"{contest.sample}, line 1: {','.join(sample.columns)[:60]!r} looks like data. "
-            "Add the header, or remove the file."
-        )
-
-    def like_an_id(name: str) -> tuple[bool, int, bool]:
-        cells = sample[name]
-        named = name.lower() == str(roles.id).lower()
-        return named, cells.n_unique(), not cells.str.contains(r"[. ]").any()
-
-    key = max(sample.columns, key=like_an_id) if sample.width == 2 else None
-    [value] = (name for name in sample.columns if name != key)
-    labels = _labels(sample[value]) if contest.metric == "accuracy" else None
-    return SubmissionFormat(tuple(sample.columns), key, value, labels)
-
-
-def _labels(cells: pl.Series) -> tuple[str, str] | None:
-    """The sample's spelling of no and yes; None if it holds probabilities."""
-    shown = set(cells.str.strip_chars()) - {""}
-    for no, yes in SPELLINGS:
-        for case in (str.lower, str.title, str.upper):
-            if shown <= {case(no), case(yes)}:
-                return case(no), case(yes)
-    return None
+    def numbers(self, remedy: str) -> pl.Series:
+        values = self.text.str.strip_chars().cast(pl.Float64, strict=False)
+        self.refuse(~values.is_finite().fill_null(False), f"{{}} is not a number. {remedy}")
+        return values

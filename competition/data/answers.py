@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,15 @@ import polars as pl
 
 from competition.core.atomic import as_file
 from competition.core.contest import Contest
-from competition.core.metrics import find_metric
-from competition.core.submission_format import SubmissionFormat, layout_of, read_sample
-from competition.data.config import FileContest
+from competition.core.submission_format import SubmissionFormat
+from competition.data.assemble import read_sample, target_columns
 from competition.data.load import find_contest
 from competition.data.submission import read_submission
 from competition.readers.archives import Source, data_folder
-from competition.readers.table import Column, read_table
+from competition.readers.table import LINE, Column, read_table
 from competition.tasks import TASKS
 from models.errors import InputError
-from models.predictions import Array, Candidates, Predictions
+from models.predictions import Array, Predictions
 
 log = logging.getLogger("podium")
 USAGE = "Usage"  # as in Kaggle's own solution files
@@ -33,8 +33,9 @@ USAGES = ("public", "private", "ignored")
 class Answers:
     path: Path
     contest: Contest
-    layout: SubmissionFormat
-    truth: pl.DataFrame
+    format: SubmissionFormat
+    ids: pl.Series | None
+    y: pl.Series
     parts: dict[str, Array]  # the rows of "public" and of "private", or else of "all"
 
     def part(self, private: bool) -> str:
@@ -47,45 +48,35 @@ class Answers:
 
     def predictions(self, file: Path) -> Predictions:
         """A submission's predictions in the order of the answers."""
-        roles, truth = self.contest.roles, self.truth
-        expected = truth[roles.id] if roles.id else len(truth)
-        labels = truth[roles.target]
-        found, _ = read_submission(file, self.contest, self.layout, expected, labels)
-        # Answers hold only some of the ids, so these signs are less sure than in `check`.
-        if isinstance(found, Candidates):
-            strange = set(found.names) - set(labels)
-            if len(strange) == len(found.names):
-                log.warning(
-                    "None of the ids in %s is among the answers. Is it the right file?", file
-                )
-            elif short := strange & set(labels.str.strip_chars_start("0")):
-                log.warning(
-                    "%s: has %r lost its leading zeros? It earns nothing.", file, min(short)
-                )
+        task, expected = TASKS[self.contest.task], len(self.y) if self.ids is None else self.ids
+        found, _ = read_submission(file, task, self.format, expected, self.y)
+        for remark in task.review_against_answers(found, self.y):
+            log.warning("%s: %s", file, remark)
         return found
 
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
         contest, rows = self.contest, self.parts[part]
-        labels, predictions = self.truth[contest.roles.target][rows], predictions.take(rows)
-        value = find_metric(contest.metric).score(labels, predictions)
+        y, predictions = self.y[rows], predictions.take(rows)
+        value = contest.find_metric().score(y, predictions)
         if math.isnan(value):
             where = self.path if part == "all" else f"The {part} part of {self.path}"
-            raise InputError(f"{where} holds only one class, so {contest.metric} is undefined.")
+            what = "class" if self.format.labels else "value"
+            raise InputError(f"{where} holds only one {what}, so {contest.metric} is undefined.")
         others = TASKS[contest.task].secondary_metrics
         return {
             "score": value,
             "metric": contest.metric,
             "rows": len(rows),
             "part": part,
-            "metrics": {name: find_metric(name).score(labels, predictions) for name in others},
+            "metrics": {name: contest.find_metric(name).score(y, predictions) for name in others},
         }
 
     @property
     def fingerprint(self) -> str:
         """Changes with the metric and the content, and not with how the file was saved."""
-        roles = self.contest.roles
-        keys = self.truth[roles.id].to_list() if roles.id and self.layout.id else None
-        labels = self.truth[roles.target].to_list()
+        keys = self.ids.to_list() if self.ids is not None and self.format.id else None
+        labels, classes = self.y.to_list(), self.format.labels
+        labels = [classes[code] for code in labels] if len(classes) > 2 else labels
         content = {
             part: sorted((keys[row] if keys else row, labels[row]) for row in rows.tolist())
             for part, rows in self.parts.items()
@@ -94,21 +85,40 @@ class Answers:
 
 
 def open_answers(
-    contest: str | Path | Contest, path: Path, encoding: str = "utf-8", data: Path | None = None
+    contest: str | Path | Contest, path: Path, encoding: str | None = None, data: Path | None = None
 ) -> Answers:
-    found = find_contest(contest)
-    roles, layout = found.roles, _layout(found, path, data, encoding)
-    columns = [
-        Column(roles.target, TASKS[found.task].target_kind),
-        Column(USAGE, "category", required=False, empty=True),
-        *([Column(roles.id, "id", unique=True)] if roles.id else []),
-    ]
-    truth = read_table(path, columns, encoding=encoding)
+    found = find_contest(contest, encoding=encoding)
+    roles, task, encoding = found.roles, TASKS[found.task], found.encoding
+    sample, train = (_find(found, name, path, data) for name in (found.sample, found.train))
+    sample_rows, targets = read_sample(found, sample) if sample else None, target_columns(found)
+    # Without an id of the contest's own, the sample's first column may be one.
+    spare = [] if sample_rows is None or sample_rows.width == 1 else sample_rows.columns[:1]
+    key = roles.id or next((name for name in spare if name not in roles.targets), None)
+    columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
+    if USAGE not in (key, *roles.targets):
+        columns.append(Column(USAGE, "category", required=False, empty=True))
+    truth = read_table(path, columns, encoding=encoding, lines=True)
+
+    def place(row: int) -> str:
+        return f"{path}, line {truth[LINE][row]}"
+
+    cells = truth[roles.target]
+    classes = task.find_classes(cells, found, None, place)
+    if classes and train:  # a submission may name a class that only the training rows have
+        cells = pl.concat([read_table(train, targets, encoding=encoding).to_series(), cells])
+    classes = task.find_classes(cells, found, sample_rows, place)
+    y = task.parse_target(truth.select(roles.targets), found, classes, place)
+    format = task.submission_format(found, classes, sample_rows)
+    ids = truth[key] if key and key in truth else None
+    return Answers(path, found, format, ids, y, _parts(truth, path))
+
+
+def _parts(truth: pl.DataFrame, path: Path) -> dict[str, Array]:
     usage = truth.get_column(USAGE, default=pl.Series(dtype=pl.String)).cast(pl.String)
     usage = usage.str.to_lowercase().fill_null("")
     # The data may have a column of that name with another meaning.
     if not usage.is_in(USAGES[:2]).any():
-        return Answers(path, found, layout, truth, {"all": np.arange(len(truth))})
+        return {"all": np.arange(len(truth))}
     if (strange := ~usage.is_in(USAGES)).any():
         row = int(strange.arg_true()[0])
         raise InputError(
@@ -118,16 +128,18 @@ def open_answers(
     parts = {name: np.flatnonzero(usage == name) for name in USAGES[:2] if (usage == name).any()}
     if "public" not in parts:
         raise InputError(f"{path} has no Public rows. Mark some, or remove the {USAGE} column.")
-    return Answers(path, found, layout, truth, parts)
+    return parts
 
 
-def _layout(contest: Contest, answers: Path, data: Path | None, encoding: str) -> SubmissionFormat:
-    """By the sample submission in the data, or else beside the answers or the contest.toml."""
+def _find(contest: Contest, name: str, answers: Path, data: Path | None) -> Source | None:
+    """One of the contest's files: in `data`, or else beside the answers or in the contest's own."""
     folders = [data_folder(data, contest.train)[0]] if data else [Source.at(answers.parent)]
-    if isinstance(contest, FileContest):
-        folders.append(Source.at(contest.path.parent))
-    sample = next(filter(None, (folder.find(contest.sample) for folder in folders)), None)
-    return layout_of(contest, read_sample(contest, sample, encoding) if sample else None)
+    if contest.data and not data:
+        with suppress(InputError):  # scoring needs no training file
+            folders.append(data_folder(contest.data, contest.train)[0])
+    if contest.data:
+        folders.append(Source.at(contest.data))
+    return next(filter(None, (folder.find(name) for folder in folders)), None)
 
 
 def score(
@@ -136,9 +148,10 @@ def score(
     answers: Any,
     *,
     private: bool = False,
-    encoding: str = "utf-8",
+    metric: object = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """The contest's metric as `score`, and the task's others. Takes paths or frames."""
     with as_file(file) as path, as_file(answers) as answers_path:
-        truth = open_answers(contest, answers_path, encoding)
+        truth = open_answers(find_contest(contest, metric, encoding), answers_path)
         return truth.score(truth.predictions(path), truth.part(private))

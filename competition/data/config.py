@@ -1,39 +1,34 @@
-"""contest.toml: another contest, described by its columns."""
+"""contest.toml: a user's contest, described by its columns."""
 
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from competition.core.contest import CatalogFormat, Contest
+from competition.core.contest import CATALOG_KEYS, CatalogFormat, Contest
+from competition.data.metric_choice import MAX_K, with_metric
 from competition.readers.archives import Source
 from competition.readers.canonical import usable_name
 from competition.readers.csv_records import read_lines
+from competition.tasks import TASKS, Task
+from competition.tasks.base import FEATURE_KEYS
 from models.errors import InputError, unknown
 from models.roles import Roles
 
 FILE_NAME = "contest.toml"
-MAX_K = 100
-LISTS = ("text", "numbers", "categories")
-# The keys that name the catalog's elements, and the fields of CatalogFormat that they set.
-ELEMENTS = {f"catalog_{f.name}": f.name for f in fields(CatalogFormat) if f.name != "files"}
-SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample")
-COMMON = ("task", "metric", "target", "id", "time", "group", *SETTINGS)
-KEYS = {
-    "binary": (*COMMON, *LISTS),
-    "ranking": (*COMMON, "query", "category", "query_time", "k", "catalog", *ELEMENTS),
+SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample", "encoding")
+COMMON = ("task", "metric", "target", "id", "time", "group", "data", "features", *SETTINGS)
+# A column plays one part, but for these pairs.
+SHARED = {
+    ("group", "categories"),
+    ("group", "category"),
+    ("id", "categories"),
+    ("id", "dates"),
+    ("id", "time"),
 }
-REQUIRED = {"binary": ("id", "target"), "ranking": ("target", "query")}
-BINARY_METRICS = ("auc", "logloss", "accuracy")
-
-
-@dataclass(frozen=True)
-class FileContest(Contest):
-    path: Path = Path(FILE_NAME)
-    keys: tuple[str, ...] = ()  # those that the file sets
 
 
 class _BadKey(Exception):
@@ -42,7 +37,7 @@ class _BadKey(Exception):
         self.key = key
 
 
-def read_contest(path: Path) -> FileContest:
+def read_contest(path: Path) -> Contest:
     try:
         text = "".join(read_lines(Source.at(path), "utf-8"))
     except InputError as error:  # TOML is UTF-8, whatever --encoding says of the tables
@@ -50,9 +45,9 @@ def read_contest(path: Path) -> FileContest:
     return parse_contest(text, path)
 
 
-def parse_contest(text: str, path: Path) -> FileContest:
+def parse_contest(text: str, path: Path) -> Contest:
     try:
-        return _contest(tomllib.loads(text), path)
+        return replace(_contest(tomllib.loads(text), path.parent, _stem(path)), path=path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Lines look like target = "sold" or '
@@ -64,52 +59,84 @@ def parse_contest(text: str, path: Path) -> FileContest:
         raise InputError(f"{path}{line}: {bad}") from None
 
 
-def _contest(given: dict[str, Any], path: Path) -> FileContest:
-    task = _task(given)
-    values = {key: _value(key, value, KEYS[task]) for key, value in given.items()}
+def contest_from_keys(keys: Mapping[str, Any], data: Path | None = None) -> Contest:
+    """The contest that a contest.toml with these keys would give, for that folder or zip."""
+    try:
+        return replace(_contest(keys, Path(), data_name(data) if data else "frames"), data=data)
+    except _BadKey as bad:
+        raise InputError(str(bad)) from None
+
+
+def data_name(data: Path) -> str:
+    """What a contest is called after its folder or zip."""
+    return _file_name(re.sub(r"(?i)\.zip$", "", data.resolve().name))
+
+
+def _stem(path: Path) -> str | None:
+    return None if path.name == FILE_NAME else path.stem
+
+
+def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contest:
+    task_name = _task(given)
+    task = TASKS[task_name]
+    values = {key: _value(key, value, _keys(task)) for key, value in given.items()}
     values = {key: value for key, value in values.items() if value != ""}
-    for key in REQUIRED[task]:
-        if key not in values:
-            raise _BadKey(key, f'A {task} contest needs {key} = "COLUMN".')
-    roles = Roles(**{f.name: values[f.name] for f in fields(Roles) if f.name in values})
+    for key in task.required_keys:
+        if not values.get(key):
+            raise _BadKey(key, f'A {task_name} contest needs {key} = "COLUMN".')
+    values["target"], *others = values["target"]
+    if others and not task.several_targets:
+        raise _BadKey("target", f"A {task_name} contest has one target.")
+    named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
+    roles = Roles(**named, other_targets=tuple(others))
     _check_roles(roles)
-    metric, k = _metric(task, values)
-    settings = {
-        "name": path.resolve().parent.name if path.name == FILE_NAME else path.stem,
-        "model": "stack" if task == "binary" else "rerank",
-        "split": "time" if task == "binary" and roles.time else "random",
-        **{key: values[key] for key in SETTINGS if key in values},
-    }
-    settings["name"] = _file_name(settings["name"])
-    split = _choice("split", settings["split"], ("random", "group", "time"))
+    data = folder / Path(values.get("data", "")).expanduser()
+    settings = {key: values[key] for key in (*SETTINGS, "positive", "classes") if key in values}
+    settings["name"] = _file_name(settings.get("name") or name or data_name(data))
+    settings["model"] = settings.get("model") or task.default_model(roles)
+    split = settings.get("split", task.default_split(roles))
+    settings["split"] = split = _choice("split", split, ("random", "group", "time"))
     if split != "random" and split not in values:
         raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
-    return FileContest(
-        task="binary" if task == "binary" else "ranking",
-        metric=metric,
+    contest = Contest(
+        task=task_name,
+        metric="",
         roles=roles,
-        k=k,
+        k=values.get("k", Contest.k),
         catalog=_catalog(values),
-        path=path,
+        data=data,
         keys=tuple(sorted(values)),
-        **{**settings, "split": split},
+        features=str(folder / values["features"]) if "features" in values else None,
+        **settings,
     )
+    try:
+        contest = with_metric(contest, values.get("metric", task.metrics[0]), folder)
+    except InputError as error:
+        raise _BadKey("metric", error) from None
+    if contest.k != values.get("k", contest.k):
+        raise _BadKey(
+            "k", f"k is {values['k']} and the metric is {contest.metric}. Make them agree."
+        )
+    return contest
 
 
 def _file_name(name: str) -> str:
     return re.sub(r"\W+", "-", unicodedata.normalize("NFC", name))[:50].strip("-") or "contest"
 
 
-def _task(given: dict[str, Any]) -> str:
+def _keys(task: Task) -> tuple[str, ...]:
+    return (*COMMON, *task.required_keys, *task.optional_keys)
+
+
+def _task(given: Mapping[str, Any]) -> str:
+    known = ", ".join(f'"{name}"' for name in TASKS)
     if "task" not in given:
         for key in given:
-            _value(key, given[key], {*KEYS["binary"], *KEYS["ranking"]})
-        raise _BadKey("task", 'It needs task = "binary" or task = "ranking".')
+            _value(key, given[key], {key for task in TASKS.values() for key in _keys(task)})
+        raise _BadKey("task", f"It needs task = one of {known}.")
     task = str(given["task"]).strip().lower()
-    if task not in KEYS:
-        raise _BadKey(
-            "task", f'The task {task!r} is not supported. The tasks are "binary" and "ranking".'
-        )
+    if task not in TASKS:
+        raise _BadKey("task", f"The task {task!r} is not supported. The tasks are {known}.")
     return task
 
 
@@ -117,12 +144,18 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
     if key not in known:
         if isinstance(value, dict):
             raise _BadKey(key, f"Keys stand at the top level: remove the heading [{key}].")
-        raise _BadKey(key, unknown("key", key, sorted(known)))
+        raise _BadKey(key, unknown("key", key, sorted(set(known))))
     if key == "k":
         if type(value) is not int or not 1 <= value <= MAX_K:
             raise _BadKey(key, f"k must be a whole number from 1 to {MAX_K}, without quotes.")
         return value
-    if key in LISTS:
+    if key == "positive" and isinstance(value, int):
+        return str(value)
+    if key == "classes" and isinstance(value, list):
+        value = [str(name).strip() for name in value]
+        if len(set(value)) < len(value):
+            raise _BadKey(key, "classes names a label twice.")
+    if key in (*FEATURE_KEYS, "classes", "target") and (value != "" or key != "target"):
         names = [value] if isinstance(value, str) and value else value
         if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
             raise _BadKey(key, f'{key} must be a list of column names, like ["one", "two"].')
@@ -138,44 +171,28 @@ def _choice(key: str, value: str, known: tuple[str, ...]) -> str:
     return value.lower()
 
 
-def _metric(task: str, values: dict[str, Any]) -> tuple[str, int]:
-    if task == "binary":
-        return _choice("metric", values.get("metric", "auc"), BINARY_METRICS), Contest.k
-    found = re.fullmatch(r"map(?:@(?:k|([0-9]{1,9})))?", values.get("metric", "map").lower())
-    if not found:
-        raise _BadKey("metric", f"The ranking metric is map@k, not {values['metric']!r}.")
-    k = int(found[1] or values.get("k", Contest.k))
-    if k != values.get("k", k):
-        raise _BadKey("k", f"k is {values['k']} and the metric is map@{k}. Make them agree.")
-    if not 1 <= k <= MAX_K:
-        raise _BadKey("metric", f"The k of map@k must be from 1 to {MAX_K}.")
-    return f"map@{k}", k
-
-
 def _check_roles(roles: Roles) -> None:
-    """A column plays one part, except that the group may also be a category."""
-    taken: dict[str, tuple[str, str]] = {}
-    for role in fields(Roles):
-        value = getattr(roles, role.name)
+    taken: dict[str, str] = dict.fromkeys(roles.other_targets, "target")
+    for role in (role.name for role in fields(Roles) if role.name != "other_targets"):
+        value = getattr(roles, role)
         for name in [value] if isinstance(value, str) else value or ():
             if not usable_name(name):
-                raise _BadKey(role.name, f"A column cannot be named {name!r}. Rename it.")
-            first, spelt = taken.get(name.casefold(), ("", name))
-            shared = first == "group" and role.name in ("categories", "category") and spelt == name
-            if first and not shared:
+                raise _BadKey(role, f"A column cannot be named {name!r}. Rename it.")
+            first = taken.get(name)
+            if first and (first, role) not in SHARED:
                 why = ", which would give the answer away" if first == "target" else ""
                 raise _BadKey(
-                    role.name,
-                    f"The column {name!r} is under {first} and again under {role.name}{why}. "
-                    f"Remove it from {role.name}.",
+                    role,
+                    f"The column {name!r} is under {first} and again under {role}{why}. "
+                    f"Remove it from {role}.",
                 )
-            taken[name.casefold()] = role.name, name
-    if roles.query is None and not (roles.text or roles.numbers or roles.categories):
+            taken[name] = role
+    if not (roles.query or roles.time or any(getattr(roles, key) for key in FEATURE_KEYS)):
         raise _BadKey("text", "There is nothing to learn from: list text, numbers or categories.")
 
 
 def _catalog(values: dict[str, Any]) -> CatalogFormat | None:
-    elements = {key: values[key] for key in ELEMENTS if key in values}
+    elements = {key: values[key] for key in CATALOG_KEYS if key in values}
     for key, path in elements.items():
         if "catalog" not in values:
             raise _BadKey(key, f'{key} needs catalog = "FILE", the product XML.')
@@ -185,5 +202,5 @@ def _catalog(values: dict[str, Any]) -> CatalogFormat | None:
             raise _BadKey(key, f"{key} must name an XML element, not {path!r}.")
     if "catalog" not in values:
         return None
-    named = {ELEMENTS[key]: path for key, path in elements.items()}
+    named = {CATALOG_KEYS[key]: path for key, path in elements.items()}
     return replace(CatalogFormat(files=(values["catalog"],)), **named)

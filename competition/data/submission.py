@@ -1,88 +1,124 @@
 """A submission as the host reads it. Unlike other tables, it is held to one exact format."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.submission_format import SubmissionFormat
+from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.csv_records import read_records
-from competition.tasks import TASKS
-from competition.tasks.base import Cells
+from competition.tasks import TASKS, Task
 from models.errors import InputError
-from models.predictions import Predictions, Probabilities, positions
+from models.predictions import Array, Predictions, positions
 
 
-def test_ids(data: Dataset) -> pl.Series | int:
-    """The test rows' ids or, where the contest has none, their number."""
-    rows, column = data.test_rows(), data.contest.roles.id
-    return rows[column] if column else len(rows)
+def submission_format(data: Dataset) -> SubmissionFormat:
+    return TASKS[data.contest.task].submission_format(data.contest, data.classes, data.sample)
+
+
+def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series | int, Array]:
+    """The test rows' ids as the host knows them, or their number; and the order to write them in.
+
+    The sample shows which rows the host wants, so the test file must have just those.
+    """
+    count, sample, contest = len(data.test_rows()), data.sample, data.contest
+    has_ids = bool(contest.roles.id) or data.test_ids is not None
+    ids, in_order = data.ids(test=True), np.arange(count)
+    if sample is None or sample.is_empty():
+        if format.id and not has_ids:
+            raise InputError(
+                f"{contest.sample} has the column {format.id!r} and no rows, and {contest.test} "
+                "has no id to fill it with. Use the whole sample, as it was downloaded."
+            )
+        return ids if format.id else count, in_order
+    remedy = "See that both files are whole, and from the same download."
+    if len(sample) != count:
+        raise InputError(
+            f"{contest.test} has {count:,} rows and {contest.sample} has {len(sample):,}, so the "
+            f"host would refuse a submission for these test rows. {remedy}"
+        )
+    if not format.id or not has_ids:
+        return sample[format.id] if format.id else count, in_order
+    wanted = sample[format.id].str.strip_chars()
+    order = positions(wanted, ids)
+    if (order < 0).all() and (as_times := _match_times(wanted, ids)) is not None:
+        order = as_times
+    if (order < 0).any() or wanted.n_unique() < count:
+        at = int(np.argmax((order < 0) | ~wanted.is_first_distinct().to_numpy()))
+        raise InputError(
+            f"{contest.sample} lists the id {wanted[at]!r}, which "
+            + (f"{contest.test} lacks" if order[at] < 0 else "it has listed before")
+            + f", so the host would refuse a submission for these test rows. {remedy}"
+        )
+    return wanted[np.argsort(order)], order
+
+
+def _match_times(wanted: pl.Series, ids: pl.Series) -> Array | None:
+    """An id that is a time may be spelt one way in the sample and another in a Parquet file."""
+    try:
+        return positions(*(column.str.to_datetime(time_unit="us") for column in (wanted, ids)))
+    except pl.exceptions.PolarsError:
+        return None
 
 
 def submission_frame(
-    contest: Contest, layout: SubmissionFormat, ids: pl.Series | int, predictions: Predictions
+    task: Task, format: SubmissionFormat, ids: pl.Series | int, predictions: Predictions
 ) -> pl.DataFrame:
-    columns = {layout.value: TASKS[contest.task].write_cells(predictions, contest.k)}
-    if layout.labels and isinstance(predictions, Probabilities):
-        columns[layout.value] = pl.Series(layout.labels)[1 * (predictions.values >= 0.5)]
-    if layout.id and isinstance(ids, pl.Series):
-        columns[layout.id] = ids
-    return pl.DataFrame(columns).select(layout.header)
+    columns = dict(zip(format.columns, task.write(predictions, format), strict=True))
+    if format.id and isinstance(ids, pl.Series):
+        columns[format.id] = ids
+    return pl.DataFrame({name: columns[name] for name in format.header})
 
 
-def read_columns(path: Path, layout: SubmissionFormat) -> tuple[pl.Series | None, Cells]:
-    """The ids, if the layout has them, and the predicted cells, in the file's order."""
-    records = read_records(path)
-    _check_header(path, next(records, (1, []))[1], layout)
-    columns: dict[str, list[str]] = {name: [] for name in layout.header}
+def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
+    """Each column of the header, in the file's order."""
+    records, width = read_records(path), len(format.header)
+    _check_header(path, next(records, (1, []))[1], format)
+    cells: list[str] = []
     lines: list[int] = []
     blank = None
     for line, fields in records:
         if not fields:
             blank = blank or line
             continue
-        if blank and not layout.id:
+        if blank and not format.id:
             raise InputError(
                 f"{path}, line {blank}: the line is blank, which shifts every later row. "
                 "Fill it in or remove it."
             )
-        if len(fields) != len(columns):
+        if len(fields) != width:
             raise InputError(
                 f"{path}, line {line}: {len(fields)} comma-separated fields, where the header has "
-                f"{len(columns)}. Separate ids with spaces, and write decimals with a point."
+                f"{width}. Separate ids with spaces, and write decimals with a point."
             )
         lines.append(line)
-        for column, field in zip(columns.values(), fields, strict=True):
-            column.append(field)
+        cells += fields
     if not lines:
         raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
     numbers = pl.Series(lines)
-    ids = pl.Series(columns[layout.id]) if layout.id else None
-    if ids is not None:
-        Cells(path, ids, numbers).refuse(
-            ~ids.is_first_distinct(), "the id {} appears twice. Give each id one row."
-        )
-    values = pl.Series(columns[layout.value])
-    if layout.labels:
-        values = values.replace(layout.labels, ("0", "1"))
-    return ids, Cells(path, values, numbers)
+    columns = {
+        name: Cells(path, pl.Series(cells[at::width]), numbers)
+        for at, name in enumerate(format.header)
+    }
+    if format.id:
+        ids = columns[format.id]
+        ids.refuse(~ids.text.is_first_distinct(), "the id {} appears twice. Give each id one row.")
+    return columns
 
 
 def read_submission(
-    path: Path,
-    contest: Contest,
-    layout: SubmissionFormat,
-    expected: pl.Series | int,
-    known: pl.Series,
+    path: Path, task: Task, format: SubmissionFormat, expected: pl.Series | int, y: pl.Series
 ) -> tuple[Predictions, Cells]:
     """A file's predictions in the order of the `expected` ids, or for that many rows.
 
     Every row must be there, so a part of a file is never scored.
     """
-    ids, cells = read_columns(path, layout)
-    predictions = TASKS[contest.task].read_cells(cells, contest.k, known)
-    if ids is None or isinstance(expected, int):
+    columns = read_columns(path, format)
+    predicted: Sequence[Cells] = [columns[name] for name in format.columns]
+    predictions, cells = task.read(predicted, format, y), predicted[0]
+    if format.id is None or isinstance(expected, int):
         count, found = expected if isinstance(expected, int) else len(expected), len(predictions)
         if found != count:
             raise InputError(
@@ -90,11 +126,12 @@ def read_submission(
                 f"and {count:,} are expected. Write one row for each test row, in the same order."
             )
         return predictions, cells
-    Cells(path, ids, cells.lines).refuse(
-        ~ids.is_in(expected.implode()),
+    ids = columns[format.id]
+    ids.refuse(
+        ~ids.text.is_in(expected.implode()),
         "the id {} is not one of the test ids. Keep ids as text, as the test file has them.",
     )
-    order = positions(expected, ids)
+    order = positions(expected, ids.text)
     if len(missing := expected.filter(order < 0)):
         raise InputError(
             f"{path}, line {cells.lines[-1]}: the file ends with {len(missing):,} of "
@@ -103,13 +140,13 @@ def read_submission(
     return predictions.take(order), Cells(path, cells.text[order], cells.lines[order])
 
 
-def _check_header(path: Path, found: list[str], layout: SubmissionFormat) -> None:
-    wanted, text = ",".join(layout.header), ",".join(found)
-    if tuple(found) == layout.header:
+def _check_header(path: Path, found: list[str], format: SubmissionFormat) -> None:
+    wanted, text = ",".join(format.header), ",".join(found)
+    if tuple(found) == format.header:
         return
     if not found:
         cause = f"the file or its first line is empty. Start with the header {wanted!r}."
-    elif tuple(found[1:]) == layout.header:
+    elif tuple(found[1:]) == format.header:
         cause = "there is an extra first column, such as an index. In pandas, pass index=False."
     elif ";" in text or "\t" in text:
         cause = (

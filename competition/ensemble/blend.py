@@ -7,95 +7,80 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
-from competition.ensemble.meta_folds import make_rounds
-from competition.ensemble.methods import FIXED, Method, find_method, fixed_weights
-from competition.ensemble.oof_matrix import make_table
-from competition.ensemble.similarity import likeness
-from competition.ensemble.summary import judge
+from competition.ensemble.methods import FIXED, Method, fixed_weights
+from competition.ensemble.similarity import similarity
+from competition.ensemble.summary import compare_to_best_member
+from competition.ensemble.weighting import Weighting, learn_weights
 from competition.results.groups import RunGroup
 from competition.results.leaderboard import doubts
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import summarise
 from competition.runs.store import Store
+from competition.tasks import TASKS
 from models.errors import InputError
-from models.predictions import Array, Candidates, Predictions, concat
-
-# Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
-MOST_ROWS, MOST_SCORES = 100_000, 12_000_000
 
 
 def blend(
     data: Dataset,
     members: RunGroup,
-    name: str = "greedy",
+    name: str | None = None,
     given: Sequence[float] | None = None,
-    seed: int = 0,
     store: Store | None = None,
 ) -> Run:
-    """Blend the runs by the method of that name, or reuse the run that did."""
-    start, method = time.perf_counter(), find_method(name)
-    if method.learn and given is not None:
-        raise InputError(f"{name} chooses its own weights. --weights goes with {FIXED}.")
-    weights, intercept = fixed_weights(given, len(members.runs)), 0.0
-    info = _describe(data, members, name, None if method.learn else weights.tolist(), seed)
-    if store and (kept := store.reusable(info.id)):
-        return kept
-    parts = method.rescaled(members.oofs)
-    if method.learn:
-        oof, weights, intercept = _learn(data, members, method, parts, seed)
-    else:
-        oof = method.combine(parts, weights)
-    test, tests = None, [run.test for run in members.runs]
+    """Blend the runs by the named method, or by the one that suits the metric."""
+    start, task, metric = time.perf_counter(), TASKS[members.info.task], members.metric
+    method = Method(name or ("mean" if given else task.blend_method(metric)), task, metric)
+    if method.learns and given is not None:
+        raise InputError(f"{name} chooses its own weights. --weights goes with {', '.join(FIXED)}.")
+    fixed = fixed_weights(given, len(members.runs))
+    info = _describe(
+        data, members, method.name, None if method.learns else fixed.of_members.tolist()
+    )
+    if store and (stored := store.reusable(info.id)):
+        return stored
+    parts, tests = method.prepare(members.oofs), [run.test for run in members.runs]
+    with threadpool_limits(1, "blas"):  # whose rounding depends on the number of threads
+        found = (
+            learn_weights(method, members, parts)
+            if method.learns
+            else Weighting(method.combine(parts, fixed), fixed)
+        )
+    test = None
     if all(part is not None for part in tests):
-        test = method.combine(method.rescaled(tests), weights, intercept)
-    used = [at for at, weight in enumerate(weights) if weight]
-    contest = replace(data.contest, metric=info.metric)
-    facts: dict[str, Any] = {
+        test = method.combine(method.prepare(tests), found.weights)
+    weights = found.weights.of_members
+    used = np.flatnonzero(weights)
+    details: dict[str, Any] = {
         "members": [
             {"run": run.info.id, "name": label, "score": run.score, "weight": float(weight)}
             for run, label, weight in zip(members.runs, members.names, weights, strict=True)
         ],
-        "intercept": intercept,
-        "likeness": asdict(likeness(members.oofs)),
-        **judge(members, oof, weights if method.learn else None),
+        "intercept": found.weights.intercept,
+        "likeness": asdict(similarity(members.oofs)),
+        **compare_to_best_member(members, found),
         "doubts": [line for at in used for line in doubts(members.names[at], members.runs[at])],
     }
-    scores = summarise(contest, members.rows, oof) | facts
+    scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
     seconds = time.perf_counter() - start + sum(members.runs[at].info.seconds or 0 for at in used)
-    run = Run(replace(info, scores=scores, seconds=seconds), members.rows, oof, test)
+    run = Run(replace(info, scores=scores, seconds=seconds), members.rows, found.oof, test)
     if store:
         store.save(run)
     return run
 
 
-def _learn(
-    data: Dataset, members: RunGroup, method: Method, parts: list[Predictions], seed: int
-) -> tuple[Predictions, Array, float]:
-    """Each row blended with weights that other rows chose, and then the weights of all rows."""
-    rows, metric = members.rows, members.metric
-    width = parts[0].codes.shape[1] if isinstance(parts[0], Candidates) else 1
-    size = min(len(rows), MOST_ROWS, MOST_SCORES // (width * len(parts)))
-    sample = np.arange(size) * len(rows) // size
-    table = make_table([part.take(sample) for part in parts], rows["label"][sample])
-    pieces, places = [], []
-    for round in make_rounds(data, rows, members.info.split, seed):
-        chosen = method.choose(table.take(round.choosing[sample]), metric)
-        places.append(np.flatnonzero(round.scored))
-        pieces.append(method.combine([part.take(places[-1]) for part in parts], *chosen))
-    return concat(pieces).take(np.argsort(np.concatenate(places))), *method.choose(table, metric)
-
-
 def _describe(
-    data: Dataset, members: RunGroup, method: str, weights: list[float] | None, seed: int
+    data: Dataset, members: RunGroup, method: str, weights: list[float] | None
 ) -> RunInfo:
-    like, ids = members.info, [run.info.id for run in members.runs]
+    ids = [run.info.id for run in members.runs]
     parameters = {"method": method, "members": ids, "weights": weights}
     source = run_id([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+    like = members.info
     return RunInfo(
-        id=run_id("blend", parameters, seed, source, versions()),
+        id=run_id("blend", parameters, source, versions()),
         contest=like.contest,
         task=like.task,
         metric=like.metric,
@@ -106,8 +91,9 @@ def _describe(
         data_path=str(data.path.resolve()) if data.path else None,
         demo=like.demo,
         kind="blend",
-        seed=seed,
         source=source,
         split=like.split,
         folds=like.folds,
+        metric_source=like.metric_source,
+        references=members.references,
     )

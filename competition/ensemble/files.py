@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
 from competition.data.submission import (
     read_columns,
     read_submission,
+    submission_format,
     submission_frame,
-    test_ids,
+    submission_rows,
 )
-from competition.ensemble.methods import FIXED, find_method, fixed_weights
-from competition.ensemble.similarity import Similarity, likeness
+from competition.ensemble.methods import FIXED, Method, fixed_weights
+from competition.ensemble.similarity import Similarity, similarity
 from competition.runs.export import check_target
 from competition.runs.run import run_id
 from competition.tasks import TASKS
@@ -38,32 +41,31 @@ def blend_files(
     force: bool = False,
 ) -> BlendedFiles:
     """Every file must hold exactly the test rows or, without real data, those of the first."""
-    contest, method, inputs = data.contest, find_method(name), [*files, *data.files]
-    if method.learn:
-        raise InputError(f"{name} needs labelled rows, and submissions have none. Use {FIXED}.")
+    contest, task, inputs = data.contest, TASKS[data.contest.task], [*files, *data.files]
+    method = Method(name, task, contest.find_metric())
+    if method.learns:
+        raise InputError(
+            f"{name} needs labelled rows, and submissions have none. Use {', '.join(FIXED)}."
+        )
     if len(files) < 2:
         raise InputError("A blend needs two files or more.")
     if out:
         check_target(out, inputs, force)
-    weights, layout = fixed_weights(given, len(files)), data.layout
+    weights, format = fixed_weights(given, len(files)), submission_format(data)
+    expected, order = submission_rows(data, format)
+    remarks, parts = [], []
     if data.demo:
-        ids, cells = read_columns(files[0], layout)
-        expected = len(cells.text) if ids is None else ids
+        first = read_columns(files[0], format)[format.id or format.columns[0]].text
+        expected, order = first if format.id else len(first), np.arange(len(first))
         remarks = [f"Without --data, the rows are checked against {files[0]} alone."]
-    else:
-        expected, remarks = test_ids(data), []
-    parts = []
     for file in files:
-        predictions, cells = read_submission(file, contest, layout, expected, data.labels)
+        predictions, cells = read_submission(file, task, format, expected, data.labels)
         if not data.demo:
-            found = TASKS[contest.task].review(cells, predictions, data)
-            remarks += [f"{file}: {remark}" for remark in found]
+            remarks += [f"{file}: {remark}" for remark in task.review(cells, predictions, data)]
         parts.append(predictions)
-    if name != "mean" and contest.metric in ("logloss", "accuracy"):
-        raise InputError(f"{name} gives ranks, and {contest.metric} needs probabilities. Use mean.")
-    blended = method.combine(method.rescaled(parts), weights)
-    text = submission_frame(contest, layout, expected, blended).write_csv()
+    blended = method.combine(method.prepare(parts), weights)
+    text = submission_frame(task, format, expected, blended)[order].write_csv()
     demo = "demo-" if all(file.name.startswith("demo-") for file in files) else ""
     out = out or Path("submissions", f"{demo}{contest.name}-blend-of-files-{run_id(text)}.csv")
     write_output(out, text, "submission", inputs, force)
-    return BlendedFiles(out, len(blended), weights.tolist(), likeness(parts), remarks)
+    return BlendedFiles(out, len(blended), weights.of_members.tolist(), similarity(parts), remarks)

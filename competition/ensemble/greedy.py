@@ -1,64 +1,69 @@
-"""Greedy selection with replacement (Caruana and others, 2004), on the contest's own metric."""
+"""Greedy selection with replacement (Caruana and others, 2004)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from competition.core.metrics import Metric
-from competition.ensemble.oof_matrix import OofMatrix
-from competition.results.comparison import depth
-from models.predictions import Array, Probabilities
+from competition.core.validation import Validation
+from models.predictions import Array, Candidates
+from models.predictions.score_matrix import ScoreMatrix
 
 STEPS = 20
-# Each member as a vector, and the merit of a sum of so many of these. More is better.
-Search = tuple[Array, Callable[[Array, int], float]]
+# Each member as an array, and the score of a sum of so many of these. More is better.
+Objective = tuple[Sequence[Array] | Array, Callable[[Array, int], float]]
 
 
-def greedy(table: OofMatrix, metric: Metric) -> tuple[Array, float]:
+def greedy(parts: Sequence[Any], validation: Validation, metric: Metric) -> Array:
     """Again and again add the member that helps most, and keep the best mix on the way."""
-    vectors, merit = _binary(table, metric) if table.items is None else _ranking(table, metric)
-    total, counts = np.zeros_like(vectors[0]), np.zeros(table.members)
-    best, weights = -np.inf, np.full(table.members, 1 / table.members)
+    members, score = _objective(parts[0], parts, validation, metric)
+    total, counts = np.zeros_like(members[0]), np.zeros(len(parts))
+    best, weights = -np.inf, np.full(len(parts), 1 / len(parts))
     for step in range(1, STEPS + 1):
-        merits = [merit(total + vector, step) for vector in vectors]
-        picked = int(np.argmax(merits))
-        total += vectors[picked]
+        scores = np.nan_to_num([score(total + member, step) for member in members], nan=-np.inf)
+        picked = int(np.argmax(scores))
+        total += members[picked]
         counts[picked] += 1
-        if merits[picked] > best + 1e-12:
-            best, weights = merits[picked], counts / step
-    return weights, 0.0
+        if scores[picked] > best + 1e-12:
+            best, weights = scores[picked], counts / step
+    return weights
 
 
-def _binary(table: OofMatrix, metric: Metric) -> Search:
-    labels = pl.Series(table.right).cast(pl.Int8)
+@singledispatch
+def _objective(
+    like: Any, parts: Sequence[Any], validation: Validation, metric: Metric
+) -> Objective:
+    def score(total: Array, count: int) -> float:
+        mixed = metric.from_scale(like.with_values(total / count))
+        return metric.sign * metric.score(validation.y, mixed, validation.fold)
 
-    def merit(total: Array, count: int) -> float:
-        return metric.sign * metric.score(labels, Probabilities(total / count))
-
-    return table.scores.T.toarray(order="C"), merit
+    return [metric.to_scale(part).values for part in parts], score
 
 
-def _ranking(table: OofMatrix, metric: Metric) -> Search:
-    """A vector holds the right item's score in each row, and then each rival's lead over it.
+@_objective.register
+def _(like: Candidates, parts: Sequence[Any], validation: Validation, metric: Metric) -> Objective:
+    """An array holds the right item's score in each row, and then each rival's lead over it.
 
     The right item's place is a count of leads, so nothing is sorted. An item that no member puts
     level with it can never pass it, which rules out most.
     """
-    right = table.by_row(table.right)
-    entries = table.scores.tocoo()
-    level = entries.data >= right[table.row[entries.row], entries.col]
-    rival = np.zeros(len(table.row), dtype=bool)
-    rival[entries.row[level]] = True
-    cells = np.flatnonzero(rival & ~table.right & (right.sum(axis=1) > 0)[table.row])
-    row, rows, k = table.row[cells], table.rows, depth(metric)
-    vectors = np.zeros((table.members, rows + len(cells)), dtype=np.float32)
-    for vector, own, rivals in zip(vectors, right.T, table.scores[cells].T.tocsr(), strict=True):
-        vector[:rows], vector[rows:] = own, rivals.toarray() - own[row]
-    points = np.append(1 / np.arange(1, k + 1), 0)
+    matrix, rows = ScoreMatrix.of(parts, validation.y), len(like)
+    right = np.zeros((rows, len(parts)), dtype=np.float32)
+    right[matrix.row[matrix.correct]] = matrix.scores[np.flatnonzero(matrix.correct)].toarray()
+    entries = matrix.scores.tocoo()
+    rival = np.zeros(len(matrix.row), dtype=bool)
+    rival[entries.row[entries.data >= right[matrix.row[entries.row], entries.col]]] = True
+    cells = np.flatnonzero(rival & ~matrix.correct & (right.sum(axis=1) > 0)[matrix.row])
+    row = matrix.row[cells]
+    members = np.zeros((len(parts), rows + len(cells)), dtype=np.float32)
+    for member, own, rivals in zip(members, right.T, matrix.scores[cells].T.tocsr(), strict=True):
+        member[:rows], member[rows:] = own, rivals.toarray() - own[row]
+    points = np.append(1 / np.arange(1, (metric.k or like.width) + 1), 0)
 
-    def merit(total: Array, count: int) -> float:
+    def score(total: Array, count: int) -> float:
         ahead = np.bincount(row[np.flatnonzero(total[rows:] >= 0)], minlength=rows)
         return float(np.sum(points.take(ahead, mode="clip") * (total[:rows] > 0)) / rows)
 
-    return vectors, merit
+    return members, score

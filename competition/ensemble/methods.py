@@ -1,101 +1,95 @@
 """The ways to blend. Each puts the members on one scale, and adds them up with weights."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from competition.core.metrics import Metric
+from competition.core.validation import Validation
 from competition.ensemble.greedy import greedy
-from competition.ensemble.oof_matrix import OofMatrix
-from competition.ensemble.screening import beats_chance, evidence, hedge
-from competition.ensemble.stacker import fit_stacker, log_odds, stack
+from competition.ensemble.screening import beats_chance, fallback_weights, z_scores
+from competition.tasks import Task
 from models.errors import InputError, unknown
-from models.predictions import Array, Candidates, Predictions, Probabilities, concat, mean
+from models.predictions import Array, Predictions, concat
+from models.predictions.base import Points
 
-FUSION = 60  # the usual constant of reciprocal rank fusion
+RRF_CONSTANT = 60  # the usual one of reciprocal rank fusion
 BATCH = 100_000  # rows times members that are merged at one time
+RANK_METHODS: dict[str, Points] = {
+    "rank": lambda place, count: 1 - place / (count + 1),
+    "rrf": lambda place, count: RRF_CONSTANT / (RRF_CONSTANT + place),
+}
+FIXED, LEARNT = ("mean", *RANK_METHODS), ("greedy", "stacker")
 
 
-def _mean(parts: Sequence[Predictions], weights: Sequence[float], intercept: float) -> Predictions:
-    blended = mean(parts, weights)
-    if isinstance(blended, Probabilities):  # rounding can lift a mean of ones above 1
-        return Probabilities(np.minimum(blended.values, 1))
-    return blended
+@dataclass(frozen=True)
+class Weights:
+    of_members: Array
+    intercept: float = 0.0
+    stacked: bool = False  # added under the task's link, and not averaged
 
 
 @dataclass(frozen=True)
 class Method:
-    rescale: Callable[[Predictions], Predictions] = lambda predictions: predictions
-    learn: Callable[[OofMatrix, Metric], tuple[Array, float]] | None = None  # weights and intercept
-    add: Callable[[Sequence[Predictions], Sequence[float], float], Predictions] = _mean
+    name: str
+    task: Task
+    metric: Metric
 
-    def rescaled(self, parts: Sequence[Any]) -> list[Predictions]:
-        if isinstance(parts[0], Candidates):  # at one width, a place earns the same in all
-            parts = Candidates.align(parts)
-        return [self.rescale(part) for part in parts]
+    def __post_init__(self) -> None:
+        if self.name not in (*FIXED, *LEARNT):
+            raise unknown("method", self.name, (*FIXED, *LEARNT))
+        if self.name in RANK_METHODS and self.metric.needs != "ranking":
+            raise InputError(
+                f"{self.name} keeps only the order of the predictions, and {self.metric.name} "
+                "needs probabilities or values. Use mean."
+            )
 
-    def choose(self, table: OofMatrix, metric: Metric) -> tuple[Array, float]:
+    @property
+    def learns(self) -> bool:
+        return self.name in LEARNT
+
+    def prepare(self, parts: Sequence[Any]) -> list[Predictions]:
+        aligned: list[Predictions] = type(parts[0]).align(parts)
+        points = RANK_METHODS.get(self.name)
+        return [part.to_ranks(points) for part in aligned] if points else aligned
+
+    def fit(self, parts: Sequence[Predictions], validation: Validation) -> Weights:
         """Weights for the members that beat chance on these rows, if any does."""
-        assert self.learn
-        errors = evidence(table)
-        passed = beats_chance(errors)
-        if not passed.any():
-            return hedge(errors), 0.0
-        weights = np.zeros(table.members)
-        weights[passed], intercept = self.learn(table.only(passed), metric)
-        return weights, intercept
-
-    def combine(
-        self, rescaled: Sequence[Predictions], weights: Array, intercept: float = 0.0
-    ) -> Predictions:
-        used, rows = np.flatnonzero(weights).tolist(), np.arange(len(rescaled[0]))
-        batches = np.array_split(rows, len(rows) * len(used) // BATCH + 1)
-        shares = weights[used].tolist()
-        return concat(
-            [self.add([rescaled[m].take(at) for m in used], shares, intercept) for at in batches]
+        z = z_scores(parts, validation.y)
+        if not (passed := beats_chance(z)).any():
+            return Weights(fallback_weights(z))
+        weights, chosen = (
+            np.zeros(len(parts)),
+            [parts[at] for at in np.flatnonzero(passed).tolist()],
         )
+        if self.name == "stacker":
+            found, intercept = self.task.fit_stacker(chosen, validation.y, self.metric)
+            weights[passed] = found.round(4)
+            if weights.any():
+                return Weights(weights, round(intercept, 4), stacked=True)
+        weights[passed] = greedy(chosen, validation, self.task.smooth_metric(self.metric))
+        return Weights(weights)
+
+    def combine(self, parts: Sequence[Predictions], weights: Weights) -> Predictions:
+        used, rows = np.flatnonzero(weights.of_members), np.arange(len(parts[0]))
+        shares, batches = weights.of_members[used], []
+        for at in np.array_split(rows, len(rows) * len(used) // BATCH + 1):
+            members = [parts[member].take(at) for member in used.tolist()]
+            batches.append(
+                self.task.stack(members, shares, weights.intercept, self.metric)
+                if weights.stacked
+                else self.metric.mean(members, shares.tolist())
+            )
+        return concat(batches)
 
 
-def _by_place(points: Callable[[Array, int], Array]) -> Callable[[Predictions], Predictions]:
-    """Scores from places alone, counted from 1: of a row's items, or of the rows among all."""
-
-    def rescale(predictions: Predictions) -> Predictions:
-        if isinstance(predictions, Candidates):
-            width = predictions.codes.shape[1]
-            # An item with a score of 0 only fills the row up, so its place says nothing.
-            scores = points(np.arange(1, width + 1), width) * (predictions.scores > 0)
-            return replace(predictions, scores=scores.astype(np.float32))
-        places = pl.Series(predictions.values).rank(descending=True).to_numpy()
-        return Probabilities(points(places, len(places)))
-
-    return rescale
-
-
-METHODS = {
-    "mean": Method(),
-    "rank": Method(_by_place(lambda place, count: 1 - place / (count + 1))),
-    "rrf": Method(_by_place(lambda place, count: FUSION / (FUSION + place))),
-    "greedy": Method(learn=greedy),
-    "stacker": Method(log_odds, fit_stacker, stack),
-}
-FIXED = ", ".join(name for name, method in METHODS.items() if not method.learn)
-
-
-def find_method(name: str) -> Method:
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    return METHODS[name]
-
-
-def fixed_weights(given: Sequence[float] | None, members: int) -> Array:
+def fixed_weights(given: Sequence[float] | None, members: int) -> Weights:
     """The given weights, or equal ones, as shares of 1."""
     weights = np.ones(members) if given is None else np.array(given, dtype=float)
     if len(weights) != members:
         raise InputError(f"There are {len(weights)} weights for {members} members. Give one each.")
     if not (np.all(weights >= 0) and 0 < weights.sum() < np.inf):
         raise InputError("Weights must be finite and not negative, and one must be above 0.")
-    shares: Array = weights / weights.sum()
-    return shares
+    return Weights(weights / weights.sum())

@@ -1,34 +1,29 @@
-"""Which members know anything. Among many that do not, some would help by luck and get weight."""
+"""Which members beat chance. Among many that do not, some would help by luck and get weight."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
-from competition.ensemble.oof_matrix import OofMatrix
-from models.predictions import Array
+from models.predictions import Array, Predictions
 
-LUCKY = 0.1  # how many members of pure noise may be expected to pass, however many there are
-
-
-def evidence(table: OofMatrix) -> Array:
-    """By how many standard errors each member favours the right answer more than a guess would."""
-    if table.rows == 0:
-        return np.zeros(table.members)
-    if table.items is None:
-        said = pl.DataFrame(table.scores.toarray(), orient="row").select(pl.all().rank()).to_numpy()
-        favour = (said - said.mean(axis=0)) * (table.right - table.right.mean())[:, None]
-    else:
-        favour = table.by_row(table.right - 1 / table.items).astype(float)
-    errors: Array = favour.sum(axis=0) / (np.sqrt(np.sum(favour**2, axis=0)) + 1e-9)
-    return errors
+FALSE_PASSES = 0.1  # how many members of pure noise may be expected to pass, however many there are
+MAX_SCORES = 50_000  # of a member; that many show any skill that is worth a weight
 
 
-def beats_chance(errors: Array) -> Array:
-    return errors > NormalDist().inv_cdf(1 - LUCKY / len(errors))
+def z_scores(parts: Sequence[Predictions], y: pl.Series) -> Array:
+    """By how many standard errors each member favours the true answers more than a guess would."""
+    rows = np.arange(0, len(y), len(y) * min(parts[0].width, 10) // MAX_SCORES + 1)
+    agreement = np.array([part.take(rows).agreement(y[rows]) for part in parts], dtype=float)
+    return np.asarray(agreement.sum(axis=1) / (np.sqrt(np.sum(agreement**2, axis=1)) + 1e-9))
 
 
-def hedge(errors: Array) -> Array:
-    """Weights for when no member has proved itself: each as likely as it is to know something."""
-    odds: Array = np.exp(np.maximum(errors, 0) ** 2 / 2)
+def beats_chance(z: Array) -> Array:
+    return z > NormalDist().inv_cdf(1 - FALSE_PASSES / len(z))
+
+
+def fallback_weights(z: Array) -> Array:
+    """For when no member has proved itself: each as likely as it is to beat chance."""
+    odds: Array = np.exp(np.maximum(z, 0) ** 2 / 2)
     return odds / float(odds.sum())

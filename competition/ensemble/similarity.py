@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import polars as pl
 
-from models.predictions import Candidates, positions
+from models.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -20,15 +18,8 @@ class Similarity:
         return max(others, key=lambda at: self.matrix[member][at])
 
 
-def likeness(parts: Sequence[Any]) -> Similarity:
-    if isinstance(parts[0], Candidates):
-        names = pl.concat([part.names for part in parts]).unique()
-        firsts = np.array(
-            [np.append(positions(part.names, names), -1)[part.codes[:, 0]] for part in parts]
-        )
-        matrix = np.array([np.mean(firsts == first, axis=1) for first in firsts])
-        return Similarity("the share of rows with the same first item", matrix.round(4).tolist())
-    ranks = np.array([pl.Series(part.values).rank().to_numpy() for part in parts])
-    with np.errstate(invalid="ignore", divide="ignore"):  # a constant member is like no other
-        matrix = np.nan_to_num(np.corrcoef(ranks))
-    return Similarity("rank correlation", matrix.round(4).tolist())
+def similarity(parts: Sequence[Predictions]) -> Similarity:
+    kind = type(parts[0])
+    return Similarity(
+        kind.similarity_measure, np.atleast_2d(kind.similarity(parts)).round(4).tolist()
+    )

@@ -1,6 +1,6 @@
 """Runs in groups that share data, folds and metric. Only within a group can they be compared."""
 
-import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +10,16 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric, find_metric
-from competition.data.config import FileContest
-from competition.data.load import load
-from competition.runs.format import DamagedRun, NewerRun, read_info
+from competition.core.metrics import Metric
+from competition.core.validation import Validation
+from competition.data.config import data_name
+from competition.data.load import CONTESTS, is_bare, load
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
 from models.predictions import Predictions
+
+log = logging.getLogger("podium")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class RunGroup:
     """Cross-validated runs that were scored on the same rows in the same way."""
 
     runs: list[Run]
+    metric: Metric
 
     @property
     def info(self) -> RunInfo:
@@ -40,9 +43,13 @@ class RunGroup:
     def oofs(self) -> list[Predictions]:
         return [run.oof for run in self.runs if run.oof is not None]
 
+    @cached_property
+    def validation(self) -> Validation:
+        return self.runs[0].validation
+
     @property
-    def metric(self) -> Metric:
-        return find_metric(self.info.metric)
+    def references(self) -> dict[str, float]:
+        return {name: score for run in self.runs for name, score in run.info.references.items()}
 
     @cached_property
     def names(self) -> list[str]:
@@ -63,29 +70,42 @@ def setting(info: RunInfo) -> str:
 
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
-    groups: dict[object, list[Run]] = {}
+    by_key: dict[object, list[Run]] = {}
+    metrics: dict[object, Metric] = {}
     for run in store.runs(contest.name):
-        groups.setdefault(_key(run.info), []).append(run)
+        info = run.info
+        key = info.data, info.folds, info.metric, info.metric_source
+        by_key.setdefault(key, []).append(run)
+        own = contest.own_metric
+        if not info.metric_source or (own and own.source == info.metric_source):
+            metrics[key] = contest.find_metric(info.metric)
+    if absent := {runs[0].info.metric for key, runs in by_key.items() if key not in metrics}:
+        log.info(
+            "Left out: runs scored by your own metric %s, which has changed or is not given.",
+            ", ".join(sorted(absent)),
+        )
     # Contests in different folders may share a name.
-    home = str(contest.path.resolve().parent) if isinstance(contest, FileContest) else None
+    home = str(contest.data.resolve()) if contest.data else None
 
-    def preference(board: RunGroup) -> tuple[object, ...]:
-        info = board.info
+    def preference(group: RunGroup) -> tuple[object, ...]:
+        info = group.info
         meant = info.data == data.fingerprint if data else info.data_path == home
         return (
             bool(data or home) and meant,
             not info.demo,
             info.metric == contest.metric,
-            store.last_used(board.runs[-1].info),
+            store.last_used(group.runs[-1].info),
         )
 
-    boards = sorted(map(RunGroup, groups.values()), key=preference, reverse=True)
-    if boards and data and boards[0].info.data != data.fingerprint:
+    groups = sorted(
+        (RunGroup(by_key[key], metrics[key]) for key in metrics), key=preference, reverse=True
+    )
+    if groups and data and groups[0].info.data != data.fingerprint:
         raise InputError(
             f"The runs of {contest.name} in {store.folder} were made from other data "
-            f"({boards[0].info.data_path}). Run `podium cv` on this data first."
+            f"({groups[0].info.data_path}). Run `podium cv` on this data first."
         )
-    return boards
+    return groups
 
 
 def no_runs(store: Store, contest: Contest) -> InputError:
@@ -96,15 +116,14 @@ def named_group(
     store: Store, contest: Contest, names: Sequence[str], data: Dataset | None = None
 ) -> RunGroup:
     """The named runs, in that order. A label means its run in the first group that has them all."""
-    refuse_newer(store, contest, names)
-    boards = find_groups(store, contest, data)
-    main = boards[0].info.data if boards else None
+    groups = find_groups(store, contest, data)
+    main = groups[0].info.data if groups else None
     found = [store.find(contest.name, name, main) for name in names]
-    for board in boards:
-        if data and board.info.data != data.fingerprint:
+    for group in groups:
+        if data and group.info.data != data.fingerprint:
             continue
-        by_id = {run.info.id: run for run in board.runs}
-        by_label = {run.info.label: run for run in board.runs}
+        by_id = {run.info.id: run for run in group.runs}
+        by_label = {run.info.label: run for run in group.runs}
         runs = [
             by_id.get(run.info.id) if run.info.id.startswith(name) else by_label.get(run.info.label)
             for name, run in zip(names, found, strict=True)
@@ -112,7 +131,7 @@ def named_group(
         if all(runs):
             if len({run.info.id for run in runs if run}) < len(runs):
                 raise InputError("One run is named twice. Name different runs.")
-            return RunGroup([run for run in runs if run])
+            return RunGroup([run for run in runs if run], group.metric)
     for info in (run.info for run in found):
         if info.folds is None:
             raise InputError(f"Run {info.id} ({info.label}) has no score. Run `podium cv` on it.")
@@ -124,30 +143,12 @@ def named_group(
     )
 
 
-def refuse_newer(store: Store, contest: Contest, names: Sequence[str] = ()) -> None:
-    """Stop at a run of a newer format that could be one of those meant: the named ones, or all."""
-    for record in sorted(store.folder.glob("[0-9a-f]*/run.json")):
-        try:
-            read_info(record.parent)
-        except DamagedRun:
-            continue
-        except NewerRun:
-            facts = json.loads(record.read_bytes()).get("run")
-            facts = facts if isinstance(facts, dict) else {}
-            model = str(facts.get("model", ""))
-            meant = any(
-                record.parent.name.startswith(name) or f"{name} ".startswith(f"{model} ")
-                for name in names
-            )
-            if facts.get("contest", contest.name) == contest.name and (meant or not names):
-                raise
-
-
-def data_of(contest: Contest, info: RunInfo, encoding: str = "utf-8") -> Dataset:
+def data_of(contest: Contest, info: RunInfo, encoding: str | None = None) -> Dataset:
     """The data that a run was made from, read again."""
     path = info.data_path if info.data_path and Path(info.data_path).exists() else None
     if path or info.demo:  # a demo that has left the cache is made again
-        data = load(contest, path, encoding=encoding)
+        metric = None if info.metric_source else info.metric
+        data = load(contest, path, metric=metric, features="", encoding=encoding)
         if data.fingerprint == info.data:
             return replace(data, demo=info.demo)
     raise InputError(
@@ -156,16 +157,24 @@ def data_of(contest: Contest, info: RunInfo, encoding: str = "utf-8") -> Dataset
     )
 
 
-def _key(info: RunInfo) -> tuple[str, str | None, str]:
-    return info.data, info.folds, info.metric
-
-
 def _difference(info: RunInfo, latest: RunInfo) -> str:
     if info.id == latest.id:
         return ""
     differences = {
         "older code": info.kind == "model" and info.source != latest.source,
         f"seed {info.seed}": info.seed != latest.seed,
+        "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
         "other library versions": info.versions != latest.versions,
     }
     return f" ({', '.join(text for text, holds in differences.items() if holds) or 'earlier'})"
+
+
+def remembered_metric(store: Store, contest: object) -> str | None:
+    """For a folder or zip with no contest.toml: the metric of the latest run on it."""
+    if not isinstance(contest, str | Path) or contest in CONTESTS:
+        return None
+    if not is_bare(path := Path(contest).expanduser()):
+        return None
+    infos = store.infos(data_name(path))
+    on_it = [info for info in infos if info.data_path == str(path.resolve())]
+    return next((info.metric for info in reversed(on_it) if not info.metric_source), None)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from competition.core.bootstrap import Estimate, PairedBootstrap
 from competition.core.contest import Contest
+from competition.core.figures import figure
 from competition.results.groups import RunGroup, setting
 from competition.runs.provenance import traces
 from competition.runs.run import Run
@@ -22,23 +25,33 @@ class LeaderboardRow:
     def verdict(self) -> str:
         if self.gap is None:
             return "best"
-        return "beyond noise" if self.gap.beyond_noise else "within noise"
+        return "significant" if self.gap.significant else "not significant"
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     setting: str
     standings: list[LeaderboardRow]
-    worth: float  # of picking the top run, on rows that did not pick it
+    adjusted_score: float  # the top run's, corrected for picking the best
     references: dict[str, float]
 
     @property
     def notes(self) -> list[str]:
-        notes, top = [], self.standings[0]
+        notes = []
         if len(self.standings) > 1:
             notes.append(
-                f"Choosing the top of these {len(self.standings)} runs is worth {self.worth:.4f} "
-                f"on rows that did not choose it; its own score is {top.score.value:.4f}."
+                f"Best score, corrected for picking the best of {len(self.standings)} runs: "
+                f"{figure(self.adjusted_score)}."
+            )
+        if len(self.standings) > 2:
+            notes.append(
+                "Significance is corrected for the number of runs, so it is stricter than in "
+                "`podium compare`, which tests one pair."
+            )
+        if tuned := [one.name for one in self.standings if one.run.info.tuned_on]:
+            notes.append(
+                f"`podium auto` chose {len(tuned)} of these runs by their first folds, so their "
+                "own scores may be a little high. A blend's score allows for that."
             )
         if self.references:
             figures = ", ".join(f"{name} {score}" for name, score in self.references.items())
@@ -53,22 +66,24 @@ def doubts(name: str, run: Run) -> list[str]:
     return [f"{name}: {doubt}" for doubt in run.info.scores.get("doubts", [])]
 
 
-def rank(board: RunGroup, contest: Contest, store: Store) -> Leaderboard:
-    resamples, count = PairedBootstrap(board.metric, board.rows, board.oofs), len(board.runs)
-    order = sorted(range(count), key=lambda at: -resamples.sign * resamples.scores[at])
+def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
+    bootstrap, count = PairedBootstrap(group.metric, group.validation, group.oofs), len(group.runs)
+    order = sorted(
+        range(count), key=(-group.metric.sign * np.nan_to_num(bootstrap.scores)).__getitem__
+    )
     fits = {info.id: info.fit for info in store.infos(contest.name)}
     public = {fits.get(t.get("run", "")): t["public"] for t in traces(store) if "public" in t}
     # The best is not named beforehand, so any pair could have been the one that is tested.
     pairs = count * (count - 1) // 2
     standings = [
         LeaderboardRow(
-            board.runs[at],
-            board.names[at],
-            resamples.interval(at),
-            None if at == order[0] else resamples.difference(at, order[0], pairs),
-            public.get(board.runs[at].info.fit),
+            group.runs[at],
+            group.names[at],
+            bootstrap.interval(at),
+            None if at == order[0] else bootstrap.difference(at, order[0], pairs),
+            public.get(group.runs[at].info.fit),
         )
         for at in order
     ]
-    references = {} if board.info.demo else contest.references
-    return Leaderboard(setting(board.info), standings, resamples.worth_of_best(order), references)
+    adjusted = bootstrap.selection_adjusted_score(order)
+    return Leaderboard(setting(group.info), standings, adjusted, group.references)

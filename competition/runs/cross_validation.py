@@ -1,7 +1,7 @@
-"""From specs and folds to runs."""
+"""From models and folds to runs."""
 
+import hashlib
 import logging
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,46 +12,29 @@ from tqdm import tqdm
 from competition.core.atomic import check_writable
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
-from competition.runs.folds import Folds
+from competition.runs.export import check_submittable
+from competition.runs.fits import Fit, fit_and_predict
+from competition.runs.folds import Folds, make_folds
 from competition.runs.model_spec import ModelSpec
-from competition.runs.run import Run, RunInfo, run_id
+from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
-from models.base import Model
 from models.errors import InputError
-from models.predictions import Array, Predictions, concat, mean
+from models.predictions import Predictions, concat
 
 log = logging.getLogger("podium")
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One model to train and apply."""
-
-    model: Model
-    training: Array | None  # a mask of the training file's rows, or None for all
-    scored: Array | None  # a mask of its rows to predict, or None for the test file
-    seed: int = 0
-    repeats: int = 1
-    progress: bool = False
-
-
-def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
-    """The predictions, averaged over the repeats' seeds, and the seconds they took."""
-    start, rows, labels = time.perf_counter(), data.train, data.labels
-    if fit.training is not None:
-        rows, labels = rows.filter(fit.training), labels.filter(fit.training)
-    asked = data.test_rows() if fit.scored is None else data.train.filter(fit.scored)
-    parts = []
-    for seed in range(fit.seed, fit.seed + fit.repeats):
-        context = data.context(fit.training, seed, threads, fit.progress)
-        parts.append(fit.model.with_params({}).fit(rows, labels, context).predict(asked))
-    return parts[0] if len(parts) == 1 else mean(parts), time.perf_counter() - start
+Result = tuple[Predictions, float]  # what a fit predicted, and its seconds
 
 
 def describe(
-    data: Dataset, spec: ModelSpec, folds: Folds | None, seed: int, repeats: int
+    data: Dataset,
+    spec: ModelSpec,
+    folds: Folds | None,
+    seed: int,
+    repeats: int = 1,
+    bagged: bool = False,
 ) -> RunInfo:
+    context = data.context(split=folds.split if folds else None)
     info = RunInfo.on(
         data,
         folds,
@@ -62,8 +45,84 @@ def describe(
         seed=seed,
         repeats=repeats,
         source=spec.model.source(),
+        features=data.features,
+        trained_on={
+            "split": context.split,
+            "loss": context.loss if spec.model.uses_loss else None,
+            "features": data.content if data.features else None,
+            "folds": folds.fingerprint if folds and bagged else None,
+        },
     )
-    return replace(info, id=run_id(info.fit, info.metric, info.folds))
+    return info.with_id()
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """One model on one set of folds: the fits that it takes, and the run that they make.
+
+    The test rows are predicted by a fit on all rows or, if `bagged`, by the mean of the folds'.
+    """
+
+    data: Dataset
+    spec: ModelSpec
+    folds: Folds
+    seed: int = 0
+    repeats: int = 1
+    bagged: bool = False
+
+    @property
+    def info(self) -> RunInfo:
+        return describe(self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged)
+
+    def fits(self) -> list[Fit]:
+        folds, has_test = self.folds, self.data.test is not None
+        whole = Fit(self.spec.model, None, None, self.seed, self.repeats, split=folds.split)
+        by_fold = [
+            replace(
+                whole,
+                training=folds.training(at),
+                scored=folds.held_out(at),
+                test_too=self.bagged and has_test,
+            )
+            for at in range(folds.count)
+        ]
+        return by_fold + [whole] * (has_test and not self.bagged)
+
+    def stored(self, store: Store | None) -> Run | None:
+        """The run, if it is stored already or needs only to be scored by another metric."""
+        if store is None or not self.spec.model.reusable:
+            return None
+        info = self.info
+        if run := store.reusable(info.id):
+            return run
+        for other in store.infos(info.contest):
+            if (other.fit, other.folds) == (info.fit, info.folds) and (
+                run := store.reusable(other.id)
+            ):
+                assert run.oof is not None
+                run = self._run(replace(info, seconds=other.seconds), run.oof, run.test)
+                store.save(run)
+                return run
+        return None
+
+    def finish(self, results: Sequence[Result]) -> Run:
+        folds, parts = self.folds, [predictions for predictions, _ in results]
+        sizes = np.bincount(folds.of_row[folds.scored])
+        oofs = [part.take(np.arange(size)) for part, size in zip(parts, sizes, strict=False)]
+        oof = concat(oofs).take(np.argsort(np.argsort(folds.of_row[folds.scored], kind="stable")))
+        test = None if self.data.test is None else parts[-1]
+        if test is not None and self.bagged:
+            tests = [p.take(np.arange(size, len(p))) for p, size in zip(parts, sizes, strict=True)]
+            test = self.data.contest.find_metric().mean(tests)
+        info = replace(self.info, seconds=sum(seconds for _, seconds in results))
+        return self._run(
+            info if self.spec.model.reusable else _by_result(info, test, oof), oof, test
+        )
+
+    def _run(self, info: RunInfo, oof: Predictions, test: Predictions | None) -> Run:
+        rows = scored_rows(self.data, self.folds)
+        scores = summarise(self.data.contest.find_metric(), info.task, rows, oof, self.folds.split)
+        return Run(replace(info, scores=scores), rows, oof, test)
 
 
 def evaluate(
@@ -76,45 +135,33 @@ def evaluate(
     workers: Workers | None = None,
     progress: bool = False,
 ) -> Iterator[Run]:
-    """Cross-validate each spec, or reuse its run. Each run is kept as soon as it is done."""
-    infos = [describe(data, spec, folds, seed, repeats) for spec in specs]
-    masks: list[tuple[Array | None, Array | None]] = [
-        (folds.training(fold), folds.held_out(fold)) for fold in range(folds.count)
-    ]
-    masks += [] if data.test is None else [(None, None)]
-    kept = {info.id: store.reusable(info.id) if store else None for info in infos}
-    new = {info.id: spec for info, spec in zip(infos, specs, strict=True) if not kept[info.id]}
+    """Cross-validate each model, or reuse its run. Each run is stored as soon as it is done."""
+    jobs = [CrossValidation(data, spec, folds, seed, repeats) for spec in specs]
+    ids = [job.info.id for job in jobs]
+    runs = {id: job.stored(store) for id, job in zip(ids, jobs, strict=True)}
+    new = {id: job for id, job in zip(ids, jobs, strict=True) if not runs[id]}
     if store and new:
-        check_writable(store.folder / next(iter(new)))
-    for spec in new.values():
-        spec.model.check_size(data.train, data.labels)
-    fits = [Fit(r.model, *mask, seed, repeats) for r in new.values() for mask in masks]
+        check_writable(store.folder / "new")
+    for job in new.values():
+        job.spec.model.check_size(data.train, data.labels)
+    fits = [fit for job in new.values() for fit in job.fits()]
     results = (workers or Workers()).map(fit_and_predict, data, fits)
-    bar = tqdm(total=len(fits), unit="fit", disable=not (progress and fits), leave=False)
-    rows = scored_rows(data, folds) if new else None
-    # The folds' predictions come one fold after another; this puts them back in file order.
-    in_file_order = np.argsort(np.argsort(folds.of_row[folds.scored], kind="stable"))
-    with bar:
-        for info in infos:
-            if rows is None or kept[info.id]:
-                log.info("Reusing run %s (%s).", info.id, info.label)
+    hidden = None if progress and fits else True
+    with tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
+        for id, job in zip(ids, jobs, strict=True):
+            if run := runs[id]:
+                log.info("Reusing run %s (%s).", run.info.id, run.info.label)
             else:
-                bar.set_description(info.model)
-                parts, seconds = [], 0.0
-                for predictions, taken in islice(results, len(masks)):
-                    parts.append(predictions)
-                    seconds += taken
+                bar.set_description(job.spec.name)
+                parts = []
+                for result in islice(results, len(fits) // len(new)):
+                    parts.append(result)
                     bar.update()
-                oof = concat(parts[: folds.count]).take(in_file_order)
-                info = replace(info, scores=summarise(data.contest, rows, oof), seconds=seconds)
-                kept[info.id] = made = Run(
-                    info, rows, oof, None if data.test is None else parts[-1]
-                )
+                runs[id] = run = job.finish(parts)
                 if store:
-                    store.save(made)
+                    store.save(run)
                 bar.clear()
-            if run := kept[info.id]:
-                yield run
+            yield run
 
 
 def predict_test(
@@ -125,22 +172,42 @@ def predict_test(
     repeats: int = 1,
     progress: bool = False,
 ) -> Run:
-    """A run with test predictions: a kept one of the same model, or else one new fit."""
-    data.test_rows()
+    """A run with test predictions: a stored one of the same model, or else one new fit.
+
+    Where the metric tunes a threshold, that takes out-of-fold predictions, and so all the folds.
+    """
+    check_submittable(data)
+    if data.contest.find_metric().tune:
+        folds = make_folds(data, seed=seed)
+        [run] = evaluate(data, [spec], folds, store, seed, repeats, progress=progress)
+        return run
     info = describe(data, spec, None, seed, repeats)
-    if store:
+    if store and spec.model.reusable:
         same = [other for other in store.infos(info.contest) if other.fit == info.fit]
-        for id in [*(other.id for other in reversed(same) if other.folds), info.id]:
-            if run := store.reusable(id):
-                log.info("Reusing run %s (%s).", id, info.label)
-                return run
+        for other in sorted(same, key=lambda other: other.folds is None):
+            if stored := store.reusable(other.id):
+                log.info("Reusing run %s (%s).", other.id, info.label)
+                return stored
     spec.model.check_size(data.train, data.labels)
     fit = Fit(spec.model, None, None, seed, repeats, progress)
-    [(predictions, seconds)] = Workers().map(fit_and_predict, data, [fit])
-    run = Run(replace(info, seconds=seconds), test=predictions)
+    [(test, seconds)] = Workers().map(fit_and_predict, data, [fit])
+    info = replace(info, seconds=seconds)
+    run = Run(info if spec.model.reusable else _by_result(info, test), test=test)
     try:
         if store:
             store.save(run)
     except InputError as error:  # the predictions are still worth writing
         log.warning("%s", error)
     return run
+
+
+def _by_result(info: RunInfo, test: Predictions | None, oof: Predictions | None = None) -> RunInfo:
+    """A user's model may depend on anything, so its runs are told apart by what they predict."""
+    return replace(info, source=fingerprint(oof if test is None else test)).with_id(
+        fingerprint(oof)
+    )
+
+
+def fingerprint(*parts: Predictions | None) -> str:
+    text = "".join(part.to_frame().write_ndjson() for part in parts if part is not None)
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -10,11 +10,13 @@ from pathlib import Path
 from competition.core.dataset import Dataset
 from competition.core.outputs import check_output, write_output
 from competition.data.checking import check
-from competition.data.submission import submission_frame, test_ids
+from competition.data.submission import submission_format, submission_frame, submission_rows
 from competition.runs.provenance import record, trace
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
+from competition.tasks import TASKS
 from models.errors import InputError
+from models.predictions import Predictions
 
 log = logging.getLogger("podium")
 OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".parquet", ".gz", ".zip")
@@ -49,6 +51,33 @@ def check_target(
     return force
 
 
+def decided_test(data: Dataset, run: Run) -> Predictions:
+    """The run's test predictions, with any threshold tuned on its out-of-fold ones."""
+    metric = data.contest.find_metric()
+    if run.test is None:
+        raise InputError(f"Run {run.info.id} has no test predictions.")
+    if metric.tune is None:
+        return run.test
+    if run.oof is None:
+        raise InputError(
+            f"{metric.name} needs a threshold, and run {run.info.id} has no out-of-fold "
+            "predictions to tune it on. Name the model in place of the run."
+        )
+    decided: Predictions = metric.decide(run.test, run.validation.y, run.oof)
+    return decided
+
+
+def submission_text(data: Dataset, predictions: Predictions) -> str:
+    format = submission_format(data)
+    ids, order = submission_rows(data, format)
+    return submission_frame(TASKS[data.contest.task], format, ids, predictions)[order].write_csv()
+
+
+def check_submittable(data: Dataset) -> None:
+    """Refuse data whose test rows the host would refuse. Call it before slow work."""
+    submission_rows(data, submission_format(data))
+
+
 def write_submission(
     data: Dataset,
     run: Run,
@@ -62,9 +91,7 @@ def write_submission(
             f"Run {run.info.id} was made from other data ({run.info.data_path}). "
             "Give that data with --data."
         )
-    if run.test is None:
-        raise InputError(f"Run {run.info.id} has no test predictions.")
-    text = submission_frame(data.contest, data.layout, test_ids(data), run.test).write_csv()
+    text = submission_text(data, decided_test(data, run))
     file = out or default_path(run.info)
     force = check_target(file, data.files, force, store)
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,5 @@
 """Folds out to another tool, and its predictions back in as a run."""
 
-import hashlib
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -10,83 +9,72 @@ import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
+from competition.core.submission_format import Cells, SubmissionFormat
 from competition.data.checking import check
+from competition.data.submission import submission_format
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
+from competition.runs.cross_validation import fingerprint
 from competition.runs.folds import Folds
-from competition.runs.leak_warnings import too_good
+from competition.runs.leak_warnings import find_leak_warnings
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
 from competition.tasks import TASKS
-from competition.tasks.base import Cells
 from models.errors import InputError
-from models.predictions import Array, Candidates, Predictions, positions
+from models.predictions import Array, Predictions, positions
 from models.registry import models_for
 
 log = logging.getLogger("podium")
-MOST_ITEMS = 100
 
 
 def folds_table(data: Dataset, folds: Folds) -> pl.DataFrame:
     """Each row's id and fold, from 1 (0 is never scored), and whether it may train each fold."""
     training = {f"train_{at + 1}": folds.training(at).astype(np.int8) for at in range(folds.count)}
-    ids = _row_ids(data, data.train)
+    ids = _keys(data)
     return pl.DataFrame({ids.name: ids, "fold": folds.of_row + 1, **training})
 
 
 def add_run(
-    data: Dataset,
-    folds: Folds,
-    name: str,
-    oof_file: Path,
-    test_file: Path | None,
-    store: Store,
-    encoding: str = "utf-8",
+    data: Dataset, folds: Folds, name: str, oof_file: Path, test_file: Path | None, store: Store
 ) -> Run:
     if name in models_for(data.contest.task):
         raise InputError(f"{name} is one of podium's own models. Give the run another --name.")
-    contest, oof = data.contest, _read_oof(data, folds, oof_file, encoding)
-    test = _read_test(data, test_file, encoding) if test_file else None
-    content = "".join(part.to_frame().write_ndjson() for part in (oof, test) if part is not None)
-    source = hashlib.sha256(content.encode()).hexdigest()
-    facts = (contest.name, contest.metric, data.fingerprint, folds.fingerprint)
-    id = run_id("added", name, source, facts, versions())
-    if kept := store.reusable(id):
-        return kept
+    contest, oof = data.contest, _read_oof(data, folds, oof_file)
+    test = _read_test(data, test_file) if test_file else None
+    source, metric = fingerprint(oof, test), contest.find_metric()
+    setting = (contest.name, metric.name, metric.source, data.fingerprint, folds.fingerprint)
+    id = run_id("added", name, source, setting, versions())
+    if stored := store.reusable(id):
+        return stored
     rows = scored_rows(data, folds)
+    scores = summarise(metric, contest.task, rows, oof, folds.split)
     info = RunInfo.on(
-        data,
-        folds,
-        id=id,
-        model=name,
-        parameters={},
-        changed={},
-        kind="added",
-        source=source,
-        scores=summarise(contest, rows, oof),
+        data, folds, id=id, model=name, parameters={}, changed={}, kind="added", source=source
     )
-    doubts = too_good(info, store.infos(contest.name), contest)
-    run = Run(replace(info, scores=info.scores | {"doubts": doubts}), rows, oof, test)
+    run = Run(info, rows, oof, test)
+    scores["doubts"] = find_leak_warnings(run, store.runs(contest.name), contest)
+    run = replace(run, info=replace(info, scores=scores))
     store.save(run)
     return run
 
 
-def _row_ids(data: Dataset, rows: pl.DataFrame) -> pl.Series:
-    column = data.contest.roles.id
-    return rows[column] if column else pl.Series("row", np.arange(len(rows))).cast(pl.String)
+def _keys(data: Dataset, test: bool = False) -> pl.Series:
+    """The ids, or the row numbers where there are none or their name is one of the table's own."""
+    ids = data.ids(test)
+    if name_key(ids.name) == "fold":
+        return pl.Series("row", np.arange(len(ids)))
+    return ids
 
 
-def _key(data: Dataset) -> Column:
+def _key_column(ids: pl.Series) -> Column:
     """A row number is a number, so it may be spelt 7.0; an id is text."""
-    column = data.contest.roles.id
-    return Column(column or "row", "id" if column else "number", unique=True)
+    return Column(ids.name, "id" if ids.dtype == pl.String else "number", unique=True)
 
 
-def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predictions:
-    ids = _row_ids(data, data.train)
-    keys = [_key(data), Column("fold", "number", required=False)]
-    table = _read(data, path, keys, encoding)
+def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
+    ids = _keys(data)
+    table, format = _read(data, path, [_key_column(ids), Column("fold", "number", required=False)])
     at = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.of_row[at] + 1
     if "fold" not in table:
@@ -104,41 +92,54 @@ def _read_oof(data: Dataset, folds: Folds, path: Path, encoding: str) -> Predict
         )
     # The time split's earliest rows may be there, with or without a prediction.
     scored = table[np.argsort(at)].filter(pl.col("fold") > 0)
-    if scored["prediction"].equals(data.labels[folds.scored]):
+    oof, y = _predictions(data, path, scored, format), data.labels[folds.scored]
+    task, metric = TASKS[data.contest.task], data.contest.find_metric()
+    lists = scored[format.columns[0]].cast(pl.String).str.contains(" ").any() and format.k > 1
+    if not lists and not task.row_loss(y, oof, metric).any():
         raise InputError(
             f"{path}: the column that was read as the predictions holds the true labels. "
             "Name the column of predictions `prediction`."
         )
-    return _predictions(data, path, scored)
+    return oof
 
 
-def _read_test(data: Dataset, path: Path, encoding: str) -> Predictions:
-    ids, file = _row_ids(data, data.test_rows()), data.contest.test
-    if not data.contest.roles.id and len(read_header(path, encoding=encoding)) == 1:
-        # Only the order of the rows matches them, so the file is held to a submission's format.
-        return check(data, path).predictions
-    table = _read(data, path, [_key(data)], encoding)
-    return _predictions(data, path, table[np.argsort(_match(path, table, ids, file, ids))])
+def _read_test(data: Dataset, path: Path) -> Predictions:
+    ids, header = _keys(data, test=True), read_header(path, encoding=data.contest.encoding)
+    if name_key(ids.name) not in map(name_key, header):
+        # Nothing here matches the rows by itself, so the file is held to a submission's format.
+        if tuple(header) == submission_format(data).header or len(header) == 1:
+            if (predictions := check(data, path).predictions) is None:
+                raise InputError(f"{path} is the sample submission, and holds no predictions.")
+            return predictions
+        if "row" in header:
+            ids = pl.Series("row", np.arange(len(ids)))
+    table, format = _read(data, path, [_key_column(ids)])
+    at = _match(path, table, ids, data.contest.test, ids)
+    return _predictions(data, path, table[np.argsort(at)], format)
 
 
-def _read(data: Dataset, path: Path, keys: list[Column], encoding: str) -> pl.DataFrame:
-    """The keys, `prediction` and perhaps `scores`."""
-    contest = data.contest
+def _read(data: Dataset, path: Path, keys: list[Column]) -> tuple[pl.DataFrame, SubmissionFormat]:
+    """The keys and the predicted columns, and what those hold."""
+    contest, format = data.contest, replace(submission_format(data), header=())
     # The target's name comes last, since a table that has both holds the labels under it.
-    names = ["prediction", "pred", "probability", data.layout.value, contest.roles.target]
-    header = read_header(path, [*keys, *(Column(n, "text") for n in names)], encoding=encoding)
-    name = next((name for name in names if name_key(name) in map(name_key, header)), names[0])
-    if contest.task == "binary":
-        columns = [Column(name, "number", empty=True)]
-    else:
-        columns = [Column(name, "text", empty=True), Column("scores", "text", False, empty=True)]
-    table = read_table(path, [*keys, *columns], encoding=encoding, lines=True)
-    return table.rename({name: "prediction"})
+    names = ["prediction", "pred", "probability", format.columns[0], contest.roles.target]
+    hints = [*keys, *(Column(name, "text") for name in names)]
+    header = read_header(path, hints, encoding=contest.encoding)
+    spelt = {name_key(name): name for name in header}
+    column = next((spelt[key] for key in map(name_key, names) if key in spelt), names[0])
+    others = [name for name in header if name_key(name) not in [name_key(k.name) for k in keys]]
+    as_text = [*keys, *(Column(name, "text", empty=True) for name in others)]
+    text = read_table(path, as_text, encoding=contest.encoding).select(others)
+    format = TASKS[contest.task].imported_format(text, column, format)
+    columns = [
+        Column(n, "number" if format.numeric else "text", empty=True) for n in format.columns
+    ]
+    return read_table(path, [*keys, *columns], encoding=contest.encoding, lines=True), format
 
 
 def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: pl.Series) -> Array:
     """Where each of the table's rows stands in the contest's file."""
-    found = table[ids.name]
+    found, ids, needed = table[ids.name], ids.cast(pl.String), needed.cast(pl.String)
     if found.dtype.is_numeric():
         found = found.cast(pl.String).str.strip_suffix(".0")
     at = positions(found, ids)
@@ -155,35 +156,14 @@ def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: p
     return at
 
 
-def _predictions(data: Dataset, path: Path, table: pl.DataFrame) -> Predictions:
-    task, text = TASKS[data.contest.task], table["prediction"].cast(pl.String).fill_null("")
-    cells = Cells(path, text.str.strip_chars(), table[LINE])
-    cells.refuse(cells.text == "", "the prediction is empty or NaN. Every scored row needs one.")
-    predictions = task.read_cells(cells, max(MOST_ITEMS, data.contest.k), data.labels)
-    for remark in task.review(cells, predictions, data):
+def _predictions(
+    data: Dataset, path: Path, table: pl.DataFrame, format: SubmissionFormat
+) -> Predictions:
+    texts = (table[name].cast(pl.String).fill_null("").str.strip_chars() for name in format.columns)
+    task, columns = TASKS[data.contest.task], [Cells(path, text, table[LINE]) for text in texts]
+    first = columns[0]
+    first.refuse(first.text == "", "the prediction is empty or NaN. Every scored row needs one.")
+    predictions = task.read(columns, format, data.labels)
+    for remark in task.review(first, predictions, data):
         log.info("%s: %s", path, remark)
-    if isinstance(predictions, Candidates) and "scores" in table:
-        return _with_scores(predictions, Cells(path, table["scores"], table[LINE]))
     return predictions
-
-
-def _with_scores(candidates: Candidates, cells: Cells) -> Candidates:
-    listed, words = candidates.codes >= 0, cells.text.str.extract_all(r"\S+")
-    cells.refuse(
-        words.list.len() != pl.Series(listed.sum(axis=1)),
-        "the scores {} are not one for each item. Separate them with spaces.",
-    )
-    numbers = (
-        words.explode().str.replace(r"^(\d+),(\d)", "${1}.${2}").cast(pl.Float32, strict=False)
-    )
-    scores = np.zeros_like(candidates.scores)
-    scores[listed] = numbers.to_numpy()
-    cells.refuse(
-        pl.Series(~np.all((scores >= 0) & (scores <= 1), axis=1)),
-        "the scores {} are not all probabilities. Give values from 0 to 1, or drop the column.",
-    )
-    cells.refuse(
-        pl.Series(np.any(np.diff(scores, axis=1) > 0, axis=1)),
-        "the scores {} rise. List each row's items best first.",
-    )
-    return replace(candidates, scores=scores)

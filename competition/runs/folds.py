@@ -1,14 +1,19 @@
 """Which rows train and which are scored."""
 
 import hashlib
-from collections.abc import Callable
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from competition.core.dataset import Dataset
+from competition.tasks import TASKS
 from models.errors import InputError, unknown
+from models.folds import stratified_group_folds
 from models.predictions import Array
+
+log = logging.getLogger("podium")
+SPLITS = ("random", "group", "time")
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,7 @@ def choose_split(data: Dataset, split: str | None) -> str:
     """The split that was asked for, or else the contest's own, if the data allows it."""
     contest = data.contest
     columns = {"time": contest.roles.time, "group": contest.roles.group}
-    if split is None:
-        split = contest.split if columns.get(contest.split) else "random"
+    split = data.default_split() if split is None else split
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
     if split in columns and columns[split] is None:
@@ -65,15 +69,42 @@ def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: in
     if count < 2:
         raise InputError(f"There must be at least 2 folds, not {count}.")
     _need(data, len(data.train), "rows", count)
-    folds = Folds(split, SPLITS[split](data, count, np.random.default_rng(seed)).astype(np.int32))
-    if data.contest.task == "binary":
-        for fold in range(count):
-            if data.labels.filter(folds.training(fold)).n_unique() < 2:
-                raise InputError(
-                    f"{data.contest.train}: the rows that train fold {fold + 1} of the {split} "
-                    "split hold only one class. Use fewer --folds, another --split or more rows."
-                )
+    strata, groups = TASKS[data.contest.task].strata(data.labels), data.fold_groups(split)
+    if split == "time":
+        of_row = _forward(data, count)
+    else:
+        groups = np.arange(len(data.train)) if groups is None else groups
+        _need(
+            data, len(np.unique(groups)), "groups" if split == "group" else "different rows", count
+        )
+        of_row = stratified_group_folds(strata, groups, count, seed)
+        if data.copies is not None:
+            log.info(
+                "%s training rows are copies of others, far more than the test rows suggest. "
+                "Copies share a fold, so that no model is scored on a row that it has seen.",
+                f"{len(data.train) - len(np.unique(data.copies)):,}",
+            )
+    folds = Folds(split, of_row.astype(np.int32))
+    if strata is not None:
+        _check_classes(data, strata, folds)
     return folds
+
+
+def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
+    for fold in range(folds.count):
+        if len(np.unique(strata[folds.training(fold)])) < 2:
+            raise InputError(
+                f"{data.contest.train}: the rows that train fold {fold + 1} of the {folds.split} "
+                "split hold only one class. Use fewer --folds, another --split or more rows."
+            )
+    sizes = zip(data.classes, np.bincount(strata), strict=False)
+    if rare := [f"{name!r} ({size})" for name, size in sizes if 0 < size < folds.count]:
+        log.warning(
+            "There are fewer rows than folds (%d) of the class %s. Some folds lack it, so the "
+            "score says little about it.",
+            folds.count,
+            ", ".join(rare[:5]) + f" and {len(rare) - 5} more" * (len(rare) > 5),
+        )
 
 
 def _need(data: Dataset, found: int, what: str, count: int) -> None:
@@ -84,24 +115,7 @@ def _need(data: Dataset, found: int, what: str, count: int) -> None:
         )
 
 
-def _random(data: Dataset, count: int, random: np.random.Generator) -> Array:
-    order = random.permutation(len(data.train))
-    if data.contest.task == "binary":  # dealing out class by class stratifies the folds
-        order = order[np.argsort(data.labels.to_numpy()[order], kind="stable")]
-    return np.argsort(order) % count
-
-
-def _group(data: Dataset, count: int, random: np.random.Generator) -> Array:
-    sizes = np.bincount(data.groups)
-    _need(data, len(sizes), "groups", count)
-    # Dealing out the largest groups first keeps the folds near one size.
-    order = random.permutation(len(sizes))
-    order = order[np.argsort(-sizes[order], kind="stable")]
-    folds: Array = (np.argsort(order) % count)[data.groups]
-    return folds
-
-
-def _time(data: Dataset, count: int, random: np.random.Generator) -> Array:
+def _forward(data: Dataset, count: int) -> Array:
     """`count` + 1 periods with about as many rows each. Rows of one instant stay together."""
     times, file = data.train[str(data.contest.roles.time)], data.contest.train
     distinct, instant = np.unique(times.to_numpy(), return_inverse=True)
@@ -117,10 +131,3 @@ def _time(data: Dataset, count: int, random: np.random.Generator) -> Array:
         np.maximum.accumulate(np.clip(starts - periods, 0, len(distinct) - count - 1)) + periods
     )
     return np.searchsorted(starts, instant, side="right") - 1
-
-
-SPLITS: dict[str, Callable[[Dataset, int, np.random.Generator], Array]] = {
-    "random": _random,
-    "group": _group,
-    "time": _time,
-}

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from competition.core.contest import Contest
+from competition.core.user_code import UserCode, names_a_file
 from models import registry
 from models.base import Model
 
@@ -22,12 +23,13 @@ def make_spec(
 ) -> ModelSpec:
     """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
     model = contest.model if model is None else model
-    if isinstance(model, str) and ".py" not in model:
+    if isinstance(model, str) and not names_a_file(model):
         name, base = model, registry.create(contest.task, model)
     else:
-        from competition.runs.user_models.adapter import own_model
+        from competition.runs.user_models import OwnModel
 
-        name, base = own_model(model, contest.task)
+        code = UserCode.find(model, "model")
+        name, base = code.label, OwnModel(code)
     configured, defaults = base.with_params(settings or {}), base.parameters()
     changed = {
         key: value

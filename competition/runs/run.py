@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
+from competition.core.validation import Validation
 from competition.runs.folds import Folds
 from models.predictions import Predictions
 
@@ -35,6 +37,11 @@ class RunInfo:
     split: str | None = None  # None, as is `folds`, where only the test rows were predicted
     folds: str | None = None  # fingerprint
     scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`
+    features: str | None = None  # the user's own
+    trained_on: dict[str, Any] = field(default_factory=dict)  # what else shaped the fits
+    tuned_on: list[int] = field(default_factory=list)  # the folds, from 0, whose scores chose it
+    metric_source: str = ""  # fingerprint of a user's own metric
+    references: dict[str, float] = field(default_factory=dict)  # published scores on such data
     seconds: float | None = None  # fitting and predicting, over all fits
     versions: dict[str, str] = field(default_factory=versions)
     created: str = field(
@@ -53,6 +60,8 @@ class RunInfo:
             demo=data.demo,
             split=folds.split if folds else None,
             folds=folds.fingerprint if folds else None,
+            metric_source=data.contest.find_metric().source,
+            references=resolve_name(name)(data) if (name := data.contest.references) else {},
             **facts,
         )
 
@@ -60,28 +69,55 @@ class RunInfo:
     def fit(self) -> str:
         """Equal for runs that have the same test predictions, whatever their folds."""
         model = (self.kind, self.model, self.parameters, self.source, self.versions)
-        return run_id(self.contest, self.data, model, self.seed, self.repeats)
+        return run_id(self.contest, self.data, model, self.seed, self.repeats, self.trained_on)
+
+    def with_id(self, *more: object) -> "RunInfo":
+        return replace(self, id=run_id(self.fit, self.metric, self.metric_source, self.folds, more))
 
     @property
     def label(self) -> str:
         settings = [f"{key}={value}" for key, value in self.changed.items()]
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
-        return " ".join([self.model, *settings, *repeats])
+        features = [f"+{self.features.rpartition(':')[2]}"] if self.features else []
+        return " ".join([self.model, *settings, *repeats, *features])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
     info: RunInfo
     # The scored training rows, in file order: `row`, `fold`, `group`, `label`, and a Boolean
     # column for each slice. With these a run can be compared and blended without the data.
-    rows: pl.DataFrame | None = field(default=None, repr=False)
-    oof: Predictions | None = field(default=None, repr=False)  # for those rows
-    test: Predictions | None = field(default=None, repr=False)
+    rows: pl.DataFrame | None = None
+    oof: Predictions | None = None  # for those rows
+    test: Predictions | None = None
 
     @property
     def score(self) -> float:
         """NaN where only the test rows were predicted."""
         return float(self.info.scores.get("score", "nan"))
+
+    @property
+    def validation(self) -> Validation:
+        assert self.rows is not None
+        return Validation.of(self.rows, self.info.split)
+
+    def with_ids(self, data: Dataset) -> "Run":
+        """The same run, with predictions whose frames name their rows."""
+        oof, test = self.oof, self.test
+        if oof is not None and self.rows is not None:
+            oof = replace(oof, ids=data.ids()[self.rows["row"]])
+        return replace(
+            self, oof=oof, test=None if test is None else replace(test, ids=data.ids(test=True))
+        )
+
+    def __repr__(self) -> str:
+        info = self.info
+        score = (
+            f"{info.metric} {self.score:.5g} ± {info.scores['se']:.2g}"
+            if info.folds
+            else "no score"
+        )
+        return f"<Run {info.id}: {info.label}, {score}>"
 
 
 def run_id(*ingredients: object) -> str:

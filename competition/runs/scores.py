@@ -1,13 +1,16 @@
 """A run's scores: overall, by fold and by slice, each with its standard error."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from competition.core.contest import Contest
+from competition.core.bootstrap import PairedBootstrap
+from competition.core.copies import join_groups
 from competition.core.dataset import Dataset
-from competition.core.metrics import find_metric, resampled_weights, standard_error
+from competition.core.metrics import Metric, find_metric
+from competition.core.validation import Validation
 from competition.runs.folds import Folds
 from competition.tasks import TASKS
 from models.predictions import Array, Predictions
@@ -15,13 +18,16 @@ from models.predictions import Array, Predictions
 
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
     """The table that a run keeps as `rows`."""
+    together = data.fold_groups(folds.split)
     columns: dict[str, Any] = {
         "row": np.arange(len(data.train)),
         "fold": folds.of_row,
-        "group": data.groups,
+        "group": data.groups
+        if data.copies is None or together is None
+        else join_groups(data.groups, together),
         "label": data.labels,
     }
-    for name, values in TASKS[data.contest.task].slice_keys(data).items():
+    for name, values in TASKS[data.contest.task].slice_keys(data.base or data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
             known = values.filter(folds.training(fold)).unique().implode()
@@ -41,23 +47,35 @@ def slices(rows: pl.DataFrame) -> dict[str, Array]:
     }
 
 
-def summarise(contest: Contest, rows: pl.DataFrame, oof: Predictions) -> dict[str, Any]:
+def summarise(
+    metric: Metric, task: str, rows: pl.DataFrame, oof: Predictions, split: str | None
+) -> dict[str, Any]:
     """`score`, `se` and `rows`; the same under `folds` and `slices`; and other `metrics`."""
     if len(oof) != len(rows):
         raise ValueError(f"{len(oof)} predictions for {len(rows)} rows")
-    metric, labels, groups = find_metric(contest.metric), rows["label"], rows["group"].to_numpy()
+    validation = Validation.of(rows, split)
+    decided, untuned, fold = (
+        metric.decide_oof(validation, oof),
+        replace(metric, tune=None),
+        validation.fold,
+    )
 
     def measure(mask: Array) -> dict[str, Any]:
         at = np.flatnonzero(mask)
-        scorer = metric.scorer(labels[at], oof.take(at))
-        draws = np.array([scorer(weights) for weights in resampled_weights(groups[at])])
-        return {"score": scorer(np.ones(len(at))), "se": standard_error(draws), "rows": len(at)}
+        bootstrap = PairedBootstrap(untuned, validation, [decided], at)
+        return {
+            "score": float(bootstrap.scores[0]),
+            "se": bootstrap.standard_error(0),
+            "rows": len(at),
+        }
 
-    fold = rows["fold"].to_numpy()
-    others = TASKS[contest.task].secondary_metrics
+    others = map(find_metric, TASKS[task].secondary_metrics)
     return {
         **measure(np.ones(len(rows), dtype=bool)),
         "folds": [{"fold": int(at) + 1, **measure(fold == at)} for at in np.unique(fold)],
         "slices": {name: measure(mask) for name, mask in slices(rows).items()},
-        "metrics": {name: find_metric(name).score(labels, oof) for name in others},
+        "metrics": {
+            other.name: other.score(validation.y, decided if other.needs == "label" else oof, fold)
+            for other in others
+        },
     }

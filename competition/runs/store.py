@@ -23,15 +23,15 @@ class Store:
     folder: Path
 
     def save(self, run: Run) -> None:
-        files = encode(run).items()
+        def fill(staged: Path) -> None:
+            for name, content in encode(run).items():
+                write_file(staged / name, content)
+
         try:
-            write_folder(
-                self.folder / run.info.id,
-                lambda staged: [write_file(staged / name, content) for name, content in files],
-            )
+            write_folder(self.folder / run.info.id, fill)
         except InputError as error:
             raise InputError(
-                f"Cannot keep the run in {self.folder}. {error} Choose another folder with --runs."
+                f"Cannot store the run in {self.folder}. {error} Choose another folder with --runs."
             ) from error
 
     def reusable(self, id: str) -> Run | None:

@@ -1,7 +1,16 @@
-"""What differs between kinds of contest. Another kind is one more module here."""
+"""All that differs by the kind of target. Another kind is one more module, and an entry here."""
 
 from competition.tasks.base import Task
 from competition.tasks.binary import Binary
+from competition.tasks.multiclass import Multiclass
 from competition.tasks.ranking import Ranking
+from competition.tasks.regression import Regression
 
-TASKS: dict[str, Task] = {"ranking": Ranking(), "binary": Binary()}
+__all__ = ["TASKS", "Task"]
+
+TASKS: dict[str, Task] = {
+    "binary": Binary(),
+    "multiclass": Multiclass(),
+    "regression": Regression(),
+    "ranking": Ranking(),
+}

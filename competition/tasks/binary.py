@@ -1,35 +1,163 @@
-"""Contests that ask for the probability of a yes."""
+"""Contests with two classes. y is 1 for the positive one."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 import polars as pl
 
+from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.tasks.base import Cells, Task
-from models.predictions import Probabilities
+from competition.core.metrics import Metric, find_metric
+from competition.core.submission_format import SubmissionFormat
+from competition.readers.columns import as_labels
+from competition.tasks import diagnostics, estimators, labels
+from competition.tasks.base import FEATURE_KEYS, Place
+from competition.tasks.classification import STACKER_L2, Classification, warn_of_labels
+from competition.tasks.sample import default_sample, id_column, match_columns
+from models.base import Context
+from models.errors import InputError, unknown
+from models.predictions import Array, Probabilities, positions
+from models.stacking import fit_logistic_blend
 
 
-class Binary(Task):
-    target_kind = "label"
+class Binary(Classification):
+    metrics = ("auc", "logloss", "accuracy", "f1", "macro-f1", "kappa")
     secondary_metrics = ("auc", "accuracy", "precision", "recall", "f", "logloss")
+    optional_keys = (*FEATURE_KEYS, "positive")
+    example_classes = ("0", "1")
 
-    def write_cells(self, predictions: Probabilities, k: int) -> pl.Series:
-        # Every digit is kept: rounding would tie the extreme values, which changes AUC.
-        return pl.Series(predictions.values, dtype=pl.Float64).cast(pl.String)
+    def find_classes(
+        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
+    ) -> tuple[str, ...]:
+        """Negative, then positive: yes or true or 1, or else the later one in order."""
+        spelt = labels.commonest_spellings(cells, _keys(cells))
+        known = as_labels(cells)
+        both = known.drop_nulls().n_unique() == 2 and known.count() >= 0.9 * len(cells)
+        yes_no = labels.yes_no_spelling(cells.filter(known.is_not_null()))
+        found = labels.in_order(list(spelt.values())[:2])  # any third label is a fault
+        if yes_no and (both or len(spelt) == 1):
+            found = yes_no
+        if contest.positive is None:
+            return found
+        at = _codes(pl.Series([contest.positive]), found)[0]
+        if at < 0:
+            raise unknown("positive label", contest.positive, found)
+        return found if at else found[::-1]
 
-    def read_cells(self, cells: Cells, k: int, known: pl.Series) -> Probabilities:
-        values = cells.text.str.strip_chars().cast(pl.Float64, strict=False)
-        cells.refuse(
-            ~values.is_finite().fill_null(False),
-            "{} is not a number. Give a probability with a decimal point, such as 0.25.",
+    def parse_target(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        cells = columns.to_series()
+        codes = _codes(cells, classes)
+        if len(strange := np.flatnonzero(codes < 0)):
+            raise InputError(
+                f"{place(int(strange[0]))}: {cells.name} {cells[int(strange[0])][:60]!r} is not a "
+                f"label of this binary contest, which has {' and '.join(map(repr, classes))}. "
+                'Correct it or, for more classes, set task = "multiclass".'
+            )
+        return pl.Series(cells.name, codes, pl.Int8)
+
+    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> Probabilities:
+        return Probabilities(by_class[:, 1])
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Probabilities:
+        return Probabilities(np.full(rows, 0.5))
+
+    def estimator_target(self, y: pl.Series, context: Context) -> Any:
+        return y.cast(pl.Int64).to_pandas()
+
+    def from_estimator(
+        self, estimator: Any, rows: Any, y: pl.Series, context: Context
+    ) -> Probabilities:
+        method = estimators.richest_method(estimator)
+        values = estimators.numbers(estimators.call(estimator, method, rows), method)
+        if values.ndim == 2 and values.shape[1] <= 2:
+            values = values[:, -1]
+        if method == "decision_function":
+            values = _sigmoid(values)
+        if values.ndim != 1 or ((values < 0) | (values > 1)).any():
+            raise InputError(f"{method} must return one probability, from 0 to 1, for each row.")
+        return Probabilities(values)
+
+    def submission_format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        if sample is None:
+            sample = default_sample(contest, contest.roles.targets)
+        header, metric = tuple(sample.columns), contest.find_metric()
+        if columns := match_columns(header, classes):
+            key = id_column(contest, sample, 2, columns)
+            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
+        key = id_column(contest, sample, 1)
+        [column] = (name for name in header if name != key)
+        shown = sample[column].str.strip_chars().unique(maintain_order=True)
+        shown = shown.filter(shown != "")
+        numbers = shown.cast(pl.Float64, strict=False)
+        spelling = labels.as_the_sample_spells(classes, shown)
+        if labels.yes_no_spelling(pl.Series(classes)) and (own := labels.yes_no_spelling(shown)):
+            spelling = own if as_labels(pl.Series(classes))[1] else own[::-1]
+        if metric.needs == "label":  # unless the host applies the threshold itself
+            as_label = bool(metric.tune) or not numbers.is_between(0, 1, closed="none").any()
+        elif as_label := bool(numbers.has_nulls() and (_codes(shown, spelling) >= 0).all()):
+            warn_of_labels(contest)
+        form = "label" if as_label else "probability"
+        return SubmissionFormat(header, key, (column,), form, not as_label, classes, spelling)
+
+    def imported_format(
+        self, table: pl.DataFrame, column: str, format: SubmissionFormat
+    ) -> SubmissionFormat:
+        if column in table.columns:
+            cells = labels.label_keys(table[column])
+            known = labels.label_keys(pl.Series(format.labels)).implode()
+            if not cells.filter(cells != "").is_in(known).all():
+                return replace(format, columns=(column,), form="probability", numeric=True)
+        return super().imported_format(table, column, format)
+
+    def leak_metric(self, metric: Metric) -> Metric:
+        return find_metric("auc")  # which has one scale in every contest
+
+    def diagnostics(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Any], decided: Any
+    ) -> list[diagnostics.Figure]:
+        true, values = y.to_numpy(), {name: oof.values for name, oof in oofs.items()}
+        return [
+            diagnostics.roc(true, values),
+            diagnostics.calibration("Calibration", {n: (true, p) for n, p in values.items()}),
+            diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
+        ]
+
+    def fit_stacker(
+        self, parts: Sequence[Any], y: pl.Series, metric: Metric
+    ) -> tuple[Array, float]:
+        found = fit_logistic_blend(
+            _logits(parts), y.to_numpy(), l2=STACKER_L2, intercept_l2=10 * STACKER_L2
         )
-        cells.refuse(~values.is_between(0, 1), "{} is not a probability. Give a value from 0 to 1.")
-        return Probabilities(values.to_numpy())
+        return found.weights, found.intercept
 
-    def review(self, cells: Cells, predictions: Probabilities, data: Dataset) -> list[str]:
-        distinct = set(predictions.values)
-        if len(distinct) == 1 and len(predictions) > 1:
-            return ["Every row has the same probability."]
-        if (labels := data.layout.labels) and distinct - {0, 1}:
-            return [f"There are probabilities, where a host expects {labels[0]} or {labels[1]}."]
-        if distinct == {0, 1} and data.contest.metric != "accuracy":
-            return [f"Every value is 0 or 1. Probabilities score better on {data.contest.metric}."]
-        return []
+    def stack(
+        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
+    ) -> Probabilities:
+        return Probabilities(_sigmoid(np.sum(_logits(parts) * weights, axis=1) + intercept))
+
+
+def _keys(cells: pl.Series) -> pl.Series:
+    return labels.label_keys(cells).str.to_lowercase()
+
+
+def _codes(cells: pl.Series, classes: Sequence[str]) -> Array:
+    """0, 1, or -1 for neither. Where the classes are no and yes, any spelling of those serves."""
+    known = pl.Series(classes)
+    if as_labels(known).drop_nulls().n_unique() == 2:
+        return positions(as_labels(cells), as_labels(known))
+    return positions(_keys(cells), _keys(known))
+
+
+def _logits(parts: Sequence[Probabilities]) -> Array:
+    values = np.clip(np.column_stack([part.values for part in parts]), 1e-12, 1 - 1e-12)
+    return np.asarray(np.log(values / (1 - values)))
+
+
+def _sigmoid(logits: Array) -> Array:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))

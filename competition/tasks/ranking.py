@@ -1,14 +1,30 @@
 """Contests that ask for up to k items a row, best first."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import polars as pl
 
+from competition.core.contest import CATALOG_KEYS, Contest
 from competition.core.dataset import Dataset
-from competition.tasks.base import Cells, Task
+from competition.core.metrics import Metric
+from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks import estimators, item_lists
+from competition.tasks.base import WORST_ROWS, Place, Task
+from competition.tasks.classification import STACKER_L2
+from competition.tasks.sample import default_sample, id_column
 from features.search.normalise import normalise
+from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Candidates
+from models.predictions.score_matrix import ScoreMatrix
+from models.roles import Roles
+from models.stacking import fit_logistic_blend
 
+MAX_IMPORTED = 100  # items in a row of predictions made elsewhere
+UNLISTED = 1e-3  # to the stacker, the probability of an item that a member does not list
 # Signs of a list that was written wrongly, unless the contest's own ids look that way.
 FORMAT_ERRORS = {
     r"^[\[(]|[\])]$|['\"]": "{} is a printed list. Join the ids with spaces, without brackets.",
@@ -20,12 +36,65 @@ FORMAT_ERRORS = {
 
 
 class Ranking(Task):
+    metrics = ("map@k",)
+    required_keys = ("target", "query")
+    optional_keys = ("category", "query_time", "k", "catalog", *CATALOG_KEYS)
+    portfolio = "models.search.portfolio:portfolio"
+    baseline_model = "popular"
+    bagging = False  # every click counts toward its own query
     target_kind = "item"
+    row_win = "ranks the right item higher"
 
-    def write_cells(self, predictions: Candidates, k: int) -> pl.Series:
-        return predictions.top(k).list.join(" ")
+    def default_model(self, roles: Roles) -> str:
+        return "rerank"
 
-    def read_cells(self, cells: Cells, k: int, known: pl.Series) -> Candidates:
+    def default_split(self, roles: Roles) -> str:
+        return "random"
+
+    def parse_target(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        return columns.to_series()
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Candidates:
+        counts = y.alias("item").value_counts().sort("count", "item", descending=[True, False])
+        top = counts["item"].head(context.k).implode().to_frame("items")
+        return Candidates.from_frame(top).take(np.zeros(rows, dtype=np.int64))
+
+    def from_estimator(
+        self, estimator: Any, rows: Any, y: pl.Series, context: Context
+    ) -> Candidates:
+        if (
+            hasattr(estimator, "classes_")
+            and (method := estimators.richest_method(estimator)) != "predict"
+        ):
+            returned, classes = estimators.call(estimator, method, rows), estimator.classes_
+            scores = estimators.class_scores(returned, method, classes)
+            return item_lists.class_candidates(scores, classes, context.k)
+        found = item_lists.listed_candidates(estimators.call(estimator, "predict", rows), context.k)
+        if found.names.str.contains(",").any() and not y.str.contains(",").any():
+            raise InputError("predict joined ids with commas. Return a list of ids for each row.")
+        return found
+
+    def submission_format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        sample = default_sample(contest, contest.roles.targets) if sample is None else sample
+        key = id_column(contest, sample, 1)
+        columns = tuple(name for name in sample.columns if name != key)
+        return SubmissionFormat(tuple(sample.columns), key, columns, "items", False, k=contest.k)
+
+    def imported_format(
+        self, table: pl.DataFrame, column: str, format: SubmissionFormat
+    ) -> SubmissionFormat:
+        columns = (column, "scores") if "scores" in map(str.lower, table.columns) else (column,)
+        return replace(format, columns=columns, k=max(MAX_IMPORTED, format.k))
+
+    def write(self, predictions: Candidates, format: SubmissionFormat) -> list[pl.Series]:
+        return [predictions.top(format.k).list.join(" ")]
+
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
+        cells, k, known = columns[0], format.k, y
         items = cells.text.str.extract_all("[^ ]+")
         cells.refuse(items.list.len() == 0, f"the row is empty. Give 1 to {k} ids.")
         known = known.unique()
@@ -33,7 +102,8 @@ class Ranking(Task):
             if not known.str.contains(pattern).any():
                 cells.refuse(items.list.eval(pl.element().str.contains(pattern)).list.any(), cause)
         cells.refuse(items.list.len() > k, f"{{}} has more than {k} ids. Keep the best {k}.")
-        return Candidates.from_frame(items.to_frame("items"))
+        found = Candidates.from_frame(items.to_frame("items"))
+        return item_lists.with_scores(found, columns[1]) if len(columns) > 1 else found
 
     def review(self, cells: Cells, predictions: Candidates, data: Dataset) -> list[str]:
         k, names, known = data.contest.k, predictions.names, data.labels.unique()
@@ -72,3 +142,58 @@ class Ranking(Task):
     def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
         queries = normalise(data.train[str(data.contest.roles.query)])
         return {"query": queries, **super().slice_keys(data)}
+
+    def review_against_answers(self, predictions: Candidates, y: pl.Series) -> list[str]:
+        strange = set(predictions.names) - set(y)
+        if len(strange) == len(predictions.names):
+            return ["None of the ids is among the answers. Is it the right file?"]
+        short = strange & set(y.str.strip_chars_start("0"))
+        return [f"has {min(short)!r} lost its leading zeros? It earns nothing."] if short else []
+
+    def row_loss(self, y: pl.Series, predictions: Candidates, metric: Metric) -> Array:
+        return 1 - predictions.reciprocal_ranks(y, metric.k or predictions.width)
+
+    def importances(self, data: Dataset) -> dict[str, float]:
+        return {}
+
+    def worst_rows(
+        self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
+    ) -> tuple[str, pl.DataFrame]:
+        names = dict(data.catalog.products.select("item", "name").rows()) if data.catalog else {}
+        found = {"query": data.train[str(data.contest.roles.query)][rows], "chosen": y}
+        found |= {"first guess": oof.top(1).list.first(), "score": pl.Series(oof.scores[:, 0])}
+        missed = pl.DataFrame(found).filter(self.row_loss(y, oof, metric) == 1)
+        worst = missed.group_by("query", "chosen", maintain_order=True).agg(
+            pl.col("first guess").mode().min(), pl.col("score").max(), rows=pl.len()
+        )
+        worst = worst.sort("rows", "score", descending=True, maintain_order=True)[:WORST_ROWS]
+        named = (
+            pl.Series(column, [f"{names[i]} ({i})" if names.get(i) else i for i in worst[column]])
+            for column in ("chosen", "first guess")
+        )
+        caption = f"The queries whose item was most often left out of the top {data.contest.k}."
+        return caption, worst.drop("score").with_columns(named)
+
+    def fit_stacker(
+        self, parts: Sequence[Any], y: pl.Series, metric: Metric
+    ) -> tuple[Array, float]:
+        matrix = ScoreMatrix.of([_logits(part) for part in parts], y)
+        unlisted = len(parts[0].names) - np.bincount(matrix.row, minlength=len(y))
+        logits = matrix.scores.astype(float)
+        found = fit_logistic_blend(
+            logits, matrix.correct, l2=STACKER_L2, row=matrix.row, unlisted=unlisted
+        )
+        return found.weights, 0.0
+
+    def stack(
+        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
+    ) -> Candidates:
+        summed = Candidates.mean([_logits(part) for part in parts], weights.tolist())
+        logits = (summed.scores - summed.scores[:, :1]) * float(weights.sum())
+        odds = np.exp(logits) * (summed.codes >= 0)
+        return replace(summed, scores=odds / np.maximum(odds.sum(axis=1, keepdims=True), 1))
+
+
+def _logits(part: Candidates) -> Candidates:
+    """Log odds against an item that is not listed."""
+    return replace(part, scores=np.log1p(part.scores / UNLISTED))

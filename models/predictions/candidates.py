@@ -87,6 +87,11 @@ class Candidates(Predictions):
         true = positions(y, self.names)[:, None]
         return np.asarray((self.codes == true) & (true >= 0))
 
+    def reciprocal_ranks(self, y: pl.Series, k: int) -> Array:
+        """1 / the true item's first place, or 0 beyond place k."""
+        hits = self.hits(y)[:, :k]
+        return np.where(hits.any(axis=1), 1 / (hits.argmax(axis=1) + 1), 0.0)
+
     def agreement(self, y: pl.Series) -> Array:
         return np.asarray(np.sum(self.scores * (self.hits(y) - 1 / len(self.names)), axis=1))
 

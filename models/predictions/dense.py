@@ -114,6 +114,14 @@ class ClassProbabilities(Columns):
         scores = points(places, self.width) * (self.values > 0)
         return self.with_values(scores / scores.sum(axis=1, keepdims=True))
 
+    def reciprocal_ranks(self, y: pl.Series, k: int) -> Array:
+        """1 / the true class's place, or 0 beyond place k. The earlier class wins a tie."""
+        codes = y.to_numpy()[:, None]
+        true = np.take_along_axis(self.values, codes, 1)
+        ahead = (self.values > true) | ((self.values == true) & (np.arange(self.width) < codes))
+        place = ahead.sum(axis=1) + 1
+        return np.where((place <= k) & (true[:, 0] > 0), 1 / place, 0.0)
+
     def perfect(self, y: pl.Series) -> Array:
         return np.asarray(y.to_numpy()[:, None] == np.arange(self.width), dtype=float)
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import find_metric
+from competition.core.validation import Validation
 from competition.data.load import load
 from competition.runs.folds import make_folds
 from competition.runs.run import Run, RunInfo, run_id
@@ -59,7 +60,8 @@ def make_run(data, name, skill=1.0, split="random", folds=5, draw=0, keep=True, 
     rows, random = scored_rows(data, parts), np.random.default_rng([draw, *name.encode()])
     oof = guesses(rows["label"], skill, random)
     test = guesses(data.labels[: len(data.test)], 0, random)
-    score = find_metric(contest.metric).score(rows["label"], oof)
+    metric = find_metric(contest.metric)
+    score = metric.cv_score(Validation.of(rows, split), oof)
     info = RunInfo(
         id=run_id(name, skill, draw, data.fingerprint, parts.fingerprint, contest.metric, facts),
         contest=contest.name,
@@ -73,7 +75,7 @@ def make_run(data, name, skill=1.0, split="random", folds=5, draw=0, keep=True, 
         demo=False,
         split=split,
         folds=parts.fingerprint,
-        scores=summarise(contest, rows, oof) if keep else {"score": score},
+        scores=summarise(metric, contest.task, rows, oof, split) if keep else {"score": score},
         seconds=1.0,
         versions={},
     )

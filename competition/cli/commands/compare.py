@@ -63,7 +63,7 @@ def _object(part: "Part") -> dict[str, Any]:
         "scores": part.scores,
         "difference": part.difference.value,
         "interval": [part.difference.low, part.difference.high],
-        "beyond_noise": part.difference.beyond_noise,
+        "beyond_noise": part.difference.significant,
         "winner": None if part.winner is None else "ab"[part.winner],
         "rows": part.rows,
     }

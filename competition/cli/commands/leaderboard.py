@@ -65,9 +65,9 @@ def _objects(board: "Leaderboard", group: int) -> list[dict[str, Any]]:
             "rank": place,
             "interval": [one.score.low, one.score.high],
             "gap": one.gap.value if one.gap else 0.0,
-            "beyond_noise": bool(one.gap and one.gap.beyond_noise),
+            "beyond_noise": bool(one.gap and one.gap.significant),
             "public": one.public,
-            "worth_of_top": board.worth,
+            "worth_of_top": board.adjusted_score,
             "references": board.references,
         }
         for place, one in enumerate(board.standings, 1)

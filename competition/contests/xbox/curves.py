@@ -11,7 +11,8 @@ from competition.contests.study import Plan
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.metrics import find_metric
-from competition.runs.cross_validation import Fit, describe, fit_and_predict
+from competition.runs.cross_validation import describe
+from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import Folds
 from competition.runs.model_spec import ModelSpec
 

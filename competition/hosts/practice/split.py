@@ -15,15 +15,15 @@ from competition.core.dataset import Dataset
 from competition.core.placing import compare, place
 from competition.data.answers import USAGE
 from competition.data.assemble import contest_columns
-from competition.data.config import FILE_NAME, FileContest
-from competition.data.submission import submission_frame
+from competition.data.config import FILE_NAME
+from competition.data.submission import submission_format, submission_frame
 from competition.hosts.practice.parts import choose_rows
 from competition.readers.archives import TARS, Source, data_folder
 from competition.readers.canonical import plain_cells
 from competition.readers.header import name_key
 from competition.readers.table import read_header
+from competition.tasks import TASKS
 from models.errors import InputError
-from models.predictions import Candidates, Predictions, Probabilities
 
 log = logging.getLogger("podium")
 ANSWERS, HANDOUT = "answers.csv", "handout.zip"
@@ -63,10 +63,12 @@ def split_contest(
     usage = pl.Series(USAGE, np.where(public, "Public", "Private"))
     answers = test.select(filter(None, (roles.id, roles.target))).with_columns(usage)
     sample = submission_frame(
-        contest,
-        data.layout,
+        task := TASKS[contest.task],
+        submission_format(data),
         test[roles.id] if roles.id else len(test),
-        _guess(data, train[roles.target], len(test)),
+        task.baseline(
+            data.labels.filter(~np.isin(np.arange(len(cells)), rows)), len(test), data.context()
+        ),
     )
     test = test.select(_test_columns(data, cells.columns, folder.find(contest.test), encoding))
 
@@ -77,7 +79,7 @@ def split_contest(
             if catalog := folder.find(name):
                 _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
                 break
-        if isinstance(contest, FileContest):
+        if contest.path:
             shutil.copyfile(contest.path, staged / FILE_NAME)
         _pack(
             staged / HANDOUT, staged, sorted(file for file in staged.rglob("*") if file.is_file())
@@ -106,15 +108,6 @@ def _test_columns(data: Dataset, names: list[str], test: Source | None, encoding
             ", ".join(withheld),
         )
     return [name for name in names if name != target and name not in withheld]
-
-
-def _guess(data: Dataset, labels: pl.Series, rows: int) -> Predictions:
-    """An even chance, or the items that are most common in the new training rows."""
-    if data.contest.task == "binary":
-        return Probabilities(np.full(rows, 0.5))
-    counts = labels.alias("item").value_counts().sort("count", "item", descending=[True, False])
-    top = counts["item"].head(data.contest.k).implode().to_frame("items")
-    return Candidates.from_frame(top).take(np.zeros(rows, dtype=np.int64))
 
 
 def _inside(staged: Path, name: str) -> Path:

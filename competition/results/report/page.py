@@ -7,21 +7,22 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from competition.core.dataset import Dataset
+from competition.core.figures import figure
 from competition.results.groups import RunGroup, setting
 from competition.results.leaderboard import Leaderboard, rank
-from competition.results.report.curves import curves
 from competition.results.report.drift import drift
-from competition.results.report.misses import worst_misses
 from competition.runs.store import Store
+from competition.tasks import TASKS
+from competition.tasks.diagnostics import ConfusionMatrix, Plot
 
-CURVES = 4
+MAX_CURVES = 4
 # Controls, and marks that would reverse the rest of a line.
 UNSHOWN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def render(data: Dataset, boards: Sequence[RunGroup], store: Store) -> str:
-    """The first board in full, and the others by name."""
-    board = rank(boards[0], data.contest, store)
+def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
+    """The first group in full, and the others by name."""
+    board = rank(groups[0], data.contest, store)
     standings = board.standings
     templates = Environment(
         loader=PackageLoader("competition.results.report", "."),
@@ -30,19 +31,28 @@ def render(data: Dataset, boards: Sequence[RunGroup], store: Store) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"score": _score, "cell": _cell}
-    drawn = standings[:CURVES] if data.contest.task == "binary" else []
+    templates.filters |= {"score": figure, "cell": _cell}
+    group, top = groups[0], standings[0].run
+    task, validation, metric = TASKS[group.info.task], group.validation, group.metric
+    assert top.oof is not None
+    oofs = {one.name: one.run.oof for one in standings[:MAX_CURVES]}
+    figures = task.diagnostics(data, validation.y, oofs, metric.decide_oof(validation, top.oof))
+    rows = group.rows["row"].to_numpy()
+    caption, misses = task.worst_rows(data, rows, validation.y, top.oof, metric)
     return templates.get_template("page.html.j2").render(
         data=data,
-        info=boards[0].info,
-        sign=boards[0].metric.sign,
+        info=group.info,
+        sign=metric.sign,
         board=board,
         axis=_axis(board),
-        curves=[curves(one.name, one.run) for one in drawn],
+        plots=[one for one in figures if isinstance(one, Plot)],
+        matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
+        importances=task.importances(data),
         blends=[one for one in standings if one.run.info.kind == "blend"],
         drift=drift(data),
-        misses=worst_misses(data, standings[0].run),
-        apart={setting(other.info): other.names for other in boards[1:]},
+        misses=misses,
+        misses_caption=caption,
+        apart={setting(other.info): other.names for other in groups[1:]},
     )
 
 
@@ -55,10 +65,6 @@ def _axis(board: Leaderboard) -> tuple[float, float]:
     low, high = np.nanmin([*ends, np.inf]), np.nanmax([*ends, -np.inf])
     margin = max((high - low) / 20, 1e-4)
     return float(low - margin), float(high + margin)
-
-
-def _score(value: float | None, sign: str = "") -> str:
-    return "–" if value is None or np.isnan(value) else f"{value:{sign}.4f}"
 
 
 def _cell(value: object) -> str:

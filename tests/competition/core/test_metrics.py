@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from competition.core.metrics import find_metric, resampled_weights, standard_error
+from competition.core.bootstrap import resampled_weights, standard_error
+from competition.core.metrics import find_metric
 from models.predictions import Candidates, Probabilities
 
 IDS = st.sampled_from(["1", "01", "2", "3", "4", "5", "6", "NA"])
 RANKED = st.lists(st.tuples(IDS, st.lists(IDS, min_size=1, max_size=8)), min_size=1, max_size=20)
 CHANCES = st.sampled_from([0.01, 0.2, 0.5, 0.7]) | st.floats(0.001, 0.999)
-BINARY = st.lists(st.tuples(st.integers(0, 1), CHANCES, st.integers(1, 3)), max_size=30)
+METRICS = st.lists(st.tuples(st.integers(0, 1), CHANCES, st.integers(1, 3)), max_size=30)
 
 
 def plain_map(rows, k):
@@ -31,7 +32,7 @@ def test_map_equals_a_plain_loop(rows, k):
     assert find_metric(f"map@{k}").score(labels, found) == pytest.approx(plain_map(rows, k))
 
 
-@given(BINARY)
+@given(METRICS)
 def test_weighted_binary_metrics_equal_scikit_learns(rows):
     truth, chance, weights = map(np.array, zip((0, 0.6, 1), (1, 0.5, 1), *rows, strict=True))
     for name, reference, said in [

@@ -48,7 +48,7 @@ def test_the_top_of_fifty_noise_runs_is_worth_chance(podium, contest, chance):
     board = rank(RunGroup(runs), data.contest, STORE)
     flattery = board.standings[0].score.value - chance
     assert flattery > 0.01
-    assert abs(board.worth - chance) < flattery / 2
+    assert abs(board.adjusted_score - chance) < flattery / 2
     assert {one.verdict for one in board.standings} == {"best", "within noise"}
 
 

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
-from competition.core.metrics import BINARY
+from competition.core.metrics import METRICS
 from competition.runs.folds import Folds, make_folds
 from features.text.information_gain import ranked_terms
 from features.text.term_vectors import TermVectors, document_frequency
@@ -154,5 +154,5 @@ def _score(sample: Sample, trial: Trial) -> TrialResult:
     labels, y_pred = pl.Series(sample.y(trial.shuffled)), Probabilities(1.0 * (margins > 0))
     names = ("precision", "recall", "f", "accuracy")
     return TrialResult(
-        {n: BINARY[n].score(labels, y_pred) for n in names}, training_accuracy, terms
+        {n: METRICS[n].score(labels, y_pred) for n in names}, training_accuracy, terms
     )

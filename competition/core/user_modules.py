@@ -1,17 +1,16 @@
 """A user's Python file, with the files beside it that it imports, carried as text.
 
-As text they can be fingerprinted, and sent to a worker that shares no disk. They are imported
+As text they can be sent to a worker that shares no disk. They are imported
 inside a private package, so the user's `models.py` or `features.py` never meets podium's.
 """
 
 import ast
 import builtins
-import hashlib
 import linecache
+import secrets
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
@@ -19,15 +18,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
-_ELSEWHERE: dict[str, list[Path]] = {}  # a module is imported only once, so remember what came
-
 
 @dataclass(frozen=True)
 class Sources:
     main: str  # a module name
     files: dict[str, tuple[Path, str]]  # module name: its path and its text
+    # Each reading is imported afresh, since what the files open on import may have changed.
+    token: str = field(default_factory=lambda: secrets.token_hex(6))
 
     @classmethod
     def read(cls, path: Path) -> "Sources":
@@ -42,25 +39,16 @@ class Sources:
                 waiting += _local_imports(name, file, text, path.parent)
         return cls(main, files)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        texts = sorted((name, text) for name, (_, text) in self.files.items())
-        return hashlib.sha256(repr(texts).encode()).hexdigest()
+    @property
+    def file(self) -> str:
+        return self.files[self.main][0].name
 
-    def imported_from_elsewhere(self) -> str:
-        """A fingerprint of the user's other code that loading brings in, as by way of sys.path."""
-        if self.fingerprint not in _ELSEWHERE:
-            before = set(sys.modules)
-            self.load()
-            new = (
-                getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before
-            )
-            _ELSEWHERE[self.fingerprint] = sorted(filter(_is_users, map(Path, filter(None, new))))
-        contents = [path.read_bytes() for path in _ELSEWHERE[self.fingerprint] if path.is_file()]
-        return hashlib.sha256(repr(sorted(contents)).encode()).hexdigest()
+    @property
+    def text(self) -> bytes:
+        return repr(sorted((name, text) for name, (_, text) in self.files.items())).encode()
 
     def load(self) -> ModuleType:
-        package = f"_podium_own_{self.fingerprint[:12]}"
+        package = f"_podium_own_{self.token}"
         if package not in sys.modules:
             sys.meta_path.insert(0, _Importer(package, self.files))
         return import_module(f"{package}.{self.main}")
@@ -92,11 +80,6 @@ def _file(root: Path, parts: list[str]) -> Path:
     return module if module.is_file() else root.joinpath(*parts, "__init__.py")
 
 
-def _is_users(path: Path) -> bool:
-    installed = "site-packages" in path.parts or path.is_relative_to(sys.base_prefix)
-    return path.is_absolute() and not installed and not any(map(_is_podium, [path, *path.parents]))
-
-
 def _is_podium(path: Path) -> bool:
     return (path.parent / "py.typed").exists() and (path.parent.parent / "competition").is_dir()
 
@@ -119,6 +102,8 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        import cloudpickle
+
         path, text = self.files[module.__name__]
         # So that a traceback shows the lines that ran, also on a worker without the file.
         linecache.cache[str(path)] = (len(text), None, text.splitlines(True), str(path))

@@ -1,0 +1,93 @@
+"""What a metric needs from predictions, and how it scores them over folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from competition.core.metrics.decisions import Rule
+from competition.core.metrics.formulas import Formula, Scorer
+from competition.core.validation import Validation
+from models.base import Loss
+from models.predictions import Array, Predictions, concat, mean
+
+Needs = Literal["probability", "label", "ranking", "value"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    formula: Formula
+    needs: Needs
+    greater_is_better: bool = True
+    bounds: tuple[float, float] = (0, 1)
+    k: int | None = None  # how many answers of a row count
+    loss: Loss = "log"  # what models should learn with
+    # It compares rows with each other, so rows that different models predicted must stay apart.
+    within_fold: bool = False
+    tune: Callable[[Array, Any], Rule] | None = None
+    source: str = ""  # a fingerprint of the code, for a user's own metric
+
+    @property
+    def sign(self) -> int:
+        """Times a score, gives a number for which more is better."""
+        return 1 if self.greater_is_better else -1
+
+    def score(self, y: pl.Series, predictions: Predictions, fold: Array | None = None) -> float:
+        if len(y) != len(predictions):
+            raise ValueError(f"{len(predictions)} predictions for {len(y)} rows")
+        return self.scorer(y, predictions, fold)(np.ones(len(y)))
+
+    def scorer(self, y: pl.Series, predictions: Predictions, fold: Array | None = None) -> Scorer:
+        """Within folds, the score is the mean of those in which it is defined, by their sizes."""
+        if fold is None or not self.within_fold:
+            return self.formula(y, predictions)
+        parts = [np.flatnonzero(fold == at) for at in np.unique(fold)]
+        scorers = [self.formula(y[rows], predictions.take(rows)) for rows in parts]
+
+        def over_folds(weights: Array) -> float:
+            scores = np.array(
+                [one(weights[rows]) for one, rows in zip(scorers, parts, strict=True)]
+            )
+            sizes = np.array([len(rows) for rows in parts]) * ~np.isnan(scores)
+            return float(np.nansum(scores * sizes) / sizes.sum()) if sizes.any() else np.nan
+
+        return over_folds
+
+    def decide(self, predictions: Any, y: pl.Series, oof: Predictions) -> Any:
+        """The predictions as submitted: by a rule tuned on `oof`, if the metric has one."""
+        if self.tune is None:
+            return predictions
+        labels = self.tune(y.to_numpy().astype(np.int64), oof)(predictions)
+        return predictions.with_values(predictions.perfect(pl.Series(labels)))
+
+    def decide_oof(self, validation: Validation, oof: Predictions) -> Predictions:
+        """The same for out-of-fold predictions. Each fold's rule is tuned on other folds."""
+        if self.tune is None:
+            return oof
+        parts = [
+            self.decide(oof.take(valid), validation.y[train], oof.take(train))
+            for train, valid in validation.meta_folds()
+        ]
+        return concat(parts).take(validation.file_order)
+
+    def cv_score(self, validation: Validation, oof: Predictions) -> float:
+        return self.score(validation.y, self.decide_oof(validation, oof), validation.fold)
+
+    def to_scale(self, predictions: Any) -> Any:
+        """Predictions on the scale on which the metric measures errors, and means are taken."""
+        if self.loss != "squared-log":
+            return predictions
+        return predictions.with_values(np.log1p(np.maximum(predictions.values, 0)))
+
+    def from_scale(self, predictions: Any) -> Any:
+        if self.loss != "squared-log":
+            return predictions
+        return predictions.with_values(np.expm1(predictions.values))
+
+    def mean(self, parts: Sequence[Predictions], weights: Sequence[float] | None = None) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        return self.from_scale(mean([self.to_scale(part) for part in parts], weights))

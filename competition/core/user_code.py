@@ -1,0 +1,81 @@
+"""A user's own function, class or object: named as FILE.py:NAME, or given in Python."""
+
+import hashlib
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from competition.core.user_modules import Sources
+from models.errors import InputError, unknown
+
+
+def names_a_file(given: str) -> bool:
+    return ".py" in given
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """It can be pickled, and so sent to a worker that shares no disk."""
+
+    name: str
+    origin: Sources | bytes  # the user's files, or a pickled object
+
+    @classmethod
+    def find(cls, given: object, what: str, folder: Path = Path()) -> Self:
+        if not isinstance(given, str):
+            import cloudpickle
+
+            return cls(getattr(given, "__name__", type(given).__name__), cloudpickle.dumps(given))
+        file, _, name = given.rpartition(":")
+        if not file.endswith(".py") or not name:
+            raise InputError(f"Name your own {what} as FILE.py:Name, not as {given!r}.")
+        if not (path := folder / Path(file).expanduser()).is_file():
+            raise InputError(f"There is no file {path}.")
+        with running(given):
+            return cls(name, Sources.read(path))
+
+    @property
+    def label(self) -> str:
+        return self.name if isinstance(self.origin, bytes) else f"{self.origin.file}:{self.name}"
+
+    @property
+    def files(self) -> list[Path]:
+        origin = self.origin
+        return [] if isinstance(origin, bytes) else [path for path, _ in origin.files.values()]
+
+    @property
+    def fingerprint(self) -> str:
+        origin = self.origin
+        return hashlib.sha256(origin if isinstance(origin, bytes) else origin.text).hexdigest()
+
+    def load(self) -> Any:
+        if isinstance(self.origin, bytes):
+            import cloudpickle
+
+            return cloudpickle.loads(self.origin)
+        with running(self.label):
+            names = vars(self.origin.load())
+        if self.name not in names:
+            public = [name for name in names if not name.startswith("_")]
+            raise unknown(f"name in {self.origin.file}:", self.name, public)
+        return names[self.name]
+
+
+@contextmanager
+def running(name: str) -> Iterator[None]:
+    """Show a failure with its traceback, and keep the user's prints out of the results."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        report = traceback.TracebackException.from_exception(error)
+        ours = (str(Path(__file__).parents[1]), "<frozen ", inspect.getfile(contextmanager))
+        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+        raise InputError(f"{name} failed.\n{''.join(report.format()).rstrip()}") from error

@@ -1,0 +1,42 @@
+"""The rows that cross-validation scored, as a metric sees them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from models.predictions import Array
+
+
+@dataclass(frozen=True)
+class Validation:
+    y: pl.Series
+    fold: Array
+    groups: Array  # rows that share a number are resampled together
+    forward: bool = False  # whether the folds follow each other in time
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, split: str | None) -> Self:
+        """From the table that a run stores as `rows`."""
+        fold, groups = rows["fold"].to_numpy(), rows["group"].to_numpy()
+        return cls(rows["label"], fold, groups, split == "time")
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.y[rows], self.fold[rows], self.groups[rows], self.forward)
+
+    def meta_folds(self) -> Iterator[tuple[Array, Array]]:
+        """For each fold, the rows that may choose its blend weights or threshold, and its own.
+
+        Those are the other folds. Forward in time they are only the earlier ones, except for the
+        first fold, which has none.
+        """
+        for at, fold in enumerate(np.unique(self.fold)):
+            choosing = self.fold < fold if self.forward and at else self.fold != fold
+            yield np.flatnonzero(choosing), np.flatnonzero(self.fold == fold)
+
+    @property
+    def file_order(self) -> Array:
+        """Puts predictions that come fold after fold back in the rows' order."""
+        return np.argsort(np.argsort(self.fold, kind="stable"))

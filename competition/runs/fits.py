@@ -1,0 +1,37 @@
+"""One fit: the unit of work that processes and clusters share out."""
+
+import time
+from dataclasses import dataclass
+
+import polars as pl
+
+from competition.core.dataset import Dataset
+from models.base import Model
+from models.predictions import Array, Predictions
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    training: Array | None  # a mask of the training file's rows, or None for all
+    scored: Array | None  # a mask of its rows to predict, or None for the test file
+    seed: int = 0
+    repeats: int = 1
+    progress: bool = False
+    split: str | None = None  # the rule for inner folds; by default the contest's
+    test_too: bool = False  # predict the test file after the scored rows
+
+
+def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
+    """The predictions, averaged over the repeats' seeds, and the seconds they took."""
+    start, rows, y = time.perf_counter(), data.train, data.labels
+    if fit.training is not None:
+        rows, y = rows.filter(fit.training), y.filter(fit.training)
+    asked = data.test_rows() if fit.scored is None else data.train.filter(fit.scored)
+    if fit.test_too:
+        asked = pl.concat([asked, data.test_rows()])
+    parts = []
+    for seed in range(fit.seed, fit.seed + fit.repeats):
+        context = data.context(fit.training, seed, threads, fit.progress, fit.split)
+        parts.append(fit.model.with_params({}).fit(rows, y, context).predict(asked))
+    return data.contest.find_metric().mean(parts), time.perf_counter() - start

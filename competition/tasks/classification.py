@@ -1,0 +1,157 @@
+"""What the binary and multiclass tasks share: y is a class code, and models give probabilities."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.metrics import Metric, find_metric, formulas
+from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks.base import Task
+from competition.tasks.labels import label_keys
+from competition.tasks.sample import match_columns
+from models.predictions import Array, Dense, positions
+from models.roles import Roles
+
+log = logging.getLogger("podium")
+STACKER_L2 = 5.0  # toward equal weights; it matters on few rows, and between near twins
+
+
+class Classification(Task):
+    """A submission's form is a "label", a "probability", all "classes" or the "top-k"."""
+
+    target_kind = "category"
+    metric_forms = ("probability", "label")
+    example_classes: tuple[str, ...]
+    row_win = "gives the true class a higher probability"
+
+    @abstractmethod
+    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> Dense:
+        """Predictions from a column for each class."""
+
+    def strata(self, y: pl.Series) -> Array:
+        return y.to_numpy()
+
+    def metric_arguments(self, y: pl.Series, predictions: Any, needs: str) -> tuple[Array, Array]:
+        predicted = predictions.most_likely() if needs == "label" else predictions.values
+        return y.to_numpy().astype(np.int64), predicted
+
+    def metric_example(self, roles: Roles) -> tuple[pl.Series, Dense, Dense]:
+        classes = self.example_classes
+        y, one_hot = np.arange(12) % len(classes), np.eye(len(classes))
+        good, bad = (0.7 * one_hot[codes] + 0.3 / len(classes) for codes in (y, y - 1))
+        return pl.Series(y), self.from_matrix(good, classes), self.from_matrix(bad, classes)
+
+    def imported_format(
+        self, table: pl.DataFrame, column: str, format: SubmissionFormat
+    ) -> SubmissionFormat:
+        if columns := match_columns(table.columns, format.names):
+            return replace(format, columns=tuple(columns), form="classes", numeric=True)
+        form = "top-k" if format.form == "top-k" else "label"
+        return replace(format, columns=(column,), form=form, numeric=False, k=len(format.names))
+
+    def write(self, predictions: Any, format: SubmissionFormat) -> list[pl.Series]:
+        labels = pl.Series(format.labels, dtype=pl.String)
+        if format.form == "label":
+            return [labels[predictions.most_likely()]]
+        if format.form == "top-k":
+            best = np.argsort(-predictions.by_class(), axis=1, kind="stable")[:, : format.k]
+            return [
+                pl.select(pl.concat_str(*(labels[at] for at in best.T), separator=" ")).to_series()
+            ]
+        columns = predictions.by_class().T if format.form == "classes" else [predictions.values]
+        # Every digit is kept: rounding would tie the extreme values, which changes AUC.
+        return [pl.Series(np.clip(c, 0, 1), dtype=pl.Float64).cast(pl.String) for c in columns]
+
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Dense:
+        if format.form == "label":
+            matrix = np.eye(len(format.labels))[_codes(columns[0], columns[0].text, format)]
+        elif format.form == "top-k":
+            matrix = _read_lists(columns[0], format)
+        else:
+            matrix = np.column_stack([_probabilities(column) for column in columns])
+            if format.form == "probability":
+                matrix = np.column_stack([1 - matrix, matrix])
+                return self.from_matrix(matrix, format.names)
+            columns[0].refuse(
+                pl.Series(matrix.sum(axis=1) == 0), "every class has a probability of 0."
+            )
+        return self.from_matrix(matrix / matrix.sum(axis=1, keepdims=True), format.names)
+
+    def review(self, cells: Cells, predictions: Any, data: Dataset) -> list[str]:
+        metric = data.contest.find_metric()
+        if remarks := super().review(cells, predictions, data):
+            return remarks
+        if metric.needs != "label" and not metric.k and np.isin(predictions.values, (0, 1)).all():
+            return [f"Every value is 0 or 1. Probabilities score better on {metric.name}."]
+        return []
+
+    def row_loss(self, y: pl.Series, predictions: Any, metric: Metric) -> Array:
+        return 1 - formulas.true_class_probability(y, predictions)
+
+    def describe(self, data: Dataset, y: pl.Series, predictions: Any) -> dict[str, pl.Series]:
+        names, target = pl.Series(data.classes), data.contest.roles.target
+        right = formulas.true_class_probability(y, predictions)
+        return {
+            target: names[y.to_numpy()],
+            f"predicted {target}": names[predictions.most_likely()],
+            "probability of the true class": pl.Series(right).round(4),
+        }
+
+    def blend_method(self, metric: Metric) -> str:
+        return "greedy" if metric.loss == "ordinal" else "stacker"
+
+    def smooth_metric(self, metric: Metric) -> Metric:
+        if metric.loss == "ordinal":
+            return Metric("ordinal error", formulas.ordinal_error, "probability", False)
+        return find_metric("logloss") if metric.needs == "label" or metric.k else metric
+
+
+def warn_of_labels(contest: Contest) -> None:
+    log.warning(
+        "%s holds labels, so submissions do too. Check the metric: %s does not suit labels.",
+        contest.sample,
+        contest.metric,
+    )
+
+
+def _probabilities(cells: Cells) -> Array:
+    values = cells.numbers("Give a probability with a decimal point, such as 0.25.")
+    cells.refuse(~values.is_between(0, 1), "{} is not a probability. Give a value from 0 to 1.")
+    return values.to_numpy()
+
+
+def _codes(cells: Cells, labels: pl.Series, format: SubmissionFormat) -> Array:
+    """The class of one label in each row, or -1 where the row has none."""
+    known = pl.Series(format.labels, dtype=pl.String)
+    if not format.header:  # imported predictions need not be spelt for the host
+        labels, known = label_keys(labels), label_keys(known)
+    codes = positions(labels, known)
+    listed = ", ".join(format.labels[:10]) + ", …" * (len(format.labels) > 10)
+    cells.refuse(
+        pl.Series(codes < 0) & labels.is_not_null(),
+        f"{{}} is not a label that the host takes. It wants labels, spelt like this: {listed}.",
+    )
+    return codes
+
+
+def _read_lists(cells: Cells, format: SubmissionFormat) -> Array:
+    """A listed class scores by its place, and any other 0."""
+    lists, k = cells.text.str.extract_all("[^ ]+"), format.k
+    cells.refuse(lists.list.len() == 0, f"the row is empty. Give 1 to {k} labels.")
+    cells.refuse(lists.list.len() > k, f"{{}} has more than {k} labels. Keep the best {k}.")
+    rows, scores = np.arange(len(lists)), np.zeros((len(lists), len(format.labels)))
+    repeated = np.zeros(len(lists), dtype=bool)
+    for place in range(1, int(lists.list.len().to_numpy().max()) + 1):
+        codes = _codes(cells, lists.list.get(place - 1, null_on_oob=True), format)
+        new = (codes >= 0) & (scores[rows, codes] == 0)
+        cells.refuse(pl.Series(new & repeated), "{} repeats a label, which wastes a place.")
+        repeated |= (codes >= 0) & ~new
+        scores[rows[new], codes[new]] = 1 / (place * (place + 1))
+    return scores

@@ -1,0 +1,192 @@
+"""Contests with several classes. y is a code into the classes, which are in order."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.metrics import Metric, find_metric
+from competition.core.submission_format import SubmissionFormat
+from competition.readers.columns import as_labels
+from competition.tasks import diagnostics, estimators, labels
+from competition.tasks.base import FEATURE_KEYS, Place
+from competition.tasks.classification import STACKER_L2, Classification, log, warn_of_labels
+from competition.tasks.sample import default_sample, id_column, match_columns
+from models.base import Context
+from models.errors import InputError
+from models.predictions import Array, ClassProbabilities, positions
+from models.stacking import fit_logistic_blend
+
+MAX_CLASSES = 2_000
+MIN_PROBABILITY = 1e-6  # of a class that a model has not met, and for the stacker's logarithm
+
+
+class Multiclass(Classification):
+    metrics = ("logloss", "accuracy", "macro-f1", "kappa", "map@k")
+    secondary_metrics = ("accuracy", "logloss")
+    optional_keys = (*FEATURE_KEYS, "classes")
+    several_targets = True  # one-hot columns, which are named after the classes
+    example_classes = ("0", "1", "2")
+
+    def find_classes(
+        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
+    ) -> tuple[str, ...]:
+        if contest.classes or contest.roles.other_targets:
+            return contest.classes or contest.roles.targets
+        found = labels.in_order(labels.label_keys(cells).unique())
+        if len(found) > MAX_CLASSES:
+            raise InputError(
+                f"{place(0).rpartition(', ')[0]}: {cells.name} has {len(found):,} values, "
+                f'and the limit is {MAX_CLASSES:,} classes. For numbers, set task = "regression".'
+            )
+        if contest.find_metric().loss == "ordinal" and not found[0][-1].isdigit():
+            log.warning(
+                "%s counts the classes in this order: %s. Give another as classes = [...].",
+                contest.metric,
+                ", ".join(found),
+            )
+        return found if sample is None else _with_unseen(found, contest, sample)
+
+    def parse_target(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        cells = columns.to_series() if columns.width == 1 else _from_one_hot(columns, place)
+        codes = positions(labels.label_keys(cells), labels.label_keys(pl.Series(classes)))
+        if len(strange := np.flatnonzero(codes < 0)):
+            raise InputError(
+                f"{place(int(strange[0]))}: {cells.name} {cells[int(strange[0])][:60]!r} is not "
+                "among the contest's classes. Correct it, or add it to them."
+            )
+        return pl.Series(cells.name, codes, pl.Int32)
+
+    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> ClassProbabilities:
+        return ClassProbabilities(by_class, classes)
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> ClassProbabilities:
+        counts = np.bincount(y.to_numpy(), minlength=len(context.classes)) + 1
+        return ClassProbabilities(np.tile(counts / counts.sum(), (rows, 1)), context.classes)
+
+    def estimator_target(self, y: pl.Series, context: Context) -> Any:
+        """The labels themselves, as whole numbers if they all are."""
+        names = pl.Series(y.name, context.classes)
+        numbers = names.cast(pl.Int64, strict=False)
+        whole = numbers.cast(pl.String).equals(names)
+        return (numbers if whole else names)[y.to_numpy()].to_pandas()
+
+    def adapt(self, estimator: Any, context: Context) -> Any:
+        return (
+            estimators.OnClassCodes(estimator) if hasattr(estimator, "predict_proba") else estimator
+        )
+
+    def from_estimator(
+        self, estimator: Any, rows: Any, y: pl.Series, context: Context
+    ) -> ClassProbabilities:
+        method, classes = estimators.richest_method(estimator), context.classes
+        returned = estimators.call(estimator, method, rows)
+        if method == "predict":
+            codes = _codes(np.ravel(returned), classes, "predict")
+            return ClassProbabilities(np.eye(len(classes))[codes], classes)
+        known = getattr(estimator, "classes_", getattr(returned, "columns", classes))
+        matrix = np.full((len(returned), len(classes)), MIN_PROBABILITY)
+        scores = estimators.class_scores(returned, method, known)
+        matrix[:, _codes(known, classes, "classes_")] = scores
+        if not matrix.any(axis=1).all():
+            raise InputError(f"{method} gave every class of some row a probability of 0.")
+        return ClassProbabilities(matrix / matrix.sum(axis=1, keepdims=True), classes)
+
+    def submission_format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        metric = contest.find_metric()
+        if sample is None:
+            wide = metric.needs == "probability"
+            sample = default_sample(contest, classes if wide else contest.roles.targets)
+        header = tuple(sample.columns)
+        if columns := match_columns(header, classes):
+            key = id_column(contest, sample, len(classes), columns)
+            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
+        if sample.width > 2:
+            raise InputError(
+                f"{contest.sample} has the columns {', '.join(header[:30])}, which do not name "
+                f"each class: {', '.join(classes[:30])}. Check the target, and the sample's header."
+            )
+        key = id_column(contest, sample, 1)
+        [column] = (name for name in header if name != key)
+        spelling = labels.as_the_sample_spells(classes, sample[column])
+        if metric.k and metric.k > 1:
+            # Spaces separate the labels, so hosts write those within a label as underscores.
+            spelling = tuple("_".join(name.split()) for name in spelling)
+        elif metric.needs == "probability":
+            warn_of_labels(contest)
+        form, k = "top-k" if (metric.k or 1) > 1 else "label", metric.k or 1
+        return SubmissionFormat(header, key, (column,), form, False, classes, spelling, k)
+
+    def leak_metric(self, metric: Metric) -> Metric:
+        return find_metric("accuracy")
+
+    def diagnostics(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Any], decided: Any
+    ) -> list[diagnostics.Figure]:
+        true = y.to_numpy()
+        top = {n: (oof.most_likely() == true, oof.values.max(axis=1)) for n, oof in oofs.items()}
+        return [
+            diagnostics.calibration("Calibration of the most likely class", top),
+            diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
+        ]
+
+    def fit_stacker(
+        self, parts: Sequence[Any], y: pl.Series, metric: Metric
+    ) -> tuple[Array, float]:
+        logits = np.column_stack([_logits(part).ravel() for part in parts])
+        row, correct = np.repeat(np.arange(len(y)), parts[0].width), parts[0].perfect(y).ravel()
+        found = fit_logistic_blend(logits, correct, l2=STACKER_L2, row=row, unlisted=0.0)
+        return found.weights, 0.0
+
+    def stack(
+        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
+    ) -> ClassProbabilities:
+        from scipy.special import softmax
+
+        logits = sum(weight * _logits(part) for part, weight in zip(parts, weights, strict=True))
+        return ClassProbabilities(softmax(logits, axis=1), parts[0].columns)
+
+
+def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
+    marks = np.column_stack([as_labels(column).fill_null(2) for column in columns])
+    if len(wrong := np.flatnonzero(marks.sum(axis=1) != 1)):
+        raise InputError(
+            f"{place(int(wrong[0]))}: exactly one of {', '.join(columns.columns[:10])} must be 1, "
+            "and the others 0. Contests in which a row may have several classes are not supported."
+        )
+    return pl.Series("class", columns.columns).gather(marks.argmax(axis=1))
+
+
+def _logits(part: ClassProbabilities) -> Array:
+    return np.asarray(np.log(np.maximum(part.values, MIN_PROBABILITY)))
+
+
+def _with_unseen(found: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
+    """A sample with a column for each class may name some that no training row has."""
+    if len(found) < 2 or not (columns := match_columns(sample.columns, found)):
+        return found
+    if sample.width <= len(found) + 1:
+        return found
+    key = id_column(contest, sample, sample.width - 1, columns)
+    prefix = os.path.commonprefix([c.removesuffix(n) for c, n in zip(columns, found, strict=True)])  # noqa: RUF071
+    others = (name.removeprefix(prefix) for name in sample.columns if name not in (key, *columns))
+    return labels.in_order([*found, *others])
+
+
+def _codes(given: Any, classes: tuple[str, ...], source: str) -> Array:
+    names = pl.Series([str(name) for name in given])
+    codes = positions(labels.label_keys(names), labels.label_keys(pl.Series(classes)))
+    if (codes < 0).any():
+        raise InputError(
+            f"{source} holds {names[int(codes.argmin())]!r}, which is not one of the classes: "
+            f"{', '.join(classes[:10])}. This contest needs a classifier."
+        )
+    return codes

@@ -1,0 +1,156 @@
+"""Contests that ask for a number, or for several."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.metrics import Metric, find_metric
+from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks import diagnostics, estimators
+from competition.tasks.base import Place, Task
+from competition.tasks.sample import default_sample, id_column, match_columns
+from models.base import Context
+from models.errors import InputError
+from models.predictions import Array, Values
+from models.roles import Roles
+
+
+class Regression(Task):
+    metrics = ("rmse", "rmsle", "mae", "r2")
+    secondary_metrics = ("rmse", "mae", "r2")
+    several_targets = True
+    target_kind = "number"
+
+    def parse_target(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        for column in columns if contest.find_metric().loss == "squared-log" else ():
+            if (column < 0).any():
+                row = int((column < 0).arg_true()[0])
+                raise InputError(
+                    f"{place(row)}: {column.name} is {column[row]:g}, and {contest.metric} takes "
+                    "no negative value. Correct it, or choose another metric."
+                )
+        if columns.width == 1:
+            return columns.to_series()
+        return pl.Series(columns.columns[0], columns.to_numpy(order="c"))
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Values:
+        medians = np.median(y.to_numpy().reshape(len(y), -1), axis=0)
+        return Values(np.tile(medians, (rows, 1)), context.roles.targets)
+
+    def estimator_target(self, y: pl.Series, context: Context) -> Any:
+        if not context.roles.other_targets:
+            return y.to_pandas()
+        return Values(y.to_numpy(), context.roles.targets).to_pandas()
+
+    def adapt(self, estimator: Any, context: Context) -> Any:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.multioutput import MultiOutputRegressor
+
+        if context.roles.other_targets:
+            estimator = MultiOutputRegressor(estimator)
+        if context.loss != "squared-log":
+            return estimator
+        return TransformedTargetRegressor(estimator, func=np.log1p, inverse_func=np.expm1)
+
+    def from_estimator(self, estimator: Any, rows: Any, y: pl.Series, context: Context) -> Values:
+        targets, returned = context.roles.targets, estimators.call(estimator, "predict", rows)
+        if set(targets) <= set(getattr(returned, "columns", ())):
+            returned = returned[list(targets)]
+        values = estimators.numbers(returned, "predict").reshape(len(returned), -1)
+        if values.shape[1] != len(targets):
+            raise InputError(f"predict must return a column for each of: {', '.join(targets)}.")
+        return Values(values, targets)
+
+    def metric_example(self, roles: Roles) -> tuple[pl.Series, Values, Values]:
+        true = np.tile(np.arange(1.0, 13)[:, None], len(roles.targets))
+        y = pl.Series(true if roles.other_targets else true[:, 0])
+        return y, Values(true + 0.1, roles.targets), Values(2 * true[::-1], roles.targets)
+
+    def submission_format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        targets = contest.roles.targets
+        sample = default_sample(contest, targets) if sample is None else sample
+        named = match_columns(sample.columns, targets) if len(targets) > 1 else None
+        key = id_column(contest, sample, len(targets), named or ())
+        columns = named or [name for name in sample.columns if name != key]
+        if len(targets) > 1 and not named:
+            raise InputError(
+                f"{contest.sample} has the columns {', '.join(columns)}, which do not name each "
+                f"target: {', '.join(targets)}. Give them the same names."
+            )
+        minimum = 0 if contest.find_metric().loss == "squared-log" else None
+        header = tuple(sample.columns)
+        return SubmissionFormat(
+            header, key, tuple(columns), "values", names=targets, minimum=minimum
+        )
+
+    def imported_format(
+        self, table: pl.DataFrame, column: str, format: SubmissionFormat
+    ) -> SubmissionFormat:
+        named = match_columns(table.columns, format.names) or format.names
+        return replace(format, columns=tuple(named) if len(named) > 1 else (column,), minimum=None)
+
+    def write(self, predictions: Values, format: SubmissionFormat) -> list[pl.Series]:
+        values = np.clip(predictions.values, format.minimum, np.inf)
+        return [pl.Series(column, dtype=pl.Float64).cast(pl.String) for column in values.T]
+
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Values:
+        values = [cells.numbers("Write it with a decimal point, as in 12.5.") for cells in columns]
+        for cells, numbers in zip(columns, values, strict=True):
+            if format.minimum is not None:
+                cells.refuse(
+                    numbers < format.minimum, "{} is negative, which the metric rules out."
+                )
+        return Values(np.column_stack(values), format.names)
+
+    def row_loss(self, y: pl.Series, predictions: Values, metric: Metric) -> Array:
+        return np.asarray(
+            np.abs(_true(y, predictions, metric) - _on(predictions, metric)).mean(axis=1)
+        )
+
+    def leak_metric(self, metric: Metric) -> Metric:
+        return find_metric("r2")
+
+    def diagnostics(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Any], decided: Any
+    ) -> list[diagnostics.Figure]:
+        metric = data.contest.find_metric()
+        scale = "log(1 + {})" if metric.loss == "squared-log" else "{}"
+        true, predicted = _true(y, decided, metric).T, _on(decided, metric).T
+        return [
+            diagnostics.residuals(scale.format(name), true[at], predicted[at])
+            for at, name in enumerate(decided.columns[:4])
+        ]
+
+    def describe(self, data: Dataset, y: pl.Series, predictions: Values) -> dict[str, pl.Series]:
+        true = predictions.with_values(predictions.perfect(y)).to_frame().to_dict()
+        return true | {f"predicted {c.name}": c.round_sig_figs(5) for c in predictions.to_frame()}
+
+    def fit_stacker(
+        self, parts: Sequence[Any], y: pl.Series, metric: Metric
+    ) -> tuple[Array, float]:
+        """Least squares, with no weight below 0."""
+        from scipy.optimize import nnls
+
+        design = np.column_stack([_on(part, metric).ravel() for part in parts])
+        return nnls(design, _true(y, parts[0], metric).ravel(), maxiter=10_000)[0], 0.0
+
+    def stack(self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric) -> Any:
+        total = sum(weight * _on(part, metric) for part, weight in zip(parts, weights, strict=True))
+        return metric.from_scale(parts[0].with_values(total))
+
+
+def _on(predictions: Values, metric: Metric) -> Array:
+    return np.asarray(metric.to_scale(predictions).values)
+
+
+def _true(y: pl.Series, like: Values, metric: Metric) -> Array:
+    return _on(like.with_values(like.perfect(y)), metric)
