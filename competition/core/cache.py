@@ -5,9 +5,10 @@ import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
@@ -16,6 +17,7 @@ from models.errors import InputError
 
 T = TypeVar("T")
 LIBRARIES = ("podium-kit", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "rapidfuzz")
+_version = cache(version)
 
 
 def cache_folder() -> Path:
@@ -23,18 +25,35 @@ def cache_folder() -> Path:
 
 
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+    return {name: _version(name) for name in LIBRARIES}
+
+
+def read(key: object) -> Any:
+    """What was written under this key with the same library versions, or None."""
+    # A damaged pickle can raise nearly anything, and the remedy is always to make it again.
+    with suppress(Exception):
+        return pickle.loads(_path(key).read_bytes())
+    return None
+
+
+def write(key: object, value: object) -> None:
+    with suppress(InputError):  # a cache that cannot be written only costs time
+        write_file(_path(key), pickle.dumps(value))
+
+
+def forget(key: object) -> None:
+    with suppress(OSError):
+        _path(key).unlink()
 
 
 def cached(key: object, make: Callable[[], T]) -> T:
-    """What `make` returns, kept for the next call with the same key and library versions."""
+    """What `make` returns, kept for the next call with the same key."""
+    value: T | None = read(key)
+    if value is None:
+        write(key, value := make())
+    return value
+
+
+def _path(key: object) -> Path:
     name = hashlib.sha256(repr((key, versions())).encode()).hexdigest()
-    path = cache_folder() / "fitted" / f"{name}.pickle"
-    # A damaged pickle can raise nearly anything, and the remedy is always to make it again.
-    with suppress(Exception):
-        kept: T = pickle.loads(path.read_bytes())
-        return kept
-    made = make()
-    with suppress(InputError):  # a cache that cannot be written only costs time
-        write_file(path, pickle.dumps(made))
-    return made
+    return cache_folder() / "fitted" / f"{name}.pickle"

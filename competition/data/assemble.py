@@ -161,6 +161,8 @@ def _labelled(
     }
     files = (contest.path,) if contest.path else ()
     contest = replace(contest, roles=Roles(**present), optional=frozenset())
+    if contest.keys and "model" not in contest.keys:
+        contest = replace(contest, model=task.default_model(contest.roles, len(classes)))
     train = _numbered(rows.drop(targets.columns), 0)
     return Dataset(contest, train, y, sample=sample, files=files, classes=classes)
 

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -69,10 +70,12 @@ class CrossValidation:
     seed: int = 0
     repeats: int = 1
     bagged: bool = False
+    tuned_on: tuple[int, ...] = ()  # the folds whose scores chose this model
 
-    @property
+    @cached_property
     def info(self) -> RunInfo:
-        return describe(self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged)
+        info = describe(self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged)
+        return replace(info, tuned_on=list(self.tuned_on))
 
     def fits(self) -> list[Fit]:
         folds, has_test = self.folds, self.data.test is not None
@@ -118,6 +121,13 @@ class CrossValidation:
         return self._run(
             info if self.spec.model.reusable else _by_result(info, test, oof), oof, test
         )
+
+    def partial(self, results: dict[int, Result]) -> Run:
+        """A bagged run of the folds that finished. It cannot be compared, and is not for storing."""
+        done = np.isin(self.folds.of_row, list(results))
+        of_row = np.where(done, np.searchsorted(sorted(results), self.folds.of_row), -1)
+        some = replace(self, folds=Folds(self.folds.split, of_row))
+        return some.finish([results[at] for at in sorted(results)])
 
     def _run(self, info: RunInfo, oof: Predictions, test: Predictions | None) -> Run:
         rows = scored_rows(self.data, self.folds)

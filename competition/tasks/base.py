@@ -21,6 +21,7 @@ from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Predictions
 from models.roles import Roles
+from models.tabular.portfolio import default_model
 
 Place = Callable[[int], str]  # from a row to its file and line, for messages
 FEATURE_KEYS = ("text", "numbers", "categories", "dates")
@@ -41,8 +42,8 @@ class Task(ABC):
     baseline_model = "baseline"
     bagging = True  # whether the mean of the folds' models is as good as a fit on all rows
 
-    def default_model(self, roles: Roles) -> str:
-        return "lightgbm"
+    def default_model(self, roles: Roles, classes: int = 0) -> str:
+        return default_model(roles, classes)
 
     def default_split(self, roles: Roles) -> str:
         return "time" if roles.time else "random"

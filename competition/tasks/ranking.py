@@ -45,7 +45,7 @@ class Ranking(Task):
     target_kind = "item"
     row_win = "ranks the right item higher"
 
-    def default_model(self, roles: Roles) -> str:
+    def default_model(self, roles: Roles, classes: int = 0) -> str:
         return "rerank"
 
     def default_split(self, roles: Roles) -> str:
