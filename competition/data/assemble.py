@@ -83,6 +83,7 @@ def read_dataset(contest: Contest, path: Path) -> Dataset:
 def type_dataset(
     contest: Contest, train: Any, test: Any, sample: Any, catalog: Path | None
 ) -> Dataset:
+    train, sample = (f.collect() if isinstance(f, pl.LazyFrame) else f for f in (train, sample))
     columns = _train_columns(contest, test is not None)
     unlabelled = contest_columns(contest, target=False)
     beside = None if test is None else companion_frame(test, unlabelled, "test")

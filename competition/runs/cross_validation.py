@@ -123,7 +123,7 @@ class CrossValidation:
         )
 
     def partial(self, results: dict[int, Result]) -> Run:
-        """A bagged run of the folds that finished. It cannot be compared, and is not for storing."""
+        """A bagged run of the folds that finished. It cannot be compared, so it is not stored."""
         done = np.isin(self.folds.of_row, list(results))
         of_row = np.where(done, np.searchsorted(sorted(results), self.folds.of_row), -1)
         some = replace(self, folds=Folds(self.folds.split, of_row))

@@ -1,4 +1,4 @@
-"""`podium auto`: a portfolio of models, then tuning and seeds, then a blend, within a time limit."""
+"""`podium auto`: a portfolio of models, then tuning and seeds, then a blend, in a set time."""
 
 from competition.ensemble.auto.session import auto, default_jobs
 

@@ -53,8 +53,8 @@ class Scheduler:
                 return False
             finished = [outcome for future in done if (outcome := self._collect(future))]
             self._fill()  # first, since a plan takes a while to score its results
-            for plan, outcome in finished:
-                self._advance(plan, outcome)
+            for plan, results in finished:
+                self._advance(plan, results)
         return True
 
     def _collect(self, future: Future[Result]) -> tuple[Plan, list[Result] | Exception] | None:

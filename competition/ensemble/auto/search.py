@@ -161,7 +161,7 @@ def _search_space(model: Model) -> dict[str, Any]:
             kind = {int: distributions.IntDistribution, float: distributions.FloatDistribution}
             numeric = kind.get(type(declared.default)) if len(rule.search) == 2 else None
             space[declared.name] = (
-                numeric(*rule.search, log=rule.log)
+                numeric(rule.search[0], rule.search[1], log=rule.log)
                 if numeric
                 else distributions.CategoricalDistribution(rule.search)
             )

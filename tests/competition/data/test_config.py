@@ -5,7 +5,7 @@ from competition.data.load import find_contest, load
 from models.errors import InputError
 from models.roles import Roles
 
-METRICS = 'task = "binary"\nid = "key"\ntarget = "won"\nnumbers = ["size"]\n'
+BINARY = 'task = "binary"\nid = "key"\ntarget = "won"\nnumbers = ["size"]\n'
 RANKING = 'task = "ranking"\ntarget = "sku"\nquery = "query"\n'
 
 
@@ -19,10 +19,10 @@ def contest(tmp_path):
 
 
 def test_binary_defaults(contest):
-    found = contest(METRICS + "text = []\n")
+    found = contest(BINARY + "text = []\n")
     assert found.roles == Roles(target="won", id="key", numbers=("size",))
-    assert (found.metric, found.model, found.split) == ("auc", "stack", "random")
-    found = contest("\ufeff" + METRICS.replace("\n", "\r\n") + 'time = "at"\nmetric = "LogLoss"')
+    assert (found.metric, found.model, found.split) == ("auc", "lightgbm", "random")
+    found = contest("\ufeff" + BINARY.replace("\n", "\r\n") + 'time = "at"\nmetric = "LogLoss"')
     assert (found.metric, found.split) == ("logloss", "time")
 
 
@@ -43,7 +43,7 @@ def test_k_and_the_metric_follow_each_other(contest, keys):
 
 @pytest.mark.parametrize(("name", "safe"), [("../a b/c", "a-b-c"), ("..", "contest")])
 def test_the_name_is_safe_as_a_file_name(contest, name, safe):
-    assert contest(METRICS + f'name = "{name}"').name == safe
+    assert contest(BINARY + f'name = "{name}"').name == safe
 
 
 def test_files_and_catalog_elements_are_found_beside_it(contest, tmp_path):
@@ -66,23 +66,23 @@ def test_files_and_catalog_elements_are_found_beside_it(contest, tmp_path):
     ("text", "expected"),
     [
         (
-            METRICS + 'catagories = ["a"]',
+            BINARY + 'catagories = ["a"]',
             "line 5: Unknown key 'catagories'. Did you mean 'categories'",
         ),
-        (METRICS.replace("binary", "regression"), "line 1: The task 'regression' is not supported"),
-        (METRICS.replace("binary", "multiclass"), "'multiclass' is not supported"),
-        (METRICS.replace("task", "tsak"), "Did you mean 'task'"),
-        (METRICS + 'metric = "acc"', "line 5: Unknown metric 'acc'"),
-        (METRICS + 'categories = ["Won"]', "line 5: The column 'Won' is under target and again"),
-        (METRICS + 'text = ["key"]', "under id and again under text"),
-        (METRICS + "text = [1]", "list of column names"),
-        (METRICS + "time = 5", "one name in quotes"),
-        (METRICS + 'split = "group"', "needs group"),
-        (METRICS + 'text = ["_row"]', "cannot be named"),
-        (METRICS.replace('"size"', ""), "nothing to learn from"),
-        (METRICS.replace('id = "key"', ""), "needs id"),
-        ("[contest]\n" + METRICS, "remove the heading"),
-        (METRICS + "time = posted", "not valid TOML.*line 5"),
+        (BINARY.replace("binary", "images"), "line 1: The task 'images' is not supported"),
+        (BINARY.replace('"won"', '["won", "lost"]'), "has one target"),
+        (BINARY + 'metric = "rmse"', "Unknown binary metric 'rmse'"),
+        (BINARY.replace("task", "tsak"), "Did you mean 'task'"),
+        (BINARY + 'metric = "acc"', "line 5: Unknown binary metric 'acc'"),
+        (BINARY + 'categories = ["won"]', "line 5: The column 'won' is under target and again"),
+        (BINARY + 'text = ["key"]', "under id and again under text"),
+        (BINARY + "text = [1]", "list of column names"),
+        (BINARY + "time = 5", "one name in quotes"),
+        (BINARY + 'split = "group"', "needs group"),
+        (BINARY + 'text = ["_row"]', "cannot be named"),
+        (BINARY.replace('"size"', ""), "nothing to learn from"),
+        ("[contest]\n" + BINARY, "remove the heading"),
+        (BINARY + "time = posted", "not valid TOML.*line 5"),
         (RANKING + 'k = 3\nmetric = "map@5"', "Make them agree"),
         (RANKING + "k = 0", "whole number"),
         (RANKING + 'metric = "auc"', "map@k"),

@@ -15,6 +15,7 @@ import pytest
 
 from competition.contests.bikes import BIKES
 from competition.data.load import find_contest, from_frames, load
+from competition.data.submission import submission_format
 from competition.readers import archives as sources
 from models.errors import InputError
 from models.roles import ROW
@@ -86,7 +87,7 @@ def test_the_dataset(tmp_path):
     assert "sku" not in data.test.columns
     assert data.test[ROW].to_list() == [2]
     assert data.catalog.products["item"].to_list() == ["007", "7"]
-    assert (data.layout.header, data.path, data.demo) == (("sku",), tmp_path, False)
+    assert (submission_format(data).header, data.path, data.demo) == (("sku",), tmp_path, False)
     assert set(data.files) == {tmp_path / name for name in PLAIN}
 
 
@@ -98,7 +99,7 @@ def test_every_layout_gives_the_same_data(tmp_path, layout, packed):
     )
     data = load("xbox", path / "d.zip" if packed else path)
     assert data.fingerprint == load("xbox", folder(tmp_path / "plain", PLAIN)).fingerprint
-    assert data.layout.header == ("sku",)
+    assert submission_format(data).header == ("sku",)
     assert not packed or data.files == (path / "d.zip",)
 
 

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import competition
 from competition.contests.bikes import BIKES
 from competition.contests.xbox import XBOX
-from competition.core.submission_format import layout_of
 from competition.data.submission import read_submission, submission_frame
+from competition.tasks import TASKS
 from models.predictions import Candidates, Probabilities
 
 ANSWERS = {"xbox": "sku\n1\n02\n3\n", "bikes": "id,sold\n007,1\n7,0\na,1\n"}
@@ -80,22 +80,27 @@ ID = st.text(st.characters(exclude_categories=("C", "Z")), min_size=1, max_size=
 
 @given(st.lists(st.lists(ID, min_size=1, max_size=5, unique=True), min_size=1, max_size=6))
 def test_ranking_round_trip(tmp_path_factory, rows):
-    file, layout = tmp_path_factory.getbasetemp() / "ranking.csv", layout_of(XBOX)
+    file, format = (
+        tmp_path_factory.getbasetemp() / "ranking.csv",
+        TASKS["ranking"].submission_format(XBOX, (), None),
+    )
     written = Candidates.from_frame(pl.DataFrame({"items": rows}))
-    submission_frame(XBOX, layout, len(rows), written).write_csv(file)
-    read, _ = read_submission(file, XBOX, layout, len(rows), written.names)
+    submission_frame(TASKS["ranking"], format, len(rows), written).write_csv(file)
+    read, _ = read_submission(file, TASKS["ranking"], format, len(rows), written.names)
     assert read.top(5).to_list() == rows
 
 
 @given(st.dictionaries(ID, st.floats(0, 1), min_size=1, max_size=6))
 def test_binary_round_trip_by_id(tmp_path_factory, rows):
-    file, layout = (
+    file, format = (
         tmp_path_factory.getbasetemp() / "binary.csv",
-        layout_of(BIKES, pl.DataFrame({"p": ["1"], "Id": ["1"]})),
+        TASKS["binary"].submission_format(
+            BIKES, ("0", "1"), pl.DataFrame({"p": ["1"], "Id": ["1"]})
+        ),
     )
     ids, values = pl.Series(list(rows)), np.array(list(rows.values()))
-    submission_frame(BIKES, layout, ids, Probabilities(values)).write_csv(file)
-    read, _ = read_submission(file, BIKES, layout, ids.reverse(), pl.Series([0, 1]))
+    submission_frame(TASKS["binary"], format, ids, Probabilities(values)).write_csv(file)
+    read, _ = read_submission(file, TASKS["binary"], format, ids.reverse(), pl.Series([0, 1]))
     assert read.values.tolist() == values[::-1].tolist()
 
 

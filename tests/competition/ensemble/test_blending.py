@@ -6,22 +6,31 @@ import polars as pl
 import pytest
 
 from competition.core.metrics import find_metric
+from competition.core.validation import Validation
 from competition.ensemble.blend import blend
 from competition.ensemble.greedy import greedy
-from competition.ensemble.meta_folds import make_rounds
-from competition.ensemble.methods import METHODS
-from competition.ensemble.oof_matrix import make_table
+from competition.ensemble.methods import FIXED, LEARNT, Method, Weights
 from competition.results.groups import RunGroup
+from competition.tasks import TASKS
+from models.errors import InputError
 from models.predictions import Candidates, Probabilities, mean
 from tests.competition.made_runs import STORE, guesses, make_data, make_run, with_metric
 
 CHANCE = {"xbox": 137 / 60 / 30, "bikes": 0.5}
-LEARNING = [name for name, method in METHODS.items() if method.learn]
+LEARNING = list(LEARNT)
 
 
 @pytest.fixture(autouse=True)
 def fewer_resamples(monkeypatch):
-    monkeypatch.setattr("competition.core.metrics.RESAMPLES", 60)
+    monkeypatch.setattr("competition.core.bootstrap.RESAMPLES", 60)
+
+
+def group(runs):
+    return RunGroup(runs, find_metric(runs[0].info.metric))
+
+
+def method_of(name, task="ranking", metric="map@5"):
+    return Method(name, TASKS[task], find_metric(metric))
 
 
 def members(data, skills, split="random"):
@@ -34,10 +43,10 @@ def test_fifty_noise_runs_blend_to_chance(tmp_path, contest, split):
     found = {method: [] for method in LEARNING}
     for seed in range(3):  # one draw alone is now and then lucky
         data = make_data(tmp_path, contest, 300, seed)
-        board = RunGroup(members(data, [0] * 50, split))
+        board = group(members(data, [0] * 50, split))
         for method, draws in found.items():
             scores = blend(data, board, method).info.scores
-            assert not scores["better"] and "in hindsight" in scores["verdict"][1]
+            assert not scores["better"]
             draws.append((scores["score"], scores["se"], scores["best_member"]["score"]))
     for draws in found.values():
         score, error, luckiest = np.mean(draws, axis=0)
@@ -51,7 +60,7 @@ def test_fifty_noise_runs_do_not_harm_a_good_one(tmp_path, contest, split):
     data = make_data(tmp_path, contest, 900)
     *noise, good = members(data, [0] * 50 + [1], split)
     for method in LEARNING:
-        together = blend(data, RunGroup([*noise, good]), method).info.scores
+        together = blend(data, group([*noise, good]), method).info.scores
         assert together["score"] > good.score - 2 * together["se"]
         assert together["rows"] == len(good.rows)
         weights = [member["weight"] for member in together["members"]]
@@ -65,32 +74,58 @@ def test_a_row_is_blended_the_same_whatever_its_own_and_later_labels(
     tmp_path, contest, split, method
 ):
     data = make_data(tmp_path, contest, 300)
-    runs = members(data, [1, 0.7, 0.5], split)
-    rows, rounds = runs[0].rows, make_rounds(data, runs[0].rows, split, 0)
-    watched = rounds[1]
-    shuffled = pl.when(pl.Series(watched.choosing)).then("label")
-    changed = rows.with_columns(shuffled.otherwise(pl.col("label").reverse()))
-    before = blend(data, RunGroup(runs), method)
-    after = blend(data, RunGroup([replace(run, rows=changed) for run in runs]), method)
-    assert (
-        before.oof.take(watched.scored).to_frame().equals(after.oof.take(watched.scored).to_frame())
-    )
+    runs = members(data, [1, 1, 1], split)
+    choosing, watched = list(runs[0].validation.meta_folds())[3]
+    rows, y = runs[0].rows, runs[0].rows["label"].to_numpy().copy()
+    others = np.setdiff1d(np.arange(len(y)), choosing)[::4]
+    y[others] = y[others[::-1]]
+    changed = rows.with_columns(label=pl.Series(y.tolist(), dtype=rows["label"].dtype))
+    before = blend(data, group(runs), method)
+    after = blend(data, group([replace(run, rows=changed) for run in runs]), method)
+    assert before.oof.take(watched).to_frame().equals(after.oof.take(watched).to_frame())
     assert not before.oof.to_frame().equals(after.oof.to_frame())
 
 
-@pytest.mark.parametrize("split", ["random", "group", "time"])
-def test_every_row_is_scored_once_with_weights_from_other_sellers_or_earlier_rows(tmp_path, split):
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_every_row_is_scored_once_with_weights_from_other_or_earlier_folds(tmp_path, split):
+    validation = make_run(make_data(tmp_path, "bikes"), "a", split=split, keep=False).validation
+    folds = list(validation.meta_folds())
+    assert sorted(np.concatenate([valid for _, valid in folds])) == list(range(len(validation.y)))
+    for at, (train, _) in enumerate(folds):
+        expected = set(range(at)) if split == "time" and at else set(range(5)) - {at}
+        assert set(validation.fold[train]) == expected
+
+
+@pytest.mark.parametrize("method", LEARNING)
+@pytest.mark.parametrize("metric", ["auc", "accuracy", "logloss"])
+def test_a_blend_is_never_significantly_worse_than_its_best_member(tmp_path, metric, method):
+    data = with_metric(make_data(tmp_path, "bikes"), metric)
+    scores = blend(data, group(members(data, [3, 0.4, 0.3, 0.3, 0.3], "time")), method).info.scores
+    low, high = scores["difference_interval"]
+    assert low <= 0 if metric == "logloss" else high >= 0
+
+
+def test_without_support_for_mixing_the_blend_is_its_best_member(tmp_path):
     data = make_data(tmp_path, "bikes")
-    rows = make_run(data, "a", split=split, keep=False).rows
-    rounds, groups = make_rounds(data, rows, split, 0), rows["group"].to_numpy()
-    times = data.train["posted"][rows["row"]].to_numpy()
-    assert np.all(sum(one.scored for one in rounds) == 1)
-    for one in rounds:
-        assert not np.any(one.scored & one.choosing)
-        if split == "time":
-            assert np.all(times[one.choosing] <= times[one.scored].min())
-        else:
-            assert not set(groups[one.choosing]) & set(groups[one.scored])
+    good, noise = members(data, [2, 0])
+    blurred = [replace(good, oof=mean([good.oof, noise.oof]), info=noise.info)]
+    made = blend(data, group([*blurred, good]), "greedy")
+    assert made.score == good.score and np.array_equal(made.test.values, good.test.values)
+
+
+def test_a_tuned_member_does_not_score_the_folds_that_chose_it(tmp_path):
+    data = make_data(tmp_path, "bikes")
+    plain, tuned = members(data, [0.5, 3])
+    tuned = replace(tuned, info=replace(tuned.info, tuned_on=[0, 1]))
+    scores = blend(data, group([plain, tuned])).info.scores
+    assert [fold["score"] > 0.9 for fold in scores["folds"]] == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "logloss", "f1"])
+@pytest.mark.parametrize("method", ["rank", "rrf"])
+def test_ranks_are_refused_where_the_metric_needs_probabilities(metric, method):
+    with pytest.raises(InputError, match="Use mean"):
+        method_of(method, "binary", metric)
 
 
 def test_greedy_finds_what_a_search_by_the_plain_metric_finds(tmp_path):
@@ -100,9 +135,11 @@ def test_greedy_finds_what_a_search_by_the_plain_metric_finds(tmp_path):
     counts, scores = np.zeros(3), []
     for _ in range(20):
         tried = [counts + step for step in np.eye(3)]
-        found = [metric.score(labels, METHODS["mean"].combine(parts, one)) for one in tried]
+        found = [
+            metric.score(labels, method_of("mean").combine(parts, Weights(one))) for one in tried
+        ]
         counts, scores = tried[np.argmax(found)], [*scores, max(found)]
-    weights, _ = greedy(make_table(parts, labels), metric)
+    weights = greedy(parts, Validation(labels, np.zeros(300), np.arange(300)), metric)
     assert metric.score(labels, mean(parts, weights)) == pytest.approx(max(scores))
 
 
@@ -111,8 +148,8 @@ def test_greedy_finds_what_a_search_by_the_plain_metric_finds(tmp_path):
 )
 def test_each_method_gains_from_members_with_errors_of_their_own(tmp_path, contest, metric):
     data = with_metric(make_data(tmp_path, contest), metric)
-    board = RunGroup(members(data, [1, 1, 1, 1]))
-    for method in ["mean", *LEARNING] if metric == "logloss" else METHODS:
+    board = group(members(data, [1, 1, 1, 1]))
+    for method in ["mean", *LEARNING] if metric == "logloss" else [*FIXED, *LEARNT]:
         scores = blend(data, board, method).info.scores
         assert scores["better"], method
         assert (scores["difference"] < 0) == (metric == "logloss")
@@ -120,7 +157,8 @@ def test_each_method_gains_from_members_with_errors_of_their_own(tmp_path, conte
 
 def test_the_fixed_methods_by_hand():
     def fuse(name, parts, weights):
-        return METHODS[name].combine(METHODS[name].rescaled(parts), np.array(weights))
+        method = method_of(name)
+        return method.combine(method.prepare(parts), Weights(np.array(weights)))
 
     parts = [Probabilities(np.array(values)) for values in ([0.9, 0.2, 0.1], [0.4, 0.4, 0.5])]
     assert fuse("mean", parts, [3, 1]).values == pytest.approx([0.775, 0.25, 0.2])
@@ -129,16 +167,13 @@ def test_the_fixed_methods_by_hand():
     lists = [Candidates.from_frame(pl.DataFrame({"items": [list(x)]})) for x in ("abc", "dec")]
     assert fuse("mean", lists, [1, 2]).top(3).to_list() == [["d", "a", "e"]]
     assert fuse("rrf", lists, [1, 1]).top(3).to_list() == [["c", "a", "d"]]
-    ones = [Probabilities(np.ones(2))] * 12
-    for weights in np.random.default_rng(0).random((50, 12)):
-        assert fuse("mean", ones, weights).values.max() <= 1
 
 
 @pytest.mark.parametrize("contest", CHANCE)
 def test_a_blend_is_a_run_whose_submission_can_be_made_again(podium, contest):
     data = make_data("data", contest, 300)
     runs = [make_run(data, name, skill) for name, skill in [("a", 1), ("b", 1), ("c", 0)]]
-    made = podium("blend", contest, "--out", "first.csv", "--json").json
+    made = podium("blend", contest, "--method", "greedy", "--out", "first.csv", "--json").json
     weights = [member["weight"] for member in made["members"]]
     assert (made["method"], sum(weights), weights[2]) == ("greedy", pytest.approx(1), 0)
     kept = STORE.find(contest, "blend")
@@ -147,9 +182,11 @@ def test_a_blend_is_a_run_whose_submission_can_be_made_again(podium, contest):
     assert podium("leaderboard", contest, "--json").json[0]["score"] == made["score"]
     podium("submission", contest, "--data", "data", "--run", made["run"], "--out", "again.csv")
     assert Path("again.csv").read_bytes() == Path("first.csv").read_bytes()
-    assert podium("blend", contest, "--json").json["run"] == made["run"]  # and not of itself
+    assert (
+        podium("blend", contest, "--method", "greedy", "--json").json["run"] == made["run"]
+    )  # and not of itself
     assert "Name its members instead" in podium("blend", contest, "blend", "a").err
-    assert "no better than its best member, a" in podium("blend", contest, "a", "c").out
+    assert "the submission is a alone" in podium("blend", contest, "a", "c").out
     only = podium("blend", contest, "c", "a", "--weights", "0,2", "--json").json
     assert only["score"] == runs[0].score
 

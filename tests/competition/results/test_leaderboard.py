@@ -7,6 +7,7 @@ import pytest
 
 from competition.core.bootstrap import PairedBootstrap
 from competition.core.metrics import find_metric
+from competition.core.validation import Validation
 from competition.results.groups import RunGroup
 from competition.results.leaderboard import rank
 from competition.runs.provenance import record
@@ -15,7 +16,7 @@ from tests.competition.made_runs import STORE, guesses, make_data, make_run, wit
 
 def make_newer(run):
     path = STORE.folder / run.info.id / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
 
 
 @pytest.mark.parametrize(
@@ -45,19 +46,19 @@ def test_the_top_of_fifty_noise_runs_is_worth_chance(podium, contest, chance):
     runs = [make_run(data, f"noise{at}", 0, keep=False) for at in range(50)]
     for run in runs:
         run.info.scores.update(rows=600, folds=[])
-    board = rank(RunGroup(runs), data.contest, STORE)
+    board = rank(RunGroup(runs, data.contest.find_metric()), data.contest, STORE)
     flattery = board.standings[0].score.value - chance
     assert flattery > 0.01
     assert abs(board.adjusted_score - chance) < flattery / 2
-    assert {one.verdict for one in board.standings} == {"best", "within noise"}
+    assert {one.verdict for one in board.standings} == {"best", "not significant"}
 
 
 def test_copies_of_a_users_row_do_not_narrow_the_interval():
     random = np.random.default_rng(0)
-    rows = pl.DataFrame({"label": random.integers(0, 2, 200), "group": np.arange(200)})
-    oofs, copies = [guesses(rows["label"], 1, random) for _ in "ab"], np.repeat(np.arange(200), 9)
+    rows = Validation(pl.Series(random.integers(0, 2, 200)), np.zeros(200), np.arange(200))
+    oofs, copies = [guesses(rows.y, 1, random) for _ in "ab"], np.repeat(np.arange(200), 9)
     once = PairedBootstrap(find_metric("auc"), rows, oofs).difference(0, 1)
-    often = PairedBootstrap(find_metric("auc"), rows[copies], [oof.take(copies) for oof in oofs])
+    often = PairedBootstrap(find_metric("auc"), rows, oofs, copies)
     assert often.difference(0, 1).high == pytest.approx(once.high)
 
 
@@ -97,17 +98,17 @@ def test_a_run_of_older_code_is_told_apart(podium):
     assert podium("compare", "bikes", "mine", old.info.id, "--json").json["winner"] == "b"
 
 
-@pytest.mark.parametrize("demo", [False, True])
-def test_published_figures_are_shown_for_real_data_only(podium, demo):
-    run = make_run(make_data("data", "xbox", 200), "a", demo=demo)
+@pytest.mark.parametrize("references", [{}, {"contest winner": 0.789}])
+def test_published_figures_go_with_the_runs_own_data(podium, references):
+    run = make_run(make_data("data", "xbox", 200), "a", references=references)
     Path("sent.csv").write_text("sku\n100\n")
     record(STORE, Path("sent.csv"), run=run.info.id, public=0.6125)
     shown = podium("leaderboard", "xbox").out
-    assert ("measured on other rows: contest winner 0.789" in shown) != demo
+    assert ("measured on other rows: contest winner 0.789" in shown) == bool(references)
     assert "0.6125" in shown
 
 
-def test_damaged_runs_are_skipped_and_newer_ones_stop_what_needs_them(podium):
+def test_damaged_runs_are_skipped_and_newer_ones_too(podium):
     data = make_data("data", "bikes", 200)
     damaged, *_, newer = (make_run(data, name) for name in ("broken", "a", "b", "future"))
     (STORE.folder / damaged.info.id / "oof.parquet").write_bytes(b"cut")
@@ -117,9 +118,8 @@ def test_damaged_runs_are_skipped_and_newer_ones_stop_what_needs_them(podium):
     shown = podium("leaderboard", "bikes")
     assert shown.code == 0 and damaged.info.id not in shown.out and newer.info.id not in shown.out
     assert f"{damaged.info.id} is damaged" in shown.err and "Upgrade podium" in shown.err
-    for arguments in (["blend"], ["blend", "a", "future"], ["compare", "a", newer.info.id[:5]]):
-        refused = podium(arguments[0], "bikes", *arguments[1:])
-        assert refused.code == 2 and "Error: The run in" in refused.err
+    refused = podium("compare", "bikes", "a", newer.info.id)
+    assert refused.code == 2 and "Error: The run in" in refused.err
     assert podium("blend", "bikes", "a", "b").code == 0
     assert "is damaged" in podium("compare", "bikes", "a", "broken").err
 
@@ -128,3 +128,15 @@ def test_without_runs_the_way_to_make_one_is_named(podium):
     assert podium("leaderboard", "xbox", "--json").json == []
     for command in ("leaderboard", "blend", "report"):
         assert "podium cv" in podium(command, "xbox").err
+
+
+@pytest.mark.parametrize(
+    "damage", [{"scores": {}}, {"scores": None}, {"changed": []}, {"seed": "x"}]
+)
+def test_a_record_with_wrong_fields_is_a_damaged_run(podium, damage):
+    data = make_data("data", "bikes", 100)
+    path = STORE.folder / make_run(data, "a").info.id / "run.json"
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {"run": record["run"] | damage}))
+    shown = podium("leaderboard", "bikes", "--json")
+    assert shown.json == [] and "is damaged" in shown.err

@@ -7,7 +7,7 @@ from lxml import html
 
 from competition.data.load import load
 from competition.results.report.drift import drift
-from competition.results.report.misses import worst_misses
+from competition.tasks import TASKS
 from tests.competition.made_runs import make_data, make_run
 
 MARKUP = '</td></svg><script>alert("$x$")</script><img src=x>{{ 7 * 7 }}'
@@ -28,7 +28,7 @@ def test_the_page_stands_alone_and_text_stays_text(podium, contest, column):
     page = page_of(podium, contest)
     assert not page.xpath("//script | //img | //link | //*[@src or @href]")
     sections = {part.find("h2").text: part for part in page.xpath("//section")}
-    assert ("ROC and calibration" in sections) == (contest == "bikes")
+    assert ("Out-of-fold predictions" in sections) == (contest == "bikes")
     assert {"By fold and by slice", "Drift between train and test"} < set(sections)
     assert f"{best.score:.4f}" in sections["Leaderboard"].text_content()
     assert MARKUP in sections["Blend weights"].xpath(".//td/text()")
@@ -58,7 +58,9 @@ def test_the_worst_miss_is_the_surest_wrong_row(tmp_path):
     data = make_data(tmp_path, "bikes", 200)
     run = make_run(data, "a", split="time", keep=False)
     worst = abs(run.oof.values - run.rows["label"].to_numpy()).argmax()
-    assert worst_misses(data, run)["id"][0] == data.train["id"][run.rows["row"][int(worst)]]
+    rows, metric = run.rows["row"].to_numpy(), data.contest.find_metric()
+    _, shown = TASKS["binary"].worst_rows(data, rows, run.rows["label"], run.oof, metric)
+    assert shown["id"][0] == data.train["id"][run.rows["row"][int(worst)]]
 
 
 def test_drift_finds_the_columns_that_changed(tmp_path):

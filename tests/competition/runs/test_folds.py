@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from datetime import datetime
 
@@ -5,8 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition import InputError, cv, load
+from competition import InputError, cv, from_frames, load
+from competition.data.config import contest_from_keys
+from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import make_folds
+from models.folds import inner_folds
+from models.search.popular import Popular
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +71,69 @@ def test_rows_whose_item_was_never_seen_count_as_misses(data):
 
 
 def test_a_model_cannot_reach_the_held_out_labels(data):
-    folds = make_folds(data)
-    unlabelled = data.context(folds.training(0)).unlabelled
-    assert "sku" not in unlabelled.columns + data.train.columns
-    assert len(unlabelled) == folds.held_out(0).sum() + len(data.test)
+    """All that a fit is handed is the same, to the byte, whatever those labels are."""
+    folds, handed = make_folds(data), []
+
+    class Spy(Popular):
+        def fit(self, rows, y, context):
+            handed.append(pickle.dumps((rows.rows(), y.to_list(), context.unlabelled.rows())))
+            handed.append(pickle.dumps(replace(context, unlabelled=None, catalog=None)))
+            return super().fit(rows, y, context)
+
+    secret = pl.select(pl.when(pl.Series(folds.held_out(0))).then(pl.lit("secret")))
+    for labels in (data.labels, secret.to_series().fill_null(data.labels)):
+        fit = Fit(Spy(), folds.training(0), folds.held_out(0))
+        fit_and_predict(replace(data, labels=labels), fit, 1)
+    assert handed[:2] == handed[2:] and b"secret" not in b"".join(handed)
+    fit_and_predict(
+        replace(data, labels=labels), Fit(Spy(), folds.training(1), folds.held_out(1)), 1
+    )
+    assert b"secret" in handed[4]  # so the spy does see the labels that it may
+
+
+def table(copies, test_repeats=False, columns=4, rows=300):
+    random = np.random.default_rng(0)
+    values = random.integers(0, 2 if columns == 1 else 10**6, (rows + 100, columns))
+    frame = pl.DataFrame(values, [f"x{at}" for at in range(columns)], orient="row")
+    frame = frame.with_columns(y=random.integers(0, 2, rows + 100))
+    train = pl.concat([frame[:rows], frame[:copies]]).with_row_index("id")
+    test = (frame[:100] if test_repeats else frame[rows:]).drop("y").with_row_index("id", 1000)
+    keys = {"task": "binary", "id": "id", "target": "y", "numbers": frame.columns[:-1]}
+    return from_frames(contest_from_keys(keys), train, test)
+
+
+@pytest.mark.parametrize("with_test", [True, False])
+def test_copies_share_a_fold_and_an_inner_fold(caplog, with_test):
+    data = table(150) if with_test else replace(table(150), test=None)
+    with caplog.at_level("INFO", "podium"):
+        fold = make_folds(data).of_row
+    assert (fold[:150] == fold[300:]).all() and "Copies share a fold" in caplog.text
+    for train, valid in inner_folds(data.train, None, data.context(), 4):
+        assert not set(data.train["x0"][train]) & set(data.train["x0"][valid])
+    assert cv(data, "extra-trees", runs=None).score < 0.58  # the labels are coin flips
+
+
+@pytest.mark.parametrize("changes", [{"test_repeats": True}, {"columns": 1}])
+def test_rows_that_the_test_file_repeats_too_keep_ordinary_folds(changes):
+    data = table(150, **changes)
+    fold = make_folds(data).of_row
+    assert data.copies is None and (fold[:150] != fold[300:]).mean() > 0.6
+
+
+def test_group_folds_are_stratified_and_inner_folds_follow_them():
+    group = np.repeat(np.arange(50), 4)
+    train = pl.DataFrame({"who": group, "x": np.arange(200), "y": 1 * (group < 5)})
+    keys = {"task": "binary", "target": "y", "numbers": "x", "group": "who", "split": "group"}
+    data = from_frames(contest_from_keys(keys), train)
+    for seed in range(5):
+        assert np.bincount(make_folds(data, seed=seed).of_row, data.labels).tolist() == [4] * 5
+    for learn, valid in inner_folds(data.train, None, data.context(), 3):
+        assert not set(group[learn]) & set(group[valid])
+
+
+def test_a_class_with_fewer_rows_than_folds_is_pointed_out(caplog):
+    make_folds(replace(table(0), labels=pl.Series([1, 1] + [0] * 298, dtype=pl.Int8)))
+    assert "fewer rows than folds (5) of the class '1' (2)" in caplog.text
 
 
 def test_one_user_for_all_rows_still_has_an_error(data):

@@ -130,7 +130,7 @@ def test_parallel_commands_keep_one_whole_run(tmp_path, small_log):
 def test_runs_of_format_1_open_whole(contest):
     [run] = Store(Path(__file__).with_name("format-1")).runs(contest)
     assert (len(run.rows), len(run.oof), len(run.test)) == (24, 24, 6)
-    rescored = find_metric(run.info.metric).score(run.rows["label"], run.oof)
+    rescored = find_metric(run.info.metric).cv_score(run.validation, run.oof)
     assert 0 < rescored == pytest.approx(run.score)
 
 
@@ -158,7 +158,7 @@ def test_a_submission_is_written_though_its_run_cannot_be_kept(podium, small_log
     Path("taken").write_text("")
     arguments = ("--model", "popular", "--runs", "taken/runs", "--out", "out.csv")
     result = podium("submission", "xbox", "--data", small_log, *arguments)
-    assert result.code == 0 and "Cannot keep the run" in result.err
+    assert result.code == 0 and "Cannot store the run" in result.err
     assert Path("out.csv").read_text().startswith("sku\n")
 
 

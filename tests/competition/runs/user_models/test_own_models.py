@@ -111,16 +111,20 @@ def test_wrong_predictions_are_refused(podium, contest, returned, message):
     assert result.code == 2 and message in result.err
 
 
-def test_an_edit_is_never_answered_with_the_old_run(podium, monkeypatch):
-    Path("lib").mkdir()
-    Path("lib/far_away.py").write_text(LOOKUP)
-    monkeypatch.syspath_prepend("lib")
-    first = run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"]
-    assert run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"] == first
-    Path("lib/far_away.py").write_text(LOOKUP + "# edited")
-    assert run(podium, "xbox", "from far_away import Lookup", "Lookup").json["run"] != first
-    model, data = sys.modules.pop("far_away").Lookup, load("xbox")
-    assert cv(data, model, folds=2).info.id != cv(data, model, folds=2).info.id
+@pytest.mark.parametrize("when", ["RATE = {}\n", "RATE = None\n"], ids=["on import", "in fit"])
+def test_a_model_is_refitted_since_a_file_that_it_opens_may_change(podium, when):
+    read = 'float(open("rate.txt").read())'
+    Path("mine.py").write_text(
+        when.format(read) + f"class M:\n def fit(self, rows, y): self.rate = RATE or {read}\n"
+        " def predict(self, rows): return [self.rate] * len(rows)"
+    )
+    runs = []
+    for rate in ("0.25", "0.75", "0.75"):
+        Path("rate.txt").write_text(rate)
+        made = podium("submission", "bikes", "--model", "mine.py:M", "--json").json
+        assert Path(made["file"]).read_text().splitlines()[1].endswith(rate)
+        runs.append(made["run"])
+    assert runs[0] != runs[1] == runs[2]  # the same result does not crowd the leaderboard
 
 
 def test_a_sorted_series_is_matched_by_its_index(podium):

@@ -1,0 +1,79 @@
+"""Generated table contests, for the manual and the tests. They hold no real data."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from competition.core.atomic import staging_dir
+from competition.core.placing import compare, place
+from models.errors import InputError, unknown
+from models.predictions import Array
+
+CARRIERS = {"post": 0.4, "van": 0.0, "bike": -0.2, "rail": 0.2}
+NOTES = {
+    "please leave it at the door": 0.0,
+    "ring the bell twice and wait": 0.0,
+    "urgent, it is needed this morning": -0.5,
+    "the road to the farm is often flooded": 0.6,
+    "call before you come": 0.1,
+}
+SPEEDS = np.array(["fast", "normal", "slow"])
+
+
+def _targets(delay: Array) -> dict[str, tuple[str, Array, dict[str, object]]]:
+    """By task: the target's name, its values, and a row of the sample submission."""
+    speed = SPEEDS[np.searchsorted(np.quantile(delay, [0.3, 0.75]), delay)]
+    return {
+        "binary": ("late", 1 * (delay > np.quantile(delay, 0.6)), {"late": 0.5}),
+        "multiclass": ("speed", speed, dict.fromkeys(SPEEDS.tolist(), 0.33)),
+        "regression": ("hours", np.round(12 * np.exp(delay / 2), 1), {"hours": 24.5}),
+    }
+
+
+def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: int = 0) -> Path:
+    """Write a generated contest about parcels, as a host would hand it out, and return its folder.
+
+    The test rows' targets go to `answers/answers.csv` in it. No file is replaced.
+    """
+    random, size, folder = np.random.default_rng(seed), rows + rows // 3, Path(folder)
+    from_x, from_y, to_x, to_y = random.uniform(0, 100, (4, size)).round(1)
+    weight = random.lognormal(0.5, 0.8, size).round(2)
+    carrier, note = (random.choice(list(choices), size) for choices in (CARRIERS, NOTES))
+    ordered = [
+        datetime(2024, 1, 1) + timedelta(hours=int(h)) for h in random.integers(8760, size=size)
+    ]
+    delay = (
+        np.hypot(to_x - from_x, to_y - from_y) / 40
+        + 0.2 * np.log(weight)
+        + [
+            CARRIERS[c] + NOTES[n] + 0.4 * (o.weekday() > 4)
+            for c, n, o in zip(carrier, note, ordered, strict=True)
+        ]
+        + random.normal(0, 0.3, size)
+    )
+    if task not in (targets := _targets(delay)):
+        raise unknown("task", task, targets)
+    name, y, guess = targets[task]
+    table = pl.DataFrame(
+        {"id": np.arange(1, size + 1), "from_x": from_x, "from_y": from_y, "to_x": to_x}
+        | {"to_y": to_y, "weight": np.where(random.random(size) < 0.05, np.nan, weight)}
+        | {"carrier": carrier, "ordered": ordered, "note": note, name: y}
+    ).fill_nan(None)
+    test = table[rows:]
+    files = {
+        "train.csv": table[:rows],
+        "test.csv": test.drop(name),
+        "sample_submission.csv": test.select("id", **{k: pl.lit(v) for k, v in guess.items()}),
+        "answers/answers.csv": test.select("id", name),
+    }
+    with staging_dir(folder) as staged:
+        (staged / "answers").mkdir()
+        for file, content in files.items():
+            content.write_csv(staged / file, datetime_format="%F %T")
+        new, _, taken = compare(staged, folder)
+        if taken:
+            raise InputError(f"{folder / taken[0]} exists. Give the example a new folder.")
+        place(staged, folder, new)
+    return folder

@@ -1,0 +1,109 @@
+"""A new task, metric and model need this one module, and no change to any other."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from competition.core.metrics import METRICS, Metric
+from competition.core.metrics.formulas import ratio
+from competition.core.submission_format import SubmissionFormat
+from competition.tasks import TASKS, Task
+from models.base import Model
+from models.entry import Entry
+from models.params import param
+from models.predictions import Values
+from models.registry import MODELS
+
+
+class Durations(Task):
+    """The target is written like 3:25, in minutes and seconds."""
+
+    metrics = ("seconds-off",)
+    target_kind = "category"
+
+    def default_model(self, roles, classes=0):
+        return "polynomial"
+
+    def parse_target(self, columns, contest, classes, place):
+        return seconds(columns.to_series())
+
+    def baseline(self, y, rows, context):
+        return Values(np.full((rows, 1), y.median()), ("time",))
+
+    def from_estimator(self, estimator, rows, y, context):
+        return Values(estimator.predict(rows)[:, None], ("time",))
+
+    def submission_format(self, contest, classes, sample):
+        return SubmissionFormat(("id", "time"), "id", ("time",), "clock", numeric=False)
+
+    def write(self, predictions, format):
+        return [pl.Series(map(clock, predictions.values[:, 0]))]
+
+    def read(self, columns, format, y):
+        [cells] = columns
+        cells.refuse(~cells.text.str.contains(r"^\d+:\d\d$"), "{} is not like 3:25.")
+        return Values(seconds(cells.text).to_numpy()[:, None], ("time",))
+
+    def row_loss(self, y, predictions, metric):
+        return np.abs(y.to_numpy() - predictions.values[:, 0])
+
+    def fit_stacker(self, parts, y, metric):
+        return np.full(len(parts), 1 / len(parts)), 0.0
+
+    def stack(self, parts, weights, intercept, metric):
+        return Values.mean(parts, weights)
+
+
+def seconds(cells):
+    return pl.Series(cells.name, [60.0 * int(cell[:-3]) + int(cell[-2:]) for cell in cells])
+
+
+def clock(value):
+    return "{}:{:02}".format(*divmod(round(value), 60))
+
+
+@dataclass
+class Polynomial(Model):
+    degree: int = param(1, "Its degree", ge=0)
+
+    def fit(self, rows, y, context):
+        self.line = np.polyfit(rows["km"], y, self.degree)
+        return self
+
+    def predict(self, rows):
+        return Values(np.polyval(self.line, rows["km"].to_numpy())[:, None], ("time",))
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    def error(y, predicted):
+        return ratio(Durations().row_loss(y, predicted, None))
+
+    monkeypatch.setitem(TASKS, "durations", Durations())
+    metric = Metric("seconds-off", error, "value", greater_is_better=False, bounds=(0, np.inf))
+    monkeypatch.setitem(METRICS, metric.name, metric)
+    entry = Entry(f"{__name__}:Polynomial", "A polynomial of km", tasks=("durations",))
+    monkeypatch.setitem(MODELS, "polynomial", entry)
+
+
+def test_a_toy_task_goes_through_every_command(podium, toy):
+    km = np.arange(1, 61) / 2
+    runs = pl.DataFrame({"id": range(60), "km": km, "time": list(map(clock, 300 * km))})
+    runs[:50].write_csv("train.csv")
+    runs[50:].drop("time").write_csv("test.csv")
+    runs[50:].write_csv("answers.csv")
+    Path("contest.toml").write_text(
+        'task = "durations"\nid = "id"\ntarget = "time"\nnumbers = "km"'
+    )
+    flat, line = podium("cv", "contest.toml", "--set", "degree=0,1", "--json").json
+    assert line["score"] < 1e-6 < 1000 < flat["score"]
+    assert podium("blend", "contest.toml", "--json").json["score"] < 1e-6
+    assert podium("report", "contest.toml").code == 0
+    assert podium("submission", "contest.toml", "--out", "out.csv").code == 0
+    assert Path("out.csv").read_text().splitlines()[1] == "50,127:30"
+    assert podium("check", "contest.toml", "out.csv").code == 0
+    scored = podium("score", "contest.toml", "out.csv", "--answers", "answers.csv", "--json")
+    assert scored.json["score"] == 0
