@@ -1,20 +1,26 @@
 # Every target sets up .venv first. Examples:
 #   make submission
 #   make submission CONTEST=bikes DATA=data/bikes
+#   make auto CONTEST=titanic.zip ARGS="--time 60"
 #   make cv MODEL="query-nb rerank" ARGS="--folds 10"
 PYTHON ?= python3
 CONTEST ?= xbox
 
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# The pinned versions have no wheels for a Python that is newer than they are.
+PINS = $(shell $(PYTHON) -c 'import sys; print("-c constraints.txt" * (sys.version_info < (3, 16)))')
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
 ON_DATA = "$(CONTEST)" $(if $(DATA),--data "$(patsubst ~/%,$(HOME)/%,$(DATA))")
 MODELS = $(addprefix --model ,$(MODEL))
 TO = $(if $(OUT),--out "$(OUT)")
 
-.PHONY: submission cv leaderboard blend report test lint bench
+.PHONY: submission auto cv leaderboard blend report test lint bench
 
 submission: .venv/.kit
 	@$(BIN)/podium submission $(ON_DATA) $(MODELS) $(TO) $(ARGS)
+
+auto: .venv/.kit
+	@$(BIN)/podium auto $(ON_DATA) $(MODELS) $(TO) $(ARGS)
 
 cv: .venv/.kit
 	@$(BIN)/podium cv $(ON_DATA) $(MODELS) $(ARGS)
