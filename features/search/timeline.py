@@ -4,44 +4,55 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import stbsv
 
 Array = NDArray[Any]
+REACH = 30  # in widths; an event further away counts for nothing
 
 
 class Timeline:
-    """An event counts exp(-distance / width). A look-up costs one search, whatever the width."""
+    """An event counts exp(-distance / width). A look-up costs one search, whatever the width.
+
+    Keys are small whole numbers, such as positions in a table. The key -1 has no events.
+    """
 
     def __init__(self, keys: Array, times: Array, widths: tuple[float, ...]) -> None:
         self.widths = widths
-        self.first, self.last = float(times.min(initial=np.inf)), float(times.max(initial=-np.inf))
+        self.period = (float(times.min()), float(times.max())) if len(times) else (0.0, 0.0)
         # Keys are laid end to end on one axis, too far apart to reach each other.
-        self.span = max(self.last - self.first, 0) + 40 * max(widths)
-        self.keys = np.unique(keys)
-        self.places = np.sort(self._place(np.searchsorted(self.keys, keys), times))
-        self.before = [_running(self.places / width) for width in widths]
-        self.after = [_running(-self.places[::-1] / width)[::-1] for width in widths]
+        self.span = self.period[1] - self.period[0] + REACH * max(widths)
+        self.places = np.concatenate([[-np.inf], np.sort(self._place(keys, times)), [np.inf]])
+        gaps = np.append(np.diff(self.places), np.inf)
+        self.sums = [_running_sums(_decay(gaps, width)) for width in widths]
 
     def around(self, keys: Array, times: Array) -> list[Array]:
         """The density at each width. A time outside the period counts as its nearer end."""
-        key = np.searchsorted(self.keys, keys)
-        known = np.flatnonzero((np.append(self.keys, -1)[key] == keys) & (keys >= 0))
-        place = self._place(key[known], times[known])
+        known = np.flatnonzero(keys >= 0)
+        place = self._place(keys[known], times[known])
         later = np.searchsorted(self.places, place)
-        since = (place - np.append(-np.inf, self.places)[later]).astype(np.float32)
-        until = (np.append(self.places, np.inf)[later] - place).astype(np.float32)
-        densities = [np.zeros(len(keys), dtype=np.float32) for _ in self.widths]
-        for density, width, before, after in zip(
-            densities, self.widths, self.before, self.after, strict=True
-        ):
-            density[known] = before[later - 1] * np.exp(np.maximum(-since / width, -50))
-            density[known] += np.append(after, 0)[later] * np.exp(np.maximum(-until / width, -50))
-        return densities
+        since, until = place - self.places[later - 1], self.places[later] - place
+        densities = np.zeros((len(self.widths), len(keys)), dtype=np.float32)
+        for density, width, (before, after) in zip(densities, self.widths, self.sums, strict=True):
+            density[known] = before[later - 1] * _decay(since, width) + after[later] * _decay(
+                until, width
+            )
+        return list(densities)
 
-    def _place(self, key: Array, times: Array) -> Array:
-        place: Array = key * self.span + (np.clip(times, self.first, self.last) - self.first)
+    def _place(self, keys: Array, times: Array) -> Array:
+        place: Array = keys * self.span + (np.clip(times, *self.period) - self.period[0])
         return place
 
 
-def _running(places: Array) -> Array:
-    """At each event, the sum of exp(-distance) over it and the earlier ones."""
-    return np.asarray(np.exp(np.logaddexp.accumulate(places) - places), dtype=np.float32)
+def _decay(distances: Array, width: float) -> Array:
+    return np.exp(np.minimum(distances, REACH * width).astype(np.float32) / np.float32(-width))
+
+
+def _running_sums(decays: Array) -> tuple[Array, Array]:
+    """At each event, the decayed count of it and the earlier ones, and of it and the later ones.
+
+    sum[i + 1] = 1 + decay[i] * sum[i] is a banded triangular system, which BLAS solves in one pass.
+    """
+    ones = np.ones(len(decays), dtype=np.float32)
+    band = np.column_stack([ones, -decays]).T
+    before, after = (stbsv(1, band, ones, lower=1, trans=trans, diag=1) for trans in (0, 1))
+    return before, after

@@ -7,7 +7,11 @@ LINEAR, SVM = "models.search.classifiers.linear", "models.search.classifiers.svm
 ENTRIES = {
     "rerank": Entry(
         "models.search.rerank.model:Rerank",
-        "Candidates from similar queries, reordered by trees and networks, with time and visits",
+        "Candidates from similar queries, reordered by neural networks, with time and sessions",
+    ),
+    "embedding": Entry(
+        "models.search.embedding.model:Embedding",
+        "A neural network that learns vectors for the query's parts, the session and the items",
     ),
     "query-nb": Entry(
         "models.search.query_nb:QueryNB",

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from models.predictions import Array
 
-PRODUCTS_AT_ONCE = 8_000_000
+PRODUCTS_AT_ONCE = 1_000_000
 
 
 def top_dense(scores: Array, width: int) -> tuple[Array, Array]:
@@ -15,20 +15,27 @@ def top_dense(scores: Array, width: int) -> tuple[Array, Array]:
     return columns.astype(np.int32), np.take_along_axis(scores, columns, 1)
 
 
+def places(rows: Array, scores: Array) -> Array:
+    """Each score's place in its row, from 0 for the best. `rows` must not decrease."""
+    # One integer key sorts far faster than a pair. The bits of non-negative floats keep order.
+    bits = scores.astype(np.float32, copy=False).view(np.int32)
+    order = np.argsort((rows << 32) - bits, kind="stable")
+    sizes, place = np.bincount(rows), np.empty(len(rows), dtype=np.int64)
+    place[order] = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return place
+
+
 def top_sparse(scores: sparse.csr_array, width: int) -> tuple[Array, Array]:
     """Columns and values, rows by `width`. Short rows are padded with column -1 and value 0."""
     scores = _sorted(scores)
     count = scores.shape[0]
     rows = np.repeat(np.arange(count), np.diff(scores.indptr))
-    # One integer key sorts far faster than a pair. The bits of non-negative floats keep order.
-    bits = scores.data.astype(np.float32).view(np.int32)
-    order = np.argsort((rows << 32) - bits, kind="stable")
-    place = np.arange(len(rows)) - scores.indptr[rows]
-    kept = place < width
+    place = places(rows, scores.data)
+    kept = np.flatnonzero(place < width)
     columns = np.full((count, width), -1, dtype=np.int32)
     values = np.zeros((count, width), dtype=np.float32)
-    columns[rows[kept], place[kept]] = scores.indices[order[kept]]
-    values[rows[kept], place[kept]] = scores.data[order[kept]]
+    columns[rows[kept], place[kept]] = scores.indices[kept]
+    values[rows[kept], place[kept]] = scores.data[kept]
     return columns, values
 
 
@@ -46,11 +53,15 @@ def keep_top(scores: sparse.csr_array, width: int) -> sparse.csr_array:
 
 
 def best_products(
-    left: sparse.csr_array, right: sparse.csr_array, width: int, least: float = 0, near: float = 0
+    left: sparse.csr_array,
+    right: sparse.csr_array,
+    width: int,
+    min_value: float = 0,
+    min_ratio: float = 0,
 ) -> sparse.csr_array:
     """`keep_top(left @ right)`, a slice at a time to save memory.
 
-    Entries under `least`, or under `near` times their row's best, go before the costly sort.
+    Entries under `min_value`, or `min_ratio` times their row's best, go before the costly sort.
     """
     work = np.append(0, np.cumsum(np.diff(right.indptr)[left.indices]))[left.indptr]
     cuts = np.flatnonzero(np.diff(work[:-1] // PRODUCTS_AT_ONCE)) + 1
@@ -59,7 +70,7 @@ def best_products(
         part = left[start:stop] @ right
         lengths = np.diff(part.indptr)
         best = np.maximum.reduceat(np.append(part.data, 0), part.indptr[:-1])
-        part.data[part.data < np.repeat(np.maximum(near * best, least), lengths)] = 0
+        part.data[part.data < np.repeat(np.maximum(min_ratio * best, min_value), lengths)] = 0
         part.eliminate_zeros()
         parts.append(keep_top(part, width))
     return sparse.vstack(parts, format="csr")
@@ -69,7 +80,7 @@ def gather(matrix: sparse.csr_array, rows: Array, columns: Array) -> Array:
     """matrix[rows, columns], with 0 where either is -1."""
     rows, columns = np.broadcast_arrays(rows, columns)
     wanted = (rows >= 0) & (columns >= 0)
-    values = np.zeros(rows.shape, dtype=np.float32)
+    values = np.zeros(rows.shape, dtype=matrix.dtype)
     if wanted.any():
         values[wanted] = _sorted(matrix)[rows[wanted], columns[wanted]]
     return values

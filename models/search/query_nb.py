@@ -102,7 +102,7 @@ class QueryNB(RankingModel):
         # Smoothing: where the words never led to an item, the numbers alone still speak for it.
         proba += 1e-3 * shares(self.by_numbers.counts_of(queries))
         if self.nearest:
-            near = self.search.nearest(queries, self.neighbours, least=0, near=0.35)
+            near = self.search.nearest(queries, self.neighbours, min_value=0, min_ratio=0.35)
             near.data **= 4
             # The more often this very query was seen, the less its neighbours matter.
             proba = (

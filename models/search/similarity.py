@@ -1,4 +1,4 @@
-"""The most similar of some known texts. Both tables have the columns `partition` and `text`."""
+"""The most similar of some known texts. Every table has the columns `partition` and `text`."""
 
 import polars as pl
 from scipy import sparse
@@ -9,22 +9,31 @@ from models.search.matrices import best_products, keep_top
 POSTINGS = 1_000  # known texts that one token can lead to
 
 
-class SimilarityIndex:
+class TextVectors:
     def __init__(self, known: pl.DataFrame, sizes: tuple[int, ...] = ()) -> None:
-        """By runs of letters of those `sizes`, or by words where there are none."""
+        """Tf-idf of character n-grams of those `sizes`, or of words where there are none."""
         self.sizes = sizes
         self.index = TokenIndex(self._tokens(known), known["partition"].to_numpy())
-        self.postings = keep_top(self.index.vectors.T.tocsr(), POSTINGS)
+        self.known = self.index.vectors
 
-    def nearest(
-        self, texts: pl.DataFrame, count: int, least: float = 0.08, near: float = 0
-    ) -> sparse.csr_array:
-        """Cosines, texts by known texts. `least` and `near` are as in `best_products`."""
-        vectors = self.index.transform(self._tokens(texts), texts["partition"].to_numpy())
-        return best_products(vectors, self.postings, count, least, near)
+    def transform(self, texts: pl.DataFrame) -> sparse.csr_array:
+        return self.index.transform(self._tokens(texts), texts["partition"].to_numpy())
 
     def _tokens(self, texts: pl.DataFrame) -> Tokens:
         partitions = texts["partition"].to_numpy()
         if not self.sizes:
             return words(texts["text"], partitions)
         return grams(texts["text"].str.replace_all(" ", ""), partitions, self.sizes)
+
+
+class SimilarityIndex:
+    def __init__(self, known: pl.DataFrame, sizes: tuple[int, ...] = ()) -> None:
+        self.vectors = TextVectors(known, sizes)
+        self.postings = keep_top(self.vectors.known.T.tocsr(), POSTINGS)
+
+    def nearest(
+        self, texts: pl.DataFrame, count: int, min_value: float = 0.08, min_ratio: float = 0
+    ) -> sparse.csr_array:
+        """Cosines, texts by known texts. The two limits are as in `best_products`."""
+        vectors = self.vectors.transform(texts)
+        return best_products(vectors, self.postings, count, min_value, min_ratio)

@@ -34,9 +34,8 @@ def recommend(
     if data.contest.task != "ranking":
         raise InputError(f"{data.contest.name} is not a ranking contest. Try `podium appraise`.")
     row = _row(data, query, at, category)
-    # A search box knows neither when the click will come nor what the user does next. Without
-    # trees the answer need not wait for LightGBM to load.
-    live = Rerank(delay=False, user=False, trees=0, networks=3)
+    # A search box knows neither when the click will come nor what the user does next.
+    live = Rerank(delay=False, user=False, networks=2)
     key = (data.fingerprint, live.parameters(), live.source())
     model = cached(key, lambda: call(_fit, data, live, cores()))
     found, k = model.predict(row), data.contest.k

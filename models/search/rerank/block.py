@@ -13,9 +13,17 @@ from models.search.rerank.features import PairFeatures
 from models.search.rerank.matching import Matcher, Matches
 from models.search.rerank.pairs import Pairs
 from models.search.rerank.retrieval import QueryPrior, Session, generate_candidates
-from models.search.rerank.sessions import other_rows, session_features
+from models.search.sessions import other_rows, session_features
 
-OFF_QUERY = 0.15  # a click is off-query when the item's name is less similar to the query
+MIN_NAME_SIMILARITY = 0.15  # below this, an item's name does not explain a click on it
+_OFF, _SEARCH, _LATER = pl.col("unlike_name"), pl.col("search"), pl.col("gap") >= 0
+# A user who has strayed from the query once is likely to do so again.
+OFF_QUERY_CLICKS = {
+    "off_before": (_OFF & _SEARCH & ~_LATER).sum(),
+    "off_after": (_OFF & _SEARCH & _LATER).sum(),
+    "on_after": (~_OFF & _SEARCH & _LATER).sum(),
+    "off_elsewhere": (_OFF & ~_SEARCH).sum(),
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Block:
         names: pl.DataFrame,
         products: pl.DataFrame,
         neighbours: int,
+        threads: int,
     ) -> None:
         """`products` has `item`, `price` and `rank` for each of the model's codes."""
         self.codes = np.unique(pl.concat([clicks["code"], names["code"]]))
@@ -58,16 +67,15 @@ class Block:
             for frame in (clicks, names)
         )
         self.products = products[self.codes]
-        self.log = pl.concat([clicks, unlabelled], how="diagonal")
         queries, known = distinct(clicks.select("partition", "text"))
         self.matcher = Matcher(
-            queries, np.bincount(known), names, self.products["item"], neighbours
+            queries, np.bincount(known), names, self.products["item"], neighbours, threads
         )
-        similarity = gather(self.matcher.like_names(queries), known, clicks["code"].to_numpy())
-        again = session_features(other_rows(clicks, self.log), len(clicks))["same_before"] > 0
-        self.clicks = clicks.with_columns(
-            known=known, off_query=similarity < OFF_QUERY, again=again
-        )
+        similarity = gather(self.matcher.of_known.name_letters, known, clicks["code"].to_numpy())
+        clicks = clicks.with_columns(unlike_name=similarity < MIN_NAME_SIMILARITY)
+        self.log = pl.concat([clicks, unlabelled], how="diagonal", rechunk=True)
+        self.train = self.batch(clicks)
+        self.clicks = clicks.with_columns(known=known, again=self.train.rows["again"])
         # Items by items: the series and editions of each item that may top a list.
         named = names.join(clicks, on=["partition", "code"], how="semi", maintain_order="left")
         shape = (len(self.codes), len(named))
@@ -81,15 +89,15 @@ class Block:
 
     def batch(self, rows: pl.DataFrame) -> QueryBatch:
         others = other_rows(rows, self.log)
-        features = session_features(others, len(rows))
-        queries, at = distinct(
+        features = session_features(others, len(rows), **OFF_QUERY_CLICKS)
+        matches, at = self.matcher.match(
             pl.concat([part.select("partition", "text") for part in (rows, others)])
         )
         rows = rows.select("partition", "when", "delay").with_columns(
             query=at[: len(rows)], again=features["same_before"] > 0
         )
         others = others.with_columns(query=at[len(rows) :])
-        return QueryBatch(rows, others, features, self.matcher.match(queries))
+        return QueryBatch(rows, others, features, matches)
 
     def pairs(self, batch: QueryBatch, at: Array, counts: Counts) -> Pairs:
         """Candidates for the rows at those positions, under the model's item codes."""
@@ -100,7 +108,7 @@ class Block:
         row, item, found = generate_candidates(rows, query_prior, session, counts)
         features = PairFeatures(rows, row, item, counts)
         found |= features.of_query(matches, query_prior)
-        found |= features.of_like_clicks(matches, query_prior)
+        found |= features.of_similar_clicks(matches, query_prior)
         found |= features.of_item(self.products, found["item_share"])
         found |= features.of_user(session, self.alike, found["prior"] * (found["clicked"] > 0))
         found |= {name: values[row] for name, values in batch.features.items()}

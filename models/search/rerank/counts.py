@@ -1,4 +1,4 @@
-"""What a set of labelled clicks says. A row's features never come from a set that holds it."""
+"""Statistics of a set of labelled clicks. A row's features never come from a set that holds it."""
 
 import numpy as np
 import polars as pl
@@ -10,46 +10,49 @@ from models.search.matrices import gather, keep_top, scale_rows, tally, top_spar
 
 # Widths of the kernels: in days, and for the delay in log seconds.
 ITEM_DAYS = (0.1, 0.7, 4.0)
-QUERY_DAYS = (0.5, 4.0)
+QUERY_DAYS = (0.6, 4.0)
 DELAY = (0.3,)
 NEIGHBOUR_ITEMS = 40  # items of each known query that similar queries can draw on
 DAMPING = 0.6  # a frequent query counts for more, but far less than in proportion
 TRENDING = 16
+ALIAS_SHARE = 0.25  # an item with this share of a query's other clicks is meant by it
 
 
 class Counts:
     def __init__(self, clicks: pl.DataFrame, queries: int, items: int, partitions: int) -> None:
         """`clicks` are a Block's labelled rows."""
-        query, code, partition, when, delay, off_query, again = (
+        query, code, partition, when, delay, unlike_name, again = (
             clicks[name].to_numpy()
-            for name in ("known", "code", "partition", "when", "delay", "off_query", "again")
+            for name in ("known", "code", "partition", "when", "delay", "unlike_name", "again")
         )
-        self.query = Shares(query, code, (queries, items), when, delay)
-        exact = self.query.counts
-        self.neighbour_counts = keep_top(
-            scale_rows(exact, (self.query.totals[:-1] + 1) ** -DAMPING), NEIGHBOUR_ITEMS
-        )
+        self.query = KeyCounts(query, code, (queries, items), when, delay)
+        exact, totals = self.query.counts, self.query.totals
+        damped = scale_rows(exact, (totals[:-1] + 1) ** -DAMPING)
+        self.neighbour_counts = keep_top(damped, NEIGHBOUR_ITEMS)
         # Queries with the same most clicked item form a cluster, which pools their clicks.
-        query_cluster = top_sparse(exact, 1)[0][query, 0]
-        self.query_cluster = Shares(query_cluster, code, (items, items), when, delay)
-        self.place = Shares(2 * query_cluster + again, code, (2 * items, items), when, delay)
+        cluster = top_sparse(exact, 1)[0][query, 0]
+        self.cluster = KeyCounts(cluster, code, (items, items), when, delay)
+        self.repeat = KeyCounts(2 * cluster + again, code, (2 * items, items), when, delay)
+
         self.item_clicks = np.bincount(code, minlength=items)
         self.partition_clicks = np.bincount(partition, minlength=partitions)
         self.times = Trend(code, partition, when, ITEM_DAYS)
-        self.off_query_clicks = np.bincount(code[off_query], minlength=items)
-        self.off_query_times = Trend(
-            code[off_query], partition[off_query], when[off_query], QUERY_DAYS
-        )
         mean_delay = delay.sum() / max(len(delay), 1)
-        self.item_delay = (np.bincount(code, delay, items) + 5 * mean_delay) / (
-            self.item_clicks + 5
-        )
+        summed_delay = np.bincount(code, delay, items) + 5 * mean_delay
+        self.item_delay = summed_delay / (self.item_clicks + 5)
+
+        # An off-query click, as from a banner, is explained by neither the name nor other clicks.
+        off = unlike_name & (gather(exact, query, code) - 1 < ALIAS_SHARE * totals[query])
+        self.off_query_clicks = np.bincount(code[off], minlength=items)
+        self.off_query_times = Trend(code[off], partition[off], when[off], QUERY_DAYS)
+        self.off_query_delays = Trend(code[off], partition[off], delay[off], DELAY)
+        self.query_off = np.append(np.bincount(query[off], minlength=queries), 0)
+
         self.co_clicks = _co_clicks(clicks, items)
         self._days = max(7, when.max(initial=0) / 50)  # a week, unless the log is very long
         self._weeks = int(when.max(initial=0) // self._days) + 1
-        weekly = tally(
-            self._week(partition, when), code, (partitions * self._weeks, items), 1 + 3 * off_query
-        )
+        shape = (partitions * self._weeks, items)
+        weekly = tally(self._week(partition, when), code, shape, 1 + 3 * off)
         self._trending = top_sparse(weekly, TRENDING)[0]
 
     def trending(self, partition: Array, when: Array) -> Array:
@@ -79,34 +82,35 @@ def lift(count: Array, total: Array, base_rate: Array) -> Array:
     return np.asarray(np.log((count + 1) / (total * base_rate + 1)))
 
 
-class Shares:
+class KeyCounts:
     """Clicks by some key of the row: on each item, near a time, and after a like delay."""
 
     def __init__(
         self, key: Array, code: Array, shape: tuple[int, int], when: Array, delay: Array
     ) -> None:
-        self.counts = tally(key, code, shape)
-        self.totals = np.append(self.counts.sum(axis=1), 0)  # the last serves the key -1
+        self.counts = counts = tally(key, code, shape)
+        # In both, a last 0 serves the position -1.
+        self.totals = np.append(counts.sum(axis=1), np.float32(0))
+        self.pair_clicks = np.append(counts.data, np.float32(0))
+        numbers = np.arange(1, counts.nnz + 1, dtype=np.int32)
+        self._numbers = sparse.csr_array((numbers, counts.indices, counts.indptr), shape)
         pair = self.pair(key, code)
         self.by_time = Trend(pair, key, when, QUERY_DAYS)
         self.by_delay = Trend(pair, key, delay, DELAY)
 
     def pair(self, key: Array, code: Array) -> Array:
-        return np.asarray(key.astype(np.int64) * self.counts.shape[1] + code)
-
-    def count(self, key: Array, code: Array) -> tuple[Array, Array]:
-        """The key's clicks on the item, and all its clicks."""
-        return gather(self.counts, key, code), self.totals[key]
+        """Each pair's position in `pair_clicks`, or -1 if it has none."""
+        return gather(self._numbers, key, code) - 1
 
 
 def _co_clicks(clicks: pl.DataFrame, items: int) -> sparse.csr_array:
     """For each item, the shares of the items that its users clicked just before or after."""
-    ordered = clicks.select("user", "day", "code").drop_nulls().sort("user", "day", "code")
-    pairs = pl.concat(
-        ordered.select("code", other=pl.col("code").shift(step)).filter(
-            ordered["user"] == ordered["user"].shift(step)
-        )
-        for step in (-2, -1, 1, 2)
-    )
-    co_clicks = tally(pairs["code"].to_numpy(), pairs["other"].to_numpy(), (items, items))
-    return scale_rows(co_clicks, 1 / (co_clicks.sum(axis=1) + 3))
+    ordered = clicks.select("user", "day", "code").drop_nulls()
+    ordered = ordered.filter(pl.col("user").is_duplicated()).sort("user", "day", "code")
+    user, code = ordered["user"].to_numpy(), ordered["code"].to_numpy()
+    follows = sparse.csr_array((items, items), dtype=np.float32)
+    for step in (1, 2):
+        same = user[:-step] == user[step:]
+        follows += tally(code[:-step][same], code[step:][same], (items, items))
+    both = follows + follows.T
+    return scale_rows(both, 1 / (both.sum(axis=1) + 3))

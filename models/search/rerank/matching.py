@@ -1,16 +1,17 @@
 """Which known queries and catalog names a query resembles. Nothing here reads a label."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process
 from scipy import sparse
 
 from features.search.spelling import TRUSTED, Speller
 from models.predictions import Array, positions
 from models.search.matrices import gather, tally
-from models.search.partitions import clean, locate
+from models.search.partitions import clean, distinct, locate
 from models.search.similarity import SimilarityIndex
 
 NAMES = 30
@@ -32,6 +33,18 @@ class Matches:
     def take(self, at: Array) -> "Matches":
         return Matches(*(part[at] for part in vars(self).values()))
 
+    def followed_by(self, other: "Matches") -> "Matches":
+        def join(first: Any, second: Any) -> Any:
+            if sparse.issparse(first):
+                return sparse.vstack([first, second], format="csr")
+            return (
+                np.append(first, second)
+                if isinstance(first, np.ndarray)
+                else pl.concat([first, second])
+            )
+
+        return Matches(*map(join, vars(self).values(), vars(other).values()))
+
 
 class Matcher:
     def __init__(
@@ -41,9 +54,10 @@ class Matcher:
         names: pl.DataFrame,
         ids: pl.Series,
         neighbours: int,
+        threads: int,
     ) -> None:
         """`asked` says how often each known query was; `names` has partition, text and code."""
-        self.known, self.neighbours = known, neighbours
+        self.known, self.neighbours, self.threads = known, neighbours, threads
         self.ids = pl.DataFrame({"text": clean(ids), "code": np.arange(len(ids), dtype=np.int32)})
         weighted = [
             known.with_columns(weight=asked.astype(float)),
@@ -58,16 +72,40 @@ class Matcher:
         named = names.unique("code", keep="first", maintain_order=True)
         at = positions(self.ids["code"], named["code"])
         self.item_names = pl.concat([named["text"], pl.Series([""])])[at]
-
-    def like_names(self, texts: pl.DataFrame) -> sparse.csr_array:
-        return self.name_letters.nearest(texts, NAMES) @ self.to_items
+        self.of_known = self._match(known)
 
     def share_words(self, texts: pl.DataFrame, count: int = NAMES) -> sparse.csr_array:
-        return self.name_words.nearest(texts, count) @ self.to_items
+        return (self.name_words.nearest(texts, count) @ self.to_items).sorted_indices()
 
-    def match(self, queries: pl.DataFrame) -> Matches:
-        corrected = queries.with_columns(text=self.speller.correct(queries))
-        # An id counts where it is the whole query, or a number too long to mean anything else.
+    def match(self, queries: pl.DataFrame) -> tuple[Matches, Array]:
+        """Matches, and each query's position among them. Known queries are not matched again."""
+        at = locate(queries, self.known).copy()
+        new, among_new = distinct(queries.filter(at < 0))
+        if new.is_empty():
+            return self.of_known, at
+        at[at < 0] = len(self.known) + among_new
+        return self.of_known.followed_by(self._match(new)), at
+
+    def _match(self, queries: pl.DataFrame) -> Matches:
+        with ThreadPoolExecutor(self.threads) as pool:
+            by_letters = pool.submit(self.by_letters.nearest, queries, self.neighbours)
+            by_name = pool.submit(self.name_letters.nearest, queries, NAMES)
+            corrected = queries.with_columns(text=self.speller.correct(queries))
+            by_words = pool.submit(self.by_words.nearest, corrected, self.neighbours)
+            by_name_words = pool.submit(self.share_words, corrected)
+        return Matches(
+            queries,
+            corrected["text"],
+            locate(queries, self.known),
+            by_letters.result(),
+            by_words.result(),
+            (by_name.result() @ self.to_items).sorted_indices(),
+            by_name_words.result(),
+            self._typed_ids(queries),
+        )
+
+    def _typed_ids(self, queries: pl.DataFrame) -> sparse.csr_array:
+        """An id counts where it is the whole query, or a number too long to mean anything else."""
         text = pl.col("text")
         typed = (
             queries.select(pl.concat_list(text, text.str.extract_all(r"\d{6,}")).list.unique())
@@ -75,30 +113,15 @@ class Matcher:
             .explode("text")
             .join(self.ids.filter(text != ""), on="text")
         )
-        return Matches(
-            queries,
-            corrected["text"],
-            locate(queries, self.known),
-            self.by_letters.nearest(queries, self.neighbours),
-            self.by_words.nearest(corrected, self.neighbours),
-            self.like_names(queries),
-            self.share_words(corrected),
-            tally(
-                typed["index"].to_numpy(), typed["code"].to_numpy(), (len(queries), len(self.ids))
-            ),
-        )
+        shape = (len(queries), len(self.ids))
+        return tally(typed["index"].to_numpy(), typed["code"].to_numpy(), shape)
 
     def compare(self, matches: Matches, query: Array, item: Array) -> dict[str, Array]:
         """Features of each query against an item's name, worked out once for each distinct pair."""
         pairs, back = np.unique(query.astype(np.int64) * len(self.ids) + item, return_inverse=True)
         query, item = np.divmod(pairs, len(self.ids))
-        letters = r"[\p{N} ]"
         items, place = np.unique(item, return_inverse=True)
         named = self.item_names[items]
-        texts = matches.corrected.str.replace_all(letters, "")[query].to_list()
-        names = named.str.replace_all(letters, "")[place].to_list()
-        initials = named.str.replace_all(r"(\p{L})\p{L}*| ", "$1")[place].to_list()
-        joined = matches.queries["text"].str.replace_all(" ", "")[query].to_list()
         numbers = pl.DataFrame(
             {
                 "asked": matches.corrected.str.extract_all(r"\p{N}+")[query],
@@ -113,8 +136,6 @@ class Matcher:
             "typed": gather(matches.typed, query, item),
             "name_letters": gather(matches.name_letters, query, item),
             "name_words": gather(matches.name_words, query, item),
-            "name_partial": process.cpdist(texts, names, scorer=fuzz.partial_ratio),
-            "name_initials": process.cpdist(joined, initials, scorer=fuzz.partial_ratio),
             "name_length": named.str.len_chars().to_numpy()[place],
             **{f"numbers_{column.name}": column.to_numpy() for column in numbers},
         }

@@ -1,8 +1,7 @@
 """`rerank`: the two stages put together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -14,26 +13,39 @@ from models.catalog import PRODUCT_SCHEMA
 from models.params import param
 from models.predictions import Array
 from models.search.base import RankingModel
+from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
 from models.search.matrices import tally, top_sparse
 from models.search.partitions import CategoryPartitions
 from models.search.rerank.block import Block
 from models.search.rerank.counts import Counts
 from models.search.rerank.network import Networks
 from models.search.rerank.pairs import Pairs
-from models.search.rerank.sessions import SECONDS
+from models.search.rerank.training import Fold, out_of_fold_pairs, recall_curve
 from models.search.rerank.trees import Trees
+from models.search.sessions import LogFormat
 
 BLOCK_ROWS = 50_000
-SLICE_ROWS = 5_000
+SLICE_ROWS = 2_500
 MIN_TRAIN_ROWS = 300  # with fewer rows to learn from, the first stage ranks alone
-MAX_TRAIN_ROWS = 120_000
-DEFAULT_DELAY = 3.5  # log seconds, for when the click's time is not used
+MAX_TRAIN_ROWS = 100_000
+TRAIN_BLOCKS = 4  # of a large log, which give those rows
+MAX_EMBEDDING_CELLS = 200_000_000  # rows times items
+EMBEDDING_WEIGHT = 0.38
 
 
 @dataclass
 class Rerank(RankingModel):
-    trees: int = param(70, "LightGBM trees; 0 for none", ge=0)
-    networks: int = param(2, "Neural networks averaged with the trees; 0 for none", ge=0)
+    networks: int = param(1, "Neural networks, which are averaged; 0 for none", ge=0, search=(1, 4))
+    hidden: int = param(64, "Units in each network", ge=1, le=4096, search=(48, 192), log=True)
+    epochs: int = param(4, "Passes of each network over the training rows", ge=1, search=(4, 12))
+    trees: int = param(0, "LightGBM trees, averaged with the networks", ge=0, search=(0, 150, 300))
+    embedding: int = param(
+        64,
+        "The size of the embedding model that is mixed in; 0 for none",
+        ge=0,
+        le=4096,
+        search=(64, 384),
+    )
     inner_folds: int = param(8, "Folds that keep a row's own click out of its features", ge=2)
     neighbours: int = param(30, "Known queries that a query borrows clicks from", ge=1)
     names: bool = param(True, "Use the catalog: names, prices and sales ranks")
@@ -49,12 +61,15 @@ class Rerank(RankingModel):
         self.products = self.items.to_frame("item").join(
             products.select("item", "price", "rank"), on="item", how="left", maintain_order="left"
         )
-        self.partitions = CategoryPartitions(clicks, codes)
-        days = clicks["day" if self.delay else "query_day"].to_numpy()
-        self.period = period_of(days)
-        self.labelled = self.prepare(clicks).with_columns(code=codes)
+        clicks = self._permitted(clicks)
+        self.format = LogFormat(
+            CategoryPartitions(clicks, codes),
+            period_of(clicks["day"].to_numpy()) if self.time else (0.0, 0.0),
+            has_delay=self.delay and self.context.roles.query_time is not None,
+        )
+        self.labelled = self.format.rows(clicks).with_columns(code=codes)
         self.unlabelled = self.prepare(self.clicks(self.context.unlabelled)).drop_nulls("user")
-        self.named = self.partitions.names(catalog, self.items)
+        self.named = self.format.partitions.names(catalog, self.items)
         self.block_of = _pack(np.bincount(self.labelled["partition"]))
         self.blocks = int(self.block_of.max()) + 1
         self._only: tuple[Block, Counts] | None = None
@@ -63,46 +78,43 @@ class Rerank(RankingModel):
         self._fit_rankers()
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        rows = self.prepare(clicks)
+        rows = self.prepare(clicks).with_row_index("position")
         codes = np.empty((len(rows), self.width), dtype=np.int32)
         proba = np.empty(codes.shape, dtype=np.float32)
         numbers = self.block_of[rows["partition"].to_numpy()]
         outer, inner = self._threads()
 
         def rank_block(number: int) -> None:
-            mine = np.flatnonzero(numbers == number)
+            # In this order, nearly every query is worked on in one slice only.
+            mine = rows.filter(numbers == number).sort("partition", "text", "when")
             block, counts = self.open(number)
-            batch = block.batch(rows[mine])
+            batch, position = block.batch(mine), mine["position"].to_numpy()
 
             def rank_slice(start: int) -> None:
                 at = np.arange(start, min(start + SLICE_ROWS, len(mine)))
                 pairs = block.pairs(batch, at, counts)
-                found = tally(
-                    pairs.row - start, pairs.item, (len(at), len(self.items)), self.proba(pairs)
-                )
-                codes[mine[at]], proba[mine[at]] = top_sparse(found, self.width)
+                shape = (len(at), len(self.items))
+                found = tally(pairs.row - start, pairs.item, shape, self.proba(pairs))
+                if self.scorer:
+                    embedded = self.scorer.proba(mine[at])
+                    embedded.resize(shape)
+                    found = (1 - EMBEDDING_WEIGHT) * found + EMBEDDING_WEIGHT * embedded
+                codes[position[at]], proba[position[at]] = top_sparse(found, self.width)
 
             inner.map(rank_slice, range(0, len(mine), SLICE_ROWS), "ranking")
 
         outer.map(rank_block, np.unique(numbers).tolist(), "ranking")
         return codes, proba
 
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        count, items = len(rows), y.n_unique()
+        rankers = self.networks * self.epochs * (self.hidden + 40) / 14 + self.trees
+        embedding = fit_seconds(count, items, self.embedding) * self._embeds(count, items)
+        return (100 * count + rankers * min(count, MAX_TRAIN_ROWS)) / 1e6 + embedding
+
     def prepare(self, clicks: pl.DataFrame) -> pl.DataFrame:
-        """The rows as a Block wants them. What is switched off is blanked here, for both stages."""
-        day = pl.col("day" if self.delay else "query_day")
-        delay = ((day - pl.col("query_day")) * SECONDS).clip(0).log1p()
-        return (
-            clicks.hstack(self.partitions.queries(clicks))
-            .with_columns(
-                day=day,
-                when=day.clip(*self.period) - self.period[0] if self.time else pl.lit(0.0),
-                delay=delay
-                if self.delay and self.context.roles.query_time
-                else pl.lit(DEFAULT_DELAY),
-                user=pl.col("user") if self.user else pl.lit(None, pl.String),
-            )
-            .drop("query", "category")
-        )
+        """The rows as a Block wants them."""
+        return self.format.rows(self._permitted(clicks))
 
     def open(self, number: int) -> tuple[Block, Counts]:
         """A block with the counts of all its clicks. Many would not fit in memory together."""
@@ -111,69 +123,67 @@ class Rerank(RankingModel):
         block = self._build(number)
         return block, block.count()
 
+    def proba(self, pairs: Pairs) -> Array:
+        adjustments = [ranker.adjust(pairs) for ranker in self.rankers] or [np.zeros(1)]
+        # The softmax is over the candidates alone, and a vague query's click is often elsewhere.
+        covered = np.interp(pairs.over_row(np.maximum, pairs.first), *self.recall)
+        return np.asarray(pairs.softmax(pairs.first + np.mean(adjustments, axis=0)) * covered)
+
+    def _permitted(self, clicks: pl.DataFrame) -> pl.DataFrame:
+        """What is switched off is blanked here, for both stages."""
+        return clicks.with_columns(
+            day="day" if self.delay else "query_day",
+            user="user" if self.user else pl.lit(None, pl.String),
+        )
+
     def _build(self, number: int) -> Block:
         mine = pl.col("partition").is_in(np.flatnonzero(self.block_of == number).tolist())
         parts = (part.filter(mine) for part in (self.labelled, self.unlabelled, self.named))
         labelled, unlabelled, named = parts
-        return Block(labelled, unlabelled, named, self.products, self.neighbours)
-
-    def proba(self, pairs: Pairs) -> Array:
-        adjustments = [ranker.adjust(pairs) for ranker in self.rankers] or [np.zeros(1)]
-        # The softmax is over the candidates alone, and a vague query's click is often elsewhere.
-        covered = np.interp(pairs.over_row(np.maximum, pairs.first), *self.coverage)
-        return np.asarray(pairs.softmax(pairs.first + np.mean(adjustments, axis=0)) * covered)
+        threads = self._threads()[1].threads
+        # Shuffled, so that any run of rows is a fair sample to train on.
+        labelled = labelled[np.random.default_rng(self.context.seed).permutation(len(labelled))]
+        return Block(labelled, unlabelled, named, self.products, self.neighbours, threads)
 
     def _fit_rankers(self) -> None:
-        pairs, clicked = self._training_pairs()
-        found = np.add.reduceat(clicked, pairs.starts) > 0
-        self.rankers: list[Trees | Networks] = []
-        self.coverage = ([0.0], [1.0])
-        if found.sum() < MIN_TRAIN_ROWS:
-            return
-        confidence = np.maximum.reduceat(pairs.first, pairs.starts)
-        bands = np.array_split(np.argsort(confidence, kind="stable"), min(len(found) // 150, 30))
-        self.coverage = (
-            [float(confidence[band].mean()) for band in bands],
-            [float((found[band].sum() + 1) / (len(band) + 2)) for band in bands],
-        )
-        useful = np.repeat(found, pairs.sizes)
-        pairs, clicked = pairs[useful], clicked[useful]
-        fits: list[Callable[[], Trees | Networks]] = []
-        if self.trees:
-            fits.append(partial(Trees, pairs, clicked, self.trees, self.context))
-        if self.networks:
-            fits.append(partial(Networks, pairs, clicked, self.networks, self.context.seed))
-        self.rankers = self.context.map(lambda fit: fit(), fits, "learning")
+        context, (outer, inner) = self.context, self._threads()
+        numbers = np.random.default_rng(context.seed).permutation(self.blocks)[:TRAIN_BLOCKS]
 
-    def _training_pairs(self) -> tuple[Pairs, Array]:
-        """Training rows' candidates, and which were clicked.
-
-        Counts come from the other inner folds. Leaving out the row alone would not do: the one
-        missing click would then point at the label.
-        """
-        random = np.random.default_rng(self.context.seed)
-        numbers = random.permutation(self.blocks)[:4].tolist()
-        outer, inner = self._threads()
-
-        def from_block(number: int) -> list[tuple[Pairs, Array]]:
+        def from_block(number: int) -> list[Fold]:
             block = self._only[0] if self._only else self._build(number)
-            batch, size = block.batch(block.clicks), len(block.clicks)
-            y = block.codes[block.clicks["code"].to_numpy()]
-            order = np.random.default_rng([self.context.seed, number]).permutation(size)
-            wanted = order < MAX_TRAIN_ROWS // len(numbers)
+            return out_of_fold_pairs(block, self.inner_folds, MAX_TRAIN_ROWS // len(numbers), inner)
 
-            def from_fold(fold: int) -> tuple[Pairs, Array]:
-                held_out = order % self.inner_folds == fold
-                pairs = block.pairs(
-                    batch, np.flatnonzero(held_out & wanted), block.count(~held_out)
+        folds = list(chain(*outer.map(from_block, numbers.tolist(), "features")))
+        self.rankers: list[Trees | Networks] = []
+        self.scorer: EmbeddingScorer | None = None
+        self.recall = ([0.0], [1.0])
+        if sum(fold.found.sum() for fold in folds) < MIN_TRAIN_ROWS:
+            return
+        self.recall = recall_curve(folds)
+        parts = [fold.pairs for fold in folds if fold.found.any()]
+        del folds  # the networks free each part as they go
+        if self.trees:
+            self.rankers.append(Trees(parts, self.trees, context))
+
+        def fit_networks() -> None:
+            if self.networks:
+                fitted = Networks(parts, self.networks, self.hidden, self.epochs, context)
+                self.rankers.append(fitted)
+
+        def fit_embedding() -> None:
+            if self._embeds(len(self.labelled), self.clicked):
+                log, quiet = (
+                    (self.labelled, self.unlabelled, self.named),
+                    replace(context, progress=False),
                 )
-                clicked = (pairs.item == y[pairs.row]).astype(np.float32)
-                return replace(pairs, row=pairs.row * self.blocks + number), clicked
+                self.scorer = EmbeddingScorer(*log, self.embedding, 1, quiet)
 
-            return inner.map(from_fold, range(min(self.inner_folds, size)), "features")
+        context.map(lambda fit: fit(), [fit_networks, fit_embedding], "training")
 
-        parts = [part for found in outer.map(from_block, numbers, "features") for part in found]
-        return Pairs.concat([pairs for pairs, _ in parts]), np.concatenate([c for _, c in parts])
+    def _embeds(self, rows: int, items: int) -> bool:
+        """The embedding is part of the second stage, where the log is small enough for it."""
+        second_stage = self.networks > 0 or self.trees > 0
+        return second_stage and self.embedding > 0 and rows * items <= MAX_EMBEDDING_CELLS
 
     def _threads(self) -> tuple[Context, Context]:
         """For the blocks and for the work inside one: the cores and the bar go to one level."""

@@ -1,54 +1,69 @@
 """Networks of one hidden layer, with a softmax over each row's candidates."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
+from models.base import Context
 from models.predictions import Array
+from models.search.adam import Adam
 from models.search.rerank.pairs import Pairs
+from models.search.rerank.scaling import Scaler
 
-HIDDEN = 64
-EPOCHS = 10
 BATCH = 128  # rows
-RATE = 0.004
-DECAY = 0.2
-OWN_WEIGHTS = 60  # this many of the most clicked items have a bias of their own in each unit
+MIN_STEPS = 100  # a small log gets more epochs
+RATE = 0.006
+DECAY = 0.3
+NOISE = 0.05  # times the root of the epochs: longer training needs more noise on its inputs
+EMBEDDED = 200  # this many of the most clicked items have a bias of their own in each unit
+PAIRS_AT_ONCE = 4_096  # few enough to stay in the processor's cache
+STEP = 1 / 16  # training inputs are held as bytes, in steps smaller than their noise
+SAMPLE = 10_000  # pairs that set the features' scales
 
 
 class Networks:
-    def __init__(self, pairs: Pairs, clicked: Array, count: int, seed: int) -> None:
-        sample = pairs.values[:: max(1, len(pairs.row) // 30_000)]
-        # Counts and shares are long-tailed, so they enter as logarithms.
-        self.logged = sample.min(axis=0) >= 0
-        self.floor = np.where(sample.max(axis=0) <= 1.5, 0.003, 1).astype(np.float32)
-        sample = self._compress(sample)
-        self.mean, self.spread = sample.mean(axis=0), sample.std(axis=0) + 1e-3
-        edges = [*pairs.starts[::BATCH], len(pairs.row)]
-        batches = [
-            _Batch(pairs[a:b], self._scale(pairs.values[a:b]), clicked[a:b])
-            for a, b in pairwise(edges)
-        ]
-        self.weights = [_train(batches, np.random.default_rng([seed, n])) for n in range(count)]
+    def __init__(
+        self, parts: list[Pairs], count: int, hidden: int, epochs: int, context: Context
+    ) -> None:
+        """Empties `parts` as it scales them, so that memory need not hold both forms."""
+        stride = max(1, sum(len(part.row) for part in parts) // SAMPLE)
+        self.scaler = Scaler(np.concatenate([part.values[::stride] for part in parts]))
+        batches: list[_Batch] = []
+        while parts:
+            batches += self._cut(parts.pop())
+
+        def train(number: int) -> list[Array]:
+            return _train(batches, hidden, epochs, np.random.default_rng([context.seed, number]))
+
+        self.weights = replace(context, progress=False).map(train, range(count), "networks")
 
     def adjust(self, pairs: Pairs) -> Array:
         """What to add to the first stage's log probabilities."""
-        inputs, item = self._scale(pairs.values), np.minimum(pairs.item, OWN_WEIGHTS)
-        return np.asarray(np.mean([_forward(w, inputs, item)[1] for w in self.weights], axis=0))
+        parts = []
+        for start in range(0, len(pairs.row), PAIRS_AT_ONCE):
+            part = pairs[start : start + PAIRS_AT_ONCE]
+            inputs, item = self.scaler.transform(part.values), np.minimum(part.item, EMBEDDED)
+            parts.append(np.mean([_forward(w, inputs, item)[1] for w in self.weights], axis=0))
+        return np.concatenate(parts)
 
-    def _compress(self, values: Array) -> Array:
-        return np.where(self.logged, np.log(np.maximum(values, 0) + self.floor), values)
-
-    def _scale(self, values: Array) -> Array:
-        return np.asarray(np.clip((self._compress(values) - self.mean) / self.spread, -5, 5))
+    def _cut(self, pairs: Pairs) -> list["_Batch"]:
+        batches = []
+        for start, stop in pairwise([*pairs.starts[::BATCH], len(pairs.row)]):
+            part = pairs[start:stop]
+            steps = np.rint(self.scaler.transform(part.values) / STEP).clip(-127, 127)
+            batches.append(_Batch(replace(part, values=steps.astype(np.int8))))
+        return batches
 
 
 class _Batch:
-    def __init__(self, pairs: Pairs, inputs: Array, clicked: Array) -> None:
-        self.pairs, self.inputs, self.clicked = pairs, inputs, clicked
-        self.item = np.minimum(pairs.item, OWN_WEIGHTS)
-        indicators = (np.ones(len(inputs), dtype=np.float32), self.item, np.arange(len(inputs) + 1))
-        self.by_item = sparse.csc_array(indicators, (OWN_WEIGHTS + 1, len(inputs)))
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        self.inputs = inputs = pairs.values
+        self.item = np.minimum(pairs.item, EMBEDDED)
+        one_hot = (np.ones(len(inputs), dtype=np.float32), self.item, np.arange(len(inputs) + 1))
+        self.by_item = sparse.csc_array(one_hot, (EMBEDDED + 1, len(inputs)))
 
 
 def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, Array]:
@@ -59,28 +74,31 @@ def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, A
     return hidden, hidden @ outer + inputs @ direct
 
 
-def _gradients(weights: list[Array], batch: _Batch) -> list[Array]:
-    hidden, adjustment = _forward(weights, batch.inputs, batch.item)
-    error = (batch.pairs.softmax(batch.pairs.first + adjustment) - batch.clicked) / BATCH
-    active, outer = (hidden > 0) * error[:, None], weights[3]
-    by_item = batch.by_item @ active * outer
-    inner = batch.inputs.T @ active * outer
-    return [inner, by_item.sum(axis=0), by_item, error @ hidden, error @ batch.inputs]
+def _gradients(weights: list[Array], batch: _Batch, inputs: Array) -> list[Array]:
+    hidden, adjustment = _forward(weights, inputs, batch.item)
+    error = (batch.pairs.softmax(batch.pairs.first + adjustment) - batch.pairs.y) / BATCH
+    by_outer = error @ hidden
+    active = np.multiply(hidden > 0, error[:, None], out=hidden)
+    by_item, by_inner = batch.by_item @ active * weights[3], inputs.T @ active * weights[3]
+    return [by_inner, by_item.sum(axis=0), by_item, by_outer, error @ inputs]
 
 
-def _train(batches: list[_Batch], random: np.random.Generator) -> list[Array]:
-    """Adam with weight decay, and a rate that falls to zero."""
+def _train(
+    batches: list[_Batch], hidden: int, epochs: int, random: np.random.Generator
+) -> list[Array]:
     width = batches[0].inputs.shape[1]
-    shapes = [(width, HIDDEN), (HIDDEN,), (OWN_WEIGHTS + 1, HIDDEN), (HIDDEN,), (width,)]
-    weights, means, squares = ([np.zeros(s, dtype=np.float32) for s in shapes] for _ in range(3))
-    weights[0] += random.normal(0, width**-0.5, (width, HIDDEN))
-    order = np.concatenate([random.permutation(len(batches)) for _ in range(EPOCHS)])
-    for step, batch in enumerate(order, 1):
-        rate = RATE * (1 - step / len(order))
-        gradients = _gradients(weights, batches[batch])
-        for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            change = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-            weight -= rate * (change + DECAY * weight)
+    shapes = [(width, hidden), (hidden,), (EMBEDDED + 1, hidden), (hidden,), (width,)]
+    weights = [np.zeros(shape, dtype=np.float32) for shape in shapes]
+    weights[0] += random.normal(0, width**-0.5, (width, hidden))
+    passes = max(epochs, MIN_STEPS // len(batches))
+    order = np.concatenate([random.permutation(len(batches)) for _ in range(passes)])
+    # Fresh noise would cost more than the step itself, so each step takes a window of this.
+    longest = max(len(batch.inputs) for batch in batches)
+    noise = random.standard_normal((2 * longest, width), np.float32) * (NOISE * passes**0.5)
+    optimiser = Adam(weights, len(order), RATE, DECAY)
+    for at, start in zip(order, random.integers(longest, size=len(order)), strict=True):
+        batch = batches[at]
+        inputs = batch.inputs * np.float32(STEP)
+        inputs += noise[start : start + len(inputs)]
+        optimiser.step(_gradients(weights, batch, inputs))
     return weights

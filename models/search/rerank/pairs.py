@@ -1,6 +1,5 @@
 """Rows' candidates as one table, with each row's pairs next to each other."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,26 +12,28 @@ from models.predictions import Array
 class Pairs:
     row: Array
     item: Array
-    values: Array  # float32, pairs by features. The first is the first stage's log probability.
+    y: Array  # 1 for a training row's clicked item, and otherwise 0
+    first: Array  # the first stage's log probability
+    values: Array  # pairs by features
     names: tuple[str, ...]
 
     @classmethod
     def of(cls, row: Array, item: Array, features: dict[str, Array]) -> "Pairs":
-        values = np.stack(list(features.values()), axis=1, dtype=np.float32, casting="unsafe")
-        return cls(row, item, values, tuple(features))
-
-    @classmethod
-    def concat(cls, parts: Sequence["Pairs"]) -> "Pairs":
-        columns = ([p.row for p in parts], [p.item for p in parts], [p.values for p in parts])
-        row, item, values = (np.concatenate(column) for column in columns)
-        return cls(row, item, values, parts[0].names)
+        """Empties `features`, so that memory does not hold them twice."""
+        names, first = tuple(features), features["first"]
+        values = np.empty((len(row), len(names)), dtype=np.float32, order="F")
+        for at, name in enumerate(names):
+            values[:, at] = features.pop(name)
+        return cls(row, item, np.zeros(len(row), dtype=np.float32), first, values, names)
 
     def __getitem__(self, which: Array | slice) -> "Pairs":
-        return Pairs(self.row[which], self.item[which], self.values[which], self.names)
-
-    @property
-    def first(self) -> Array:
-        return self.values[:, 0]
+        if isinstance(which, slice):
+            values = self.values[which]
+        else:
+            values = self.values.T.compress(which, axis=1).T
+        columns = (self.row, self.item, self.y, self.first)
+        row, item, y, first = (column[which] for column in columns)
+        return Pairs(row, item, y, first, values, self.names)
 
     @cached_property
     def starts(self) -> Array:

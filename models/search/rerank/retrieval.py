@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from models.predictions import Array, merge_repeats
-from models.search.matrices import gather, keep_top, scale_rows, shares, tally, top_sparse
+from models.predictions import Array
+from models.search.matrices import gather, keep_top, places, scale_rows, shares, tally, top_sparse
 from models.search.rerank.counts import Counts, lift
 from models.search.rerank.matching import Matches
 
@@ -42,7 +42,7 @@ class QueryPrior:
         self.mass = blend.sum(axis=1) + CLICKS["anything"]
         prior = scale_rows(blend, 1 / self.mass)
         self.series = shares(keep_top(prior, 3) @ alike)
-        self.prior = prior + 0.02 * self.series
+        self.prior = (prior + 0.02 * self.series).sorted_indices()
         self.best, self.best_proba = top_sparse(self.prior, BY_QUERY)
 
 
@@ -77,39 +77,51 @@ def generate_candidates(
     query, partition, when, delay = (
         rows[c].to_numpy() for c in ("query", "partition", "when", "delay")
     )
-    lists = [
-        query_prior.best[query],
-        counts.trending(partition, when),
-        top_sparse(session.other_query_score, BY_USER)[0],
-    ]
-    grid = np.hstack(lists)
-    grid, proba_grid = merge_repeats(grid, np.zeros(grid.shape, dtype=np.float32))
-    row, column = np.nonzero(grid >= 0)
+    grid = np.hstack(
+        [
+            query_prior.best[query],
+            counts.trending(partition, when),
+            top_sparse(session.other_query_score, BY_USER)[0],
+        ]
+    )
+    grid.sort(axis=1)
+    row, column = np.nonzero(np.diff(grid, axis=1, prepend=np.int32(-1)))  # each item once
     item = grid[row, column]
 
-    share = (counts.item_clicks[item] + 0.2) / (counts.partition_clicks[partition[row]] + 1)
-    near = counts.times.near(item, partition, when, row)
+    clicks = (counts.item_clicks + 0.2).astype(np.float32)
+    share = clicks[item] / (counts.partition_clicks[partition] + 1).astype(np.float32)[row]
     found = {
         "prior": gather(query_prior.prior, query[row], item),
         "item_share": share,
-        "recent_share": near[1][0] / (near[1][1] + 1),
-        **{f"lift_{width}": lift(*densities, share) for width, densities in enumerate(near)},
         "clicked": gather(session.clicked, row, item),
         "other_query_score": gather(session.other_query_score, row, item),
     }
     # The longer after the search, the likelier that the click has left the query behind.
-    off_query_rate = (CLICKS["anything"] / query_prior.mass[query] + 0.02) * np.exp(
-        0.8 * (np.minimum(delay, 6) - 3.5)
-    )
-    proba = (
-        found["prior"] + 0.5 * off_query_rate[row] * share**0.8 + 0.02 * found["other_query_score"]
-    )
-    proba *= np.exp(0.4 * found["lift_1"] + 0.5 * found["lift_2"])
-    proba *= np.where(found["clicked"] > 0, 0.03, 1)
-    proba /= np.bincount(row, proba)[row]
+    unexplained = CLICKS["anything"] / query_prior.mass[query] + 0.02
+    off_query_rate = (unexplained * np.exp(0.8 * (np.minimum(delay, 6) - 3.5))).astype(np.float32)
+    score = found["prior"] + 0.5 * off_query_rate[row] * share**0.8
+    score += 0.02 * found["other_query_score"]
+    score[found["clicked"] > 0] *= 0.03
 
-    proba_grid[row, column] = proba
-    place = np.argsort(np.argsort(-proba_grid, axis=1, kind="stable"), axis=1)[row, column]
-    kept = (place < MIN_CANDIDATES) | ((place < MAX_CANDIDATES) & (proba > MIN_PROBA))
+    # Trends are the costly part, so only plausible items are looked up.
+    kept = _best(row, score, 2 * MIN_CANDIDATES, MIN_PROBA / 3, grid.shape[1])[0]
+    row, item, score = row[kept], item[kept], score[kept]
+    found = {name: values[kept] for name, values in found.items()}
+    near = counts.times.near(item, partition, when, row)
+    found["recent_share"] = near[1][0] / (near[1][1] + 1)
+    found |= {f"lift_{at}": lift(*both, found["item_share"]) for at, both in enumerate(near)}
+    score *= np.exp(0.4 * found["lift_1"] + 0.5 * found["lift_2"])
+
+    kept, proba, place = _best(row, score, MIN_CANDIDATES, MIN_PROBA, MAX_CANDIDATES)
     found = {"first": np.log(proba + 1e-9), "first_place": place, **found}
     return row[kept], item[kept], {name: values[kept] for name, values in found.items()}
+
+
+def _best(
+    row: Array, score: Array, min_count: int, min_proba: float, max_count: int
+) -> tuple[Array, Array, Array]:
+    """The positions of each row's best pairs; and every pair's probability and place in its row."""
+    proba = (score / np.bincount(row, score)[row]).astype(np.float32)
+    place = places(row, proba)
+    kept = (place < min_count) | ((place < max_count) & (proba > min_proba))
+    return np.flatnonzero(kept), proba, place

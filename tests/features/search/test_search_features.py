@@ -36,8 +36,8 @@ def test_grams_match_within_a_text_and_a_partition_only():
 
 def test_timeline_equals_the_plain_sum():
     random = np.random.default_rng(0)
-    keys, times = random.integers(5, size=300) * 10**9, random.uniform(0, 80, 300)
-    asked_keys, asked = random.integers(-1, 7, size=50) * 10**9, random.uniform(1, 79, 50)
+    keys, times = random.integers(5, size=300), random.uniform(0, 80, 300)
+    asked_keys, asked = random.integers(-1, 7, size=50), random.uniform(1, 79, 50)
     densities = Timeline(keys, times, (0.1, 4.0)).around(asked_keys, asked)
     for width, density in zip((0.1, 4.0), densities, strict=True):
         plain = (np.exp(-abs(asked[:, None] - times) / width) * (asked_keys[:, None] == keys)).sum(

@@ -84,7 +84,7 @@ def test_categories_that_sell_the_same_items_share_a_partition():
 
 def test_missing_lightgbm_says_what_to_install(podium, small_log, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    result = podium("submission", "xbox", "--data", small_log)
+    result = podium("submission", "xbox", "--data", small_log, "--set", "trees=10")
     assert result.code == 2
     assert "brew install libomp" in result.err
 

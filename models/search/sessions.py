@@ -1,19 +1,45 @@
-"""The same user's other rows, labelled or not."""
+"""A search log's rows in time, and the same user's other rows, labelled or not."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from models.predictions import Array
 from models.roles import ROW
+from models.search.partitions import CategoryPartitions
 
 REACH = 8  # rows to either side, so that a robot's thousands of rows cost no more each
 SECONDS = 86_400
+DEFAULT_DELAY = 3.5  # log seconds, for when it is unknown
+
+
+@dataclass(frozen=True)
+class LogFormat:
+    """Turns `RankingModel.clicks` into the rows that the models with sessions work on."""
+
+    partitions: CategoryPartitions
+    period: tuple[float, float]  # the first and last training day
+    has_delay: bool
+
+    def rows(self, clicks: pl.DataFrame) -> pl.DataFrame:
+        """Adds `partition`, `text`, `when` (days into the period) and `delay` (log seconds)."""
+        day, user = pl.col("day"), pl.col("user")
+        delay = ((day - pl.col("query_day")) * SECONDS).clip(0).log1p()
+        return clicks.select(
+            ROW,
+            "day",
+            "query_day",
+            user=pl.when(user.is_not_null()).then(user.hash()),  # smaller, and quicker to join
+            when=day.clip(*self.period) - self.period[0],
+            delay=delay if self.has_delay else pl.lit(DEFAULT_DELAY),
+        ).hstack(self.partitions.queries(clicks))
 
 
 def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
     """Pairs of a row (`at`, its position) and another of its user's rows in the log.
 
-    The other row gives `partition`, `text` and `code` (null if unlabelled). `gap` is how many days
+    The other row gives its columns; its `code` is null if it is unlabelled. `gap` is how many days
     later it was, `same` whether its query was the same, and `search` whether it was one search.
     """
     mine = rows.with_row_index("at").drop_nulls("user").sort("day", maintain_order=True)
@@ -45,9 +71,7 @@ def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
         .sort("at", "place")
         .select(
             "at",
-            "partition",
-            "text",
-            "code",
+            *log.drop(ROW, "user", "day", "query_day", "when").columns,
             gap=pl.col("day") - pl.col("own_day"),
             same=pl.col("text") == pl.col("own_text"),
             search=pl.col("query_day") == pl.col("own_query_day"),
@@ -55,17 +79,24 @@ def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def session_features(others: pl.DataFrame, count: int) -> dict[str, Array]:
-    """Where each of `count` rows stands in its user's session; -1 where there is nothing to say."""
-    gap, same = pl.col("gap"), pl.col("same")
+def session_features(others: pl.DataFrame, count: int, **more: pl.Expr) -> dict[str, Array]:
+    """Where each of `count` rows stands in its user's session; -1 where there is nothing to say.
+
+    `more` are further aggregates of a row's `others`.
+    """
+    gap, same, search = pl.col("gap"), pl.col("same"), pl.col("search")
+    unlabelled = same & pl.col("code").is_null()
     features = others.group_by("at").agg(
         user_rows=pl.len(),
         same_before=(same & (gap < 0)).sum(),
         same_after=(same & (gap >= 0)).sum(),
-        search_before=(pl.col("search") & (gap < 0)).sum(),
-        same_unlabelled=(same & pl.col("code").is_null()).sum(),
-        since=(-gap.filter(gap < 0).max() * SECONDS).log1p(),
-        until=(gap.filter(gap >= 0).min() * SECONDS).log1p(),
+        search_before=(search & (gap < 0)).sum(),
+        search_after=(search & (gap >= 0)).sum(),
+        same_unlabelled=unlabelled.sum(),
+        unlabelled_delay=pl.when(unlabelled).then("delay").min(),
+        since=(pl.when(gap < 0).then(-gap).min() * SECONDS).log1p(),
+        until=(pl.when(gap >= 0).then(gap).min() * SECONDS).log1p(),
+        **more,
     )
     found = {}
     for column in features.drop("at"):

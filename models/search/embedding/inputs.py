@@ -1,0 +1,85 @@
+"""A row as a sparse bag: its query's parts, its category and time, and its user's session."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from features.search.periods import interpolate
+from models.predictions import Array
+from models.search.matrices import scale_rows, tally
+from models.search.partitions import distinct
+from models.search.sessions import DEFAULT_DELAY, other_rows, session_features
+from models.search.similarity import TextVectors
+
+MAX_GRAMS, MAX_WORDS = 3_000, 1_200  # the commonest get a vector
+TIME_BINS = (6, 24)
+DELAYS = (1.5, 5.8, 6)  # the range in log seconds, and its bins
+COUNTS = ("user_rows", "same_before", "same_after", "search_before")
+TEXT_WEIGHT, OTHER_QUERY_WEIGHT, CLICK_WEIGHT = 1.5, 0.25, 0.5
+
+
+@dataclass(frozen=True)
+class Bags:
+    values: sparse.csr_array  # rows by inputs; those of the text come first
+    clicked: sparse.csr_array  # rows by items: what the user clicked in other rows
+
+
+class Inputs:
+    def __init__(self, log: pl.DataFrame, names: pl.DataFrame, items: int) -> None:
+        """`log` holds the labelled and the unlabelled rows."""
+        self.log, self.items, self.days = log, items, float(log["when"].to_numpy().max())
+        self.partitions = int(log["partition"].to_numpy().max()) + 1
+        texts, _ = _distinct_texts(pl.concat([log["text"], names["text"]]))
+        self.vocabularies = []
+        for sizes, limit in (((2, 3), MAX_GRAMS), ((), MAX_WORDS)):
+            vectors = TextVectors(texts, sizes)
+            uses = np.bincount(vectors.known.indices, minlength=vectors.known.shape[1])
+            self.vocabularies.append((vectors, np.argsort(-uses, kind="stable")[:limit]))
+        self.text_width = sum(len(columns) for _, columns in self.vocabularies)
+
+    def of_rows(self, rows: pl.DataFrame) -> Bags:
+        count, others = len(rows), other_rows(rows, self.log)
+        clicks, searches = others.drop_nulls("code"), others.filter(~pl.col("same"))
+        clicked = tally(clicks["at"].to_numpy(), clicks["code"].to_numpy(), (count, self.items))
+        owners = tally(searches["at"].to_numpy(), np.arange(len(searches)), (count, len(searches)))
+        owners = scale_rows(owners, OTHER_QUERY_WEIGHT / np.sqrt(owners.sum(axis=1) + 1))
+        when, delay = rows["when"].to_numpy(), rows["delay"].to_numpy()
+        session = session_features(others, count)
+        numbers = [np.log1p(np.maximum(session[name], 0)) for name in COUNTS]
+        parts = [
+            self._text(rows["text"]) + owners @ self._text(searches["text"]),
+            self._partition(rows),
+            *(_bins(when, 0, self.days, bins) for bins in TIME_BINS),
+            _bins(delay, *DELAYS),
+            sparse.csr_array(np.column_stack([*numbers, (delay - DEFAULT_DELAY) / 2])),
+            CLICK_WEIGHT * clicked,
+        ]
+        return Bags(sparse.hstack(parts, format="csr", dtype=np.float32), clicked)
+
+    def of_names(self, names: pl.DataFrame, width: int) -> Bags:
+        """Catalog names as if they were queries, with no time and no user."""
+        values = sparse.hstack([self._text(names["text"]), self._partition(names)], format="csr")
+        values.resize((len(names), width))
+        return Bags(values, sparse.csr_array((len(names), self.items), dtype=np.float32))
+
+    def _text(self, texts: pl.Series) -> sparse.csr_array:
+        unique, at = _distinct_texts(texts)
+        parts = [vectors.transform(unique)[:, columns] for vectors, columns in self.vocabularies]
+        return TEXT_WEIGHT * sparse.hstack(parts, format="csr")[at]
+
+    def _partition(self, rows: pl.DataFrame) -> sparse.csr_array:
+        shape = (len(rows), self.partitions)
+        return tally(np.arange(len(rows)), rows["partition"].to_numpy(), shape)
+
+
+def _distinct_texts(texts: pl.Series) -> tuple[pl.DataFrame, Array]:
+    """All in one partition, so that categories share what is learnt about a word."""
+    return distinct(texts.to_frame("text").with_columns(partition=0))
+
+
+def _bins(values: Array, low: float, high: float, bins: int) -> sparse.csr_array:
+    lower, share = interpolate(values, low, high, bins)
+    rows, shape = np.tile(np.arange(len(values)), 2), (len(values), bins + 1)
+    return tally(rows, np.append(lower, lower + 1), shape, np.append(1 - share, share))

@@ -1,0 +1,48 @@
+"""`embedding`: every item is scored by the product of its vector with the row's."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from features.search.periods import period_of
+from models.base import Context
+from models.errors import InputError
+from models.params import param
+from models.predictions import Array
+from models.search.base import RankingModel
+from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
+from models.search.matrices import top_sparse
+from models.search.partitions import CategoryPartitions
+from models.search.sessions import LogFormat
+
+MAX_CELLS = 500_000_000  # rows times items, which is the work of an epoch
+
+
+@dataclass
+class Embedding(RankingModel):
+    size: int = param(256, "The length of each vector", ge=1, le=4096, search=(128, 512), log=True)
+    networks: int = param(1, "Networks, which are averaged", ge=1, search=(1, 3))
+
+    def check_size(self, rows: pl.DataFrame, y: pl.Series) -> None:
+        if len(rows) * y.n_unique() > MAX_CELLS:
+            raise InputError(
+                f"The embedding model cannot handle {len(rows):,} rows by {y.n_unique():,} items: "
+                f"its limit is {MAX_CELLS:,} pairs. Use --model rerank."
+            )
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        return len(rows) / 40_000 + self.networks * fit_seconds(len(rows), y.n_unique(), self.size)
+
+    def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
+        context, partitions = self.context, CategoryPartitions(clicks, codes)
+        period = period_of(clicks["day"].to_numpy())
+        self.format = LogFormat(partitions, period, context.roles.query_time is not None)
+        labelled = self.format.rows(clicks).with_columns(code=codes)
+        unlabelled = self.format.rows(self.clicks(context.unlabelled))
+        names = partitions.names(context.catalog, self.items)
+        self.scorer = EmbeddingScorer(
+            labelled, unlabelled, names, self.size, self.networks, context
+        )
+
+    def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        return top_sparse(self.scorer.proba(self.format.rows(clicks)), self.width)

@@ -1,0 +1,58 @@
+"""Fitted embedding networks, which are a model of their own and a part of `rerank`."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from models.base import Context
+from models.search.embedding.inputs import Bags, Inputs
+from models.search.embedding.network import Network, epochs_for
+
+NAME_CLICKS = 4  # a catalog name counts as a query with so many clicks on its product
+CELLS_AT_ONCE = 250_000
+MIN_PROBA = 3e-4
+
+
+def fit_seconds(rows: int, items: int, size: int) -> float:
+    """A rough estimate for one network."""
+    return rows * epochs_for(size) * size * (items + 700) / 1.3e10
+
+
+class EmbeddingScorer:
+    def __init__(
+        self,
+        labelled: pl.DataFrame,
+        unlabelled: pl.DataFrame,
+        names: pl.DataFrame,
+        size: int,
+        count: int,
+        context: Context,
+    ) -> None:
+        """Rows are in LogFormat. Only clicked items get a vector: a catalog may list far more."""
+        codes = labelled["code"].to_numpy()
+        self.items = int(codes.max()) + 1
+        names = names.filter(pl.col("code") < self.items)
+        log = pl.concat([labelled, unlabelled], how="diagonal")
+        self.inputs = Inputs(log, names, self.items)
+        rows = self.inputs.of_rows(labelled)
+        parts = [rows, *[self.inputs.of_names(names, rows.values.shape[1])] * NAME_CLICKS]
+        bags = Bags(
+            sparse.vstack([part.values for part in parts], format="csr"),
+            sparse.vstack([part.clicked for part in parts], format="csr"),
+        )
+        y = np.append(codes, np.tile(names["code"].to_numpy(), NAME_CLICKS))
+
+        def train(number: int) -> Network:
+            random = np.random.default_rng([context.seed, number])
+            return Network(bags, y, size, self.inputs.text_width, random)
+
+        self.networks = context.map(train, range(count), "embedding")
+
+    def proba(self, rows: pl.DataFrame) -> sparse.csr_array:
+        """Rows by clicked items, without the very small probabilities."""
+        bags, step, parts = self.inputs.of_rows(rows), CELLS_AT_ONCE // self.items + 1, []
+        for start in range(0, len(rows), step):
+            part = Bags(bags.values[start : start + step], bags.clicked[start : start + step])
+            proba = np.mean([network.proba(part) for network in self.networks], axis=0)
+            parts.append(sparse.csr_array(proba * (proba >= MIN_PROBA)))
+        return sparse.vstack(parts, format="csr")
