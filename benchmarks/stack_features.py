@@ -1,36 +1,28 @@
-"""What each of `stack`'s switches adds: python -m benchmarks.stack_features data/bikes"""
+"""What `stack`'s switches add: python -m benchmarks.stack_features data/bikes [SWITCH...]"""
 
 import sys
 from dataclasses import replace
 
-import numpy as np
-
-from competition.core.bootstrap import resampled_weights, standard_error
-from competition.core.metrics import METRICS
+from competition.core.bootstrap import PairedBootstrap
 from competition.data.load import load
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 
 
-def main(folder: str) -> None:
+def main(folder: str, *names: str) -> None:
     data = replace(load("bikes", folder), test=None)
-    folds, default = make_folds(data, 4), make_spec(data.contest)
-    switches = {name: on for name, on in default.model.parameters().items() if isinstance(on, bool)}
-    specs = [make_spec(data.contest, None, {name: not on}) for name, on in switches.items()]
-    scorers = (
-        METRICS["auc"].scorer(data.labels[folds.scored], run.oof)
-        for run in evaluate(data, [default, *specs], folds)
-    )
-    masks = [1.0 * (folds.of_row[folds.scored] == fold) for fold in range(folds.count)]
-    weights = [np.sum(masks, axis=0), *masks, *resampled_weights(data.groups[folds.scored])]
-    base = np.array(list(map(next(scorers), weights)))
-    print("AUC overall and by fold:", base[: folds.count + 1].round(4))
-    for (name, on), scorer in zip(switches.items(), scorers, strict=True):
-        gain = (base - list(map(scorer, weights))) * (1 if on else -1)
-        by_fold, error = gain[1 : folds.count + 1], standard_error(gain[folds.count + 1 :])
-        print(f"{name} adds {gain[0]:+.4f} ± {error:.4f}; by fold {by_fold.round(4)}", flush=True)
+    default = make_spec(data.contest)
+    params = default.model.parameters()
+    switches = names or [name for name, value in params.items() if isinstance(value, bool)]
+    specs = [make_spec(data.contest, None, {name: not params[name]}) for name in switches]
+    runs = evaluate(data, [default, *specs], make_folds(data))
+    base = next(runs)
+    for name, run in zip(switches, runs, strict=True):
+        oofs = [one.oof for one in ((base, run) if params[name] else (run, base)) if one.oof]
+        gain = PairedBootstrap(data.contest.find_metric(), base.validation, oofs).difference(0, 1)
+        print(f"{name} adds {gain.value:+.4f} ({gain.low:+.4f} to {gain.high:+.4f})", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

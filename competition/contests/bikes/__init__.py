@@ -20,6 +20,7 @@ BIKES = Contest(
     split="time",
     optional=frozenset({"price", "images", "posted", "region", "seller"}),
     demo="competition.contests.bikes.demo:write",
+    portfolio="competition.contests.bikes.portfolio:portfolio",
     study="competition.contests.bikes.study.experiments:study",
     feature_sets="competition.contests.bikes.feature_sets:feature_sets",
 )
