@@ -22,7 +22,13 @@ from competition.readers.cells import (
     shown,
 )
 from competition.readers.ids import check_unique, parse_ids
-from competition.readers.numbers import are_gaps, parse_numbers, stray_words
+from competition.readers.numbers import (
+    all_like_thousands,
+    are_gaps,
+    parse_numbers,
+    shows_decimal_comma,
+    stray_words,
+)
 from competition.readers.times import parse_times
 from models.errors import InputError
 
@@ -70,6 +76,9 @@ def type_columns(
 ) -> pl.DataFrame:
     """Type those of the columns that `table` has. `place` names a row's file and line."""
     typed = table.to_dict()
+    numbers = (typed[c.name] for c in columns if c.kind == "number" and c.name in typed)
+    if delimiter in "\t|" and any(map(shows_decimal_comma, numbers)):
+        delimiter = ";"  # which is what hints at decimal commas in other tables
     for column in (column for column in columns if column.name in typed):
         cells, hint = typed[column.name], partial(beside.hint, column) if beside else no_hint
         try:
@@ -134,12 +143,14 @@ def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint)
         numbers = cells.cast(pl.String).cast(pl.Float64)
     else:
         cells = as_text(cells)
-        if cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
+        numbers = cells.cast(pl.Float64, strict=False)
+        if odd := numbers.null_count() > cells.null_count():
             cells = filled(cells)
             words = stray_words(cells)
             few = are_gaps(cells.filter(words), cells.count() - int(words.sum()))
             cells = only(cells, ~words) if column.words or (column.empty and few) else cells
-        numbers = parse_numbers(cells, delimiter, hint)
+        if odd or all_like_thousands(cells):
+            numbers = parse_numbers(cells, delimiter, hint)
     if math.isfinite(numbers.sum()):
         return numbers
     if not column.empty:

@@ -42,7 +42,7 @@ def open_table(source: Source, columns: Sequence[Column], encoding: str) -> Open
 def read_delimited(
     source: Source, columns: Sequence[Column], encoding: str, extra: bool, numbers: bool
 ) -> RawTable:
-    """With `numbers`, columns of plain numbers come parsed, which is much quicker."""
+    """For `numbers`, see `read_raw`."""
     table = open_table(source, columns, encoding)
     try:
         return _read(table, source, columns, encoding, extra, numbers)
@@ -73,11 +73,14 @@ def _read(
             ids = filled(pl.Series(name, [row[positions[name]] for _, row in head]))
             check_unique(ids, lambda row: f"{file}, line {head[row][0]}")
     if names == header.names and table.between == header.delimiter:
-        wanted = (positions.get(c.name) for c in columns if c.kind == "number" and numbers)
+        wanted = [positions.get(c.name) for c in columns if c.kind == "number"]
         plain = {
             at
-            for at in wanted
-            if at is not None and holds_plain_numbers((row[at] for _, row in head), table.between)
+            for at in (wanted if columns else positions.values())
+            if numbers and at is not None
+            if holds_plain_numbers(
+                (row[at] for _, row in head), bool(columns) and table.between == ","
+            )
         }
         cells = read_regular(source, encoding, header, plain)
     if cells is None:

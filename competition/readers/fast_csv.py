@@ -65,12 +65,12 @@ def read_regular(
     return None
 
 
-def holds_plain_numbers(cells: Iterable[str], delimiter: str) -> bool:
-    """Whether a column that starts so can be parsed without a look at its decimal marks."""
+def holds_plain_numbers(cells: Iterable[str], whole: bool) -> bool:
+    """Whether a column that starts so has decimal points beyond doubt, or is `whole` numbers."""
     text = "\n".join(cells)
     if re.search(r"[^-+.0-9eE\n]|(?m:^[-+.]+$)", text):
         return False
-    return bool(CLEAR_DECIMAL.search(text)) or ("." not in text and delimiter == ",")
+    return bool(CLEAR_DECIMAL.search(text)) or (whole and "." not in text)
 
 
 def _utf8(source: Source, encoding: str) -> bytes | None:

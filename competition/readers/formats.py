@@ -99,7 +99,7 @@ def _json_text(value: Any) -> str | None:
 
 
 def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
-    """The first worksheet that holds anything."""
+    """The largest worksheet, since others tend to hold a cover or notes."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     with source.open() as stream:
@@ -107,14 +107,16 @@ def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: 
     try:
         book = CalamineWorkbook.from_filelike(content)
         every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        sheets = [sheet for sheet in every if sheet.end]
+        sheets = sorted((s for s in every if s.end), key=lambda s: -s.height * s.width)
         values = sheets[0].to_python(skip_empty_area=False) if sheets else []
     except CalamineError as error:
         raise InputError(
             f"{source.label} cannot be read as a workbook ({error}). Save it again, or as CSV."
         ) from error
     if len(sheets) > 1:
-        log.warning("%s has several sheets. The first, %r, is read.", source.label, sheets[0].name)
+        log.warning(
+            "%s has several sheets. The largest, %r, is read.", source.label, sheets[0].name
+        )
     rows = [list(row) for row in zip(*map(_excel_texts, zip(*values, strict=True)), strict=True)]
     text = io.StringIO()
     head = ([cell.replace("\n", " ") for cell in row] for row in rows[:HEADER_LINES])
@@ -123,7 +125,7 @@ def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: 
     line = find_header(lines, columns, source.label, ",").line
     records = enumerate(rows[line:], line + 1)
     table = Opened(lines[: line - 1], Header(line, ",", rows[line - 1]), ",", records)
-    return replace(read_rows(table, source.label, columns, extra), unit="row")
+    return replace(read_rows(table, source.label, columns, extra), delimiter="\t", unit="row")
 
 
 def _excel_texts(column: Sequence[object]) -> list[str]:

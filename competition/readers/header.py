@@ -98,15 +98,20 @@ def locate(
         else:
             alike[name_key(name)].append(at)
     positions: dict[str, int] = {}
+    taken: dict[int, str] = {}
     for column in columns:
         found = exact[column.name] or alike[name_key(column.name)]
         if len(found) > 1:
             raise InputError(
                 f"{place}: {len(found)} columns are named {column.name!r}. Keep one of them."
             )
+        if found and taken.setdefault(found[0], column.name) != column.name:
+            raise InputError(
+                f"{place}: the column {names[found[0]].strip()!r} would stand for both "
+                f"{taken[found[0]]!r} and {column.name!r}. Spell each name as the header does."
+            )
         if found:
             positions[column.name] = found[0]
-    taken = set(positions.values())
     others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
     spare = [name for name in others.values() if name]
     for column in columns:

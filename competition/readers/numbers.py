@@ -11,6 +11,7 @@ NUMBER = (
     rf"(?<after>\s*(?:{CURRENCY}|%)?\)?)$"
 )
 LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
 BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.001
 
@@ -29,7 +30,7 @@ def parse_numbers(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Seri
         cells = only(cells, ~cells.is_in(odd.filter(with_value(odd).is_null()).implode()))
         cells = cells.replace(BOOLEANS)
         numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count() or _all_like_thousands(cells):
+    if numbers.null_count() > cells.null_count() or all_like_thousands(cells):
         return _spelt(with_value(cells), delimiter, hint).alias(cells.name)
     return numbers
 
@@ -45,10 +46,6 @@ def stray_words(cells: pl.Series) -> pl.Series:
     return stray & cells.is_in(words.implode())
 
 
-def is_number(cells: pl.Series) -> pl.Series:
-    return _split(cells)["valid"]
-
-
 def are_gaps(words: pl.Series, numbers: int) -> bool:
     """Whether these cells, among so many numbers, stand for missing values.
 
@@ -59,7 +56,14 @@ def are_gaps(words: pl.Series, numbers: int) -> bool:
     return numbers > 0 and few and misspelt <= MAX_MISSPELT_SHARE * numbers
 
 
-def _all_like_thousands(cells: pl.Series) -> bool:
+def shows_decimal_comma(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String or not cells.str.contains(",", literal=True).any():
+        return False
+    return bool(_split(cells.unique())[","].any())
+
+
+def all_like_thousands(cells: pl.Series) -> bool:
+    """Whether every point could be a thousands mark. The first rows mostly show that it is not."""
     for part in (cells.head(100), cells):
         dotted = part.filter(part.str.contains(".", literal=True))
         if not dotted.str.contains(LIKE_THOUSANDS).all():
@@ -70,7 +74,7 @@ def _all_like_thousands(cells: pl.Series) -> bool:
 def _split(cells: pl.Series) -> pl.DataFrame:
     """The parts of NUMBER. The columns "." and "," tell which cells need that decimal mark."""
     text = (
-        cells.str.replace("−", "-")
+        cells.str.replace_many(OTHER_SIGNS)
         # A dash for no cents: in 1.200,- it shows the decimal mark, and 1200,- needs none.
         .str.replace(r"([.,][0-9]{3}[.,])[-–—]{1,2}([^0-9]*)$", "${1}00${2}")
         .str.replace(r"([0-9])[.,][-–—]{1,2}([^0-9]*)$", "${1}${2}")

@@ -78,7 +78,10 @@ def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: b
 def read_raw(
     source: Source, columns: Sequence[Column], encoding: str, extra: bool, numbers: bool = False
 ) -> RawTable:
-    """With `numbers`, a CSV file's columns of plain numbers come parsed."""
+    """With `numbers`, a CSV file's plain numbers come parsed, which is much quicker.
+
+    That is those among the `columns` or, if none are given, every column with decimal fractions.
+    """
     if reader := _reader(source):
         return reader(source, columns, encoding, extra)
     return read_delimited(source, columns, encoding, extra, numbers)

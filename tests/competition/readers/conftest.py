@@ -1,9 +1,16 @@
 import pytest
 
-from competition.contests.bikes import BIKES
-from competition.data.assemble import contest_columns
-from competition.readers.table import read_table
+from competition.readers.table import Column, read_table
 from models.errors import InputError
+
+ADS = [
+    Column("id", "id", unique=True),
+    Column("title", "text", empty=True),
+    Column("body", "text", empty=True),
+    Column("price", "number", required=False, empty=True),
+    Column("posted", "time", required=False, empty=True),
+    Column("sold", "label"),
+]
 
 
 @pytest.fixture
@@ -13,7 +20,7 @@ def read(tmp_path):
     def run(content, columns=None, name="t.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, columns or contest_columns(BIKES), **options)
+        return read_table(path, columns or ADS, **options)
 
     return run
 

@@ -31,6 +31,7 @@ FRAME = pl.DataFrame(ROWS, schema=NAMES, orient="row")
 
 def workbook(path, rows):
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy"}) as book:
+        book.add_worksheet().write(0, 0, "A cover sheet")
         sheet = book.add_worksheet()
         for at, row in enumerate(rows):
             sheet.write_row(at, 0, row)

@@ -210,13 +210,21 @@ def test_without_a_near_name_the_columns_are_listed(refusal):
     assert "The nearest name is 'cv_fold_number'" in refusal("id,cv_fold_number\n1,2\n", fold)
 
 
-def test_names_that_differ_only_by_case_are_two_columns(read):
+def test_names_that_differ_only_by_case_are_two_columns(read, refusal):
     columns = [Column("T", "number"), Column("t", "number")]
     assert read("t,T\n1,2\n", columns).row(0) == (2, 1)
+    columns = [Column("won", "label"), Column("Won", "number")]
+    assert "'WON' would stand for both 'won' and 'Won'" in refusal("WON\n1\n", columns)
 
 
 def test_a_repeated_id_is_refused_before_the_rest_of_a_long_file_is_read(refusal):
     assert "line 3: duplicate id" in refusal(HEADER + "1,a,b,,,1\n" * 5000 + '"')
+
+
+def test_decimal_commas_in_one_column_of_a_tsv_put_points_in_another_in_doubt(read, refusal):
+    columns = [Column("a", "number"), Column("b", "number")]
+    assert read("a\tb\n1.5\t1.426\n", columns).row(0) == (1.5, 1.426)
+    assert "line 2: b '1.426' could hold" in refusal("a\tb\n1,5\t1.426\n", columns)
 
 
 def test_tsv_may_hold_quote_marks_as_text(read):
