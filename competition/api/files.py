@@ -24,14 +24,14 @@ class ContestFile:
 
 def init(folder: Path, *, target: str | None, id: str | None, encoding: str) -> ContestFile:
     """Write a contest.toml from what a contest's files show."""
-    from competition.data.infer.contest import draft_contest
+    from competition.data.infer.contest import infer_contest
 
     path = folder / FILE_NAME
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the one with train.csv, or with the zip.")
     if os.path.lexists(path):
         raise InputError(f"{path} already exists. Edit it, or remove it to get a new draft.")
-    inferred = draft_contest(folder, target, id, encoding)
+    inferred = infer_contest(folder, target=target, id=id, encoding=encoding)
     write_file(path, inferred.text)
     return ContestFile(path, inferred.text, inferred.keys, inferred.notes)
 

@@ -40,6 +40,14 @@ def metric_name(given: str, k: int = Contest.k) -> str:
     return ALIASES.get(plain, "logloss" if plain == "logloss" else text)
 
 
+def tasks_with(metric: str) -> list[str]:
+    """The names of the tasks that have this metric."""
+    name = re.sub(r"@\d+$", "@k", metric_name(metric))
+    if found := [key for key, task in TASKS.items() if name in task.metrics]:
+        return found
+    raise unknown("metric", metric, dict.fromkeys(m for t in TASKS.values() for m in t.metrics))
+
+
 def with_metric(contest: Contest, given: object, folder: Path = Path()) -> Contest:
     task = TASKS[contest.task]
     if not isinstance(given, str) or names_a_file(given):

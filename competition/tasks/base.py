@@ -16,7 +16,9 @@ from competition.core.metrics.metric import Needs
 from competition.core.parallel import cores
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.columns import Kind
+from competition.tasks.detection import Fit, TargetClues
 from competition.tasks.diagnostics import Figure
+from competition.tasks.leaks import LeakScore, single_column_accuracy
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Predictions
@@ -47,6 +49,24 @@ class Task(ABC):
 
     def default_split(self, roles: Roles) -> str:
         return "time" if roles.time else "random"
+
+    # podium init
+
+    def detect(self, target: TargetClues) -> Fit:
+        """Of the tasks that have the user's metric, the one that fits best is taken."""
+        return Fit.NONE
+
+    def infer_metric(self, target: TargetClues) -> str:
+        """The metric that the sample submission's form suggests."""
+        return self.metrics[0]
+
+    def infer_keys(self, target: TargetClues) -> dict[str, str]:
+        """Keys of the task's own."""
+        return {}
+
+    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
+        """How well one column predicts the target, which is text as in the file."""
+        return single_column_accuracy(column, target)
 
     # The target
 

@@ -11,10 +11,12 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.submission_format import SubmissionFormat
-from competition.readers.columns import as_labels
+from competition.readers.columns import Kind, as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
 from competition.tasks.classification import STACKER_L2, Classification, warn_of_labels
+from competition.tasks.detection import Fit, TargetClues, binary_metric, positive_label
+from competition.tasks.leaks import LeakScore, single_column_auc
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError, unknown
@@ -27,6 +29,19 @@ class Binary(Classification):
     secondary_metrics = ("auc", "accuracy", "precision", "recall", "f", "logloss")
     optional_keys = (*FEATURE_KEYS, "positive")
     example_classes = ("0", "1")
+
+    def detect(self, target: TargetClues) -> Fit:
+        plain = len(target.columns) == 1 and len(target.sample) <= 2 and target.list_length == 1
+        return Fit.CERTAIN if plain and (len(target.values) <= 2 or target.is_yes_no) else Fit.NONE
+
+    def infer_metric(self, target: TargetClues) -> str:
+        return binary_metric(target)
+
+    def infer_keys(self, target: TargetClues) -> dict[str, str]:
+        return {"positive": label} if (label := positive_label(target)) else {}
+
+    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
+        return single_column_auc(column, target.eq_missing(target[0]).to_numpy(), kind == "text")
 
     def find_classes(
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place

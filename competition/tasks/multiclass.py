@@ -15,12 +15,14 @@ from competition.readers.columns import as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
 from competition.tasks.classification import STACKER_L2, Classification, log, warn_of_labels
+from competition.tasks.detection import Fit, TargetClues
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, ClassProbabilities, positions
 from models.stacking import fit_logistic_blend
 
+MAX_LEVELS = 20  # more whole numbers than this are taken for a quantity
 MAX_CLASSES = 2_000
 MIN_PROBABILITY = 1e-6  # of a class that a model has not met, and for the stacker's logarithm
 
@@ -31,6 +33,19 @@ class Multiclass(Classification):
     optional_keys = (*FEATURE_KEYS, "classes")
     several_targets = True  # one-hot columns, which are named after the classes
     example_classes = ("0", "1", "2")
+
+    def detect(self, target: TargetClues) -> Fit:
+        if len(target.columns) > 1:
+            return Fit.CERTAIN if target.is_one_hot else Fit.NONE
+        if target.numbers is None or target.shows_classes or target.list_length > 1:
+            return Fit.LIKELY
+        few = target.is_whole and len(target.values) <= MAX_LEVELS
+        return Fit.LIKELY if few and (target.shows_labels or not target.sample) else Fit.POSSIBLE
+
+    def infer_metric(self, target: TargetClues) -> str:
+        if len(target.sample) > 1 or len(target.columns) > 1:
+            return "logloss"
+        return "map@k" if target.list_length > 1 else "accuracy"
 
     def find_classes(
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place

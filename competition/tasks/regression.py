@@ -11,8 +11,11 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.submission_format import Cells, SubmissionFormat
+from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
 from competition.tasks.base import Place, Task
+from competition.tasks.detection import Fit, TargetClues
+from competition.tasks.leaks import LeakScore, single_column_correlation
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError
@@ -25,6 +28,12 @@ class Regression(Task):
     secondary_metrics = ("rmse", "mae", "r2")
     several_targets = True
     target_kind = "number"
+
+    def detect(self, target: TargetClues) -> Fit:
+        return Fit.NONE if target.numbers is None else Fit.LIKELY
+
+    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
+        return single_column_correlation(column, target.cast(pl.Float64, strict=False))
 
     def parse_target(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place

@@ -1,59 +1,143 @@
-"""What a column of text most likely is, by its name and its values."""
+"""What kind of values a column holds, by its name and its cells. The target plays no part."""
 
-import re
+from dataclasses import dataclass
+from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
-from competition.readers.cells import with_value
+from competition.data.infer.names import CODES, IDS, QUANTITIES, TEXTS, named, names_a
+from competition.readers.cells import as_text, filled, with_value
 from competition.readers.columns import Kind
-from competition.readers.numbers import is_number
+from competition.readers.numbers import BOOLEANS, are_gaps, stray_words
+from models.predictions import Array
 
-GROUPS = "user|seller|customer|client|patient|author|account|owner|member|visitor|session|group"
-TITLES = "title|subject|headline"
-TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
-QUERIES = "query|search|keywords?|q"
-# Words in the name of a date: when the row happened, and what is plainly something else.
-EVENTS = "created?|posted|published|submitted|sent|time|timestamp|datetime|clicked|click|searched"
-OTHER_DATES = "birth.*|born|dob|expir.*|due|founded|built|manufactured?|released?"
+SAMPLE_ROWS = 20_000
+MIN_ROWS = 20  # among fewer, values may all differ by chance
+MAX_LEVELS = 10  # so few numbers, mixed with words, are levels such as 0, 1, 2 and "more"
+MIN_CODE = 10_000  # smaller whole numbers are codes only if their name says so
 DATE = (
     r"(?:\w{3,9},? )?(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d{1,4}/\d\d?/\d\d?"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,25})?"
 )
+COMPACT_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:T\d{6}Z?)?"
+# Scripts without spaces have about two characters to a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+SERIAL = r"[\w-]*\d[\w-]*|[0-9a-fA-F-]{6,}"  # id_0042, a hash or a UUID
+UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
-def named(name: str, pattern: str) -> bool:
-    """Whether a word of the name matches: user_id, userId and "User id" all hold `user`."""
-    words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)
-    return any(re.fullmatch(pattern, word.lower()) for word in words)
+@dataclass(frozen=True)
+class Guess:
+    kind: Kind | None  # None if there is nothing to learn from
+    why: str = ""  # why not
+    code: bool = False  # whole numbers that look like codes, though that alone does not settle it
 
 
-def filled(cells: pl.Series) -> pl.Series:
-    stripped = cells.str.strip_chars()
-    return stripped.filter(stripped != "")
+def sample_rows(cells: pl.Series, count: int = SAMPLE_ROWS) -> pl.Series:
+    if len(cells) <= count:
+        return cells
+    return cells.gather(_rows(len(cells), count))
 
 
-def guess_kind(cells: pl.Series) -> Kind | None:
-    """None for a column that holds nothing to learn from. "id" stands for a group."""
-    name, values = cells.name, filled(cells)
-    if cells.str.strip_chars().n_unique() < 2:
-        return None
-    distinct, known = values.n_unique(), with_value(values).drop_nulls()
-    # Age groups and the like are few, and are categories.
-    if named(name, f"(?:{GROUPS})(?:id)?") and 10 <= distinct < len(values):
-        plain = re.sub(rf"{GROUPS}|id|name|key|hash|code|no|[\W_]", "", name.lower())
-        if not plain:
-            return "id"
-    if _mostly(known, DATE) or (_mostly(known, r"(?:19|20)\d{6}") and named(name, "date|day|time")):
-        return "time"
-    code = known.str.contains(r"^0\d+$|^[Rr]\d\d?$").any() or named(name, "id|zip|postcode|code")
-    if is_number(known).sum() > 0.9 * len(known) and not code:
-        return "number"
-    words = values.str.count_matches(r"\S+").sum() / max(len(values), 1)
-    varied = distinct > min(50, len(values) / 2)
-    if (words >= 2 and varied and distinct > len(values) / 5) or words >= 5 or named(name, TEXTS):
-        return "text"
-    return None if distinct == len(values) > 20 else "category"
+@lru_cache(maxsize=4)
+def _rows(size: int, count: int) -> pl.Series:
+    return pl.Series(np.random.default_rng(0).choice(size, count, replace=False)).sort()
+
+
+def guess_kind(cells: pl.Series) -> Guess:
+    if cells.dtype != pl.Object and (cells.head(100).n_unique() < 2 and cells.n_unique() < 2):
+        return Guess(None, "all training rows have the same value")
+    if cells.dtype in (pl.Datetime, pl.Date):
+        return Guess("time")
+    if cells.dtype.is_float() and (cells.head(100) != cells.head(100).floor()).any():
+        return Guess("number")
+    values = as_text(sample_rows(cells.drop_nulls()))
+    numbers = values.cast(pl.Float64, strict=False)
+    if numbers.has_nulls():
+        values = filled(values).drop_nulls()
+        known = with_value(values).drop_nulls()
+        if known.is_empty() or known.is_in(list(BOOLEANS)).all():
+            return Guess("category")
+        if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
+            return Guess("time")
+        words = stray_words(known)
+        if not _are_numbers(known.filter(~words), known.filter(words)):
+            return _guess_words(cells, values)
+        values = known.filter(~words)
+        numbers = values.cast(pl.Float64, strict=False)
+    if numbers.has_nulls():  # prices and the like, unless they are codes such as R1 and R2
+        return Guess("category" if _mostly(values, r"[Rr]\d\d?") else "number")
+    return _guess_numbers(values, numbers.to_numpy())
+
+
+def has_parts(cells: pl.Series) -> bool:
+    """Whether values such as 0002_01 have a part that many share, but not all."""
+    values = sample_rows(as_text(cells).drop_nulls())
+    if not _mostly(values, r"\w+(?:[-_/:|.]\w+)+") or _mostly(values, UUID):
+        return False
+    parts = values.str.extract_all(r"[^-_/:|.]+")
+    counts = (parts.list.get(at, null_on_oob=True).n_unique() for at in (0, 1, -1))
+    return any(1 < count < 0.9 * len(values) for count in counts)
+
+
+def _are_numbers(numbers: pl.Series, words: pl.Series) -> bool:
+    if words.is_empty():
+        return True
+    levels = numbers.n_unique() <= MAX_LEVELS and len(words) > max(1, len(numbers) / 100)
+    return not levels and are_gaps(words, len(numbers))
+
+
+def _guess_numbers(values: pl.Series, numbers: Array) -> Guess:
+    name, numbers = values.name, numbers[np.isfinite(numbers)]
+    if not len(numbers) or (numbers != np.floor(numbers)).any():
+        return Guess("number")
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if distinct[0] > 19e6 and _mostly(values, COMPACT_DATE) and named(name, "date|day|time|dt"):
+        return Guess("time")
+    if len(distinct) == len(numbers) > MIN_ROWS:
+        if names_a(name, IDS):
+            return Guess(None, "it is an id, with a different value in each row")
+        return Guess("number")
+    if len(distinct) <= 2:
+        return Guess("number")
+    padded = values.str.contains(r"^0\d+$").any() and not named(name, f"{QUANTITIES}|hour|month")
+    if padded or (names_a(name, CODES) and len(distinct) <= 0.9 * len(numbers)):
+        return Guess("category")
+    # Codes are large, repeat, and unlike prices are seldom round.
+    code = (
+        distinct[0] >= -1
+        and np.median(numbers) >= MIN_CODE
+        and len(distinct) <= len(numbers) / 2
+        and (distinct % 10 == 0).mean() < 0.3
+        and not named(name, QUANTITIES)
+    )
+    # A measurement has values that occur once, where a short list of codes has next to none.
+    if code and len(distinct) <= len(numbers) / 5 and (counts == 1).mean() < 0.1:
+        return Guess("category")
+    return Guess("number", code=bool(code))
+
+
+def _guess_words(cells: pl.Series, values: pl.Series) -> Guess:
+    """Labels repeat. What does not is prose, or a name, or an id."""
+    distinct = values.n_unique()
+    length = values.head(2000).str.count_matches(WORD).to_numpy().mean()
+    if length >= 2 and (named(cells.name, TEXTS) or length >= 12) and distinct > MAX_LEVELS:
+        return Guess("text")
+    if distinct <= min(50, len(values) / 2):
+        return Guess("category")
+    whole = as_text(cells).drop_nulls()
+    whole = whole.filter(whole != "")
+    single = whole.is_unique().sum() / len(whole)
+    if length >= 2 and single > (0.05 if length >= 4 else 0.2):
+        return Guess("text")
+    if single < 0.95 or len(values) <= MIN_ROWS or has_parts(values):
+        return Guess("category")
+    if _mostly(values, SERIAL) or names_a(cells.name, IDS):
+        return Guess(None, "it is an id, with a different value in each row")
+    return Guess("text")  # addresses, formulas or sequences, whose pieces tell something
 
 
 def _mostly(values: pl.Series, pattern: str) -> bool:
-    return values.str.contains(f"^(?:{pattern})$").sum() > 0.9 * len(values)
+    return values.head(2000).str.contains(f"^(?:{pattern})$").sum() > 0.9 * min(len(values), 2000)

@@ -1,149 +1,144 @@
-"""A contest's files as text, and the target, id and task that follow from them."""
+"""Which of a download's files are the training rows, the test rows and the sample submission."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from competition.core.contest import Contest
-from competition.data.config import usable_name
-from competition.data.infer.columns import QUERIES, filled, guess_kind, named
-from competition.readers.archives import Source, data_folder
-from competition.readers.columns import LINE, Column, Kind, SiblingTable, as_labels, type_columns
+from competition.data.infer.names import IDS, named, words
+from competition.readers.archives import TABLES, TARS, UNOPENED, Source, search_folders, table_stem
 from competition.readers.header import name_key
-from competition.readers.table import read_text
-from models.errors import InputError, unknown
+from competition.readers.table import read_header
+from models.errors import InputError
 
-
-class Table:
-    def __init__(self, source: Source, encoding: str) -> None:
-        self.source = source
-        self.text = read_text(source, (), encoding, extra=True)
-        self.names = [name for name in self.text.cells.columns if name != LINE]
-        if self.text.cells.is_empty():
-            raise InputError(f"{source.label} has a header and no rows.")
-
-    def spelling(self, name: str) -> str | None:
-        """This table's own name for a column."""
-        alike = (own for own in self.names if name_key(own) == name_key(name))
-        return name if name in self.names else next(alike, None)
-
-    def __getitem__(self, name: str) -> pl.Series:
-        cells = self.text.cells.get_column(self.spelling(name) or name)
-        return cells.alias(name if usable_name(name) else f" {name}")  # not a pattern to polars
-
-    def typed(
-        self, name: str, kind: Kind, empty: bool = True, beside: "Table | None" = None
-    ) -> pl.Series:
-        cells = self[name]
-        columns = [Column(cells.name, kind, empty=empty)]
-        other = beside[name].to_frame() if beside and beside.spelling(name) else pl.DataFrame()
-        return type_columns(
-            cells.to_frame(),
-            columns,
-            lambda row: f"{self.source.label}, line {self.text.cells[LINE][row]}",
-            self.text.delimiter,
-            SiblingTable(lambda: other, columns),
-        ).to_series()
+TRAIN, TEST = "train(?:ing)?(?:data|set)?", "test(?:ing)?(?:data|set)?"
+# Best first, since a folder may also hold the user's own submission.csv.
+SAMPLES = (
+    "(sample|example).*(sub|solution|entry)|sub.*(sample|example|format|template)",
+    "submi",
+    "^sample$|benchmark",
+)
+ANSWERS = "labels?|targets?|y|answers?|solutions?|truth"
 
 
 @dataclass(frozen=True)
-class Tables:
+class Files:
     folder: Source
-    train: Table
-    test: Table | None
-    sample: Table | None
+    train: Source
+    test: Source | None
+    sample: Source | None
+    others: list[Source]  # tables that play no part
 
-    @classmethod
-    def read(cls, path: Path, encoding: str) -> "Tables":
-        folder, train = data_folder(path, Contest.train)
-        tables = [file for file in folder.children() if ".csv" in file.entry.name.lower()]
-        samples = (file for file in tables if named(file.entry.name, "sample.*|popular"))
-        others = (file for file in tables if named(file.entry.name, "submission"))
-        sample = folder.find(Contest.sample) or next(samples, None) or next(others, None)
-        test = folder.find(Contest.test)
-        return cls(
-            folder,
-            Table(train, encoding),
-            Table(test, encoding) if test else None,
-            Table(sample, encoding) if sample else None,
-        )
+    def keys(self) -> dict[str, str]:
+        """The names that differ from the usual ones."""
+        files = {"train": self.train, "test": self.test, "sample": self.sample}
+        return {
+            key: file.entry.name
+            for key, file in files.items()
+            if file and not _has_name(file, getattr(Contest, key))
+        }
 
-    def known_at_test(self, name: str) -> bool:
-        if self.test is None:
-            return True
-        return bool(self.test.spelling(name)) and len(filled(self.test[name])) > 0
 
-    def chosen(self, name: str) -> str:
-        if not (found := self.train.spelling(name)):
-            raise unknown(f"column of {self.train.source.label}", name, self.train.names)
-        return found
+def find_files(path: Path, encoding: str) -> Files:
+    folder, _ = search_folders(path, lambda at: next(iter(_trains(at)), None), Contest.train)
+    tables = _tables(folder)
+    samples = [f for pattern in SAMPLES for f in tables if re.search(pattern, _stem(f))]
+    sample = samples[0] if samples else None
+    train = _choose_train(_trains(folder), sample, encoding)
+    tests = [file for file in _named(tables, TEST) if file not in (train, *samples)]
+    # application_train goes with application_test.
+    twin = re.sub("train(?:ing)?", "test", _stem(train))
+    test = min(
+        tests,
+        key=lambda f: (_stem(f).replace("testing", "test") != twin, len(_stem(f))),
+        default=None,
+    )
+    used = {_stem(file) for file in (train, test, sample) if file}
+    others = [file for file in tables if _stem(file) not in used and not file.has_suffix(".txt")]
+    if sample is None and test is not None:
+        sample = _sample_by_header(others, train, test, encoding)
+    return Files(folder, train, test, sample, [file for file in others if file is not sample])
 
-    def find_target(self) -> str:
-        """The column that the test file lacks and, of several, the one that the sample asks for."""
-        hidden = [name for name in self.train.names if not self.known_at_test(name)]
-        pool = hidden or self.train.names
-        asked = [own for name in self._sample_names() if (own := self.train.spelling(name)) in pool]
-        usual = [name for name in pool if name.lower() in ("target", "label", "class", "y")]
-        if asked and (hidden or len(asked) == len(self._sample_names())):
-            return str(asked[-1])
-        for found in (hidden, usual):
-            if len(found) == 1:
-                return found[0]
+
+def find_catalogs(folder: Source) -> list[Source]:
+    """The children that are XML, or may hold some."""
+    return [
+        child
+        for child in folder.children()
+        if any(file.has_suffix(".xml", ".xml.gz", *TARS) for file in child.files())
+    ]
+
+
+def _stem(file: Source) -> str:
+    return table_stem(file.entry.name).lower()
+
+
+def _has_name(file: Source, name: str) -> bool:
+    return file.entry.name.lower() in (name, f"{name}.gz", f"{name}.zip")
+
+
+def _tables(folder: Source) -> list[Source]:
+    """Tables, packed or not. Of one table in several forms, the easiest to read comes first."""
+
+    def is_table(file: Source) -> bool:
+        if file.entry.is_dir() or file.has_suffix(".zip"):  # train.zip, or train/train.csv
+            inner = file.children()
+            return len(inner) == 1 and _stem(inner[0]) == _stem(file) and is_table(inner[0])
+        return file.entry.name.lower().removesuffix(".gz").endswith((*TABLES, *UNOPENED))
+
+    def ease(file: Source) -> int:
+        endings = (*TABLES, ".gz", ".zip", "")
+        first = next(at for at, ending in enumerate(endings) if file.has_suffix(ending))
+        return first + file.has_suffix(*UNOPENED)
+
+    return sorted(filter(is_table, folder.children()), key=ease)
+
+
+def _named(tables: list[Source], pattern: str) -> list[Source]:
+    """One file for each name with that word, but none that holds only answers."""
+    found: dict[str, Source] = {}
+    for file in tables:
+        name = table_stem(file.entry.name)
+        answers = named(name, ANSWERS) and "with" not in words(name)
+        if named(name, pattern) and not answers and not named(name, "unlabell?ed"):
+            found.setdefault(name.lower(), file)
+    return list(found.values())
+
+
+def _trains(folder: Source) -> list[Source]:
+    return _named(_tables(folder), TRAIN)
+
+
+def _choose_train(trains: list[Source], sample: Source | None, encoding: str) -> Source:
+    if len(trains) > 1:
+        trains = [file for file in trains if re.fullmatch(TRAIN, _stem(file))] or trains
+    if len(trains) > 1 and sample:
+        asked = _header(sample, encoding)[-1:]
+        trains = [file for file in trains if set(asked) <= set(_header(file, encoding))] or trains
+    if len(trains) > 1:
         raise InputError(
-            f"{self.train.source.label}: the files do not show which column is the target. "
-            f"Name it with --target: one of {', '.join(pool[:30])}."
+            f"Both {trains[0].label} and {trains[1].label} could hold the training rows. Name the "
+            f"right one {Contest.train}, or join them if they hold different columns."
         )
+    return trains[0]
 
-    def find_id(self, target: str) -> str | None:
-        """The column that the sample submission lists, or else one that is named like an id."""
-        names = [name for name in self.train.names if name != target and self.known_at_test(name)]
-        if self.sample and len(self.sample.names) > 1:
-            for name in names:
-                if self.sample.spelling(name):
-                    return name
-            listed = set(self.sample[self.sample.names[0]])
-            for name in names:
-                if (
-                    self.test
-                    and len(listed) == len(self.test[name])
-                    and listed == set(self.test[name])
-                ):
-                    return name
-        ids = [name for name in names if named(name, "id|key|uuid|index|row")]
-        ids.sort(key=lambda name: name.lower() != "id")
-        return next((n for n in ids if n.lower() == "id" or self.train[n].is_unique().all()), None)
 
-    def find_task(self, target: str) -> str:
-        values = filled(self.train[target])
-        distinct = values.n_unique()
-        if as_labels(values).count() > 0.95 * len(values) and distinct < 10:
-            return "binary"
-        lists = self.list_length() > 1 and not values.str.contains(" ").any()
-        if lists or (self.queries() and not values.str.contains(r"^-?\d*\.\d+$").any()):
-            return "ranking"
-        place = (
-            f"{self.train.source.label}: the target {target!r} has {distinct:,} different values"
-        )
-        if distinct <= 2:
-            raise InputError(f"{place}. Write them as 0 and 1, true and false, or yes and no.")
-        task = "regression" if distinct > 20 and guess_kind(values) == "number" else "multiclass"
-        raise InputError(
-            f"{place}, which makes this a {task} task. Only binary and ranking ones are supported."
-        )
+def _sample_by_header(
+    others: list[Source], train: Source, test: Source, encoding: str
+) -> Source | None:
+    """A table of nothing but an id and columns that the test file lacks."""
+    if not others:
+        return None
+    hidden = set(_header(train, encoding)) - set(_header(test, encoding))
+    for file in others:
+        if not named(table_stem(file.entry.name), f"{ANSWERS}|{TRAIN}"):
+            with suppress(InputError):
+                values = {name for name in _header(file, encoding) if not named(name, IDS)}
+                if values and values <= hidden:
+                    return file
+    return None
 
-    def queries(self) -> list[str]:
-        """The columns that are named like a query and hold words."""
-        names = (
-            name for name in self.train.names if named(name, QUERIES) and not named(name, "id")
-        )
-        return [name for name in names if guess_kind(self.train[name]) not in ("time", "number")]
 
-    def list_length(self) -> int:
-        """The most items in a row of the sample submission."""
-        if self.sample is None:
-            return 0
-        return int(self.sample[self.sample.names[-1]].str.count_matches(r"\S+").to_numpy().max())
-
-    def _sample_names(self) -> list[str]:
-        return self.sample.names if self.sample else []
+def _header(file: Source, encoding: str) -> list[str]:
+    return [name_key(name) for name in read_header(file, encoding=encoding)]

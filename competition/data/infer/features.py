@@ -1,0 +1,114 @@
+"""Which columns a model may learn from, and as what kind. Each other column gets a note."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from competition.data.infer.columns import guess_kind
+from competition.data.infer.notes import Notes
+from competition.data.infer.tables import Tables
+from competition.readers.canonical import usable_name
+from competition.readers.cells import BadCell, as_text
+from competition.readers.columns import Kind
+from competition.tasks import Task
+from models.errors import InputError
+
+STRONG, LEAK = 0.95, 0.99  # scores of one column alone
+LEAK_ROWS, MIN_LEAK_ROWS, LEAK_CELLS = 5_000, 500, 500_000
+
+
+@dataclass(frozen=True)
+class LeakCheck:
+    """Scores single columns on some of the training rows, in a random order."""
+
+    task: Task
+    rows: pl.Series
+    target: pl.Series
+
+    @classmethod
+    def of(cls, task: Task, target: pl.Series, width: int) -> "LeakCheck":
+        count = min(len(target), LEAK_ROWS, max(LEAK_CELLS // width, MIN_LEAK_ROWS))
+        rows = pl.Series(np.random.default_rng(0).choice(len(target), count, replace=False))
+        return cls(task, rows, target.gather(rows))
+
+    def __call__(self, values: pl.Series, kind: Kind) -> tuple[float, str]:
+        """The score, and the same in words."""
+        measure, score = self.task.leak_score(values.gather(self.rows), self.target, kind)
+        return score, f"{measure} {score:.3f} by itself"
+
+
+def checked(
+    tables: Tables,
+    kinds: dict[str, Kind],
+    exempt: Collection[str | None],
+    check: LeakCheck,
+    notes: Notes,
+) -> dict[str, Kind]:
+    """The kinds under which all rows can be read, without leaks. `exempt` columns are no leaks."""
+    found: dict[str, Kind] = {}
+    for name, kind in kinds.items():
+        try:
+            values = read_both(tables, name, kind)
+        except InputError as error:
+            notes.add(f"{name!r} is read as a category, and not as a {kind}. {error}")
+            kind, values = "category", tables.train.text(name)
+        score, evidence = (0.0, "") if name in exempt else check(values, kind)
+        if score >= LEAK and tables.test is None and len(kinds) > 1:
+            notes.leave_out(
+                name,
+                f"it gives the target away ({evidence}), which is most likely a leak. Add it only "
+                "if it is really known before the outcome",
+            )
+            continue
+        if score >= STRONG:
+            why = "the test rows have it too" if tables.test else "it may simply be strong"
+            notes.add(
+                f"{name!r} predicts the target very well ({evidence}). It is kept, since {why}. "
+                "Remove it if it is a leak."
+            )
+        found[name] = kind
+    return found
+
+
+def read_both(tables: Tables, name: str, kind: Kind) -> pl.Series:
+    """The training rows' values, if the test rows' can be read as well."""
+    if kind in ("text", "category"):  # any cell will do
+        return as_text(tables.train[name])
+    if tables.test:
+        tables.test.typed(name, kind, beside=tables.train)
+    return tables.train.typed(name, kind, beside=tables.test)
+
+
+def guess_kinds(tables: Tables, names: list[str], notes: Notes) -> dict[str, Kind]:
+    kinds: dict[str, Kind] = {}
+    codes = []
+    for name in names:
+        if tables.test and not tables.known_at_test(name):
+            notes.leave_out(name, f"{tables.test.short_label} has no values there")
+            continue
+        if not usable_name(name):
+            notes.leave_out(name, "a column cannot have that name. Rename it")
+            continue
+        try:
+            guess = guess_kind(tables.train[name])
+        except BadCell as bad:
+            notes.leave_out(name, str(bad).removesuffix("."))
+            continue
+        if guess.kind is None:
+            notes.leave_out(name, guess.why)
+            continue
+        kinds[name] = guess.kind
+        codes += [name] * guess.code
+    # Among columns that are mostly codes, those that might be are too.
+    plain = sum(kind == "number" for kind in kinds.values()) - len(codes)
+    if plain < len(kinds) / 4 and len(codes) + _coded(tables, kinds) > len(kinds) / 2:
+        kinds |= dict.fromkeys(codes, "category")
+    return kinds
+
+
+def _coded(tables: Tables, kinds: dict[str, Kind]) -> int:
+    """How many categories are written as whole numbers."""
+    heads = (tables.train[name].head(100) for name, kind in kinds.items() if kind == "category")
+    return sum(bool(as_text(head).str.contains(r"^[0-9]*$").all()) for head in heads)

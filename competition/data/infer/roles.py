@@ -1,0 +1,107 @@
+"""The keys that give each usable column its role."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from competition.core.contest import CatalogFormat
+from competition.data.infer.columns import guess_kind, has_parts
+from competition.data.infer.features import STRONG, LeakCheck, read_both
+from competition.data.infer.files import Files, find_catalogs
+from competition.data.infer.names import QUERIES, TITLES, named, names_a
+from competition.data.infer.notes import Notes
+from competition.data.infer.splits import Group, find_time
+from competition.data.infer.tables import Tables
+from competition.readers.catalog_xml import read_catalog
+from competition.readers.cells import as_text
+from competition.readers.columns import Kind
+from models.errors import InputError
+
+Keys = dict[str, str | list[str]]
+LISTS: dict[str, Kind] = {
+    "text": "text",
+    "numbers": "number",
+    "categories": "category",
+    "dates": "time",
+}
+
+
+def id_feature(tables: Tables, key: str, check: LeakCheck, notes: Notes) -> dict[str, Kind]:
+    """An id is a feature too if it is a date, or has parts that rows share."""
+    if not tables.train.spelling(key):
+        return {}
+    ids = tables.train[key]
+    if guess_kind(ids).kind == "time":
+        with suppress(InputError):
+            read_both(tables, key, "time")
+            return {key: "time"}
+    if has_parts(ids):
+        return {key: "category"}
+    numbers = as_text(ids).cast(pl.Float64, strict=False)
+    score, evidence = check(ids.rank() if numbers.has_nulls() else numbers, "number")
+    if score >= STRONG:
+        notes.add(f"The order of {key!r} gives the target away ({evidence}). Models do not see it.")
+    return {}
+
+
+def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: Notes) -> Keys:
+    """A list for each kind of feature, and the columns that the folds follow."""
+    kinds, keys = dict(kinds), Keys()
+    if time := find_time(tables, [name for name, kind in kinds.items() if kind == "time"]):
+        del kinds[time]
+        keys["time"] = time
+        notes.add(f"The test rows are later by {time!r}, so the folds go forward in time.")
+    if group.name:
+        keys["group"], kinds[group.name] = group.name, "category"
+    if group.name and group.new:
+        if len(kinds) > 1 and not has_parts(tables.train[group.name]):
+            del kinds[group.name]
+            notes.add(f"{group.name!r} names the groups, and is not a feature.")
+        if not time:
+            keys["split"] = "group"
+            why = "the test rows have new ones" if tables.test else "new rows may have new ones"
+            notes.add(f"Rows with the same {group.name!r} share a fold, since {why}.")
+    lists = {role: [name for name in kinds if kinds[name] == kind] for role, kind in LISTS.items()}
+    lists["text"].sort(key=lambda name: not named(name, TITLES))
+    return Keys({role: names for role, names in lists.items() if names}) | keys
+
+
+def find_queries(tables: Tables, names: list[str]) -> list[str]:
+    """The columns that are named like a query and hold words."""
+    names = [name for name in names if names_a(name, f"{QUERIES}|term|string|text")]
+    kinds = {name: guess_kind(tables.train[name]).kind for name in names if named(name, QUERIES)}
+    return [name for name, kind in kinds.items() if kind not in ("time", "number")]
+
+
+def query_roles(
+    tables: Tables, kinds: dict[str, Kind], queries: list[str], group: Group, notes: Notes
+) -> Keys:
+    """One column for each role of a search log."""
+    queries = queries or [name for name, kind in kinds.items() if kind == "text"]
+    if not queries:
+        raise InputError(f"{tables.train.label}: no column looks like the query. Name it `query`.")
+    kinds = {name: kind for name, kind in kinds.items() if name != queries[0]}
+    times = [name for name, kind in kinds.items() if kind == "time"]
+    searched = next((name for name in times if named(name, QUERIES) and len(times) > 1), None)
+    categories = (name for name, kind in kinds.items() if kind == "category")
+    found = {
+        "query": queries[0],
+        "group": group.name,
+        "category": next((n for n in categories if named(n, "cat.*|department|section")), None),
+        "time": next((name for name in times if name != searched), None),
+        "query_time": searched,
+    }
+    for name in (name for name in kinds if name not in found.values()):
+        notes.leave_out(name, "no role of a search log seems to fit")
+    return {role: name for role, name in found.items() if name}
+
+
+def catalog_key(files: Files, notes: Notes) -> Keys:
+    for file in find_catalogs(files.folder):
+        try:
+            read_catalog(file.parts(".xml")[0], CatalogFormat())
+        except InputError as error:
+            notes.leave_out(file.entry.name, f"{error} The catalog_ keys name other elements")
+        else:
+            return {"catalog": file.entry.name}
+    return {}

@@ -1,0 +1,173 @@
+"""A contest's tables before their columns have roles, and its target and id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+
+import polars as pl
+
+from competition.data.infer.names import IDS, TARGETS, named, names_a, words
+from competition.readers.canonical import usable_name
+from competition.readers.cells import NO_VALUE, BadCell, as_text, filled, no_hint, with_value
+from competition.readers.columns import Column, Kind, type_column
+from competition.readers.header import name_key, nearest
+from competition.readers.raw import RawTable
+from models.errors import InputError, unknown
+
+
+class UntypedTable:
+    """Columns by name, in any letter case."""
+
+    def __init__(self, raw: RawTable) -> None:
+        if raw.cells.is_empty():
+            raise InputError(f"{raw.label} has a header and no rows.")
+        raw.refuse_total()
+        self.raw, self.label, self.size = raw, raw.label, len(raw.cells)
+        self.short_label = PurePath(raw.label).name
+        self.columns = {column.name: column for column in raw.columns()}
+        self.names = list(self.columns)
+        self._spellings = {name_key(name): name for name in reversed(self.names)}
+
+    def spelling(self, name: str) -> str | None:
+        """This table's own name for a column."""
+        return name if name in self.columns else self._spellings.get(name_key(name))
+
+    def chosen(self, name: str) -> str:
+        if not (found := self.spelling(name)):
+            raise unknown(f"column of {self.label}", name, self.names)
+        return found
+
+    def __getitem__(self, name: str) -> pl.Series:
+        cells = self.columns[self.spelling(name) or name]
+        return cells if usable_name(name) else cells.alias(f" {name}")  # not a pattern to polars
+
+    def text(self, name: str) -> pl.Series:
+        """With null for an empty cell."""
+        return self.typed(name, "category")
+
+    def is_key(self, name: str) -> bool:
+        cells = self[name]
+        return not cells.has_nulls() and cells.n_unique() == len(cells)
+
+    def typed(
+        self, name: str, kind: Kind, empty: bool = True, beside: "UntypedTable | None" = None
+    ) -> pl.Series:
+        hint = partial(beside.text, name) if beside and beside.spelling(name) else no_hint
+        try:
+            return type_column(
+                self[name], Column(name, kind, empty=empty), self.raw.delimiter, hint
+            )
+        except BadCell as bad:
+            raise InputError(f"{self.raw.place(bad.row)}: {bad}") from None
+
+
+@dataclass(frozen=True)
+class Tables:
+    train: UntypedTable
+    test: UntypedTable | None
+    sample: UntypedTable | None
+
+    def known_at_test(self, name: str) -> bool:
+        """Whether the test rows have values in a column of the training rows."""
+        if self.test is None:
+            return True
+        own = self.test.spelling(name)
+        if own is None or (own != name and own in self.train.columns):
+            return False
+        cells = self.test[name]
+        if cells.dtype != pl.String:
+            return (cells.fill_nan(None) if cells.dtype.is_float() else cells).count() > 0
+        first = (cells[0] or "").strip().lower()
+        return first not in ("", *NO_VALUE) or with_value(filled(cells.unique())).count() > 0
+
+    def chosen_targets(self, given: str | Sequence[str]) -> list[str]:
+        """Several may be given as a list, or with commas between."""
+        if isinstance(given, str):
+            given = [given] if self.train.spelling(given) else given.split(",")
+        return [self.train.chosen(str(name).strip()) for name in given]
+
+    def chosen_id(self, name: str) -> str:
+        only_at_test = self.test and self.test.spelling(name) and not self.train.spelling(name)
+        return (self.test if self.test and only_at_test else self.train).chosen(name)
+
+    def sample_id(self) -> str | None:
+        """The sample's column that names its rows."""
+        sample = self.sample
+        if sample is None or len(sample.names) < 2:
+            return None
+
+        def likeness(name: str) -> tuple[bool, bool]:
+            return named(name, IDS), bool(self.train.spelling(name)) == self.known_at_test(name)
+
+        # Two targets and no id are rare, and both are then columns that the test rows lack.
+        hidden = all(self.train.spelling(n) and not self.known_at_test(n) for n in sample.names)
+        best = max((sample.names[0], sample.names[-1]), key=likeness)
+        return None if hidden and not named(best, IDS) else best
+
+    def asked(self) -> list[str]:
+        """The sample's columns that hold predictions."""
+        key = self.sample_id()
+        return [name for name in self.sample.names if name != key] if self.sample else []
+
+    def find_targets(self) -> list[str]:
+        """What the sample asks for or, if it has other names, what the test rows lack."""
+        train, asked = self.train, self.asked()
+        hidden = [name for name in train.names if not self.known_at_test(name)]
+        own = [name for name in map(train.spelling, asked) if name]
+        if (
+            own
+            and len(own) == len(asked)
+            and (set(own) <= set(hidden) or not self._may_be_targets(hidden))
+        ):
+            return own
+        pool = self._may_be_targets(hidden) or hidden
+        usual = [
+            name for name in pool or train.names if names_a(name, TARGETS) and len(words(name)) == 1
+        ]
+        near = nearest(asked[0], pool) if len(asked) == 1 else None
+        classes = [name for name in pool or train.names if asked and self._holds_classes(name)]
+        for found in (pool, classes, [near] if near else [], usual):
+            if len(found) == 1:
+                return found
+        raise InputError(
+            f"{train.label}: the files do not show which column is the target. Name it with "
+            f"--target: one of {', '.join((pool or train.names)[:30])}. If the labels are in "
+            "another file, join them to the training rows first."
+        )
+
+    def _may_be_targets(self, names: list[str]) -> list[str]:
+        return [name for name in names if not (named(name, IDS) and self.train.is_key(name))]
+
+    def _holds_classes(self, name: str) -> bool:
+        """Whether the sample has a column for each of its values, or holds some that are words."""
+        assert self.sample is not None
+        asked, values = self.asked(), self.train.text(name).drop_nulls().unique()
+        if len(asked) > 1:
+            header = "\n".join(map(name_key, asked))
+            return len(values) == len(asked) and all(name_key(v) in header for v in values)
+        shown = self.sample.text(asked[0]).drop_nulls().unique()
+        return bool(shown.is_in(values.implode()).all() and shown.str.contains(r"\p{L}").any())
+
+    def find_id(self, targets: Sequence[str]) -> str | None:
+        """The test rows' column that the sample lists, or else one that is named like an id."""
+        rows = self.test or self.train
+        names = [name for name in rows.names if self.train.spelling(name) not in targets]
+        if self.sample and (key := self.sample_id()):
+            if rows.spelling(key) in names:
+                return self.train.spelling(key) or rows.spelling(key)
+            listed = as_text(self.sample[key]).sort()
+            for name in names if self.test and rows.size == self.sample.size else ():
+                if rows[name].head(100).is_unique().all() and as_text(rows[name]).sort().equals(
+                    listed
+                ):
+                    return self.train.spelling(name) or name
+        ids = sorted((n for n in names if names_a(n, IDS)), key=lambda name: name.lower() != "id")
+        for name in ids:
+            tables = [table for table in (self.train, rows) if table.spelling(name)]
+            whole = not as_text(rows[name].head(100)).str.contains(r"^-?\d*\.\d*[1-9]").any()
+            if name.lower() == "id" and self.test is None:
+                return name  # a repeat is then a fault, which loading tells by its line
+            if whole and all(table.is_key(name) for table in tables):
+                return self.train.spelling(name) or name
+        return None

@@ -1,0 +1,146 @@
+"""What a contest's files show about its target, from which each task tells whether it is meant."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import polars as pl
+
+from competition.readers.cells import BadCell
+from competition.readers.columns import Column, as_labels, type_column
+from models.errors import InputError
+
+NEGATIVE = r"no|not|non|none|neg.*|false|absen.*|normal|benign|healthy|ham|neutral|stay.*|control"
+POSITIVE = r"yes|pos.*|true|presen.*|success.*|approved|accepted|win|won|pass.*|good|high"
+
+
+class Fit(IntEnum):
+    """How well a task suits a target."""
+
+    NONE = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+@dataclass(frozen=True)
+class TargetClues:
+    columns: list[pl.Series]  # the target, or each target, as text
+    sample: list[pl.Series]  # the sample submission's predicted columns, as text
+    has_query: bool  # whether a column holds search queries
+
+    @property
+    def name(self) -> str:
+        return self.columns[0].name
+
+    @cached_property
+    def values(self) -> pl.Series:
+        """The first target's different values, the commonest first."""
+        counts = self.columns[0].alias("value").drop_nulls().value_counts()
+        return counts.sort("count", "value", descending=[True, False])["value"]
+
+    @cached_property
+    def numbers(self) -> pl.Series | None:
+        """The same as numbers, if nearly all are numbers."""
+        try:
+            numbers = type_column(self.values, Column(self.name, "number", empty=True))
+        except BadCell:
+            return None
+        words = self.values.str.contains(r"^\pL+$").sum()
+        return numbers.drop_nulls() if numbers.count() and words <= len(numbers) / 10 else None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.numbers is not None and bool((self.numbers == self.numbers.floor()).all())
+
+    @cached_property
+    def is_yes_no(self) -> bool:
+        """A few other labels do not count: they are faults, which loading tells by their line."""
+        cells = self.columns[0].drop_nulls()
+        if len(self.values) > 10 or as_labels(self.values).drop_nulls().n_unique() < 2:
+            return False
+        strange = self.values.filter(as_labels(self.values).is_null())
+        return strange.is_empty() or (
+            self.numbers is None and cells.is_in(strange.implode()).sum() <= len(cells) / 100
+        )
+
+    @cached_property
+    def is_one_hot(self) -> bool:
+        numbers = pl.DataFrame(self.columns).cast(pl.Float64, strict=False).to_numpy()
+        ones = (numbers == 1).sum(axis=1)
+        return len(self.columns) > 1 and bool(((ones == 1) & (numbers.sum(axis=1) == 1)).all())
+
+    @cached_property
+    def shown(self) -> pl.Series:
+        """The different cells of the sample's one predicted column."""
+        if len(self.sample) != 1:
+            return pl.Series(dtype=pl.String)
+        return self.sample[0].drop_nulls().unique(maintain_order=True)
+
+    @property
+    def shows_labels(self) -> bool:
+        return len(self.shown) > 0 and bool(self.shown.is_in(self.values.implode()).all())
+
+    @property
+    def shows_fractions(self) -> bool:
+        numbers = self.shown.cast(pl.Float64, strict=False)
+        return bool((numbers != numbers.floor()).any())
+
+    @property
+    def shows_classes(self) -> bool:
+        """Whether the sample has a column for each class."""
+        return len(self.columns) == 1 and len(self.sample) > 1
+
+    @cached_property
+    def list_length(self) -> int:
+        """The most labels in a row of the sample."""
+        if self.shown.is_empty() or self.shows_labels:
+            return 1
+        return int(self.shown.str.count_matches(r"\S+").to_numpy().max())
+
+
+def binary_metric(target: TargetClues) -> str:
+    if target.shows_classes:
+        return "logloss"
+    if target.shown.is_empty() or target.shows_fractions:
+        return "auc"
+    if len(target.shown) > 1 or target.shown.cast(pl.Float64, strict=False).has_nulls():
+        return "accuracy"
+    raise InputError(
+        f"The sample submission holds {target.shown[0]} in every row, which does not show whether "
+        "the host wants labels or probabilities. Name the contest's metric with --metric: auc or "
+        "logloss for probabilities, accuracy or f1 for labels."
+    )
+
+
+def positive_label(target: TargetClues) -> str | None:
+    """The label whose probability the host most likely wants. None where 1 or yes is plain."""
+    if target.is_yes_no or len(target.values) != 2:
+        return None
+    labels: list[str] = target.values.to_list()
+    if target.numbers is not None:
+        return labels[int(target.numbers[1] > target.numbers[0])]
+    header = _words(" ".join([target.name, *(column.name for column in target.sample[:1])]))
+    cells = target.shown.cast(pl.Float64, strict=False)
+    rate = cells[0] if len(cells) == 1 and target.shows_fractions else 0.5
+
+    def evidence(label: str, other: str) -> tuple[bool, ...]:
+        words, share = (
+            _words(label),
+            float((target.columns[0] == label).sum()) / len(target.columns[0]),
+        )
+        negates = re.fullmatch(rf"(no[nt]?|un|in|dis)[\W_]?{re.escape(other)}", label, re.I)
+        return (
+            not (negates or label.startswith("<") or any(re.fullmatch(NEGATIVE, w) for w in words)),
+            bool(words) and words <= header,
+            rate != 0.5 and abs(share - rate) < 0.02,  # a sample often holds the base rate
+            any(re.fullmatch(POSITIVE, word) for word in words),
+        )
+
+    # Failing all that, the rarer label is the event.
+    return labels[int(evidence(*labels[::-1]) >= evidence(*labels))]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))

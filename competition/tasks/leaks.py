@@ -1,0 +1,77 @@
+"""How well one column alone predicts the target: a measure's name, and a score up to 1."""
+
+import numpy as np
+import polars as pl
+
+from models.predictions import Array
+
+LeakScore = tuple[str, float]
+MIN_ROWS = 5  # of each class, below which chance alone may separate them
+FOLDS, BINS = 5, 20
+
+
+def single_column_auc(values: pl.Series, positive: Array, text: bool) -> LeakScore:
+    """The best AUC from the column's order, its values, its gaps or, in text, one word."""
+    if min(positive.sum(), (~positive).sum()) < MIN_ROWS:
+        return "AUC", 0.5
+    ranks = _ranks(values)
+    found = [_auc(_out_of_fold_means(ranks, positive), positive)]
+    if values.dtype != pl.String:
+        order, bins = _auc(ranks, positive), np.ceil(ranks * BINS / len(ranks))
+        found += [order, 1 - order, _auc(_out_of_fold_means(bins, positive), positive)]
+    elif text:
+        found.append(_best_word(values, positive))
+    return "AUC", max(found)
+
+
+def single_column_accuracy(values: pl.Series, labels: pl.Series) -> LeakScore:
+    """How often rows next to each other in the column's order share their label, beyond chance."""
+    order = np.argsort(_ranks(values), kind="stable")
+    codes = labels.rank("dense").fill_null(0).to_numpy().astype(np.int64)[order]
+    chance = ((np.bincount(codes) / len(codes)) ** 2).sum()
+    if len(codes) < 4 * MIN_ROWS or chance == 1:
+        return "agreement", 0.0
+    return "agreement", float(((codes[1:] == codes[:-1]).mean() - chance) / (1 - chance))
+
+
+def single_column_correlation(values: pl.Series, target: pl.Series) -> LeakScore:
+    """Spearman's correlation, squared."""
+    ranks = _ranks(values), _ranks(target)
+    if values.dtype == pl.String or len(values) < 4 * MIN_ROWS or min(map(np.ptp, ranks)) == 0:
+        return "squared rank correlation", 0.0
+    return "squared rank correlation", float(np.corrcoef(*ranks)[0, 1] ** 2)
+
+
+def _ranks(values: pl.Series) -> Array:
+    return values.rank().fill_null(0).to_numpy()
+
+
+def _auc(scores: Array, positive: Array) -> float:
+    _, at, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[at]
+    return float((ranks[positive].mean() - ranks[~positive].mean()) / len(ranks) + 0.5)
+
+
+def _out_of_fold_means(values: Array, y: Array) -> Array:
+    """The mean label of the rows with the same value in the other folds."""
+    value = np.unique(values, return_inverse=True)[1]
+    cell = value * FOLDS + np.arange(len(y)) % FOLDS
+    total = np.bincount(value, y)[value] - np.bincount(cell, y)[cell]
+    count = np.bincount(value)[value] - np.bincount(cell)[cell]
+    return np.asarray((total + y.mean()) / (count + 1))
+
+
+def _best_word(values: pl.Series, positive: Array) -> float:
+    """The AUC of the most telling word's presence."""
+    words = values.str.to_lowercase().str.extract_all(r"\w+").list.unique()
+    weights = np.where(positive, 1 / positive.sum(), -1 / (~positive).sum())
+    table = pl.DataFrame(
+        {
+            "word": pl.Series(
+                [word for row in words.to_list() for word in row or ()], dtype=pl.String
+            ),
+            "weight": np.repeat(weights, words.list.len().fill_null(0).to_numpy()),
+        }
+    )
+    gaps = table.group_by("word").sum()["weight"].to_numpy()
+    return 0.5 + float(np.abs(gaps).max(initial=0)) / 2
