@@ -36,7 +36,7 @@ log = logging.getLogger("podium")
 
 LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
-Kind = Literal["id", "item", "text", "category", "number", "time", "label"]
+Kind = Literal["id", "item", "text", "category", "number", "time"]
 LABELS = {
     **dict.fromkeys(["1", "true", "yes", "t", "y"], 1),
     **dict.fromkeys(["0", "false", "no", "f", "n"], 0),
@@ -121,14 +121,12 @@ def type_column(
             typed = in_utc(cells)
         case "time":
             typed = parse_times(filled(as_text(cells)), hint)
-        case "label":
-            typed = _labels(filled(as_text(cells)))
         case "id" | "item":
             typed = parse_ids(cells, column.empty, item=column.kind == "item")
     if not column.empty and typed.has_nulls():
-        what = f"the label {column.name}" if column.kind == "label" else column.name
         raise BadCell(
-            typed.is_null().arg_true()[0], f"{what} is missing. Fill it in, or remove the row."
+            typed.is_null().arg_true()[0],
+            f"{column.name} is missing. Fill it in, or remove the row.",
         )
     return typed
 
@@ -162,13 +160,3 @@ def as_labels(cells: pl.Series) -> pl.Series:
     """Zeros and ones, and null for what is neither."""
     words = cells.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "${1}")
     return words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
-
-
-def _labels(cells: pl.Series) -> pl.Series:
-    labels = as_labels(cells)
-    refuse(
-        cells,
-        labels.is_null() & cells.is_not_null(),
-        "is not a label. Use 0 and 1, true and false, or yes and no.",
-    )
-    return labels

@@ -21,9 +21,9 @@ DATE = (
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,25})?"
 )
 COMPACT_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:T\d{6}Z?)?"
-# Scripts without spaces have about two characters to a word.
+# A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*"
 SERIAL = r"[\w-]*\d[\w-]*|[0-9a-fA-F-]{6,}"  # id_0042, a hash or a UUID
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
@@ -102,7 +102,7 @@ def _guess_numbers(values: pl.Series, numbers: Array) -> Guess:
         return Guess("number")
     if len(distinct) <= 2:
         return Guess("number")
-    padded = values.str.contains(r"^0\d+$").any() and not named(name, f"{QUANTITIES}|hour|month")
+    padded = values.str.contains(r"^0\d+$").any() and not named(name, QUANTITIES)
     if padded or (names_a(name, CODES) and len(distinct) <= 0.9 * len(numbers)):
         return Guess("category")
     # Codes are large, repeat, and unlike prices are seldom round.

@@ -12,13 +12,13 @@ TITLES = "title|subject|headline"
 TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
 QUERIES = "query|search|keywords?|q"
 CODES = (
-    "id|code|zip|zipcode|postcode|pincode|cat|category|type|class|region|district|zone|city|state|"
+    "id|uid|code|zip|zipcode|postcode|pincode|cat|category|type|class|region|district|zone|city|state|"
     f"country|store|shop|branch|channel|department|dept|product|item|sku|brand|(?:{GROUPS})(?:id)?"
 )
 QUANTITIES = (
     "n|num|count|cnt|total|sum|mean|avg|min|max|per|in|of|age|days?|years?|time|timestamp|date|"
-    "seconds|duration|price|cost|amount|amt|income|salary|revenue|sales|value|balance|premium|"
-    "limit|area|size|distance|mile?age|miles|km|population|weight|score"
+    "seconds|hour|month|duration|price|cost|amount|amt|income|salary|revenue|sales|value|"
+    "balance|premium|limit|area|size|distance|mile?age|miles|km|population|weight|score"
 )
 
 

@@ -126,8 +126,13 @@ class Tables:
             name for name in pool or train.names if names_a(name, TARGETS) and len(words(name)) == 1
         ]
         near = nearest(asked[0], pool) if len(asked) == 1 else None
-        classes = [name for name in pool or train.names if asked and self._holds_classes(name)]
-        for found in (pool, classes, [near] if near else [], usual):
+        shown = [name for name in pool or train.names if asked and self._sample_shows(name)]
+        for found in (
+            pool,
+            [near] if near and len(shown) != 1 else [],
+            shown if pool or len(asked) > 1 else [],
+            usual,
+        ):
             if len(found) == 1:
                 return found
         raise InputError(
@@ -139,15 +144,17 @@ class Tables:
     def _may_be_targets(self, names: list[str]) -> list[str]:
         return [name for name in names if not (named(name, IDS) and self.train.is_key(name))]
 
-    def _holds_classes(self, name: str) -> bool:
-        """Whether the sample has a column for each of its values, or holds some that are words."""
+    def _sample_shows(self, name: str) -> bool:
+        """Whether the sample has a column for each of a column's values, or holds some of them."""
         assert self.sample is not None
         asked, values = self.asked(), self.train.text(name).drop_nulls().unique()
-        if len(asked) > 1:
+        if len(asked) > 1:  # a class may be in the sample and in no training row
             header = "\n".join(map(name_key, asked))
-            return len(values) == len(asked) and all(name_key(v) in header for v in values)
-        shown = self.sample.text(asked[0]).drop_nulls().unique()
-        return bool(shown.is_in(values.implode()).all() and shown.str.contains(r"\p{L}").any())
+            fits = len(asked) / 2 < len(values) <= len(asked)
+            return fits and all(name_key(value) in header for value in values)
+        cells = self.sample.text(asked[0]).drop_nulls().unique()
+        # A 0 is a placeholder, which any column of counts would hold.
+        return cells.to_list() != ["0"] and bool(cells.is_in(values.implode()).all())
 
     def find_id(self, targets: Sequence[str]) -> str | None:
         """The test rows' column that the sample lists, or else one that is named like an id."""

@@ -9,7 +9,7 @@ ADS = [
     Column("body", "text", empty=True),
     Column("price", "number", required=False, empty=True),
     Column("posted", "time", required=False, empty=True),
-    Column("sold", "label"),
+    Column("sold", "number"),
 ]
 
 

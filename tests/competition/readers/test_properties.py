@@ -17,7 +17,7 @@ COLUMNS = [
     Column("body", "text", empty=True),
     Column("price", "number", empty=True),
     Column("posted", "time"),
-    Column("sold", "label"),
+    Column("sold", "number"),
 ]
 NAMES = [column.name for column in COLUMNS]
 examples = settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -99,8 +99,7 @@ def test_a_leading_apostrophe_is_kept(read):
         ("1,a,b, c,,,1\n", "line 2: the header has 6 fields and this row has 7"),
         ("1,a,b,,,1\n2,a,b", "line 3: the header has 6 fields and this row has 3"),
         ('1,a,"b\nc",,,1\n1,a,b,,,0\n', "line 4: duplicate id '1', first seen on line 2"),
-        ("1,a,b,,,1\n2,a,b,,,\n", "line 3: the label sold is missing"),
-        ("1,a,b,,,2\n", "line 2: sold '2' is not a label"),
+        ("1,a,b,,,1\n2,a,b,,,\n", "line 3: sold is missing"),
         (" ,a,b,,,1\n", "line 2: id is missing"),
         ("9.99917E+15,a,b,,,1\n", "line 2: id '9.99917E+15' is an id that a spreadsheet"),
         ("100001.0,a,b,,,1\n", "line 2: id '100001.0' is an id that has been rewritten"),
@@ -186,7 +185,7 @@ ANY_ADS = [
     Column("body", "text"),
     Column("price", "number", required=False, empty=True),
     Column("posted", "time", required=False),
-    Column("sold", "label", required=False),
+    Column("sold", "number", required=False),
 ]
 
 
@@ -213,7 +212,7 @@ def test_without_a_near_name_the_columns_are_listed(refusal):
 def test_names_that_differ_only_by_case_are_two_columns(read, refusal):
     columns = [Column("T", "number"), Column("t", "number")]
     assert read("t,T\n1,2\n", columns).row(0) == (2, 1)
-    columns = [Column("won", "label"), Column("Won", "number")]
+    columns = [Column("won", "number"), Column("Won", "number")]
     assert "'WON' would stand for both 'won' and 'Won'" in refusal("WON\n1\n", columns)
 
 

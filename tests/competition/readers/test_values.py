@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from competition.readers.cells import BadCell
-from competition.readers.columns import Column, type_column
+from competition.readers.columns import Column, as_labels, type_column
 
 
 def typed(kind, *cells, delimiter=","):
@@ -101,7 +101,6 @@ def test_spellings_of_numbers(cells, delimiter, numbers):
         ("number", ["1,2,3"], "not a number"),
         ("number", ["10-20"], "not a number"),
         ("number", ["--5"], "not a number"),
-        ("label", ["1", "0.5"], "not a label"),
         ("id", ["1e5", "9,99917E+15"], "spreadsheet"),
     ],
 )
@@ -111,10 +110,9 @@ def test_the_last_cell_is_refused(kind, cells, cause):
     assert error.value.row == len(cells) - 1
 
 
-def test_labels():
-    assert (
-        typed("label", "1", "1.0", "TRUE", " Yes", "0", "0,0", "false", "no") == [1] * 4 + [0] * 4
-    )
+def test_spellings_of_yes_and_no():
+    cells = pl.Series(["1", "1.0", "TRUE", "Yes", "0", "0,0", "false", "no", "0.5"])
+    assert as_labels(cells).to_list() == [1] * 4 + [0] * 4 + [None]
 
 
 def test_categories_stay_as_typed_but_for_a_float_ending():

@@ -41,6 +41,7 @@ KINDS = {
     "Chinese": ("x", sentences(list("天地人你我他好坏大小多少"), 9, ""), "text"),
     "Thai": ("x", sentences(["ดี", "มาก", "ไม่", "ชอบ", "อาหาร"], 7, ""), "text"),
     "Chinese labels": ("x", drawn(["北京市", "上海市", "乌鲁木齐市"]), "category"),
+    "numbered labels": ("x", [f"location {n}" for n in drawn(range(500))], "category"),
     "long labels": ("x", drawn(sentences(WORDS, 6)[:8]), "category"),
     "names": ("x", sentences(WORDS, 2, ", Mr. "), "text"),
     "sequences": ("x", sentences(list("ACGT"), 30, ""), "text"),

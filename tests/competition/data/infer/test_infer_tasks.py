@@ -87,7 +87,7 @@ def test_one_hot_targets_are_classes(table, write, infer):
 
 
 @pytest.mark.parametrize(
-    "sample", [dict.fromkeys(["blue", "green", "red"], 0), {"Guess": pl.lit("red")}]
+    "sample", [dict.fromkeys(["blue", "green", "red", "unseen"], 0), {"Guess": pl.lit("red")}]
 )
 def test_of_several_training_columns_the_sample_shows_the_target(table, write, infer, sample):
     table = table.with_columns(won=THREE, detail=pl.col("id") % 7)
