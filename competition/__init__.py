@@ -6,6 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from competition.core.notes import show_notes
+
 for _name in ("features", "models"):
     _found = find_spec(_name)
     if _found and _found.origin and Path(_found.origin).parents[1] != Path(__file__).parents[1]:
@@ -25,11 +27,16 @@ _PUBLIC = {
     "InputError": "models.errors",
     "load": "competition.data.load",
     "from_frames": "competition.data.load",
+    "example": "competition.data.examples",
     "cv": "competition.api.runs",
     "predict": "competition.api.runs",
     "submission": "competition.api.runs",
     "folds": "competition.api.runs",
     "add": "competition.api.runs",
+    "blend": "competition.api.ensembles",
+    "auto": "competition.api.ensembles",
+    "leaderboard": "competition.api.results",
+    "compare": "competition.api.results",
     "report": "competition.api.results",
     "check": "competition.api.files",
     "score": "competition.api.hosts",
@@ -41,6 +48,7 @@ __all__ = list(_PUBLIC)
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'competition' has no attribute {name!r}")
+    show_notes(command=False)
     return resolve_name(f"{_PUBLIC[name]}:{name}")
 
 

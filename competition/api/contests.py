@@ -153,4 +153,6 @@ def label(
     from competition.contests.bikes.scraper.labelling import label
 
     inputs = inputs_of(data)
-    return label(inputs.contest, folder, out, days, max_age, min_price, inputs.encoding, force)
+    return label(
+        inputs.contest, folder, out, days, max_age, min_price, inputs.contest.encoding, force
+    )

@@ -3,37 +3,69 @@
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from competition.api.inputs import Data, RunsFolder, inputs_of, open_store
-from competition.core.atomic import as_file, write_file
+from competition.core.atomic import as_file
+from competition.core.outputs import check_output, write_output
+from competition.core.user_code import names_a_file
 from competition.data import checking
-from competition.data.config import FILE_NAME
+from competition.data.config import FILE_NAME, data_name, parse_contest
 from competition.runs.provenance import trace
 from models.errors import InputError
 from models.registry import MODELS
+
+if TYPE_CHECKING:
+    from competition.data.infer.contest import InferredConfig
 
 
 @dataclass(frozen=True)
 class ContestFile:
     file: Path
-    text: str
-    keys: dict[str, Any]
-    notes: list[str]
+    config: "InferredConfig"
 
 
-def init(folder: Path, *, target: str | None, id: str | None, encoding: str) -> ContestFile:
-    """Write a contest.toml from what a contest's files show."""
+def init(
+    data: Path,
+    *,
+    metric: str | None,
+    target: list[str] | None,
+    id: str | None,
+    encoding: str | None,
+    out: Path | None,
+    force: bool,
+) -> ContestFile:
+    """Write a contest.toml for a folder or zip: there or, if that is read-only, in this folder."""
     from competition.data.infer.contest import infer_contest
 
-    path = folder / FILE_NAME
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the one with train.csv, or with the zip.")
-    if os.path.lexists(path):
-        raise InputError(f"{path} already exists. Edit it, or remove it to get a new draft.")
-    inferred = infer_contest(folder, target=target, id=id, encoding=encoding)
-    write_file(path, inferred.text)
-    return ContestFile(path, inferred.text, inferred.keys, inferred.notes)
+    if not data.exists():
+        raise InputError(f"{data} does not exist. Give the contest's folder or zip.")
+    home = data if data.is_dir() else data.parent
+    file = out or (home if os.access(home, os.W_OK) else Path()) / FILE_NAME
+    file = file / FILE_NAME if file.is_dir() else file
+    if file.suffix.lower() != ".toml":
+        raise InputError(f"A contest's description is TOML, so name it {file.stem}.toml.")
+    if not (out or force) and os.path.lexists(file):
+        raise InputError(f"{file} already exists. Edit it, or replace it with --force.")
+    check_output(file, "contest file", force=force)
+    own = metric if metric and names_a_file(metric) else None
+    config = infer_contest(
+        data, target=target, id=id, metric=None if own else metric, encoding=encoding or "utf-8"
+    )
+    if data.resolve() != file.parent.resolve():
+        config.keys.update(name=data_name(data), data=_seen_from(file, data))
+    if own:
+        code, colon, function = own.rpartition(":")
+        config.keys["metric"] = _seen_from(file, Path(code)) + colon + function
+    parse_contest(config.text, file)  # a file that no command could read is not written
+    write_output(file, config.text, "contest file", force=force)
+    return ContestFile(file, config)
+
+
+def _seen_from(file: Path, path: Path) -> str:
+    """Relative if the two can move together, and otherwise absolute."""
+    folder, path = file.parent.resolve(), path.resolve()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 @dataclass(frozen=True)
@@ -45,7 +77,8 @@ class ValidFile:
 
 def check(data: Data, file: Any, *, runs: RunsFolder = "") -> ValidFile:
     """Raise InputError unless the host would accept this file, or frame."""
-    dataset, store = inputs_of(data).dataset, open_store(runs)
+    store = open_store(runs)
+    dataset = inputs_of(data).as_last_run(store).dataset
     with as_file(file) as path:
         checked = checking.check(dataset, path)
         run = trace(store, path).get("run") if store else None

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from competition.api.inputs import Data, RunsFolder, as_path, inputs_of, stored_runs
+from competition.api.inputs import Data, Inputs, RunsFolder, as_path, inputs_of, stored_runs
 from competition.core.atomic import as_file
 from competition.data.answers import open_answers
+from competition.data.load import find_contest
 from competition.hosts.kaggle.client import find_client
 from competition.hosts.kaggle.download import Downloaded, download_files
 from competition.hosts.kaggle.upload import Uploaded, upload_file
@@ -41,10 +42,10 @@ def split(
     """Write the labelled rows as a practice contest."""
     inputs = inputs_of(data)
     contest = inputs.contest
-    if contest.path:  # the test and sample files are yet to be made
-        contest = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
-    dataset = replace(inputs, source=contest).dataset
-    return split_contest(dataset, out, split, test_share, public_share, seed, inputs.encoding)
+    # The test and sample files that a contest.toml names are yet to be made.
+    unsplit = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
+    dataset = Inputs(unsplit, inputs.data).dataset
+    return split_contest(contest, dataset, out, split, test_share, public_share, seed)
 
 
 def score(
@@ -54,6 +55,7 @@ def score(
     *,
     private: bool = False,
     name: str | None = None,
+    metric: object = None,
     encoding: str | None = None,
 ) -> dict[str, Any]:
     """The contest's metric as `score`, and the task's other metrics. Takes paths or frames.
@@ -61,8 +63,9 @@ def score(
     With a `name`, the file is entered on the practice leaderboard beside the answers.
     """
     inputs = inputs_of(contest)
+    found = find_contest(inputs.contest, metric, encoding)
     with as_file(file) as path, as_file(answers) as answers_path:
-        known = open_answers(inputs.contest, answers_path, encoding or inputs.encoding, inputs.data)
+        known = open_answers(found, answers_path, data=inputs.data)
         part, predictions = known.part(private), known.predictions(path)
         result = known.score(predictions, part)
         if private:
@@ -83,7 +86,7 @@ class Standings:
 
 def standings(data: Data, answers: Path, *, private: bool) -> Standings:
     inputs = inputs_of(data)
-    known = open_answers(inputs.contest, answers, inputs.encoding)
+    known = open_answers(inputs.contest, answers)
     part, leaderboard = known.part(private), PracticeLeaderboard(known)
     teams = leaderboard.standings()
     public = {team.name: {"public": team.score, "public_rank": team.rank} for team in teams}

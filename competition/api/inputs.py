@@ -1,8 +1,9 @@
 """What a command or function is given: a contest with its data, a folder of runs, and numbers."""
 
+import hashlib
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -29,13 +30,16 @@ class Inputs:
 
     source: "str | Path | Contest | Dataset"
     data: Path | None = None
+    metric: object = None
     encoding: str | None = None
+    features: object = ""  # None for the contest's own, which only fitting needs
 
     @cached_property
     def contest(self) -> "Contest":
         from competition.data.load import find_contest
 
-        return self.source.contest if _is_dataset(self.source) else find_contest(self.source)
+        source = self.source.contest if _is_dataset(self.source) else self.source
+        return find_contest(source, self.metric, self.encoding)
 
     @cached_property
     def dataset(self) -> "Dataset":
@@ -43,9 +47,11 @@ class Inputs:
 
         if _is_dataset(self.source):
             return self.source
-        dataset = load(self.source, self.data, encoding=self.encoding)
+        dataset = load(self.contest, self.data, features=self.features)
         if dataset.demo:
-            log.info("DEMO: this %s data is generated. Give real files with --data.", self.name)
+            log.info(
+                "DEMO: this %s data is generated. Give real files with --data.", self.contest.name
+            )
         return dataset
 
     @property
@@ -53,9 +59,12 @@ class Inputs:
         """The data, if the user chose it. Otherwise stored runs say which data is meant."""
         return self.dataset if self.data or _is_dataset(self.source) else None
 
-    @property
-    def name(self) -> str:
-        return self.contest.name
+    def as_last_run(self, store: "Store | None") -> "Inputs":
+        """A folder or zip has no contest.toml to keep its metric in, so its latest run tells."""
+        from competition.results.groups import remembered_metric
+
+        metric = remembered_metric(store, self.source) if store and not self.metric else None
+        return replace(self, metric=metric) if metric else self
 
 
 Data: TypeAlias = "Inputs | Dataset | Contest | str | Path"
@@ -71,7 +80,7 @@ def inputs_of(data: Data) -> Inputs:
             "Give the result of load or from_frames, or a contest's name or path, "
             f"not a {type(data).__name__}."
         )
-    return Inputs(data)
+    return Inputs(data, features=None)
 
 
 def _is_dataset(value: object) -> "TypeIs[Dataset]":
@@ -89,7 +98,18 @@ def stored_runs(runs: RunsFolder) -> "Store":
 
     if runs is None:
         raise InputError("This works on stored runs, so it needs their folder, not None.")
-    return Store(as_path(runs or os.environ.get("PODIUM_RUNS") or OUTPUTS / "runs"))
+    return Store(as_path(runs or os.environ.get("PODIUM_RUNS") or _default_runs()))
+
+
+def _default_runs() -> Path:
+    """A read-only working folder, such as /kaggle/input, has its runs in the cache folder."""
+    from competition.core.cache import cache_folder
+
+    if OUTPUTS.exists() or os.access(".", os.W_OK):
+        return OUTPUTS / "runs"
+    folder = cache_folder() / "runs" / hashlib.sha256(bytes(Path.cwd())).hexdigest()[:16]
+    log.info("This folder is read-only, so its runs are stored in %s.", folder)
+    return folder
 
 
 def as_path(path: object) -> Path:
@@ -102,6 +122,8 @@ def as_path(path: object) -> Path:
 def output_path(out: str | Path | None, data: "Dataset", ending: str) -> Path:
     """The user's choice, or a name under submissions/ that tells demo data apart."""
     name = f"{'demo-' if data.demo else ''}{data.contest.name}-{ending}"
+    if not (out or OUTPUTS.exists() or os.access(".", os.W_OK)):
+        raise InputError("This folder is read-only. Give --out a place to write the result.")
     return as_path(out) if out else OUTPUTS / name
 
 

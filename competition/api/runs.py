@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from competition.api.inputs import (
-    OUTPUTS,
     Data,
     RunsFolder,
     as_path,
@@ -18,14 +17,16 @@ from competition.api.inputs import (
     stored_runs,
 )
 from competition.core.atomic import as_file
+from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
 from competition.core.parallel import Workers
 from competition.runs.cross_validation import evaluate, predict_test
-from competition.runs.export import Submission, check_target, write_submission
+from competition.runs.export import Submission, check_submittable, check_target, write_submission
 from competition.runs.external import add_run, folds_table
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import grid_of_specs, make_spec
 from competition.runs.run import Run
+from competition.runs.store import Store
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def cv(
     specs = [make_spec(dataset.contest, model, settings)]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     [run] = evaluate(dataset, specs, parts, open_store(runs), seed, repeats, workers)
-    return run
+    return run.with_ids(dataset)
 
 
 def cv_grid(
@@ -83,9 +84,10 @@ def predict(
     check_counts(seed=seed)
     dataset = inputs_of(data).dataset
     run = predict_test(dataset, make_spec(dataset.contest, model, settings), seed=seed)
-    assert run.test is not None
-    frame, id = run.test.to_frame(), dataset.contest.roles.id
-    return (frame.insert_column(0, dataset.test_rows()[id]) if id else frame).to_pandas()
+    predictions = run.with_ids(dataset).test
+    assert predictions is not None
+    frame = predictions.to_pandas()
+    return frame if dataset.contest.roles.id or dataset.test_ids is not None else frame.iloc[:, 1:]
 
 
 def submission(
@@ -108,15 +110,25 @@ def submission(
     check_counts(seed=seed, repeats=repeats)
     if run and (model is not None or settings or seed or repeats > 1):
         raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
-    dataset, store = inputs_of(data).dataset, open_store(runs)
-    file = as_path(out) if out else None
-    check_target(file or OUTPUTS / "new.csv", dataset.files, force or not file, store)
+    inputs, store = inputs_of(data), open_store(runs)
+    dataset = (replace(inputs, features="").as_last_run(store) if run else inputs).dataset
+    file = submission_path(out, dataset, force, store)
     if run:
         model = stored_runs(runs).find(dataset.contest.name, run, dataset.fingerprint)
     if not isinstance(model, Run):
         spec = make_spec(dataset.contest, model, settings)
         model = predict_test(dataset, spec, store, seed, repeats, progress)
-    return write_submission(dataset, model, file, store, force)
+    made = write_submission(dataset, model, file, store, force)
+    return replace(made, run=model.with_ids(dataset))
+
+
+def submission_path(
+    out: str | Path | None, data: Dataset, force: bool, store: Store | None
+) -> Path | None:
+    """The checked `out`. Without one the run gives the name, so only the folder is checked."""
+    check_submittable(data)
+    check_target(output_path(out, data, "new.csv"), data.files, force or not out, store)
+    return as_path(out) if out else None
 
 
 @dataclass(frozen=True)
@@ -158,11 +170,11 @@ def add(
 ) -> Run:
     """Store predictions that were made elsewhere, on these folds. Takes paths or frames."""
     check_counts(folds=folds, seed=seed)
-    inputs = inputs_of(data)
-    dataset, store = inputs.dataset, stored_runs(runs)
+    store = stored_runs(runs)
+    dataset = inputs_of(data).as_last_run(store).dataset
     parts = make_folds(dataset, folds, split, seed)
     with ExitStack() as stack:
         oof_file = stack.enter_context(as_file(oof))
         test_file = None if test is None else stack.enter_context(as_file(test))
         label = (name or "").strip() or oof_file.stem
-        return add_run(dataset, parts, label, oof_file, test_file, store)
+        return add_run(dataset, parts, label, oof_file, test_file, store).with_ids(dataset)

@@ -1,7 +1,6 @@
 """The entry point, and the one place that maps errors to exit codes."""
 
 import io
-import logging
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -9,11 +8,12 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from competition.cli.output import note, reserve_stdout, results_only
+from competition.cli.output import reserve_stdout, results_only
+from competition.core.notes import note, show_notes
 from models.errors import InputError
 
 COMMANDS = {
-    "From a contest's files to a submission": "init cv submission check models",
+    "From a contest's files to a submission": "auto init cv submission check models",
     "Compare and combine runs": "leaderboard compare blend report folds add",
     "Kaggle": "download upload",
     "Practice and class contests": "split score standings",
@@ -32,19 +32,6 @@ class GroupedByJob(TyperGroup):
                         for name in names.split()
                     ]
                 )
-
-
-class Notes(logging.Handler):
-    """What the library logs becomes a note on standard error, once."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.seen: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.seen:
-            self.seen.add(message)
-            note(message)
 
 
 def _show_version(asked: bool) -> None:
@@ -84,9 +71,7 @@ def main(arguments: list[str] | None = None) -> None:
         reserve_stdout()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    log = logging.getLogger("podium")
-    log.handlers = [Notes()]
-    log.setLevel(logging.INFO)
+    show_notes(command=True)
     try:
         build()(arguments, prog_name="podium")
     except InputError as error:

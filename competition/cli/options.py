@@ -14,20 +14,41 @@ def _in_home(path: Path | None) -> Path | None:
 
 
 ContestName = Annotated[
-    str, Argument(metavar="CONTEST", help="xbox, bikes, or the path of a contest.toml.")
+    str,
+    Argument(metavar="CONTEST", help="A contest's folder or zip, a contest.toml, xbox or bikes."),
 ]
 Data = Annotated[
     Path | None,
     Option(
         "--data",
-        help="The contest's folder or zip. Default: data/CONTEST, or else a generated demo.",
+        help="The folder or zip with the data. For xbox and bikes the default is data/CONTEST, "
+        "or else a generated demo.",
     ),
 ]
 RunsData = Annotated[
     Path | None,
     Option("--data", help="The folder or zip whose runs are meant. Default: the latest run's."),
 ]
-Encoding = Annotated[str, Option("--encoding", help="How the tables' text is encoded.")]
+Metric = Annotated[
+    str | None,
+    Option(
+        "--metric",
+        metavar="NAME",
+        help="auc, logloss, accuracy, f1, macro-f1, kappa, map@K, rmse, rmsle, mae, r2, or your "
+        "own as FILE.py:function. Default: the contest's.",
+    ),
+]
+Features = Annotated[
+    str | None,
+    Option(
+        "--features",
+        metavar="FILE.py:function",
+        help="Your own function from data frame to data frame. none turns contest.toml's off.",
+    ),
+]
+Encoding = Annotated[
+    str | None, Option("--encoding", help="The tables' encoding. Default: the contest's, or UTF-8.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
 Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]

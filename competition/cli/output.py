@@ -1,9 +1,8 @@
-"""Results to standard output and notes to standard error. Text from files stays text."""
+"""Results, and nothing else, go to standard output."""
 
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
@@ -11,10 +10,9 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TextIO
 
-from competition.core.display import format_score
+from competition.core.figures import figure
+from competition.core.notes import plain
 
-# Controls that move the cursor, start an escape sequence or reverse the line.
-CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _RESULTS: ContextVar[TextIO] = ContextVar("results")
 
 
@@ -38,16 +36,8 @@ def results_only(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def plain(text: object) -> str:
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
-
-
 def say(text: object = "") -> None:
     print(plain(text), file=_RESULTS.get(sys.stdout))
-
-
-def note(text: object) -> None:
-    print(plain(text), file=sys.stderr)
 
 
 def say_json(value: object) -> None:
@@ -69,7 +59,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], like: flo
 
 def _cell(value: object, like: float) -> str:
     if isinstance(value, float):
-        return format_score(value, like)
+        return figure(value, like)
     return "" if value is None else " ".join(plain(value).split())
 
 

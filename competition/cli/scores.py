@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from competition.cli.output import say, say_table
-from competition.core.display import format_score
+from competition.cli.output import say, say_json, say_table
+from competition.core.figures import figure
+from competition.core.notes import note
 
 if TYPE_CHECKING:
+    from competition.api.ensembles import Blended
     from competition.runs.run import RunInfo
 
 
 def run_json(info: "RunInfo") -> dict[str, Any]:
     keys = ("contest", "model", "parameters", "metric", "split", "seed", "repeats", "seconds")
-    facts = {key: getattr(info, key) for key in keys}
-    return {**info.scores, "run": info.id, **facts, "demo": info.demo}
+    described = {key: getattr(info, key) for key in keys}
+    return {**info.scores, "run": info.id, **described, "demo": info.demo}
 
 
 def say_run(info: "RunInfo", by_fold: bool = True) -> None:
     scores, score = info.scores, info.scores["score"]
     say(
-        f"{info.label}: {info.metric} {format_score(score)} ± {format_score(scores['se'], score)} "
+        f"{info.label}: {info.metric} {figure(score)} ± {figure(scores['se'], score)} "
         f"({_validation(info)}, run {info.id})"
     )
     if by_fold:
@@ -30,11 +32,8 @@ def say_run(info: "RunInfo", by_fold: bool = True) -> None:
     say_metrics(scores["metrics"])
 
 
-def say_ranked(infos: "Sequence[RunInfo]") -> None:
+def say_ranked(infos: "Sequence[RunInfo]", sign: int) -> None:
     """Runs on the same folds in one table, best first."""
-    from competition.core.metrics import find_metric
-
-    sign = find_metric(infos[0].metric).sign
     ranked = sorted(infos, key=lambda info: -sign * info.scores["score"])
     best = ranked[0]
     say(f"{best.contest}: {_validation(best)}")
@@ -46,9 +45,45 @@ def say_ranked(infos: "Sequence[RunInfo]") -> None:
     say_table(header, rows, like=best.scores["score"])
 
 
+def say_blend(made: "Blended", json: bool, unused: bool = True) -> None:
+    """A blend, or the one run that `auto` had time for. `unused` lists members of no weight too."""
+    info, file = made.run.info, made.submission
+    for line in [*(file.remarks if file else []), *info.scores.get("doubts", [])]:
+        note(line)
+    if json:
+        written = {"method": info.parameters.get("method"), "file": file and file.file}
+        say_json({"score": None} | run_json(info) | written)
+        return
+    if info.kind == "blend":
+        say_members(info.scores["members"], info.scores["likeness"], unused)
+        say("\n".join([*info.scores["verdict"], ""]))
+    if info.folds:
+        say_run(info, by_fold=False)
+    if file:
+        say(f"Wrote {file.file}: {file.rows:,} rows, checked.")
+
+
+def say_members(members: list[dict[str, Any]], found: dict[str, Any], unused: bool = True) -> None:
+    from competition.ensemble.similarity import Similarity
+
+    similarity, lines = Similarity(**found), []
+    for at, member in sorted(enumerate(members), key=lambda pair: -pair[1]["weight"]):
+        if unused or member["weight"]:
+            twin, score = similarity.nearest(at), member.get("score")
+            cells = member | ({} if score is None else {"score": figure(score)})
+            lines.append([*cells.values(), members[twin]["name"], similarity.matrix[at][twin]])
+    say_table([*members[0], "most similar to", "similarity"], lines)
+    say(f"Similarity is {similarity.measure}.")
+
+
 def say_metrics(metrics: dict[str, float]) -> None:
     if metrics:
-        say(", ".join(f"{name} {format_score(value)}" for name, value in metrics.items()))
+        say(", ".join(f"{name} {figure(value)}" for name, value in metrics.items()))
+
+
+def host_figure(score: float) -> str:
+    """Five decimals, as Kaggle shows a score, unless it is too small for that."""
+    return f"{score:.5f}" if not 0 < abs(score) < 0.001 else figure(score)
 
 
 def seconds(info: "RunInfo") -> str:

@@ -5,8 +5,9 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say_json
+from competition.cli.output import say_json
 from competition.cli.scores import run_json, say_run
+from competition.core.notes import note
 
 
 def command(
@@ -27,7 +28,8 @@ def command(
     split: options.Split = None,
     seed: options.Seed = 0,
     runs: options.Runs = "",
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Store predictions made elsewhere as a run.
@@ -36,7 +38,7 @@ def command(
     """
     from competition.api.runs import add
 
-    inputs = Inputs(contest, data, encoding)
+    inputs = Inputs(contest, data, metric, encoding)
     run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed, runs=runs)
     if json:
         say_json(run_json(run.info))

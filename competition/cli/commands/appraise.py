@@ -26,13 +26,14 @@ def command(
         Option("--fact", metavar="COLUMN=VALUE", help="Any column's value. May be repeated."),
     ] = None,
     seed: options.Seed = 0,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Predict whether a draft ad will sell, and say why."""
     from competition.api.contests import appraise
 
-    inputs = Inputs(contest, data, encoding)
+    inputs = Inputs(contest, data, metric, encoding)
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
     found = appraise(inputs, given, facts or [], seed=seed)

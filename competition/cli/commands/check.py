@@ -13,13 +13,14 @@ def command(
     file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
     data: options.Data = None,
     runs: options.Runs = "",
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Check a submission against the contest's format and test rows."""
     from competition.api.files import check
 
-    checked = check(Inputs(contest, data, encoding), file, runs=runs)
+    checked = check(Inputs(contest, data, metric, encoding), file, runs=runs)
     run = checked.run
     if json:
         say_json({"valid": True, "rows": checked.rows, "remarks": checked.remarks, "run": run})

@@ -20,7 +20,9 @@ def command(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     runs: options.Runs = "",
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    features: options.Features = None,
+    encoding: options.Encoding = None,
     by_fold: Annotated[
         bool, Option("--by-fold", help="With several runs, also show each one's folds and slices.")
     ] = False,
@@ -32,8 +34,9 @@ def command(
     """
     from competition.api.runs import cv_grid
 
+    inputs = Inputs(contest, data, metric, encoding, features)
     made = cv_grid(
-        Inputs(contest, data, encoding),
+        inputs,
         models or [],
         options.parse_settings(settings),
         folds=folds,
@@ -53,4 +56,4 @@ def command(
         for info in infos if by_fold else []:
             say_run(info)
             say()
-        say_ranked(infos)
+        say_ranked(infos, inputs.contest.find_metric().sign)

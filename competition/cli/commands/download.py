@@ -5,7 +5,8 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say, say_json
+from competition.cli.output import say, say_json
+from competition.core.notes import note
 
 
 def command(

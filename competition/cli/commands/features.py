@@ -16,13 +16,14 @@ def command(
         Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
     ] = None,
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Build the published report's features, and print their sizes."""
     from competition.api.contests import feature_matrices
 
-    built = feature_matrices(Inputs(contest, data, encoding), out=out, force=force)
+    built = feature_matrices(Inputs(contest, data, metric, encoding), out=out, force=force)
     sizes = [
         {
             "name": one.name,

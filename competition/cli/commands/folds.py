@@ -11,13 +11,14 @@ def command(
     seed: options.Seed = 0,
     out: options.Out = None,
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Write the cross-validation folds, for a model made elsewhere."""
     from competition.api.runs import write_folds
 
-    inputs = Inputs(contest, data, encoding)
+    inputs = Inputs(contest, data, metric, encoding)
     made = write_folds(inputs, folds, split=split, seed=seed, out=out, force=force)
     if json:
         say_json({"file": made.file, "rows": made.rows, "folds": folds, "split": made.split})

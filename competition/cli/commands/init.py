@@ -4,30 +4,37 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.cli.options import Encoding, Json
-from competition.cli.output import note, say, say_json
+from competition.cli import options
+from competition.cli.output import say, say_json
+from competition.core.notes import note
 
 
 def command(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder with train.csv.")],
+    data: Annotated[Path, Argument(metavar="DIR", help="The contest's folder or zip.")],
+    metric: options.Metric = None,
     target: Annotated[
-        str | None, Option("--target", help="The target column, if the files do not show it.")
+        list[str] | None,
+        Option("--target", help="The target column, if the files do not show it. May be repeated."),
     ] = None,
-    key: Annotated[
+    id: Annotated[
         str | None, Option("--id", help="The id column, if the files do not show it.")
     ] = None,
-    encoding: Encoding = "utf-8",
-    json: Json = False,
+    out: options.Out = None,
+    force: options.Force = False,
+    encoding: options.Encoding = None,
+    json: options.Json = False,
 ) -> None:
-    """Describe a contest's files in a contest.toml that you can edit."""
+    """Describe a contest's files in a contest.toml that you can edit.
+
+    It is written into DIR, or beside the zip. If that place is read-only, it is written here.
+    """
     from competition.api.files import init
 
-    made = init(folder, target=target, id=key, encoding=encoding)
+    made = init(data, metric=metric, target=target, id=id, encoding=encoding, out=out, force=force)
+    config = made.config
     if json:
-        say_json({"file": made.file, "contest": made.keys, "notes": made.notes})
+        say_json({"file": made.file, "contest": config.keys, "notes": config.notes})
         return
-    say(made.text)
-    for line in made.notes:
+    for line in [config.text, *config.notes, config.summary, f"Wrote {made.file}"]:
         say(line)
-    say(f"Wrote {made.file}")
     note(f"Next: podium cv {shlex.quote(str(made.file))}")

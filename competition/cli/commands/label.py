@@ -6,7 +6,8 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say, say_json, say_table
+from competition.cli.output import say, say_json, say_table
+from competition.core.notes import note
 from models.errors import InputError
 
 
@@ -25,7 +26,7 @@ def command(
         float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
     ] = None,
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Turn polled ads into a training file. The label says if an ad was taken down in time."""

@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING, Any
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
-from competition.cli.scores import run_json
+from competition.cli.scores import run_json, seconds
+from competition.core.figures import figure
 
 if TYPE_CHECKING:
     from competition.results.leaderboard import Leaderboard
@@ -13,28 +14,32 @@ def command(
     contest: options.ContestName,
     data: options.RunsData = None,
     runs: options.Runs = "",
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Rank the stored runs, and say which gaps are significant."""
     from competition.api.results import leaderboards
 
-    inputs = Inputs(contest, data, encoding)
-    ranked = leaderboards(inputs, runs)
+    ranked = leaderboards(Inputs(contest, data, metric, encoding), runs)
     if json:
         say_json([one for group, board in enumerate(ranked, 1) for one in _objects(board, group)])
         return
     for at, board in enumerate(ranked):
+        info = board.standings[0].run.info
         say(
-            f"\nApart, not comparable: {board.setting}" if at else f"{inputs.name}: {board.setting}"
+            f"\nNot comparable with the above: {board.setting}"
+            if at
+            else f"{info.contest}: {board.setting}"
         )
-        if (info := board.standings[0].run.info).data_path and not info.demo:
+        if info.data_path and not info.demo:
             say(f"Data: {info.data_path}")
         _say_board(board)
 
 
 def _say_board(board: "Leaderboard") -> None:
     public = any(one.public is not None for one in board.standings)
+    like = board.standings[0].score.value
     header = ["", "model", "run", "score", "95% interval", "seconds", "gap to best"]
     lines = [
         [
@@ -42,14 +47,14 @@ def _say_board(board: "Leaderboard") -> None:
             one.name,
             one.run.info.id,
             one.score.value,
-            f"{one.score.low:.4f} to {one.score.high:.4f}",
-            "" if one.run.info.seconds is None else f"{one.run.info.seconds:7.1f}",
-            f"{one.gap.value:+.4f}, {one.verdict}" if one.gap else one.verdict,
+            f"{figure(one.score.low, like)} to {figure(one.score.high, like)}",
+            seconds(one.run.info),
+            f"{figure(one.gap.value, like, '+')}, {one.verdict}" if one.gap else one.verdict,
             one.public,
         ]
         for place, one in enumerate(board.standings, 1)
     ]
-    say_table(header + ["public"] * public, lines)
+    say_table(header + ["public"] * public, lines, like)
     for line in board.notes:
         say(line)
 

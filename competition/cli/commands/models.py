@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from competition.cli.options import Json
+from competition.api.inputs import Inputs
+from competition.cli.options import Json, Metric
 from competition.cli.output import say, say_json
 
 
@@ -10,17 +11,19 @@ def command(
     contest: Annotated[
         str | None, Argument(metavar="[CONTEST]", help="List only this contest's models.")
     ] = None,
+    metric: Metric = None,
     json: Json = False,
 ) -> None:
     """List the models, with their parameters."""
     from competition.api.files import list_models
 
-    listed = list_models(contest)
+    listed = list_models(Inputs(contest, metric=metric) if contest else None)
     if json:
         say_json(listed)
         return
-    for item in listed:
-        say(f"{item['name']} ({item['task']}): {item['summary']}")
+    for item in {item["name"]: item for item in listed}.values():
+        tasks = ", ".join(other["task"] for other in listed if other["name"] == item["name"])
+        say(f"{item['name']} ({tasks}): {item['summary']}")
         for key, parameter in item["parameters"].items():
             setting = f"{key}={str(parameter['default']).lower()}"
             choices = f" ({', '.join(parameter['choices'])})" if parameter["choices"] else ""

@@ -18,13 +18,13 @@ def command(
     category: Annotated[
         str | None, Option("--category", help="Default: where the most similar query is asked.")
     ] = None,
-    encoding: options.Encoding = "utf-8",
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Offer products for a search, each with its reason."""
     from competition.api.contests import recommend
 
-    inputs = Inputs(contest, data, encoding)
+    inputs = Inputs(contest, data, encoding=encoding)
     found = recommend(inputs, query, at, category)
     if json:
         say_json([asdict(product) for product in found])

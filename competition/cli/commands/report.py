@@ -9,13 +9,14 @@ def command(
     out: options.Out = None,
     runs: options.Runs = "",
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Write the leaderboard and an error analysis as one HTML page."""
     from competition.api.results import report
 
-    made = report(Inputs(contest, data, encoding), out, runs=runs, force=force)
+    made = report(Inputs(contest, data, metric, encoding), out, runs=runs, force=force)
     if json:
         say_json(vars(made))
     else:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
-from competition.cli.scores import say_metrics
+from competition.cli.scores import host_figure, say_metrics
 
 
 def command(
@@ -25,7 +25,8 @@ def command(
     data: Annotated[
         Path | None, Option("--data", help="The contest's folder, for its sample's columns.")
     ] = None,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Score a submission against known answers.
@@ -34,16 +35,18 @@ def command(
     """
     from competition.api.hosts import score
 
-    result = score(Inputs(contest, data, encoding), file, answers, private=private, name=name)
+    result = score(
+        Inputs(contest, data, metric, encoding), file, answers, private=private, name=name
+    )
     if json:
         say_json(result)
         return
     part = result["part"]
     rows = "rows" if part == "all" else f"{part} rows"
-    say(f"{result['metric']} {result['score']:.5f} on {result['rows']:,} {rows}")
+    say(f"{result['metric']} {host_figure(result['score'])} on {result['rows']:,} {rows}")
     say_metrics(result["metrics"])
     if private:
-        say(f"The public score is {result['public']:.5f}.")
+        say(f"The public score is {host_figure(result['public'])}.")
     if name is not None:
         board = "leaderboard" if part == "all" else "public leaderboard"
         say(f"Entered. {result['name']} is number {result['rank']} on the {board}.")

@@ -20,14 +20,17 @@ def command(
         float, Option("--public-share", help="The share of the test rows that is public.")
     ] = 0.5,
     seed: options.Seed = 0,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Turn labelled data into a practice contest."""
     from competition.api import hosts
 
     shares = {"test_share": test_share, "public_share": public_share}
-    made = hosts.split(Inputs(contest, data, encoding), out, split=split, seed=seed, **shares)
+    made = hosts.split(
+        Inputs(contest, data, metric, encoding), out, split=split, seed=seed, **shares
+    )
     if json:
         say_json(vars(made))
         return

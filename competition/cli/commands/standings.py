@@ -14,19 +14,21 @@ def command(
     private: Annotated[
         bool, Option("--private", help="Reveal the private scores, and rank by them.")
     ] = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Show a practice contest's leaderboard. `podium score --name` fills it."""
     from competition.api.hosts import standings
 
-    found = standings(Inputs(contest, encoding=encoding), answers, private=private)
+    found = standings(Inputs(contest, None, metric, encoding), answers, private=private)
     rows, part = found.teams, found.part
     if json:
         say_json(rows)
     elif rows:
         where = "rows" if part == "all" else f"{part} rows"
         say(f"{found.metric} on {found.rows:,} {where}")
-        say_table([key.replace("_", " ") for key in rows[0]], (list(row.values()) for row in rows))
+        header = [key.replace("_", " ") for key in rows[0]]
+        say_table(header, (list(row.values()) for row in rows), like=rows[0]["score"])
     else:
         say("There are no entries yet. `podium score … --name NAME` makes one.")

@@ -29,7 +29,8 @@ def command(
     scheduler: options.Scheduler = None,
     runs: options.Runs = "",
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Repeat the published report's experiments. Continues where it was interrupted."""
@@ -38,7 +39,7 @@ def command(
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
     findings = study(
-        Inputs(contest, data, encoding),
+        Inputs(contest, data, metric, encoding),
         models=models or [],
         folds=folds,
         sample=0 if every else sample,

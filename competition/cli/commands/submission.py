@@ -4,7 +4,8 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.output import note, say, say_json
+from competition.cli.output import say, say_json
+from competition.core.notes import note
 
 
 def command(
@@ -20,14 +21,16 @@ def command(
     repeats: options.Repeats = 1,
     runs: options.Runs = "",
     force: options.Force = False,
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    features: options.Features = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Train a model, and write a checked submission."""
     from competition.api.runs import submission
 
     made = submission(
-        Inputs(contest, data, encoding),
+        Inputs(contest, data, metric, encoding, features),
         model,
         options.parse_settings(settings),
         run=run,
@@ -42,8 +45,8 @@ def command(
         note(remark)
     info = made.run.info
     if json:
-        facts = {"model": info.model, "run": info.id, "demo": info.demo}
-        say_json({"file": str(made.file), "rows": made.rows, **facts})
+        details = {"model": info.model, "run": info.id, "demo": info.demo}
+        say_json({"file": str(made.file), "rows": made.rows, **details})
     else:
         demo = ", on generated demo data" if info.demo else ""
         rows = "1 row" if made.rows == 1 else f"{made.rows:,} rows"

@@ -6,6 +6,7 @@ from typer import Argument, Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
+from competition.cli.scores import host_figure
 
 
 def command(
@@ -25,13 +26,14 @@ def command(
         bool, Option("--score-only", help="Fetch the score of an earlier upload. Send nothing.")
     ] = False,
     runs: options.Runs = "",
-    encoding: options.Encoding = "utf-8",
+    metric: options.Metric = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Check and upload a submission, and record its public score."""
     from competition.api.hosts import upload
 
-    inputs = Inputs(contest, data, encoding)
+    inputs = Inputs(contest, data, metric, encoding)
     sent = upload(inputs, file, message=message, wait=wait, send=not score_only, runs=runs)
     if json:
         say_json({"file": file, "uploaded": not score_only, **vars(sent)})
@@ -41,6 +43,6 @@ def command(
     if sent.public is None:
         say("Kaggle has given no public score for this file. Ask again later with --score-only.")
     else:
-        say(f"Public score {sent.public:.5f}")
+        say(f"Public score {host_figure(sent.public)}")
     if sent.local is not None:
-        say(f"Local score  {sent.local:.5f} (run {sent.run})")
+        say(f"Local score  {host_figure(sent.local)} (run {sent.run})")

@@ -4,6 +4,7 @@ import numpy as np
 
 from competition.core.dataset import Dataset
 from competition.runs.folds import choose_split
+from competition.tasks import TASKS
 from models.errors import InputError
 from models.predictions import Array
 
@@ -18,21 +19,24 @@ def choose_rows(
             raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
     split = choose_split(data, split)
     random = np.random.default_rng(seed)
-    binary = contest.task == "binary"
-    classes = data.labels.to_numpy() if binary else np.zeros(len(data.labels))
+    strata, groups = TASKS[contest.task].strata(data.labels), data.fold_groups(split)
+    classes = np.zeros(len(data.labels)) if strata is None else strata
     if split == "time":
         instants = np.unique(data.train[str(contest.roles.time)], return_inverse=True)[1]
         held_out = _last(instants, test_share)
-    elif split == "group":
-        held_out = _last(random.permutation(data.groups.max() + 1)[data.groups], test_share)
+    elif groups is not None:
+        held_out = _last(random.permutation(groups.max() + 1)[groups], test_share)
     else:
         held_out = _draw(classes, test_share, random)
     # The file's own order may follow the labels.
     test = random.permutation(np.flatnonzero(held_out))
-    public = _draw(classes[test], public_share, random)
+    _, codes, counts = np.unique(classes[test], return_inverse=True, return_counts=True)
+    # Classes with one test row are drawn together, or they would all be private.
+    public = _draw(np.where(counts[codes] > 1, codes, -1), public_share, random)
+    every = len(np.unique(classes))
     parts = {"training": ~held_out, "public": test[public], "private": test[~public]}
     for name, rows in parts.items():
-        if len(np.unique(classes[rows])) < 1 + binary:
+        if len(np.unique(classes[rows])) < (every if name == "training" else min(every, 2)):
             lack = "lack one of the classes" if len(classes[rows]) else "be empty"
             raise InputError(
                 f"With the {split} split of {len(classes):,} rows, the {name} part would {lack}. "

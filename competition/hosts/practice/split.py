@@ -1,31 +1,24 @@
 """Labelled data to the files of a practice contest."""
 
 import gzip
-import logging
 import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from competition.core.atomic import staging_dir
+from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.placing import compare, place
-from competition.data.answers import USAGE
-from competition.data.assemble import contest_columns
 from competition.data.config import FILE_NAME
-from competition.data.submission import submission_format, submission_frame
+from competition.hosts.practice.config import FILES, csv_name, practice_config
 from competition.hosts.practice.parts import choose_rows
+from competition.hosts.practice.tables import make_tables
 from competition.readers.archives import TARS, Source, data_folder
-from competition.readers.canonical import plain_cells
-from competition.readers.header import name_key
-from competition.readers.table import read_header
-from competition.tasks import TASKS
 from models.errors import InputError
 
-log = logging.getLogger("podium")
 ANSWERS, HANDOUT = "answers.csv", "handout.zip"
 
 
@@ -42,49 +35,36 @@ class Practice:
 
 
 def split_contest(
+    contest: Contest,
     data: Dataset,
     out: Path,
     split: str | None = None,
     test_share: float = 0.2,
     public_share: float = 0.5,
     seed: int = 0,
-    encoding: str = "utf-8",
 ) -> Practice:
-    contest, roles = data.contest, data.contest.roles
+    """`contest` is as the user described it, and `data` is what was read by that description."""
     if data.path is None:
         raise InputError("A practice contest is made from files, not from frames.")
     split, rows, public = choose_rows(data, split, test_share, public_share, seed)
     folder, source = data_folder(data.path, contest.train)
-    encoding = "utf-8" if data.demo else encoding
-    columns = contest_columns(contest)
-    typed = data.train.with_columns(data.labels.alias(roles.target))
-    cells = plain_cells(source, columns, typed, encoding)
-    train, test = cells.filter(~np.isin(np.arange(len(cells)), rows)), cells[rows]
-    usage = pl.Series(USAGE, np.where(public, "Public", "Private"))
-    answers = test.select(filter(None, (roles.id, roles.target))).with_columns(usage)
-    sample = submission_frame(
-        task := TASKS[contest.task],
-        submission_format(data),
-        test[roles.id] if roles.id else len(test),
-        task.baseline(
-            data.labels.filter(~np.isin(np.arange(len(cells)), rows)), len(test), data.context()
-        ),
-    )
-    test = test.select(_test_columns(data, cells.columns, folder.find(contest.test), encoding))
-
+    tables = make_tables(contest, data, (source, folder.find(contest.test)), rows, public)
     with staging_dir(out) as staged:
-        for name, table in ((contest.train, train), (contest.test, test), (contest.sample, sample)):
-            _write_table(_inside(staged, name), table)
+        for key in FILES:
+            _write_table(_inside(staged, csv_name(getattr(contest, key))), getattr(tables, key))
         for name in contest.catalog.files if contest.catalog else ():
             if catalog := folder.find(name):
                 _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
                 break
-        if contest.path:
-            shutil.copyfile(contest.path, staged / FILE_NAME)
+        if contest.keys:  # a built-in contest needs no description
+            text, code = practice_config(contest)
+            (staged / FILE_NAME).write_bytes(text.encode())
+            for file in code:
+                shutil.copyfile(file, _inside(staged, file.name))
         _pack(
             staged / HANDOUT, staged, sorted(file for file in staged.rglob("*") if file.is_file())
         )
-        _write_table(staged / ANSWERS, answers)  # after the packing, which leaves them out
+        _write_table(staged / ANSWERS, tables.answers)  # after the packing, which leaves them out
         new, same, taken = compare(staged, out)
         if taken or not new:  # the files of a split that was cut short are no obstacle
             raise InputError(
@@ -92,22 +72,8 @@ def split_contest(
                 "Give --out a new folder."
             )
         place(staged, out, new)
-    counts = len(train), len(test), int(public.sum()), int((~public).sum())
+    counts = len(tables.train), len(rows), int(public.sum()), int((~public).sum())
     return Practice(split, *counts, out / ANSWERS, out / HANDOUT, data.demo)
-
-
-def _test_columns(data: Dataset, names: list[str], test: Source | None, encoding: str) -> list[str]:
-    """A column that is known only with the label, such as a date of sale, would give it away."""
-    columns = contest_columns(data.contest, target=False)
-    known = [column.name for column in columns]
-    known += read_header(test, columns, encoding=encoding) if test else []
-    keys, target = set(map(name_key, known)), data.contest.roles.target
-    if withheld := [name for name in names if name_key(name) not in keys and name != target]:
-        log.warning(
-            "Left out of the test rows, since they could give the answers away: %s.",
-            ", ".join(withheld),
-        )
-    return [name for name in names if name != target and name not in withheld]
 
 
 def _inside(staged: Path, name: str) -> Path:

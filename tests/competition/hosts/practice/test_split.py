@@ -3,9 +3,11 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from competition.data.load import load
+from competition import example, load
+from competition.data.submission import submission_format
 
 
 def rows(path):
@@ -135,7 +137,7 @@ def test_a_contest_file_goes_along_with_its_own_names(podium):
     assert podium("split", "own/contest.toml", "--out", "out").code == 0
     data = load("out/contest.toml")
     assert sorted([*data.train["size"], *data.test["size"]]) == [n + 0.5 for n in range(40)]
-    assert data.layout.header == ("Key", "Chance")
+    assert submission_format(data).header == ("Key", "Chance")
     arguments = "out/sample_submission.csv", "--answers", "out/answers.csv", "--json"
     assert podium("score", "out/contest.toml", *arguments).json["score"] == 0.5
 
@@ -151,3 +153,46 @@ def test_a_column_name_that_polars_would_misread_is_refused(podium):
     Path("in/train.csv").write_text(f"id,title,body,sold,^a.*$\n{rows}")
     result = podium("split", "bikes", "--data", "in", "--out", "out")
     assert result.code == 2 and "cannot be named '^a.*$'" in result.err
+
+
+@pytest.mark.parametrize(
+    ("task", "metric", "suffix", "perfect"),
+    [("regression", "rmsle", "parquet", 0), ("multiclass", "accuracy", "tsv", 1)],
+)
+def test_any_task_and_format_is_split_scored_and_ranked(podium, task, metric, suffix, perfect):
+    train = pl.read_csv(example("made", task, rows=200) / "train.csv")
+    train = train.rename({train.columns[-1]: "Usage"})
+    Path("in").mkdir()
+    file = f"in/train.{suffix}"
+    train.write_parquet(file) if suffix == "parquet" else train.write_csv(file, separator="\t")
+    podium("init", "in", "--target", "Usage", "--metric", metric)
+    assert podium("split", "in", "--out", "out").code == 0
+    answers = pl.read_csv("out/answers.csv")
+    assert answers.columns == ["id", "Usage", "Usage_"]
+    assert answers.join(train, on=["id", "Usage"]).height == 40
+    answers.drop("Usage_").write_csv("perfect.csv")
+    assert podium("check", "out", "perfect.csv").code == 0
+    for file in ("out/sample_submission.csv", "perfect.csv"):
+        podium("score", "out", file, "--answers", "out/answers.csv", "--name", Path(file).stem)
+    teams = podium("standings", "out", "--answers", "out/answers.csv", "--private", "--json").json
+    assert (teams[0]["name"], teams[0]["score"], teams[1]["rank"]) == ("perfect", perfect, 2)
+
+
+def test_no_cell_is_handed_out_that_a_spreadsheet_would_run(podium):
+    Path("in").mkdir()
+    Path("in/contest.toml").write_text(
+        'task = "binary"\nid = "id"\ntarget = "won"\npositive = "+"\nmetric = "accuracy"\n'
+        'numbers = ["size"]\ntext = ["=note"]\n'
+    )
+    lines = (f"@{n},-{n}e-3,=1+{n},{'+-'[n % 2]}" for n in range(1, 41))
+    Path("in/train.csv").write_text("\n".join(["id,size,=note,won", *lines]))
+    assert podium("split", "in", "--out", "out").code == 0
+    for file in Path("out").glob("*.csv"):
+        cells = [cell for row in rows(file) for pair in row.items() for cell in pair]
+        assert all(cell.endswith("e-3") for cell in cells if cell[0] in "=+-@"), file
+    assert {row["size"][0] for row in rows("out/train.csv")} == {"-"}
+    podium("submission", "out", "--model", "baseline", "--out", "s.csv")
+    assert (
+        podium("score", "out", "s.csv", "--answers", "out/answers.csv", "--json").json["score"]
+        == 0.5
+    )

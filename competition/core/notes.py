@@ -1,0 +1,39 @@
+"""What the library logs, shown as notes on standard error."""
+
+import logging
+import re
+import sys
+
+# Controls that move the cursor, start an escape sequence or reverse the line.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+log = logging.getLogger("podium")
+
+
+def plain(text: object) -> str:
+    """Text from a file stays text."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def note(text: object) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+class Notes(logging.Handler):
+    def __init__(self, once: bool) -> None:
+        super().__init__()
+        self.once = once
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            note(message)
+        if self.once:
+            self.seen.add(message)
+
+
+def show_notes(command: bool) -> None:
+    """A command gives each note once. A program that has set up logging keeps its own way."""
+    if command or not log.hasHandlers():
+        log.handlers = [Notes(once=command)]
+    if command or not log.level:
+        log.setLevel(logging.INFO)

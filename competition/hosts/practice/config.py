@@ -1,0 +1,55 @@
+"""The contest.toml that goes with a practice contest's files."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from competition.core.contest import CATALOG_KEYS, Contest
+from competition.data.infer.contest import InferredConfig
+from competition.data.metric_choice import OwnFormula
+from competition.hosts.practice.tables import as_text
+from competition.readers.archives import TABLES
+from models.roles import Roles
+
+FILES = ("train", "test", "sample")
+# These describe the teacher's own files, or the teacher's own solution.
+NOT_HANDED_OUT = ("data", "encoding", "features")
+
+
+def csv_name(name: str) -> str:
+    formats = "|".join(map(re.escape, TABLES))
+    return re.sub(rf"(?i)(?!\.csv)({formats})(?=(\.gz|\.zip)?$)", ".csv", name)
+
+
+def practice_config(contest: Contest) -> tuple[str, list[Path]]:
+    """Its text, and the Python files of a user's own metric, which must lie beside it."""
+    keys = {key: _value(contest, key) for key in contest.keys if key not in NOT_HANDED_OUT}
+    keys = {"task": contest.task, "metric": contest.metric} | keys
+    files: list[Path] = []
+    if contest.own_metric and isinstance(contest.own_metric.formula, OwnFormula):
+        code = contest.own_metric.formula.code
+        keys["metric"], files = Path(code.label).name, list(code.files)
+    return InferredConfig(keys, [], "").text, files
+
+
+def _value(contest: Contest, key: str) -> Any:
+    if key in FILES:
+        return csv_name(getattr(contest, key))
+    if contest.catalog and key.startswith("catalog"):
+        catalog = contest.catalog
+        return getattr(catalog, CATALOG_KEYS[key]) if key in CATALOG_KEYS else catalog.files[0]
+    if key == "target" and contest.roles.other_targets:
+        return _as_written(contest.roles.targets)
+    if key in (role.name for role in fields(Roles)):
+        return _as_written(getattr(contest.roles, key))
+    value = getattr(contest, key)
+    return _as_written(value) if key in ("positive", "classes") else value
+
+
+def _as_written(names: str | tuple[str, ...]) -> str | list[str]:
+    """Names of columns and labels, as the tables spell them."""
+    written = as_text(pl.Series([names] if isinstance(names, str) else names, dtype=pl.String))
+    return str(written[0]) if isinstance(names, str) else written.to_list()

@@ -1,0 +1,76 @@
+"""The four tables of a practice contest, as text."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.data.answers import USAGE
+from competition.data.assemble import contest_columns, target_columns
+from competition.data.submission import submission_format, submission_frame
+from competition.readers.archives import Source
+from competition.readers.canonical import plain_cells
+from competition.readers.formulas import guarded
+from competition.readers.header import name_key
+from competition.readers.table import read_header, read_table
+from competition.tasks import TASKS
+from models.predictions import Array
+
+log = logging.getLogger("podium")
+
+
+@dataclass(frozen=True)
+class PracticeTables:
+    train: pl.DataFrame
+    test: pl.DataFrame
+    sample: pl.DataFrame
+    answers: pl.DataFrame
+
+
+def make_tables(
+    contest: Contest, data: Dataset, files: tuple[Source, Source | None], rows: Array, public: Array
+) -> PracticeTables:
+    """`files` are the contest's own training and test files, and `rows` the new test rows."""
+    (source, old_test), encoding = files, data.contest.encoding
+    task, targets, format = TASKS[contest.task], contest.roles.targets, submission_format(data)
+    typed = data.train.hstack(read_table(source, target_columns(contest), encoding=encoding))
+    columns = [column for column in contest_columns(contest) if column.name in typed]
+    cells = plain_cells(source, columns, typed, encoding)
+    training = ~np.isin(np.arange(len(cells)), rows)
+    test, key = cells[rows], contest.roles.id or format.id
+    if key and key not in test:  # the host numbers its test rows alone
+        test = test.select(pl.int_range(1, len(test) + 1).cast(pl.String).alias(key), pl.all())
+    answers = test.select(filter(None, (key, *targets)))
+    usage = USAGE + "_" * (USAGE.casefold() in map(str.casefold, answers.columns))
+    answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
+    baseline = task.baseline(data.labels.filter(training), len(test), data.context())
+    sample = submission_frame(task, format, test[key] if key else len(test), baseline)
+
+    known = read_header(old_test, columns, encoding=encoding) if old_test else []
+    known += filter(None, (key, *(column.name for column in columns)))
+    test = test.drop(targets)
+    # A column that is known only with the label, such as a date of sale, would give it away.
+    keys = set(map(name_key, known))
+    if withheld := [name for name in test.columns if name_key(name) not in keys]:
+        log.warning(
+            "Left out of the test rows, since they could give the answers away: %s.",
+            ", ".join(withheld),
+        )
+    tables = cells.filter(training), test.drop(withheld), sample, answers
+    return PracticeTables(*map(_without_formulas, tables))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells that a spreadsheet will show, and not run. Any number stays as it is."""
+    if cells.dtype != pl.String:
+        return cells
+    number = cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    return cells.zip_with(number, guarded(cells))
+
+
+def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+    names = as_text(pl.Series(table.columns))
+    return pl.DataFrame(dict(zip(names, map(as_text, table.get_columns()), strict=True)))
