@@ -11,6 +11,7 @@ from competition.core.outputs import check_output, write_output
 from competition.core.user_code import names_a_file
 from competition.data import checking
 from competition.data.config import FILE_NAME, data_name, parse_contest
+from competition.data.load import load
 from competition.runs.provenance import trace
 from models.errors import InputError
 from models.registry import MODELS
@@ -49,15 +50,16 @@ def init(
         raise InputError(f"{file} already exists. Edit it, or replace it with --force.")
     check_output(file, "contest file", force=force)
     own = metric if metric and names_a_file(metric) else None
+    targets = target[0] if target and len(target) == 1 else target  # one may be "a,b"
     config = infer_contest(
-        data, target=target, id=id, metric=None if own else metric, encoding=encoding or "utf-8"
+        data, target=targets, id=id, metric=None if own else metric, encoding=encoding or "utf-8"
     )
     if data.resolve() != file.parent.resolve():
         config.keys.update(name=data_name(data), data=_seen_from(file, data))
     if own:
         code, colon, function = own.rpartition(":")
         config.keys["metric"] = _seen_from(file, Path(code)) + colon + function
-    parse_contest(config.text, file)  # a file that no command could read is not written
+    load(parse_contest(config.text, file))  # a file that no command could use is not written
     write_output(file, config.text, "contest file", force=force)
     return ContestFile(file, config)
 

@@ -66,11 +66,10 @@ def test_several_runs_are_one_ranked_table(podium, parcels):
 
 
 def test_a_folders_metric_is_remembered_by_the_commands_that_read_runs(podium, parcels):
-    podium("cv", parcels, "--model", "baseline", "--model", "linear", "--metric", "accuracy")
-    file = podium("blend", parcels, "--json").json["file"]
-    assert {line[-2:] for line in Path(file).read_text().splitlines()[1:]} == {",0", ",1"}
-    assert podium("check", parcels, file).code == 0
-    assert "Metric: accuracy." in podium("compare", parcels, "baseline", "linear").err
+    podium("cv", parcels, "--model", "baseline", "--model", "linear", "--metric", "logloss")
+    blended = podium("blend", parcels, "--json")
+    for result in (blended, podium("check", parcels, blended.json["file"])):
+        assert (result.code, "Metric: logloss." in result.err) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,9 @@ def test_a_read_only_folder_serves_as_the_data_and_as_the_working_folder(
     # Permissions do not bind root, as whom tests often run.
     folder, access, before = parcels.resolve(), os.access, sorted(parcels.rglob("*"))
     monkeypatch.setattr(
-        os, "access", lambda p, mode: access(p, mode) and Path(p).resolve() != folder
+        os,
+        "access",
+        lambda p, mode: access(p, mode) and (mode, Path(p).resolve()) != (os.W_OK, folder),
     )
     assert podium("init", parcels, "--json").json["file"] == "contest.toml"
     assert podium("submission", "contest.toml", "--model", "baseline").code == 0

@@ -97,7 +97,7 @@ def test_nothing_is_replaced_and_a_cut_short_split_is_finished(split):
         (["--test-share", 20], "between 0 and 1"),
         (["--public-share", "nan"], "between 0 and 1"),
         (["--split", "tme"], "Did you mean 'time'"),
-        (["--test-share", 0.01], "the public part would be empty"),
+        (["--test-share", 0.01], "the public part would lack"),
     ],
 )
 def test_bad_options_write_nothing(split, options, message):
