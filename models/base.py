@@ -50,16 +50,19 @@ class Context:
         """A number for each of these training rows. Rows that share one must share a fold."""
         return np.arange(len(rows)) if self.row_groups is None else self.row_groups[rows[ROW]]
 
-    def steps(self, steps: Iterable[T], title: str) -> Iterable[T]:
-        """The same steps, with a progress bar if one is wanted."""
-        bar: Iterable[T] = tqdm(steps, desc=title, disable=not self.progress, leave=False)
+    def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
+        """The same steps, with a progress bar if one is wanted and there is a terminal."""
+        hidden = None if self.progress else True
+        bar: Iterable[T] = tqdm(steps, title, count, disable=hidden, leave=False)
         return bar
 
     def map(self, function: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
         """`function` of each item, in order, over this context's threads."""
+        # Each thread of a pool takes a memory arena of its own, so none is started in vain.
+        if self.threads == 1 or len(items) == 1:
+            return list(map(function, self.steps(items, title)))
         with ThreadPoolExecutor(self.threads) as pool:
-            results = pool.map(function, items)
-            return list(tqdm(results, title, len(items), disable=not self.progress, leave=False))
+            return list(self.steps(pool.map(function, items), title, len(items)))
 
 
 @dataclass

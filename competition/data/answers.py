@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from competition.core.atomic import as_file
 from competition.core.contest import Contest
 from competition.core.submission_format import SubmissionFormat
 from competition.data.assemble import read_sample, target_columns
@@ -95,8 +95,8 @@ def open_answers(
     spare = [] if sample_rows is None or sample_rows.width == 1 else sample_rows.columns[:1]
     key = roles.id or next((name for name in spare if name not in roles.targets), None)
     columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
-    if USAGE not in (key, *roles.targets):
-        columns.append(Column(USAGE, "category", required=False, empty=True))
+    usage = usage_column([key or "", *roles.targets])
+    columns.append(Column(usage, "category", required=False, empty=True))
     truth = read_table(path, columns, encoding=encoding, lines=True)
 
     def place(row: int) -> str:
@@ -110,15 +110,20 @@ def open_answers(
     y = task.parse_target(truth.select(roles.targets), found, classes, place)
     format = task.submission_format(found, classes, sample_rows)
     ids = truth[key] if key and key in truth else None
-    return Answers(path, found, format, ids, y, _parts(truth, path))
+    parts = _parts(truth[usage], path) if usage in truth else {}
+    return Answers(path, found, format, ids, y, parts or {"all": np.arange(len(y))})
 
 
-def _parts(truth: pl.DataFrame, path: Path) -> dict[str, Array]:
-    usage = truth.get_column(USAGE, default=pl.Series(dtype=pl.String)).cast(pl.String)
-    usage = usage.str.to_lowercase().fill_null("")
+def usage_column(others: Iterable[str]) -> str:
+    """The name of the column that marks the parts, beside the id's and the targets'."""
+    return USAGE + "_" * (USAGE.casefold() in map(str.casefold, others))
+
+
+def _parts(usage: pl.Series, path: Path) -> dict[str, Array]:
+    usage = usage.cast(pl.String).str.to_lowercase().fill_null("")
     # The data may have a column of that name with another meaning.
     if not usage.is_in(USAGES[:2]).any():
-        return {"all": np.arange(len(truth))}
+        return {}
     if (strange := ~usage.is_in(USAGES)).any():
         row = int(strange.arg_true()[0])
         raise InputError(
@@ -140,18 +145,3 @@ def _find(contest: Contest, name: str, answers: Path, data: Path | None) -> Sour
     if contest.data:
         folders.append(Source.at(contest.data))
     return next(filter(None, (folder.find(name) for folder in folders)), None)
-
-
-def score(
-    contest: str | Path | Contest,
-    file: Any,
-    answers: Any,
-    *,
-    private: bool = False,
-    metric: object = None,
-    encoding: str | None = None,
-) -> dict[str, Any]:
-    """The contest's metric as `score`, and the task's others. Takes paths or frames."""
-    with as_file(file) as path, as_file(answers) as answers_path:
-        truth = open_answers(find_contest(contest, metric, encoding), answers_path)
-        return truth.score(truth.predictions(path), truth.part(private))

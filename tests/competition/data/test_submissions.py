@@ -242,6 +242,6 @@ def test_score_doubts_lost_zeros_and_takes_frames(podium):
 
 def test_the_api_explains_wrong_arguments(small_log):
     with pytest.raises(competition.InputError, match="load or from_frames"):
-        competition.cv("xbox")
+        competition.cv({"a": 1})
     with pytest.raises(competition.InputError, match="repeats must be"):
         competition.cv(competition.load("xbox", small_log), repeats=0)

@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
+from competition import from_frames
 from competition.core.metrics import find_metric
 from competition.runs.provenance import record
 from competition.runs.store import Store
@@ -79,10 +82,10 @@ def test_a_damaged_run_is_named_skipped_and_made_again(cv, podium, file):
 
 def test_a_newer_run_is_refused_and_left_alone(cv, podium, small_log):
     run = cv().json["run"]
-    (RUNS / run / "run.json").write_text(json.dumps({"format": 2}))
+    (RUNS / run / "run.json").write_text(json.dumps({"format": 99}))
     for result in (cv(), podium("submission", "xbox", "--data", small_log, "--run", run)):
-        assert result.code == 2 and "format 2" in result.err and "Upgrade" in result.err
-    assert json.loads((RUNS / run / "run.json").read_text()) == {"format": 2}
+        assert result.code == 2 and "format 99" in result.err and "Upgrade" in result.err
+    assert json.loads((RUNS / run / "run.json").read_text()) == {"format": 99}
 
 
 def test_a_full_disk_leaves_earlier_work_whole(cv, podium, small_log, monkeypatch):
@@ -132,6 +135,26 @@ def test_runs_of_format_1_open_whole(contest):
     assert (len(run.rows), len(run.oof), len(run.test)) == (24, 24, 6)
     rescored = find_metric(run.info.metric).cv_score(run.validation, run.oof)
     assert 0 < rescored == pytest.approx(run.score)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_runs_of_format_2_open_whole(task):
+    [run] = Store(Path(__file__).with_name("format-2")).runs(task)
+    assert (len(run.rows), len(run.oof), len(run.test)) == (30, 30, 10)
+    rescored = find_metric(run.info.metric).cv_score(run.validation, run.oof)
+    assert 0 < rescored == pytest.approx(run.score)
+
+
+def test_format_1_is_scored_within_folds_and_keeps_its_data_fingerprint():
+    folder = Path(__file__).with_name("format-1")
+    [run] = Store(folder).runs("bikes")
+    pooled = json.loads((folder / run.info.id / "run.json").read_text())["run"]["scores"]["score"]
+    by_fold = [fold["score"] for fold in run.info.scores["folds"]]
+    assert run.score == pytest.approx(np.mean(by_fold)) != pytest.approx(pooled)
+    ads = pl.DataFrame({"id": ["1", "2"], "title": ["a", "b"], "body": "c", "sold": [0, 1]})
+    assert from_frames("bikes", ads).fingerprint.startswith(
+        "775fb529aba2"
+    )  # as release 0.1.0 has it
 
 
 def test_a_public_score_reaches_a_run_that_was_cross_validated_later(cv, podium, small_log):

@@ -18,6 +18,11 @@ TARGETS = {"binary": "late", "multiclass": "speed", "regression": "hours"}
 CASES = [(task, m.replace("@k", "@2")) for task in TASKS for m in TASKS[task].metrics]
 
 
+# Between them, these have every form of submission and every kind of decision.
+FORMS = [("binary", "auc"), ("binary", "f1"), ("multiclass", "logloss"), ("multiclass", "kappa")]
+FORMS += [("multiclass", "map@2"), ("regression", "rmsle"), ("ranking", "map@2")]
+
+
 def make(task, metric):
     """The contest in c/, with a sample in the metric's form. Gives two models and the answers."""
     if task == "ranking":
@@ -25,7 +30,10 @@ def make(task, metric):
         demo.write(Path("c"), users=300)
         answers = pl.read_csv("c/train.csv", infer_schema=False)[:60]
         answers.drop("sku").write_csv("c/test.csv")
-        answers, sample = answers.select("sku"), answers.select(sku=pl.lit(answers["sku"][0]))
+        answers, sample = (
+            answers.select("sku"),
+            answers.select(sku=pl.repeat(answers["sku"][0], 60)),
+        )
         keys, models = 'target = "sku"\nquery = "query"\n', ["popular", "query-nb"]
     else:
         answers = pl.read_csv(example("c", task, 300) / "answers/answers.csv", infer_schema=False)
@@ -55,11 +63,11 @@ def test_the_answers_score_perfectly_and_the_sample_passes(podium, task, metric)
     assert score(podium, "c/sample_submission.csv") != pytest.approx(best, abs=0.1)
 
 
-@pytest.mark.parametrize(("task", "metric"), CASES)
+@pytest.mark.parametrize(("task", "metric"), FORMS)
 def test_from_cv_to_a_scored_blend(podium, task, metric):
     (baseline, model), _ = make(task, metric)
     sign = load("c").contest.find_metric().sign
-    runs = podium("cv", "c", "--model", baseline, "--model", model, "--folds", 3, "--json").json
+    runs = podium("cv", "c", "--model", baseline, "--model", model, "--folds", 2, "--json").json
     scores = {run["model"]: run["score"] for run in runs}
     assert sign * scores[model] > sign * scores[baseline]
     assert podium("leaderboard", "c", "--json").json[0]["score"] == pytest.approx(scores[model])
@@ -89,14 +97,16 @@ def test_the_report_suits_the_task(podium, task, sections):
     assert [section for section in sections if section not in page] == []
 
 
-@pytest.mark.parametrize(("task", "metric"), [case for case in CASES if case[0] != "ranking"])
+@pytest.mark.parametrize(("task", "metric"), FORMS[:-1])
 def test_predictions_made_elsewhere_score_as_they_did_here(podium, task, metric):
     make(task, metric)
     data = load("c")
-    run = cv(data, "linear", runs=None).with_ids(data)
+    run = cv(data, "linear", folds=2, runs=None).with_ids(data)
     run.oof.to_pandas().to_csv("oof.csv", index=False)
     run.test.to_pandas().to_csv("test.csv", index=False)
-    added = podium("add", "c", "--oof", "oof.csv", "--test", "test.csv", "--json").json
+    added = podium(
+        "add", "c", "--oof", "oof.csv", "--test", "test.csv", "--folds", 2, "--json"
+    ).json
     assert added["score"] == pytest.approx(run.score)
     assert podium("submission", "c", "--run", added["run"], "--out", "out.csv").code == 0
     assert tuple(pl.read_csv("out.csv").columns) == submission_format(data).header

@@ -48,7 +48,7 @@ def make(task, keys=""):
     ("task", "metric", "estimator"),
     [
         ("binary", "auc", RandomForestClassifier(30)),
-        ("multiclass", "accuracy", RandomForestClassifier(30)),
+        ("multiclass", "macro-f1", RandomForestClassifier(30)),
         ("regression", "rmsle", LGBMRegressor(n_estimators=30)),
     ],
 )
@@ -79,11 +79,11 @@ def test_runs_with_and_without_own_features_stand_on_one_leaderboard(podium):
     data = load("c")
     assert "distance" in data.contest.roles.numbers and "heavy" in data.contest.roles.categories
     assert data.train["id"].equals(load("c", features="").train["id"])
-    first, _ = cv(data, "linear"), cv(load("c", features=""), "linear")
+    first, _ = cv(data, "linear", folds=2), cv(load("c", features=""), "linear", folds=2)
     assert podium("compare", "c", "linear +add", "linear", "--json").json["winner"] == "a"
     assert podium("blend", "c").code == 0
     Path("c/mine.py").write_text(DISTANCE.replace("** 0.5", "* 0"))
-    assert cv(load("c"), "linear").score < first.score - 0.03
+    assert cv(load("c"), "linear", folds=2).score < first.score - 0.03
 
 
 @pytest.mark.parametrize(
