@@ -1,6 +1,7 @@
 """A submission as the host reads it. Unlike other tables, it is held to one exact format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.core.submission_format import Cells, SubmissionFormat
-from competition.readers.csv_records import read_records
+from competition.readers.csv_records import Record, read_records
 from competition.tasks import TASKS, Task
 from models.errors import InputError
 from models.predictions import Array, Predictions, positions
+
+BATCH = 100_000  # cells that are Python strings at one time
 
 
 def submission_format(data: Dataset) -> SubmissionFormat:
@@ -76,8 +79,23 @@ def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
     """Each column of the header, in the file's order."""
     records, width = read_records(path), len(format.header)
     _check_header(path, next(records, (1, []))[1], format)
-    cells: list[str] = []
-    lines: list[int] = []
+    rows, batches = _rows(path, records, format), []
+    schema = {**{str(at): pl.String for at in range(width)}, "line": pl.Int64}
+    while batch := [(*fields, line) for line, fields in islice(rows, BATCH // width + 1)]:
+        batches.append(pl.DataFrame(batch, schema, orient="row"))
+    if not batches:
+        raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
+    *texts, lines = pl.concat(batches).get_columns()
+    columns = {
+        name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
+    }
+    if format.id:
+        ids = columns[format.id]
+        ids.refuse(~ids.text.is_first_distinct(), "the id {} appears twice. Give each id one row.")
+    return columns
+
+
+def _rows(path: Path, records: Iterator[Record], format: SubmissionFormat) -> Iterator[Record]:
     blank = None
     for line, fields in records:
         if not fields:
@@ -88,24 +106,12 @@ def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
                 f"{path}, line {blank}: the line is blank, which shifts every later row. "
                 "Fill it in or remove it."
             )
-        if len(fields) != width:
+        if len(fields) != len(format.header):
             raise InputError(
                 f"{path}, line {line}: {len(fields)} comma-separated fields, where the header has "
-                f"{width}. Separate ids with spaces, and write decimals with a point."
+                f"{len(format.header)}. Separate ids with spaces, and write decimals with a point."
             )
-        lines.append(line)
-        cells += fields
-    if not lines:
-        raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
-    numbers = pl.Series(lines)
-    columns = {
-        name: Cells(path, pl.Series(cells[at::width]), numbers)
-        for at, name in enumerate(format.header)
-    }
-    if format.id:
-        ids = columns[format.id]
-        ids.refuse(~ids.text.is_first_distinct(), "the id {} appears twice. Give each id one row.")
-    return columns
+        yield line, fields
 
 
 def read_submission(

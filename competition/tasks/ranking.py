@@ -25,6 +25,7 @@ from models.predictions.score_matrix import ScoreMatrix
 from models.roles import Roles
 from models.stacking import fit_logistic_blend
 
+BATCH = 100_000  # rows that are lists of text at one time
 MAX_IMPORTED = 100  # items in a row of predictions made elsewhere
 UNLISTED = 1e-3  # to the stacker, the probability of an item that a member does not list
 # Signs of a list that was written wrongly, unless the contest's own ids look that way.
@@ -100,27 +101,28 @@ class Ranking(Task):
         return replace(format, columns=columns, k=max(MAX_IMPORTED, format.k))
 
     def write(self, predictions: Candidates, format: SubmissionFormat) -> list[pl.Series]:
-        return [predictions.top(format.k).list.join(" ")]
+        batches = np.array_split(np.arange(len(predictions)), len(predictions) // BATCH + 1)
+        return [pl.concat(predictions.take(at).top(format.k).list.join(" ") for at in batches)]
 
     def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
-        cells, k, known = columns[0], format.k, y
-        items = cells.text.str.extract_all("[^ ]+")
-        cells.refuse(items.list.len() == 0, f"the row is empty. Give 1 to {k} ids.")
-        known = known.unique()
+        cells, k, known = columns[0], format.k, y.unique()
+        counts = cells.text.str.count_matches("[^ ]+")
+        cells.refuse(counts == 0, f"the row is empty. Give 1 to {k} ids.")
+        lists = (
+            cells.text[start : start + BATCH].str.extract_all("[^ ]+").list.head(k + 1)
+            for start in range(0, len(counts), BATCH)
+        )
+        found = Candidates.concat([Candidates.from_frame(part.to_frame("items")) for part in lists])
         for pattern, cause in FORMAT_ERRORS.items():
             if not known.str.contains(pattern).any():
-                cells.refuse(items.list.eval(pl.element().str.contains(pattern)).list.any(), cause)
-        cells.refuse(items.list.len() > k, f"{{}} has more than {k} ids. Keep the best {k}.")
-        found = Candidates.from_frame(items.to_frame("items"))
+                cells.refuse(pl.Series(_rows_with(found, found.names.str.contains(pattern))), cause)
+        cells.refuse(counts > k, f"{{}} has more than {k} ids. Keep the best {k}.")
         return item_lists.with_scores(found, columns[1]) if len(columns) > 1 else found
 
     def review(self, cells: Cells, predictions: Candidates, data: Dataset) -> list[str]:
         k, names, known = data.contest.k, predictions.names, data.labels.unique()
         if data.catalog is not None:
             known = pl.concat([known, data.catalog.products["item"]]).unique()
-
-        def rows_with(marked: pl.Series) -> Array:
-            return np.asarray(np.append(marked.to_numpy(), False)[predictions.codes].any(axis=1))
 
         strange = ~names.is_in(known.implode())
         if strange.all():
@@ -130,7 +132,7 @@ class Ranking(Task):
             )
         shortened = strange & names.is_in(known.str.strip_chars_start("0").implode())
         cells.refuse(
-            pl.Series(rows_with(shortened)),
+            pl.Series(_rows_with(predictions, shortened)),
             "an id in {} has lost its leading zeros. Keep ids as text.",
         )
         codes = np.sort(predictions.codes, axis=1)
@@ -139,7 +141,9 @@ class Ranking(Task):
                 (codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)
             ).any(axis=1),
             f"have fewer than {k} ids; more cannot lower the score": (codes >= 0).sum(axis=1) < k,
-            "have an id that is in neither the training rows nor the catalog": rows_with(strange),
+            "have an id that is in neither the training rows nor the catalog": _rows_with(
+                predictions, strange
+            ),
         }
         return [
             f"{rows.sum():,} of {len(rows):,} rows {remark} "
@@ -201,6 +205,11 @@ class Ranking(Task):
         logits = (summed.scores - summed.scores[:, :1]) * float(weights.sum())
         odds = np.exp(logits) * (summed.codes >= 0)
         return replace(summed, scores=odds / np.maximum(odds.sum(axis=1, keepdims=True), 1))
+
+
+def _rows_with(candidates: Candidates, marked: pl.Series) -> Array:
+    """The rows that list any of the marked names."""
+    return np.asarray(np.append(marked.to_numpy(), False)[candidates.codes].any(axis=1))
 
 
 def _logits(part: Candidates) -> Candidates:

@@ -8,7 +8,7 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.data.answers import USAGE
+from competition.data.answers import usage_column
 from competition.data.assemble import contest_columns, target_columns
 from competition.data.submission import submission_format, submission_frame
 from competition.readers.archives import Source
@@ -44,7 +44,7 @@ def make_tables(
     if key and key not in test:  # the host numbers its test rows alone
         test = test.select(pl.int_range(1, len(test) + 1).cast(pl.String).alias(key), pl.all())
     answers = test.select(filter(None, (key, *targets)))
-    usage = USAGE + "_" * (USAGE.casefold() in map(str.casefold, answers.columns))
+    usage = usage_column(answers.columns)
     answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
     baseline = task.baseline(data.labels.filter(training), len(test), data.context())
     sample = submission_frame(task, format, test[key] if key else len(test), baseline)

@@ -152,9 +152,7 @@ def test_format_1_is_scored_within_folds_and_keeps_its_data_fingerprint():
     by_fold = [fold["score"] for fold in run.info.scores["folds"]]
     assert run.score == pytest.approx(np.mean(by_fold)) != pytest.approx(pooled)
     ads = pl.DataFrame({"id": ["1", "2"], "title": ["a", "b"], "body": "c", "sold": [0, 1]})
-    assert from_frames("bikes", ads).fingerprint.startswith(
-        "775fb529aba2"
-    )  # as release 0.1.0 has it
+    assert from_frames("bikes", ads).fingerprint.startswith("775fb529aba2")  # as in 0.1.0
 
 
 def test_a_public_score_reaches_a_run_that_was_cross_validated_later(cv, podium, small_log):
