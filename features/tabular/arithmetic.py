@@ -9,6 +9,7 @@ from features.tabular.numbers import Array, sample
 
 MAX_SCREENED_ROWS = 8_000
 MAX_SCREENED_COLUMNS = 10
+MIN_GAIN = 3.5  # times what chance explains; the best of many formulas reaches 2 by luck
 OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
 
 
@@ -36,12 +37,15 @@ def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
     for at in strongest * 3:
         residual -= _means(bins[at], residual)
     formulas = [Formula(op, pair) for pair in combinations(strongest, 2) for op in OPERATIONS]
+    # Columns that are often zero tend to be amounts of one thing, whose total matters.
+    amounts = tuple(at for at in varied if np.mean(numbers[:, at] == 0) > 0.25)
+    formulas += [Formula(np.add, amounts)] if len(amounts) > 2 else []
     candidates = {formula: _bins(formula.values(numbers)) for formula in formulas}
     chosen = []
     while candidates and len(chosen) < count:
         gains = {formula: _gain(codes, residual) for formula, codes in candidates.items()}
         best = max(gains, key=gains.__getitem__)
-        if gains[best] < 2:
+        if gains[best] < MIN_GAIN:
             break
         chosen.append(best)
         residual -= _means(candidates.pop(best), residual)

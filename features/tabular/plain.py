@@ -21,8 +21,8 @@ class PlainEncoder:
     """
 
     def __init__(self, rows: pl.DataFrame, columns: Columns) -> None:
-        self.encoder = TableEncoder(rows, columns)
-        table = self.encoder.transform(rows)
+        self.encoder = TableEncoder(columns)
+        table = self.encoder.fit_transform(rows)
         self.scaling = RobustScaling(table.numbers)
         self.frequent = [frequent_levels(codes, MAX_ONE_HOT) for codes in table.codes.T]
         self.texts = {}

@@ -1,6 +1,5 @@
 """A frame's numbers, dates and categories as two matrices. No label is read."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +12,8 @@ from features.tabular.parts import date_parts, number_parts, text_statistics, wo
 FEW_LEVELS = 12  # up to here, a category's code says all that its count or its parts could
 MAX_SPLIT_LEVELS = 200_000  # above this, splitting the strings costs more than the model
 MAX_NAME_WORDS = 6  # a text column with no more words on average holds names, which have parts
+
+Key = tuple[str, int]  # a column of the frame, and which of its parts
 
 
 class Columns(Protocol):
@@ -58,12 +59,17 @@ def stack(columns: list[Array], rows: int, dtype: type = np.float32) -> Array:
 
 
 class Levels:
-    """The distinct values of a string column in alphabetical order, and how often each occurs."""
+    """The distinct values of a column in sorted order, and how often each occurs."""
 
     def __init__(self, column: pl.Series) -> None:
         found = column.rename("value").value_counts().sort("value")
         self.values = found["value"]
         self.counts = np.append(1, found["count"].to_numpy())
+
+    def recur(self) -> bool:
+        """Whether there are several values, and enough rows share one to learn from."""
+        shared = self.counts[self.counts > 1].sum()
+        return len(self.values) > 1 and bool(shared > 0.02 * self.counts.sum())
 
     def codes(self, column: pl.Series) -> Array:
         levels = self.values.to_frame().with_row_index("code", offset=1)
@@ -74,95 +80,85 @@ class Levels:
 
 
 class TableEncoder:
-    """Learns levels, counts and scales from `rows`, and drops constant and repeated features.
+    """Learns levels, counts and scales, and drops constant and repeated features.
 
     The id gives only counts and parts, since new rows bring new values of it. The group gives its
     size, unless it is also listed as a category.
     """
 
-    def __init__(self, rows: pl.DataFrame, columns: Columns) -> None:
-        self.columns = columns
-        self.keys = {columns.id} | ({columns.group} - set(columns.categories))
-        self.strings = [*columns.categories, *columns.text]
-        self.split = {name for name in self.strings if self._has_parts(rows[name], name)}
-        self.levels: dict[tuple[str, int], Levels] = {}
-        self.coded: list[tuple[str, int]] = []
-        self.narrowings: dict[tuple[str, int], Narrowing] = {}
-        seen: set[int] = set()
-        for key, column in self._categories(rows):
-            levels = Levels(column)
-            repeated = levels.counts[levels.counts > 1].sum()
-            if len(levels.values) > 1 and repeated > 0.02 * len(rows) and _is_new(column, seen):
-                self.levels[key] = levels
-                self.coded += [] if key[0] in self.keys else [key]
-        for key, column in self._numbers(rows, self._codes(rows)):
-            if (column.min() != column.max() or 0 < column.null_count() < len(column)) and _is_new(
-                column, seen
-            ):
-                self.narrowings[key] = Narrowing(column.to_numpy())
+    def __init__(self, columns: Columns) -> None:
+        self.numbers, self.text = columns.numbers, columns.text
+        self.dates = [*columns.dates, *filter(None, [columns.time])]
+        self.strings = [*columns.categories, *columns.text, *filter(None, [columns.group])]
+        self.uncoded = {columns.id} | ({columns.group} - set(columns.categories))
+        self.splittable = {*columns.categories, *columns.text}
+
+    def fit_transform(self, rows: pl.DataFrame) -> Table:
+        self.split = {name for name in self.splittable if self._has_parts(rows[name])}
+        self.levels: dict[Key, Levels] = {}
+        self.narrowings: dict[Key, Narrowing] = {}
+        table = self._encode(rows, seen=set())
+        coded = [key for key in self.levels if key[0] not in self.uncoded]
+        self.sizes = [len(self.levels[key].counts) for key in coded]
         # The frame's column behind each column of the two matrices.
         self.number_sources = [name for name, _ in self.narrowings]
-        self.code_sources = [name for name, _ in self.coded]
-        self.sizes = [len(self.levels[key].counts) for key in self.coded]
+        self.code_sources = [name for name, _ in coded]
+        return table
 
     def transform(self, rows: pl.DataFrame) -> Table:
-        codes = self._codes(rows)
-        numbers = [
-            self.narrowings[key].transform(column.to_numpy())
-            for key, column in self._numbers(rows, codes)
-            if key in self.narrowings
-        ]
-        coded = [codes[key] for key in self.coded]
-        return Table(stack(numbers, len(rows)), stack(coded, len(rows), np.int32))
+        return self._encode(rows, seen=None)
 
-    def _has_parts(self, column: pl.Series, name: str) -> bool:
-        if name in self.columns.text:
+    def _encode(self, rows: pl.DataFrame, seen: set[int] | None) -> Table:
+        """With `seen`, the hashes of the features kept so far, it also learns which to keep."""
+        numbers, codes = [], []
+        for name in dict.fromkeys([*self.numbers, *self.dates, *self.strings]):
+            categories, values = self._parts(rows[name])
+            for at, part in enumerate(categories):
+                if seen is not None and (new := Levels(part)).recur() and _is_new(part, seen):
+                    self.levels[name, at] = new
+                if levels := self.levels.get((name, at)):
+                    found = levels.codes(part)
+                    if name not in self.uncoded:
+                        codes.append(found)
+                    if name in self.uncoded or len(levels.values) > FEW_LEVELS:
+                        values.append(pl.Series(levels.counts[found]))
+            for at, part in enumerate(values):
+                part = part.cast(pl.Float64).fill_nan(None)
+                if seen is not None and _varies(part) and _is_new(part, seen):
+                    self.narrowings[name, at] = Narrowing(part.to_numpy())
+                if narrowing := self.narrowings.get((name, at)):
+                    numbers.append(narrowing.transform(part.to_numpy()))
+        return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
+
+    def _has_parts(self, column: pl.Series) -> bool:
+        if column.name in self.text:
             words = column.cast(pl.String).str.count_matches(r"\S+").fill_null(0).to_numpy()
             if words.mean() > MAX_NAME_WORDS:
                 return False
         return FEW_LEVELS < column.n_unique() <= MAX_SPLIT_LEVELS
 
-    def _categories(self, rows: pl.DataFrame) -> Iterator[tuple[tuple[str, int], pl.Series]]:
-        group = [self.columns.group] if self.columns.group else []
-        for name in dict.fromkeys([*self.strings, *group]):
-            column = rows[name].cast(pl.String)
-            parts = [column]
-            if name in self.split:
-                parts += _by_level(column, word_parts)
-                if name in self.keys:
-                    parts += [part.cast(pl.String) for part in _by_level(column, number_parts)]
-            yield from (((name, at), part) for at, part in enumerate(parts))
-
-    def _codes(self, rows: pl.DataFrame) -> dict[tuple[str, int], Array]:
-        found = self._categories(rows)
-        return {key: self.levels[key].codes(part) for key, part in found if key in self.levels}
-
-    def _numbers(
-        self, rows: pl.DataFrame, codes: dict[tuple[str, int], Array]
-    ) -> Iterator[tuple[tuple[str, int], pl.Series]]:
-        columns = self.columns
-        dates = [*columns.dates, *([columns.time] if columns.time else [])]
-        group = [columns.group] if columns.group else []
-        for name in dict.fromkeys([*columns.numbers, *dates, *self.strings, *group]):
-            parts = [rows[name]] if name in columns.numbers else []
-            if name in dates:
-                parts += date_parts(rows[name])
-            if name in columns.text:
-                parts += text_statistics(rows[name].cast(pl.String))
-            if name in self.split:
-                parts += _by_level(rows[name].cast(pl.String), number_parts)
-            for key, levels in self.levels.items():
-                if key[0] == name and (name in self.keys or len(levels.values) > FEW_LEVELS):
-                    parts.append(pl.Series(levels.counts[codes[key]]))
-            for at, part in enumerate(parts):
-                yield (name, at), part.cast(pl.Float64).fill_nan(None)
+    def _parts(self, column: pl.Series) -> tuple[list[pl.Series], list[pl.Series]]:
+        """The categories and the numbers that one column holds."""
+        name = column.name
+        numbers = [column] if name in self.numbers else []
+        numbers += date_parts(column) if name in self.dates else []
+        if name not in self.strings:
+            return [], numbers
+        strings = column.cast(pl.String)
+        categories = [strings]
+        numbers += text_statistics(strings) if name in self.text else []
+        if name in self.split:
+            levels = Levels(strings)  # each distinct value is split only once
+            places = levels.codes(strings) - 1
+            digits = [part.gather(places) for part in number_parts(levels.values)]
+            categories += [part.gather(places) for part in word_parts(levels.values)]
+            categories += digits if name in self.uncoded else []
+            numbers += digits
+        return categories, numbers
 
 
-def _by_level(column: pl.Series, split: Callable[[pl.Series], list[pl.Series]]) -> list[pl.Series]:
-    """`split(column)`, worked out once for each distinct value."""
-    levels = Levels(column)
-    places = levels.codes(column) - 1
-    return [part.gather(places) for part in split(levels.values)]
+def _varies(column: pl.Series) -> bool:
+    return column.min() != column.max() or 0 < column.null_count() < len(column)
 
 
 def _is_new(column: pl.Series, seen: set[int]) -> bool:

@@ -19,7 +19,7 @@ from features.tabular.target_encoding import level_effects, out_of_fold_effects
 from models.predictions import Array
 from models.tabular.base import Training
 from models.tabular.target import MAX_SUMMARY, Classes
-from models.tabular.text_scores import TextScores
+from models.tabular.text_scores import text_scores
 
 MAX_EXTRA_CELLS = 4_000_000  # rows times columns, for each kind of optional feature
 SMOOTHING = 5.0
@@ -64,7 +64,7 @@ class DenseFeatures:
             codes = category.codes(table)
             self.effects.append(level_effects(codes, category.size, y, SMOOTHING))
             encoded.append(out_of_fold_effects(codes, category.size, y, SMOOTHING, training.splits))
-        self.text = TextScores(training) if self.inputs.term_sources() else None
+        self.text = text_scores(training)
         return self._assemble(table, encoded, self.text.out_of_fold if self.text else None)
 
     def transform(self, rows: pl.DataFrame) -> Dense:
@@ -74,7 +74,7 @@ class DenseFeatures:
         return self._assemble(table, encoded, self.text.margins(rows) if self.text else None)
 
     def sources(self) -> list[tuple[str, ...]]:
-        """The frame's columns behind each column of the matrix, but for the text scores, which come last."""
+        """The frame's columns behind each of the matrix's, up to the text scores at its end."""
         encoder = self.inputs.encoder
 
         def behind(factor: Factor) -> str:

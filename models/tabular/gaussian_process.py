@@ -86,7 +86,7 @@ class GaussianProcess(TabularModel):
     max_rows: int = param(3000, "Larger tables are sampled down to this", ge=10, le=20_000)
     steps: int = param(30, "Steps that tune the kernel", ge=0)
     l2: float = param(
-        1.0, "Draws the features' scales together", ge=0, search=(0.1, 30.0), log=True
+        20.0, "Draws the features' scales together", ge=0, search=(1.0, 200.0), log=True
     )
 
     def _fit(self, training: Training) -> bool:

@@ -1,6 +1,7 @@
 """The features that need no labels, made once for all folds and models."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,10 @@ class Inputs:
 
     def __init__(self, rows: pl.DataFrame, context: Context) -> None:
         self.row_numbers = rows[ROW].to_numpy()
-        self.encoder = TableEncoder(rows, context.roles)
-        self.whole = self.encoder.transform(rows)
+        self.encoder = TableEncoder(context.roles)
+        self.whole = self.encoder.fit_transform(rows)
         self.texts = [rows[name] for name in context.roles.text]
+        self.shared: dict[bytes, Any] = {}  # what models of the same fold need not repeat
 
     def table(self, rows: pl.DataFrame) -> Table:
         places = self._places(rows)

@@ -1,14 +1,19 @@
 """What the text says about the target, as a few out-of-fold columns for other models."""
 
+import hashlib
+
 import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from models.predictions import Array
+from models.roles import ROW
 from models.tabular.base import Training
 from models.tabular.calibration import Calibration
 from models.tabular.target import MAX_SUMMARY, Classes, Target
+
+MAX_CACHED = 6  # five folds and a refit
 
 
 class NaiveBayes:
@@ -79,3 +84,20 @@ class TextScores:
 
     def margins(self, rows: pl.DataFrame) -> Array:
         return self.calibration.margins(self.models.scores(self.inputs.terms(rows)))
+
+
+def text_scores(training: Training) -> TextScores | None:
+    """None without text. Models with the very same rows, labels and inner folds share one."""
+    if not training.inputs.term_sources():
+        return None
+    if training.target.width > MAX_SUMMARY:  # too large to keep
+        return TextScores(training)
+    key = hashlib.sha256(training.rows[ROW].to_numpy().tobytes() + training.target.y.tobytes())
+    for _, valid_idx in training.splits:
+        key.update(valid_idx.tobytes())
+    kept: dict[bytes, TextScores] = training.inputs.shared
+    if key.digest() not in kept:
+        if len(kept) == MAX_CACHED:
+            del kept[next(iter(kept))]
+        kept[key.digest()] = TextScores(training)
+    return kept[key.digest()]
