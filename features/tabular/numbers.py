@@ -64,8 +64,8 @@ class RobustScaling:
             self.spread[at] = max(2 * np.median(away[away > 0]), 1e-15) if away.any() else 1
         squashed = self._squash(table)
         self.mean, deviation = squashed.mean(axis=0), squashed.std(axis=0)
-        # The floor keeps a rare value from becoming a huge one.
-        self.deviation = np.maximum(deviation, 0.15)
+        # The floor keeps a rare value from becoming a huge one. A constant column stays at 0.
+        self.deviation = np.where(deviation > 0, np.maximum(deviation, 0.15), np.inf)
 
     def _squash(self, table: Array) -> Array:
         squashed: Array = table - self.median

@@ -14,7 +14,7 @@ from features.tabular.numbers import Array
 # punctuation mark, which carries style.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"
-BUCKETS = 2**22
+MAX_BUCKETS = 2**22  # into which terms are hashed
 MAX_TOKENS = 3_000_000  # in a column; beyond it, each text is cut to its share
 MAX_CHARACTER_TOKENS = 1_000_000  # beyond it, character n-grams take too much memory
 MAX_TERMS = 100_000
@@ -32,6 +32,7 @@ class TfIdf:
         while self.limit > 16 and np.minimum(lengths, self.limit).sum() > MAX_TOKENS:
             self.limit = self.limit * 4 // 5
         self.characters = np.minimum(lengths, self.limit).sum() <= MAX_CHARACTER_TOKENS
+        self.buckets = min(1024 + 64 * int(lengths.sum()), MAX_BUCKETS)
         blocks = self._counts(texts)
         self.terms: list[Array] = []
         self.idf: list[Array] = []
@@ -65,27 +66,28 @@ class TfIdf:
         vocabulary = tokens.unique().sort().to_list()
         token = (tokens.rank("dense") - 1).to_numpy().astype(np.int32)
         if not vocabulary:
-            return [_tally(row, token, len(texts), BUCKETS)] * (1 + int(self.characters))
-        word = _hash([token.lower()] for token in vocabulary).indices[token].astype(np.int64)
+            return [_tally(row, token, len(texts), self.buckets)] * (1 + int(self.characters))
+        word = self._hash([token.lower()] for token in vocabulary).indices[token].astype(np.int64)
         follows = row[1:] == row[:-1]
-        bigram = (word[:-1] * 1_000_003 + word[1:] + 1)[follows] % BUCKETS
+        bigram = (word[:-1] * 1_000_003 + word[1:] + 1)[follows] % self.buckets
         terms = np.append(word, bigram).astype(np.int32)
-        blocks = [_tally(np.append(row, row[1:][follows]), terms, len(texts), BUCKETS)]
+        blocks = [_tally(np.append(row, row[1:][follows]), terms, len(texts), self.buckets)]
         if self.characters:
-            grams = _hash(_character_grams(token) for token in vocabulary)
+            grams = self._hash(_character_grams(token) for token in vocabulary)
             blocks.append(_tally(row, token, len(texts), len(vocabulary)) @ grams)
             blocks[-1].sort_indices()
         return blocks
+
+    def _hash(self, documents: Iterable[list[str]]) -> sparse.csr_array:
+        hasher = FeatureHasher(
+            self.buckets, input_type="string", dtype=np.float32, alternate_sign=False
+        )
+        return sparse.csr_array(hasher.transform(documents))
 
 
 def _character_grams(token: str) -> list[str]:
     padded = f" {token[:40]} "
     return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
-
-
-def _hash(documents: Iterable[list[str]]) -> sparse.csr_array:
-    hasher = FeatureHasher(BUCKETS, input_type="string", dtype=np.float32, alternate_sign=False)
-    return sparse.csr_array(hasher.transform(documents))
 
 
 def _tally(rows: Array, columns: Array, height: int, width: int) -> sparse.csr_array:

@@ -8,6 +8,7 @@ from features.tabular.crosses import Cross, interacting_pairs
 from features.tabular.numbers import RobustScaling, quantile_knots
 from models.predictions import Array
 from models.tabular.base import Training
+from models.tabular.embeddings import Embeddings
 
 MAX_PAIR_CELLS = 4_000_000  # rows times pairs
 MAX_WEIGHTS = 2_000_000  # features times classes; the rarest features are dropped to fit
@@ -17,8 +18,8 @@ TEXT_SCALE = 3.0  # tf-idf rows have length 1, so they need less regularisation 
 class SparseFeatures:
     """Scaled numbers and their linear splines, one-hot categories and pairs, and tf-idf."""
 
-    def __init__(self, n_knots: int, pairs: int) -> None:
-        self.n_knots, self.pairs = n_knots, pairs
+    def __init__(self, n_knots: int, pairs: int, embeddings: Embeddings | None) -> None:
+        self.n_knots, self.pairs, self.embeddings = n_knots, pairs, embeddings
 
     def fit_transform(self, training: Training) -> sparse.csr_array:
         self.inputs, table = training.inputs, training.table
@@ -50,6 +51,8 @@ class SparseFeatures:
         blocks += [_one_hot(codes, size) for codes, size in zip(table.codes.T, sizes, strict=True)]
         blocks += [0.6 * _one_hot(cross.codes(table), cross.size) for cross in self.crosses]
         blocks += [TEXT_SCALE * block for block in self.inputs.terms(rows)]
+        for vectors in self.embeddings.blocks(rows) if self.embeddings else []:
+            blocks.append(2 * TEXT_SCALE * sparse.csr_array(np.array(vectors)))
         return sparse.hstack(blocks, format="csr", dtype=np.float32)
 
 

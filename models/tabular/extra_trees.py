@@ -7,10 +7,12 @@ import polars as pl
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from features.tabular.numbers import RobustScaling
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.size import Size
 from models.tabular.target import Classes
 
 MAX_BYTES = 150e6  # of the whole forest
@@ -31,6 +33,11 @@ class ExtraTrees(TabularModel):
     )
     max_depth: int = param(-1, "The depth of a tree; -1 sets no limit", ge=-1)
 
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        size = Size.of(rows, context)
+        cells = size.rows * (size.features * self.max_features + 4) * (1 + size.outputs / 10)
+        return size.feature_seconds + self.n_estimators * (1e-3 + 1e-7 * cells)
+
     def _fit(self, training: Training) -> bool:
         self.features = DenseFeatures(pairs=24, formulas=6)
         dense = self.features.fit_transform(training)
@@ -44,7 +51,7 @@ class ExtraTrees(TabularModel):
         kind = ExtraTreesClassifier if isinstance(self.target, Classes) else ExtraTreesRegressor
         self.forest = kind(
             self.n_estimators,
-            max_features=self.max_features,
+            max_features=int(np.ceil(self.max_features * matrix.shape[1])),
             min_samples_leaf=max(
                 min(self.min_samples_leaf, len(y) // 8), int(size / MAX_BYTES) + 1
             ),

@@ -8,11 +8,13 @@ from scipy.linalg import lapack
 from scipy.special import softmax
 
 from features.tabular.numbers import RobustScaling, sample
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.calibration import Calibration
 from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.size import Size
 from models.tabular.target import Classes
 
 BATCH_ROWS = 500  # in each step that tunes the kernel
@@ -88,6 +90,12 @@ class GaussianProcess(TabularModel):
     l2: float = param(
         20.0, "Draws the features' scales together", ge=0, search=(1.0, 200.0), log=True
     )
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        size = Size.of(rows, context)
+        kept = min(size.rows, self.max_rows)
+        tuning = self.steps * 0.015 * (min(kept, BATCH_ROWS) / BATCH_ROWS) ** 2
+        return size.feature_seconds + tuning + 3e-11 * kept**3 + 3e-8 * kept * size.rows
 
     def _fit(self, training: Training) -> bool:
         self.features = DenseFeatures()

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, softmax
 
+from models.base import Context
 from models.boosting import deterministic_params, lightgbm
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.size import Size
 from models.tabular.target import Classes
 
 PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
@@ -57,6 +59,14 @@ class LightGBM(TabularModel):
     encode_numbers: bool = param(
         False, "Also target-encode numbers whose values recur", search=(False, True)
     )
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        size = Size.of(rows, context)
+        trees = min(self.n_estimators, 14 / self._rate(size.rows))
+        trees = trees if self.early_stopping_rounds else self.n_estimators
+        tree = 4e-4 + 8e-9 * size.rows * (size.features + 10) * (0.5 + self.colsample_bytree)
+        tree *= 1 + self.num_leaves / 100 + 0.5 * self.encode_numbers
+        return size.feature_seconds + trees * tree * (0.4 + 0.6 * size.outputs)
 
     def _fit(self, training: Training) -> bool:
         self.features = DenseFeatures(self.pairs, self.formulas, self.encode_numbers)

@@ -10,10 +10,13 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from features.tabular.numbers import sample
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.design import SparseFeatures
+from models.tabular.embeddings import Embeddings
+from models.tabular.size import Size
 from models.tabular.target import Classes
 
 PENALTIES = 300 / 3.0 ** np.arange(10)  # tried in this order, until the held-out loss rises
@@ -30,9 +33,23 @@ class Linear(TabularModel):
         6, "Knots of each number's spline; 0 keeps it linear", ge=0, search=(0, 16)
     )
     pairs: int = param(24, "The most pairs of columns to one-hot encode", ge=0, search=(0, 40))
+    embeddings: str = param(
+        "", "A sentence model for prose: a name at Hugging Face, or a folder (needs the extra text)"
+    )
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        size = Size.of(rows, context)
+        cells = size.rows * (size.features + self.pairs / 2) + min(size.characters, 10_000_000)
+        tuned = 0 if self.C or self.alpha else min(1, MAX_TUNING_ROWS / size.rows)
+        passes = (0.4 + 0.6 * size.outputs) * (3 if context.loss == "absolute" else 1)
+        # The texts are embedded once for all folds, so a fit bears a part of that.
+        embedding = 8e-6 * size.characters if self.embeddings else 0
+        return 0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding
 
     def _fit(self, training: Training) -> bool:
-        self.features = SparseFeatures(self.n_knots, self.pairs)
+        model = self.embeddings
+        embeddings = Embeddings(model, training.rows, training.context) if model else None
+        self.features = SparseFeatures(self.n_knots, self.pairs, embeddings)
         matrix = self.features.fit_transform(training)
         if not matrix.shape[1]:
             return False

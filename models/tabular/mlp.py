@@ -8,11 +8,13 @@ import polars as pl
 from scipy.special import softmax
 
 from features.tabular.numbers import RobustScaling, quantile_knots
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.dense import Dense, DenseFeatures
 from models.tabular.network import Network
+from models.tabular.size import Size
 from models.tabular.target import Classes
 
 MAX_BINS = 600  # over all columns
@@ -84,6 +86,14 @@ class MLP(TabularModel):
         le=1,
         search=(0.0, 0.2),
     )
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        size = Size.of(rows, context)
+        bagged = max(size.rows, min(5 * size.rows, 5 * BAGGED_ROWS))
+        seen = min(bagged * min(self.epochs, 20), MAX_ROWS_SEEN)
+        inputs = size.features + min(size.features * self.bins / 2, MAX_BINS) + 100
+        weights = self.hidden_size * (inputs + self.hidden_size * (self.layers - 1) + size.outputs)
+        return size.feature_seconds + seen * (3e-6 + 2e-10 * weights)
 
     def _fit(self, training: Training) -> bool:
         self.features = DenseFeatures(self.pairs, self.formulas)

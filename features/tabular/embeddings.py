@@ -1,0 +1,49 @@
+"""Sentence embeddings from a small ONNX model. It needs the extra `text`."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from joblib import Memory
+from tokenizers import Tokenizer
+
+from features.tabular.numbers import Array
+
+MAX_TOKENS = 128
+CHUNK = 256  # texts in a cached file
+
+
+class SentenceEncoder:
+    """The mean of a text's token vectors, with length 1."""
+
+    def __init__(self, tokenizer: Path, network: Path) -> None:
+        self.digest = hashlib.sha256(tokenizer.read_bytes() + network.read_bytes()).hexdigest()
+        self.tokenizer = Tokenizer.from_file(str(tokenizer))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+
+    def encode(self, texts: list[str], cache: Path) -> Array:
+        """A row for each text. Finished chunks are kept in the folder `cache`."""
+        cached = Memory(cache, verbose=0).cache(_encode_chunk, ignore=["encoder"])
+        starts = np.arange(0, len(texts), CHUNK)
+        # Each process takes the chunks in an order of its own, so parallel fits share the work.
+        order = np.random.default_rng(os.getpid()).permutation(starts)
+        chunks = {at: cached(self, self.digest, texts[at : at + CHUNK]) for at in order}
+        return np.vstack([chunks[at] for at in starts])
+
+    def encode_one(self, text: str) -> Array:
+        """One at a time, since a quantised model's output depends on the rest of its batch."""
+        ids = np.array([self.tokenizer.encode(text).ids or [0]], np.int64)
+        known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        feed = {wanted.name: known[wanted.name] for wanted in self.session.get_inputs()}
+        mean: Array = self.session.run(None, feed)[0][0].mean(axis=0)
+        return mean / (np.linalg.norm(mean) + np.float32(1e-9))
+
+
+def _encode_chunk(encoder: SentenceEncoder, digest: str, texts: list[str]) -> Array:
+    return np.array([encoder.encode_one(text) for text in texts], np.float32)

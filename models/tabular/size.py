@@ -1,0 +1,30 @@
+"""How large a problem is, as far as the time of a fit depends on it."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from models.base import Context
+
+
+@dataclass(frozen=True)
+class Size:
+    rows: int
+    features: float  # a guess, without the terms of text
+    outputs: int  # classes or targets; two classes need only one
+    characters: int  # of text
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, context: Context) -> "Size":
+        roles = context.roles
+        dates = len(roles.dates) + bool(roles.time)
+        features = len(roles.numbers) + 1.5 * len(roles.categories) + 6 * (dates + len(roles.text))
+        by_class = context.task == "multiclass" and context.loss != "ordinal"
+        outputs = len(context.classes) if by_class else len(roles.targets)
+        characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)
+        return cls(len(rows), features, outputs, characters)
+
+    @property
+    def feature_seconds(self) -> float:
+        """The CPU time that the dense features take."""
+        return 0.05 + 2e-7 * self.rows * self.features + 1.2e-6 * min(self.characters, 15_000_000)
