@@ -20,9 +20,7 @@ class SentenceEncoder:
 
     def __init__(self, tokenizer: Path, network: Path) -> None:
         self.digest = hashlib.sha256(tokenizer.read_bytes() + network.read_bytes()).hexdigest()
-        self.tokenizer = Tokenizer.from_file(str(tokenizer))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self.tokenizer = Tokenizer.from_file(tokenizer).compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
@@ -38,7 +36,10 @@ class SentenceEncoder:
 
     def encode_one(self, text: str) -> Array:
         """One at a time, since a quantised model's output depends on the rest of its batch."""
-        ids = np.array([self.tokenizer.encode(text).ids or [0]], np.int64)
+        tokens = self.tokenizer.encode(text, padding=None).ids or [0]
+        ids = np.array(
+            [[*tokens[:-1][: MAX_TOKENS - 1], tokens[-1]]], np.int64
+        )  # keeps the end mark
         known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         feed = {wanted.name: known[wanted.name] for wanted in self.session.get_inputs()}
         mean: Array = self.session.run(None, feed)[0][0].mean(axis=0)

@@ -24,13 +24,14 @@ class ExtraTrees(TabularModel):
     max_features: float = param(
         0.4, "The share of features tried at each split", gt=0, le=1, search=(0.1, 1.0)
     )
-    min_samples_leaf: int = param(
-        3,
-        "The fewest rows in a leaf; raised if the forest would not fit in 150 MB",
-        ge=1,
-        search=(1, 20),
+    min_samples_split: int = param(
+        8,
+        "The fewest rows in a node that is split; raised to keep the forest near 150 MB",
+        ge=2,
+        search=(2, 40),
         log=True,
     )
+    min_samples_leaf: int = param(1, "The fewest rows in a leaf", ge=1)
     max_depth: int = param(-1, "The depth of a tree; -1 sets no limit", ge=-1)
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
@@ -46,15 +47,14 @@ class ExtraTrees(TabularModel):
         matrix, y = self._matrix(dense), self.target.y
         if not matrix.shape[1]:
             return False
-        # A tree has about rows / leaf nodes, each with 64 bytes and a value for each class.
-        size = self.n_estimators * len(y) * (64 + 8 * self.target.width)
+        # A tree has about 5 * rows / split nodes, each of 64 bytes and a value for each class.
+        size = self.n_estimators * 5 * len(y) * (64 + 8 * self.target.width)
         kind = ExtraTreesClassifier if isinstance(self.target, Classes) else ExtraTreesRegressor
         self.forest = kind(
             self.n_estimators,
             max_features=int(np.ceil(self.max_features * matrix.shape[1])),
-            min_samples_leaf=max(
-                min(self.min_samples_leaf, len(y) // 8), int(size / MAX_BYTES) + 1
-            ),
+            min_samples_split=max(self.min_samples_split, int(size / MAX_BYTES)),
+            min_samples_leaf=self.min_samples_leaf,
             max_depth=self.max_depth if self.max_depth > 0 else None,
             random_state=training.context.seed,
             n_jobs=training.context.threads,

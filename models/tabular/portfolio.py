@@ -1,13 +1,41 @@
 """Which models to try on a table, and in what order. It imports none of them."""
 
+import logging
 from typing import Any
 
 import polars as pl
 
 from models.base import Context
 from models.roles import Roles
+from models.tabular import embeddings
+from models.tabular.size import Size
+
+log = logging.getLogger("podium")
+Member = tuple[str, dict[str, Any]]
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
+MAX_KERNEL_ROWS = 10_000
+MAX_CELLS = 5_000_000
+MUCH_TEXT = 300_000  # characters
+NUMBERS_AS_CATEGORIES = {"encode_numbers": True, "formulas": 0, "colsample_bytree": 0.3}
+FURTHER: list[Member] = [
+    (
+        "lightgbm",
+        {
+            "extra_trees": True,
+            "colsample_bytree": 0.8,
+            "min_child_samples": 5,
+            "learning_rate": 0.05,
+        },
+    ),
+    ("mlp", {"bins": 0, "layers": 3, "dropout": 0.1}),
+    ("lightgbm", {"num_leaves": 4, "colsample_bytree": 0.3, "learning_rate": 0.06}),
+    (
+        "lightgbm",
+        {"num_leaves": 96, "min_child_samples": 30, "colsample_bytree": 0.35, "reg_lambda": 10},
+    ),
+    ("mlp", {"bins": 48, "hidden_size": 256, "dropout": 0.3, "formulas": 0}),
+]
 
 
 def default_model(roles: Roles, classes: int = 0) -> str:
@@ -17,8 +45,28 @@ def default_model(roles: Roles, classes: int = 0) -> str:
     return "mlp" if classes > MANY_CLASSES else "lightgbm"
 
 
-def portfolio(
-    rows: pl.DataFrame, y: pl.Series, context: Context
-) -> list[tuple[str, dict[str, Any]]]:
+def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     """Models and their parameters, the cheap and promising ones first."""
-    return [("lightgbm", {}), ("linear", {}), ("mlp", {}), ("extra-trees", {})]
+    size = Size.of(rows, context)
+    trees, network = ("lightgbm", {}), ("mlp", {})
+    members: list[Member] = [network] if size.outputs > MANY_CLASSES else [trees, network]
+    members.insert(1, ("linear", {}))
+    members += [("gaussian-process", {})] if size.rows <= MAX_KERNEL_ROWS else []
+    members += [("lightgbm", NUMBERS_AS_CATEGORIES), ("extra-trees", {"n_estimators": 100})]
+    if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
+        members.append(members.pop(1))
+    if prose := embeddings.prose_columns(rows, context):
+        if embeddings.installed():
+            members.insert(1, ("linear", {"embeddings": embeddings.DEFAULT_MODEL}))
+        else:
+            log.info(
+                "Sentence embeddings of %s would add a model that knows what words mean, which "
+                "often helps on short English texts. To use them: %s",
+                ", ".join(prose),
+                embeddings.INSTALL,
+            )
+    members += [trees] if trees not in members else []
+    members += FURTHER
+    if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
+        members = [member for member in members if member[0] in ("lightgbm", "mlp")]
+    return members

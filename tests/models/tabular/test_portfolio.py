@@ -1,0 +1,86 @@
+"""The portfolio, the default model, importances and sentence embeddings."""
+
+import logging
+import os
+
+import numpy as np
+import pytest
+
+from models.errors import InputError
+from models.registry import create
+from models.roles import Roles
+from models.tabular import embeddings, portfolio
+from models.tabular.importances import importances
+
+
+def members(made):
+    return portfolio.portfolio(made.rows, made.y, made.context)
+
+
+def test_the_default_suits_the_columns_and_classes():
+    assert portfolio.default_model(Roles("y", "id")) == "baseline"
+    assert portfolio.default_model(Roles("y", text=("t",)), 3) == "lightgbm"
+    assert portfolio.default_model(Roles("y", numbers=("x",)), 200) == "mlp"
+
+
+@pytest.mark.parametrize(("classes", "first"), [(3, "lightgbm"), (100, "mlp")])
+def test_the_members_are_valid_and_distinct(problem, mixed, classes, first):
+    listed = members(problem("multiclass", *mixed, classes=classes))
+    models = [create("multiclass", name).with_params(params) for name, params in listed]
+    assert len(set(map(repr, models))) == len(models) and listed[0] == (first, {})
+
+
+def test_a_large_table_gets_only_models_that_fit_in_memory(problem, mixed, monkeypatch):
+    monkeypatch.setattr(portfolio, "MAX_CELLS", 100)
+    assert {name for name, _ in members(problem("binary", *mixed))} == {"lightgbm", "mlp"}
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_importances_name_the_contests_columns(problem, mixed, task):
+    made = problem(task, *mixed, text=("review",))
+    shares = importances(made.rows, made.y, made.context)
+    assert sum(shares.values()) == pytest.approx(1)
+    assert set(list(shares)[:3]) == {"size", "shop", "review"} and shares.get("noise", 0) < 0.1
+
+
+def test_without_the_extra_there_is_a_note_or_a_remedy(problem, mixed, monkeypatch, caplog):
+    monkeypatch.setattr(embeddings, "installed", lambda: False)
+    made = problem("binary", *mixed, text=("review",))
+    with caplog.at_level(logging.INFO, "podium"):
+        assert not any("embeddings" in params for _, params in members(made))
+    assert "podium-kit[text]" in caplog.text
+    with pytest.raises(InputError, match=r"podium-kit\[text\]"):
+        made.fit("linear", embeddings="any")
+
+
+def test_embeddings_carry_meaning_to_new_words(problem, monkeypatch):
+    asked = []
+
+    class Encoder:
+        def encode(self, texts, cache):
+            asked.extend(texts)
+            return np.array([[ord(text[0]) % 2, 1] for text in texts], np.float32)
+
+    monkeypatch.setattr(embeddings, "installed", lambda: True)
+    monkeypatch.setattr(embeddings, "_load", lambda model: Encoder())
+    texts = [chr(0x4E00 + at) * 20 + " and so on" * 3 for at in range(120)]
+    made = problem("binary", {"t": texts}, y=np.arange(120) % 2, text=("t",))
+    [params] = [params for _, params in members(made) if "embeddings" in params]
+    assert made.gain("linear") < 0.1 and made.gain("linear", **params) > 0.8
+    made.fit("linear", **params)
+    assert len(asked) == 120
+
+
+@pytest.mark.skipif(
+    not (embeddings.installed() and os.environ.get("PODIUM_SENTENCE_MODEL")),
+    reason="needs the extra text, and PODIUM_SENTENCE_MODEL set to a model's folder",
+)
+def test_a_real_sentence_model(tmp_path, monkeypatch):
+    encoder = embeddings._load(os.environ["PODIUM_SENTENCE_MODEL"])
+    texts = ["The forest is on fire", "Flames spread through woods", "I like cake " * 200, ""]
+    vectors = encoder.encode(texts, tmp_path)
+    assert vectors[0] @ vectors[1] > 0.5 > vectors[0] @ vectors[2]
+    monkeypatch.setattr(encoder, "session", None)  # the second time, they come from the disk
+    assert encoder.encode(texts, tmp_path).tobytes() == vectors.tobytes()
+    with pytest.raises(InputError, match="Cannot load"):
+        embeddings._load(str(tmp_path))
