@@ -82,7 +82,9 @@ class Inputs:
         return Matrices(
             np.column_stack([_array(features, self.encoder.names), *codes]),
             len(codes),
-            *(sparse.hstack(blocks, "csr") for blocks in (splines, text, effects)),
+            sparse.hstack(splines, "csr"),
+            sparse.hstack(text, "csr"),
+            sparse.hstack(effects, "csr"),
             encoded.returning,
             ads,
         )

@@ -14,7 +14,11 @@ from competition.data.load import from_frames
 from models.ads import MODELS
 from models.roles import Roles
 
-pytestmark = [pytest.mark.parametrize("name", MODELS), pytest.mark.filterwarnings("error")]
+pytestmark = [
+    pytest.mark.parametrize("name", MODELS),
+    # LightGBM 4.6 imports matplotlib, whose older versions warn as they load.
+    pytest.mark.filterwarnings("error", "ignore:.* deprecated - use "),
+]
 
 
 def table(rows, roles, **columns):

@@ -61,7 +61,7 @@ def test_words_of_unlabelled_rows_stay_unknown(ads, fit):
 
 def test_a_rare_category_is_missing_to_the_trees_and_prints_nothing(ads, fit, capfd):
     region = pl.when(pl.col("id") == ads.train["id"][0]).then(pl.lit("Rare")).otherwise("region")
-    rare = replace(ads, train=ads.train.with_columns(region=region))
+    rare = replace(ads, train=ads.train[:100].with_columns(region=region), labels=ads.labels[:100])
     model = fit("stack", rare, threads=2)
     assert np.isnan(model.inputs.transform(rare.train[:1]).table[0, -1])
     ctypes.CDLL(None).fflush(None)

@@ -24,8 +24,7 @@ class AdDraft:
 def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str]) -> AdDraft:
     """`options` holds title, body, price, images, region, seller and at; `facts`, COLUMN=VALUE."""
     if data.contest.task != "binary":
-        name = data.contest.name
-        raise InputError(f"appraise needs a binary contest. For {name}, try `podium recommend`.")
+        raise InputError(f"appraise needs a binary contest, and {data.contest.name} is not one.")
     roles = data.contest.roles
     columns = {c.name: c for c in contest_columns(data.contest, target=False) if c.name != roles.id}
     typed, notes = [], []

@@ -21,7 +21,9 @@ def read_sightings(
     source: Source, encoding: str = "utf-8", beside: SiblingTable | None = None
 ) -> pl.DataFrame:
     """`id`, `seen` and, if the file has it, `status`, in which an empty cell is a sighting."""
-    rows = read_table(source, COLUMNS, encoding=encoding, lines=True, empty=True, beside=beside)
+    rows = read_table(
+        source, COLUMNS, encoding=encoding, lines=True, extra=True, empty=True, beside=beside
+    )
     if "status" in rows.columns:
         rows = rows.with_columns(pl.col("status").str.to_lowercase().fill_null("listed"))
         if len(bad := rows.filter(~pl.col("status").is_in(STATUSES))):
@@ -31,7 +33,15 @@ def read_sightings(
                 f"{source.label}, line {bad[LINE][0]}: Unknown status {shown(status)}.{hint} "
                 f"Known: {', '.join(STATUSES)}. Where a poll could not tell, leave the row out."
             )
-    return rows.drop(LINE)
+        return rows.select("id", "seen", "status")
+    # To ignore such a column would count every removal notice as a sighting.
+    for cells in rows.drop("id", "seen", LINE):
+        values = set(cells.str.strip_chars().str.to_lowercase().drop_nulls()) - {"", "listed"}
+        if values and values <= set(STATUSES):
+            raise InputError(
+                f"{source.label}: the column {shown(cells.name)} holds statuses. Name it status."
+            )
+    return rows.select("id", "seen")
 
 
 def histories(sightings: pl.DataFrame) -> pl.DataFrame:

@@ -144,7 +144,7 @@ def test_format_1_is_read(podium):
         ("collect.json", '{"format": 1, "sites": {"a": 3}}', "damaged"),
         ("sightings.csv", "id,seen,status\n1,2026-03-02,delted\n", "line 2: Unknown status"),
         ("sightings.csv", "id,seen,status\n1,2026-03-02,unknown\n", "'unknown'. Known:"),
-        ("sightings.csv", "id,seen,staus\n1,2026-03-02,flagged\n", "'staus' looks like"),
+        ("sightings.csv", "id,seen,staus\n1,2026-03-02,flagged\n", "'staus' holds statuses"),
         ("ads.csv", "id,title,body\n1,a,b\n", "'posted' is missing"),
     ],
 )
@@ -167,7 +167,7 @@ def test_without_any_label_nothing_is_written(podium):
     Path("ads.csv").write_text("id,title,body,posted\n1,a,b,2026-01-01\n")
     Path("sightings.csv").write_text("id,seen\n1,2026-01-02\n1,2026-01-09\n")
     Path("train.csv").write_text("mine")
-    command = "label", "bikes", "--data", ".", "--out", "train.csv"
+    command = "label", "bikes", "--data", ".", "--out", "train.csv", "--force"
     result = podium(*command)
     assert (result.code, Path("train.csv").read_text()) == (2, "mine")
     assert "deadline after the last poll: 1" in result.err
