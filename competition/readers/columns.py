@@ -158,5 +158,7 @@ def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint)
 
 def as_labels(cells: pl.Series) -> pl.Series:
     """Zeros and ones, and null for what is neither."""
-    words = cells.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "${1}")
-    return words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+    distinct = cells.drop_nulls().unique()
+    words = distinct.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "${1}")
+    labels = words.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+    return cells.replace_strict(distinct, labels, default=None, return_dtype=pl.Int8)

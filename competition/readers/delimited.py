@@ -66,12 +66,8 @@ def _read(
     rows = whole_rows(table.records, names, columns, file, table.between)
     head = list(islice(rows, HEADER_LINES))
     cells = None
-    if len(head) == HEADER_LINES:  # a huge file of one repeated id is refused before it is read
-        for name in (
-            column.name for column in columns if column.unique and column.name in positions
-        ):
-            ids = filled(pl.Series(name, [row[positions[name]] for _, row in head]))
-            check_unique(ids, lambda row: f"{file}, line {head[row][0]}")
+    for name in (column.name for column in columns if column.unique and column.name in positions):
+        _check_ids(name, head, positions[name], file)
     if names == header.names and table.between == header.delimiter:
         wanted = [positions.get(c.name) for c in columns if c.kind == "number"]
         plain = {
@@ -87,6 +83,24 @@ def _read(
         cells = to_frame(chain(head, rows), named_width(names))
     note_merged_rows(cells, names, header.delimiter, file)
     return RawTable(file, select(cells, positions), header.delimiter)
+
+
+def check_first_ids(source: Source, name: str, encoding: str) -> None:
+    """Refuse repeats among the first rows of this column, if the file has it."""
+    table = open_table(source, (), encoding)
+    names, column = next(table.records)[1], Column(name, "id", required=False)
+    head = []
+    with suppress(InputError):  # reading tells such a fault, or gets round it
+        head = list(islice(whole_rows(table.records, names, (), "", table.between), HEADER_LINES))
+    for at in locate(names, [column], source.label).values():
+        _check_ids(name, head, at, source.label)
+
+
+def _check_ids(name: str, head: list[Record], at: int, file: str) -> None:
+    """So that a huge file of one repeated id is refused before it is read."""
+    if len(head) == HEADER_LINES:
+        ids = filled(pl.Series(name, [fields[at] for _, fields in head]))
+        check_unique(ids, lambda row: f"{file}, line {head[row][0]}")
 
 
 def _read_unquoted(

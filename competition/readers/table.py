@@ -9,7 +9,7 @@ import polars as pl
 from competition.readers.archives import Source
 from competition.readers.cells import BadCell, as_text
 from competition.readers.columns import LINE, Column, SiblingTable
-from competition.readers.delimited import open_table, read_delimited
+from competition.readers.delimited import check_first_ids, open_table, read_delimited
 from competition.readers.formats import read_excel, read_json, read_parquet
 from competition.readers.frames import type_frame
 from competition.readers.header import locate
@@ -48,7 +48,7 @@ def read_table(
     if extra:
         raw = _with_text(raw, skip={column.name for column in columns})
     table = raw.typed(columns, beside)
-    return table if lines else table.drop(LINE)
+    return table if lines else pl.DataFrame(table.get_columns()[:-1])
 
 
 def companion(
@@ -85,6 +85,12 @@ def read_raw(
     if reader := _reader(source):
         return reader(source, columns, encoding, extra)
     return read_delimited(source, columns, encoding, extra, numbers)
+
+
+def check_start(source: Source, id: str, encoding: str) -> None:
+    """Refuse a CSV file whose first rows repeat an id, without reading the rest."""
+    if not _reader(source):
+        check_first_ids(source, id, encoding)
 
 
 def _reader(source: Source) -> Reader | None:

@@ -23,7 +23,7 @@ from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.metric_choice import metric_name, tasks_with
 from competition.readers.archives import Source
 from competition.readers.frames import raw_frame
-from competition.readers.table import read_raw
+from competition.readers.table import check_start, read_header, read_raw
 from competition.tasks import TASKS, Task
 from competition.tasks.detection import TargetClues
 from models.errors import InputError
@@ -60,6 +60,10 @@ def infer_contest(
         return UntypedTable(read_raw(file, (), encoding, extra=True, numbers=True))
 
     files = find_files(path, encoding)
+    header = read_header(files.sample, encoding=encoding) if files.sample else []
+    if id or "id" in map(str.lower, header) or not files.test:  # so that it will be the id
+        for file in filter(None, (files.train, files.test, files.sample)):
+            check_start(file, id or "id", encoding)
     others = (read(file) if file else None for file in (files.test, files.sample))
     found = _infer(Tables(read(files.train), *others), files, target, id, metric)
     if codecs.lookup(encoding).name != "utf-8":

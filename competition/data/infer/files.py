@@ -28,7 +28,7 @@ class Files:
     train: Source
     test: Source | None
     sample: Source | None
-    others: list[Source]  # tables that play no part
+    others: list[Source]  # tables that play no part, and hold no answers
 
     def keys(self) -> dict[str, str]:
         """The names that differ from the usual ones."""
@@ -58,7 +58,8 @@ def find_files(path: Path, encoding: str) -> Files:
     others = [file for file in tables if _stem(file) not in used and not file.has_suffix(".txt")]
     if sample is None and test is not None:
         sample = _sample_by_header(others, train, test, encoding)
-    return Files(folder, train, test, sample, [file for file in others if file is not sample])
+    others = [f for f in others if f is not sample and not named(_stem(f), ANSWERS)]
+    return Files(folder, train, test, sample, others)
 
 
 def find_catalogs(folder: Source) -> list[Source]:
@@ -132,7 +133,7 @@ def _sample_by_header(
         return None
     hidden = set(_header(train, encoding)) - set(_header(test, encoding))
     for file in others:
-        if not named(table_stem(file.entry.name), f"{ANSWERS}|{TRAIN}"):
+        if not named(_stem(file), f"{ANSWERS}|{TRAIN}"):
             with suppress(InputError):
                 values = {name for name in _header(file, encoding) if not named(name, IDS)}
                 if values and values <= hidden:

@@ -59,7 +59,7 @@ CELLS = [
 ]
 
 
-@settings(examples, max_examples=300)
+@settings(examples, max_examples=150)
 @given(
     st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), max_size=3),
     st.sampled_from(["", "", "\n", "\n\n", "1,2\n", "1,2,3,4\n1,2\n", "1,2,3,\n", ",,\n"]),

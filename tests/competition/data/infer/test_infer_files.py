@@ -28,7 +28,7 @@ def test_files_are_found_under_other_names(table, write, infer, names):
     table.select("id", "won").write_csv(folder / "test_labels.csv")
     inferred = infer(folder)
     assert tuple(inferred.keys[key] for key in ("train", "test", "sample")) == names
-    assert "'test_labels.csv', 'unlabeledTrainData.csv'" in inferred.notes[0]
+    assert "not read: 'unlabeledTrainData.csv'." in inferred.notes[0]
 
 
 def test_the_users_own_submission_is_not_the_sample(table, write, infer):
@@ -70,6 +70,12 @@ def test_other_formats_are_the_same_data(table, write, suffix, method):
         (folder / f"{name}.csv").unlink()
         getattr(rows, method)(folder / f"{name}.{suffix}")
     assert load(folder).fingerprint == fingerprint
+
+
+def test_a_repeated_id_is_refused_before_the_rest_of_the_file_is_read(tmp_path):
+    (tmp_path / "train.csv").write_text("id,size,y\n" + "1,2,0\n" * 5000 + '"')
+    with pytest.raises(InputError, match="line 3: duplicate id"):
+        infer_contest(tmp_path)
 
 
 def test_7z_is_to_be_unpacked(tmp_path):
