@@ -8,7 +8,6 @@ from typing import Any
 from competition.api.inputs import Data, Inputs, RunsFolder, as_path, inputs_of, stored_runs
 from competition.core.atomic import as_file
 from competition.data.answers import open_answers
-from competition.data.load import find_contest
 from competition.hosts.kaggle.client import find_client
 from competition.hosts.kaggle.download import Downloaded, download_files
 from competition.hosts.kaggle.upload import Uploaded, upload_file
@@ -63,7 +62,8 @@ def score(
     With a `name`, the file is entered on the practice leaderboard beside the answers.
     """
     inputs = inputs_of(contest)
-    found = find_contest(inputs.contest, metric, encoding)
+    inputs = replace(inputs, metric=metric or inputs.metric, encoding=encoding or inputs.encoding)
+    found = inputs.as_last_run(stored_runs("")).contest
     with as_file(file) as path, as_file(answers) as answers_path:
         known = open_answers(found, answers_path, data=inputs.data)
         part, predictions = known.part(private), known.predictions(path)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
@@ -13,6 +14,7 @@ from typing import Any, TextIO
 from competition.core.figures import figure
 from competition.core.notes import plain
 
+NUMBER = re.compile(r"[-+]?[0-9,.]*")  # or a gap, shown as a dash or as nothing
 _RESULTS: ContextVar[TextIO] = ContextVar("results")
 
 
@@ -46,11 +48,10 @@ def say_json(value: object) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], like: float = 1) -> None:
     """Aligned columns. Numbers stand to the right, with the decimals of the score `like`."""
-    values = [list(row) for row in rows]
-    lines = [list(header), *([_cell(value, like) for value in row] for row in values)]
+    lines = [list(header), *([_cell(value, like) for value in row] for row in rows)]
     for column in range(len(header)):
         width = max(len(line[column]) for line in lines)
-        numeric = any(isinstance(row[column], int | float) for row in values)
+        numeric = all(NUMBER.fullmatch(line[column]) for line in lines[1:])
         for line in lines:
             line[column] = line[column].rjust(width) if numeric else line[column].ljust(width)
     for line in lines:

@@ -87,7 +87,7 @@ def host_figure(score: float) -> str:
 
 
 def seconds(info: "RunInfo") -> str:
-    return "" if info.seconds is None else f"{info.seconds:7.1f}"
+    return "" if info.seconds is None else f"{info.seconds:.1f}"
 
 
 def _validation(info: "RunInfo") -> str:

@@ -49,9 +49,10 @@ def write_file(path: Path, content: bytes | str) -> None:
 
 def write_folder(folder: Path, fill: Callable[[Path], object]) -> None:
     """Make a new folder with what `fill` writes into it. If it exists by then, that one stays."""
+    with suppress(OSError):  # `staging_dir` says why it failed
+        folder.parent.mkdir(parents=True, exist_ok=True)
     with staging_dir(folder.parent) as staged:
         fill(staged)
-        folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             staged.rename(folder)
         except OSError:

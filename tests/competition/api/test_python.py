@@ -11,7 +11,7 @@ from competition import InputError, add, blend, compare, cv, folds, leaderboard,
 
 @pytest.fixture
 def data(podium):
-    return load(competition.example("parcels", "regression", rows=300), metric="mae")
+    return load(competition.example("parcels", "regression", rows=300), metric="rmse")
 
 
 def test_the_leaderboard_is_the_commands_as_a_frame(data, podium):
@@ -20,7 +20,7 @@ def test_the_leaderboard_is_the_commands_as_a_frame(data, podium):
     frame, listed = leaderboard(data), podium("leaderboard", "parcels", "--json").json
     assert list(frame["run"]) == [runs[1].info.id, runs[0].info.id] == [r["run"] for r in listed]
     assert list(frame["score"]) == pytest.approx([runs[1].score, runs[0].score])
-    assert list(frame["significant"]) == [False, True] and set(frame["metric"]) == {"mae"}
+    assert list(frame["significant"]) == [False, True] and set(frame["metric"]) == {"rmse"}
 
 
 def test_runs_that_were_never_stored_are_compared_blended_and_submitted(data):
@@ -44,7 +44,8 @@ def test_runs_that_were_never_stored_are_compared_blended_and_submitted(data):
 def test_predictions_made_elsewhere_join_the_stored_runs(data):
     table = folds(data).assign(prediction=20.0)
     added = add(data, table[["id", "fold", "prediction"]], name="<b>twenty</b>")
-    assert added.score == pytest.approx((pd.read_csv("parcels/train.csv").hours - 20).abs().mean())
+    errors = pd.read_csv("parcels/train.csv").hours - 20
+    assert added.score == pytest.approx((errors**2).mean() ** 0.5)
     assert list(added.oof.to_pandas()["id"]) == list(table["id"])
     cv(data, "linear")
     assert "<b>" not in compare("<b>twenty</b>", "linear", data)._repr_html_()

@@ -1,6 +1,5 @@
 """--out replaces only an earlier output of the same kind, and no write leaves anything behind."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -46,6 +45,16 @@ def test_a_command_replaces_its_own_output_and_nothing_else(run, command):
         assert (run(*write, kept, "--force").code, kept.read_bytes()) == (2, before)
 
 
+@pytest.mark.parametrize(
+    ("command", "name"), [("study", "eigenvalues.png"), ("features", "letters-columns.json")]
+)
+def test_a_folder_of_outputs_keeps_a_users_file_of_the_same_name(run, command, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    assert "--force" in run(command, "xbox", "--out", "out").err
+    assert [(file.name, file.read_text()) for file in Path("out").iterdir()] == [(name, "mine")]
+
+
 def test_a_different_output_of_the_same_kind_takes_the_place(run):
     run("folds", "xbox", "--out", "folds.csv")
     first = Path("folds.csv").read_text()
@@ -82,4 +91,4 @@ def test_the_next_write_removes_what_a_killed_command_left_and_no_live_ones(tmp_
         assert len(list(tmp_path.glob(".*.part"))) == 3
         write_file(tmp_path / "b", "y")
         assert set(tmp_path.glob(".*.part")) == {live, tmp_path / ".mine.part"}
-    assert sorted(os.listdir(tmp_path)) == [".mine.part", "b"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".mine.part", "b"]
