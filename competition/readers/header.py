@@ -63,8 +63,9 @@ def _by_width(lines: list[str], file: str, marks: str) -> Header:
         shapes, key=lambda shape: (shape[1] > 1 and shapes[shape] / records[shape[0]], shape[1])
     )
     same = [header for header in candidates if (header.delimiter, len(header.names)) == usual]
-    # A title that a spreadsheet has padded to the table's width fills one cell.
-    return next((h for h in same if sum(bool(name.strip()) for name in h.names) > 1), same[0])
+    # A padded title, or a line of group headings, fills far fewer cells than the lines below it.
+    counts = [1 + sum(bool(name.strip()) for name in header.names[1:]) for header in same[:10]]
+    return next(h for h, count in zip(same, counts, strict=False) if count > max(counts) / 2)
 
 
 def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header]:

@@ -62,7 +62,8 @@ class TargetClues:
             return False
         strange = self.values.filter(as_labels(self.values).is_null())
         return strange.is_empty() or (
-            self.numbers is None and cells.is_in(strange.implode()).sum() <= len(cells) / 100
+            self.numbers is None
+            and cells.is_in(strange.implode()).sum() <= max(1, len(cells) / 100)
         )
 
     @cached_property

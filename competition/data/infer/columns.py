@@ -85,8 +85,10 @@ def has_parts(cells: pl.Series) -> bool:
 def _are_numbers(numbers: pl.Series, words: pl.Series) -> bool:
     if words.is_empty():
         return True
-    levels = numbers.n_unique() <= MAX_LEVELS and len(words) > max(1, len(numbers) / 100)
-    return not levels and are_gaps(words, len(numbers))
+    if numbers.n_unique() <= MAX_LEVELS:
+        return len(words) <= max(1, len(numbers) / 100) and are_gaps(words, len(numbers))
+    # A few misspelt numbers are a fault, which a note should name.
+    return are_gaps(words, len(numbers)) or len(words) <= len(numbers) / 10
 
 
 def _guess_numbers(values: pl.Series, numbers: Array) -> Guess:

@@ -6,7 +6,7 @@ import pytest
 
 from competition.readers import csv_records as records
 from competition.readers.csv_records import read_records
-from competition.readers.table import LINE, Column
+from competition.readers.table import LINE, Column, read_header
 
 NAMES = ["id", "title", "body", "price", "posted", "sold"]
 ROWS = [
@@ -224,6 +224,20 @@ def test_decimal_commas_in_one_column_of_a_tsv_put_points_in_another_in_doubt(re
     columns = [Column("a", "number"), Column("b", "number")]
     assert read("a\tb\n1.5\t1.426\n", columns).row(0) == (1.5, 1.426)
     assert "line 2: b '1.426' could hold" in refusal("a\tb\n1,5\t1.426\n", columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Sales,,,,\nShop,,Sizes,,\na,b,c,d,e\n1,2,3,4,5\n", list("abcde")),
+        (",y\n0,1\n1,0\n", ["y"]),
+        ("a,,c\n1,2,3\n", ["a", "c"]),
+        ('id,code\n1,"a;\nb;\nc;\nd;"\n', ["id", "code"]),
+    ],
+)
+def test_the_header_is_found_without_knowing_its_names(tmp_path, text, names):
+    (tmp_path / "t.csv").write_text(text)
+    assert read_header(tmp_path / "t.csv") == names
 
 
 def test_tsv_may_hold_quote_marks_as_text(read):

@@ -131,6 +131,12 @@ def test_dates_that_cannot_be_read_are_categories_with_the_cause(table, write, i
     assert "day first or month first" in inferred.notes[0]
 
 
+def test_a_misspelt_number_is_named_by_its_line(table, write, infer):
+    sizes = pl.when(row == 3).then(pl.lit("about 12")).otherwise(size.cast(pl.String))
+    [note] = infer(write(table.with_columns(size=sizes))).notes
+    assert "line 5: size 'about 12' is not a number" in note
+
+
 def test_booleans_saved_again_by_a_spreadsheet_are_the_same_data(table, write):
     folder = write(table.with_columns(flag=(size > 0).cast(pl.String).str.to_titlecase()))
     clean, test = load(folder).fingerprint, folder / "test.csv"
