@@ -56,15 +56,13 @@ class TargetClues:
 
     @cached_property
     def is_yes_no(self) -> bool:
-        """A few other labels do not count: they are faults, which loading tells by their line."""
+        """A few other words do not count: they are faults, which loading tells by their line."""
         cells = self.columns[0].drop_nulls()
         if len(self.values) > 10 or as_labels(self.values).drop_nulls().n_unique() < 2:
             return False
         strange = self.values.filter(as_labels(self.values).is_null())
-        return strange.is_empty() or (
-            self.numbers is None
-            and cells.is_in(strange.implode()).sum() <= max(1, len(cells) / 100)
-        )
+        few = cells.is_in(strange.implode()).sum() <= max(1, len(cells) / 100)
+        return few and strange.cast(pl.Float64, strict=False).count() == 0
 
     @cached_property
     def is_one_hot(self) -> bool:

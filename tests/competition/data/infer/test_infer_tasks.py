@@ -69,6 +69,12 @@ def test_other_labels_go_by_the_samples_rate_or_else_the_rarer(table, write, inf
     assert infer(folder).keys["positive"] == positive
 
 
+def test_one_stray_word_among_zeros_and_ones_is_a_fault_and_no_class(table, write, infer):
+    labels = pl.when(pl.col("id") == 0).then(pl.lit("(0/1)")).otherwise(won.cast(pl.String))
+    with pytest.raises(InputError, match=r"line 2: won '\(0/1\)' is not a label"):
+        infer(write(table.with_columns(won=labels)))
+
+
 def test_several_targets(table, write, infer):
     folder = write(
         table.with_columns(gap=size.abs()), ["won", "gap"], {"id": "id", "gap": 1, "won": 1}
