@@ -75,14 +75,21 @@ def submission_frame(
     return pl.DataFrame({name: columns[name] for name in format.header})
 
 
-def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
-    """Each column of the header, in the file's order."""
+def read_columns(
+    path: Path, format: SubmissionFormat, expected: int | None = None
+) -> dict[str, Cells]:
+    """Each column of the header, in the file's order. Reading stops far beyond `expected` rows."""
     records, width = read_records(path), len(format.header)
     _check_header(path, next(records, (1, []))[1], format)
     rows, batches = _rows(path, records, format), []
     schema = {**{str(at): pl.String for at in range(width)}, "line": pl.Int64}
     while batch := [(*fields, line) for line, fields in islice(rows, BATCH // width + 1)]:
         batches.append(pl.DataFrame(batch, schema, orient="row"))
+        if expected is not None and sum(map(len, batches)) > expected + BATCH:
+            raise InputError(
+                f"{path}, line {batch[-1][-1]}: the file has far more rows than the {expected:,} "
+                "that are expected. Write one row for each test row."
+            )
     if not batches:
         raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
     *texts, lines = pl.concat(batches).get_columns()
@@ -121,12 +128,12 @@ def read_submission(
 
     Every row must be there, so a part of a file is never scored.
     """
-    columns = read_columns(path, format)
+    count = expected if isinstance(expected, int) else len(expected)
+    columns = read_columns(path, format, count)
     predicted: Sequence[Cells] = [columns[name] for name in format.columns]
     predictions, cells = task.read(predicted, format, y), predicted[0]
     if format.id is None or isinstance(expected, int):
-        count, found = expected if isinstance(expected, int) else len(expected), len(predictions)
-        if found != count:
+        if (found := len(predictions)) != count:
             raise InputError(
                 f"{path}, line {cells.lines[min(count, found - 1)]}: the file has {found:,} rows, "
                 f"and {count:,} are expected. Write one row for each test row, in the same order."

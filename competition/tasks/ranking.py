@@ -106,10 +106,12 @@ class Ranking(Task):
 
     def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
         cells, k, known = columns[0], format.k, y.unique()
-        counts = cells.text.str.count_matches("[^ ]+")
+        # One id too many is enough to refuse a row, however long it is.
+        text = cells.text.str.extract(rf"^ *((?:[^ ]+(?: +|$)){{0,{k + 1}}})")
+        counts = text.str.count_matches("[^ ]+")
         cells.refuse(counts == 0, f"the row is empty. Give 1 to {k} ids.")
         lists = (
-            cells.text[start : start + BATCH].str.extract_all("[^ ]+").list.head(k + 1)
+            text[start : start + BATCH].str.extract_all("[^ ]+")
             for start in range(0, len(counts), BATCH)
         )
         found = Candidates.concat([Candidates.from_frame(part.to_frame("items")) for part in lists])
