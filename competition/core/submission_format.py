@@ -7,6 +7,8 @@ import polars as pl
 
 from models.errors import InputError
 
+UNNAMED = "(unnamed)"  # stands for an id column whose name in the header is empty
+
 
 @dataclass(frozen=True)
 class SubmissionFormat:

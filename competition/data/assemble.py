@@ -10,10 +10,12 @@ import polars as pl
 
 from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
+from competition.core.submission_format import UNNAMED
 from competition.readers.archives import Source, data_folder
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell
 from competition.readers.columns import Kind
+from competition.readers.delimited import open_table
 from competition.readers.frames import companion_frame
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, companion, read_header, read_table, type_frame
@@ -57,7 +59,14 @@ def read_sample(contest: Contest, source: Source) -> pl.DataFrame:
     names = filter(None, (contest.roles.id, *contest.roles.targets))
     header = read_header(source, [Column(n, "text") for n in names], encoding=contest.encoding)
     columns = [Column(name, "text", empty=True) for name in header]
-    return read_table(source, columns, encoding=contest.encoding, empty=True)
+    sample = read_table(source, columns, encoding=contest.encoding, empty=True)
+    # With no other id, an index that the host left unnamed is the id.
+    if contest.keys and len(header) == len(contest.roles.targets) and source.has_suffix(".csv"):
+        table = open_table(source, columns, contest.encoding)
+        if [name.strip() for name in table.header.names] == ["", *header]:
+            ids = [fields[0] for _, fields in table.records if "".join(fields).strip()][1:]
+            return sample.insert_column(0, pl.Series(UNNAMED, ids, pl.String))
+    return sample
 
 
 def read_dataset(contest: Contest, path: Path) -> Dataset:

@@ -37,12 +37,22 @@ class _BadKey(Exception):
         self.key = key
 
 
+def packed_contest(path: Path) -> Source | None:
+    """The contest.toml in a zip, such as the handout of a practice contest."""
+    return Source.at(path).find(FILE_NAME) if path.suffix.lower() == ".zip" else None
+
+
 def read_contest(path: Path) -> Contest:
+    packed = packed_contest(path)
     try:
-        text = "".join(read_lines(Source.at(path), "utf-8"))
+        text = "".join(read_lines(packed or Source.at(path), "utf-8"))
     except InputError as error:  # TOML is UTF-8, whatever --encoding says of the tables
         raise InputError(re.sub(r"as CSV in UTF-8, .*", "in UTF-8.", str(error))) from error
-    return parse_contest(text, path)
+    return (
+        replace(parse_contest(text, path / FILE_NAME), path=None)
+        if packed
+        else parse_contest(text, path)
+    )
 
 
 def parse_contest(text: str, path: Path) -> Contest:

@@ -13,7 +13,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.user_code import names_a_file
 from competition.data.assemble import read_dataset, type_dataset
-from competition.data.config import FILE_NAME, contest_from_keys, read_contest
+from competition.data.config import FILE_NAME, contest_from_keys, packed_contest, read_contest
 from competition.data.metric_choice import with_metric
 from competition.data.user_features import with_features
 from models.errors import InputError, unknown
@@ -55,7 +55,8 @@ def is_bare(path: Path) -> bool:
     """Whether this is a contest's data with no contest.toml to describe it."""
     if path.is_dir():
         return not (path / FILE_NAME).exists()
-    return path.is_file() and path.suffix.lower() not in (".toml", ".txt", "")
+    is_data = path.is_file() and path.suffix.lower() not in (".toml", ".txt", "")
+    return is_data and not packed_contest(path)
 
 
 def load(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
-from competition.core.submission_format import Cells, SubmissionFormat
+from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat
 from competition.readers.csv_records import Record, read_records
 from competition.tasks import TASKS, Task
 from models.errors import InputError
@@ -72,7 +72,11 @@ def submission_frame(
     columns = dict(zip(format.columns, task.write(predictions, format), strict=True))
     if format.id and isinstance(ids, pl.Series):
         columns[format.id] = ids
-    return pl.DataFrame({name: columns[name] for name in format.header})
+    return pl.DataFrame([columns[name].alias(_spelt(name)) for name in format.header])
+
+
+def _spelt(name: str) -> str:
+    return "" if name == UNNAMED else name
 
 
 def read_columns(
@@ -154,12 +158,13 @@ def read_submission(
 
 
 def _check_header(path: Path, found: list[str], format: SubmissionFormat) -> None:
-    wanted, text = ",".join(format.header), ",".join(found)
-    if tuple(found) == format.header:
+    header = list(map(_spelt, format.header))
+    wanted, text = ",".join(header), ",".join(found)
+    if found == header:
         return
     if not found:
         cause = f"the file or its first line is empty. Start with the header {wanted!r}."
-    elif tuple(found[1:]) == format.header:
+    elif found[1:] == header:
         cause = "there is an extra first column, such as an index. In pandas, pass index=False."
     elif ";" in text or "\t" in text:
         cause = (

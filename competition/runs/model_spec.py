@@ -44,12 +44,14 @@ def grid_of_specs(
 ) -> list[ModelSpec]:
     """Each model at every point of the grid. A key goes to the models that have it."""
     bases = [make_spec(contest, model).model for model in models]
-    # A key that no model has goes to all of them, and so gets its error.
-    stray = {key for key in settings if not any(base.accepts(key) for base in bases)}
+    for key in settings:
+        if not any(base.accepts(key) for base in bases):
+            # The model with the most parameters is the likeliest to have been meant.
+            max(bases, key=lambda base: len(base.parameters())).with_params({key: settings[key]})
     return [
         make_spec(contest, model, point)
         for model, base in zip(models, bases, strict=True)
-        for point in _grid({k: v for k, v in settings.items() if k in stray or base.accepts(k)})
+        for point in _grid({k: v for k, v in settings.items() if base.accepts(k)})
     ]
 
 

@@ -1,5 +1,7 @@
 """A submission has the sample's rows, columns and spelling, and `check` holds files to them."""
 
+import csv
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -124,3 +126,18 @@ def test_a_third_label_is_refused_by_its_line():
         file.write("98,1,YES\n99,1,maybe\n")
     with pytest.raises(InputError, match="line 43: y 'maybe' is not a label"):
         load("contest.toml")
+
+
+def test_an_id_that_the_sample_leaves_unnamed_is_kept():
+    write(["0", "1"], ",y\n7,0\n8,0\n", 'metric = "accuracy"', "x\n0\n1\n", has_id=False)
+    assert list(csv.reader(written().splitlines())) == [["", "y"], ["7", "0"], ["8", "1"]]
+    assert check(load("contest.toml"), "sample_submission.csv").rows == 2
+
+
+def test_a_zip_is_read_by_the_contest_file_in_it():
+    write(["0", "1"], "id,y\n41,0\n42,0\n", 'id = "id"\nmetric = "f1"')
+    Path("in").mkdir()
+    for file in Path().glob("*.*"):
+        file.rename("in" / file)
+    data = load(shutil.make_archive("handout", "zip", "in"))
+    assert (data.contest.name, data.contest.metric, len(data.test)) == ("handout", "f1", 2)
