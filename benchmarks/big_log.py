@@ -16,8 +16,18 @@ FILE_PRODUCTS = 5_000
 START, DAYS = np.datetime64("2011-08-11", "ms"), 80
 STAMP = "%Y-%m-%d %H:%M:%S%.3f"
 SYLLABLES = [c + v + e for c in "bdfgklmnprstvz" for v in "aeiou" for e in ("", "n", "r", "x")]
-# The real products have about 120 fields, so some filler makes reading them a fair cost.
-FILLER = "".join(f"<field{n}>generated</field{n}>" for n in range(30))
+# The organiser's records average 10.6 kB and 157 elements, 106 of them at the top level and 38 of
+# those empty. This filler gives a generated product the same size and shape.
+PARAGRAPH = "&lt;p&gt;" + "Generated text that stands in for a description. " * 4 + "&lt;/p&gt;"
+FEATURE = "\n      <feature>A generated feature of the product</feature>"
+FILLER = "".join(
+    [
+        *(f"\n    <emptyField{n} />" for n in range(38)),
+        *(f"\n    <shortField{n}>generated value {n}</shortField{n}>" for n in range(56)),
+        *(f"\n    <longField{n}>{PARAGRAPH * 5}</longField{n}>" for n in range(3)),
+        *(f"\n    <listField{n}>{FEATURE * 10}\n    </listField{n}>" for n in range(5)),
+    ]
+)
 
 
 def write(folder: Path, times: int, seed: int = 0) -> dict[str, int]:
@@ -30,19 +40,20 @@ def write(folder: Path, times: int, seed: int = 0) -> dict[str, int]:
     train.write_csv(folder / "train.csv", datetime_format=STAMP)
     test.drop("sku").write_csv(folder / "test.csv", datetime_format=STAMP)
     test.select("sku").write_csv(folder / "answers.csv")
-    element = pl.format(
-        "<product><sku>{}</sku><name>{} {} {} {} - {}</name><salePrice>{}</salePrice>"
-        f"<categoryPath><category><id>{{}}</id></category></categoryPath>{FILLER}</product>",
+    head = pl.format(
+        "  <product><sku>{}</sku><name>{} {} {} {} - {}</name><salePrice>{}</salePrice>"
+        "<categoryPath><category><id>{}</id></category></categoryPath>",
         *("sku", "brand", "line", "model", "kind", "colour", "price", "category"),
     )
     for number, part in enumerate(products.iter_slices(FILE_PRODUCTS)):
-        text = part.select(element.str.join("\n")).item()
-        (catalog / f"products_{number:04d}.xml").write_text(f"<products>\n{text}\n</products>")
+        text = "".join(f"{one}{FILLER}\n  </product>\n" for one in part.select(head).to_series())
+        (catalog / f"products_{number:04d}.xml").write_text(f"<products>\n{text}</products>")
     return {
         "training rows": len(train),
         "test rows": len(test),
         "categories": train["category"].n_unique(),
         "products": len(products),
+        "MB of XML": sum(file.stat().st_size for file in catalog.iterdir()) // 10**6,
         "distinct queries": train["query"].n_unique(),
         "clicked SKUs": train["sku"].n_unique(),
     }
@@ -56,18 +67,18 @@ def _long_tail(random: np.random.Generator, kinds: int, count: int, power: float
 def _products(random: np.random.Generator, count: int, categories: int) -> pl.DataFrame:
     """Sorted by category and, inside one, by falling appeal."""
     words = pl.Series(["".join(parts) for parts in random.choice(SYLLABLES, (60_000, 3))])
-    shelf = np.sort(
+    group = np.sort(
         np.append(np.arange(categories), _long_tail(random, categories, count - categories, 0.6))
     )
     return pl.DataFrame(
         {
-            "shelf": shelf,
+            "category_number": group,
             "sku": pl.Series(1_000_000 + random.permutation(count)).cast(pl.String),
-            "category": "cat" + pl.Series(shelf).cast(pl.String),
-            "brand": words[(shelf * 7 + _long_tail(random, 40, count, 1.2)) % 5_000].str.head(6),
-            "line": words[(shelf * 131 + _long_tail(random, 600, count, 0.8)) % len(words)],
+            "category": "cat" + pl.Series(group).cast(pl.String),
+            "brand": words[(group * 7 + _long_tail(random, 40, count, 1.2)) % 5_000].str.head(6),
+            "line": words[(group * 131 + _long_tail(random, 600, count, 0.8)) % len(words)],
             "model": random.integers(1, 900, count),
-            "kind": words[(shelf * 3 + random.integers(3, size=count)) % len(words)],
+            "kind": words[(group * 3 + random.integers(3, size=count)) % len(words)],
             "colour": words[random.integers(12, size=count)],
             "price": np.round(random.lognormal(3.5, 1, count), 2),
             "peak": random.uniform(0, DAYS, count),
@@ -76,12 +87,12 @@ def _products(random: np.random.Generator, count: int, categories: int) -> pl.Da
 
 
 def _clicks(random: np.random.Generator, products: pl.DataFrame, count: int) -> pl.DataFrame:
-    sizes = np.bincount(products["shelf"])
-    # About one visit in five goes on to another click on the same shelf.
+    sizes = np.bincount(products["category_number"])
+    # About one session in five goes on to another click in the same category.
     user = np.cumsum(random.random(count) < 0.8)
-    shelf = _long_tail(random, len(sizes), int(user[-1]) + 1, 0.9)[user]
-    place = (random.pareto(1.15, count) * 2.5).astype(np.int64) % sizes[shelf]
-    clicked = products[np.append(0, np.cumsum(sizes))[shelf] + place]
+    group = _long_tail(random, len(sizes), int(user[-1]) + 1, 0.9)[user]
+    place = (random.pareto(1.15, count) * 2.5).astype(np.int64) % sizes[group]
+    clicked = products[np.append(0, np.cumsum(sizes))[group] + place]
     day = (
         np.where(
             random.random(count) < 0.4,
@@ -107,10 +118,10 @@ def _clicks(random: np.random.Generator, products: pl.DataFrame, count: int) -> 
 
 def _queries(random: np.random.Generator, clicked: pl.DataFrame) -> pl.Series:
     """Some of the name's parts; one query in twelve loses a letter."""
-    chances = {"brand": 0.45, "line": 0.7, "model": 0.3, "kind": 0.35, "colour": 0.05}
+    rates = {"brand": 0.45, "line": 0.7, "model": 0.3, "kind": 0.35, "colour": 0.05}
     parts = [
-        pl.when(pl.Series(random.random(len(clicked)) < chance)).then(pl.col(part).cast(pl.String))
-        for part, chance in chances.items()
+        pl.when(pl.Series(random.random(len(clicked)) < rate)).then(pl.col(part).cast(pl.String))
+        for part, rate in rates.items()
     ]
     text = pl.concat_str(parts, separator=" ", ignore_nulls=True)
     text = pl.when(text == "").then("kind").otherwise(text)

@@ -1,12 +1,13 @@
 """What each part of `rerank` adds: 5-fold scores without it, paired with the whole model's."""
 
 import argparse
+import sys
 
 import numpy as np
 
 from competition import load
 from competition.api.runs import cv
-from competition.cli.output import note, say_table
+from competition.cli.output import say_table
 from competition.core.bootstrap import resampled_weights, standard_error
 from competition.core.metrics import find_metric
 
@@ -15,13 +16,10 @@ VARIANTS: dict[str, dict[str, object]] = {
     "without the user's other rows": {"user": False},
     "without the click's time": {"delay": False},
     "without both": {"user": False, "delay": False},
-    "as `recommend` runs it": {"user": False, "delay": False, "trees": 0, "networks": 3},
     "without trends": {"time": False},
     "without the catalog": {"names": False},
-    "with one similar query": {"neighbours": 1},
-    "without trees": {"trees": 0},
-    "without networks": {"networks": 0},
-    "first stage alone": {"trees": 0, "networks": 0},
+    "without the embedding": {"embedding": 0},
+    "first stage alone": {"networks": 0},
 }
 
 
@@ -34,11 +32,12 @@ def main() -> None:
     metric, scorers, rows = find_metric(data.contest.metric), [], []
     for name, settings in VARIANTS.items():
         run = cv(data, "rerank", settings, jobs=arguments.jobs)
+        assert run.oof is not None
         scorers.append(metric.scorer(data.labels, run.oof))
         gaps = np.array([scorers[-1](w) - scorers[0](w) for w in resampled_weights(data.groups)])
         change = run.score - scorers[0](np.ones(len(data.labels)))
         rows.append([name, run.score, change, standard_error(gaps)])
-        note(rows[-1])
+        print(rows[-1], file=sys.stderr)
     say_table(["", "MAP@5", "change", "its std. error"], rows)
 
 

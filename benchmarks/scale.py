@@ -1,6 +1,10 @@
-"""Time and memory of `podium submission` on generated logs of growing size."""
+"""Time and memory of `podium submission` on generated logs of growing size.
+
+The default is the big contest's size, which needs 14 GB in the temporary folder.
+"""
 
 import argparse
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -9,13 +13,13 @@ from pathlib import Path
 from benchmarks import big_log
 from benchmarks.measure import PODIUM, measure
 from competition.api.hosts import score
-from competition.cli.output import note, say, say_table
+from competition.cli.output import say, say_table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--times", type=int, nargs="+", default=[1, 10, 44])
-    parser.add_argument("--models", nargs="+", default=["query-nb", "rerank"])
+    parser.add_argument("--times", type=int, nargs="+", default=[44])
+    parser.add_argument("--models", nargs="+", default=["rerank"])
     arguments = parser.parse_args()
     rows = []
     # A child's peak memory starts from its parent's, so the large tables stay out of this process.
@@ -26,16 +30,15 @@ def main() -> None:
             sizes = helper.submit(big_log.write, folder, times).result()
             say(f"{times}x, generated: " + ", ".join(f"{n:,} {what}" for what, n in sizes.items()))
             for model in arguments.models:
-                cost = measure(
-                    PODIUM, "submission", "xbox", "--data", folder, "--model", model, "--out", out
-                )
+                options = ("--data", folder, "--model", model, "--out", out, "--force")
+                cost = measure(PODIUM, "submission", "xbox", *options, workers=True)
                 scored = helper.submit(score, "xbox", out, folder / "answers.csv").result()
                 rows.append(
                     [times, model, scored["score"], f"{cost.seconds:.1f}", round(cost.megabytes)]
                 )
-                note(rows[-1])
+                print(rows[-1], file=sys.stderr)
     helper.shutdown()
-    say_table(["times", "model", "MAP@5 (generated)", "seconds", "peak MB"], rows)
+    say_table(["times", "model", "MAP@5 (generated)", "seconds", "peak MB, all processes"], rows)
 
 
 if __name__ == "__main__":

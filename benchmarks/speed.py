@@ -12,7 +12,7 @@ import polars as pl
 from benchmarks.measure import PODIUM, measure
 from competition import load
 from competition.api.hosts import score
-from competition.cli.output import note, say, say_table
+from competition.cli.output import say, say_table
 from competition.core.dataset import Dataset
 from competition.runs.folds import make_folds
 from models.roles import ROW
@@ -39,7 +39,7 @@ def write_copies(data: Dataset, whole: Path, held_out: Path) -> None:
 def command(name: str, data: Path, out: Path) -> list[object]:
     if name == "baseline":
         return [sys.executable, Path(__file__).with_name("baseline.py"), data, out]
-    return [PODIUM, "submission", "xbox", "--data", data, "--model", name, "--out", out]
+    return [PODIUM, "submission", "xbox", "--data", data, "--model", name, "--out", out, "--force"]
 
 
 def main() -> None:
@@ -52,7 +52,7 @@ def main() -> None:
         whole, held_out, out = (Path(folder, name) for name in ("whole", "held-out", "out.csv"))
         write_copies(data, whole, held_out)
         for name in ("baseline", *MODELS):
-            note(f"Measuring {name}")
+            print(f"Measuring {name}", file=sys.stderr)
             measure(*command(name, held_out, out))
             scored = score("xbox", out, held_out / "answers.csv")["score"]
             costs = [measure(*command(name, whole, out)) for _ in range(arguments.repeats)]

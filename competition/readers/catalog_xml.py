@@ -84,7 +84,12 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
     tag = f"{{*}}{tag}"
     # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
     elements = etree.iterparse(
-        stream, tag=tag, resolve_entities="internal", remove_comments=True, remove_pis=True
+        stream,
+        tag=tag,
+        resolve_entities="internal",
+        remove_comments=True,
+        remove_pis=True,
+        remove_blank_text=True,  # the indentation would double the nodes to build
     )
     try:
         with file.faults():

@@ -44,7 +44,8 @@ class Timeline:
 
 
 def _decay(distances: Array, width: float) -> Array:
-    return np.exp(np.minimum(distances, REACH * width).astype(np.float32) / np.float32(-width))
+    capped = np.minimum(distances, REACH * width).astype(np.float32)
+    return np.asarray(np.exp(capped / np.float32(-width)))
 
 
 def _running_sums(decays: Array) -> tuple[Array, Array]:

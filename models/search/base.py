@@ -42,14 +42,18 @@ class RankingModel(Model):
         return self
 
     def predict(self, rows: pl.DataFrame) -> Candidates:
-        clicks = self.clicks(rows)
-        codes = np.empty((len(rows), self.width), dtype=np.int32)
-        scores = np.empty(codes.shape, dtype=np.float32)
-        if len(rows):
-            ranked, proba = self._rank(clicks)
-            for start in range(0, len(rows), BATCH):
-                at = slice(start, start + BATCH)
-                codes[at], scores[at] = self._complete(clicks[at], ranked[at], proba[at])
+        clicks, empty = self.clicks(rows), np.empty((0, self.width))
+        ranked, proba = self._rank(clicks) if len(rows) else (empty, empty)
+        # A million rows' arrays take 200 MB, so the model's own are used again where they fit.
+        codes, scores = (
+            np.require(given, dtype, ["C", "W"])
+            if given.shape[1] == self.width
+            else np.empty((len(rows), self.width), dtype)
+            for given, dtype in ((ranked, np.int32), (proba, np.float32))
+        )
+        for start in range(0, len(rows), BATCH):
+            at = slice(start, start + BATCH)
+            codes[at], scores[at] = self._complete(clicks[at], ranked[at], proba[at])
         return Candidates(self.items, codes, scores)
 
     @abstractmethod

@@ -24,6 +24,10 @@ def clean(texts: pl.Series) -> pl.Series:
     return normalise(texts.str.head(MAX_QUERY_LENGTH))
 
 
+def clean_names(names: pl.DataFrame) -> pl.DataFrame:
+    return names.with_columns(text=clean(names["text"])).filter(pl.col("text") != "")
+
+
 class CategoryPartitions:
     def __init__(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.categories = clicks["category"].unique().sort()
@@ -36,8 +40,7 @@ class CategoryPartitions:
         self.items = (
             pl.DataFrame({"partition": partition, "code": codes}).unique().sort("partition", "code")
         )
-        asked = pl.DataFrame({"text": clean(clicks["query"]), "partition": partition})
-        self.of_query = _commonest(asked, "text", "partition").sort("text")
+        self._typed = pl.DataFrame({"text": clicks["query"], "partition": partition})
 
     def queries(self, clicks: pl.DataFrame) -> pl.DataFrame:
         """Each row's `partition`, and its normalised query as `text`.
@@ -54,11 +57,21 @@ class CategoryPartitions:
         return asked.with_columns(partition=partition)
 
     @cached_property
+    def of_query(self) -> pl.DataFrame:
+        """The partition in which each query is most often asked."""
+        asked = self._typed.with_columns(text=clean(self._typed["text"]))
+        return _commonest(asked, "text", "partition").sort("text")
+
+    @cached_property
     def _search(self) -> SimilarityIndex:
         return SimilarityIndex(self.of_query.with_columns(partition=0), (3,))
 
     def names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
         """`partition`, `text` and `code` for each named product, wherever it may be sold."""
+        return clean_names(self.raw_names(catalog, items))
+
+    def raw_names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
+        """The same before `clean_names`, with which a large catalog is better taken in parts."""
         if catalog is None:
             return self.items.clear().with_columns(text=pl.lit(""))
         products = catalog.products
@@ -67,7 +80,7 @@ class CategoryPartitions:
             {
                 "partition": np.append(self.of_category, np.int32(-1))[category],
                 "code": positions(products["item"], items),
-                "text": clean(products["name"]),
+                "text": products["name"],
             }
         ).filter(pl.col("text") != "")
         unclicked = named.join(self.items, on="code", how="anti")

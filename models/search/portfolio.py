@@ -11,13 +11,12 @@ from models.search.embedding.model import MAX_CELLS
 def portfolio(
     rows: pl.DataFrame, y: pl.Series, context: Context
 ) -> list[tuple[str, dict[str, Any]]]:
-    """Three kinds of model whose errors differ: first one of each, then averages of several."""
+    """The default, a larger form of it, and then two models whose errors differ from theirs."""
     members: list[tuple[str, dict[str, Any]]] = [
         ("rerank", {}),
-        ("embedding", {}),
-        ("rerank", {"networks": 0, "trees": 250, "embedding": 0}),
-        ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 0}),
-        ("embedding", {"size": 384, "networks": 2}),
+        ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 256}),
+        ("rerank", {"networks": 0, "trees": 200, "embedding": 0}),
+        ("embedding", {"size": 384}),
     ]
     fits = len(rows) * y.n_unique() <= MAX_CELLS
     return [member for member in members if fits or member[0] != "embedding"]

@@ -31,8 +31,8 @@ class LogFormat:
             "day",
             "query_day",
             user=pl.when(user.is_not_null()).then(user.hash()),  # smaller, and quicker to join
-            when=day.clip(*self.period) - self.period[0],
-            delay=delay if self.has_delay else pl.lit(DEFAULT_DELAY),
+            when=(day.clip(*self.period) - self.period[0]).cast(pl.Float32),
+            delay=(delay if self.has_delay else pl.lit(DEFAULT_DELAY)).cast(pl.Float32),
         ).hstack(self.partitions.queries(clicks))
 
 

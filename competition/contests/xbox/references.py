@@ -35,6 +35,6 @@ def references(data: Dataset) -> dict[str, float]:
     if data.demo or time is None or not ROWS // 2 <= len(data.train) <= ROWS:
         return {}
     days = data.train[time].dt.date()
-    share = (data.labels == BEST_SELLER).sum() / len(data.labels)
+    share = (data.labels == BEST_SELLER).to_numpy().mean()
     recognised = (days.min(), days.max()) == PERIOD and abs(share - BEST_SELLER_SHARE) < 0.01
     return dict(LEADERBOARD) if recognised and data.contest.metric == "map@5" else {}

@@ -14,10 +14,11 @@ from models.search.sessions import DEFAULT_DELAY, other_rows, session_features
 from models.search.similarity import TextVectors
 
 MAX_GRAMS, MAX_WORDS = 3_000, 1_200  # the commonest get a vector
-TIME_BINS = (6, 24)
+TIME_BINS = (6, 24, 82)  # over the training period: coarse for trends, and fine for single days
 DELAYS = (1.5, 5.8, 6)  # the range in log seconds, and its bins
+GAPS = {"since": (1, 8, 4), "until": (1, 8, 4), "unlabelled_delay": (1, 6, 4)}  # likewise
 COUNTS = ("user_rows", "same_before", "same_after", "search_before")
-TEXT_WEIGHT, OTHER_QUERY_WEIGHT, CLICK_WEIGHT = 1.5, 0.25, 0.5
+TEXT_WEIGHT, OTHER_QUERY_WEIGHT, SESSION_WEIGHT = 1.5, 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,15 @@ class Inputs:
             *(_bins(when, 0, self.days, bins) for bins in TIME_BINS),
             _bins(delay, *DELAYS),
             sparse.csr_array(np.column_stack([*numbers, (delay - DEFAULT_DELAY) / 2])),
-            CLICK_WEIGHT * clicked,
+            *(
+                scale_rows(_bins(session[name], *bins), SESSION_WEIGHT * (session[name] >= 0))
+                for name, bins in GAPS.items()
+            ),
+            SESSION_WEIGHT * clicked,
         ]
-        return Bags(sparse.hstack(parts, format="csr", dtype=np.float32), clicked)
+        values = sparse.hstack(parts, format="csr", dtype=np.float32)
+        values.eliminate_zeros()
+        return Bags(values, clicked)
 
     def of_names(self, names: pl.DataFrame, width: int) -> Bags:
         """Catalog names as if they were queries, with no time and no user."""

@@ -15,7 +15,7 @@ from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
 from models.search.matrices import tally, top_sparse
-from models.search.partitions import CategoryPartitions
+from models.search.partitions import CategoryPartitions, clean_names
 from models.search.rerank.block import Block
 from models.search.rerank.counts import Counts
 from models.search.rerank.network import Networks
@@ -24,7 +24,7 @@ from models.search.rerank.training import Fold, out_of_fold_pairs, recall_curve
 from models.search.rerank.trees import Trees
 from models.search.sessions import LogFormat
 
-BLOCK_ROWS = 50_000
+BLOCK_ROWS = 25_000
 SLICE_ROWS = 2_500
 MIN_TRAIN_ROWS = 300  # with fewer rows to learn from, the first stage ranks alone
 MAX_TRAIN_ROWS = 100_000
@@ -69,7 +69,7 @@ class Rerank(RankingModel):
         )
         self.labelled = self.format.rows(clicks).with_columns(code=codes)
         self.unlabelled = self.prepare(self.clicks(self.context.unlabelled)).drop_nulls("user")
-        self.named = self.format.partitions.names(catalog, self.items)
+        self.named = self.format.partitions.raw_names(catalog, self.items)
         self.block_of = _pack(np.bincount(self.labelled["partition"]))
         self.blocks = int(self.block_of.max()) + 1
         self._only: tuple[Block, Counts] | None = None
@@ -108,7 +108,7 @@ class Rerank(RankingModel):
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         count, items = len(rows), y.n_unique()
-        rankers = self.networks * self.epochs * (self.hidden + 40) / 14 + self.trees
+        rankers = self.networks * self.epochs * (self.hidden + 40) / 16 + 1.4 * self.trees
         embedding = fit_seconds(count, items, self.embedding) * self._embeds(count, items)
         return (100 * count + rankers * min(count, MAX_TRAIN_ROWS)) / 1e6 + embedding
 
@@ -143,7 +143,9 @@ class Rerank(RankingModel):
         threads = self._threads()[1].threads
         # Shuffled, so that any run of rows is a fair sample to train on.
         labelled = labelled[np.random.default_rng(self.context.seed).permutation(len(labelled))]
-        return Block(labelled, unlabelled, named, self.products, self.neighbours, threads)
+        return Block(
+            labelled, unlabelled, clean_names(named), self.products, self.neighbours, threads
+        )
 
     def _fit_rankers(self) -> None:
         context, (outer, inner) = self.context, self._threads()
@@ -173,7 +175,7 @@ class Rerank(RankingModel):
         def fit_embedding() -> None:
             if self._embeds(len(self.labelled), self.clicked):
                 log, quiet = (
-                    (self.labelled, self.unlabelled, self.named),
+                    (self.labelled, self.unlabelled, clean_names(self.named)),
                     replace(context, progress=False),
                 )
                 self.scorer = EmbeddingScorer(*log, self.embedding, 1, quiet)

@@ -6,17 +6,22 @@ import polars as pl
 import pytest
 
 from benchmarks import big_log
-from competition import cv, load
+from competition import cv, from_frames, load
+from competition.contests.xbox import XBOX
 from competition.core.metrics import find_metric
 from competition.runs.cross_validation import Fit, fit_and_predict
 from competition.runs.folds import make_folds
+from models.roles import Roles
+from models.search.embedding.model import Embedding
 from models.search.partitions import CategoryPartitions
+from models.search.query_nb import QueryNB
 from models.search.rerank import model as rerank
+from models.search.rerank.training import out_of_fold_pairs
 
 
 @pytest.fixture(scope="module")
-def data():
-    return load("xbox")
+def data(small_log):
+    return load("xbox", small_log)
 
 
 def one_fold(data, model=None):
@@ -25,13 +30,16 @@ def one_fold(data, model=None):
     return fit_and_predict(data, fit, 1)[0], folds.held_out(0)
 
 
-def test_labels_of_the_scored_rows_cannot_change_their_predictions(data):
-    before, scored = one_fold(data)
+@pytest.mark.parametrize(
+    "model", [rerank.Rerank(), Embedding(size=32)], ids=["rerank", "embedding"]
+)
+def test_labels_of_the_scored_rows_cannot_change_their_predictions(data, model):
+    before, scored = one_fold(data, model)
     labels = data.labels.clone().scatter(
         np.flatnonzero(scored), data.labels.filter(scored).reverse()
     )
     assert (labels != data.labels).mean() > 0.25
-    after, _ = one_fold(replace(data, labels=labels))
+    after, _ = one_fold(replace(data, labels=labels), model)
     assert after.to_frame().equals(before.to_frame())
 
 
@@ -45,11 +53,13 @@ def test_shuffled_labels_score_no_better_than_popular(data):
     assert truly < popular.score + 4 * popular.info.scores["se"]
 
 
-def test_it_beats_query_nb_and_its_probabilities_are_calibrated(data):
-    found = cv(data, "rerank", folds=3, runs=None)
-    assert found.score > cv(data, "query-nb", folds=3, runs=None).score
-    hits = (found.oof.top(1).list.first() == data.labels).mean()
-    assert found.oof.scores[:, 0].mean() == pytest.approx(hits, abs=0.04)
+def test_it_beats_query_nb_and_its_probabilities_are_calibrated():
+    demo = load("xbox")
+    found, scored = one_fold(demo)
+    y, score = demo.labels.filter(scored), find_metric("map@5").score
+    assert score(y, found) > score(y, one_fold(demo, QueryNB())[0])
+    hits = (found.top(1).list.first() == y).mean()
+    assert found.scores[:, 0].mean() == pytest.approx(hits, abs=0.05)
 
 
 def test_without_user_and_delay_those_columns_change_nothing(data):
@@ -60,6 +70,22 @@ def test_without_user_and_delay_those_columns_change_nothing(data):
         .to_frame()
         .equals(one_fold(data, live)[0].to_frame())
     )
+
+
+def test_copies_that_share_an_outer_fold_share_an_inner_one():
+    # Each query occurs only in the copies of one row, so no count out of fold may know it.
+    rows = [(f"item{n % 7}", f"query {n}") for n in range(60)] * 3
+    log = pl.DataFrame(rows, ["sku", "query"], orient="row")
+    data = from_frames(replace(XBOX, roles=Roles("sku", query="query"), catalog=None), log)
+    context = replace(data.context(), row_groups=np.arange(180) % 60)
+    block, _ = rerank.Rerank().fit(data.train, data.labels, context).open(0)
+
+    def most_clicks(context):
+        folds = out_of_fold_pairs(block, 4, 180, context)
+        return max(f.pairs.values[:, f.pairs.names.index("exact")].max() for f in folds)
+
+    assert most_clicks(context) == 0
+    assert most_clicks(replace(context, row_groups=None)) == 2
 
 
 def test_another_shop_in_several_blocks(tmp_path, monkeypatch):

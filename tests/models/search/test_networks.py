@@ -1,0 +1,59 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from competition import load
+from models.errors import InputError
+from models.registry import MODELS
+from models.search.adam import Adam
+from models.search.embedding.model import Embedding
+from models.search.portfolio import portfolio
+from models.search.rerank import network
+from models.search.rerank.pairs import Pairs
+from models.search.rerank.scaling import Scaler
+
+
+def test_adam_finds_the_minimum():
+    weight, target = np.zeros(3), np.array([1.0, -2.0, 0.5])
+    optimiser = Adam([weight], steps=400, rate=0.05, decay=0)
+    for _ in range(400):
+        optimiser.step([weight - target])
+    assert weight == pytest.approx(target, abs=1e-3)
+
+
+def test_the_rankers_gradients_equal_finite_differences():
+    random = np.random.default_rng(0)
+    row, item = np.repeat(np.arange(4), 3), random.integers(5, size=12)
+    pairs = Pairs(row, item, np.tile([0.0, 1, 0], 4), random.random(12), random.random((12, 3)), ())
+    shapes = [(3, 4), (4,), (network.EMBEDDED + 1, 4), (4,), (3,)]
+    weights = [random.normal(size=shape) for shape in shapes]
+
+    def loss(weights):
+        proba = pairs.softmax(pairs.first + network._forward(weights, pairs.values, item)[1])
+        return -pairs.y @ np.log(proba) / network.BATCH
+
+    gradients = network._gradients(weights, network._Batch(pairs), pairs.values)
+    for at, gradient in enumerate(gradients):
+        step = 1e-6 * random.normal(size=shapes[at])
+        moved = [*weights[:at], weights[at] + step, *weights[at + 1 :]]
+        assert loss(moved) - loss(weights) == pytest.approx(np.sum(gradient * step), rel=1e-3)
+
+
+def test_scaled_features_are_finite_and_hardly_correlated():
+    shared, own = np.random.default_rng(0).normal(size=(2, 2000))
+    values = np.column_stack([shared, shared + own, np.zeros(2000)]).astype(np.float32)
+    scaler = Scaler(values)
+    assert abs(np.corrcoef(scaler.transform(values)[:, :2].T)[0, 1]) < 0.15  # 0.71 before
+    assert np.isfinite(scaler.transform(np.array([[1e30, -1e30, -1]]))).all()
+
+
+def test_the_portfolio_starts_with_the_default_and_fits_the_log(small_log):
+    data = load("xbox", small_log)
+    inputs = (data.train, data.labels, data.context())
+    members = portfolio(*inputs)
+    costs = [MODELS[name].create().with_params(params).cost(*inputs) for name, params in members]
+    assert members[0] == ("rerank", {}) and 0 < costs[0] == min(costs)
+    y = pl.int_range(30_000, eager=True).cast(pl.String)
+    assert {name for name, _ in portfolio(y.to_frame(), y, data.context())} == {"rerank"}
+    with pytest.raises(InputError, match="Use --model rerank"):
+        Embedding().check_size(y.to_frame(), y)
