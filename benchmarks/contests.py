@@ -1,7 +1,7 @@
 """podium beside LightGBM and AutoGluon on real contests, one after another, at equal time.
 
-FOLDER holds a folder for each contest, its test rows' targets in answers/NAME.csv, and an index.json
-that gives each one's `task`, `metric`, `id`, `targets` and `sample`.
+FOLDER holds a folder for each contest, its test rows' targets in answers/NAME.csv, and an
+index.json that gives each one's `task`, `metric`, `id`, `targets` and `sample`.
 """
 
 import argparse

@@ -72,7 +72,7 @@ def submission_frame(
     columns = dict(zip(format.columns, task.write(predictions, format), strict=True))
     if format.id and isinstance(ids, pl.Series):
         columns[format.id] = ids
-    return pl.DataFrame([columns[name].alias(_spelt(name)) for name in format.header])
+    return pl.DataFrame({_spelt(name): columns[name] for name in format.header})
 
 
 def _spelt(name: str) -> str:
