@@ -34,7 +34,7 @@ def enter(entrant: str, name: str, about: Any, options: Any, scratch: Path) -> d
         python = options.autogluon if entrant == "autogluon" else sys.executable
         rivals = Path(__file__).with_name("rivals.py")
         command = [python, rivals, entrant, folder, json.dumps(about), options.time, out]
-    cost, data = measure(*command), load(folder, metric=about["metric"])
+    cost, data = measure(*command, workers=True), load(folder, metric=about["metric"])
     answers = open_answers(data.contest, options.folder / "answers" / f"{name}.csv")
     tests = [answers.predictions(out)]
     row = {"contest": name, "entrant": entrant, **vars(cost)}
