@@ -35,7 +35,7 @@ def recommend(
         raise InputError(f"{data.contest.name} is not a ranking contest. Try `podium appraise`.")
     row = _row(data, query, at, category)
     # A search box knows neither when the click will come nor what the user does next.
-    live = Rerank(delay=False, user=False, networks=2)
+    live = Rerank(delay=False, user=False)
     key = (data.fingerprint, live.parameters(), live.source())
     model = cached(key, lambda: call(_fit, data, live, cores()))
     found, k = model.predict(row), data.contest.k

@@ -174,10 +174,8 @@ class Rerank(RankingModel):
 
         def fit_embedding() -> None:
             if self._embeds(len(self.labelled), self.clicked):
-                log, quiet = (
-                    (self.labelled, self.unlabelled, clean_names(self.named)),
-                    replace(context, progress=False),
-                )
+                log = (self.labelled, self.unlabelled, clean_names(self.named))
+                quiet = replace(context, progress=False)
                 self.scorer = EmbeddingScorer(*log, self.embedding, 1, quiet)
 
         context.map(lambda fit: fit(), [fit_networks, fit_embedding], "training")

@@ -86,6 +86,12 @@ def test_a_few_rows_with_only_a_query(name, items):
     assert_well_formed(fitted(name, data).predict(data.test), 7, least=items)
 
 
+@pytest.mark.parametrize("name", ["rerank", "embedding"])
+def test_a_log_of_one_row(name, data):
+    single = replace(data, train=data.train[:1], labels=data.labels[:1])
+    assert_well_formed(fitted(name, single).predict(data.test[:3]), 3)
+
+
 def test_the_category_decides_between_items_with_one_query(name):
     rows = [(f"{shop}{n % 6}", shop, f"word{n % 6}") for shop in ("tv", "book") for n in range(36)]
     log = pl.DataFrame(rows, ["sku", "category", "query"], orient="row")

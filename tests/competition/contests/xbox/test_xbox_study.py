@@ -23,7 +23,7 @@ def test_runs_every_model_of_the_report(podium):
     [table] = found["tables"]
     assert "300 generated rows" in table["title"]
     registered = {model["name"] for model in podium("models", "xbox", "--json").json}
-    methods = {name for name in registered if not name.startswith(("rerank", "popular"))}
+    methods = registered - {"rerank", "embedding", "popular"}
     assert {row["model"] for row in table["rows"]} == methods
     assert all(row["report"] is None for row in table["rows"])
     assert all(0.2 < row["score"] < 1 and 0 < row["se"] < 0.1 for row in table["rows"])
