@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from competition.contests.bikes.appraise.appraisal import Appraisal
     from competition.contests.bikes.scraper.collecting import Tally
     from competition.contests.bikes.scraper.labelling import Labelled
-    from competition.contests.matrices import Built
+    from competition.contests.matrices import FeatureMatrices
     from competition.contests.xbox.recommend import Recommendation
     from models.search.clustering import Clustering
 
@@ -56,7 +56,7 @@ def study(
     return findings
 
 
-def feature_matrices(data: Data, *, out: Path | None, force: bool) -> "list[Built]":
+def feature_matrices(data: Data, *, out: Path | None, force: bool) -> "list[FeatureMatrices]":
     """Build the report's features, and save them if `out` names a folder."""
     from competition.contests.matrices import build, save
 

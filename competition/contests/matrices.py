@@ -17,14 +17,14 @@ FeatureSets = dict[str, tuple[Any, Any, Any]]
 
 
 @dataclass(frozen=True)
-class Built:
+class FeatureMatrices:
     name: str
     columns: list[str]
     train: sparse.csr_array
     test: sparse.csr_array | None
 
 
-def build(data: Dataset) -> list[Built]:
+def build(data: Dataset) -> list[FeatureMatrices]:
     """Each of the task's feature sets, fitted on the training rows without their labels."""
     sets: FeatureSets = report_method(data.contest, "feature_sets")(data)
     built = []
@@ -32,11 +32,13 @@ def build(data: Dataset) -> list[Built]:
         fitted = sparse.csr_array(transformer.fit_transform(train))
         applied = None if test is None else sparse.csr_array(transformer.transform(test))
         columns = [str(column) for column in transformer.get_feature_names_out()]
-        built.append(Built(name, columns, fitted, applied))
+        built.append(FeatureMatrices(name, columns, fitted, applied))
     return built
 
 
-def save(built: list[Built], folder: Path, data: Dataset, force: bool = False) -> list[Path]:
+def save(
+    built: list[FeatureMatrices], folder: Path, data: Dataset, force: bool = False
+) -> list[Path]:
     """Write NAME-train.npz, NAME-test.npz and NAME-columns.json for each set."""
     files: dict[Path, bytes] = {}
     for one in built:
