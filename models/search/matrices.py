@@ -69,7 +69,7 @@ def best_products(
     for start, stop in pairwise([0, *cuts, left.shape[0]]):
         part = left[start:stop] @ right
         lengths = np.diff(part.indptr)
-        best = np.maximum.reduceat(np.append(part.data, 0), part.indptr[:-1])
+        best = np.maximum.reduceat(np.pad(part.data, (0, 1)), part.indptr[:-1])
         part.data[part.data < np.repeat(np.maximum(min_ratio * best, min_value), lengths)] = 0
         part.eliminate_zeros()
         parts.append(keep_top(part, width))

@@ -53,7 +53,7 @@ class CategoryPartitions:
         if self.count > 1 and (unknown := category < 0).any():
             texts, at = distinct(asked.filter(unknown).with_columns(partition=0))
             nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
-            partition[unknown] = np.append(self.of_query["partition"], self.largest)[nearest][at]
+            partition[unknown] = np.append(self.of_query["partition"], [self.largest])[nearest][at]
         return asked.with_columns(partition=partition)
 
     @cached_property

@@ -55,7 +55,7 @@ class Classifier(RankingModel):
         )
         partitions = CategoryPartitions(clicks, codes)
         # A last partition holds every item, for rows of no or an unknown category.
-        self.partition = np.append(partitions.of_category, partitions.count)
+        self.partition = np.append(partitions.of_category, np.int32(partitions.count))
         self.partition[:-1][(self.categories == "").to_numpy()] = partitions.count
         self.allowed = np.zeros((partitions.count + 1, self.clicked), dtype=bool)
         self.allowed[partitions.items["partition"], partitions.items["code"]] = self.allowed[-1] = (
