@@ -152,7 +152,11 @@ def label(
     """Write the ads that `collect` put in `folder` as a training file."""
     from competition.contests.bikes.scraper.labelling import label
 
-    inputs = inputs_of(data)
-    return label(
-        inputs.contest, folder, out, days, max_age, min_price, inputs.contest.encoding, force
-    )
+    made = label(inputs_of(data).contest, folder, out, days, max_age, min_price, force)
+    if not made.labelled:
+        counts = "".join(f"\n  {reason}: {n:,}" for reason, n in made.reasons.items() if n)
+        raise InputError(
+            f"No ad has a label, so {out} was not written. An ad needs polls up to {days} days "
+            f"after its posting. Ads left out: {made.ads:,}.{counts}"
+        )
+    return made

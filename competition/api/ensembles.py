@@ -17,14 +17,15 @@ from competition.api.inputs import (
     open_store,
     stored_runs,
 )
-from competition.api.results import group_of, names_of
+from competition.api.results import names_of
 from competition.api.runs import submission_path
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.ensemble import blend as blending
 from competition.ensemble.files import BlendedFiles, blend_files
 from competition.ensemble.members import find_members
-from competition.results.groups import RunGroup, data_of
+from competition.results.groups import RunGroup, group_of
+from competition.results.origins import data_of
 from competition.runs.export import Submission, write_submission
 from competition.runs.run import Run
 from competition.runs.store import Store
@@ -59,7 +60,7 @@ def blend(
     inputs, members = inputs_of(data), [] if runs is None else list(runs)
     at_hand = [run for run in members if isinstance(run, Run) and run.info.kind != "blend"]
     if len(members) > 1 and len(at_hand) == len(members):
-        dataset, group = inputs.dataset, group_of(at_hand, inputs)
+        dataset, group = inputs.dataset, group_of(at_hand, inputs.contest)
         if group.info.data != dataset.fingerprint:
             raise InputError("The runs were made from other data. Give that data.")
     else:
@@ -79,7 +80,7 @@ def blend_submission(
 ) -> Blended | BlendedFiles:
     """Blend stored runs, or submission files, and write the result."""
     store = stored_runs(runs)
-    inputs = inputs_of(data).as_last_run(store)
+    inputs = inputs_of(data).with_latest_metric(store)
     if files := _submission_files(members):
         return blend_files(inputs.dataset, files, method or "mean", weights, out, force)
     dataset, group = _stored_members(inputs, members, store)
@@ -154,9 +155,9 @@ def _submission_files(names: Sequence[str]) -> list[Path]:
 
 
 def _stored_members(inputs: Inputs, names: Sequence[str], store: Store) -> tuple[Dataset, RunGroup]:
-    inputs = inputs.as_last_run(store)
-    group = find_members(store, inputs.contest, names, inputs.chosen)
-    dataset = inputs.chosen or data_of(inputs.contest, group.info)
-    if not (inputs.chosen or dataset.demo or dataset.path == inputs.contest.data):
+    inputs = inputs.with_latest_metric(store)
+    group = find_members(store, inputs.contest, names, inputs.given_data)
+    dataset = inputs.given_data or data_of(inputs.contest, group.info)
+    if not (inputs.given_data or dataset.demo or dataset.path == inputs.contest.data):
         log.info("Blending the runs on %s. Choose other data with --data.", dataset.path)
     return dataset, group

@@ -80,7 +80,7 @@ class ValidFile:
 def check(data: Data, file: Any, *, runs: RunsFolder = "") -> ValidFile:
     """Raise InputError unless the host would accept this file, or frame."""
     store = open_store(runs)
-    dataset = inputs_of(data).as_last_run(store).dataset
+    dataset = inputs_of(data).with_latest_metric(store).dataset
     with as_file(file) as path:
         checked = checking.check(dataset, path)
         run = trace(store, path).get("run") if store else None

@@ -22,9 +22,9 @@ def download(data: Data) -> Downloaded:
     inputs = inputs_of(data)
     contest = inputs.contest
     client = find_client(contest)
-    usual = contest.data or Path("data", contest.name)
+    default = contest.data or Path("data", contest.name)
     log.info("Downloading %s …", client.name)
-    return download_files(client, as_path(inputs.data or usual))
+    return download_files(client, as_path(inputs.data or default))
 
 
 def upload(
@@ -63,7 +63,7 @@ def score(
     """
     inputs = inputs_of(contest)
     inputs = replace(inputs, metric=metric or inputs.metric, encoding=encoding or inputs.encoding)
-    found = inputs.as_last_run(stored_runs("")).contest
+    found = inputs.with_latest_metric(stored_runs("")).contest
     with as_file(file) as path, as_file(answers) as answers_path:
         known = open_answers(found, answers_path, data=inputs.data)
         part, predictions = known.part(private), known.predictions(path)

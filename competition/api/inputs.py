@@ -55,13 +55,13 @@ class Inputs:
         return dataset
 
     @property
-    def chosen(self) -> "Dataset | None":
+    def given_data(self) -> "Dataset | None":
         """The data, if the user chose it. Otherwise stored runs say which data is meant."""
         return self.dataset if self.data or _is_dataset(self.source) else None
 
-    def as_last_run(self, store: "Store | None") -> "Inputs":
-        """A folder or zip has no contest.toml to keep its metric in, so its latest run tells."""
-        from competition.results.groups import remembered_metric
+    def with_latest_metric(self, store: "Store | None") -> "Inputs":
+        """A folder or zip without a contest.toml takes the metric of its latest run."""
+        from competition.results.origins import remembered_metric
 
         metric = remembered_metric(store, self.source) if store and not self.metric else None
         return replace(self, metric=metric) if metric else self
@@ -128,7 +128,7 @@ def output_path(out: str | Path | None, data: "Dataset", ending: str) -> Path:
 
 
 def check_counts(**numbers: object) -> None:
-    """What the command line's own types see to."""
+    """For calls from Python. On the command line, the options' types check the same."""
     for name, value in numbers.items():
         low = 0 if name == "seed" else 1
         if not isinstance(value, Integral) or int(value) < low:

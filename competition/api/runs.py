@@ -111,7 +111,7 @@ def submission(
     if run and (model is not None or settings or seed or repeats > 1):
         raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
     inputs, store = inputs_of(data), open_store(runs)
-    dataset = (replace(inputs, features="").as_last_run(store) if run else inputs).dataset
+    dataset = (replace(inputs, features="").with_latest_metric(store) if run else inputs).dataset
     file = submission_path(out, dataset, force, store)
     if run:
         model = stored_runs(runs).find(dataset.contest.name, run, dataset.fingerprint)
@@ -171,7 +171,7 @@ def add(
     """Store predictions that were made elsewhere, on these folds. Takes paths or frames."""
     check_counts(folds=folds, seed=seed)
     store = stored_runs(runs)
-    dataset = inputs_of(data).as_last_run(store).dataset
+    dataset = inputs_of(data).with_latest_metric(store).dataset
     parts = make_folds(dataset, folds, split, seed)
     with ExitStack() as stack:
         oof_file = stack.enter_context(as_file(oof))

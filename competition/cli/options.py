@@ -17,6 +17,7 @@ ContestName = Annotated[
     str,
     Argument(metavar="CONTEST", help="A contest's folder or zip, a contest.toml, xbox or bikes."),
 ]
+SubmissionFile = Annotated[Path, Argument(metavar="FILE", help="The submission.")]
 Data = Annotated[
     Path | None,
     Option(
@@ -27,7 +28,7 @@ Data = Annotated[
 ]
 RunsData = Annotated[
     Path | None,
-    Option("--data", help="The folder or zip whose runs are meant. Default: the latest run's."),
+    Option("--data", help="Use the runs on this folder or zip. Default: the latest run's."),
 ]
 Metric = Annotated[
     str | None,
@@ -43,7 +44,7 @@ Features = Annotated[
     Option(
         "--features",
         metavar="FILE.py:function",
-        help="Your own function from data frame to data frame. none turns contest.toml's off.",
+        help="Your own function that adds columns to a data frame. Give none to use no function.",
     ),
 ]
 Encoding = Annotated[

@@ -86,6 +86,10 @@ def host_figure(score: float) -> str:
     return f"{score:.5f}" if not 0 < abs(score) < 0.001 else figure(score)
 
 
+def scored_rows(count: int, part: str) -> str:
+    return f"{count:,} rows" if part == "all" else f"{count:,} {part} rows"
+
+
 def seconds(info: "RunInfo") -> str:
     return "" if info.seconds is None else f"{info.seconds:.1f}"
 

@@ -42,7 +42,7 @@ class Source:
 
     def children(self) -> list["Source"]:
         """What a folder or a zip holds, by name. Nothing for any other file."""
-        with self.faults():
+        with self.reading():
             folder = self.entry
             if not folder.is_dir():
                 if not self.has_suffix(".zip"):
@@ -94,7 +94,7 @@ class Source:
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes of a file, of a .gz, or of the one file in a zip or a folder."""
         file = self if self.has_suffix(*TARS) else self.table()
-        with file.faults(), file.entry.open("rb") as stream:
+        with file.reading(), file.entry.open("rb") as stream:
             if not file.has_suffix(".gz", ".tgz"):
                 yield stream
                 return
@@ -103,6 +103,10 @@ class Source:
                 file._check_size(unpacked.seek(file._limit() + 1))
                 unpacked.seek(0)
                 yield cast("IO[bytes]", unpacked)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
 
     def parts(self, suffix: str) -> list["Source"]:
         """What `streams` would read, in pieces that other processes can open."""
@@ -148,8 +152,8 @@ class Source:
         return zipfile.Path(archive)
 
     @contextmanager
-    def faults(self) -> Iterator[None]:
-        """Turns what goes wrong while this is read into an InputError."""
+    def reading(self) -> Iterator[None]:
+        """Turn any error in reading this into an InputError."""
         try:
             yield
         except (*DAMAGE, gzip.BadGzipFile, UnicodeDecodeError) as error:

@@ -31,18 +31,18 @@ BATCH = 20_000
 Details = dict[str, dict[str, str]]
 
 
-def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
+def read_catalog(source: Source, format: CatalogFormat) -> Catalog:
     """One row an item, sorted by id. Of a product's repeats, the first counts."""
     details: Details = {}
     parts, waiting = [pl.DataFrame(schema=SCHEMA)], source.parts(".xml")
     while waiting and len(details) <= DETAILS_LIMIT:
-        parts.append(_read_part(layout, waiting.pop(0), details=details))
+        parts.append(_read_part(format, waiting.pop(0), details=details))
     # Only a large catalog has files left, which are worth starting processes for.
-    parts += Workers(cores()).map(_read_part, layout, waiting)
+    parts += Workers(cores()).map(_read_part, format, waiting)
     text = pl.concat(parts).unique("item", keep="first", maintain_order=True)
     if text.is_empty():
         raise InputError(
-            f"{source.label} holds no <{layout.product}> elements. Mend the catalog, or remove it."
+            f"{source.label} holds no <{format.product}> elements. Correct or remove the file."
         )
     typed = type_columns(
         text, COLUMNS, lambda row: f"{text['file'][row]}, line {text['line'][row]}"
@@ -56,19 +56,19 @@ def read_catalog(source: Source, layout: CatalogFormat) -> Catalog:
 
 
 def _read_part(
-    layout: CatalogFormat, part: Source, threads: int = 1, details: Details | None = None
+    format: CatalogFormat, part: Source, threads: int = 1, details: Details | None = None
 ) -> pl.DataFrame:
     """The products' columns as text. Adds their fields to `details`, until that is over full."""
     batches: list[pl.DataFrame] = []
     rows: list[tuple[str | int | None, ...]] = []
-    finder = _Finder([getattr(layout, column.name) for column in COLUMNS])
+    finder = _Finder([getattr(format, column.name) for column in COLUMNS])
     for file, stream in part.streams(".xml"):
-        for product in _products(stream, replace(part, label=file), layout.product):
+        for product in _products(stream, replace(part, label=file), format.product):
             item, *others = finder.texts(product)
             if not item:
                 raise InputError(
-                    f"{file}, line {product.sourceline}: this <{layout.product}> has no "
-                    f"<{layout.item}>. Add one, or remove the product."
+                    f"{file}, line {product.sourceline}: this <{format.product}> has no "
+                    f"<{format.item}>. Add one, or remove the product."
                 )
             rows.append((item, *others, file, product.sourceline))
             if details is not None and len(details) <= DETAILS_LIMIT and item not in details:
@@ -92,7 +92,7 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
         remove_blank_text=True,  # the indentation would double the nodes to build
     )
     try:
-        with file.faults():
+        with file.reading():
             for _, element in elements:
                 if next(element.iterancestors(tag), None) is None:
                     yield element

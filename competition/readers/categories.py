@@ -9,14 +9,14 @@ from competition.readers.cells import NO_VALUE, filled
 # A spreadsheet writes True as TRUE, or in its own language.
 TRUE = ("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "no", "falsch", "faux", "falso", "onwaar")
-TRUTH = {
+BOOLEAN_WORDS = {
     **dict.fromkeys([*TRUE, "1", "t", "y"], True),
     **dict.fromkeys([*FALSE, "0", "f", "n"], False),
 }
 
 
 def parse_categories(cells: pl.Series) -> pl.Series:
-    """As typed, without spaces round them. True and TRUE get the spelling that comes first."""
+    """As typed, without spaces around them. True and TRUE get the spelling that comes first."""
     distinct = cells.unique(maintain_order=True).drop_nulls()
     clean = without_float_ending(filled(distinct))
     lower = clean.str.to_lowercase()
@@ -59,6 +59,6 @@ def _key(values: pl.Series, boolean: bool) -> pl.Series:
     """What a spreadsheet or pandas leaves alone: not case, outer zeros or the sign for a gap."""
     lower = values.str.to_lowercase().replace(NO_VALUE, [""] * len(NO_VALUE)).fill_null("")
     if boolean:
-        return lower.replace({word: str(truth).lower() for word, truth in TRUTH.items()})
+        return lower.replace({word: str(value).lower() for word, value in BOOLEAN_WORDS.items()})
     lower = lower.str.replace(r"^(-?[0-9]+)[.,]([0-9]*[1-9])0*$", "${1}.${2}")
     return lower.str.replace(r"^0+([0-9]+)$", "${1}")

@@ -37,9 +37,9 @@ def shown(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "…")
 
 
-def only(cells: pl.Series, kept: pl.Series) -> pl.Series:
-    """Null where `kept` is not true."""
-    return pl.select(pl.when(kept).then(cells)).to_series().alias(cells.name)
+def only(cells: pl.Series, mask: pl.Series) -> pl.Series:
+    """Null where `mask` is not true."""
+    return pl.select(pl.when(mask).then(cells)).to_series().alias(cells.name)
 
 
 def with_value(cells: pl.Series) -> pl.Series:
@@ -47,7 +47,7 @@ def with_value(cells: pl.Series) -> pl.Series:
 
 
 def filled(cells: pl.Series) -> pl.Series:
-    """Without spaces round them, and null where nothing is left."""
+    """Without spaces around them, and null where nothing is left."""
     stripped = cells.str.strip_chars()
     return only(stripped, stripped != "")
 

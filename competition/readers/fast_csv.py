@@ -40,7 +40,7 @@ def read_regular(
     if start == end:
         return None
     body = np.frombuffer(content, np.uint8)[start:end]
-    lines, marks = _layout(body, ord(header.delimiter), content.find(b'"', start) >= 0)
+    lines, marks = _scan_rows(body, ord(header.delimiter), content.find(b'"', start) >= 0)
     width = len(header.names)
     # polars refuses a row that is too long, so with the right count none is too short.
     if lines is None or marks != len(lines) * (width - 1):
@@ -66,7 +66,7 @@ def read_regular(
 
 
 def holds_plain_numbers(cells: Iterable[str], whole: bool) -> bool:
-    """Whether a column that starts so has decimal points beyond doubt, or is `whole` numbers."""
+    """Whether a column's first cells have unambiguous decimal points, or are `whole` numbers."""
     text = "\n".join(cells)
     if re.search(r"[^-+.0-9eE\n]|(?m:^[-+.]+$)", text):
         return False
@@ -74,8 +74,7 @@ def holds_plain_numbers(cells: Iterable[str], whole: bool) -> bool:
 
 
 def _utf8(source: Source, encoding: str) -> bytes | None:
-    with source.open() as stream:
-        content = stream.read()
+    content = source.read_bytes()
     if codecs.lookup(encoding).name != "utf-8":
         try:
             content = content.decode(encoding).encode()
@@ -86,10 +85,10 @@ def _utf8(source: Source, encoding: str) -> bytes | None:
     return None if b"\0" in content else content
 
 
-def _layout(body: Array, delimiter: int, quoted: bool) -> tuple[Array | None, int]:
+def _scan_rows(body: Array, delimiter: int, quoted: bool) -> tuple[Array | None, int]:
     """The line on which each row starts, from 0, and the number of separators outside quotes.
 
-    No lines if a quote stands anywhere but round a field, or doubled inside one.
+    No lines if a quote stands anywhere but around a field, or doubled inside one.
     """
     blocks = [(at, body[at : at + BLOCK]) for at in range(0, len(body), BLOCK)]
     if not quoted:

@@ -27,10 +27,8 @@ JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
-    with source.open() as stream:
-        content = stream.read()
     try:
-        frame = pl.read_parquet(content)
+        frame = pl.read_parquet(source.read_bytes())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(
             f"{source.label} cannot be read as Parquet ({error}). Download or write it again."
@@ -67,9 +65,8 @@ def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[i
     number = 1
     try:
         if array:
-            with source.open() as stream:
-                content = stream.read()
-            yield from enumerate(JSON.decode(content.decode(encoding).lstrip("\ufeff")), 1)
+            text = source.read_bytes().decode(encoding).lstrip("\ufeff")
+            yield from enumerate(JSON.decode(text), 1)
             return
         for number, line in enumerate(read_lines(source, encoding), 1):
             if line.strip():
@@ -102,10 +99,8 @@ def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: 
     """The largest worksheet, since others tend to hold a cover or notes."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with source.open() as stream:
-        content = io.BytesIO(stream.read())
     try:
-        book = CalamineWorkbook.from_filelike(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))
         every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         sheets = sorted((s for s in every if s.end), key=lambda s: -s.height * s.width)
         values = sheets[0].to_python(skip_empty_area=False) if sheets else []

@@ -40,15 +40,15 @@ def find_header(
     lines = [line[:LINE_START] for line in lines]
     wanted = {name_key(column.name) for column in columns}
     needed = {name_key(column.name) for column in columns if column.required} or wanted
-    best, most = None, 0
+    best, max_found = None, 0
     # Line by line, so that a quote mark in a title cannot hide the header.
     for number, line in enumerate(lines if wanted else (), 1):
         for header in (h for mark in marks for h in _candidates([line], mark, number)):
             found = wanted.intersection(map(name_key, header.names))
             if found == wanted or (found >= needed and len(found) > 2):
                 return header
-            if len(found) > most:
-                best, most = header, len(found)
+            if len(found) > max_found:
+                best, max_found = header, len(found)
     return best or _by_width(lines, file, marks)
 
 
@@ -59,10 +59,10 @@ def _by_width(lines: list[str], file: str, marks: str) -> Header:
     shapes = Counter((header.delimiter, len(header.names)) for header in candidates)
     records = Counter(header.delimiter for header in candidates)
     # By share, because under a wrong separator each line of a long text is a record.
-    usual = max(
+    commonest = max(
         shapes, key=lambda shape: (shape[1] > 1 and shapes[shape] / records[shape[0]], shape[1])
     )
-    same = [header for header in candidates if (header.delimiter, len(header.names)) == usual]
+    same = [header for header in candidates if (header.delimiter, len(header.names)) == commonest]
     # A padded title, or a line of group headings, fills far fewer cells than the lines below it.
     counts = [1 + sum(bool(name.strip()) for name in header.names[1:]) for header in same[:10]]
     return next(h for h, count in zip(same, counts, strict=False) if count > max(counts) / 2)
@@ -77,10 +77,10 @@ def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
-    """The most alike of the names, if any is alike: by its spelling, or by holding the other."""
+    """The name with the closest spelling or, failing that, one that has `name` as a word."""
     key, known = name_key(name), {name_key(other): other for other in names}
-    holding = [other for other in known if key in other.split("_") or other in key.split("_")]
-    found = get_close_matches(key, known, n=1) or holding
+    containing = [other for other in known if key in other.split("_") or other in key.split("_")]
+    found = get_close_matches(key, known, n=1) or containing
     return known[found[0]] if found else None
 
 

@@ -125,8 +125,8 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: F
         # 99,50 does not make 4,000 a four, as 0,125 would.
         sure, grouped = parts[mark], either == mark
         if not (sure & parts["digits"].str.contains(f"[{mark}][0-9]{{3}}")).any():
-            usual = mark == "," and delimiter != ";" and grouped.sum() >= sure.sum()
-            _refuse_mixture(cells, sure, grouped if usual else grouped & money)
+            thousands_likely = mark == "," and delimiter != ";" and grouped.sum() >= sure.sum()
+            _refuse_mixture(cells, sure, grouped if thousands_likely else grouped & money)
         return mark
     if mark is None and (either != "").any():
         mark = _shown_mark(_split(hint()))
@@ -141,11 +141,11 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: F
 
 
 def _refuse_mixture(cells: pl.Series, *kinds: pl.Series) -> None:
-    rarer, usual = sorted(kinds, key=lambda rows: rows.sum())
+    rarer, common = sorted(kinds, key=lambda rows: rows.sum())
     if rarer.any():
         refuse(
             cells,
             rarer,
-            f"has another decimal mark than rows such as {shown(cells.filter(usual)[0])} seem to "
+            f"has another decimal mark than rows such as {shown(cells.filter(common)[0])} seem to "
             "have. Use one throughout, and no thousands mark: 1200.5.",
         )

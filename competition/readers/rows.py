@@ -44,7 +44,7 @@ def whole_rows(
     """The records that are rows, each known to be one whole row."""
     width, blank = len(names), 0
     named = named_width(names)
-    least, most = named, width
+    min_width, max_width = named, width
     first: Record | None = None
     for record in records:
         line, fields = record
@@ -61,12 +61,14 @@ def whole_rows(
             first = record
             # A spare separator is harmless if it ends every row. In one, it may be a shift.
             if len(fields) > width > 1:
-                least = most = len(fields)
-        if not least <= len(fields) <= most or (named < most and "".join(fields[named:]).strip()):
-            if most > width >= len(fields):
+                min_width = max_width = len(fields)
+        if not min_width <= len(fields) <= max_width or (
+            named < max_width and "".join(fields[named:]).strip()
+        ):
+            if max_width > width >= len(fields):
                 raise InputError(
                     f"{file}, line {first[0]}: the header has {named} fields and this row has "
-                    f"{most}, unlike line {line}. Put quotes round a field that holds "
+                    f"{max_width}, unlike line {line}. Put quotes around a field that holds "
                     f"{delimiter!r}, or end all rows alike."
                 )
             raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
@@ -79,7 +81,7 @@ def _wrong_width(place: str, fields: list[str], width: int, delimiter: str) -> I
     if breaks := "".join(fields).count("\n"):
         remedy = f"A quoted field in it runs over {breaks + 1} lines: see that it is closed."
     elif len(fields) > width:
-        remedy = f"Put quotes round a field that holds {delimiter!r}."
+        remedy = f"Put quotes around a field that holds {delimiter!r}."
     else:
         remedy = "See that the row is whole, and that its quotes are closed where they should be."
     return InputError(

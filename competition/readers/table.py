@@ -16,7 +16,7 @@ from competition.readers.header import locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
 
-__all__ = ["LINE", "Column", "open_table", "read_header", "read_table", "read_text", "type_frame"]
+__all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
 
 Reader = Callable[[Source, Sequence[Column], str, bool], RawTable]
 READERS: dict[str, Reader] = {
@@ -39,8 +39,8 @@ def read_table(
     """The columns, typed, under the given names and in their order. Absent optional ones stay so.
 
     `lines` adds LINE, each row's line in the file; `extra` keeps the other named columns as text;
-    `empty` accepts a table that has a header and no rows. What a column of numbers or times leaves
-    open, the table `beside` it may settle.
+    `empty` accepts a table that has a header and no rows. If a column of numbers or times is
+    ambiguous, the table `beside` it is checked too.
     """
     raw = read_raw(Source.at(path), columns, encoding, extra, numbers=True)
     if raw.cells.is_empty() and not empty:
@@ -87,7 +87,7 @@ def read_raw(
     return read_delimited(source, columns, encoding, extra, numbers)
 
 
-def check_start(source: Source, id: str, encoding: str) -> None:
+def refuse_repeated_ids(source: Source, id: str, encoding: str) -> None:
     """Refuse a CSV file whose first rows repeat an id, without reading the rest."""
     if not _reader(source):
         check_first_ids(source, id, encoding)

@@ -31,8 +31,8 @@ REMEDY = "Write it like 2011-09-25 13:38:14."
 
 
 def parse_times(cells: pl.Series, hint: FormatHint) -> pl.Series:
-    usual = cells.str.replace("T", " ", literal=True)
-    times = usual.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    iso = cells.str.replace("T", " ", literal=True)
+    times = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
     if times.null_count() == cells.null_count():
         return times
@@ -96,13 +96,13 @@ def _settle_order(
     if order_open or _year_may_lead(parts):
         pooled = pl.concat([parts, _split(hint().drop_nulls().unique())])
         orders = _orders(pooled) if order_open else orders
-        doubt = (
+        ambiguous = (
             f"is ambiguous: it could be read both ways, {{}}, and no row settles which. {REMEDY}"
         )
         if _year_may_lead(parts) and _year_may_lead(pooled):
-            refuse(cells, where(one != parts["year"]), doubt.format("year first or year last"))
+            refuse(cells, where(one != parts["year"]), ambiguous.format("year first or year last"))
         if order_open and orders[0].any() == orders[1].any():
-            refuse(cells, where(either), doubt.format("day first or month first"))
+            refuse(cells, where(either), ambiguous.format("day first or month first"))
     day, month = (one, two) if orders[0].any() else (two, one)
     return parts.with_columns(pl.col("day").fill_null(day), pl.col("month").fill_null(month))
 

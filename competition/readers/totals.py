@@ -35,10 +35,10 @@ def _is_total(table: pl.DataFrame, row: int) -> bool:
         return False
     # "total" may be a real name or query. It is not if the row is also unlike the others.
     others = table.head(PROBE_ROWS).filter(pl.int_range(pl.len()) != row)
-    usual = {column.name: list(map(_text, column)) for column in others}
-    gaps = [name for name, cell in cells.items() if not cell and all(usual[name])]
+    other_cells = {column.name: list(map(_text, column)) for column in others}
+    gaps = [name for name, cell in cells.items() if not cell and all(other_cells[name])]
     return (
-        all(NUMBER.fullmatch(cell) for cell in usual[words[0]])
+        all(NUMBER.fullmatch(cell) for cell in other_cells[words[0]])
         or len(gaps) >= max(2, table.width / 3)
         or any(_is_sum(table[name], row) for name in numbers)
     )

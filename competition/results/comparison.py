@@ -1,14 +1,22 @@
 """Two runs on the same rows: the difference, and where each wins."""
 
 from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from competition.core.bootstrap import Estimate, PairedBootstrap
+from competition.core.figures import figure
 from competition.results.groups import RunGroup
+from competition.results.leaderboard import doubts
+from competition.runs.run import Run
 from competition.runs.scores import slices
 from competition.tasks import TASKS
 from models.predictions import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -22,11 +30,76 @@ class Part:
     winner: int | None  # 0 or 1; None if not significant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
+    """Run A against run B."""
+
+    group: RunGroup
     overall: Part
     parts: list[Part]
     rows_won: tuple[int, int]
+
+    @property
+    def difference(self) -> float:
+        """A's score minus B's."""
+        return self.overall.difference.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.overall.difference.low, self.overall.difference.high
+
+    @property
+    def significant(self) -> bool:
+        return self.overall.winner is not None
+
+    @property
+    def winner(self) -> Run | None:
+        """The better run, if the difference is significant."""
+        at = self.overall.winner
+        return None if at is None else self.group.runs[at]
+
+    @property
+    def summary(self) -> list[str]:
+        group, overall, won = self.group, self.overall, self.rows_won
+        gap, low, high = (
+            figure(x, overall.scores[0], "+") for x in (self.difference, *self.interval)
+        )
+        conclusion = "The difference is not significant."
+        if overall.winner is not None:
+            conclusion = (
+                f"{group.names[overall.winner]} is better, and the difference is significant."
+            )
+        return [
+            f"{conclusion} A - B is {gap} (95% interval {low} to {high}).",
+            f"A {TASKS[group.info.task].row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
+            *(line for pair in zip(group.names, group.runs, strict=True) for line in doubts(*pair)),
+        ]
+
+    @property
+    def sides(self) -> list[str]:
+        return [
+            f"{side}: {name}, {run.info.metric} {figure(run.score)} (run {run.info.id})"
+            for side, name, run in zip("AB", self.group.names, self.group.runs, strict=True)
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each fold and slice, and one for all rows."""
+        import pandas as pd
+
+        rows = {
+            part.name: (*part.scores, gap.value, gap.low, gap.high, gap.significant, part.rows)
+            for part in (*self.parts, self.overall)
+            for gap in [part.difference]
+        }
+        columns = ["A", "B", "difference", "low", "high", "significant", "rows"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.sides, *self.summary])
+
+    def _repr_html_(self) -> str:
+        lines = "<br>".join(map(escape, [*self.sides, *self.summary]))
+        return f"<p>{lines}</p>{self.to_pandas().to_html()}"
 
 
 def compare(group: RunGroup) -> Comparison:
@@ -47,6 +120,7 @@ def compare(group: RunGroup) -> Comparison:
         -TASKS[group.info.task].row_loss(rows["label"], oof, metric) for oof in group.oofs
     )
     return Comparison(
+        group,
         measure("overall", np.ones(len(rows), dtype=bool), 1),
         [measure(name, mask, len(masks)) for name, mask in masks.items()],
         (int(np.sum(first > second)), int(np.sum(second > first))),

@@ -2,18 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric
+from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
-from competition.data.config import data_name
-from competition.data.load import CONTESTS, is_bare, load
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
@@ -143,18 +140,23 @@ def named_group(
     )
 
 
-def data_of(contest: Contest, info: RunInfo, encoding: str | None = None) -> Dataset:
-    """The data that a run was made from, read again."""
-    path = info.data_path if info.data_path and Path(info.data_path).exists() else None
-    if path or info.demo:  # a demo that has left the cache is made again
-        metric = None if info.metric_source else info.metric
-        data = load(contest, path, metric=metric, features="", encoding=encoding)
-        if data.fingerprint == info.data:
-            return replace(data, demo=info.demo)
-    raise InputError(
-        f"The data of run {info.id} ({info.data_path or 'frames'}) has moved or changed. "
-        "Give it with --data, or run `podium cv` again."
-    )
+def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
+    """Runs that are at hand, and so need not be stored."""
+    infos = [run.info for run in runs]
+    if unscored := [info for info in infos if info.folds is None]:
+        raise InputError(f"Run {unscored[0].id} ({unscored[0].label}) has no score. Use cv.")
+    if len({(info.data, info.folds, info.metric, info.metric_source) for info in infos}) > 1:
+        raise InputError(
+            "Runs on other data, folds or metrics cannot be compared or blended: "
+            + "; ".join(f"{info.label} has {setting(info)}" for info in infos)
+            + ". Call cv for each with the same data, folds, split and seed."
+        )
+    name, own = infos[0].metric, contest.own_metric if contest else None
+    if not infos[0].metric_source:
+        return RunGroup(list(runs), find_metric(name))
+    if own is None or own.source != infos[0].metric_source:
+        raise InputError(f"The runs have your own metric {name}. Give the data that has it, too.")
+    return RunGroup(list(runs), own)
 
 
 def _difference(info: RunInfo, latest: RunInfo) -> str:
@@ -167,14 +169,3 @@ def _difference(info: RunInfo, latest: RunInfo) -> str:
         "other library versions": info.versions != latest.versions,
     }
     return f" ({', '.join(text for text, holds in differences.items() if holds) or 'earlier'})"
-
-
-def remembered_metric(store: Store, contest: object) -> str | None:
-    """For a folder or zip with no contest.toml: the metric of the latest run on it."""
-    if not isinstance(contest, str | Path) or contest in CONTESTS:
-        return None
-    if not is_bare(path := Path(contest).expanduser()):
-        return None
-    infos = store.infos(data_name(path))
-    on_it = [info for info in infos if info.data_path == str(path.resolve())]
-    return next((info.metric for info in reversed(on_it) if not info.metric_source), None)

@@ -22,7 +22,7 @@ class LeaderboardRow:
     public: float | None  # the host's score of a submission made from the run
 
     @property
-    def verdict(self) -> str:
+    def significance(self) -> str:
         if self.gap is None:
             return "best"
         return "significant" if self.gap.significant else "not significant"
@@ -31,24 +31,24 @@ class LeaderboardRow:
 @dataclass(frozen=True)
 class Leaderboard:
     setting: str
-    standings: list[LeaderboardRow]
+    rows: list[LeaderboardRow]
     adjusted_score: float  # the top run's, corrected for picking the best
     references: dict[str, float]
 
     @property
     def notes(self) -> list[str]:
         notes = []
-        if len(self.standings) > 1:
+        if len(self.rows) > 1:
             notes.append(
-                f"Best score, corrected for picking the best of {len(self.standings)} runs: "
+                f"Best score, corrected for picking the best of {len(self.rows)} runs: "
                 f"{figure(self.adjusted_score)}."
             )
-        if len(self.standings) > 2:
+        if len(self.rows) > 2:
             notes.append(
                 "Significance is corrected for the number of runs, so it is stricter than in "
                 "`podium compare`, which tests one pair."
             )
-        if tuned := [one.name for one in self.standings if one.run.info.tuned_on]:
+        if tuned := [one.name for one in self.rows if one.run.info.tuned_on]:
             notes.append(
                 f"`podium auto` chose {len(tuned)} of these runs by their first folds, so their "
                 "own scores may be a little high. A blend's score allows for that."
@@ -56,9 +56,9 @@ class Leaderboard:
         if self.references:
             figures = ", ".join(f"{name} {score}" for name, score in self.references.items())
             notes.append(f"Published figures, measured on other rows: {figures}.")
-        if any(standing.public is not None for standing in self.standings):
+        if any(row.public is not None for row in self.rows):
             notes.append("Public scores are the host's, measured on other rows.")
-        return notes + [line for one in self.standings for line in doubts(one.name, one.run)]
+        return notes + [line for one in self.rows for line in doubts(one.name, one.run)]
 
 
 def doubts(name: str, run: Run) -> list[str]:
@@ -75,7 +75,7 @@ def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
     public = {fits.get(t.get("run", "")): t["public"] for t in traces(store) if "public" in t}
     # The best is not named beforehand, so any pair could have been the one that is tested.
     pairs = count * (count - 1) // 2
-    standings = [
+    rows = [
         LeaderboardRow(
             group.runs[at],
             group.names[at],
@@ -86,4 +86,4 @@ def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
         for at in order
     ]
     adjusted = bootstrap.selection_adjusted_score(order)
-    return Leaderboard(setting(group.info), standings, adjusted, group.references)
+    return Leaderboard(setting(group.info), rows, adjusted, group.references)

@@ -125,10 +125,8 @@ def positive_label(target: TargetClues) -> str | None:
     rate = cells[0] if len(cells) == 1 and target.shows_fractions else 0.5
 
     def evidence(label: str, other: str) -> tuple[bool, ...]:
-        words, share = (
-            _words(label),
-            float((target.columns[0] == label).sum()) / len(target.columns[0]),
-        )
+        words, column = _words(label), target.columns[0]
+        share = float((column == label).sum()) / len(column)
         negates = re.fullmatch(rf"(no[nt]?|un|in|dis)[\W_]?{re.escape(other)}", label, re.I)
         return (
             not (negates or label.startswith("<") or any(re.fullmatch(NEGATIVE, w) for w in words)),

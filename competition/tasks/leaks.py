@@ -28,10 +28,10 @@ def single_column_accuracy(values: pl.Series, labels: pl.Series) -> LeakScore:
     """How often rows next to each other in the column's order share their label, beyond chance."""
     order = np.argsort(_ranks(values), kind="stable")
     codes = labels.rank("dense").fill_null(0).to_numpy().astype(np.int64)[order]
-    chance = ((np.bincount(codes) / len(codes)) ** 2).sum()
-    if len(codes) < 4 * MIN_ROWS or chance == 1:
+    expected = ((np.bincount(codes) / len(codes)) ** 2).sum()
+    if len(codes) < 4 * MIN_ROWS or expected == 1:
         return "agreement", 0.0
-    return "agreement", float(((codes[1:] == codes[:-1]).mean() - chance) / (1 - chance))
+    return "agreement", float(((codes[1:] == codes[:-1]).mean() - expected) / (1 - expected))
 
 
 def single_column_correlation(values: pl.Series, target: pl.Series) -> LeakScore:
@@ -65,13 +65,6 @@ def _best_word(values: pl.Series, positive: Array) -> float:
     """The AUC of the most telling word's presence."""
     words = values.str.to_lowercase().str.extract_all(r"\w+").list.unique()
     weights = np.where(positive, 1 / positive.sum(), -1 / (~positive).sum())
-    table = pl.DataFrame(
-        {
-            "word": pl.Series(
-                [word for row in words.to_list() for word in row or ()], dtype=pl.String
-            ),
-            "weight": np.repeat(weights, words.list.len().fill_null(0).to_numpy()),
-        }
-    )
-    gaps = table.group_by("word").sum()["weight"].to_numpy()
+    table = pl.DataFrame({"word": words, "weight": weights}).filter(words.list.len() > 0)
+    gaps = table.explode("word").group_by("word").sum()["weight"].to_numpy()
     return 0.5 + float(np.abs(gaps).max(initial=0)) / 2

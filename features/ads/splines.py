@@ -1,12 +1,9 @@
 """Piecewise-linear splines, with which a linear model can fit a curve."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray[Any]
+from features.ads.history import Array
 
 
 class LinearSplines:

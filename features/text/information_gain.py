@@ -1,15 +1,12 @@
-"""How much a term's presence tells about a label (the bike report's section 2.7)."""
+"""How much a term's presence tells about a label: its information gain."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from features.text.term_vectors import document_frequency
-
-Array = NDArray[Any]
+from features.text.term_vectors import Array, document_frequency
 
 
 def information_gain(counts: sparse.csr_array, y: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The bike report's bag of words and tf-idf."""
+"""Bag of words, and tf-idf with the plain idf log(N/df)."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -12,19 +12,21 @@ from sklearn.preprocessing import normalize
 
 from features.text.terms import terms
 
+Array = NDArray[Any]
 
-def document_frequency(counts: sparse.csr_array) -> NDArray[Any]:
+
+def document_frequency(counts: sparse.csr_array) -> Array:
     """How many of the texts hold each term."""
     return np.bincount(counts.indices, minlength=counts.shape[1])
 
 
-def idf(counts: sparse.csr_array) -> NDArray[Any]:
+def idf(counts: sparse.csr_array) -> Array:
     """log(N/df), and zero for a term that none of the texts holds."""
     frequency = document_frequency(counts)
     return np.where(frequency > 0, np.log(counts.shape[0] / np.maximum(frequency, 1)), 0)
 
 
-def weigh(counts: sparse.csr_array, weights: NDArray[Any]) -> sparse.csr_array:
+def weigh(counts: sparse.csr_array, weights: Array) -> sparse.csr_array:
     vectors = counts.copy()
     vectors.data *= weights[vectors.indices]
     return normalize(vectors, copy=False)
@@ -50,5 +52,5 @@ class TermVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         counts = sparse.csr_array(self.counter_.transform(texts))
         return weigh(counts, self.idf_) if self.weighted else counts
 
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         return np.asarray(self.counter_.get_feature_names_out())

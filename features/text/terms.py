@@ -1,4 +1,4 @@
-"""An ad's text as the bike report reads it: stems, without markup, stop words or exact numbers."""
+"""A text's terms: stems, without markup, stop words or exact numbers."""
 
 import html
 import re
@@ -19,7 +19,7 @@ was wasn we were weren what when where which while who whom why will with won wo
 yourself yourselves
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
-# Ads are mostly plain text, where "<3 years" and "R500 <neg" are not tags.
+# In plain text, "<3 years" and "R500 <neg" are not tags.
 MARKUP = re.compile(
     r"<(script|style)\b[^<>]*>.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|</?[a-z][a-z0-9:-]*(?:[\s/][^<>]*)?>",
     re.IGNORECASE | re.DOTALL,

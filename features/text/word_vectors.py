@@ -1,4 +1,4 @@
-"""Texts as the words that they hold. Unlike the bike report's terms, these keep model numbers."""
+"""Tf-idf of words and of character n-grams. Unlike `terms`, these keep exact numbers."""
 
 from collections.abc import Iterable
 

@@ -18,7 +18,7 @@ ENTRIES = {
     "random": Entry("models.ads.random_baseline:RandomBaseline", "A seeded random guess"),
     **{
         f"nb-{text}": Entry(
-            "models.ads.naive_bayes:NaiveBayes",
+            "models.ads.naive_bayes:AdNaiveBayes",
             f"Multinomial naive Bayes on the {text}'s terms",
             {"text": text},
         )
@@ -26,7 +26,7 @@ ENTRIES = {
     },
     **{
         f"{method.lower()}-{text}{suffix}": Entry(
-            f"models.ads.{method.lower()}:{method}",
+            f"models.ads.{method.lower()}:Ad{method}",
             f"Linear {method} on the {text}'s tf-idf{pruning}",
             {"text": text, "prune": bool(pruning)},
         )

@@ -23,7 +23,7 @@ BATCH_ROWS = 20_000  # rows whose history is read at once, which bounds the memo
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedAds:
     plain: pl.DataFrame  # the texts as typed and made plain, and the lists of their words
     ads: Ads
     features: pl.DataFrame  # floats, with NaN for a gap
@@ -39,7 +39,7 @@ class AdEncoder:
     delay: float
     horizon: float
 
-    def fit_transform(self, rows: pl.DataFrame, y: Array) -> Encoded:
+    def fit_transform(self, rows: pl.DataFrame, y: Array) -> EncodedAds:
         plain = self._plain(rows)
         self.words = [fit_word_tfidf(plain[part]) for part in PARTS]
         self.brands = ad_features.brands(plain["title"])
@@ -66,7 +66,7 @@ class AdEncoder:
         self.history = History(everyone.take(order), outcomes[order])
         return encoded
 
-    def transform(self, rows: pl.DataFrame) -> Encoded:
+    def transform(self, rows: pl.DataFrame) -> EncodedAds:
         plain = self._plain(rows)
         ads = self._ads(rows, plain)
         waits = np.full(len(rows), self.delay)
@@ -111,7 +111,7 @@ class AdEncoder:
         history: History,
         waits: Array,
         expected: Array,
-    ) -> Encoded:
+    ) -> EncodedAds:
         roles = self.context.roles
         of_text = {
             "style": ad_features.style_features(pl.col("typed title"), "title")
@@ -141,7 +141,7 @@ class AdEncoder:
             past = pl.concat(self._past(history, ads.take(at), waits[at]) for at in batches)
             features = features.hstack(past.get_columns())
         features = features.cast(pl.Float64).fill_null(np.nan)
-        return Encoded(plain, ads, features, history.own(ads)[1] > 0)
+        return EncodedAds(plain, ads, features, history.own(ads)[1] > 0)
 
     def _past(self, history: History, ads: Ads, waits: Array) -> pl.DataFrame:
         features: history_features.Features = {}

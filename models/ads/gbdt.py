@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 
-from models.ads.encoder import Encoded
+from models.ads.encoder import EncodedAds
 from models.ads.stack.model import Stack
 from models.base import Context
 from models.predictions import Predictions
@@ -32,5 +32,5 @@ class AdLightGBM(LightGBM):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return len(rows) / 3_000 + super().cost(rows, y, context)
 
-    def _extended(self, rows: pl.DataFrame, encoded: Encoded) -> pl.DataFrame:
+    def _extended(self, rows: pl.DataFrame, encoded: EncodedAds) -> pl.DataFrame:
         return rows.with_columns(encoded.features[n].fill_nan(None) for n in self.encoder.names)

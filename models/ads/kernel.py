@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from models.ads.base import AdModel
-from models.ads.stack.inputs import Inputs, Matrices
+from models.ads.stack.inputs import Matrices, MatrixBuilder
 from models.ads.stack.model import Stack
 from models.base import Context
 from models.params import param
@@ -51,7 +51,7 @@ class AdKernel(AdModel):
         return len(rows) / 1_500 + (min(len(rows), self.max_rows) / 4_000) ** 2
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
-        self.inputs = Inputs(Stack(topics=False).encoder(self.context))
+        self.inputs = MatrixBuilder(Stack(topics=False).encoder(self.context))
         inputs = self.inputs.fit_transform(rows, y)
         self.sorted = [np.sort(column[~np.isnan(column)]) for column in self._numbers(inputs).T]
         self.components = randomized_svd(

@@ -23,7 +23,7 @@ SIZES = (15, 45, 150, 500, 1500)  # the numbers of terms that pruning tries, bes
 
 
 @dataclass(frozen=True)
-class FittedLinear:
+class FittedEstimator:
     """A fitted estimator with its idf and its terms. A positive margin means a positive row."""
 
     estimator: Any
@@ -51,17 +51,17 @@ class MarginModel(AdModel):
 
     def fit_terms(
         self, counts: sparse.csr_array, y: Array, ranked: Array | None, seed: int
-    ) -> FittedLinear:
+    ) -> FittedEstimator:
         """Fit on the terms in the columns `ranked`, or on all that these rows hold."""
         columns = np.flatnonzero(document_frequency(counts)) if ranked is None else np.sort(ranked)
         weights = idf(counts)
         if not len(columns):
-            return FittedLinear(None, weights, columns)
+            return FittedEstimator(None, weights, columns)
         with warnings.catch_warnings():
             # At C=100 the solver creeps on long after the margins have settled: see `passes`.
             warnings.simplefilter("ignore", ConvergenceWarning)
             fitted = self.estimator(seed).fit(weigh(counts, weights)[:, columns], 2 * y - 1)
-        return FittedLinear(fitted, weights, columns)
+        return FittedEstimator(fitted, weights, columns)
 
     def tune(
         self, counts: sparse.csr_array, y: Array, splits: Splits, seed: int
@@ -82,11 +82,11 @@ class MarginModel(AdModel):
             for size in sizes:
                 fitted = self.fit_terms(counts[train_idx], y[train_idx], ranked[:size], seed)
                 margins[size].append(fitted.margins(counts[valid_idx]))
-        answers = y[np.concatenate([valid_idx for _, valid_idx in splits])]
+        y_valid = y[np.concatenate([valid_idx for _, valid_idx in splits])]
         # The slope stays above zero, so that calibration keeps the margins' order.
         fits = {
             size: fit_logistic_blend(
-                np.concatenate(parts)[:, None], answers, l2=1.0, intercept_l2=1.0, min_weight=1e-3
+                np.concatenate(parts)[:, None], y_valid, l2=1.0, intercept_l2=1.0, min_weight=1e-3
             )
             for size, parts in margins.items()
         }
@@ -97,8 +97,8 @@ class MarginModel(AdModel):
         self.vectors, seed = TermVectors(weighted=False), self.context.seed
         counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
         splits = validation_splits(rows, y, self.context, 3)
-        self.kept, self.slope, self.shift = self.tune(counts, y, splits, seed)
-        self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.kept], seed)
+        self.n_terms, self.slope, self.shift = self.tune(counts, y, splits, seed)
+        self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.n_terms], seed)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
         margins = self.fitted.margins(self.vectors.transform(texts(rows, self.roles, self.text)))

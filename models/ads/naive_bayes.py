@@ -13,7 +13,7 @@ from models.predictions import Array
 
 
 @dataclass
-class NaiveBayes(AdModel):
+class AdNaiveBayes(AdModel):
     text: str = param("title", "The text to read", choices=PARTS)
     alpha: float = param(1.0, "Laplace smoothing: added to every count", gt=0)
 

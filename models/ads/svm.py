@@ -15,7 +15,7 @@ MAX_KERNEL_ROWS, MAX_SEARCH_ROWS = 12_000, 3_000
 
 
 @dataclass
-class SVM(MarginModel):
+class AdSVM(MarginModel):
     kernel: str = param(
         "linear", "gaussian and rbf are one kernel", choices=("linear", "gaussian", "rbf", "poly")
     )

@@ -10,7 +10,7 @@ from models.params import param
 
 
 @dataclass
-class SVR(MarginModel):
+class AdSVR(MarginModel):
     epsilon: float = param(0.1, "The error that costs nothing", ge=0, le=0.99)
 
     def estimator(self, seed: int) -> Any:

@@ -1,4 +1,4 @@
-"""One module a command: the module gives the name, and its `command` function the rest.
+"""One module for each command, named after it, with a function called `command`.
 
 `main.COMMANDS` lists them. `podium --help` imports them all,
 so heavy imports belong inside the function.

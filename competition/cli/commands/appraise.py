@@ -54,15 +54,15 @@ def command(
 
 def _say_reasons(found: "Appraisal") -> None:
     if found.words:
-        say("\nWords, against the same draft without them")
+        say("\nEffect of each word, in percentage points")
         say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in found.words))
     if found.facts:
-        say("\nFacts, against the values in similar past rows")
+        say("\nEffect of each value, compared with similar past rows")
         rows = (
             [fact["fact"], _brief(fact["value"]), _brief(fact["usual"]), _points(fact["effect"])]
             for fact in found.facts
         )
-        say_table(["fact", "draft", "usual", "points"], rows)
+        say_table(["column", "your value", "typical value", "points"], rows)
     if found.similar:
         say("\nSimilar past rows")
         say_table(list(found.similar[0]), (list(map(_brief, r.values())) for r in found.similar))

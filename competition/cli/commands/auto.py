@@ -25,7 +25,7 @@ def command(
     seed: options.Seed = 0,
     jobs: Annotated[
         int | None,
-        Option("--jobs", min=1, help="Processes to spread the fits over. Default: by the cores."),
+        Option("--jobs", min=1, help="Parallel processes. Default: chosen from the CPU count."),
     ] = None,
     scheduler: options.Scheduler = None,
     runs: options.Runs = "",

@@ -34,7 +34,7 @@ def command(
     ] = None,
     weights: Annotated[
         str | None,
-        Option("--weights", metavar="A,B,...", help="For mean, rank and rrf: one a named member."),
+        Option("--weights", metavar="A,B,...", help="For mean, rank and rrf: one for each RUN."),
     ] = None,
     out: options.Out = None,
     _seed: Annotated[

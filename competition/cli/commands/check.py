@@ -1,8 +1,3 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
-
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
@@ -10,7 +5,7 @@ from competition.cli.output import say, say_json
 
 def command(
     contest: options.ContestName,
-    file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
+    file: options.SubmissionFile,
     data: options.Data = None,
     runs: options.Runs = "",
     metric: options.Metric = None,

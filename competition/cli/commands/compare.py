@@ -25,8 +25,8 @@ def command(
     from competition.api.results import compare
     from competition.results.groups import setting
 
-    compared = compare(a, b, Inputs(contest, data, metric, encoding), runs=runs)
-    group, found = compared.group, compared.result
+    found = compare(a, b, Inputs(contest, data, metric, encoding), runs=runs)
+    group = found.group
     if json:
         sides = zip("ab", group.names, group.runs, found.rows_won, strict=True)
         named = {
@@ -36,12 +36,12 @@ def command(
         parts = {part.name: _object(part) for part in found.parts}
         say_json({**named, "metric": group.info.metric, **_object(found.overall), "parts": parts})
         return
-    say("\n".join([setting(group.info), *compared.sides]))
+    say("\n".join([setting(group.info), *found.sides]))
     like = found.overall.scores[0]
     lines = (_line(part, like) for part in [*found.parts, found.overall])
     say_table(["", "A", "B", "A - B", "95% interval", "rows", "better"], lines, like)
-    say("\n".join(compared.summary))
-    if compared.significant:
+    say("\n".join(found.summary))
+    if found.significant:
         say(
             "This tests one pair. `podium leaderboard` corrects for the number of runs, so it may "
             "call the same gap not significant."

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,6 @@ from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
 from competition.core.notes import note
-from models.errors import InputError
 
 
 def command(
@@ -34,29 +32,13 @@ def command(
 
     inputs = Inputs(contest, encoding=encoding)
     made = label(inputs, data, out, days=days, max_age=max_age, min_price=min_price, force=force)
-    if made.strangers:
-        note(f"Sighted ids that are not among the ads: {made.strangers:,}.")
-    reasons = {
-        "no_posting_time": "no time of posting",
-        "never_seen": "never seen by a poll",
-        "seen_early": "seen more than a day before posting",
-        "seen_late": f"first seen more than {max_age} days after posting",
-        "too_recent": "deadline after the last poll",
-        "flagged": "flagged for removal",
-        "between_polls": "deadline between two polls",
-        "unknown": "no status on or after the deadline",
-        "below_price": "below the minimum price, or no price",
-    }
-    if not made.labelled:
-        counts = "".join(f"\n  {reasons[key]}: {n:,}" for key, n in made.left_out.items() if n)
-        raise InputError(
-            f"No ad has a label, so {out} was not written. An ad needs polls up to {days} days "
-            f"after its posting. Ads left out: {made.ads:,}.{counts}"
-        )
+    if made.unmatched_ids:
+        note(f"Ids that are in sightings.csv and not in ads.csv: {made.unmatched_ids:,}.")
     if made.left_out["seen_early"]:
         note("Some ads were seen before they were posted, and are left out. Check their dates.")
     if json:
-        say_json({"file": str(out), **asdict(made)})
+        counts = {key: getattr(made, key) for key in ("ads", "labelled", "positive", "left_out")}
+        say_json({"file": str(out), **counts, "strangers": made.unmatched_ids})
         return
     say(f"Wrote {out}: {made.labelled:,} of {made.ads:,} ads, {made.positive:,} of them positive.")
-    say_table(["left out", "ads"], ([reasons[key], count] for key, count in made.left_out.items()))
+    say_table(["left out", "ads"], made.reasons.items())

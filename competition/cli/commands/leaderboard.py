@@ -23,23 +23,20 @@ def command(
 
     ranked = leaderboards(Inputs(contest, data, metric, encoding), runs)
     if json:
-        say_json([one for group, board in enumerate(ranked, 1) for one in _objects(board, group)])
+        say_json([row for at, one in enumerate(ranked, 1) for row in _objects(one, at)])
         return
-    for at, board in enumerate(ranked):
-        info = board.standings[0].run.info
-        say(
-            f"\nNot comparable with the above: {board.setting}"
-            if at
-            else f"{info.contest}: {board.setting}"
-        )
-        if info.data_path and not info.demo:
-            say(f"Data: {info.data_path}")
-        _say_board(board)
+    for at, leaderboard in enumerate(ranked):
+        _say_leaderboard(leaderboard, first=at == 0)
 
 
-def _say_board(board: "Leaderboard") -> None:
-    public = any(one.public is not None for one in board.standings)
-    like = board.standings[0].score.value
+def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:
+    info = leaderboard.rows[0].run.info
+    heading = info.contest if first else "\nNot comparable with the above"
+    say(f"{heading}: {leaderboard.setting}")
+    if info.data_path and not info.demo:
+        say(f"Data: {info.data_path}")
+    public = any(one.public is not None for one in leaderboard.rows)
+    like = leaderboard.rows[0].score.value
     header = ["", "model", "run", "score", "95% interval", "seconds", "gap to best"]
     lines = [
         [
@@ -49,31 +46,31 @@ def _say_board(board: "Leaderboard") -> None:
             one.score.value,
             f"{figure(one.score.low, like)} to {figure(one.score.high, like)}",
             seconds(one.run.info),
-            f"{figure(one.gap.value, like, '+')}, {one.verdict}" if one.gap else one.verdict,
+            (f"{figure(one.gap.value, like, '+')}, " if one.gap else "") + one.significance,
             one.public,
         ]
-        for place, one in enumerate(board.standings, 1)
+        for place, one in enumerate(leaderboard.rows, 1)
     ]
     say_table(header + ["public"] * public, lines, like)
-    for line in board.notes:
+    for line in leaderboard.notes:
         say(line)
 
 
-def _objects(board: "Leaderboard", group: int) -> list[dict[str, Any]]:
+def _objects(leaderboard: "Leaderboard", group: int) -> list[dict[str, Any]]:
     return [
         {
             **run_json(one.run.info),
             "name": one.name,
             "kind": one.run.info.kind,
             "group": group,
-            "setting": board.setting,
+            "setting": leaderboard.setting,
             "rank": place,
             "interval": [one.score.low, one.score.high],
             "gap": one.gap.value if one.gap else 0.0,
             "beyond_noise": bool(one.gap and one.gap.significant),
             "public": one.public,
-            "worth_of_top": board.adjusted_score,
-            "references": board.references,
+            "worth_of_top": leaderboard.adjusted_score,
+            "references": leaderboard.references,
         }
-        for place, one in enumerate(board.standings, 1)
+        for place, one in enumerate(leaderboard.rows, 1)
     ]

@@ -16,7 +16,7 @@ def command(
         str | None, Option("--at", metavar="DATE", help="When. Default: the end of the log.")
     ] = None,
     category: Annotated[
-        str | None, Option("--category", help="Default: where the most similar query is asked.")
+        str | None, Option("--category", help="Default: that of the most similar query.")
     ] = None,
     encoding: options.Encoding = None,
     json: options.Json = False,

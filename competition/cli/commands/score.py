@@ -1,23 +1,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json
-from competition.cli.scores import host_figure, say_metrics
+from competition.cli.scores import host_figure, say_metrics, scored_rows
 
 
 def command(
     contest: options.ContestName,
-    file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
+    file: options.SubmissionFile,
     answers: Annotated[
         Path,
         Option("--answers", help="Any CSV with the target column, and the id if there is one."),
     ],
     name: Annotated[
-        str | None, Option("--name", help="Enter the file on the practice leaderboard as this.")
+        str | None, Option("--name", help="Your team's name, to enter the practice leaderboard.")
     ] = None,
     private: Annotated[
         bool, Option("--private", help="Score the answers' private part, not the public one.")
@@ -42,11 +42,10 @@ def command(
         say_json(result)
         return
     part = result["part"]
-    rows = "rows" if part == "all" else f"{part} rows"
-    say(f"{result['metric']} {host_figure(result['score'])} on {result['rows']:,} {rows}")
+    say(f"{result['metric']} {host_figure(result['score'])} on {scored_rows(result['rows'], part)}")
     say_metrics(result["metrics"])
     if private:
         say(f"The public score is {host_figure(result['public'])}.")
     if name is not None:
-        board = "leaderboard" if part == "all" else "public leaderboard"
-        say(f"Entered. {result['name']} is number {result['rank']} on the {board}.")
+        where = "leaderboard" if part == "all" else "public leaderboard"
+        say(f"Entered. {result['name']} is number {result['rank']} on the {where}.")

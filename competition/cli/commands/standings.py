@@ -6,6 +6,7 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.output import say, say_json, say_table
+from competition.cli.scores import scored_rows
 
 
 def command(
@@ -22,12 +23,11 @@ def command(
     from competition.api.hosts import standings
 
     found = standings(Inputs(contest, None, metric, encoding), answers, private=private)
-    rows, part = found.teams, found.part
+    rows = found.teams
     if json:
         say_json(rows)
     elif rows:
-        where = "rows" if part == "all" else f"{part} rows"
-        say(f"{found.metric} on {found.rows:,} {where}")
+        say(f"{found.metric} on {scored_rows(found.rows, found.part)}")
         header = [key.replace("_", " ") for key in rows[0]]
         say_table(header, (list(row.values()) for row in rows), like=rows[0]["score"])
     else:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
@@ -11,7 +11,7 @@ from competition.cli.scores import host_figure
 
 def command(
     contest: options.ContestName,
-    file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
+    file: options.SubmissionFile,
     data: Annotated[
         Path | None,
         Option("--data", help="The contest's folder or zip, for the check. Default: data/CONTEST."),

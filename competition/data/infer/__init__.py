@@ -1,1 +1,1 @@
-"""Drafting a contest.toml from a contest's files."""
+"""Inferring a contest.toml from a contest's files."""

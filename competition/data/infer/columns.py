@@ -29,10 +29,13 @@ UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
 @dataclass(frozen=True)
-class Guess:
+class ColumnGuess:
     kind: Kind | None  # None if there is nothing to learn from
     why: str = ""  # why not
     code: bool = False  # whole numbers that look like codes, though that alone does not settle it
+
+
+SECOND_ID = ColumnGuess(None, "it is an id, with a different value in each row")
 
 
 def sample_rows(cells: pl.Series, count: int = SAMPLE_ROWS) -> pl.Series:
@@ -46,29 +49,29 @@ def _rows(size: int, count: int) -> pl.Series:
     return pl.Series(np.random.default_rng(0).choice(size, count, replace=False)).sort()
 
 
-def guess_kind(cells: pl.Series) -> Guess:
+def guess_kind(cells: pl.Series) -> ColumnGuess:
     if cells.dtype != pl.Object and (cells.head(100).n_unique() < 2 and cells.n_unique() < 2):
-        return Guess(None, "all training rows have the same value")
+        return ColumnGuess(None, "all training rows have the same value")
     if cells.dtype in (pl.Datetime, pl.Date):
-        return Guess("time")
+        return ColumnGuess("time")
     if cells.dtype.is_float() and (cells.head(100) != cells.head(100).floor()).any():
-        return Guess("number")
+        return ColumnGuess("number")
     values = as_text(sample_rows(cells.drop_nulls()))
     numbers = values.cast(pl.Float64, strict=False)
     if numbers.has_nulls():
         values = filled(values).drop_nulls()
         known = with_value(values).drop_nulls()
         if known.is_empty() or known.is_in(list(BOOLEANS)).all():
-            return Guess("category")
+            return ColumnGuess("category")
         if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
-            return Guess("time")
+            return ColumnGuess("time")
         words = stray_words(known)
         if not _are_numbers(known.filter(~words), known.filter(words)):
             return _guess_words(cells, values)
         values = known.filter(~words)
         numbers = values.cast(pl.Float64, strict=False)
     if numbers.has_nulls():  # prices and the like, unless they are codes such as R1 and R2
-        return Guess("category" if _mostly(values, r"[Rr]\d\d?") else "number")
+        return ColumnGuess("category" if _mostly(values, r"[Rr]\d\d?") else "number")
     return _guess_numbers(values, numbers.to_numpy())
 
 
@@ -91,22 +94,22 @@ def _are_numbers(numbers: pl.Series, words: pl.Series) -> bool:
     return are_gaps(words, len(numbers)) or len(words) <= len(numbers) / 10
 
 
-def _guess_numbers(values: pl.Series, numbers: Array) -> Guess:
+def _guess_numbers(values: pl.Series, numbers: Array) -> ColumnGuess:
     name, numbers = values.name, numbers[np.isfinite(numbers)]
     if not len(numbers) or (numbers != np.floor(numbers)).any():
-        return Guess("number")
+        return ColumnGuess("number")
     distinct, counts = np.unique(numbers, return_counts=True)
     if distinct[0] > 19e6 and _mostly(values, COMPACT_DATE) and named(name, "date|day|time|dt"):
-        return Guess("time")
+        return ColumnGuess("time")
     if len(distinct) == len(numbers) > MIN_ROWS:
         if names_a(name, IDS):
-            return Guess(None, "it is an id, with a different value in each row")
-        return Guess("number")
+            return SECOND_ID
+        return ColumnGuess("number")
     if len(distinct) <= 2:
-        return Guess("number")
+        return ColumnGuess("number")
     padded = values.str.contains(r"^0\d+$").any() and not named(name, QUANTITIES)
     if padded or (names_a(name, CODES) and len(distinct) <= 0.9 * len(numbers)):
-        return Guess("category")
+        return ColumnGuess("category")
     # Codes are large, repeat, and unlike prices are seldom round.
     code = (
         distinct[0] >= -1
@@ -117,28 +120,28 @@ def _guess_numbers(values: pl.Series, numbers: Array) -> Guess:
     )
     # A measurement has values that occur once, where a short list of codes has next to none.
     if code and len(distinct) <= len(numbers) / 5 and (counts == 1).mean() < 0.1:
-        return Guess("category")
-    return Guess("number", code=bool(code))
+        return ColumnGuess("category")
+    return ColumnGuess("number", code=bool(code))
 
 
-def _guess_words(cells: pl.Series, values: pl.Series) -> Guess:
+def _guess_words(cells: pl.Series, values: pl.Series) -> ColumnGuess:
     """Labels repeat. What does not is prose, or a name, or an id."""
     distinct = values.n_unique()
     length = values.head(2000).str.count_matches(WORD).to_numpy().mean()
     if length >= 2 and (named(cells.name, TEXTS) or length >= 12) and distinct > MAX_LEVELS:
-        return Guess("text")
+        return ColumnGuess("text")
     if distinct <= min(50, len(values) / 2):
-        return Guess("category")
+        return ColumnGuess("category")
     whole = as_text(cells).drop_nulls()
     whole = whole.filter(whole != "")
     single = whole.is_unique().sum() / len(whole)
     if length >= 2 and single > (0.05 if length >= 4 else 0.2):
-        return Guess("text")
+        return ColumnGuess("text")
     if single < 0.95 or len(values) <= MIN_ROWS or has_parts(values):
-        return Guess("category")
+        return ColumnGuess("category")
     if _mostly(values, SERIAL) or names_a(cells.name, IDS):
-        return Guess(None, "it is an id, with a different value in each row")
-    return Guess("text")  # addresses, formulas or sequences, whose pieces tell something
+        return SECOND_ID
+    return ColumnGuess("text")  # addresses, formulas or sequences, whose pieces tell something
 
 
 def _mostly(values: pl.Series, pattern: str) -> bool:

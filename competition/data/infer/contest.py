@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from competition.data.infer.features import LeakCheck, checked, guess_kinds
+from competition.data.infer.features import LeakCheck, guess_kinds, usable_kinds
 from competition.data.infer.files import Files, find_files
-from competition.data.infer.notes import Notes, listed
+from competition.data.infer.notes import ConfigNotes, listed
 from competition.data.infer.roles import (
     Keys,
     catalog_key,
@@ -23,7 +23,7 @@ from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.metric_choice import metric_name, tasks_with
 from competition.readers.archives import Source
 from competition.readers.frames import raw_frame
-from competition.readers.table import check_start, read_header, read_raw
+from competition.readers.table import read_header, read_raw, refuse_repeated_ids
 from competition.tasks import TASKS, Task
 from competition.tasks.detection import TargetClues
 from models.errors import InputError
@@ -40,10 +40,14 @@ class InferredConfig:
 
     @property
     def text(self) -> str:
-        # JSON's strings and lists are TOML's too, but for DEL.
-        pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in self.keys.items())
-        text = "".join(f"{key} = {value}\n" for key, value in pairs)
-        return HEADING + text.replace("\x7f", r"\u007f")
+        return toml_text(self.keys)
+
+
+def toml_text(keys: Keys) -> str:
+    # JSON's strings and lists are TOML's too, but for DEL.
+    pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in keys.items())
+    text = "".join(f"{key} = {value}\n" for key, value in pairs)
+    return HEADING + text.replace("\x7f", r"\u007f")
 
 
 def infer_contest(
@@ -63,7 +67,7 @@ def infer_contest(
     header = read_header(files.sample, encoding=encoding) if files.sample else []
     if id or "id" in map(str.lower, header) or not files.test:  # so that it will be the id
         for file in filter(None, (files.train, files.test, files.sample)):
-            check_start(file, id or "id", encoding)
+            refuse_repeated_ids(file, id or "id", encoding)
     others = (read(file) if file else None for file in (files.test, files.sample))
     found = _infer(Tables(read(files.train), *others), files, target, id, metric)
     if codecs.lookup(encoding).name != "utf-8":
@@ -91,7 +95,7 @@ def infer_from_frames(
 def _infer(
     tables: Tables, files: Files | None, target: Target, id: str | None, metric: str | None
 ) -> InferredConfig:
-    train, test, notes = tables.train, tables.test, Notes()
+    train, test, notes = tables.train, tables.test, ConfigNotes()
     targets = tables.chosen_targets(target) if target else tables.find_targets()
     key = tables.chosen_id(id) if id else tables.find_id(targets)
     names = [name for name in train.names if name != key and name not in targets]
@@ -129,12 +133,12 @@ def _roles(
     key: str | None,
     queries: list[str],
     clues: TargetClues,
-    notes: Notes,
+    notes: ConfigNotes,
 ) -> Keys:
     check = LeakCheck.of(task, clues.columns[0], len(tables.train.names))
     kinds = guess_kinds(tables, names, notes)
     group = find_group(tables, kinds)
-    kinds = checked(tables, kinds, {group.name, *queries[:1]}, check, notes)
+    kinds = usable_kinds(tables, kinds, {group.name, *queries[:1]}, check, notes)
     if "query" in task.required_keys:
         return query_roles(tables, kinds, queries, group, notes)
     kinds |= id_feature(tables, key, check, notes) if key else {}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from competition.data.infer.columns import guess_kind
-from competition.data.infer.notes import Notes
+from competition.data.infer.notes import ConfigNotes
 from competition.data.infer.tables import Tables
 from competition.readers.canonical import usable_name
 from competition.readers.cells import BadCell, as_text
@@ -39,12 +39,12 @@ class LeakCheck:
         return score, f"{measure} {score:.3f} by itself"
 
 
-def checked(
+def usable_kinds(
     tables: Tables,
     kinds: dict[str, Kind],
     exempt: Collection[str | None],
     check: LeakCheck,
-    notes: Notes,
+    notes: ConfigNotes,
 ) -> dict[str, Kind]:
     """The kinds under which all rows can be read, without leaks. `exempt` columns are no leaks."""
     found: dict[str, Kind] = {}
@@ -81,7 +81,7 @@ def read_both(tables: Tables, name: str, kind: Kind) -> pl.Series:
     return tables.train.typed(name, kind, beside=tables.test)
 
 
-def guess_kinds(tables: Tables, names: list[str], notes: Notes) -> dict[str, Kind]:
+def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     codes = []
     for name in names:

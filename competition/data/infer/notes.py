@@ -5,7 +5,7 @@ from collections import defaultdict
 MAX_NAMES = 12
 
 
-class Notes:
+class ConfigNotes:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)

@@ -9,7 +9,7 @@ from competition.data.infer.columns import guess_kind, has_parts
 from competition.data.infer.features import STRONG, LeakCheck, read_both
 from competition.data.infer.files import Files, find_catalogs
 from competition.data.infer.names import QUERIES, TITLES, named, names_a
-from competition.data.infer.notes import Notes
+from competition.data.infer.notes import ConfigNotes
 from competition.data.infer.splits import Group, find_time
 from competition.data.infer.tables import Tables
 from competition.readers.catalog_xml import read_catalog
@@ -26,7 +26,7 @@ LISTS: dict[str, Kind] = {
 }
 
 
-def id_feature(tables: Tables, key: str, check: LeakCheck, notes: Notes) -> dict[str, Kind]:
+def id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -> dict[str, Kind]:
     """An id is a feature too if it is a date, or has parts that rows share."""
     if not tables.train.spelling(key):
         return {}
@@ -44,7 +44,7 @@ def id_feature(tables: Tables, key: str, check: LeakCheck, notes: Notes) -> dict
     return {}
 
 
-def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: Notes) -> Keys:
+def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: ConfigNotes) -> Keys:
     """A list for each kind of feature, and the columns that the folds follow."""
     kinds, keys = dict(kinds), Keys()
     if time := find_time(tables, [name for name, kind in kinds.items() if kind == "time"]):
@@ -74,7 +74,7 @@ def find_queries(tables: Tables, names: list[str]) -> list[str]:
 
 
 def query_roles(
-    tables: Tables, kinds: dict[str, Kind], queries: list[str], group: Group, notes: Notes
+    tables: Tables, kinds: dict[str, Kind], queries: list[str], group: Group, notes: ConfigNotes
 ) -> Keys:
     """One column for each role of a search log."""
     queries = queries or [name for name, kind in kinds.items() if kind == "text"]
@@ -92,11 +92,11 @@ def query_roles(
         "query_time": searched,
     }
     for name in (name for name in kinds if name not in found.values()):
-        notes.leave_out(name, "no role of a search log seems to fit")
+        notes.leave_out(name, "it is not the query, the user, the category or a time")
     return {role: name for role, name in found.items() if name}
 
 
-def catalog_key(files: Files, notes: Notes) -> Keys:
+def catalog_key(files: Files, notes: ConfigNotes) -> Keys:
     for file in find_catalogs(files.folder):
         try:
             read_catalog(file.parts(".xml")[0], CatalogFormat())

@@ -97,12 +97,12 @@ class Tables:
         if sample is None or len(sample.names) < 2:
             return None
 
-        def likeness(name: str) -> tuple[bool, bool]:
+        def id_evidence(name: str) -> tuple[bool, bool]:
             return named(name, IDS), bool(self.train.spelling(name)) == self.known_at_test(name)
 
         # Two targets and no id are rare, and both are then columns that the test rows lack.
         hidden = all(self.train.spelling(n) and not self.known_at_test(n) for n in sample.names)
-        best = max((sample.names[0], sample.names[-1]), key=likeness)
+        best = max((sample.names[0], sample.names[-1]), key=id_evidence)
         return None if hidden and not named(best, IDS) else best
 
     def asked(self) -> list[str]:
@@ -122,7 +122,7 @@ class Tables:
         ):
             return own
         pool = self._may_be_targets(hidden) or hidden
-        usual = [
+        by_name = [
             name for name in pool or train.names if names_a(name, TARGETS) and len(words(name)) == 1
         ]
         near = nearest(asked[0], pool) if len(asked) == 1 else None
@@ -131,7 +131,7 @@ class Tables:
             pool,
             [near] if near and len(shown) != 1 else [],
             shown if pool or len(asked) > 1 else [],
-            usual,
+            by_name,
         ):
             if len(found) == 1:
                 return found

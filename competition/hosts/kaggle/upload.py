@@ -37,9 +37,9 @@ def upload_file(
     data: Dataset,
     file: Path,
     store: Store,
-    message: str | None = None,
-    wait: float = 60,
-    send: bool = True,
+    message: str | None,
+    wait: float,
+    send: bool,
 ) -> Uploaded:
     """Without `send`, only look up the score of an earlier upload of the same content."""
     if data.demo:

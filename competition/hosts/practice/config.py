@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
-from competition.data.infer.contest import InferredConfig
+from competition.data.infer.contest import toml_text
 from competition.data.metric_choice import OwnFormula
-from competition.hosts.practice.tables import as_text
+from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
 from models.roles import Roles
 
@@ -32,7 +32,7 @@ def practice_config(contest: Contest) -> tuple[str, list[Path]]:
     if contest.own_metric and isinstance(contest.own_metric.formula, OwnFormula):
         code = contest.own_metric.formula.code
         keys["metric"], files = Path(code.label).name, list(code.files)
-    return InferredConfig(keys, [], "").text, files
+    return toml_text(keys), files
 
 
 def _value(contest: Contest, key: str) -> Any:
@@ -51,5 +51,7 @@ def _value(contest: Contest, key: str) -> Any:
 
 def _as_written(names: str | tuple[str, ...]) -> str | list[str]:
     """Names of columns and labels, as the tables spell them."""
-    written = as_text(pl.Series([names] if isinstance(names, str) else names, dtype=pl.String))
+    written = spreadsheet_safe(
+        pl.Series([names] if isinstance(names, str) else names, dtype=pl.String)
+    )
     return str(written[0]) if isinstance(names, str) else written.to_list()

@@ -38,10 +38,10 @@ def split_contest(
     contest: Contest,
     data: Dataset,
     out: Path,
-    split: str | None = None,
-    test_share: float = 0.2,
-    public_share: float = 0.5,
-    seed: int = 0,
+    split: str | None,
+    test_share: float,
+    public_share: float,
+    seed: int,
 ) -> Practice:
     """`contest` is as the user described it, and `data` is what was read by that description."""
     if data.path is None:
@@ -61,9 +61,7 @@ def split_contest(
             (staged / FILE_NAME).write_bytes(text.encode())
             for file in code:
                 shutil.copyfile(file, _inside(staged, file.name))
-        _pack(
-            staged / HANDOUT, staged, sorted(file for file in staged.rglob("*") if file.is_file())
-        )
+        _pack(staged)
         _write_table(staged / ANSWERS, tables.answers)  # after the packing, which leaves them out
         new, same, taken = compare(staged, out)
         if taken or not new:  # the files of a split that was cut short are no obstacle
@@ -109,8 +107,9 @@ def _copy(source: Source, target: Path) -> None:
             shutil.copyfileobj(content, file)
 
 
-def _pack(path: Path, folder: Path, files: list[Path]) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
+def _pack(folder: Path) -> None:
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    with zipfile.ZipFile(folder / HANDOUT, "w") as archive:
         for file in files:
             member = _member(file.relative_to(folder).as_posix())
             member.file_size = file.stat().st_size

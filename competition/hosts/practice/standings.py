@@ -23,7 +23,7 @@ NAME_LIMIT = 80
 
 
 @dataclass(frozen=True)
-class Entry:
+class TeamEntry:
     name: str
     file: str
     sha256: str
@@ -37,7 +37,7 @@ class TeamStanding:
     name: str
     score: float
     entries: int
-    chosen: Entry
+    chosen: TeamEntry
 
 
 class PracticeLeaderboard:
@@ -57,7 +57,7 @@ class PracticeLeaderboard:
             name = next((e.name for e in entries if e.name.casefold() == name.casefold()), name)
             if not any((entry.name, entry.sha256) == (name, digest) for entry in entries):
                 now = datetime.now(UTC).isoformat(timespec="seconds")
-                entries.append(Entry(name, file.name, digest, now, scores))
+                entries.append(TeamEntry(name, file.name, digest, now, scores))
                 stored = {
                     "format": FORMAT,
                     "answers": self.fingerprint,
@@ -70,7 +70,7 @@ class PracticeLeaderboard:
     def standings(self, private: bool = False) -> list[TeamStanding]:
         return self._rank(self._entries(), private)
 
-    def _rank(self, entries: list[Entry], private: bool) -> list[TeamStanding]:
+    def _rank(self, entries: list[TeamEntry], private: bool) -> list[TeamStanding]:
         """Each name's best public entry stands for it. Ties share a rank, the earlier first."""
         sign = find_metric(self.answers.contest.metric).sign
         public, shown = self.answers.part(private=False), self.answers.part(private)
@@ -85,7 +85,7 @@ class PracticeLeaderboard:
             for entry, score in zip(best, scores, strict=True)
         ]
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[TeamEntry]:
         if not self.path.exists():
             for other in sorted(self.path.parent.glob("leaderboard-*.json")):
                 log.warning("%s belongs to other answers, so its entries do not count.", other)
@@ -106,6 +106,6 @@ class PracticeLeaderboard:
             "Upgrade podium."
         )
 
-    def _entry(self, scores: dict[str, float], **texts: str) -> Entry:
+    def _entry(self, scores: dict[str, float], **texts: str) -> TeamEntry:
         numbers = {part: float(scores[part]) for part in self.answers.parts}
-        return Entry(scores=numbers, **{key: str(text) for key, text in texts.items()})
+        return TeamEntry(scores=numbers, **{key: str(text) for key, text in texts.items()})

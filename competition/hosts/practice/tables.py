@@ -63,7 +63,7 @@ def make_tables(
     return PracticeTables(*map(_without_formulas, tables))
 
 
-def as_text(cells: pl.Series) -> pl.Series:
+def spreadsheet_safe(cells: pl.Series) -> pl.Series:
     """Cells that a spreadsheet will show, and not run. Any number stays as it is."""
     if cells.dtype != pl.String:
         return cells
@@ -72,5 +72,5 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
-    names = as_text(pl.Series(table.columns))
-    return pl.DataFrame(dict(zip(names, map(as_text, table.get_columns()), strict=True)))
+    names = spreadsheet_safe(pl.Series(table.columns))
+    return pl.DataFrame(dict(zip(names, map(spreadsheet_safe, table.get_columns()), strict=True)))

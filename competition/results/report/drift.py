@@ -35,13 +35,14 @@ def drift(data: Dataset) -> list[Drift]:
         train, test = data.train[name], data.test[name]
         if name in roles.text:
             lengths = (text.str.len_chars().replace(0, None) for text in (train, test))
-            found.append(_ordered(f"{name} (letters)", *lengths))
+            found.append(_numeric(f"{name} (letters)", *lengths))
         elif name not in (ROW, roles.id):
-            found.append((_named if train.dtype == pl.String else _ordered)(name, train, test))
+            measure = _categorical if train.dtype == pl.String else _numeric
+            found.append(measure(name, train, test))
     return sorted(found, key=lambda column: -column.distance)
 
 
-def _ordered(name: str, train: pl.Series, test: pl.Series) -> Drift:
+def _numeric(name: str, train: pl.Series, test: pl.Series) -> Drift:
     both = pl.concat([train, test]).to_physical().cast(pl.Float64)
     values = both.drop_nulls().to_numpy()
     # The outer bins take the outliers, which would otherwise squeeze all the rest into one.
@@ -59,7 +60,7 @@ def _ordered(name: str, train: pl.Series, test: pl.Series) -> Drift:
     return _drift(name, train, test, bins, summary(train), summary(test))
 
 
-def _named(name: str, train: pl.Series, test: pl.Series) -> Drift:
+def _categorical(name: str, train: pl.Series, test: pl.Series) -> Drift:
     """The commonest values get a bin each, and the others share one."""
     both = pl.concat([train, test]).rename("value")
     counts = both.drop_nulls().value_counts().sort("count", "value", descending=True)
@@ -69,10 +70,10 @@ def _named(name: str, train: pl.Series, test: pl.Series) -> Drift:
     return _drift(name, train, test, bins, values[:1], [values[1], f"{new:.0%} of rows new"])
 
 
-def _drift(name: str, train: pl.Series, test: pl.Series, bins: Array, *facts: list[str]) -> Drift:
+def _drift(name: str, train: pl.Series, test: pl.Series, bins: Array, *texts: list[str]) -> Drift:
     shares, words = [], []
-    for column, at, said in zip((train, test), np.split(bins, [len(train)]), facts, strict=True):
+    for column, at, text in zip((train, test), np.split(bins, [len(train)]), texts, strict=True):
         empty = column.is_null().to_numpy()
         shares.append(np.bincount(np.where(empty, BINS, at), minlength=BINS + 1) / len(column))
-        words.append(", ".join(said + [f"{empty.mean():.0%} empty"] * bool(empty.any())))
+        words.append(", ".join(text + [f"{empty.mean():.0%} empty"] * bool(empty.any())))
     return Drift(name, words[0], words[1], (shares[0], shares[1]))

@@ -1,6 +1,5 @@
 """The page. Its figures are SVG from the same escaping template as its text."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from competition.core.dataset import Dataset
 from competition.core.figures import figure
+from competition.core.notes import CONTROLS
 from competition.results.groups import RunGroup, setting
 from competition.results.leaderboard import Leaderboard, rank
 from competition.results.report.drift import drift
@@ -16,14 +16,11 @@ from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
 
 MAX_CURVES = 4
-# Controls, and marks that would reverse the rest of a line.
-UNSHOWN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     """The first group in full, and the others by name."""
-    board = rank(groups[0], data.contest, store)
-    standings = board.standings
+    leaderboard = rank(groups[0], data.contest, store)
     templates = Environment(
         loader=PackageLoader("competition.results.report", "."),
         autoescape=True,
@@ -32,10 +29,10 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"score": figure, "cell": _cell}
-    group, top = groups[0], standings[0].run
+    group, top = groups[0], leaderboard.rows[0].run
     task, validation, metric = TASKS[group.info.task], group.validation, group.metric
     assert top.oof is not None
-    oofs = {one.name: one.run.oof for one in standings[:MAX_CURVES]}
+    oofs = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
     figures = task.diagnostics(data, validation.y, oofs, metric.decide_oof(validation, top.oof))
     rows = group.rows["row"].to_numpy()
     caption, misses = task.worst_rows(data, rows, validation.y, top.oof, metric)
@@ -43,12 +40,12 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         data=data,
         info=group.info,
         sign=metric.sign,
-        board=board,
-        axis=_axis(board),
+        leaderboard=leaderboard,
+        axis=_axis(leaderboard),
         plots=[one for one in figures if isinstance(one, Plot)],
         matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
         importances=task.importances(data),
-        blends=[one for one in standings if one.run.info.kind == "blend"],
+        blends=[one for one in leaderboard.rows if one.run.info.kind == "blend"],
         drift=drift(data),
         misses=misses,
         misses_caption=caption,
@@ -56,9 +53,9 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     )
 
 
-def _axis(board: Leaderboard) -> tuple[float, float]:
+def _axis(leaderboard: Leaderboard) -> tuple[float, float]:
     """The range of the interval bars. A baseline far behind would squeeze the rest into dots."""
-    scores = [one.score for one in board.standings]
+    scores = [one.score for one in leaderboard.rows]
     top = scores[0]
     near = [s for s in scores if abs(s.value - top.value) <= 8 * (top.high - top.low)] or [top]
     ends = [end for score in near for end in (score.low, score.value, score.high)]
@@ -70,5 +67,5 @@ def _axis(board: Leaderboard) -> tuple[float, float]:
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.10g}"
-    text = UNSHOWN.sub(" ", "" if value is None else str(value))
+    text = CONTROLS.sub(" ", "" if value is None else str(value))
     return text if len(text) <= 120 else text[:120] + "…"

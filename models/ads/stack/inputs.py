@@ -9,7 +9,7 @@ from scipy import sparse
 from features.ads.history import Ads
 from features.ads.splines import LinearSplines
 from features.text.word_vectors import fit_character_tfidf
-from models.ads.encoder import AdEncoder, Encoded
+from models.ads.encoder import AdEncoder, EncodedAds
 from models.predictions import Array, positions
 
 MIN_CATEGORY_ROWS = 5  # a rarer category is a missing value to the trees
@@ -33,7 +33,7 @@ class Matrices:
 
 
 @dataclass
-class Inputs:
+class MatrixBuilder:
     """Learns categories, knots and n-grams from the training rows alone."""
 
     encoder: AdEncoder
@@ -61,7 +61,7 @@ class Inputs:
         return self._matrices(rows, encoded, ngrams)
 
     def _matrices(
-        self, rows: pl.DataFrame, encoded: Encoded, ngrams: list[sparse.csr_array]
+        self, rows: pl.DataFrame, encoded: EncodedAds, ngrams: list[sparse.csr_array]
     ) -> Matrices:
         groups, ads, features = self.encoder.groups, encoded.ads, encoded.features
         codes = [positions(rows[name].fill_null(""), self.common[name]) for name in self.common]
@@ -89,13 +89,15 @@ class Inputs:
             ads,
         )
 
-    def _seller_words(self, rows: pl.DataFrame, encoded: Encoded) -> tuple[sparse.coo_array, Array]:
+    def _seller_words(
+        self, rows: pl.DataFrame, encoded: EncodedAds
+    ) -> tuple[sparse.coo_array, Array]:
         """The words of known sellers' ads, and a number for each pair of seller and word."""
         sellers = positions(self.encoder.seller_names(rows), self.sellers).astype(np.int64)
         words = (sparse.diags_array(1.0 * (sellers >= 0)) @ encoded.ads.words()).tocoo()
         return words, sellers[words.row] * words.shape[1] + words.col
 
-    def _pair_matrix(self, rows: pl.DataFrame, encoded: Encoded) -> sparse.csr_array:
+    def _pair_matrix(self, rows: pl.DataFrame, encoded: EncodedAds) -> sparse.csr_array:
         """A column for each word that a seller has repeated, as a dealer's items differ."""
         words, pairs = self._seller_words(rows, encoded)
         columns = positions(pl.Series(pairs), self.pairs)
@@ -104,7 +106,7 @@ class Inputs:
         return sparse.csr_array(entries, (len(rows), len(self.pairs)))
 
 
-def _opening(encoded: Encoded) -> pl.Series:
+def _opening(encoded: EncodedAds) -> pl.Series:
     return encoded.plain["all"].str.head(350)
 
 

@@ -17,7 +17,7 @@ MAX_TREES, PATIENCE = 1500, 40
 
 
 @dataclass
-class Linear:
+class LinearMember:
     """Logistic regression on the seller, the date, the features' splines and perhaps the text."""
 
     C: float
@@ -53,7 +53,7 @@ class Linear:
 
 
 @dataclass
-class Trees:
+class TreeMember:
     """LightGBM on the features, with early stopping on the inner folds."""
 
     context: Context

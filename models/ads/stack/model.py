@@ -8,13 +8,14 @@ from scipy.special import expit
 
 from models.ads.base import AdModel, validation_splits
 from models.ads.encoder import AdEncoder
-from models.ads.stack.inputs import Inputs
-from models.ads.stack.members import Linear, Trees
+from models.ads.stack.inputs import MatrixBuilder
+from models.ads.stack.members import LinearMember, TreeMember
 from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.stacking import fit_logistic_blend
 
+Member = LinearMember | TreeMember
 SHAPES = (
     {"num_leaves": 6, "feature_fraction": 0.5, "lambda_l2": 10},
     {"num_leaves": 20, "feature_fraction": 0.9, "lambda_l2": 1},
@@ -65,13 +66,13 @@ class Stack(AdModel):
         return 0.5 + len(rows) / 800
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
-        self.inputs = Inputs(self.encoder(self.context))
+        self.inputs = MatrixBuilder(self.encoder(self.context))
         inputs = self.inputs.fit_transform(rows, y)
-        members: list[Linear | Trees] = [Linear(self.C, 0.2, True), Linear(self.C, 2, False)]
+        members: list[Member] = [LinearMember(self.C, 0.2, True), LinearMember(self.C, 2, False)]
         weights, self.shift = np.full(2, 0.5), 0.0
         if splits := validation_splits(rows, y, self.context, 5):
             if self.trees and inputs.table.size:
-                members += [Trees(self.context, shape) for shape in SHAPES]
+                members += [TreeMember(self.context, shape) for shape in SHAPES]
             oof = [
                 m.cross_val_predict(inputs, y, splits) for m in self.context.steps(members, "stack")
             ]

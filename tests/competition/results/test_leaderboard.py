@@ -22,7 +22,7 @@ def make_newer(run):
 @pytest.mark.parametrize(
     ("contest", "metric"), [("xbox", "map@5"), ("bikes", "auc"), ("bikes", "logloss")]
 )
-def test_the_best_run_leads_and_only_real_gaps_are_beyond_noise(podium, contest, metric):
+def test_the_best_run_leads_and_only_real_gaps_are_significant(podium, contest, metric):
     data = with_metric(make_data("data", contest), metric)
     for name, skill in [("poor", 0.2), ("good", 1.5), ("twin", 1.5)]:
         make_run(data, name, skill)
@@ -36,21 +36,21 @@ def test_the_best_run_leads_and_only_real_gaps_are_beyond_noise(podium, contest,
     assert (compared["winner"], compared["difference"]) == ("b", pytest.approx(last["gap"]))
     assert compared["b"]["rows_won"] > compared["a"]["rows_won"] > 0
     assert compared["parts"]["fold 2"]["scores"][0] == pytest.approx(last["folds"][1]["score"])
-    assert "good is better, beyond noise" in podium("compare", contest, "good", "poor").out
-    assert "The difference is within noise" in podium("compare", contest, "good", "twin").out
+    assert "good is better, and the" in podium("compare", contest, "good", "poor").out
+    assert "is not significant" in podium("compare", contest, "good", "twin").out
 
 
-@pytest.mark.parametrize(("contest", "chance"), [("xbox", 137 / 60 / 30), ("bikes", 0.5)])
-def test_the_top_of_fifty_noise_runs_is_worth_chance(podium, contest, chance):
+@pytest.mark.parametrize(("contest", "guess"), [("xbox", 137 / 60 / 30), ("bikes", 0.5)])
+def test_the_top_of_fifty_noise_runs_has_the_corrected_score_of_a_guess(podium, contest, guess):
     data = make_data("data", contest)
     runs = [make_run(data, f"noise{at}", 0, keep=False) for at in range(50)]
     for run in runs:
         run.info.scores.update(rows=600, folds=[])
-    board = rank(RunGroup(runs, data.contest.find_metric()), data.contest, STORE)
-    flattery = board.standings[0].score.value - chance
-    assert flattery > 0.01
-    assert abs(board.adjusted_score - chance) < flattery / 2
-    assert {one.verdict for one in board.standings} == {"best", "not significant"}
+    leaderboard = rank(RunGroup(runs, data.contest.find_metric()), data.contest, STORE)
+    inflation = leaderboard.rows[0].score.value - guess
+    assert inflation > 0.01
+    assert abs(leaderboard.adjusted_score - guess) < inflation / 2
+    assert {one.significance for one in leaderboard.rows} == {"best", "not significant"}
 
 
 def test_copies_of_a_users_row_do_not_narrow_the_interval():
@@ -71,7 +71,7 @@ def test_runs_on_other_data_or_folds_stand_apart(podium):
     make_run(make_data("demo", "bikes", 200, seed=2), "generated", 3, demo=True)
     listed = [(one["name"], one["group"]) for one in podium("leaderboard", "bikes", "--json").json]
     assert listed == [("b", 1), ("a", 1), ("three", 2), ("elsewhere", 3), ("generated", 4)]
-    assert podium("leaderboard", "bikes").out.count("Apart, not comparable") == 3
+    assert podium("leaderboard", "bikes").out.count("Not comparable with the above") == 3
     chosen = podium("leaderboard", "bikes", "--data", "other", "--json").json
     assert chosen[0]["name"] == "elsewhere"
     for command in ("compare", "blend"):

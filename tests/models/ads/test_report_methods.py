@@ -53,7 +53,7 @@ def test_pruning_keeps_the_telling_term(fit):
     y_pred = labels ^ (random.random(300) < 0.15)
     titles = [" ".join([["rust", "mint"][s], *random.choice(noise, 6)]) for s in y_pred]
     data = titled(titles, labels, ["mint", "rust"])
-    assert fit("svm-title-ig", data).kept < fit("svm-title", data).kept
+    assert fit("svm-title-ig", data).n_terms < fit("svm-title", data).n_terms
     model = fit("svr-title-ig", data, terms=2)
     assert list(model.vectors.get_feature_names_out()[model.fitted.columns]) == ["mint", "rust"]
 

@@ -40,7 +40,7 @@ Indexes = dict[str, tuple[TfidfVectorizer, sparse.csr_matrix]]
 class Appraisal:
     probability: float
     base_rate: float
-    words: list[Values]  # word and effect: the probability with it less the probability without it
+    words: list[Values]  # word and effect: the probability with it minus the probability without it
     facts: list[Values]  # fact, value, effect, and the usual value in similar rows
     similar: list[Values]
     left_out: list[str]
@@ -178,9 +178,8 @@ def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
     """The draft's first words among those that the data holds too."""
     text = plain_text(" ".join(values.get(name, "") for name in data.contest.roles.text))
     words = (word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS)
-    return [w for w in words if any(w in known.vocabulary_ for known, _ in indexes.values())][
-        :WORDS_TRIED
-    ]
+    known = [w for w in words if any(w in tfidf.vocabulary_ for tfidf, _ in indexes.values())]
+    return known[:WORDS_TRIED]
 
 
 def _without(values: Values, word: str, data: Dataset) -> Values:

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from competition.contests.bikes import BIKES
 from competition.core.dataset import Dataset
 from competition.data.assemble import contest_columns
 from competition.readers.header import name_key
@@ -23,7 +24,7 @@ class AdDraft:
 
 def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str]) -> AdDraft:
     """`options` holds title, body, price, images, region, seller and at; `facts`, COLUMN=VALUE."""
-    if data.contest.task != "binary":
+    if data.contest.task != BIKES.task:
         raise InputError(f"appraise needs a binary contest, and {data.contest.name} is not one.")
     roles = data.contest.roles
     columns = {c.name: c for c in contest_columns(data.contest, target=False) if c.name != roles.id}
@@ -95,7 +96,7 @@ def _check_number(known: pl.Series, value: float) -> list[str]:
 
 
 def _match_name(data: Dataset, column: str, values: dict[str, Any]) -> list[str]:
-    """Put the data's own spelling in `values` or, for a name that it lacks, leave the fact out."""
+    """Put the data's own spelling in `values` or, for a name that it lacks, leave the value out."""
     tables = [data.train] if data.test is None else [data.train, data.test]
     names = pl.concat(table[column] for table in tables).drop_nulls().unique().sort().to_list()
     if (given := values[column]) in names:

@@ -18,7 +18,7 @@ from competition.contests.bikes.scraper.pages import (
     Ended,
     Page,
     Result,
-    Search,
+    ResultsPage,
     Unknown,
     ad_id,
     parse_page,
@@ -47,7 +47,7 @@ def collect_site(url: str, folder: Path, policy: CrawlPolicy) -> Tally:
         results: dict[str, str] = {}
         with suppress(CapReached):
             site.read_robots()
-            if isinstance(first := site.page(url), Search):
+            if isinstance(first := site.page(url), ResultsPage):
                 for result in _results(site, url, first):
                     results[result.id] = result.url
         missing = MissingAds(collection, results, first)
@@ -58,16 +58,16 @@ def collect_site(url: str, folder: Path, policy: CrawlPolicy) -> Tally:
             with suppress(CapReached):
                 for name, link in missing.with_probe_first(here):
                     if page := missing.screen(name, site.page(link), today()):
-                        _note(collection, tally, name, link, page, today())
+                        _record(collection, tally, name, link, page, today())
                     tally.unchecked -= 1
             for name, page, day in missing.settle():
-                _note(collection, tally, name, "", page, day)
+                _record(collection, tally, name, "", page, day)
         finally:
             collection.state.save()
     tally.requests = site.requests
     if site.limits.requests >= policy.daily_cap:
         log.warning("The daily cap of %d requests is reached.", policy.daily_cap)
-    if first and not isinstance(first, Search):
+    if first and not isinstance(first, ResultsPage):
         cause = first.cause if isinstance(first, Unknown) else "there is no list of results there"
         raise InputError(
             f"No results could be read from {url}: {cause}. "
@@ -96,24 +96,24 @@ def collect_saved(pages: Path, folder: Path, seen: date | None = None) -> Tally:
             if isinstance(page, Ended):
                 notices.append((file, page, day))
             elif isinstance(page, Ad) and (name := page.id or ad_id(file.stem)):
-                _note(collection, tally, name, page.url, page, day)
-            elif not isinstance(page, Search):
+                _record(collection, tally, name, page.url, page, day)
+            elif not isinstance(page, ResultsPage):
                 unnamed = Unknown("neither the page nor its file name gives the ad's id")
                 _unknown(tally, file, page if isinstance(page, Unknown) else unnamed)
         for file, notice, day in notices:  # a notice does not say whose it is
             if file.stem in collection.ads:
-                _note(collection, tally, file.stem, "", notice, day)
+                _record(collection, tally, file.stem, "", notice, day)
             else:
                 _unknown(tally, file, Unknown("name a notice after its collected ad, as ID.html"))
     return tally
 
 
-def _results(site: Site, url: str, first: Search) -> Iterator[Result]:
+def _results(site: Site, url: str, first: ResultsPage) -> Iterator[Result]:
     """Those of the first page, and then of the second."""
     yield from first.results
     if first.results:
         second = site.page(first.next or _with_offset(url, len(first.results)))
-        if isinstance(second, Search):
+        if isinstance(second, ResultsPage):
             yield from second.results
         elif isinstance(second, Unknown):
             log.warning("The second page of results was not read: %s.", second.cause)
@@ -139,7 +139,9 @@ def _queue(ads: dict[str, Tracked], results: dict[str, str]) -> list[tuple[str, 
     return [(name, link) for _, name, link in sorted(ranked, key=lambda entry: entry[0])]
 
 
-def _note(collection: Collection, tally: Tally, name: str, url: str, page: Page, day: date) -> None:
+def _record(
+    collection: Collection, tally: Tally, name: str, url: str, page: Page, day: date
+) -> None:
     tracked = name in collection.ads
     if isinstance(page, Ad) and tracked:
         collection.record(name, "listed", day)

@@ -49,7 +49,7 @@ class Collection:
         self.folder, self.state = folder, read_state(folder)
         self.ads: dict[str, Tracked] = {}
         self.recorded: set[tuple[str, date, str]] = set()
-        # Once the file has a status, absence says nothing, so what it has said is written with it.
+        # With a status column, absence no longer ends an ad. These rows record the earlier ends.
         self.implied: list[dict[str, object]] = []
         ads, polls = self._find(ADS), self._find(SIGHTINGS)
         if ads:
@@ -72,7 +72,7 @@ class Collection:
                     ad.last, ad.ended = last, ended
 
     def add(self, name: str, url: str, ad: Ad, day: date) -> str | None:
-        """Keep a new ad as listed on that day, or else tell why it cannot be kept."""
+        """Store a new ad as listed on that day. If that fails, return the reason."""
         row = {**asdict(ad), "id": name, "url": url}
         for key in GUARDED:
             row[key] = guarded(pl.Series([row[key]])).item()

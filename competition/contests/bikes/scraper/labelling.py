@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from competition.contests.bikes import BIKES
 from competition.contests.bikes.scraper.sightings import COLUMNS, histories, read_sightings
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, STATE, read_state
 from competition.core.contest import Contest
@@ -20,6 +21,17 @@ from models.errors import InputError
 
 DAYS, MAX_AGE = 28, 7
 PRICE = "price"
+REASONS = {
+    "no_posting_time": "no time of posting",
+    "never_seen": "never seen by a poll",
+    "seen_early": "seen more than a day before posting",
+    "seen_late": "first seen more than {max_age} days after posting",
+    "too_recent": "deadline after the last poll",
+    "flagged": "flagged for removal",
+    "between_polls": "deadline between two polls",
+    "unknown": "no status on or after the deadline",
+    "below_price": "below the minimum price, or no price",
+}
 
 log = logging.getLogger("podium")
 
@@ -30,13 +42,14 @@ class Labelled:
     labelled: int
     positive: int
     left_out: dict[str, int]  # each ad under the first reason that applies
-    strangers: int  # ids that have sightings and no ad
+    reasons: dict[str, int]  # the same, with each reason in words
+    unmatched_ids: int  # ids that have sightings and no ad
 
 
 def ad_columns(contest: Contest) -> tuple[str, str]:
     """The names of the id and of the time of posting."""
     roles = contest.roles
-    if contest.task != "binary" or not roles.id or not roles.time:
+    if contest.task != BIKES.task or not roles.id or not roles.time:
         raise InputError(
             f"{contest.name} is not a contest of ads, which is binary and has an id and a time "
             "of posting. Try bikes."
@@ -51,11 +64,10 @@ def label(
     days: int = DAYS,
     max_age: int = MAX_AGE,
     min_price: float | None = None,
-    encoding: str = "utf-8",
     force: bool = False,
 ) -> Labelled:
     """Nothing is written if no ad has a label."""
-    key, time = ad_columns(contest)
+    (key, time), encoding = ad_columns(contest), contest.encoding
     folder, source = data_folder(data, ADS)
     read_state(folder.path)
     if (polls := folder.find(SIGHTINGS)) is None:
@@ -93,12 +105,14 @@ def label(
     if len(table):
         write_output(out, table.write_csv(), "training file", inputs, force)
         _note_words(source, columns, ads, encoding)
+    left_out = {name: int((labels["reason"] == name).sum()) for name in reasons}
     return Labelled(
         ads=len(ads),
         labelled=len(table),
         positive=int(table[contest.roles.target].sum()),
-        left_out={name: int((labels["reason"] == name).sum()) for name in reasons},
-        strangers=len(history.join(info, on="id", how="anti")),
+        left_out=left_out,
+        reasons={REASONS[name].format(max_age=max_age): n for name, n in left_out.items()},
+        unmatched_ids=len(history.join(info, on="id", how="anti")),
     )
 
 

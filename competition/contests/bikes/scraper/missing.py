@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from competition.contests.bikes.scraper.collection import Collection
-from competition.contests.bikes.scraper.pages import Ad, Ended, Page, Search, Unknown
+from competition.contests.bikes.scraper.pages import Ad, Ended, Page, ResultsPage, Unknown
 
 GONE = Ended("gone")
 
@@ -47,7 +47,7 @@ class MissingAds:
     def settle(self) -> Iterator[tuple[str, Page, date]]:
         """What each repeated 404 means, with the day of the first one."""
         # Results lag behind removals, so a healthy site may list a few missing pages.
-        healthy = isinstance(self.results, Search) and self.served >= max(self.failed, 1)
-        doubtful = Unknown("its page is still missing, but the site may not be working")
+        healthy = isinstance(self.results, ResultsPage) and self.served >= max(self.failed, 1)
+        unsure = Unknown("its page is still missing, but the site may not be working")
         for name in self.repeated:
-            yield name, GONE if healthy else doubtful, self.since[name]
+            yield name, GONE if healthy else unsure, self.since[name]

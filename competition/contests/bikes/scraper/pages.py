@@ -26,7 +26,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Search:
+class ResultsPage:
     results: list[Result]
     next: str | None  # the address of the next page, where this one links to it
 
@@ -54,7 +54,7 @@ class Unknown:
     cause: str
 
 
-Page = Search | Ad | Ended | Unknown
+Page = ResultsPage | Ad | Ended | Unknown
 
 
 def parse_page(content: bytes, url: str = "", encoding: str = "utf-8") -> Page:
@@ -95,7 +95,7 @@ def ad_id(url: str) -> str | None:
     return None
 
 
-def _search(root: Any, url: str) -> Search:
+def _search(root: Any, url: str) -> ResultsPage:
     results = []
     row = _has("cl-static-search-result")
     for item in root.xpath(f"//li[{row} and not(ancestor::li[{row}])]"):
@@ -104,7 +104,7 @@ def _search(root: Any, url: str) -> Search:
             title = _text(item.xpath(f".//*[{_has('title')}]"))
             results.append(Result(name, link, title, _price(item)))
     following = root.xpath(f"//*[@rel='next' or (self::a and {_has('next')})]/@href")
-    return Search(results, _link(url, following))
+    return ResultsPage(results, _link(url, following))
 
 
 def _ad(root: Any, url: str) -> Ad | Unknown:

@@ -6,9 +6,16 @@ import numpy as np
 from tqdm import tqdm
 
 from competition.contests.bikes import is_bikes
-from competition.contests.bikes.study.figures import draw_figures
+from competition.contests.bikes.study.figures import DRAWINGS, draw_figures
 from competition.contests.bikes.study.top_terms import top_terms
-from competition.contests.bikes.study.trials import KERNELS, Sample, Trial, TrialResult, draw, run
+from competition.contests.bikes.study.trials import (
+    KERNELS,
+    BikeTrial,
+    Sample,
+    TrialResult,
+    draw,
+    run,
+)
 from competition.contests.figures import check_figures
 from competition.contests.study import Findings, Plan, ResultTable
 from competition.core.dataset import Dataset
@@ -40,7 +47,7 @@ Rows = list[dict[str, object]]
 def study(data: Dataset, plan: Plan) -> Findings:
     if not data.contest.roles.text:
         raise InputError(f"The report's methods read text, and {data.contest.name} has none.")
-    check_figures(["sweep-of-c", "learning-curves", "number-of-terms"], plan, data)
+    check_figures(list(DRAWINGS), plan, data)
     size = ADS if plan.sample is None else plan.sample or len(data.train)
     sample = draw(data, size, plan.folds, plan.seed)
     offered = [name for name in REPORTED if "body" in sample.counts or "body" not in name]
@@ -51,21 +58,19 @@ def study(data: Dataset, plan: Plan) -> Findings:
         sample, [name for name in offered if name in (plan.models or offered)]
     )
     trials = experiments.trials()
-    results = tqdm(
+    finished = tqdm(
         plan.workers.map(run, sample, trials), "study", len(trials), leave=False, disable=None
     )
-    experiments.outcomes = dict(zip(trials, results, strict=True))
+    experiments.results = dict(zip(trials, finished, strict=True))
     costs, learning, terms = experiments.costs(), experiments.learning(), experiments.terms()
-    tables = [experiments.first(), costs, learning, experiments.second(), experiments.leak(), terms]
-    figures = draw_figures(costs, learning, terms, plan, data) if plan.figures else []
-    return Findings(
-        [table for table in [*tables, top_terms(sample), experiments.kernels()] if table.rows],
-        figures,
-    )
+    tables = [experiments.table_1(), costs, learning, experiments.table_2(), experiments.leak()]
+    tables += [terms, top_terms(sample), experiments.kernels()]
+    figures = draw_figures([costs, learning, terms], plan, data) if plan.figures else []
+    return Findings([table for table in tables if table.rows], figures)
 
 
 class Experiments:
-    outcomes: dict[Trial, TrialResult]
+    results: dict[BikeTrial, TrialResult]
 
     def __init__(self, sample: Sample, models: list[str]) -> None:
         self.sample, self.models, self.ads = sample, models, len(sample.data.train)
@@ -76,39 +81,37 @@ class Experiments:
         self.svms = [name for name in self.plain if name.startswith("sv")]
         self.kernel_svms = [name for name in self.plain if name.startswith("svm")]
 
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[BikeTrial]:
         trials = [self._as_reported(name) for name in self.models]
-        trials += [Trial(name, C=cost) for name in self.svms for cost in COSTS]
+        trials += [BikeTrial(name, C=cost) for name in self.svms for cost in COSTS]
         trials += [self._with_kernel(name, k) for name in self.kernel_svms for k in KERNELS]
-        trials += [Trial(name, share=share) for name in self.learners for share in SHARES]
+        trials += [BikeTrial(name, share=share) for name in self.learners for share in SHARES]
         for name in self.pruned:
             for shuffled in LABELS.values():
-                trials += [Trial(name, shuffled=shuffled), *self._sweep(name, shuffled, False)]
+                trials += [BikeTrial(name, shuffled=shuffled), *self._sweep(name, shuffled, False)]
                 trials += self._sweep(name, shuffled, True)
         return list(dict.fromkeys(trials))
 
-    def first(self) -> ResultTable:
+    def table_1(self) -> ResultTable:
         rate = self.sample.y().mean()
         return ResultTable(
             f"Table 1: all terms, on {self.ads:,} ads",
             [self._row(self._as_reported(name), name) for name in self.plain],
             [
-                f"Always saying the commoner class scores {max(rate, 1 - rate):.3f}. An accuracy's "
-                f"standard error is about {0.5 / np.sqrt(self.ads):.3f}.",
+                f"Predicting the majority class scores {max(rate, 1 - rate):.3f}. The "
+                f"standard error of an accuracy is about {0.5 / np.sqrt(self.ads):.3f}.",
                 *["`report` is the report's accuracy, on other ads."] * self.is_bikes,
             ],
         )
 
-    def second(self) -> ResultTable:
+    def table_2(self) -> ResultTable:
         rows: Rows = []
         for name in self.pruned:
             rows += [
                 self._row(self._as_reported(name), name, False) | {"terms chosen": INSIDE},
                 self._row(self._best_leak(name, False), name) | {"terms chosen": BEFORE},
             ]
-        note = (
-            "LEAKS: the scored ads helped to choose the terms and their number. No model does so."
-        )
+        note = "LEAKS: the validation ads helped to choose the terms. Only this study does that."
         return ResultTable("Table 2: terms pruned by information gain", rows, [note])
 
     def leak(self) -> ResultTable:
@@ -117,21 +120,21 @@ class Experiments:
                 "model": name,
                 "labels": labels,
                 "all terms": self._accuracy(self._sweep(name, shuffled, False)[-1]),
-                INSIDE: (sound := self._accuracy(Trial(name, shuffled=shuffled))),
+                INSIDE: (honest := self._accuracy(BikeTrial(name, shuffled=shuffled))),
                 BEFORE: (leaking := self._accuracy(self._best_leak(name, shuffled))),
-                "added by the leak": leaking - sound,
+                "added by the leak": leaking - honest,
             }
             for labels, shuffled in LABELS.items()
             for name in self.pruned
         ]
-        note = "On shuffled labels, no sound method beats the commoner class by more than noise."
+        note = "On shuffled labels, only a leak beats the majority class by more than noise."
         return ResultTable(
             "The leak: accuracy by where the terms are chosen, on one set of folds", rows, [note]
         )
 
     def costs(self) -> ResultTable:
         rows: Rows = [
-            {"C": cost} | {name: self._accuracy(Trial(name, C=cost)) for name in self.svms}
+            {"C": cost} | {name: self._accuracy(BikeTrial(name, C=cost)) for name in self.svms}
             for cost in COSTS
         ]
         return ResultTable("The sweep of C: accuracy", rows if self.svms else [])
@@ -150,8 +153,8 @@ class Experiments:
             {
                 "model": name,
                 "share": share,
-                "training accuracy": self.outcomes[Trial(name, share=share)].training_accuracy,
-                "test accuracy": self._accuracy(Trial(name, share=share)),
+                "training accuracy": self.results[BikeTrial(name, share=share)].training_accuracy,
+                "test accuracy": self._accuracy(BikeTrial(name, share=share)),
             }
             for name in self.learners
             for share in SHARES
@@ -168,39 +171,32 @@ class Experiments:
             }
             for trials in zip(*sweeps.values(), strict=True):
                 scores = dict(zip(sweeps, map(self._accuracy, trials), strict=True))
-                rows.append({"model": name, "terms": self.outcomes[trials[0]].terms, **scores})
+                rows.append({"model": name, "terms": self.results[trials[0]].terms, **scores})
         return ResultTable("Accuracy against the number of terms, by labels and procedure", rows)
 
-    def _as_reported(self, name: str) -> Trial:
-        return Trial(
+    def _as_reported(self, name: str) -> BikeTrial:
+        return BikeTrial(
             name, leave_one_out=name.startswith(("nb", "svr")) and self.ads <= MAX_LEAVE_ONE_OUT
         )
 
-    def _with_kernel(self, name: str, kernel: str) -> Trial:
-        return Trial(name, kernel=kernel, share=min(1.0, MAX_KERNEL_ADS / self.ads))
+    def _with_kernel(self, name: str, kernel: str) -> BikeTrial:
+        return BikeTrial(name, kernel=kernel, share=min(1.0, MAX_KERNEL_ADS / self.ads))
 
-    def _sweep(self, name: str, shuffled: bool, leak: bool) -> list[Trial]:
+    def _sweep(self, name: str, shuffled: bool, leak: bool) -> list[BikeTrial]:
         """Each number of terms, and last all of them."""
-        every = Trial(name.removesuffix("-ig"), shuffled=shuffled)
+        every = BikeTrial(name.removesuffix("-ig"), shuffled=shuffled)
         known = len(self.sample.terms[name.split("-")[1]])
         return [*(replace(every, terms=n, leak=leak) for n in SIZES if n < 0.9 * known), every]
 
-    def _best_leak(self, name: str, shuffled: bool) -> Trial:
+    def _best_leak(self, name: str, shuffled: bool) -> BikeTrial:
         """As the report reads: the number of terms that scores best on the scored ads."""
         return max(self._sweep(name, shuffled, True), key=self._accuracy)
 
-    def _accuracy(self, trial: Trial) -> float:
-        return self.outcomes[trial].scores["accuracy"]
+    def _accuracy(self, trial: BikeTrial) -> float:
+        return self.results[trial].scores["accuracy"]
 
-    def _row(self, trial: Trial, name: str, reported: bool = True) -> dict[str, object]:
-        outcome = self.outcomes[trial]
+    def _row(self, trial: BikeTrial, name: str, reported: bool = True) -> dict[str, object]:
+        result = self.results[trial]
         report = {"report": REPORTED[name] if reported else None} if self.is_bikes else {}
-        return {
-            "model": name,
-            **outcome.scores,
-            **report,
-            "terms": outcome.terms,
-            "validation": "leave-one-out"
-            if trial.leave_one_out
-            else f"{self.sample.folds.count}-fold",
-        }
+        how = "leave-one-out" if trial.leave_one_out else f"{self.sample.folds.count}-fold"
+        return {"model": name, **result.scores, **report, "terms": result.terms, "validation": how}

@@ -12,16 +12,10 @@ from competition.contests.study import Plan, ResultTable
 from competition.core.dataset import Dataset
 
 
-def draw_figures(
-    costs: ResultTable, learning: ResultTable, terms: ResultTable, plan: Plan, data: Dataset
-) -> list[Path]:
-    drawings = {
-        "sweep-of-c": (costs, _costs),
-        "learning-curves": (learning, _learning),
-        "number-of-terms": (terms, _terms),
-    }
+def draw_figures(tables: list[ResultTable], plan: Plan, data: Dataset) -> list[Path]:
+    """The tables come in the order of DRAWINGS."""
     paths = []
-    for name, (table, drawing) in drawings.items():
+    for (name, drawing), table in zip(DRAWINGS.items(), tables, strict=True):
         if table.rows:
             figure = Figure(figsize=(10, 6.5), layout="constrained")
             figure.suptitle(table.title)
@@ -66,3 +60,6 @@ def _panels(figure: Figure, table: pl.DataFrame) -> Iterator[tuple[Axes, pl.Data
         axes.set(title=rows["model"][0], ylabel="accuracy")
         axes.grid(alpha=0.3)
         yield axes, rows
+
+
+DRAWINGS = {"sweep-of-c": _costs, "learning-curves": _learning, "number-of-terms": _terms}

@@ -21,7 +21,7 @@ from features.text.information_gain import ranked_terms
 from features.text.term_vectors import TermVectors, document_frequency
 from models import registry
 from models.ads.base import PARTS, texts, validation_splits
-from models.ads.naive_bayes import NaiveBayes
+from models.ads.naive_bayes import AdNaiveBayes
 from models.base import Context, kit_source
 from models.errors import InputError
 from models.predictions import Array, Probabilities
@@ -54,9 +54,9 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Trial:
+class BikeTrial:
     model: str
-    leave_one_out: bool = False  # leave-one-out instead of the folds
+    leave_one_out: bool = False  # instead of the folds
     C: float = 100.0
     kernel: str = "linear"  # a key of KERNELS
     share: float = 1.0  # of the training rows
@@ -90,20 +90,20 @@ def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
     return Sample(data, split, seed, counts, terms, key)
 
 
-def run(sample: Sample, trial: Trial, threads: int) -> TrialResult:
+def run(sample: Sample, trial: BikeTrial, threads: int) -> TrialResult:
     return cached((sample.key, trial), lambda: _score(sample, trial))
 
 
-def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
+def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]:
     """Each row's out-of-fold margin, the accuracy on the training rows, and the terms kept."""
-    model: Any = registry.create("binary", trial.model)
+    model: Any = registry.create(sample.data.contest.task, trial.model)
     data, y = sample.data, sample.y(trial.shuffled)
     context = Context(data.contest.roles, data.train.clear(), seed=sample.seed, split="random")
     if trial.model == "random":
         guessed = model.fit(data.train, data.labels, context)
         return guessed.predict(data.train).values - 0.5, np.nan, 0
     counts, everyone = sample.counts[model.text], np.arange(len(y))
-    margins, fitting, kept = np.zeros(len(y)), [], []
+    margins, accuracies, sizes = np.zeros(len(y)), [], []
     for fold in range(sample.folds.count):
         train_idx = _share(everyone[sample.folds.training(fold)], y, trial.share, sample.seed)
         valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
@@ -111,7 +111,7 @@ def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
             splits = validation_splits(data.train[train_idx], y[train_idx], context, 3)
             size = model.tune(counts[train_idx], y[train_idx], splits, sample.seed)[0]
-        kept.append(size or int(np.count_nonzero(document_frequency(counts[train_idx]))))
+        sizes.append(size or int(np.count_nonzero(document_frequency(counts[train_idx]))))
         if trial.leave_one_out:
             for row in valid_idx:
                 others = np.delete(everyone, row)
@@ -119,16 +119,16 @@ def cross_validate(sample: Sample, trial: Trial) -> tuple[Array, float, int]:
         else:
             found = _margins(sample, trial, model, y, train_idx, size)
             margins[valid_idx] = found[valid_idx]
-            fitting.append(np.mean((found[train_idx] > 0) == y[train_idx]))
-    return margins, float(np.mean(fitting or np.nan)), int(np.median(kept))
+            accuracies.append(np.mean((found[train_idx] > 0) == y[train_idx]))
+    return margins, float(np.mean(accuracies or np.nan)), int(np.median(sizes))
 
 
 def _margins(
-    sample: Sample, trial: Trial, model: Any, y: Array, train_idx: Array, size: int
+    sample: Sample, trial: BikeTrial, model: Any, y: Array, train_idx: Array, size: int
 ) -> Array:
     """Every row's margin, from a fit on the rows `train_idx`."""
     counts = sample.counts[model.text]
-    if isinstance(model, NaiveBayes):
+    if isinstance(model, AdNaiveBayes):
         known = counts[:, np.flatnonzero(document_frequency(counts[train_idx]))]
         if not known.shape[1]:
             return np.full(len(y), y[train_idx].mean() - 0.5)
@@ -149,7 +149,7 @@ def _share(rows: Array, y: Array, share: float, seed: int) -> Array:
     return np.sort(np.concatenate([one[: int(np.ceil(share * len(one)))] for one in classes]))
 
 
-def _score(sample: Sample, trial: Trial) -> TrialResult:
+def _score(sample: Sample, trial: BikeTrial) -> TrialResult:
     margins, training_accuracy, terms = cross_validate(sample, trial)
     labels, y_pred = pl.Series(sample.y(trial.shuffled)), Probabilities(1.0 * (margins > 0))
     names = ("precision", "recall", "f", "accuracy")

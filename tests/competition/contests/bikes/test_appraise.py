@@ -41,7 +41,7 @@ def test_words_and_facts_move_it_as_in_the_data(ask):
     assert all("Kestrova" in row["title"] and row["sold"] in (0, 1) for row in good["similar"])
 
 
-def test_typed_values_and_the_kept_model(ask, monkeypatch):
+def test_typed_values_and_the_cached_model(ask, monkeypatch):
     plain = ask(*TITLE, "--price", 12000, "--region", "Midlands", "--json").json
     monkeypatch.setattr(appraisal, "_fit", None)
     assert ask(*TITLE, "--price", "R12,000", "--region", " midlands", "--json").json == plain

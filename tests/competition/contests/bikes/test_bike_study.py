@@ -7,7 +7,7 @@ import pytest
 
 from competition.contests.bikes import demo
 from competition.contests.bikes.study import trials
-from competition.contests.bikes.study.trials import Trial, cross_validate, draw
+from competition.contests.bikes.study.trials import BikeTrial, cross_validate, draw
 from competition.contests.matrices import build
 from competition.data.load import from_frames
 from models import registry
@@ -77,9 +77,9 @@ def test_only_the_leak_finds_something_in_noise(noise):
     def accuracy(trial):
         return np.mean((cross_validate(noise, trial)[0] > 0) == noise.y())
 
-    assert accuracy(Trial("svm-title", terms=150, leak=True)) > 0.7
-    assert accuracy(Trial("svm-title", terms=150)) < 0.58
-    assert accuracy(Trial("svm-title-ig")) < 0.58
+    assert accuracy(BikeTrial("svm-title", terms=150, leak=True)) > 0.7
+    assert accuracy(BikeTrial("svm-title", terms=150)) < 0.58
+    assert accuracy(BikeTrial("svm-title-ig")) < 0.58
 
 
 @pytest.mark.parametrize("name", ["nb-title", "svm-title", "svr-title-ig"])
@@ -91,7 +91,7 @@ def test_the_study_measures_the_registered_model(noise, name):
     margins = (np.log(proba / (1 - proba)) - getattr(model, "shift", 0)) / getattr(
         model, "slope", 1
     )
-    assert cross_validate(noise, Trial(name))[0][~training] == pytest.approx(margins, abs=1e-6)
+    assert cross_validate(noise, BikeTrial(name))[0][~training] == pytest.approx(margins, abs=1e-6)
 
 
 def test_only_a_kernel_learns_an_exclusive_or():
@@ -99,7 +99,7 @@ def test_only_a_kernel_learns_an_exclusive_or():
     rows = {"id": range(40), "title": titles, "body": "", "sold": [1, 1, 0, 0] * 10}
     sample = draw(from_frames("bikes", pl.DataFrame(rows)), 40, 5, 0)
     for kernel in trials.KERNELS:
-        margins = cross_validate(sample, Trial("svm-title", kernel=kernel))[0]
+        margins = cross_validate(sample, BikeTrial("svm-title", kernel=kernel))[0]
         assert ((margins > 0) == sample.y()).all() == (kernel != "linear")
 
 
@@ -107,7 +107,7 @@ def test_a_left_out_ad_never_meets_its_own_label(noise):
     small = draw(noise.data, 40, 2, 0)
     labels = small.data.labels.clone().scatter(3, 1 - small.data.labels[3])
     flipped = replace(small, data=replace(small.data, labels=labels))
-    trial = Trial("svr-title-ig", leave_one_out=True)
+    trial = BikeTrial("svr-title-ig", leave_one_out=True)
     assert cross_validate(small, trial)[0][3] == cross_validate(flipped, trial)[0][3]
 
 

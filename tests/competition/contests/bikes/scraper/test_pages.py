@@ -9,7 +9,7 @@ from competition.contests.bikes.scraper.pages import (
     PAGE_LIMIT,
     Ad,
     Ended,
-    Search,
+    ResultsPage,
     Unknown,
     ad_id,
     parse_page,
@@ -33,7 +33,7 @@ def test_the_saved_pages_read_as_expected(shared):
     assert len(expected) == 7
     for name, wanted in expected.items():
         page = parse_page((folder / name).read_bytes())
-        assert type(page) is {"search": Search, "ad": Ad, "gone": Ended}[wanted.pop("kind")]
+        assert type(page) is {"search": ResultsPage, "ad": Ad, "gone": Ended}[wanted.pop("kind")]
         found = asdict(page) | {"image_count": getattr(page, "images", None)}
         assert {key: found[key] for key in wanted} == wanted
 

@@ -48,8 +48,8 @@ def test_what_is_printed_does_not_depend_on_the_private_labels(score, podium):
     def transcript():
         results = [score(name, "--name", name, *j) for name in FILES for j in ([], ["--json"])]
         table = podium("standings", "bikes", "--answers", "answers.csv", "--json").json
-        for board in Path().glob("leaderboard-*"):
-            board.unlink()
+        for stored in Path().glob("leaderboard-*"):
+            stored.unlink()
         return results, [row | {"entered": None} for row in table]
 
     before = transcript()
@@ -135,10 +135,10 @@ def test_a_failed_write_keeps_the_earlier_entries(score, standings, monkeypatch)
 @pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "format 2"), ("{", "damaged")])
 def test_a_board_that_cannot_be_read_is_not_replaced(score, text, message):
     score("lucky", "--name", "Red")
-    (board,) = Path().glob("leaderboard-*")
-    board.write_text(text)
+    (stored,) = Path().glob("leaderboard-*")
+    stored.write_text(text)
     assert message in score("steady", "--name", "Blue").err
-    assert board.read_text() == text
+    assert stored.read_text() == text
 
 
 def test_format_1_is_read_and_added_to(score, standings):
