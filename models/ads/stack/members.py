@@ -49,7 +49,9 @@ class LinearMember:
         return sparse.hstack(blocks, "csr")
 
     def _fitted(self, rows: sparse.csr_array, y: Array) -> LogisticRegression:
-        return LogisticRegression(C=self.C, solver="newton-cg", tol=3e-4).fit(rows, y)
+        # Weighting every row by C equals the parameter C, which scikit-learn 1.10 deprecates.
+        weights = np.full(len(y), self.C)
+        return LogisticRegression(solver="newton-cg", tol=3e-4).fit(rows, y, weights)
 
 
 @dataclass
