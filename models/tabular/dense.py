@@ -86,15 +86,15 @@ class DenseFeatures:
         return [
             *((encoder.code_sources[at],) for at in self.few),
             *((name,) for name in encoder.number_sources),
+            *(tuple(encoder.number_sources[at] for at in f.columns) for f in self.formulas),
             *(names for names, e in zip(encoded, self.effects, strict=True) for _ in e.T),
             *crossed,
-            *(tuple(encoder.number_sources[at] for at in f.columns) for f in self.formulas),
         ]
 
     def _assemble(self, table: Table, encoded: list[Array], margins: Array | None) -> Dense:
-        columns = [*table.numbers.T, *(column for block in encoded for column in block.T)]
+        columns = [*table.numbers.T, *(formula.values(table.numbers) for formula in self.formulas)]
+        columns += [column for block in encoded for column in block.T]
         columns += [cross.counts[cross.codes(table)] for cross in self.crosses]
-        columns += [formula.values(table.numbers) for formula in self.formulas]
         if margins is not None and margins.shape[1] <= MAX_SUMMARY:
             scores = log_softmax(margins, axis=1) if self.classes else margins
             binary = self.classes and scores.shape[1] == 2

@@ -36,7 +36,7 @@ class ExtraTrees(TabularModel):
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
-        cells = size.rows * (size.features * self.max_features + 4) * (1 + size.outputs / 10)
+        cells = size.rows * (size.features * self.max_features + 4) * (1 + size.outputs / 100)
         return size.feature_seconds + self.n_estimators * (1e-3 + 1e-7 * cells)
 
     def _fit(self, training: Training) -> bool:

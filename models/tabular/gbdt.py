@@ -13,7 +13,7 @@ from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.dense import Dense, DenseFeatures
-from models.tabular.size import Size
+from models.tabular.size import MANY_CLASSES, Size
 from models.tabular.target import Classes
 
 PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
@@ -62,7 +62,7 @@ class LightGBM(TabularModel):
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
-        trees = min(self.n_estimators, 14 / self._rate(size.rows))
+        trees = min(self.n_estimators, 14 / self._rate(size.rows, size.outputs))
         trees = trees if self.early_stopping_rounds else self.n_estimators
         tree = 4e-4 + 8e-9 * size.rows * (size.features + 10) * (0.5 + self.colsample_bytree)
         tree *= 1 + self.num_leaves / 100 + 0.5 * self.encode_numbers
@@ -75,7 +75,10 @@ class LightGBM(TabularModel):
         if not matrix.shape[1]:
             return False
         self.threads = training.context.threads
-        params = self._params(training)
+        # Target encodings are noisy, so fewer bins lose nothing and save time.
+        plain = dense.codes.shape[1] + training.table.numbers.shape[1] + len(self.features.formulas)
+        bins = [self.max_bin] * plain + [min(self.max_bin, 63)] * (matrix.shape[1] - plain)
+        params = self._params(training) | {"max_bin_by_feature": bins}
         labels = [self.target.y] if isinstance(self.target, Classes) else self.target.y.T
         self.boosters = []
         for y, start in zip(labels, self._starts(dense), strict=True):
@@ -83,11 +86,14 @@ class LightGBM(TabularModel):
             self.boosters.append(self._boost(data, params, training))
         return True
 
-    def _rate(self, rows: int) -> float:
+    def _rate(self, rows: int, outputs: int) -> float:
+        """Small steps give a little more, so they are taken where trees are cheap."""
+        rows = LARGE if outputs > MANY_CLASSES else rows
         return self.learning_rate or float(np.interp(rows, [10_000, LARGE], [0.03, PROBE_RATE]))
 
     def _params(self, training: Training) -> dict[str, Any]:
         rows = len(training.rows)
+        leaves = int(np.clip(np.sqrt(rows * min(1, 8 / self.target.width)) / 4, 6, 63))
         same = (
             "max_depth",
             "subsample",
@@ -98,8 +104,8 @@ class LightGBM(TabularModel):
             "extra_trees",
         )
         params = {name: getattr(self, name) for name in same} | {
-            "learning_rate": self._rate(rows),
-            "num_leaves": max(2, self.num_leaves or int(np.clip(np.sqrt(rows) / 4, 6, 63))),
+            "learning_rate": self._rate(rows, self.target.width),
+            "num_leaves": max(2, self.num_leaves or leaves),
             "min_child_samples": min(self.min_child_samples, max(1, rows // 8)),
             "subsample_freq": int(rows >= 20),
             "feature_pre_filter": False,
@@ -143,14 +149,13 @@ class LightGBM(TabularModel):
         if len(training.rows) >= LARGE and training.context.split != "time":
             train, valid = (data.subset(rows) for rows in training.small_holdout())
             return lightgbm().train(params, train, self.n_estimators, [valid], callbacks=[stop])
-        speed = max(1.0, PROBE_RATE / self._rate(len(training.rows)))
+        speed = max(1.0, PROBE_RATE / self._rate(len(training.rows), self.target.width))
         probe = params | {"learning_rate": params["learning_rate"] * speed}
         rounds = int(np.ceil(self.n_estimators / speed))
         found = lightgbm().cv(
             probe, data, rounds, holdouts, callbacks=[stop], return_cvbooster=True
         )
         best = found["cvbooster"].best_iteration
-        self.best = best
         return lightgbm().train(params, data, min(self.n_estimators, round(1.2 * speed * best)))
 
     def _estimate(self, rows: pl.DataFrame) -> Array:

@@ -41,7 +41,7 @@ class Linear(TabularModel):
         size = Size.of(rows, context)
         cells = size.rows * (size.features + self.pairs / 2) + min(size.characters, 10_000_000)
         tuned = 0 if self.C or self.alpha else min(1, MAX_TUNING_ROWS / size.rows)
-        passes = (0.4 + 0.6 * size.outputs) * (3 if context.loss == "absolute" else 1)
+        passes = size.outputs**0.7 * (3 if context.loss == "absolute" else 1)
         # The texts are embedded once for all folds, so a fit bears a part of that.
         embedding = 8e-6 * size.characters if self.embeddings else 0
         return 0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding
@@ -55,7 +55,6 @@ class Linear(TabularModel):
             return False
         given = 1 / self.C if self.C else self.alpha
         penalty = given or self._best_penalty(matrix, training)
-        self.penalty = penalty
         self.estimator = self._solve(None, matrix, self.target.y, penalty)
         return True
 

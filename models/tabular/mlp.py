@@ -104,7 +104,6 @@ class MLP(TabularModel):
         compact, start = self.expansion.compact(dense), self._start(dense)
         every = np.arange(len(compact))
         random = np.random.default_rng(training.context.seed)
-        self.log = []
         self.networks = [
             self._train(compact, start, split, random)
             for split in training.holdouts(BAGGED_ROWS) or [(every, every)]
@@ -119,7 +118,9 @@ class MLP(TabularModel):
         margins = np.log(constant) if isinstance(self.target, Classes) else constant
         return np.broadcast_to(margins.astype(np.float32), (len(dense.values), len(margins)))
 
-    def _train(self, compact, start, split, random) -> Network:
+    def _train(
+        self, compact: Array, start: Array, split: tuple[Array, Array], random: np.random.Generator
+    ) -> Network:
         """Stop early on the held-out rows, then go on briefly with all rows."""
         train_idx, valid_idx = split
         widths = [len(self.expansion.columns), *[self.hidden_size] * self.layers, self.target.width]
@@ -145,7 +146,6 @@ class MLP(TabularModel):
                 lowest, best_epoch, best = loss, done, network.average.copy()
             elif done - best_epoch >= self.patience:
                 break
-        self.log.append(best_epoch)
         network.weights[:] = network.average[:] = best
         for _ in range(-(-best_epoch // 4)):
             epoch(np.arange(len(compact)), self.learning_rate / 2)

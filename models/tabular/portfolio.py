@@ -8,16 +8,24 @@ import polars as pl
 from models.base import Context
 from models.roles import Roles
 from models.tabular import embeddings
-from models.tabular.size import Size
+from models.tabular.size import MANY_CLASSES, Size
 
 log = logging.getLogger("podium")
 Member = tuple[str, dict[str, Any]]
 
-MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
-MAX_KERNEL_ROWS = 10_000
+MAX_KERNEL_ROWS = 5_000
 MAX_CELLS = 5_000_000
 MUCH_TEXT = 300_000  # characters
-NUMBERS_AS_CATEGORIES = {"encode_numbers": True, "formulas": 0, "colsample_bytree": 0.3}
+
+TREES: Member = ("lightgbm", {})
+ENCODED_TREES: Member = (
+    "lightgbm",
+    {"encode_numbers": True, "formulas": 0, "colsample_bytree": 0.3, "learning_rate": 0.05},
+)
+LINEAR: Member = ("linear", {})
+KERNEL: Member = ("gaussian-process", {})
+NETWORK: Member = ("mlp", {})
+FOREST: Member = ("extra-trees", {"n_estimators": 100})
 FURTHER: list[Member] = [
     (
         "lightgbm",
@@ -48,13 +56,13 @@ def default_model(roles: Roles, classes: int = 0) -> str:
 def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     """Models and their parameters, the cheap and promising ones first."""
     size = Size.of(rows, context)
-    trees, network = ("lightgbm", {}), ("mlp", {})
-    members: list[Member] = [network] if size.outputs > MANY_CLASSES else [trees, network]
-    members.insert(1, ("linear", {}))
-    members += [("gaussian-process", {})] if size.rows <= MAX_KERNEL_ROWS else []
-    members += [("lightgbm", NUMBERS_AS_CATEGORIES), ("extra-trees", {"n_estimators": 100})]
+    members = [TREES, LINEAR, KERNEL, ENCODED_TREES, NETWORK, FOREST]
+    if size.outputs > MANY_CLASSES:
+        members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
     if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
-        members.append(members.pop(1))
+        members.append(members.pop(members.index(LINEAR)))
+    if size.rows > MAX_KERNEL_ROWS:
+        members.remove(KERNEL)
     if prose := embeddings.prose_columns(rows, context):
         if embeddings.installed():
             members.insert(1, ("linear", {"embeddings": embeddings.DEFAULT_MODEL}))
@@ -65,7 +73,6 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
                 ", ".join(prose),
                 embeddings.INSTALL,
             )
-    members += [trees] if trees not in members else []
     members += FURTHER
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]

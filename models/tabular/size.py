@@ -6,6 +6,8 @@ import polars as pl
 
 from models.base import Context
 
+MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
+
 
 @dataclass(frozen=True)
 class Size:
