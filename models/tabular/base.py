@@ -1,15 +1,15 @@
 """What the models for tables share: the training data's form, and the way to Predictions."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from features.tabular.target_encoding import Splits
 from models.base import Context, Model
-from models.folds import inner_folds, stratified_group_folds
+from models.folds import Splits, inner_folds, stratified_group_folds
 from models.predictions import Array, Predictions
 from models.tabular.inputs import shared_inputs
 from models.tabular.target import Target, make_target
@@ -25,6 +25,21 @@ class Training:
         self.inputs = shared_inputs(rows, context)
         self.table = self.inputs.table(rows)
         self.splits: Splits = inner_folds(rows, target.strata, context, INNER_FOLDS)
+
+    @cached_property
+    def encoding_splits(self) -> Splits:
+        """Splits for out-of-fold features, which every row needs.
+
+        Forward folds never hold out the earliest rows, so those are split among themselves.
+        """
+        if not self.splits or self.context.split != "time":
+            return self.splits
+        held_out = np.concatenate([valid_idx for _, valid_idx in self.splits])
+        early = np.setdiff1d(np.arange(len(self.rows)), held_out, assume_unique=True)
+        among = inner_folds(self.rows[early], None, replace(self.context, split="random"), 3)
+        return [
+            (early[train_idx], early[valid_idx]) for train_idx, valid_idx in among
+        ] + self.splits
 
     def holdouts(self, rows: int) -> Splits:
         """As many inner folds as it takes to hold out about `rows` rows, the latest first."""

@@ -63,7 +63,9 @@ class DenseFeatures:
         for category in (*self.factors, *self.crosses):
             codes = category.codes(table)
             self.effects.append(level_effects(codes, category.size, y, SMOOTHING))
-            encoded.append(out_of_fold_effects(codes, category.size, y, SMOOTHING, training.splits))
+            encoded.append(
+                out_of_fold_effects(codes, category.size, y, SMOOTHING, training.encoding_splits)
+            )
         self.text = text_scores(training)
         return self._assemble(table, encoded, self.text.out_of_fold if self.text else None)
 

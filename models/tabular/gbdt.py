@@ -113,11 +113,13 @@ class LightGBM(TabularModel):
         params |= deterministic_params(training.context)
         if not isinstance(self.target, Classes):
             if self.target.absolute:
+                # A narrow Huber loss is nearly L1, and quicker. Its steps are short, hence the rate.
+                rate = self.learning_rate or 2 * params["learning_rate"]
                 return params | {
                     "objective": "huber",
                     "alpha": 0.1,
                     "metric": "l1",
-                    "learning_rate": params["learning_rate"] * 2,
+                    "learning_rate": rate,
                 }
             return params | {"objective": "l2"}
         if self.target.width == 2:

@@ -75,7 +75,7 @@ class TextScores:
         members = len(self.models.bayes) + bool(self.models.ridge)
         scores = np.zeros((members, len(training.rows), target.width), np.float32)
         held_out = np.zeros(len(training.rows), bool)
-        for train_idx, valid_idx in training.splits:
+        for train_idx, valid_idx in training.encoding_splits:
             models = TextModels(blocks, target, train_idx)
             scores[:, valid_idx] = models.scores([block[valid_idx] for block in blocks])
             held_out[valid_idx] = True
