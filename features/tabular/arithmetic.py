@@ -41,7 +41,7 @@ def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
     amounts = tuple(at for at in varied if np.mean(numbers[:, at] == 0) > 0.25)
     formulas += [Formula(np.add, amounts)] if len(amounts) > 2 else []
     candidates = {formula: _bins(formula.values(numbers)) for formula in formulas}
-    chosen = []
+    chosen: list[Formula] = []
     while candidates and len(chosen) < count:
         gains = {formula: _gain(codes, residual) for formula, codes in candidates.items()}
         best = max(gains, key=gains.__getitem__)

@@ -100,7 +100,7 @@ def interacting_pairs(
 def _additive_residual(columns: list[Array], y: Array) -> Array:
     """What is left of `y` after backfitting a shrunken effect for each level of each column."""
     residual = y.copy()
-    effects: list[Array | float] = [0.0] * len(columns)
+    effects = [np.zeros(1)] * len(columns)
     for _ in range(4):
         for at, codes in enumerate(columns):
             residual += effects[at]
@@ -116,6 +116,6 @@ def _agreement(cells: Array, residual: Array) -> float:
     for column in residual.T:
         squared = column * column
         sums, squares, fourths = (np.bincount(cells, v) for v in (column, squared, squared**2))
-        total += weights @ (sums**2 - squares)
-        variance += 2 * weights**2 @ np.maximum(squares**2 - fourths, 0)
+        total += float(weights @ (sums**2 - squares))
+        variance += float(2 * weights**2 @ np.maximum(squares**2 - fourths, 0))
     return float(total / np.sqrt(variance))

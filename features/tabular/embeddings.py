@@ -43,7 +43,8 @@ class SentenceEncoder:
         known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         feed = {wanted.name: known[wanted.name] for wanted in self.session.get_inputs()}
         mean: Array = self.session.run(None, feed)[0][0].mean(axis=0)
-        return mean / (np.linalg.norm(mean) + np.float32(1e-9))
+        mean /= np.linalg.norm(mean) + 1e-9
+        return mean
 
 
 def _encode_chunk(encoder: SentenceEncoder, digest: str, texts: list[str]) -> Array:

@@ -59,8 +59,9 @@ class DenseFeatures:
         self.crosses = [Cross(factors, self.inputs.whole) for factors in crossed]
         self.formulas = useful_formulas(table.numbers, y, min(self.formula_count, room // 4))
         self.factors = [f for f in category_factors(sizes) if f.column not in self.few]
+        self.categories: list[Factor | Cross] = [*self.factors, *self.crosses]
         self.effects, encoded = [], []
-        for category in (*self.factors, *self.crosses):
+        for category in self.categories:
             codes = category.codes(table)
             self.effects.append(level_effects(codes, category.size, y, SMOOTHING))
             encoded.append(
@@ -71,7 +72,7 @@ class DenseFeatures:
 
     def transform(self, rows: pl.DataFrame) -> Dense:
         table = self.inputs.table(rows)
-        categories = zip((*self.factors, *self.crosses), self.effects, strict=True)
+        categories = zip(self.categories, self.effects, strict=True)
         encoded = [effects[category.codes(table)] for category, effects in categories]
         return self._assemble(table, encoded, self.text.margins(rows) if self.text else None)
 

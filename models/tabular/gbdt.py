@@ -113,7 +113,7 @@ class LightGBM(TabularModel):
         params |= deterministic_params(training.context)
         if not isinstance(self.target, Classes):
             if self.target.absolute:
-                # A narrow Huber loss is nearly L1, and quicker. Its steps are short, hence the rate.
+                # A narrow Huber loss is nearly L1, and quicker, but its steps are short.
                 rate = self.learning_rate or 2 * params["learning_rate"]
                 return params | {
                     "objective": "huber",

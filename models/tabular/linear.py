@@ -44,7 +44,7 @@ class Linear(TabularModel):
         passes = size.outputs**0.7 * (3 if context.loss == "absolute" else 1)
         # The texts are embedded once for all folds, so a fit bears a part of that.
         embedding = 8e-6 * size.characters if self.embeddings else 0
-        return 0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding
+        return float(0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding)
 
     def _fit(self, training: Training) -> bool:
         model = self.embeddings

@@ -37,8 +37,8 @@ class Network:
         hidden: Array = inputs * scale
         for matrix, bias in zip(layers[:-2:2], layers[1:-2:2], strict=True):
             hidden = np.maximum(hidden @ matrix + bias, 0)
-        hidden = hidden @ layers[-2] + layers[-1]
-        return hidden
+        outputs: Array = hidden @ layers[-2] + layers[-1]
+        return outputs
 
     def forward(self, inputs: Array) -> Array:
         """The outputs with dropout, keeping what `step` needs."""

@@ -64,7 +64,7 @@ class Numbers:
         self.strata: Array | None = None
 
     def summary(self) -> Array:
-        return self.y[:, :MAX_SUMMARY].astype(np.float32)
+        return np.array(self.y[:, :MAX_SUMMARY], np.float32)
 
     def loss(self, estimate: Array, rows: Array) -> float:
         errors = estimate - self.y[rows]
