@@ -43,7 +43,14 @@ def enter(entrant: str, name: str, about: Any, options: Any, scratch: Path) -> d
         sign = data.contest.find_metric().sign
         best = max(members or [blend], key=lambda run: sign * run.score)
         ids = data.ids(test=True).to_list()
-        order = np.array(list(map({id: at for at, id in enumerate(ids)}.get, answers.ids)))
+        order = np.array(
+            list(
+                map(
+                    {id: at for at, id in enumerate(ids)}.get,
+                    ids if answers.ids is None else answers.ids,
+                )
+            )
+        )
         tests.append(decided_test(data, best).take(order))
         row |= {"cv": blend.score, "cv_se": blend.info.scores["se"], "members": len(members)}
         row["best_member"] = best.info.label

@@ -31,7 +31,8 @@ def _draws(size: int, count: int) -> list[Array]:
 def standard_error(scores: Array) -> float:
     """The spread of a score over resamples, leaving out those in which it is undefined."""
     scores = scores[~np.isnan(scores)]
-    return float(scores.std(ddof=1)) if len(scores) > 1 else np.nan
+    unit = float(np.abs(scores).max(initial=0)) or 1.0  # so that squares stay finite
+    return unit * float((scores / unit).std(ddof=1)) if len(scores) > 1 else np.nan
 
 
 @dataclass(frozen=True)

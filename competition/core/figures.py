@@ -9,5 +9,7 @@ def figure(value: float | None, like: float | None = None, sign: str = "") -> st
         return "-"
     size = abs(value if like is None or not math.isfinite(like) else like)
     digits = math.floor(math.log10(size)) + 1 if size else 0
-    decimals = min(3 - digits, 10) if digits < -1 else min(max(5 - digits, 0), 4)
+    if not -6 <= digits <= 10:
+        return f"{value:{sign}.4g}"
+    decimals = 3 - digits if digits < -1 else min(max(5 - digits, 0), 4)
     return f"{value:{sign}.{decimals}f}"

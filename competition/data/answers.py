@@ -97,20 +97,20 @@ def open_answers(
     columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
     usage = usage_column([key or "", *roles.targets])
     columns.append(Column(usage, "category", required=False, empty=True))
-    truth = read_table(path, columns, encoding=encoding, lines=True)
+    table = read_table(path, columns, encoding=encoding, lines=True)
 
     def place(row: int) -> str:
-        return f"{path}, line {truth[LINE][row]}"
+        return f"{path}, line {table[LINE][row]}"
 
-    cells = truth[roles.target]
+    cells = table[roles.target]
     classes = task.find_classes(cells, found, None, place)
     if classes and train:  # a submission may name a class that only the training rows have
         cells = pl.concat([read_table(train, targets, encoding=encoding).to_series(), cells])
     classes = task.find_classes(cells, found, sample_rows, place)
-    y = task.parse_target(truth.select(roles.targets), found, classes, place)
+    y = task.parse_target(table.select(roles.targets), found, classes, place)
     format = task.submission_format(found, classes, sample_rows)
-    ids = truth[key] if key and key in truth else None
-    parts = _parts(truth[usage], path) if usage in truth else {}
+    ids = table[key] if key and key in table else None
+    parts = _parts(table[usage], path) if usage in table else {}
     return Answers(path, found, format, ids, y, parts or {"all": np.arange(len(y))})
 
 

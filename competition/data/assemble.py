@@ -16,9 +16,16 @@ from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell
 from competition.readers.columns import Kind
 from competition.readers.delimited import open_table
-from competition.readers.frames import companion_frame
+from competition.readers.frames import sibling_frame
 from competition.readers.header import name_key
-from competition.readers.table import LINE, Column, companion, read_header, read_table, type_frame
+from competition.readers.table import (
+    LINE,
+    Column,
+    read_header,
+    read_table,
+    sibling_table,
+    type_frame,
+)
 from competition.tasks import TASKS
 from competition.tasks.base import Place
 from models.errors import InputError
@@ -75,14 +82,14 @@ def read_dataset(contest: Contest, path: Path) -> Dataset:
     catalog, encoding = _find_catalog(contest, folder), contest.encoding
     sample_rows = read_sample(contest, sample) if sample else None
     columns = _train_columns(contest, test is not None)
-    beside = companion(test, contest_columns(contest, target=False), encoding)
-    rows = read_table(train, columns, encoding=encoding, beside=beside, lines=True)
+    sibling = sibling_table(test, contest_columns(contest, target=False), encoding)
+    rows = read_table(train, columns, encoding=encoding, sibling=sibling, lines=True)
     lines, rows = rows[LINE], rows.drop(LINE)
     data = _labelled(contest, rows, sample_rows, lambda row: f"{train.label}, line {lines[row]}")
     if test:
         wanted = _test_columns(contest, data, rows.columns)
         rows = read_table(
-            test, wanted, encoding=encoding, beside=companion(train, columns, encoding)
+            test, wanted, encoding=encoding, sibling=sibling_table(train, columns, encoding)
         )
         data = _with_test(data, rows, wanted[0], train.label, test.label)
     files = [file.path for source in (train, test, sample) if source for file in source.files()]
@@ -95,8 +102,8 @@ def type_dataset(
     train, sample = (f.collect() if isinstance(f, pl.LazyFrame) else f for f in (train, sample))
     columns = _train_columns(contest, test is not None)
     unlabelled = contest_columns(contest, target=False)
-    beside = None if test is None else companion_frame(test, unlabelled, "test")
-    rows = type_frame(train, columns, "train", beside)
+    sibling = None if test is None else sibling_frame(test, unlabelled, "test")
+    rows = type_frame(train, columns, "train", sibling)
     if sample is not None:
         names = [str(name) for name in getattr(sample, "columns", ())]
         index = [name for name in getattr(getattr(sample, "index", None), "names", ()) if name]
@@ -108,7 +115,7 @@ def type_dataset(
     data = _labelled(contest, rows, sample, lambda row: f"train, row {row}")
     if test is not None:
         wanted = _test_columns(contest, data, rows.columns)
-        rows = type_frame(test, wanted, "test", companion_frame(train, columns, "train"))
+        rows = type_frame(test, wanted, "test", sibling_frame(train, columns, "train"))
         data = _with_test(data, rows, wanted[0], "train", "test")
     return _finished(data, Source.at(catalog) if catalog else None)
 

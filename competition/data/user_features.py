@@ -29,21 +29,25 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     rows = data.train if data.test is None else pl.concat([data.train, data.test])
     with running(code.label):
         returned = code.load()(rows.drop(ROW).to_pandas())
-    made = _in_row_order(returned, rows, roles.id, code.label)
+    frame = _checked_frame(returned, len(rows), code.label)
+    before = {name: key for key in FEATURE_KEYS for name in getattr(roles, key)}
+    typed = {str(name): _typed(frame[name], before.get(name), code.label) for name in frame.columns}
+    made = _in_row_order(
+        pl.DataFrame({name: pair[1] for name, pair in typed.items()}), rows, code.label
+    )
     # These make the folds and the submission, which runs with and without the features share.
     fixed = [name for name in (roles.id, roles.group, roles.time) if name]
     columns = {name: rows[name] for name in fixed}
     named: dict[str, list[str]] = {key: [] for key in FEATURE_KEYS}
-    before = {name: key for key in FEATURE_KEYS for name in getattr(roles, key)}
     for name in (name for name in fixed if name in before):
         named[before[name]].append(name)
     for name in (name for name in made.columns if name not in fixed):
-        if name in roles.targets or not usable_name(str(name)):
+        if name in roles.targets or not usable_name(name):
             raise InputError(f"{code.label} made a column named {name!r}. Give it another name.")
-        key, values = _typed(made[name], before.get(name), code.label)
-        columns[str(name)] = values.fill_null("") if name == roles.query else values
+        key, values = typed[name][0], made[name]
+        columns[name] = values.fill_null("") if name == roles.query else values
         if name in before or name not in rows:
-            named[key].append(str(name))
+            named[key].append(name)
     columns = {name: rows[name] for name in rows.columns if name not in before} | columns
     # A model may read the first column of a kind in a way of its own, so the old ones stay first.
     order = {name: at for at, name in enumerate(before)}
@@ -63,24 +67,36 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     )
 
 
-def _in_row_order(returned: Any, rows: pl.DataFrame, id: str | None, name: str) -> Any:
-    """A function may sort or merge. The id, or else the index, puts the rows back."""
+def _checked_frame(returned: Any, rows: int, name: str) -> Any:
     frame = returned.to_pandas() if isinstance(returned, pl.DataFrame) else returned
     if not hasattr(frame, "columns"):
         raise InputError(f"{name} must return a data frame, not {type(returned).__name__}.")
     if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{name} made two columns named {twice!r}.")
+    if len(frame) != rows:
+        raise InputError(f"{name} got {rows:,} rows and returned {len(frame):,}. Keep every row.")
+    if set(frame.index) == set(range(rows)):
+        return frame.sort_index()
+    named = [level for level in frame.index.names if level and level not in frame]
+    return frame.reset_index(named) if named else frame
+
+
+def _in_row_order(made: pl.DataFrame, rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """A sort or a merge can lose the index. The columns that came back unchanged identify rows."""
+    both = [column for column in made if column.dtype == rows.schema.get(column.name)]
+    moved = [column for column in both if not column.equals(rows[column.name])]
+    changed = {c.name for c in moved if not c.sort().equals(rows[c.name].sort())}
+    if len(changed) == len(moved):
+        return made
+    kept = [column.name for column in both if column.name not in changed]
+    old, new = (table.select(kept).hash_rows() for table in (rows, made))
+    if not old.sort().equals(new.sort()) or old.n_unique() < rows.drop(ROW).n_unique():
         raise InputError(
-            f"{name} made two columns named {frame.columns[frame.columns.duplicated()][0]!r}."
+            f"{name} changed the order of the rows, and they cannot be put back. Keep the frame's "
+            "index, or return the columns that it got, unchanged, beside the new ones."
         )
-    if len(frame) != len(rows):
-        raise InputError(
-            f"{name} got {len(rows):,} rows and returned {len(frame):,}. Keep every row."
-        )
-    if id and id in frame and rows[id].is_unique().all():
-        by_id = frame.set_index(frame[id].astype(str).to_numpy())
-        if set(by_id.index) == set(rows[id]):
-            return by_id.loc[rows[id].to_list()]
-    return frame.sort_index() if set(frame.index) == set(range(len(rows))) else frame
+    return made[new.arg_sort()][old.arg_sort().arg_sort()]
 
 
 def _typed(values: Any, before: str | None, name: str) -> tuple[str, pl.Series]:

@@ -16,7 +16,7 @@ from competition.ensemble.similarity import similarity
 from competition.ensemble.summary import compare_to_best_member
 from competition.ensemble.weighting import Weighting, learn_weights
 from competition.results.groups import RunGroup
-from competition.results.leaderboard import doubts
+from competition.results.leaderboard import leak_notes
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import summarise
 from competition.runs.store import Store
@@ -62,7 +62,7 @@ def blend(
         "intercept": found.weights.intercept,
         "likeness": asdict(similarity(members.oofs)),
         **compare_to_best_member(members, found),
-        "doubts": [line for at in used for line in doubts(members.names[at], members.runs[at])],
+        "doubts": [line for at in used for line in leak_notes(members.names[at], members.runs[at])],
     }
     scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
     seconds = time.perf_counter() - start + sum(members.runs[at].info.seconds or 0 for at in used)

@@ -28,7 +28,7 @@ class BlendedFiles:
     file: Path
     rows: int
     weights: list[float]
-    likeness: Similarity
+    similarity: Similarity
     remarks: list[str]
 
 

@@ -72,7 +72,7 @@ def type_columns(
     columns: Sequence[Column],
     place: Callable[[int], str],
     delimiter: str = ",",
-    beside: SiblingTable | None = None,
+    sibling: SiblingTable | None = None,
 ) -> pl.DataFrame:
     """Type those of the columns that `table` has. `place` names a row's file and line."""
     typed = table.to_dict()
@@ -80,7 +80,7 @@ def type_columns(
     if delimiter in "\t|" and any(map(shows_decimal_comma, numbers)):
         delimiter = ";"  # which is what hints at decimal commas in other tables
     for column in (column for column in columns if column.name in typed):
-        cells, hint = typed[column.name], partial(beside.hint, column) if beside else no_hint
+        cells, hint = typed[column.name], partial(sibling.hint, column) if sibling else no_hint
         try:
             values = typed[column.name] = type_column(cells, column, delimiter, hint)
         except BadCell as bad:

@@ -12,16 +12,16 @@ from models.errors import InputError
 
 
 def type_frame(
-    frame: Any, columns: Sequence[Column], name: str, beside: SiblingTable | None = None
+    frame: Any, columns: Sequence[Column], name: str, sibling: SiblingTable | None = None
 ) -> pl.DataFrame:
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
     table = raw_frame(frame, columns, name)
     if table.cells.is_empty():
         raise InputError(f"{name} has no rows.")
-    return table.typed(columns, beside).drop(LINE)
+    return table.typed(columns, sibling).drop(LINE)
 
 
-def companion_frame(frame: Any, columns: Sequence[Column], name: str) -> SiblingTable:
+def sibling_frame(frame: Any, columns: Sequence[Column], name: str) -> SiblingTable:
     return SiblingTable(lambda: raw_frame(frame, columns, name).cells, columns)
 
 

@@ -31,6 +31,6 @@ class RawTable:
                 "Remove it."
             )
 
-    def typed(self, columns: Sequence[Column], beside: SiblingTable | None = None) -> pl.DataFrame:
+    def typed(self, columns: Sequence[Column], sibling: SiblingTable | None = None) -> pl.DataFrame:
         self.refuse_total()
-        return type_columns(self.cells, columns, self.place, self.delimiter, beside)
+        return type_columns(self.cells, columns, self.place, self.delimiter, sibling)

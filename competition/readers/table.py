@@ -34,24 +34,24 @@ def read_table(
     lines: bool = False,
     extra: bool = False,
     empty: bool = False,
-    beside: SiblingTable | None = None,
+    sibling: SiblingTable | None = None,
 ) -> pl.DataFrame:
     """The columns, typed, under the given names and in their order. Absent optional ones stay so.
 
     `lines` adds LINE, each row's line in the file; `extra` keeps the other named columns as text;
     `empty` accepts a table that has a header and no rows. If a column of numbers or times is
-    ambiguous, the table `beside` it is checked too.
+    ambiguous, the table `sibling` it is checked too.
     """
     raw = read_raw(Source.at(path), columns, encoding, extra, numbers=True)
     if raw.cells.is_empty() and not empty:
         raise InputError(f"{raw.label} has a header and no rows.")
     if extra:
         raw = _with_text(raw, skip={column.name for column in columns})
-    table = raw.typed(columns, beside)
+    table = raw.typed(columns, sibling)
     return table if lines else pl.DataFrame(table.get_columns()[:-1])
 
 
-def companion(
+def sibling_table(
     source: Source | None, columns: Sequence[Column], encoding: str
 ) -> SiblingTable | None:
     if source is None:

@@ -9,7 +9,7 @@ import numpy as np
 from competition.core.bootstrap import Estimate, PairedBootstrap
 from competition.core.figures import figure
 from competition.results.groups import RunGroup
-from competition.results.leaderboard import doubts
+from competition.results.leaderboard import leak_notes
 from competition.runs.run import Run
 from competition.runs.scores import slices
 from competition.tasks import TASKS
@@ -72,7 +72,11 @@ class Comparison:
         return [
             f"{conclusion} A - B is {gap} (95% interval {low} to {high}).",
             f"A {TASKS[group.info.task].row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
-            *(line for pair in zip(group.names, group.runs, strict=True) for line in doubts(*pair)),
+            *(
+                line
+                for pair in zip(group.names, group.runs, strict=True)
+                for line in leak_notes(*pair)
+            ),
         ]
 
     @property

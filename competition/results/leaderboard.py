@@ -58,10 +58,10 @@ class Leaderboard:
             notes.append(f"Published figures, measured on other rows: {figures}.")
         if any(row.public is not None for row in self.rows):
             notes.append("Public scores are the host's, measured on other rows.")
-        return notes + [line for one in self.rows for line in doubts(one.name, one.run)]
+        return notes + [line for one in self.rows for line in leak_notes(one.name, one.run)]
 
 
-def doubts(name: str, run: Run) -> list[str]:
+def leak_notes(name: str, run: Run) -> list[str]:
     """What `podium add` held against a run, to be repeated wherever its score is shown."""
     return [f"{name}: {doubt}" for doubt in run.info.scores.get("doubts", [])]
 

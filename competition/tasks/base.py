@@ -16,7 +16,7 @@ from competition.core.metrics.metric import Needs
 from competition.core.parallel import cores
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.columns import Kind
-from competition.tasks.detection import Fit, TargetClues
+from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.diagnostics import Figure
 from competition.tasks.leaks import LeakScore, single_column_accuracy
 from models.base import Context
@@ -52,9 +52,9 @@ class Task(ABC):
 
     # podium init
 
-    def detect(self, target: TargetClues) -> Fit:
+    def detect(self, target: TargetClues) -> Suitability:
         """Of the tasks that have the user's metric, the one that fits best is taken."""
-        return Fit.NONE
+        return Suitability.NONE
 
     def infer_metric(self, target: TargetClues) -> str:
         """The metric that the sample submission's form suggests."""

@@ -15,7 +15,7 @@ from competition.readers.columns import Kind, as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
 from competition.tasks.classification import STACKER_L2, Classification, warn_of_labels
-from competition.tasks.detection import Fit, TargetClues, binary_metric, positive_label
+from competition.tasks.detection import Suitability, TargetClues, binary_metric, positive_label
 from competition.tasks.leaks import LeakScore, single_column_auc
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
@@ -30,9 +30,13 @@ class Binary(Classification):
     optional_keys = (*FEATURE_KEYS, "positive")
     example_classes = ("0", "1")
 
-    def detect(self, target: TargetClues) -> Fit:
+    def detect(self, target: TargetClues) -> Suitability:
         plain = len(target.columns) == 1 and len(target.sample) <= 2 and target.list_length == 1
-        return Fit.CERTAIN if plain and (len(target.values) <= 2 or target.is_yes_no) else Fit.NONE
+        return (
+            Suitability.CERTAIN
+            if plain and (len(target.values) <= 2 or target.is_yes_no)
+            else Suitability.NONE
+        )
 
     def infer_metric(self, target: TargetClues) -> str:
         return binary_metric(target)

@@ -15,7 +15,7 @@ NEGATIVE = r"no|not|non|none|neg.*|false|absen.*|normal|benign|healthy|ham|neutr
 POSITIVE = r"yes|pos.*|true|presen.*|success.*|approved|accepted|win|won|pass.*|good|high"
 
 
-class Fit(IntEnum):
+class Suitability(IntEnum):
     """How well a task suits a target."""
 
     NONE = 0

@@ -15,7 +15,7 @@ from competition.readers.columns import as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
 from competition.tasks.classification import STACKER_L2, Classification, log, warn_of_labels
-from competition.tasks.detection import Fit, TargetClues
+from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError
@@ -34,13 +34,17 @@ class Multiclass(Classification):
     several_targets = True  # one-hot columns, which are named after the classes
     example_classes = ("0", "1", "2")
 
-    def detect(self, target: TargetClues) -> Fit:
+    def detect(self, target: TargetClues) -> Suitability:
         if len(target.columns) > 1:
-            return Fit.CERTAIN if target.is_one_hot else Fit.NONE
+            return Suitability.CERTAIN if target.is_one_hot else Suitability.NONE
         if target.numbers is None or target.shows_classes or target.list_length > 1:
-            return Fit.LIKELY
+            return Suitability.LIKELY
         few = target.is_whole and len(target.values) <= MAX_LEVELS
-        return Fit.LIKELY if few and (target.shows_labels or not target.sample) else Fit.POSSIBLE
+        return (
+            Suitability.LIKELY
+            if few and (target.shows_labels or not target.sample)
+            else Suitability.POSSIBLE
+        )
 
     def infer_metric(self, target: TargetClues) -> str:
         if len(target.sample) > 1 or len(target.columns) > 1:
@@ -171,13 +175,13 @@ class Multiclass(Classification):
 
 
 def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
-    marks = np.column_stack([as_labels(column).fill_null(2) for column in columns])
-    if len(wrong := np.flatnonzero(marks.sum(axis=1) != 1)):
+    one_hot = np.column_stack([as_labels(column).fill_null(2) for column in columns])
+    if len(wrong := np.flatnonzero(one_hot.sum(axis=1) != 1)):
         raise InputError(
             f"{place(int(wrong[0]))}: exactly one of {', '.join(columns.columns[:10])} must be 1, "
             "and the others 0. Contests in which a row may have several classes are not supported."
         )
-    return pl.Series("class", columns.columns).gather(marks.argmax(axis=1))
+    return pl.Series("class", columns.columns).gather(one_hot.argmax(axis=1))
 
 
 def _logits(part: ClassProbabilities) -> Array:

@@ -14,7 +14,7 @@ from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
 from competition.tasks.base import WORST_ROWS, Place, Task
 from competition.tasks.classification import STACKER_L2
-from competition.tasks.detection import Fit, TargetClues
+from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.multiclass import MAX_CLASSES
 from competition.tasks.sample import default_sample, id_column
 from features.search.normalise import normalise
@@ -54,12 +54,20 @@ class Ranking(Task):
     def default_split(self, roles: Roles) -> str:
         return "random"
 
-    def detect(self, target: TargetClues) -> Fit:
+    def detect(self, target: TargetClues) -> Suitability:
         """A search log: queries, and a target of item ids and not of grades or names of classes."""
         if target.list_length > 1:
-            return Fit.CERTAIN if target.has_query or len(target.values) > MAX_CLASSES else Fit.NONE
+            return (
+                Suitability.CERTAIN
+                if target.has_query or len(target.values) > MAX_CLASSES
+                else Suitability.NONE
+            )
         ids = target.values.str.contains(r"^[^\s.]*[0-9]{3}[^\s.]*$").all()
-        return Fit.CERTAIN if target.has_query and ids and not target.sample else Fit.NONE
+        return (
+            Suitability.CERTAIN
+            if target.has_query and ids and not target.sample
+            else Suitability.NONE
+        )
 
     def parse_target(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place

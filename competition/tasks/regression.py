@@ -14,7 +14,7 @@ from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
 from competition.tasks.base import Place, Task
-from competition.tasks.detection import Fit, TargetClues
+from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.leaks import LeakScore, single_column_correlation
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
@@ -29,8 +29,8 @@ class Regression(Task):
     several_targets = True
     target_kind = "number"
 
-    def detect(self, target: TargetClues) -> Fit:
-        return Fit.NONE if target.numbers is None else Fit.LIKELY
+    def detect(self, target: TargetClues) -> Suitability:
+        return Suitability.NONE if target.numbers is None else Suitability.LIKELY
 
     def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
         return single_column_correlation(column, target.cast(pl.Float64, strict=False))

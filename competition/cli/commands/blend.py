@@ -81,9 +81,9 @@ def _say_files(made: "BlendedFiles", names: list[str], method: str, json: bool) 
     for remark in made.remarks:
         note(remark)
     if json:
-        details = {"members": members, "likeness": asdict(made.likeness), "rows": made.rows}
+        details = {"members": members, "likeness": asdict(made.similarity), "rows": made.rows}
         say_json({"score": None, "method": method, "file": made.file, **details})
         return
-    say_members(members, asdict(made.likeness))
+    say_members(members, asdict(made.similarity))
     say("There is no score: submissions hold no labelled rows.")
     say(f"Wrote {made.file}: {made.rows:,} rows, checked.")

@@ -118,9 +118,15 @@ def of_values(formula: Callable[[Array, Array], Scorer]) -> Formula:
     return over_targets
 
 
+def _unit(values: Array) -> float:
+    """Dividing by it keeps squares from overflowing or vanishing."""
+    return float(np.abs(values).max(initial=0)) or 1.0
+
+
 def rmse(y: Array, y_pred: Array) -> Scorer:
-    squared = ratio((y - y_pred) ** 2)
-    return lambda weights: float(np.sqrt(squared(weights)))
+    unit = _unit(y - y_pred)
+    squared = ratio(((y - y_pred) / unit) ** 2)
+    return lambda weights: unit * float(np.sqrt(squared(weights)))
 
 
 def rmsle(y: Array, y_pred: Array) -> Scorer:
@@ -133,8 +139,9 @@ def mae(y: Array, y_pred: Array) -> Scorer:
 
 
 def r2(y: Array, y_pred: Array) -> Scorer:
-    centred = y - np.median(y)
-    error, mean, square = ratio((y - y_pred) ** 2), ratio(centred), ratio(centred**2)
+    unit = _unit(np.append(y - np.median(y), y - y_pred))
+    centred = (y - np.median(y)) / unit
+    error, mean, square = ratio(((y - y_pred) / unit) ** 2), ratio(centred), ratio(centred**2)
 
     def scorer(weights: Array) -> float:
         variance = square(weights) - mean(weights) ** 2

@@ -77,8 +77,8 @@ def read_both(tables: Tables, name: str, kind: Kind) -> pl.Series:
     if kind in ("text", "category"):  # any cell will do
         return as_text(tables.train[name])
     if tables.test:
-        tables.test.typed(name, kind, beside=tables.train)
-    return tables.train.typed(name, kind, beside=tables.test)
+        tables.test.typed(name, kind, sibling=tables.train)
+    return tables.train.typed(name, kind, sibling=tables.test)
 
 
 def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[str, Kind]:

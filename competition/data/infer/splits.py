@@ -25,9 +25,9 @@ def find_time(tables: Tables, dates: list[str]) -> str | None:
     train, test = tables.train, tables.test
     for name in dates if test else ():
         assert test is not None
-        times = train.typed(name, "time", beside=test)
+        times = train.typed(name, "time", sibling=test)
         if not times.has_nulls() and times.n_unique() >= MIN_TIMES:
-            later = test.typed(name, "time", beside=train) >= times.sort()[len(times) * 9 // 10]
+            later = test.typed(name, "time", sibling=train) >= times.sort()[len(times) * 9 // 10]
             if later.sum() >= 0.9 * len(later):
                 return name
     return None

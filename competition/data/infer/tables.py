@@ -51,9 +51,9 @@ class UntypedTable:
         return not cells.has_nulls() and cells.n_unique() == len(cells)
 
     def typed(
-        self, name: str, kind: Kind, empty: bool = True, beside: "UntypedTable | None" = None
+        self, name: str, kind: Kind, empty: bool = True, sibling: "UntypedTable | None" = None
     ) -> pl.Series:
-        hint = partial(beside.text, name) if beside and beside.spelling(name) else no_hint
+        hint = partial(sibling.text, name) if sibling and sibling.spelling(name) else no_hint
         try:
             return type_column(
                 self[name], Column(name, kind, empty=empty), self.raw.delimiter, hint

@@ -13,7 +13,7 @@ from models.errors import InputError
 from models.params import param
 from models.predictions import Array, positions
 from models.search.base import RankingModel
-from models.search.classifiers.inputs import FEATURES, Inputs, feature_names
+from models.search.classifiers.inputs import FEATURES, ClassifierInputs, feature_names
 from models.search.classifiers.scorers import Scorer, TwoStage
 from models.search.matrices import tally, top_dense
 from models.search.partitions import CategoryPartitions, distinct
@@ -43,7 +43,7 @@ class Classifier(RankingModel):
         _refuse_above(MAX_CELLS * MAX_REPEATS, len(rows), "rows", labels.n_unique())
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
-        self.inputs = Inputs(self.features, clicks)
+        self.inputs = ClassifierInputs(self.features, clicks)
         rows, at = distinct(self.inputs.rows(clicks))
         _refuse_above(MAX_CELLS, len(rows), "distinct rows", self.clicked)
         features, counts = self.inputs.matrix(rows), tally(at, codes, (len(rows), self.clicked))

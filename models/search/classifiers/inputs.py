@@ -32,7 +32,7 @@ def feature_names(features: str) -> list[str]:
     return [name for name in FEATURES if name in names]
 
 
-class Inputs:
+class ClassifierInputs:
     """Fitted features. `rows` keeps only what they read, so that equal rows can be merged."""
 
     def __init__(self, features: str, clicks: pl.DataFrame) -> None:

@@ -10,7 +10,7 @@ from models.params import param
 from models.search.classifiers.base import Classifier
 from models.search.classifiers.losses import LOGISTIC
 from models.search.classifiers.newton import multinomial, one_versus_rest
-from models.search.classifiers.scorers import Linear, Scorer, Sigmoid
+from models.search.classifiers.scorers import LinearScorer, Scorer, Sigmoid
 
 
 @dataclass
@@ -19,7 +19,9 @@ class NaiveBayes(Classifier):
 
     def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
         seen = (features.T @ counts).toarray() + self.alpha
-        return Linear(np.log(np.vstack([seen / seen.sum(axis=0), counts.sum(axis=0, dtype=float)])))
+        return LinearScorer(
+            np.log(np.vstack([seen / seen.sum(axis=0), counts.sum(axis=0, dtype=float)]))
+        )
 
 
 @dataclass
@@ -36,4 +38,4 @@ class Logistic(Regularised):
 @dataclass
 class Softmax(Regularised):
     def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
-        return Linear(multinomial(features, counts, self.C, self.context.threads))
+        return LinearScorer(multinomial(features, counts, self.C, self.context.threads))

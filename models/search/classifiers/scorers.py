@@ -17,14 +17,14 @@ Fitter = Callable[[Any, sparse.csr_array], Scorer]
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearScorer:
     weights: Array  # columns by classes, with the intercepts last
 
     def __call__(self, features: Any) -> Array:
         return np.asarray(features @ self.weights[:-1] + self.weights[-1])
 
 
-class Sigmoid(Linear):
+class Sigmoid(LinearScorer):
     def __call__(self, features: Any) -> Array:
         scores = super().__call__(features)
         # Several times as fast as scipy's log_expit.

@@ -12,7 +12,7 @@ from models.search.classifiers.linear import Regularised
 from models.search.classifiers.losses import SQUARED_HINGE
 from models.search.classifiers.newton import one_versus_rest
 from models.search.classifiers.platt import deal, fit_sigmoids
-from models.search.classifiers.scorers import Linear, Mapped, Scorer, Sigmoid
+from models.search.classifiers.scorers import LinearScorer, Mapped, Scorer, Sigmoid
 
 # Margins become shares by a softmax, which keeps their order. At this sharpness an item at
 # margin 1 takes nearly all from a few hundred at -1.
@@ -22,7 +22,7 @@ SHARPNESS = 5
 @dataclass
 class SVM(Regularised):
     def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
-        return Linear(SHARPNESS * self._weights(features, counts))
+        return LinearScorer(SHARPNESS * self._weights(features, counts))
 
     def _weights(self, features: Any, counts: sparse.csr_array) -> Array:
         return one_versus_rest(features, counts, SQUARED_HINGE, self.C, self.context.threads)
@@ -50,7 +50,7 @@ class KernelSVM(SVM):
         _, axes = np.linalg.eigh(mapped.T @ mapped)
         weights = self._weights(mapped @ axes, counts)
         weights[:-1] = axes @ weights[:-1]
-        return Mapped(kernel, Linear(SHARPNESS * weights))
+        return Mapped(kernel, LinearScorer(SHARPNESS * weights))
 
 
 @dataclass
@@ -65,7 +65,7 @@ class PlattSVM(SVM):
             rest = counts - valid
             training, scored = (np.flatnonzero(part.sum(axis=1)) for part in (rest, valid))
             if len(training):
-                inner = Linear(self._weights(features[training], rest[training]))
+                inner = LinearScorer(self._weights(features[training], rest[training]))
                 margins.append(inner(features[scored]))
                 hits.append(valid[scored])
         slopes, offsets = fit_sigmoids(np.vstack(margins), sparse.vstack(hits, format="csc"))

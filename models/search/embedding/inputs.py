@@ -27,7 +27,7 @@ class Bags:
     clicked: sparse.csr_array  # rows by items: what the user clicked in other rows
 
 
-class Inputs:
+class EmbeddingInputs:
     def __init__(self, log: pl.DataFrame, names: pl.DataFrame, items: int) -> None:
         """`log` holds the labelled and the unlabelled rows."""
         self.log, self.items, self.days = log, items, float(log["when"].to_numpy().max())

@@ -20,7 +20,7 @@ def epochs_for(size: int) -> int:
     return min(2 + size // 32, 16)
 
 
-class Network:
+class EmbeddingNetwork:
     def __init__(
         self, bags: Bags, y: Array, size: int, text_width: int, random: np.random.Generator
     ) -> None:

@@ -5,8 +5,8 @@ import polars as pl
 from scipy import sparse
 
 from models.base import Context
-from models.search.embedding.inputs import Bags, Inputs
-from models.search.embedding.network import Network, epochs_for
+from models.search.embedding.inputs import Bags, EmbeddingInputs
+from models.search.embedding.network import EmbeddingNetwork, epochs_for
 
 NAME_CLICKS = 4  # a catalog name counts as a query with so many clicks on its product
 CELLS_AT_ONCE = 250_000
@@ -33,7 +33,7 @@ class EmbeddingScorer:
         self.items = int(codes.max()) + 1
         names = names.filter(pl.col("code") < self.items)
         log = pl.concat([labelled, unlabelled], how="diagonal")
-        self.inputs = Inputs(log, names, self.items)
+        self.inputs = EmbeddingInputs(log, names, self.items)
         rows = self.inputs.of_rows(labelled)
         parts = [rows, *[self.inputs.of_names(names, rows.values.shape[1])] * NAME_CLICKS]
         bags = Bags(
@@ -42,9 +42,9 @@ class EmbeddingScorer:
         )
         y = np.append(codes, np.tile(names["code"].to_numpy(), NAME_CLICKS))
 
-        def train(number: int) -> Network:
+        def train(number: int) -> EmbeddingNetwork:
             random = np.random.default_rng([context.seed, number])
-            return Network(bags, y, size, self.inputs.text_width, random)
+            return EmbeddingNetwork(bags, y, size, self.inputs.text_width, random)
 
         self.networks = context.map(train, range(count), "embedding")
 

@@ -97,6 +97,17 @@ def test_weighted_regression_metrics_equal_scikit_learns(seed, targets, scale):
         assert scorer(weights) == pytest.approx(reference(y, values, sample_weight=weights)), name
 
 
+@pytest.mark.parametrize("unit", [1e-300, 1e200])
+def test_huge_and_tiny_targets_score_like_ordinary_ones(unit):
+    y, predicted = np.array([1.0, 2, 4]), np.array([[1.5], [2], [3]])
+    for name, power in (("rmse", 1), ("mae", 1), ("r2", 0)):
+        plain, scaled = (
+            find_metric(name).score(pl.Series(y * u), Values(predicted * u, ("y",)))
+            for u in (1, unit)
+        )
+        assert scaled / unit**power == pytest.approx(plain)
+
+
 def test_a_constant_for_each_fold_earns_nothing_from_a_drifting_base_rate():
     random, fold = np.random.default_rng(0), np.repeat(np.arange(5), 200)
     y, rate = pl.Series(1 * (random.random(1000) < 0.1 + fold / 5)), 0.1 + fold / 5

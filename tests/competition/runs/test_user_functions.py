@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn import metrics
@@ -12,7 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from competition import cv, load
+from competition import cv, from_frames, load
+from competition.data.config import contest_from_keys
 from competition.data.examples import example
 from competition.runs import fits
 from models.errors import InputError
@@ -138,3 +140,18 @@ def test_another_metric_refits_only_a_model_that_depends_on_it(monkeypatch):
     assert accuracy.score == auc.info.scores["metrics"]["accuracy"]
     with pytest.raises(TypeError):
         cv(load("c", metric="kappa"), "linear", folds=2)
+
+
+def test_sorted_or_merged_rows_are_put_back_without_an_id():
+    train = pd.DataFrame({"c": list("abab") * 10, "x": np.arange(40.0)[::-1] % 7, "y": range(40)})
+    contest = contest_from_keys(
+        {"task": "regression", "target": "y", "numbers": "x", "categories": "c"}
+    )
+
+    def merged(rows):
+        return pd.DataFrame({"c": ["b", "a"], "z": [2, 1]}).merge(rows).eval("w = x * z")
+
+    made = from_frames(contest, train, features=merged).train
+    assert made["w"].to_list() == (train.x * train.c.map({"a": 1, "b": 2})).tolist()
+    with pytest.raises(InputError, match="cannot be put back"):
+        from_frames(contest, train, features=lambda rows: merged(rows)[["c", "w"]])

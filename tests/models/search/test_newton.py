@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from models.search.classifiers import design, newton
 from models.search.classifiers.losses import LOGISTIC, SQUARED_HINGE
 from models.search.classifiers.platt import deal, fit_sigmoids
-from models.search.classifiers.scorers import Linear
+from models.search.classifiers.scorers import LinearScorer
 from models.search.matrices import tally
 
 CLASSES = 7
@@ -45,7 +45,7 @@ def test_one_versus_rest_equals_liblinear(log, loss, plain, C):
     distinct, counts, rows, labels = log
     expected = OneVsRestClassifier(plain.set_params(C=C, tol=1e-9)).fit(rows, labels)
     weights = newton.one_versus_rest(distinct, counts, loss, C)
-    assert Linear(weights)(rows) == pytest.approx(expected.decision_function(rows), abs=0.01)
+    assert LinearScorer(weights)(rows) == pytest.approx(expected.decision_function(rows), abs=0.01)
     assert weights.tobytes() == newton.one_versus_rest(distinct, counts, loss, C, 2).tobytes()
 
 
@@ -54,7 +54,7 @@ def test_the_order_of_the_sums_does_not_move_the_solution(log):
     distinct, counts, rows, _ = log
     orders = [np.random.default_rng(seed).permutation(50) for seed in range(6)]
     margins = [
-        Linear(newton.one_versus_rest(distinct[order], counts[order], SQUARED_HINGE, 3))(rows)
+        LinearScorer(newton.one_versus_rest(distinct[order], counts[order], SQUARED_HINGE, 3))(rows)
         for order in orders
     ]
     assert np.ptp(margins, axis=0).max() < 2e-3
@@ -65,7 +65,7 @@ def test_softmax_equals_scikit_fit_rankers(log):
     ones = np.column_stack([rows, np.ones(len(rows))])  # our intercept is penalised too
     expected = LogisticRegression(C=2, fit_intercept=False, solver="newton-cg", tol=1e-9)
     weights = newton.multinomial(distinct, counts, 2)
-    found = softmax(Linear(weights)(rows), axis=1)
+    found = softmax(LinearScorer(weights)(rows), axis=1)
     assert found == pytest.approx(expected.fit(ones, labels).predict_proba(ones), abs=1e-3)
     assert weights.tobytes() == newton.multinomial(distinct, counts, 2, threads=2).tobytes()
 

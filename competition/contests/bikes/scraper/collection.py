@@ -18,7 +18,7 @@ from competition.contests.bikes.scraper.sightings import histories, read_sightin
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, read_state
 from competition.readers.archives import Source
 from competition.readers.formulas import guarded, unguarded
-from competition.readers.table import Column, companion, read_table
+from competition.readers.table import Column, read_table, sibling_table
 from models.errors import InputError
 
 COLUMNS = (
@@ -53,14 +53,14 @@ class Collection:
         self.implied: list[dict[str, object]] = []
         ads, polls = self._find(ADS), self._find(SIGHTINGS)
         if ads:
-            beside = companion(polls, POLL_COLUMNS, "utf-8")
-            table = read_table(ads, COLUMNS, empty=True, beside=beside)
+            sibling = sibling_table(polls, POLL_COLUMNS, "utf-8")
+            table = read_table(ads, COLUMNS, empty=True, sibling=sibling)
             table = table.with_columns(unguarded(table[name]) for name in GUARDED if name in table)
             for row in table.iter_rows(named=True):
                 posted = row["posted"].date() if row.get("posted") else None
                 self.ads[row["id"]] = Tracked(row.get("url"), posted)
         if polls:
-            rows = read_sightings(polls, beside=companion(ads, COLUMNS, "utf-8"))
+            rows = read_sightings(polls, sibling=sibling_table(ads, COLUMNS, "utf-8"))
             history = histories(rows).sort("ended", "id")
             if "status" not in rows.columns:
                 rows = rows.with_columns(status=pl.lit("listed"))

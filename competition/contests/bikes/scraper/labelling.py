@@ -16,7 +16,7 @@ from competition.readers.archives import Source, data_folder
 from competition.readers.canonical import plain_cells
 from competition.readers.cells import shown, with_value
 from competition.readers.formulas import guarded, unguarded
-from competition.readers.table import Column, companion, read_table, read_text
+from competition.readers.table import Column, read_table, read_text, sibling_table
 from models.errors import InputError
 
 DAYS, MAX_AGE = 28, 7
@@ -78,11 +78,11 @@ def label(
     # A number that no label depends on is no reason to stop.
     needed = None if min_price is None else PRICE
     columns = [replace(c, words=c.kind == "number" and c.name != needed) for c in columns]
-    beside = companion(polls, COLUMNS, encoding)
-    ads = read_table(source, columns, encoding=encoding, empty=True, beside=beside)
+    sibling = sibling_table(polls, COLUMNS, encoding)
+    ads = read_table(source, columns, encoding=encoding, empty=True, sibling=sibling)
     if min_price is not None and (PRICE not in ads.columns or PRICE not in contest.roles.numbers):
         raise InputError(f"--min-price needs a column of numbers named {PRICE} in {source.label}.")
-    sightings = read_sightings(polls, encoding, companion(source, columns, encoding))
+    sightings = read_sightings(polls, encoding, sibling_table(source, columns, encoding))
     history = histories(sightings)
     info = ads.select(
         id=key,

@@ -18,11 +18,11 @@ COLUMNS = (
 
 
 def read_sightings(
-    source: Source, encoding: str = "utf-8", beside: SiblingTable | None = None
+    source: Source, encoding: str = "utf-8", sibling: SiblingTable | None = None
 ) -> pl.DataFrame:
     """`id`, `seen` and, if the file has it, `status`, in which an empty cell is a sighting."""
     rows = read_table(
-        source, COLUMNS, encoding=encoding, lines=True, extra=True, empty=True, beside=beside
+        source, COLUMNS, encoding=encoding, lines=True, extra=True, empty=True, sibling=sibling
     )
     if "status" in rows.columns:
         rows = rows.with_columns(pl.col("status").str.to_lowercase().fill_null("listed"))
