@@ -36,7 +36,7 @@ class Cross:
     def __init__(self, factors: tuple[Factor, ...], table: Table) -> None:
         self.factors = factors
         self.keys, counts = np.unique(self._keys(table), return_counts=True)
-        self.counts = np.append(1, counts)
+        self.counts = np.concatenate([[1], counts])
         self.size = len(self.counts)
 
     def _keys(self, table: Table) -> Array:

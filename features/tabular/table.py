@@ -64,7 +64,7 @@ class Levels:
     def __init__(self, column: pl.Series) -> None:
         found = column.rename("value").value_counts().sort("value")
         self.values = found["value"]
-        self.counts = np.append(1, found["count"].to_numpy())
+        self.counts = np.concatenate([[1], found["count"].to_numpy()])
 
     def recur(self) -> bool:
         """Whether there are several values, and enough rows share one to learn from."""

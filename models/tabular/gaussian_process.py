@@ -33,7 +33,7 @@ class Kernel:
         for step in range(1, steps + 1):
             self._set(logs)
             batch = random.permutation(len(x))[:BATCH_ROWS]
-            away = np.append(logs[:-1] - logs[:-1].mean(), 0)
+            away = np.pad(logs[:-1] - logs[:-1].mean(), (0, 1))
             gradient = self._gradient(x[batch], y[batch]) - l2 * away * len(batch) / len(x)
             momentum = 0.7 * momentum + 0.3 * gradient
             variance += (gradient**2 - variance) / min(step, 10)

@@ -94,16 +94,8 @@ class LightGBM(TabularModel):
     def _params(self, training: Training) -> dict[str, Any]:
         rows = len(training.rows)
         leaves = int(np.clip(np.sqrt(rows * min(1, 8 / self.target.width)) / 4, 6, 63))
-        same = (
-            "max_depth",
-            "subsample",
-            "colsample_bytree",
-            "reg_alpha",
-            "reg_lambda",
-            "max_bin",
-            "extra_trees",
-        )
-        params = {name: getattr(self, name) for name in same} | {
+        ours = ("n_estimators", "early_stopping_rounds", "pairs", "formulas", "encode_numbers")
+        params = {name: value for name, value in self.parameters().items() if name not in ours} | {
             "learning_rate": self._rate(rows, self.target.width),
             "num_leaves": max(2, self.num_leaves or leaves),
             "min_child_samples": min(self.min_child_samples, max(1, rows // 8)),

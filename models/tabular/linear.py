@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from features.tabular.numbers import sample
@@ -22,6 +22,8 @@ from models.tabular.target import Classes
 PENALTIES = 300 / 3.0 ** np.arange(10)  # tried in this order, until the held-out loss rises
 HELD_OUT_ROWS = 1_000
 MAX_TUNING_ROWS = 50_000
+MAX_DENSE_WORK = 1e8  # multiplications in an exact solution; with so few, dense is quicker
+Matrix = Any  # sparse or dense
 
 
 @dataclass
@@ -53,12 +55,14 @@ class Linear(TabularModel):
         matrix = self.features.fit_transform(training)
         if not matrix.shape[1]:
             return False
+        if matrix.shape[0] * matrix.shape[1] * min(matrix.shape) <= MAX_DENSE_WORK:
+            matrix = matrix.toarray().astype(float)
         given = 1 / self.C if self.C else self.alpha
         penalty = given or self._best_penalty(matrix, training)
         self.estimator = self._solve(None, matrix, self.target.y, penalty)
         return True
 
-    def _best_penalty(self, matrix: sparse.csr_array, training: Training) -> float:
+    def _best_penalty(self, matrix: Matrix, training: Training) -> float:
         y = self.target.y
         splits = [
             (sample(train_idx, MAX_TUNING_ROWS), sample(valid_idx, MAX_TUNING_ROWS))
@@ -82,14 +86,15 @@ class Linear(TabularModel):
             best, lowest = penalty, loss
         return float(best)
 
-    def _solve(self, previous: Any, matrix: sparse.csr_array, y: Array, penalty: float) -> Any:
+    def _solve(self, previous: Any, matrix: Matrix, y: Array, penalty: float) -> Any:
         if isinstance(self.target, Classes):
             estimator = previous or LogisticRegression(
                 solver="newton-cg", tol=3e-4, max_iter=self.max_iter, warm_start=True
             )
             with warnings.catch_warnings(action="ignore"):  # a rough optimum predicts as well
                 return estimator.set_params(C=1 / penalty).fit(matrix, y)
-        ridge = Ridge(penalty, solver="lsqr", tol=1e-4, max_iter=3 * self.max_iter).fit(matrix, y)
+        solver = "lsqr" if issparse(matrix) else "cholesky"
+        ridge = Ridge(penalty, solver=solver, tol=1e-4, max_iter=3 * self.max_iter).fit(matrix, y)
         # Least squares, reweighted by each row's error, approaches least absolute error.
         for _ in range(3 if self.target.absolute else 0):
             errors = np.abs(self._apply(ridge, matrix) - y).mean(axis=1)
@@ -97,7 +102,7 @@ class Linear(TabularModel):
             ridge.fit(matrix, y, weights / weights.mean())
         return ridge
 
-    def _apply(self, estimator: Any, matrix: sparse.csr_array) -> Array:
+    def _apply(self, estimator: Any, matrix: Matrix) -> Array:
         if not isinstance(self.target, Classes):
             values: Array = estimator.predict(matrix).reshape(matrix.shape[0], -1)
             return values

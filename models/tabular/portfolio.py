@@ -59,8 +59,6 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
     members = [TREES, LINEAR, KERNEL, ENCODED_TREES, NETWORK, FOREST]
     if size.outputs > MANY_CLASSES:
         members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
-    if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
-        members.append(members.pop(members.index(LINEAR)))
     if size.rows > MAX_KERNEL_ROWS:
         members.remove(KERNEL)
     if prose := embeddings.prose_columns(rows, context):
@@ -74,6 +72,8 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
                 embeddings.INSTALL,
             )
     members += FURTHER
+    if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
+        members.append(members.pop(members.index(LINEAR)))
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]
     return members
