@@ -51,9 +51,7 @@ def init(
     check_output(file, "contest file", force=force)
     own = metric if metric and names_a_file(metric) else None
     targets = target[0] if target and len(target) == 1 else target  # one may be "a,b"
-    config = infer_contest(
-        data, target=targets, id=id, metric=None if own else metric, encoding=encoding or "utf-8"
-    )
+    config = infer_contest(data, target=targets, id=id, metric=metric, encoding=encoding or "utf-8")
     if data.resolve() != file.parent.resolve():
         config.keys.update(name=data_name(data), data=_seen_from(file, data))
     if own:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from competition.core.metrics import Metric
 from competition.core.validation import Validation
 from models.predictions import Array, Predictions
 
-RESAMPLES = 300
+RESAMPLES, OWN_RESAMPLES = 300, 30
 MANY_ROWS = 200_000  # from here the error is tiny, and a fifth of the resamples estimates it
 
 
@@ -64,7 +65,7 @@ class PairedBootstrap:
         self.metric, self._groups = metric, validation.groups
         self._scorers = [metric.scorer(validation.y, oof, validation.fold) for oof in decided]
         self.scores = self._score(np.ones(len(self._groups)))
-        self._draws = np.array([self._score(drawn) for drawn in resampled_weights(self._groups)])
+        self._draws = np.array([self._score(drawn) for drawn in self._weights()])
 
     def standard_error(self, run: int) -> float:
         return standard_error(self._draws[:, run])
@@ -92,13 +93,19 @@ class PairedBootstrap:
         the overall best. Both are scored on the same rows, which keeps the estimate steady.
         """
         top, sign, behind = self.best(among), self.metric.sign, []
-        for drawn, scores in zip(resampled_weights(self._groups), self._draws, strict=True):
+        for drawn, scores in zip(self._weights(), self._draws, strict=True):
             picked, rest = self.best(among, scores), 1.0 * (drawn == 0)
             behind.append(
                 0 if picked == top else self._scorers[top](rest) - self._scorers[picked](rest)
             )
         defined = [gap for gap in behind if not np.isnan(gap)] or [0]
         return float(self.scores[top] - sign * max(sign * np.mean(defined), 0))
+
+    def _weights(self) -> Iterator[Array]:
+        """A user's own metric is slow to call, so it gets fewer resamples."""
+        return islice(
+            resampled_weights(self._groups), OWN_RESAMPLES if self.metric.source else None
+        )
 
     def _score(self, weights: Array) -> Array:
         return np.array([scorer(weights) for scorer in self._scorers])

@@ -7,27 +7,63 @@ from models.predictions import Array
 from models.roles import ROW, Roles
 
 MIN_SHARE = 0.01  # fewer copies than this cannot move a score
+MIN_SHARE_FORWARD = 0.1  # moving rows between periods has a cost of its own
+MIN_DISTINCT = 20  # so few different rows are combinations of levels, and no copies
+UNIQUE = 0.98  # the share of different values from which a column names a row, as a stamp does
 
 
-def find_copies(train: pl.DataFrame, test: pl.DataFrame | None, roles: Roles) -> Array | None:
+def find_copies(
+    train: pl.DataFrame,
+    y: pl.Series,
+    test: pl.DataFrame | None,
+    roles: Roles,
+    period: Array | None = None,
+) -> Array | None:
     """A number that the copies of a training row share. None if they need not share a fold.
 
     They must where training rows repeat each other much more than test rows repeat them: a model
-    would then be validated on rows that it has seen, and tested on rows that it has not.
+    would then be validated on rows that it has seen, and tested on rows that it has not. Given each
+    row's `period` of the time split, only repeats of an earlier period count.
     """
     # Only a test file can show that rows which differ in time alone do not coincide naturally.
     ignored = (ROW, roles.id, roles.time if test is not None else None)
-    if not (columns := [name for name in train.columns if name not in ignored]):
-        return None
+    columns = [name for name in train.columns if name not in ignored]
+    first = train.head(100_000)
+    repeating = [name for name in columns if first[name].n_unique() < UNIQUE * len(first)]
+    # A copy may have a reference or a timestamp of its own, so first try without those. Rows
+    # that differ there are copies only if their targets agree.
+    if repeating != columns and (test is not None or roles.query is None):
+        found = _copies(train, test, repeating, roles, period)
+        if found is not None and len(np.unique(found)) >= len(train) / 10:
+            later = np.flatnonzero(found != np.arange(len(found)))
+            if (y[later] == y[found[later]]).sum() >= 0.9 * len(later):
+                return found
+    return _copies(train, test, columns, roles, period)
 
+
+def _copies(
+    train: pl.DataFrame,
+    test: pl.DataFrame | None,
+    columns: list[str],
+    roles: Roles,
+    period: Array | None,
+) -> Array | None:
     def keys(rows: pl.DataFrame) -> Array:
-        plain = (rows[name].str.strip_chars().str.to_lowercase() for name in roles.text)
+        texts = (name for name in roles.text if name in columns)
+        plain = (rows[name].str.strip_chars().str.to_lowercase() for name in texts)
         return rows.select(columns).with_columns(plain).hash_rows().to_numpy()
 
+    if not columns:
+        return None
     known = keys(train)
     _, first, copy_of, counts = np.unique(known, True, True, True)
-    among_train = float(np.mean(counts[copy_of] > 1))
-    if among_train < MIN_SHARE:
+    repeats, least = counts[copy_of] > 1, MIN_SHARE
+    if period is not None:
+        earliest = np.full(len(counts), period.max())
+        np.minimum.at(earliest, copy_of, period)
+        repeats, least = (earliest[copy_of] < period)[period >= 0], MIN_SHARE_FORWARD
+    among_train = float(repeats.mean())
+    if among_train < least or len(counts) < MIN_DISTINCT:
         return None
     if test is None:  # shuffling each column by itself shows how often rows coincide by chance
         random = np.random.default_rng(0)

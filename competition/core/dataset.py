@@ -130,7 +130,7 @@ class Dataset:
     @cached_property
     def copies(self) -> Array | None:
         data = self.base or self
-        return find_copies(data.train, data.test, data.contest.roles)
+        return find_copies(data.train, data.labels, data.test, data.contest.roles)
 
     def fold_groups(self, split: str) -> Array | None:
         """A number that rows share if they must share a fold of this split. None if none must."""

@@ -11,7 +11,6 @@ from typing import Any
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.user_code import names_a_file
 from competition.data.assemble import read_dataset, type_dataset
 from competition.data.config import FILE_NAME, contest_from_keys, packed_contest, read_contest
 from competition.data.metric_choice import with_metric
@@ -38,7 +37,7 @@ def find_contest(
     elif is_bare(path := Path(contest).expanduser()):
         from competition.data.infer.contest import infer_contest
 
-        inferred = infer_contest(path, metric=_name(metric), encoding=encoding or "utf-8")
+        inferred = infer_contest(path, metric=metric, encoding=encoding or "utf-8")
         found = _inferred(inferred, path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
         found = read_contest(path)
@@ -109,18 +108,11 @@ def from_frames(
     else:
         from competition.data.infer.contest import infer_from_frames
 
-        inferred = infer_from_frames(
-            train, test, sample, target=target, id=id, metric=_name(metric)
-        )
+        inferred = infer_from_frames(train, test, sample, target=target, id=id, metric=metric)
         found = find_contest(_inferred(inferred, None), metric)
     found = replace(found, name=name or found.name)
     data = type_dataset(found, train, test, sample, Path(catalog) if catalog else None)
     return with_features(data, features)
-
-
-def _name(metric: object) -> str | None:
-    """A user's own metric says nothing about the task."""
-    return metric if isinstance(metric, str) and not names_a_file(metric) else None
 
 
 def _inferred(inferred: Any, data: Path | None) -> Contest:

@@ -80,7 +80,7 @@ def _describe(
     source = run_id([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
     like = members.info
     return RunInfo(
-        id=run_id("blend", parameters, source, versions()),
+        id=run_id("blend", parameters, like.metric, like.metric_source, source, versions()),
         contest=like.contest,
         task=like.task,
         metric=like.metric,

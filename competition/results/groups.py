@@ -1,8 +1,7 @@
 """Runs in groups that share data, folds and metric. Only within a group can they be compared."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -12,11 +11,10 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.runs.run import Run, RunInfo
+from competition.runs.scores import summarise
 from competition.runs.store import Store
 from models.errors import InputError
 from models.predictions import Predictions
-
-log = logging.getLogger("podium")
 
 
 @dataclass(frozen=True)
@@ -68,19 +66,8 @@ def setting(info: RunInfo) -> str:
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
     by_key: dict[object, list[Run]] = {}
-    metrics: dict[object, Metric] = {}
-    for run in store.runs(contest.name):
-        info = run.info
-        key = info.data, info.folds, info.metric, info.metric_source
-        by_key.setdefault(key, []).append(run)
-        own = contest.own_metric
-        if not info.metric_source or (own and own.source == info.metric_source):
-            metrics[key] = contest.find_metric(info.metric)
-    if absent := {runs[0].info.metric for key, runs in by_key.items() if key not in metrics}:
-        log.info(
-            "Left out: runs scored by your own metric %s, which has changed or is not given.",
-            ", ".join(sorted(absent)),
-        )
+    for run in _by_the_contests_metric(store.runs(contest.name), contest):
+        by_key.setdefault((run.info.data, run.info.folds, run.info.metric), []).append(run)
     # Contests in different folders may share a name.
     home = str(contest.data.resolve()) if contest.data else None
 
@@ -94,15 +81,40 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
             store.last_used(group.runs[-1].info),
         )
 
-    groups = sorted(
-        (RunGroup(by_key[key], metrics[key]) for key in metrics), key=preference, reverse=True
-    )
+    groups = [RunGroup(runs, contest.find_metric(runs[0].info.metric)) for runs in by_key.values()]
+    groups.sort(key=preference, reverse=True)
     if groups and data and groups[0].info.data != data.fingerprint:
         raise InputError(
             f"The runs of {contest.name} in {store.folder} were made from other data "
             f"({groups[0].info.data_path}). Run `podium cv` on this data first."
         )
     return groups
+
+
+def _by_the_contests_metric(runs: list[Run], contest: Contest) -> Iterator[Run]:
+    """A run that was made under another metric is scored again, which needs no fit.
+
+    A blend's weights were chosen for its metric, so it keeps that and stands apart.
+    """
+    metric = contest.find_metric()
+    current = [
+        (run.info.metric, run.info.metric_source) == (metric.name, metric.source) for run in runs
+    ]
+    known = {
+        (run.info.fit, run.info.folds) for run, is_so in zip(runs, current, strict=True) if is_so
+    }
+    for run, is_current in zip(runs, current, strict=True):
+        info = run.info
+        if is_current:
+            yield run
+        elif info.kind == "blend" or info.task != contest.task:
+            if not info.metric_source:  # an earlier metric of the user's own is gone
+                yield run
+        elif (info.fit, info.folds) not in known and run.rows is not None and run.oof is not None:
+            known.add((info.fit, info.folds))
+            scores = info.scores | summarise(metric, info.task, run.rows, run.oof, info.split)
+            info = replace(info, metric=metric.name, metric_source=metric.source, scores=scores)
+            yield replace(run, info=info)
 
 
 def no_runs(store: Store, contest: Contest) -> InputError:

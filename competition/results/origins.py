@@ -16,8 +16,7 @@ def data_of(contest: Contest, info: RunInfo) -> Dataset:
     """The data that a run was made from, read again."""
     path = info.data_path if info.data_path and Path(info.data_path).exists() else None
     if path or info.demo:  # a demo that has left the cache is made again
-        metric = None if info.metric_source else info.metric
-        data = load(contest, path, metric=metric, features="")
+        data = load(contest, path, features="")
         if data.fingerprint == info.data:
             return replace(data, demo=info.demo)
     raise InputError(

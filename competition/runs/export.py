@@ -56,6 +56,12 @@ def decided_test(data: Dataset, run: Run) -> Predictions:
     metric = data.contest.find_metric()
     if run.test is None:
         raise InputError(f"Run {run.info.id} has no test predictions.")
+    ranks = run.info.kind == "blend" and run.info.parameters["method"] in ("rank", "rrf")
+    if ranks and (metric.needs != "ranking" or submission_format(data).form == "label"):
+        raise InputError(
+            f"Run {run.info.id} is a blend of ranks, and this submission needs probabilities or "
+            "labels. Blend with another --method."
+        )
     if metric.tune is None:
         return run.test
     if run.oof is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from competition.core.copies import find_copies
 from competition.core.dataset import Dataset
 from competition.tasks import TASKS
 from models.errors import InputError, unknown
@@ -71,23 +72,37 @@ def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: in
     _need(data, len(data.train), "rows", count)
     strata, groups = TASKS[data.contest.task].strata(data.labels), data.fold_groups(split)
     if split == "time":
-        of_row = _forward(data, count)
+        of_row, copies = _forward(data.base or data, count)
     else:
         groups = np.arange(len(data.train)) if groups is None else groups
         _need(
             data, len(np.unique(groups)), "groups" if split == "group" else "different rows", count
         )
         of_row = stratified_group_folds(strata, groups, count, seed)
-        if data.copies is not None:
-            log.info(
-                "%s training rows are copies of others, far more than the test rows suggest. "
-                "Copies share a fold, so that no model is scored on a row that it has seen.",
-                f"{len(data.train) - len(np.unique(data.copies)):,}",
-            )
+        copies = data.copies
+    if copies is not None:
+        log.info(
+            "%s training rows are copies of others, far more than the test rows suggest. "
+            "Copies share a fold, so that no model is scored on a row that it has seen.",
+            f"{len(data.train) - len(np.unique(copies)):,}",
+        )
     folds = Folds(split, of_row.astype(np.int32))
     if strata is not None:
         _check_classes(data, strata, folds)
     return folds
+
+
+def _forward(data: Dataset, count: int) -> tuple[Array, Array | None]:
+    """The folds, and any copies. Those take the latest one's time, so no label comes early."""
+    roles, file = data.contest.roles, data.contest.train
+    times = data.train[str(roles.time)].to_physical().to_numpy()
+    periods = _periods(times, count, file)
+    copies = find_copies(data.train, data.labels, data.test, roles, periods)
+    if copies is None:
+        return periods, None
+    latest = times.copy()
+    np.maximum.at(latest, copies, times)
+    return _periods(latest[copies], count, file), copies
 
 
 def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
@@ -115,10 +130,9 @@ def _need(data: Dataset, found: int, what: str, count: int) -> None:
         )
 
 
-def _forward(data: Dataset, count: int) -> Array:
+def _periods(times: Array, count: int, file: str) -> Array:
     """`count` + 1 periods with about as many rows each. Rows of one instant stay together."""
-    times, file = data.train[str(data.contest.roles.time)], data.contest.train
-    distinct, instant = np.unique(times.to_numpy(), return_inverse=True)
+    distinct, instant = np.unique(times, return_inverse=True)
     if len(distinct) <= count:
         raise InputError(
             f"{file} has {len(distinct)} different times, and {count} folds forward in time need "

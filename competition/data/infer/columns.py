@@ -71,7 +71,7 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
         values = known.filter(~words)
         numbers = values.cast(pl.Float64, strict=False)
     if numbers.has_nulls():  # prices and the like, unless they are codes such as R1 and R2
-        return ColumnGuess("category" if _mostly(values, r"[Rr]\d\d?") else "number")
+        return ColumnGuess("category" if _mostly(values, r"[Rr](?:\d\d?|0\d+)") else "number")
     return _guess_numbers(values, numbers.to_numpy())
 
 

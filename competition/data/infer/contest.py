@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from competition.core.user_code import names_a_file
 from competition.data.infer.features import LeakCheck, guess_kinds, usable_kinds
 from competition.data.infer.files import Files, find_files
 from competition.data.infer.notes import ConfigNotes, listed
@@ -55,7 +56,7 @@ def infer_contest(
     *,
     target: Target = None,
     id: str | None = None,
-    metric: str | None = None,
+    metric: object = None,
     encoding: str = "utf-8",
 ) -> InferredConfig:
     """`path` is a folder or a zip. Nothing is written."""
@@ -82,7 +83,7 @@ def infer_from_frames(
     *,
     target: Target,
     id: str | None = None,
-    metric: str | None = None,
+    metric: object = None,
 ) -> InferredConfig:
     def read(frame: Any, name: str) -> UntypedTable:
         return UntypedTable(raw_frame(frame, (), name, extra=True))
@@ -93,8 +94,11 @@ def infer_from_frames(
 
 
 def _infer(
-    tables: Tables, files: Files | None, target: Target, id: str | None, metric: str | None
+    tables: Tables, files: Files | None, target: Target, id: str | None, given: object
 ) -> InferredConfig:
+    # A user's own metric says nothing about the task, and the caller puts it in the keys.
+    metric = given if isinstance(given, str) and not names_a_file(given) else None
+    own_metric = None if metric or given is None else getattr(given, "__name__", str(given))
     train, test, notes = tables.train, tables.test, ConfigNotes()
     targets = tables.chosen_targets(target) if target else tables.find_targets()
     key = tables.chosen_id(id) if id else tables.find_id(targets)
@@ -105,7 +109,8 @@ def _infer(
     name = _choose_task(clues, metric, train.label)
     task = TASKS[name]
     length = {"k": clues.list_length} if clues.list_length > 1 else {}
-    keys: Keys = {"task": name, "metric": metric_name(metric or task.infer_metric(clues), **length)}
+    chosen = task.metrics[0] if own_metric else metric or task.infer_metric(clues)
+    keys: Keys = {"task": name, "metric": metric_name(chosen, **length)}
     keys |= {"id": key} if key else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
     keys |= (own := task.infer_keys(clues))
@@ -122,7 +127,9 @@ def _infer(
             notes.add(f"Other tables are not read: {listed(unused)}. To use one, join it first.")
     summary = f"Task: {name}. Target: {', '.join(targets)}"
     summary += "".join(f" ({key} = {value})" for key, value in own.items())
-    summary += f". Metric: {keys['metric']}" + ("." if metric else " (a guess: --metric sets it).")
+    summary += f". Metric: {own_metric or keys['metric']}" + (
+        "." if given else " (a guess: --metric sets it)."
+    )
     return InferredConfig(keys, notes.lines(), summary)
 
 
@@ -135,7 +142,7 @@ def _roles(
     clues: TargetClues,
     notes: ConfigNotes,
 ) -> Keys:
-    check = LeakCheck.of(task, clues.columns[0], len(tables.train.names))
+    check = LeakCheck.of(task, clues.columns[0], [tables.train[name] for name in names])
     kinds = guess_kinds(tables, names, notes)
     group = find_group(tables, kinds)
     kinds = usable_kinds(tables, kinds, {group.name, *queries[:1]}, check, notes)

@@ -83,7 +83,8 @@ class Tables:
 
     def chosen_targets(self, given: str | Sequence[str]) -> list[str]:
         """Several may be given as a list, or with commas between."""
-        if isinstance(given, str):
+        if not isinstance(given, list | tuple):
+            given = str(given)
             given = [given] if self.train.spelling(given) else given.split(",")
         return [self.train.chosen(str(name).strip()) for name in given]
 

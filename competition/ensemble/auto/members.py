@@ -44,6 +44,7 @@ class Members:
     def job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
         """Forward in time, the early folds' models are too old to predict the test rows."""
         bagged = TASKS[self.data.contest.task].bagging and self.folds.split != "time"
+        bagged &= spec.model.reusable  # a user's model makes the same run as in `cv`
         seed = self.seed if seed is None else seed
         return CrossValidation(self.data, spec, self.folds, seed, bagged=bagged)
 
@@ -116,4 +117,8 @@ class Members:
         return run
 
     def add(self, run: Run, spec: ModelSpec) -> None:
+        for id, other in list(self.runs.items()):  # the same fit, stored under another metric
+            if other.info.fit == run.info.fit:
+                del self.runs[id]
+                self.specs.pop(id, None)
         self.runs[run.info.id], self.specs[run.info.id] = run, spec

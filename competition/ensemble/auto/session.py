@@ -13,6 +13,7 @@ from competition.ensemble.auto.scheduler import Scheduler
 from competition.ensemble.auto.search import Search
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order
+from competition.results.groups import find_groups
 from competition.runs.export import check_submittable
 from competition.runs.fits import fit_and_predict
 from competition.runs.folds import make_folds
@@ -50,8 +51,7 @@ def auto(
         check_submittable(data)
     members = Members(data, make_folds(data, folds, split, seed), seed, store, started)
     specs = _portfolio(members, models)
-    names = {spec.name for spec in specs} if models else None
-    _join_stored(members, names)
+    _join_stored(members, specs, bool(models))
 
     def deadline() -> float:
         return started + seconds - _seconds_to_finish(members)
@@ -74,7 +74,6 @@ def auto(
             len(left_out),
             len(specs),
         )
-    _join_stored(members, names)
     runs = sorted(members.runs.values(), key=lambda run: -members.metric.sign * run.score)
     if len(runs) == 1:
         return runs[0]
@@ -92,17 +91,18 @@ def _portfolio(members: Members, models: Sequence[object]) -> list[ModelSpec]:
     return list({members.job(spec).info.id: spec for spec in specs}.values())
 
 
-def _join_stored(members: Members, names: set[str] | None) -> None:
+def _join_stored(members: Members, specs: list[ModelSpec], confined: bool) -> None:
     """Take in the runs of earlier calls, and the user's own and imported ones."""
-    data, store, metric = members.data, members.store, members.metric
-    setting = (data.fingerprint, members.folds.fingerprint, metric.name, metric.source)
-    for info in store.infos(data.contest.name) if store else ():
-        wanted = info.kind != "blend" and (names is None or info.model in names)
-        same = (info.data, info.folds, info.metric, info.metric_source) == setting
-        if store and wanted and same and info.id not in members.runs:
-            run = store.reusable(info.id)
-            if run and (run.test is not None or data.test is None):
-                members.runs[info.id] = run
+    data, store = members.data, members.store
+    setting = (data.fingerprint, members.folds.fingerprint, members.metric.name)
+    # A user's model that is named is fitted anew, so its earlier runs may be stale.
+    wanted = {spec.name for spec in specs if spec.model.reusable}
+    for group in find_groups(store, data.contest) if store else ():
+        if (group.info.data, group.info.folds, group.info.metric) == setting:
+            for run in group.runs:
+                usable = run.info.kind != "blend" and (run.test is not None or data.test is None)
+                if usable and (run.info.model in wanted or not confined):
+                    members.runs[run.info.id] = run
 
 
 def _seconds_to_finish(members: Members) -> float:

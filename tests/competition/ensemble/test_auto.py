@@ -140,3 +140,15 @@ def test_a_batch_that_cannot_finish_is_not_started():
     pool.data = None
     Scheduler(pool, lambda: end).run([plan(600), plan(1)])
     assert outcomes == ["skipped", [("done", 1.0)] * 4] and len(pool.fits) == 4
+
+
+def test_a_named_model_of_the_users_own_is_never_stale(data):
+    Path("m.py").write_text(
+        "class M:\n def fit(self, x, y): ...\n"
+        " def predict(self, x): return abs(int(open('flip').read()) - x.note.str.contains('farm'))"
+    )
+    scores = []
+    for flip in "01":
+        Path("flip").write_text(flip)
+        scores.append(run(data, models=["m.py:M"]).score)
+    assert scores[0] > 0.5 > scores[1]

@@ -236,3 +236,17 @@ def test_ranking_submissions_are_blended_by_place(podium):
     shown = podium("blend", "xbox", "a.csv", "b.csv", "--data", "data", "--out", "c.csv")
     assert "There is no score" in shown.out
     assert Path("c.csv").read_text() == "sku\n" + "102 101 104 103 105\n" * rows
+
+
+def test_runs_follow_the_metric_that_the_contest_has_now(podium):
+    data = make_data("data", "bikes", 200)
+    for name in "ab":
+        make_run(data, name, 2, folds=2)
+    ranks = podium("blend", "bikes", "--method", "rrf", "--json").json["run"]
+    now = ["bikes", "--data", "data", "--metric", "accuracy"]
+    listed = podium("leaderboard", *now, "--json").json
+    assert [(one["metric"], one["group"]) for one in listed] == [("accuracy", 1)] * 2 + [("auc", 2)]
+    assert "Use mean" in podium("blend", *now, "--method", "rrf").err
+    assert "blend of ranks" in podium("submission", *now, "--run", ranks).err
+    made = podium("blend", "bikes", "--metric", "accuracy", "--json").json
+    assert made["metric"] == "accuracy" and set(pl.read_csv(made["file"])["sold"]) == {0, 1}

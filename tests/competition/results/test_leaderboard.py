@@ -26,18 +26,23 @@ def test_the_best_run_leads_and_only_real_gaps_are_significant(podium, contest, 
     data = with_metric(make_data("data", contest), metric)
     for name, skill in [("poor", 0.2), ("good", 1.5), ("twin", 1.5)]:
         make_run(data, name, skill)
-    best, second, last = podium("leaderboard", contest, "--json").json
+    best, second, last = podium("leaderboard", contest, "--metric", metric, "--json").json
     assert last["name"] == "poor"
     assert [one["beyond_noise"] for one in (best, second, last)] == [False, False, True]
     assert last["gap"] == pytest.approx(last["score"] - best["score"])
     assert (last["gap"] > 0) == (metric == "logloss")
     assert best["interval"][1] - best["score"] == pytest.approx(1.97 * best["se"], rel=0.01)
-    compared = podium("compare", contest, "poor", best["run"], "--json").json
+    compared = podium("compare", contest, "--metric", metric, "poor", best["run"], "--json").json
     assert (compared["winner"], compared["difference"]) == ("b", pytest.approx(last["gap"]))
     assert compared["b"]["rows_won"] > compared["a"]["rows_won"] > 0
     assert compared["parts"]["fold 2"]["scores"][0] == pytest.approx(last["folds"][1]["score"])
-    assert "good is better, and the" in podium("compare", contest, "good", "poor").out
-    assert "is not significant" in podium("compare", contest, "good", "twin").out
+    assert (
+        "good is better, and the"
+        in podium("compare", contest, "--metric", metric, "good", "poor").out
+    )
+    assert (
+        "is not significant" in podium("compare", contest, "--metric", metric, "good", "twin").out
+    )
 
 
 @pytest.mark.parametrize(("contest", "guess"), [("xbox", 137 / 60 / 30), ("bikes", 0.5)])

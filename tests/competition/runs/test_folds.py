@@ -120,6 +120,23 @@ def test_rows_that_the_test_file_repeats_too_keep_ordinary_folds(changes):
     assert data.copies is None and (fold[:150] != fold[300:]).mean() > 0.6
 
 
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_copies_may_have_a_time_and_a_reference_of_their_own(split):
+    data, random = table(150), np.random.default_rng(0)
+
+    def stamped(rows, start):
+        at = start + random.permutation(len(rows))
+        return rows.with_columns(ref=at * 1.0, at=pl.Series(at).cast(pl.Datetime("us")))
+
+    roles = replace(data.contest.roles, time="at", numbers=(*data.contest.roles.numbers, "ref"))
+    contest = replace(data.contest, roles=roles)
+    data = replace(
+        data, contest=contest, train=stamped(data.train, 0), test=stamped(data.test, 999)
+    )
+    fold = make_folds(data, split=split).of_row
+    assert (fold[:150] == fold[300:]).all()
+
+
 def test_group_folds_are_stratified_and_inner_folds_follow_them():
     group = np.repeat(np.arange(50), 4)
     train = pl.DataFrame({"who": group, "x": np.arange(200), "y": 1 * (group < 5)})

@@ -155,3 +155,11 @@ def test_sorted_or_merged_rows_are_put_back_without_an_id():
     assert made["w"].to_list() == (train.x * train.c.map({"a": 1, "b": 2})).tolist()
     with pytest.raises(InputError, match="cannot be put back"):
         from_frames(contest, train, features=lambda rows: merged(rows)[["c", "w"]])
+
+
+def test_an_own_metric_serves_a_folder_whose_sample_is_all_zeros(podium):
+    sample = example("c", rows=200) / "sample_submission.csv"
+    sample.write_text(sample.read_text().replace(",0.5", ",0"))
+    Path("mine.py").write_text("def right(y, labels):\n    return (y == labels).mean()")
+    made = podium("submission", "c", "--metric", "mine.py:right", "--model", "baseline", "--json")
+    assert "Metric: mine.py:right." in made.err and set(pd.read_csv(made.json["file"]).late) == {0}

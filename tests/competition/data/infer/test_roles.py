@@ -150,3 +150,10 @@ def test_a_total_row_is_refused_before_it_sways_the_task(table, write):
         train.write("Total,,,150\n")
     with pytest.raises(InputError, match="line 302: this is a spreadsheet's total"):
         infer_contest(folder)
+
+
+def test_copies_of_rows_do_not_make_noise_look_like_a_leak(table, infer, tmp_path, random):
+    noise = table.select("won", a=random.random(400), b=random.random(400))
+    pl.concat([noise] * 4).with_row_index("id").write_csv(tmp_path / "train.csv")
+    inferred = infer(tmp_path, target="won")
+    assert (inferred.keys["numbers"], inferred.notes) == (["a", "b"], [])
