@@ -74,7 +74,7 @@ def test_ranked_items_come_back_with_or_without_scores(podium):
         in add(podium, "xbox", table.with_columns(pl.col("row") + 1)).err
     )
     Path("test.csv").write_text(",sku\n" + "".join(f"{at},100\n" for at in reversed(range(40))))
-    assert "'row' is missing" in add(podium, "xbox", table, "--test", "test.csv").err
+    assert "extra first column" in add(podium, "xbox", table, "--test", "test.csv").err
 
 
 @pytest.mark.parametrize(
