@@ -62,7 +62,8 @@ class LightGBM(TabularModel):
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
-        trees = min(self.n_estimators, 14 / self._rate(size.rows, size.outputs))
+        steps = 60 if size.outputs > MANY_CLASSES else 14  # rounds times the rate, probes included
+        trees = min(self.n_estimators, steps / self._rate(size.rows, size.outputs))
         trees = trees if self.early_stopping_rounds else self.n_estimators
         tree = 4e-4 + 8e-9 * size.rows * (size.features + 10) * (0.5 + self.colsample_bytree)
         tree *= 1 + self.num_leaves / 100 + 0.5 * self.encode_numbers
@@ -88,7 +89,8 @@ class LightGBM(TabularModel):
 
     def _rate(self, rows: int, outputs: int) -> float:
         """Small steps give a little more, so they are taken where trees are cheap."""
-        rows = LARGE if outputs > MANY_CLASSES else rows
+        if outputs > MANY_CLASSES:
+            return self.learning_rate or 0.2
         return self.learning_rate or float(np.interp(rows, [10_000, LARGE], [0.03, PROBE_RATE]))
 
     def _params(self, training: Training) -> dict[str, Any]:
@@ -139,7 +141,9 @@ class LightGBM(TabularModel):
         if not self.early_stopping_rounds or not holdouts:
             trees = min(self.n_estimators, 100) if self.early_stopping_rounds else self.n_estimators
             return lightgbm().train(params, data, trees)
-        stop = lightgbm().early_stopping(self.early_stopping_rounds, verbose=False)
+        # With many classes the loss creeps down for thousands of costly rounds.
+        gain = 0.02 if self.target.width > MANY_CLASSES else 0.0
+        stop = lightgbm().early_stopping(self.early_stopping_rounds, verbose=False, min_delta=gain)
         if len(training.rows) >= LARGE and training.context.split != "time":
             train, valid = (data.subset(rows) for rows in training.small_holdout())
             return lightgbm().train(params, train, self.n_estimators, [valid], callbacks=[stop])
