@@ -41,6 +41,20 @@ def find_copies(
     return _copies(train, test, columns, roles, period)
 
 
+def find_days(train: pl.DataFrame, test: pl.DataFrame | None, roles: Roles) -> Array | None:
+    """A number for each row's day, if the host held out whole days. Folds then do so too."""
+    if test is None:
+        return None
+    for name in roles.dates:
+        days, held_out = (rows.select(pl.col(name).dt.date()) for rows in (train, test))
+        known = days.to_series()
+        shared = known.is_duplicated().sum() > 0.9 * len(known) and not known.has_nulls()
+        seen = held_out.to_series().is_in(known.unique().implode()).sum() / len(held_out)
+        if shared and seen < 0.1 and known.n_unique() >= MIN_DISTINCT:
+            return known.rank("dense").to_numpy().astype(np.int64)
+    return None
+
+
 def _copies(
     train: pl.DataFrame,
     test: pl.DataFrame | None,

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.copies import find_copies, join_groups
+from competition.core.copies import find_copies, find_days, join_groups
 from models.base import Context
 from models.catalog import Catalog
 from models.errors import InputError
@@ -132,11 +132,18 @@ class Dataset:
         data = self.base or self
         return find_copies(data.train, data.labels, data.test, data.contest.roles)
 
+    @cached_property
+    def days(self) -> Array | None:
+        data = self.base or self
+        return find_days(data.train, data.test, data.contest.roles)
+
     def fold_groups(self, split: str) -> Array | None:
         """A number that rows share if they must share a fold of this split. None if none must."""
-        if split == "group":
-            return self.groups if self.copies is None else join_groups(self.groups, self.copies)
-        return self.copies if split == "random" else None
+        if split == "time":
+            return None
+        groupings = (self.groups if split == "group" else self.days, self.copies)
+        found = [groups for groups in groupings if groups is not None]
+        return reduce(join_groups, found) if found else None
 
     @property
     def fingerprint(self) -> str:

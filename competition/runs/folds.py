@@ -80,6 +80,8 @@ def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: in
         )
         of_row = stratified_group_folds(strata, groups, count, seed)
         copies = data.copies
+        if split == "random" and data.days is not None:
+            log.info("The test rows' days are new, so the rows of one day share a fold.")
     if copies is not None:
         log.info(
             "%s training rows are copies of others, far more than the test rows suggest. "

@@ -19,12 +19,13 @@ from models.predictions import Array, Predictions
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
     """The table that a run keeps as `rows`."""
     together = data.fold_groups(folds.split)
+    groups = data.groups
+    if together is not None and together is not groups:
+        groups = join_groups(groups, together)
     columns: dict[str, Any] = {
         "row": np.arange(len(data.train)),
         "fold": folds.of_row,
-        "group": data.groups
-        if data.copies is None or together is None
-        else join_groups(data.groups, together),
+        "group": groups,
         "label": data.labels,
     }
     for name, values in TASKS[data.contest.task].slice_keys(data.base or data).items():

@@ -28,6 +28,7 @@ from models.tabular.portfolio import default_model
 Place = Callable[[int], str]  # from a row to its file and line, for messages
 FEATURE_KEYS = ("text", "numbers", "categories", "dates")
 WORST_ROWS = 12
+PROSE_BYTES = 50  # in a row
 
 
 class Task(ABC):
@@ -42,10 +43,14 @@ class Task(ABC):
     several_targets = False
     portfolio = "models.tabular.portfolio:portfolio"  # what `auto` tries
     baseline_model = "baseline"
-    bagging = True  # whether the mean of the folds' models is as good as a fit on all rows
 
     def default_model(self, roles: Roles, classes: int = 0) -> str:
         return default_model(roles, classes)
+
+    def bagging(self, data: Dataset) -> bool:
+        """Whether the mean of the folds' models beats a fit on all rows, which prose needs."""
+        lengths = (data.train[name].str.len_bytes().sum() for name in data.contest.roles.text)
+        return sum(lengths) < PROSE_BYTES * len(data.train)
 
     def default_split(self, roles: Roles) -> str:
         return "time" if roles.time else "random"

@@ -44,12 +44,14 @@ class Ranking(Task):
     optional_keys = ("category", "query_time", "k", "catalog", *CATALOG_KEYS)
     portfolio = "models.search.portfolio:portfolio"
     baseline_model = "popular"
-    bagging = False  # every click counts toward its own query
     target_kind = "item"
     row_win = "ranks the right item higher"
 
     def default_model(self, roles: Roles, classes: int = 0) -> str:
         return "rerank"
+
+    def bagging(self, data: Dataset) -> bool:
+        return False  # every click counts toward its own query
 
     def default_split(self, roles: Roles) -> str:
         return "random"

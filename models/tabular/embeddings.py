@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first found is used
-INSTALL = "pip install 'podium-kit[text]'"
+INSTALL = "in a clone of podium, run pip install '.[text]'"
 MIN_PROSE_LENGTH = 40  # characters, on average; shorter texts are names or labels
 
 

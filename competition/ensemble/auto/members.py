@@ -43,7 +43,7 @@ class Members:
 
     def job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
         """Forward in time, the early folds' models are too old to predict the test rows."""
-        bagged = TASKS[self.data.contest.task].bagging and self.folds.split != "time"
+        bagged = TASKS[self.data.contest.task].bagging(self.data) and self.folds.split != "time"
         bagged &= spec.model.reusable  # a user's model makes the same run as in `cv`
         seed = self.seed if seed is None else seed
         return CrossValidation(self.data, spec, self.folds, seed, bagged=bagged)

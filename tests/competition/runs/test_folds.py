@@ -137,6 +137,18 @@ def test_copies_may_have_a_time_and_a_reference_of_their_own(split):
     assert (fold[:150] == fold[300:]).all()
 
 
+@pytest.mark.parametrize("whole_days", [True, False])
+def test_folds_hold_out_whole_days_if_the_host_did(whole_days):
+    hours = np.arange(24 * 60)
+    rows = pl.DataFrame({"at": pl.Series(hours * 3600 * 10**6).cast(pl.Datetime("us")), "y": hours})
+    tested = (hours // 24 if whole_days else hours) % 5 == 0
+    contest = contest_from_keys({"task": "regression", "target": "y", "dates": "at"})
+    data = from_frames(contest, rows.filter(~tested), rows.filter(tested).drop("y"))
+    folds = data.train.with_columns(fold=make_folds(data).of_row)
+    by_day = folds.group_by(pl.col("at").dt.date()).agg(pl.col("fold").n_unique())
+    assert (by_day["fold"].max() == 1) == whole_days
+
+
 def test_group_folds_are_stratified_and_inner_folds_follow_them():
     group = np.repeat(np.arange(50), 4)
     train = pl.DataFrame({"who": group, "x": np.arange(200), "y": 1 * (group < 5)})
