@@ -42,6 +42,7 @@ class Context:
     split: str = "random"  # the rule of the outer folds, which inner folds follow
     # By ROW, for labelled rows: those that share a number must share a fold. None if none must.
     row_groups: Array | None = None
+    every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     # Lasts for one dataset in one process, over all folds and models. No label may cross folds
     # through it.
     cache: dict[Any, Any] = field(default_factory=dict)

@@ -95,7 +95,7 @@ class _Processes:
         try:
             process = self.idle.get_nowait()
         except queue.Empty:
-            self.started.append(process := Process(self.shared, threads=1))
+            self.started.append(process := Process(lambda: self.shared, threads=1))
         if not self.close.alive:
             process.close()
         try:

@@ -104,6 +104,7 @@ class Dataset:
             loss=contest.find_metric().loss,
             split=split,
             row_groups=groups,
+            every_row=self.train if self.test is None else pl.concat([self.train, self.test]),
             cache=self._cache,
         )
 
@@ -112,7 +113,7 @@ class Dataset:
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_cache"}
+        return {key: value for key, value in dict(vars(self)).items() if key != "_cache"}
 
     @cached_property
     def groups(self) -> Array:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -29,16 +30,20 @@ class Workers:
     @contextmanager
     def pool(self, shared: Any) -> Iterator[Pool]:
         """Workers that each get `shared` once and keep it. Leaving the block kills their fits."""
-        packed = cloudpickle.dumps(shared)
         with ExitStack() as stack:
             slots: Sequence[Slot]
             if self.scheduler:
                 from competition.core.dask import cluster_slots
 
-                slots = stack.enter_context(cluster_slots(self.scheduler, packed))
+                slots = stack.enter_context(
+                    cluster_slots(self.scheduler, cloudpickle.dumps(shared))
+                )
             else:
                 jobs = min(self.jobs, cores())
-                slots = [Process(packed, cores() // jobs) for _ in range(jobs)]
+                slots = [
+                    Process(partial(cloudpickle.dumps, shared), cores() // jobs)
+                    for _ in range(jobs)
+                ]
             yield stack.enter_context(closing(Pool(slots)))
 
     def map(self, function: Function[R], shared: Any, items: Sequence[Any]) -> Iterator[R]:

@@ -11,7 +11,7 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Protocol
@@ -23,6 +23,7 @@ from models.errors import InputError
 
 log = logging.getLogger("podium")
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+_SENDING = threading.Lock()  # one pickle of the data at a time
 Reply = tuple[bytes, bytes]  # pickles of what a fit logged, and of its result or error
 
 
@@ -86,7 +87,8 @@ def _unpack(logged: bytes, outcome: bytes) -> Any:
 class Process:
     """A fresh interpreter, started at its first fit. A fork could hang once OpenMP has run."""
 
-    def __init__(self, shared: bytes, threads: int) -> None:
+    def __init__(self, shared: Callable[[], bytes], threads: int) -> None:
+        """`shared` pickles the data when a process needs it, so that no copy is held meanwhile."""
         self._shared, self._threads = shared, threads
         self._child: subprocess.Popen[bytes] | None = None
         self._closed, self._lock = False, threading.Lock()
@@ -99,8 +101,10 @@ class Process:
             child = self._child = self._start() if new else self._child
         assert child and child.stdin and child.stdout
         try:
-            for message in [self._shared, request] if new else [request]:
-                send(child.stdin, message)
+            if new:
+                with _SENDING:
+                    send(child.stdin, self._shared())
+            send(child.stdin, request)
             return receive(child.stdout), receive(child.stdout)
         except (OSError, EOFError, ValueError):
             _stop(child)

@@ -58,6 +58,8 @@ def shared_inputs(rows: pl.DataFrame, context: Context) -> Inputs:
         rows = pl.concat([rows, context.unlabelled.select(rows.columns)], rechunk=False)
     kept: Inputs | None = context.cache.get(__name__)
     if kept is None or not np.array_equal(kept.row_numbers, np.sort(rows[ROW].to_numpy())):
-        in_order = rows if rows[ROW].is_sorted() else rows.sort(ROW)
-        kept = context.cache[__name__] = Inputs(in_order, context)
+        every = context.every_row  # already in order, which saves a copy of a large table
+        if every is None or (every.columns, len(every)) != (rows.columns, len(rows)):
+            every = rows if rows[ROW].is_sorted() else rows.sort(ROW)
+        kept = context.cache[__name__] = Inputs(every, context)
     return kept

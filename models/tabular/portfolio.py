@@ -22,6 +22,10 @@ ENCODED_TREES: Member = (
     "lightgbm",
     {"encode_numbers": True, "formulas": 0, "colsample_bytree": 0.3, "learning_rate": 0.05},
 )
+LARGE_TREES: Member = (
+    "lightgbm",
+    {"num_leaves": 96, "min_child_samples": 30, "colsample_bytree": 0.35, "reg_lambda": 10},
+)
 LINEAR: Member = ("linear", {})
 KERNEL: Member = ("gaussian-process", {})
 NETWORK: Member = ("mlp", {})
@@ -38,10 +42,7 @@ FURTHER: list[Member] = [
     ),
     ("mlp", {"bins": 0, "layers": 3, "dropout": 0.1}),
     ("lightgbm", {"num_leaves": 4, "colsample_bytree": 0.3, "learning_rate": 0.06}),
-    (
-        "lightgbm",
-        {"num_leaves": 96, "min_child_samples": 30, "colsample_bytree": 0.35, "reg_lambda": 10},
-    ),
+    LARGE_TREES,
     ("mlp", {"bins": 48, "hidden_size": 256, "dropout": 0.3, "formulas": 0}),
 ]
 
@@ -76,4 +77,7 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members.append(members.pop(members.index(LINEAR)))
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]
+        # A large table has no room to encode its numbers, and it bears large trees.
+        members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
+        members.insert(1, LARGE_TREES)
     return members

@@ -13,6 +13,7 @@ from competition.ensemble.auto.scheduler import Scheduler
 from competition.ensemble.auto.search import Search
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order
+from competition.ensemble.weighting import MAX_ROWS
 from competition.results.groups import find_groups
 from competition.runs.export import check_submittable
 from competition.runs.fits import fit_and_predict
@@ -110,7 +111,8 @@ def _seconds_to_finish(members: Members) -> float:
     data, count = members.data, min(len(members.runs), MAX_MEMBERS) + 1
     scoring = statistics.median(members.scoring_seconds or [len(data.train) * 1e-5])
     cells = (0 if data.test is None else len(data.test)) * max(len(data.classes), 2)
-    return 0.5 + scoring * (4 + 0.8 * count) + cells * 2e-6
+    weighting = 2 * min(1, MAX_ROWS / len(data.train))
+    return 0.5 + scoring * (2 + weighting + 0.8 * count) + cells * 2e-6
 
 
 def _best_effort(members: Members) -> Run:
