@@ -24,12 +24,12 @@ def trace(store: Store, file: Path) -> dict[str, Any]:
     return _read(_record_path(store, file))
 
 
-def record(store: Store, file: Path, **facts: Any) -> None:
+def record(store: Store, file: Path, **fields: Any) -> None:
     """Add to what is recorded of this file."""
     path = _record_path(store, file)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
-        write_file(path, json.dumps({"format": 1, **_read(path), "file": file.name, **facts}))
+        write_file(path, json.dumps({"format": 1, **_read(path), "file": file.name, **fields}))
 
 
 def _record_path(store: Store, file: Path) -> Path:

@@ -49,8 +49,8 @@ class RunInfo:
     )
 
     @classmethod
-    def on(cls, data: Dataset, folds: Folds | None, **facts: Any) -> "RunInfo":
-        """A record of what was done on this data and these folds; `facts` are the other fields."""
+    def on(cls, data: Dataset, folds: Folds | None, **fields: Any) -> "RunInfo":
+        """A record of what was done on this data and these folds; `fields` are the rest of it."""
         return cls(
             contest=data.contest.name,
             task=data.contest.task,
@@ -62,7 +62,7 @@ class RunInfo:
             folds=folds.fingerprint if folds else None,
             metric_source=data.contest.find_metric().source,
             references=resolve_name(name)(data) if (name := data.contest.references) else {},
-            **facts,
+            **fields,
         )
 
     @property

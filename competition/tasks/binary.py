@@ -150,8 +150,10 @@ class Binary(Classification):
     def fit_stacker(
         self, parts: Sequence[Any], y: pl.Series, metric: Metric
     ) -> tuple[Array, float]:
+        # AUC needs no calibration, and gains from weights that stay nearer to equal ones.
+        l2 = 20 * STACKER_L2 if metric.needs == "ranking" else STACKER_L2
         found = fit_logistic_blend(
-            _logits(parts), y.to_numpy(), l2=STACKER_L2, intercept_l2=10 * STACKER_L2
+            _logits(parts), y.to_numpy(), l2=l2, intercept_l2=10 * STACKER_L2
         )
         return found.weights, found.intercept
 

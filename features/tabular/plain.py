@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from features.tabular.numbers import Array, RobustScaling
-from features.tabular.table import Columns, TableEncoder
+from features.tabular.table import FeatureRoles, TableEncoder
 from features.tabular.text import TfIdf
 
 MAX_ONE_HOT = 30  # the most frequent levels of a category that get a column each
@@ -20,7 +20,7 @@ class PlainEncoder:
     and at least one column. The id is left out, unless it is also listed as a feature.
     """
 
-    def __init__(self, rows: pl.DataFrame, columns: Columns) -> None:
+    def __init__(self, rows: pl.DataFrame, columns: FeatureRoles) -> None:
         self.encoder = TableEncoder(columns)
         table = self.encoder.fit_transform(rows)
         self.scaling = RobustScaling(table.numbers)

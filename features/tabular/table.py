@@ -16,7 +16,7 @@ MAX_NAME_WORDS = 6  # a text column with no more words on average holds names, w
 Key = tuple[str, int]  # a column of the frame, and which of its parts
 
 
-class Columns(Protocol):
+class FeatureRoles(Protocol):
     """Which columns of a frame are features, and of what kind."""
 
     @property
@@ -86,7 +86,7 @@ class TableEncoder:
     size, unless it is also listed as a category.
     """
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: FeatureRoles) -> None:
         self.numbers, self.text = columns.numbers, columns.text
         self.dates = [*columns.dates, *filter(None, [columns.time])]
         self.strings = [*columns.categories, *columns.text, *filter(None, [columns.group])]

@@ -63,11 +63,11 @@ class TabularModel(Model):
 
     def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:
         self.target = make_target(y, context)
-        self.learnt = self.target.varies and self._fit(Training(rows, self.target, context))
+        self.has_signal = self.target.varies and self._fit(Training(rows, self.target, context))
         return self
 
     def predict(self, rows: pl.DataFrame) -> Predictions:
-        if self.learnt and len(rows):
+        if self.has_signal and len(rows):
             return self.target.predictions(self._estimate(rows))
         return self.target.predictions(np.tile(self.target.constant, (len(rows), 1)))
 

@@ -26,7 +26,7 @@ SMOOTHING = 5.0
 
 
 @dataclass(frozen=True)
-class Dense:
+class DenseMatrix:
     values: Array  # float32, with NaN for a gap
     codes: Array  # the categories with few levels, which are not among the values
     margins: Array | None  # what the text alone says
@@ -44,7 +44,7 @@ class DenseFeatures:
     def __init__(self, pairs: int = 0, formulas: int = 0, encode_numbers: bool = False) -> None:
         self.pairs, self.formula_count, self.encode_numbers = pairs, formulas, encode_numbers
 
-    def fit_transform(self, training: Training) -> Dense:
+    def fit_transform(self, training: Training) -> DenseMatrix:
         self.inputs, self.classes = training.inputs, isinstance(training.target, Classes)
         table, y, sizes = training.table, training.target.summary(), self.inputs.encoder.sizes
         self.few = [at for at, size in enumerate(sizes) if size <= FEW_LEVELS + 1]
@@ -70,7 +70,7 @@ class DenseFeatures:
         self.text = text_scores(training)
         return self._assemble(table, encoded, self.text.out_of_fold if self.text else None)
 
-    def transform(self, rows: pl.DataFrame) -> Dense:
+    def transform(self, rows: pl.DataFrame) -> DenseMatrix:
         table = self.inputs.table(rows)
         categories = zip(self.categories, self.effects, strict=True)
         encoded = [effects[category.codes(table)] for category, effects in categories]
@@ -94,7 +94,7 @@ class DenseFeatures:
             *crossed,
         ]
 
-    def _assemble(self, table: Table, encoded: list[Array], margins: Array | None) -> Dense:
+    def _assemble(self, table: Table, encoded: list[Array], margins: Array | None) -> DenseMatrix:
         columns = [*table.numbers.T, *(formula.values(table.numbers) for formula in self.formulas)]
         columns += [column for block in encoded for column in block.T]
         columns += [cross.counts[cross.codes(table)] for cross in self.crosses]
@@ -102,4 +102,4 @@ class DenseFeatures:
             scores = log_softmax(margins, axis=1) if self.classes else margins
             binary = self.classes and scores.shape[1] == 2
             columns += [scores[:, 1] - scores[:, 0]] if binary else list(scores.T)
-        return Dense(stack(columns, len(table)), table.codes[:, self.few], margins)
+        return DenseMatrix(stack(columns, len(table)), table.codes[:, self.few], margins)

@@ -11,7 +11,7 @@ from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.dense import DenseMatrix, DenseFeatures
 from models.tabular.size import Size
 from models.tabular.target import Classes
 
@@ -62,7 +62,7 @@ class ExtraTrees(TabularModel):
         self.forest.n_jobs = 1  # threads would add up the trees in any order
         return True
 
-    def _matrix(self, dense: Dense) -> Array:
+    def _matrix(self, dense: DenseMatrix) -> Array:
         return np.hstack([self.scaling.transform(dense.values), dense.codes], dtype=np.float32)
 
     def _estimate(self, rows: pl.DataFrame) -> Array:

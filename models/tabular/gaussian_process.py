@@ -13,7 +13,7 @@ from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.calibration import Calibration
-from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.dense import DenseMatrix, DenseFeatures
 from models.tabular.size import Size
 from models.tabular.target import Classes
 
@@ -133,7 +133,7 @@ class GaussianProcess(TabularModel):
             self.calibration = Calibration(scores, self.target, np.flatnonzero(held_out))
         return True
 
-    def _matrix(self, dense: Dense) -> Array:
+    def _matrix(self, dense: DenseMatrix) -> Array:
         one_hot = [
             codes[:, None] == levels
             for codes, levels in zip(dense.codes.T, self.levels, strict=True)

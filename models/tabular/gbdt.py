@@ -12,7 +12,7 @@ from models.boosting import deterministic_params, lightgbm
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.dense import DenseMatrix, DenseFeatures
 from models.tabular.size import MANY_CLASSES, Size
 from models.tabular.target import Classes
 
@@ -125,7 +125,7 @@ class LightGBM(TabularModel):
             "max_delta_step": 3,
         }
 
-    def _starts(self, dense: Dense) -> list[Array]:
+    def _starts(self, dense: DenseMatrix) -> list[Array]:
         """The margins from which each booster starts: the text's, or else a constant."""
         classes, margins = isinstance(self.target, Classes), dense.margins
         if margins is None:

@@ -23,7 +23,7 @@ def importances(rows: pl.DataFrame, y: pl.Series, context: Context) -> dict[str,
     fitted = sample(np.arange(len(rows)), MAX_FITTED_ROWS)
     rows = rows[fitted]
     model = LightGBM(n_estimators=200, learning_rate=0.1, colsample_bytree=0.8, formulas=0)
-    if not model.fit(rows, y[fitted], context).learnt:
+    if not model.fit(rows, y[fitted], context).has_signal:
         return {}
     rows = rows[sample(np.arange(len(rows)), MAX_EXPLAINED_ROWS)]
     matrix = model.features.transform(rows).matrix()

@@ -14,7 +14,7 @@ from models.predictions import Array
 from models.roles import ROW
 
 
-class Inputs:
+class SharedInputs:
     """Encoders learnt from `rows`, which are in the order of ROW, and their output for them."""
 
     def __init__(self, rows: pl.DataFrame, context: Context) -> None:
@@ -49,17 +49,17 @@ class Inputs:
         return places if np.array_equal(self.row_numbers[places], asked) else None
 
 
-def shared_inputs(rows: pl.DataFrame, context: Context) -> Inputs:
+def shared_inputs(rows: pl.DataFrame, context: Context) -> SharedInputs:
     """Inputs learnt from the training and unlabelled rows, which are the same in every fold.
 
     Under the time split only training rows count, so that no later row changes a prediction.
     """
     if context.split != "time" and len(context.unlabelled):
         rows = pl.concat([rows, context.unlabelled.select(rows.columns)], rechunk=False)
-    kept: Inputs | None = context.cache.get(__name__)
+    kept: SharedInputs | None = context.cache.get(__name__)
     if kept is None or not np.array_equal(kept.row_numbers, np.sort(rows[ROW].to_numpy())):
         every = context.every_row  # already in order, which saves a copy of a large table
         if every is None or (every.columns, len(every)) != (rows.columns, len(rows)):
             every = rows if rows[ROW].is_sorted() else rows.sort(ROW)
-        kept = context.cache[__name__] = Inputs(every, context)
+        kept = context.cache[__name__] = SharedInputs(every, context)
     return kept

@@ -12,7 +12,7 @@ from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import Dense, DenseFeatures
+from models.tabular.dense import DenseMatrix, DenseFeatures
 from models.tabular.network import Network
 from models.tabular.size import Size
 from models.tabular.target import Classes
@@ -25,7 +25,7 @@ BAGGED_ROWS = 3_000
 class Expansion:
     """Adds ramps between each number's quantiles, and one-hot codes, a batch at a time."""
 
-    def __init__(self, dense: Dense, bins: int) -> None:
+    def __init__(self, dense: DenseMatrix, bins: int) -> None:
         self.scaling = RobustScaling(dense.values)
         compact, numbers = self.compact(dense), dense.values.shape[1]
         first_code = compact.shape[1] - dense.codes.shape[1]
@@ -44,7 +44,7 @@ class Expansion:
         )
         self.columns = columns.astype(int)
 
-    def compact(self, dense: Dense) -> Array:
+    def compact(self, dense: DenseMatrix) -> Array:
         blocks = [self.scaling.transform(dense.values), dense.codes]
         return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
 
@@ -110,7 +110,7 @@ class MLP(TabularModel):
         ]
         return True
 
-    def _start(self, dense: Dense) -> Array:
+    def _start(self, dense: DenseMatrix) -> Array:
         """The margins to which the network adds: the text's, or else a constant."""
         if dense.margins is not None:
             return dense.margins.astype(np.float32)

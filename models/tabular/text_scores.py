@@ -16,7 +16,7 @@ from models.tabular.target import MAX_SUMMARY, Classes, Target
 MAX_CACHED = 6  # five folds and a refit
 
 
-class NaiveBayes:
+class TextNaiveBayes:
     """Multinomial naive Bayes, with sparse weights so that many classes cost little memory."""
 
     def __init__(
@@ -48,7 +48,7 @@ class TextModels:
         self.bayes, self.ridge = [], None
         self.binary = isinstance(target, Classes) and target.width == 2
         if isinstance(target, Classes):
-            self.bayes = [NaiveBayes(block, y, target.width) for block in blocks]
+            self.bayes = [TextNaiveBayes(block, y, target.width) for block in blocks]
             if target.width > MAX_SUMMARY:
                 return
             y = target.summary()[rows]

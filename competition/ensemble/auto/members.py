@@ -112,7 +112,7 @@ class Members:
             self.metric.name,
             figure(run.score),
             figure(best.score),
-            run.info.label + f" (seed {job.seed})" * (job.seed != self.seed),
+            run.info.label,
         )
         return run
 

@@ -76,7 +76,7 @@ class Search:
         assert run.oof is not None
         first_fold = run.oof.take(np.flatnonzero(run.validation.fold == 0))
         for seed in range(members.seed + 1, members.seed + 1 + EXTRA_SEEDS):
-            job, known = self._job(spec, seed), {}
+            job, known = self._job(replace(spec, changed=spec.changed | {"seed": seed}), seed), {}
             if not job.stored(members.store):
                 [known[0]] = yield from self._fit(job, [job.fits()[0]])
                 if np.isclose(self._score(0, known[0][0]), self._score(0, first_fold), rtol=1e-5):
