@@ -12,7 +12,7 @@ from competition.core.validation import Validation
 from models.predictions import Array, Predictions
 
 RESAMPLES, OWN_RESAMPLES = 300, 30
-MANY_ROWS = 200_000  # from here the error is tiny, and a fifth of the resamples estimates it
+MANY_ROWS = 100_000  # from here the error is tiny, and a fifth of the resamples estimates it
 
 
 def resampled_weights(groups: Array) -> Iterator[Array]:

@@ -21,6 +21,7 @@ from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import summarise
 from competition.runs.store import Store
 from competition.tasks import TASKS
+from models.base import kit_source
 from models.errors import InputError
 
 
@@ -77,7 +78,9 @@ def _describe(
 ) -> RunInfo:
     ids = [run.info.id for run in members.runs]
     parameters = {"method": method, "members": ids, "weights": weights}
-    source = run_id([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+    folders = (Path(__file__).parents[1] / name for name in ("ensemble", "tasks", "core/metrics"))
+    code = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
+    source = run_id(code, kit_source())
     like = members.info
     return RunInfo(
         id=run_id("blend", parameters, like.metric, like.metric_source, source, versions()),

@@ -81,10 +81,12 @@ class LightGBM(TabularModel):
         bins = [self.max_bin] * plain + [min(self.max_bin, 63)] * (matrix.shape[1] - plain)
         params = self._params(training) | {"max_bin_by_feature": bins}
         labels = [self.target.y] if isinstance(self.target, Classes) else self.target.y.T
-        self.boosters = []
-        for y, start in zip(labels, self._starts(dense), strict=True):
-            data = lightgbm().Dataset(matrix, y, init_score=start, params=params)
-            self.boosters.append(self._boost(data, params, training))
+        datasets = [
+            lightgbm().Dataset(matrix, y, init_score=start, params=params).construct()
+            for y, start in zip(labels, self._starts(dense), strict=True)
+        ]
+        del dense, matrix  # LightGBM has its own, far smaller copy
+        self.boosters = [self._boost(data, params, training) for data in datasets]
         return True
 
     def _rate(self, rows: int, outputs: int) -> float:
