@@ -41,7 +41,7 @@ def encode(run: Run) -> dict[str, bytes]:
     files = {}
     for name, table in tables.items():
         content = io.BytesIO()
-        table.write_parquet(content)
+        table.write_parquet(content, row_group_size=100_000)  # a large run is not copied whole
         files[f"{name}.parquet"] = content.getvalue()
     sums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     record = {"format": FORMAT, "run": asdict(run.info), "predictions": kind, "files": sums}
