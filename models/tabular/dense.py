@@ -27,12 +27,13 @@ SMOOTHING = 5.0
 
 @dataclass(frozen=True)
 class DenseMatrix:
-    values: Array  # float32, with NaN for a gap
-    codes: Array  # the categories with few levels, which are not among the values
+    matrix: Array  # float32, with NaN for a gap: first the codes, and then the values
+    codes: Array  # the categories with few levels
     margins: Array | None  # what the text alone says
 
-    def matrix(self) -> Array:
-        return np.hstack([self.codes, self.values], dtype=np.float32)
+    @property
+    def values(self) -> Array:
+        return self.matrix[:, self.codes.shape[1] :]
 
 
 class DenseFeatures:
@@ -102,4 +103,5 @@ class DenseFeatures:
             scores = log_softmax(margins, axis=1) if self.classes else margins
             binary = self.classes and scores.shape[1] == 2
             columns += [scores[:, 1] - scores[:, 0]] if binary else list(scores.T)
-        return DenseMatrix(stack(columns, len(table)), table.codes[:, self.few], margins)
+        codes = table.codes[:, self.few]
+        return DenseMatrix(stack([*codes.T, *columns], len(table)), codes, margins)

@@ -72,7 +72,7 @@ class LightGBM(TabularModel):
     def _fit(self, training: Training) -> bool:
         self.features = DenseFeatures(self.pairs, self.formulas, self.encode_numbers)
         dense = self.features.fit_transform(training)
-        matrix = dense.matrix()
+        matrix = dense.matrix
         if not matrix.shape[1]:
             return False
         self.threads = training.context.threads
@@ -160,7 +160,7 @@ class LightGBM(TabularModel):
 
     def _estimate(self, rows: pl.DataFrame) -> Array:
         dense = self.features.transform(rows)
-        matrix = dense.matrix()
+        matrix = dense.matrix
         margins = np.column_stack(
             [
                 start + booster.predict(matrix, raw_score=True, num_threads=self.threads)

@@ -26,7 +26,7 @@ def importances(rows: pl.DataFrame, y: pl.Series, context: Context) -> dict[str,
     if not model.fit(rows, y[fitted], context).has_signal:
         return {}
     rows = rows[sample(np.arange(len(rows)), MAX_EXPLAINED_ROWS)]
-    matrix = model.features.transform(rows).matrix()
+    matrix = model.features.transform(rows).matrix
     shap = np.hstack([booster.predict(matrix, pred_contrib=True) for booster in model.boosters])
     sizes = np.abs(shap).reshape(-1, matrix.shape[1] + 1).mean(axis=0)
     totals: dict[str, float] = defaultdict(float)
