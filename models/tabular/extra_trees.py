@@ -11,7 +11,7 @@ from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseMatrix, DenseFeatures
+from models.tabular.dense import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 from models.tabular.target import Classes
 

@@ -12,7 +12,7 @@ from models.boosting import deterministic_params, lightgbm
 from models.params import param
 from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseMatrix, DenseFeatures
+from models.tabular.dense import DenseFeatures, DenseMatrix
 from models.tabular.size import MANY_CLASSES, Size
 from models.tabular.target import Classes
 
