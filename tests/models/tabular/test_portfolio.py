@@ -49,7 +49,7 @@ def test_without_the_extra_there_is_a_note_or_a_remedy(problem, mixed, monkeypat
     with caplog.at_level(logging.INFO, "podium"):
         assert not any("embeddings" in params for _, params in members(made))
     assert ".[text]" in caplog.text
-    with pytest.raises(InputError, match=r"podium-kit\[text\]"):
+    with pytest.raises(InputError, match=r"\.\[text\]"):
         made.fit("linear", embeddings="any")
 
 
