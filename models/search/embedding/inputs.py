@@ -1,4 +1,4 @@
-"""A row as a sparse bag: its query's parts, its category and time, and its user's session."""
+"""A row as two sparse bags: its query's parts, and its category, time and user's session."""
 
 from dataclasses import dataclass
 
@@ -23,8 +23,17 @@ TEXT_WEIGHT, OTHER_QUERY_WEIGHT, SESSION_WEIGHT = 1.5, 0.25, 0.5
 
 @dataclass(frozen=True)
 class Bags:
-    values: sparse.csr_array  # rows by inputs; those of the text come first
+    text: sparse.csr_array
+    context: sparse.csr_array
     clicked: sparse.csr_array  # rows by items: what the user clicked in other rows
+
+    def take(self, rows: Array | slice) -> "Bags":
+        return Bags(self.text[rows], self.context[rows], self.clicked[rows])
+
+    @staticmethod
+    def concat(parts: list["Bags"]) -> "Bags":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Bags(*(sparse.vstack(column, format="csr") for column in columns))
 
 
 class EmbeddingInputs:
@@ -38,7 +47,6 @@ class EmbeddingInputs:
             vectors = TextVectors(texts, sizes)
             uses = np.bincount(vectors.known.indices, minlength=vectors.known.shape[1])
             self.vocabularies.append((vectors, np.argsort(-uses, kind="stable")[:limit]))
-        self.text_width = sum(len(columns) for _, columns in self.vocabularies)
 
     def of_rows(self, rows: pl.DataFrame) -> Bags:
         count, others = len(rows), other_rows(rows, self.log)
@@ -50,7 +58,6 @@ class EmbeddingInputs:
         session = session_features(others, count)
         numbers = [np.log1p(np.maximum(session[name], 0)) for name in COUNTS]
         parts = [
-            self._text(rows["text"]) + owners @ self._text(searches["text"]),
             self._partition(rows),
             *(_bins(when, 0, self.days, bins) for bins in TIME_BINS),
             _bins(delay, *DELAYS),
@@ -61,15 +68,17 @@ class EmbeddingInputs:
             ),
             SESSION_WEIGHT * clicked,
         ]
-        values = sparse.hstack(parts, format="csr", dtype=np.float32)
-        values.eliminate_zeros()
-        return Bags(values, clicked)
+        context = sparse.hstack(parts, format="csr", dtype=np.float32)
+        context.eliminate_zeros()
+        text = self._text(rows["text"]) + owners @ self._text(searches["text"])
+        return Bags(text, context, clicked)
 
     def of_names(self, names: pl.DataFrame, width: int) -> Bags:
         """Catalog names as if they were queries, with no time and no user."""
-        values = sparse.hstack([self._text(names["text"]), self._partition(names)], format="csr")
-        values.resize((len(names), width))
-        return Bags(values, sparse.csr_array((len(names), self.items), dtype=np.float32))
+        context = self._partition(names)
+        context.resize((len(names), width))
+        clicked = sparse.csr_array((len(names), self.items), dtype=np.float32)
+        return Bags(self._text(names["text"]), context, clicked)
 
     def _text(self, texts: pl.Series) -> sparse.csr_array:
         unique, at = _distinct_texts(texts)

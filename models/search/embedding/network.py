@@ -1,4 +1,8 @@
-"""The sum of a bag's vectors, through a ReLU, against each item's vector in a softmax."""
+"""A gated sum of a row's vectors, against each item's vector in a softmax.
+
+The gate lets the time and the session turn each unit up or down. So a query can mean one edition
+before a release and another after it, which a sum alone learns poorly.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +15,8 @@ BATCH = 512
 MIN_BATCHES = 12  # in an epoch; a small log gets smaller ones
 RATE = 0.1  # divided by the epochs
 DECAY = 0.2
-TEXT_DROPOUT = 0.3
+TEXT_DROPOUT = 0.35
+GATE_SCALE = 3.0  # makes the gate learn so much faster than the vectors
 REPEAT_PENALTY = 3.5  # in log odds: users rarely click an item twice
 
 
@@ -21,36 +26,56 @@ def epochs_for(size: int) -> int:
 
 
 class EmbeddingNetwork:
-    def __init__(
-        self, bags: Bags, y: Array, size: int, text_width: int, random: np.random.Generator
-    ) -> None:
-        inputs, items = bags.values.shape[1], bags.clicked.shape[1]
-        starts = [((inputs, size), 0.1), ((size,), 0), ((size, items), 0.05), ((items,), 0)]
-        self.weights = [random.normal(0, std, shape).astype(np.float32) for shape, std in starts]
+    def __init__(self, bags: Bags, y: Array, size: int, random: np.random.Generator) -> None:
+        def normal(std: float, *shape: int) -> Array:
+            return random.normal(0, std, shape).astype(np.float32)
+
+        words, contexts, items = (part.shape[1] for part in vars(bags).values())
+        self.text, self.context = normal(0.1, words, size), normal(0.1, contexts, size)
+        self.gate, self.bias = normal(0, contexts, size), normal(0, size)
+        self.items, self.item_bias = normal(0.05, size, items), normal(0, items)
+        weights = [self.text, self.context, self.gate, self.bias, self.items, self.item_bias]
         count = max(-(-len(y) // BATCH), min(MIN_BATCHES, len(y)))
         epochs, dropout = epochs_for(size), size / (size + 300)
-        optimiser = Adam(self.weights, epochs * count, RATE / epochs, DECAY)
+        optimiser = Adam(weights, epochs * count, RATE / epochs, DECAY)
         for _ in range(epochs):
             for rows in np.array_split(random.permutation(len(y)), count):
-                values = bags.values[rows]
-                kept = _mask(random, (values.nnz,), TEXT_DROPOUT)
-                values.data *= np.where(values.indices < text_width, kept, 1)
+                batch = bags.take(rows)
+                batch.text.data *= _mask(random, (batch.text.nnz,), TEXT_DROPOUT)
+                batch.text.eliminate_zeros()
                 mask = _mask(random, (len(rows), size), dropout)
-                hidden = self._hidden(values) * mask
-                error = self._softmax(hidden, bags.clicked[rows])
-                error[np.arange(len(rows)), y[rows]] -= 1
-                error /= len(rows)
-                back = (error @ self.weights[2].T) * mask * (hidden > 0)
-                optimiser.step([values.T @ back, back.sum(0), hidden.T @ error, error.sum(0)])
+                optimiser.step(self._gradients(batch, y[rows], mask))
 
     def proba(self, bags: Bags) -> Array:
-        return self._softmax(self._hidden(bags.values), bags.clicked)
+        summed, gate = self._units(bags)
+        return self._softmax(summed * gate, bags.clicked)
 
-    def _hidden(self, values: sparse.csr_array) -> Array:
-        return np.asarray(np.maximum(values @ self.weights[0] + self.weights[1], 0))
+    def _units(self, bags: Bags) -> tuple[Array, Array]:
+        """The sum after a ReLU, and its gate, which runs from 0 to 2."""
+        summed = bags.text @ self.text + bags.context @ self.context + self.bias
+        return np.maximum(summed, 0), 1 + np.tanh(GATE_SCALE * (bags.context @ self.gate))
+
+    def _gradients(self, bags: Bags, y: Array, mask: Array) -> list[Array]:
+        summed, gate = self._units(bags)
+        factor = gate * mask
+        hidden = summed * factor
+        error = self._softmax(hidden, bags.clicked)
+        error[np.arange(len(y)), y] -= 1
+        error /= len(y)
+        back = error @ self.items.T
+        by_sum, by_gate = back * factor * (summed > 0), back * hidden * (2 - gate) * GATE_SCALE
+        context = bags.context.T
+        return [
+            bags.text.T @ by_sum,
+            context @ by_sum,
+            context @ by_gate,
+            by_sum.sum(axis=0),
+            hidden.T @ error,
+            error.sum(axis=0),
+        ]
 
     def _softmax(self, hidden: Array, clicked: sparse.csr_array) -> Array:
-        scores: Array = hidden @ self.weights[2] + self.weights[3]
+        scores: Array = hidden @ self.items + self.item_bias
         scores[clicked.nonzero()] -= REPEAT_PENALTY
         scores -= scores.max(axis=1, keepdims=True)
         # Without the floor, tiny numbers would slow the matrix products severalfold.

@@ -35,16 +35,13 @@ class EmbeddingScorer:
         log = pl.concat([labelled, unlabelled], how="diagonal")
         self.inputs = EmbeddingInputs(log, names, self.items)
         rows = self.inputs.of_rows(labelled)
-        parts = [rows, *[self.inputs.of_names(names, rows.values.shape[1])] * NAME_CLICKS]
-        bags = Bags(
-            sparse.vstack([part.values for part in parts], format="csr"),
-            sparse.vstack([part.clicked for part in parts], format="csr"),
-        )
+        named = self.inputs.of_names(names, rows.context.shape[1])
+        bags = Bags.concat([rows, *[named] * NAME_CLICKS])
         y = np.append(codes, np.tile(names["code"].to_numpy(), NAME_CLICKS))
 
         def train(number: int) -> EmbeddingNetwork:
             random = np.random.default_rng([context.seed, number])
-            return EmbeddingNetwork(bags, y, size, self.inputs.text_width, random)
+            return EmbeddingNetwork(bags, y, size, random)
 
         self.networks = context.map(train, range(count), "embedding")
 
@@ -52,7 +49,7 @@ class EmbeddingScorer:
         """Rows by clicked items, without the very small probabilities."""
         bags, step, parts = self.inputs.of_rows(rows), CELLS_AT_ONCE // self.items + 1, []
         for start in range(0, len(rows), step):
-            part = Bags(bags.values[start : start + step], bags.clicked[start : start + step])
+            part = bags.take(slice(start, start + step))
             proba = np.mean([network.proba(part) for network in self.networks], axis=0)
             parts.append(sparse.csr_array(proba * (proba >= MIN_PROBA)))
         return sparse.vstack(parts, format="csr")

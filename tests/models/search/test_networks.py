@@ -1,12 +1,15 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 from competition import load
 from models.errors import InputError
 from models.registry import MODELS
 from models.search.adam import Adam
+from models.search.embedding.inputs import Bags
 from models.search.embedding.model import Embedding
+from models.search.embedding.network import EmbeddingNetwork
 from models.search.portfolio import portfolio
 from models.search.rerank import network
 from models.search.rerank.pairs import Pairs
@@ -57,3 +60,23 @@ def test_the_portfolio_starts_with_the_default_and_fits_the_log(small_log):
     assert {name for name, _ in portfolio(y.to_frame(), y, data.context())} == {"rerank"}
     with pytest.raises(InputError, match="Use --model rerank"):
         Embedding().check_size(y.to_frame(), y)
+
+
+def test_the_embeddings_gradients_equal_finite_differences():
+    random, y = np.random.default_rng(0), np.arange(12) % 3
+    text, context = (sparse.csr_array(random.random((12, width))) for width in (5, 4))
+    bags = Bags(text, context, sparse.csr_array((12, 3)))
+    model, mask = EmbeddingNetwork(bags, y, 6, random), np.ones((12, 6))
+    names = ["text", "context", "gate", "bias", "items", "item_bias"]
+    for name in names:
+        setattr(model, name, random.normal(0, 0.2, getattr(model, name).shape))
+
+    def loss():
+        return -np.log(model.proba(bags)[np.arange(12), y]).mean()
+
+    for name, gradient in zip(names, model._gradients(bags, y, mask), strict=True):
+        weight, before = getattr(model, name), loss()
+        step = 1e-7 * random.normal(size=weight.shape)
+        setattr(model, name, weight + step)
+        assert loss() - before == pytest.approx(np.sum(gradient * step), rel=1e-3)
+        setattr(model, name, weight)
