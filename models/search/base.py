@@ -14,7 +14,7 @@ from models.roles import ROW
 from models.search.matrices import top_sparse
 
 WIDTH = 20  # more than a submission needs, so that runs can be blended
-BATCH = 50_000
+BATCH = 10_000
 
 
 @dataclass

@@ -43,18 +43,19 @@ class CategoryPartitions:
         self._typed = pl.DataFrame({"text": clicks["query"], "partition": partition})
 
     def queries(self, clicks: pl.DataFrame) -> pl.DataFrame:
-        """Each row's `partition`, and its normalised query as `text`.
+        """Each row's `partition`, and its normalised query as `text`."""
+        return clean(clicks["query"]).to_frame("text").with_columns(partition=self.of_rows(clicks))
 
-        A row of an unknown category goes where the most similar query is most often asked.
-        """
+    def of_rows(self, clicks: pl.DataFrame) -> Array:
+        """A row of an unknown category goes where the most similar query is most often asked."""
         category = positions(clicks["category"], self.categories)
-        asked = clean(clicks["query"]).to_frame("text")
-        partition = self.of_category[category]
+        partition: Array = self.of_category[category]
         if self.count > 1 and (unknown := category < 0).any():
-            texts, at = distinct(asked.filter(unknown).with_columns(partition=0))
+            asked = clean(clicks["query"].filter(unknown)).to_frame("text")
+            texts, at = distinct(asked.with_columns(partition=0))
             nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
             partition[unknown] = np.append(self.of_query["partition"], [self.largest])[nearest][at]
-        return asked.with_columns(partition=partition)
+        return partition
 
     @cached_property
     def of_query(self) -> pl.DataFrame:

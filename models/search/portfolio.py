@@ -14,9 +14,9 @@ def portfolio(
     """The default, a larger form of it, and then two models whose errors differ from theirs."""
     members: list[tuple[str, dict[str, Any]]] = [
         ("rerank", {}),
-        ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 256}),
+        ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 128}),
+        ("embedding", {"size": 192, "networks": 4}),
         ("rerank", {"networks": 0, "trees": 200, "embedding": 0}),
-        ("embedding", {"size": 384}),
     ]
     fits = len(rows) * y.n_unique() <= MAX_CELLS
     return [member for member in members if fits or member[0] != "embedding"]

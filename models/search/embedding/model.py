@@ -11,6 +11,7 @@ from models.params import param
 from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
+from models.search.joint import JointAssignment
 from models.search.matrices import top_sparse
 from models.search.partitions import CategoryPartitions
 from models.search.sessions import LogFormat
@@ -20,8 +21,8 @@ MAX_CELLS = 500_000_000  # rows times items, which is the work of an epoch
 
 @dataclass
 class Embedding(RankingModel):
-    size: int = param(256, "The length of each vector", ge=1, le=4096, search=(128, 512), log=True)
-    networks: int = param(1, "Networks, which are averaged", ge=1, search=(1, 3))
+    size: int = param(128, "The length of each vector", ge=1, le=4096, search=(96, 256), log=True)
+    networks: int = param(2, "Networks, which are averaged", ge=1, search=(2, 6))
 
     def check_size(self, rows: pl.DataFrame, y: pl.Series) -> None:
         if len(rows) * y.n_unique() > MAX_CELLS:
@@ -38,11 +39,15 @@ class Embedding(RankingModel):
         period = period_of(clicks["day"].to_numpy())
         self.format = LogFormat(partitions, period, context.roles.query_time is not None)
         labelled = self.format.rows(clicks).with_columns(code=codes)
-        unlabelled = self.format.rows(self.clicks(context.unlabelled))
+        self.assignment = JointAssignment(clicks, codes, self.clicks(context.unlabelled))
+        unlabelled = self.format.rows(self.assignment.unlabelled)
         names = partitions.names(context.catalog, self.items)
         self.scorer = EmbeddingScorer(
             labelled, unlabelled, names, self.size, self.networks, context
         )
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        return self.assignment.rank(clicks, self._rank_alone)
+
+    def _rank_alone(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         return top_sparse(self.scorer.proba(self.format.rows(clicks)), self.width)

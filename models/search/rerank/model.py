@@ -14,6 +14,7 @@ from models.params import param
 from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
+from models.search.joint import JointAssignment
 from models.search.matrices import tally, top_sparse
 from models.search.partitions import CategoryPartitions, clean_names
 from models.search.rerank.block import Block
@@ -35,7 +36,9 @@ EMBEDDING_WEIGHT = 0.38
 
 @dataclass
 class Rerank(RankingModel):
-    networks: int = param(1, "Neural networks, which are averaged; 0 for none", ge=0, search=(1, 4))
+    networks: int = param(
+        1, "Neural networks to average, in the embedding too", ge=0, search=(1, 4)
+    )
     hidden: int = param(64, "Units in each network", ge=1, le=4096, search=(48, 192), log=True)
     epochs: int = param(4, "Passes of each network over the training rows", ge=1, search=(4, 12))
     trees: int = param(0, "LightGBM trees, averaged with the networks", ge=0, search=(0, 150, 300))
@@ -44,7 +47,7 @@ class Rerank(RankingModel):
         "The size of the embedding model that is mixed in; 0 for none",
         ge=0,
         le=4096,
-        search=(64, 384),
+        search=(64, 192),
     )
     inner_folds: int = param(8, "Folds that keep a row's own click out of its features", ge=2)
     neighbours: int = param(30, "Known queries that a query borrows clicks from", ge=1)
@@ -52,6 +55,7 @@ class Rerank(RankingModel):
     time: bool = param(True, "Use what was clicked near the row's time")
     delay: bool = param(True, "Use the click's time, which a live search box does not know")
     user: bool = param(True, "Use the user's other rows, later and unlabelled ones too")
+    joint: bool = param(True, "Assign one user's clicks after one query jointly")
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         if self.trees:
@@ -67,26 +71,36 @@ class Rerank(RankingModel):
             period_of(clicks["day"].to_numpy()) if self.time else (0.0, 0.0),
             has_delay=self.delay and self.context.roles.query_time is not None,
         )
-        self.labelled = self.format.rows(clicks).with_columns(code=codes)
-        self.unlabelled = self.prepare(self.clicks(self.context.unlabelled)).drop_nulls("user")
+        # The log stays as it was given, which takes no copy. Each block formats its own rows.
+        self.labelled = clicks.with_columns(code=codes)
+        self.unlabelled = self._permitted(self.clicks(self.context.unlabelled))
+        self.assignment = JointAssignment(clicks, codes, self.unlabelled) if self.joint else None
         self.named = self.format.partitions.raw_names(catalog, self.items)
-        self.block_of = _pack(np.bincount(self.labelled["partition"]))
+        self.block_of = _pack(np.bincount(self.format.partitions.of_rows(clicks)))
         self.blocks = int(self.block_of.max()) + 1
+        self.numbers = [self._block_numbers(rows) for rows in (clicks, self.unlabelled)]
         self._only: tuple[Block, Counts] | None = None
         if self.blocks == 1:
             self._only = self.open(0)
         self._fit_rankers()
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        rows = self.prepare(clicks).with_row_index("position")
-        codes = np.empty((len(rows), self.width), dtype=np.int32)
+        clicks = self._permitted(clicks)
+        if self.assignment:
+            return self.assignment.rank(clicks, self._rank_alone)
+        return self._rank_alone(clicks)
+
+    def _rank_alone(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        codes = np.empty((len(clicks), self.width), dtype=np.int32)
         proba = np.empty(codes.shape, dtype=np.float32)
-        numbers = self.block_of[rows["partition"].to_numpy()]
+        numbers = self._block_numbers(clicks)
         outer, inner = self._threads()
 
         def rank_block(number: int) -> None:
+            mine = self.format.rows(clicks.filter(numbers == number))
+            mine = mine.with_columns(position=np.flatnonzero(numbers == number))
             # In this order, nearly every query is worked on in one slice only.
-            mine = rows.filter(numbers == number).sort("partition", "text", "when")
+            mine = mine.sort("partition", "text", "when")
             block, counts = self.open(number)
             batch, position = block.batch(mine), mine["position"].to_numpy()
 
@@ -109,7 +123,7 @@ class Rerank(RankingModel):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         count, items = len(rows), y.n_unique()
         rankers = self.networks * self.epochs * (self.hidden + 40) / 16 + 1.4 * self.trees
-        embedding = fit_seconds(count, items, self.embedding) * self._embeds(count, items)
+        embedding = fit_seconds(count, items, self.embedding) * self._embeddings(count, items)
         return (100 * count + rankers * min(count, MAX_TRAIN_ROWS)) / 1e6 + embedding
 
     def prepare(self, clicks: pl.DataFrame) -> pl.DataFrame:
@@ -136,16 +150,24 @@ class Rerank(RankingModel):
             user="user" if self.user else pl.lit(None, pl.String),
         )
 
+    def _block_numbers(self, clicks: pl.DataFrame) -> Array:
+        numbers: Array = self.block_of[self.format.partitions.of_rows(clicks)]
+        return numbers
+
+    def _log(self, blocks: Array) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+        """The labelled rows, unlabelled rows and product names of the blocks in this mask."""
+        labelled = self.labelled.filter(blocks[self.numbers[0]])
+        unlabelled = self.unlabelled.filter(blocks[self.numbers[1]]).drop_nulls("user")
+        named = self.named.filter(blocks[self.block_of][self.named["partition"].to_numpy()])
+        labelled = self.format.rows(labelled).with_columns(labelled["code"])
+        return labelled, self.format.rows(unlabelled), clean_names(named)
+
     def _build(self, number: int) -> Block:
-        mine = pl.col("partition").is_in(np.flatnonzero(self.block_of == number).tolist())
-        parts = (part.filter(mine) for part in (self.labelled, self.unlabelled, self.named))
-        labelled, unlabelled, named = parts
+        labelled, unlabelled, names = self._log(np.arange(self.blocks) == number)
         threads = self._threads()[1].threads
         # Shuffled, so that any run of rows is a fair sample to train on.
         labelled = labelled[np.random.default_rng(self.context.seed).permutation(len(labelled))]
-        return Block(
-            labelled, unlabelled, clean_names(named), self.products, self.neighbours, threads
-        )
+        return Block(labelled, unlabelled, names, self.products, self.neighbours, threads)
 
     def _fit_rankers(self) -> None:
         context, (outer, inner) = self.context, self._threads()
@@ -173,17 +195,17 @@ class Rerank(RankingModel):
                 self.rankers.append(fitted)
 
         def fit_embedding() -> None:
-            if self._embeds(len(self.labelled), self.clicked):
-                log = (self.labelled, self.unlabelled, clean_names(self.named))
-                quiet = replace(context, progress=False)
-                self.scorer = EmbeddingScorer(*log, self.embedding, 1, quiet)
+            if count := self._embeddings(len(self.labelled), self.clicked):
+                log, quiet = self._log(np.full(self.blocks, True)), replace(context, progress=False)
+                self.scorer = EmbeddingScorer(*log, self.embedding, count, quiet)
 
         context.map(lambda fit: fit(), [fit_networks, fit_embedding], "training")
 
-    def _embeds(self, rows: int, items: int) -> bool:
-        """The embedding is part of the second stage, where the log is small enough for it."""
-        second_stage = self.networks > 0 or self.trees > 0
-        return second_stage and self.embedding > 0 and rows * items <= MAX_EMBEDDING_CELLS
+    def _embeddings(self, rows: int, items: int) -> int:
+        """How many networks the embedding has. It needs a second stage, and a small enough log."""
+        if self.embedding == 0 or rows * items > MAX_EMBEDDING_CELLS:
+            return 0
+        return self.networks or int(self.trees > 0)
 
     def _threads(self) -> tuple[Context, Context]:
         """For the blocks and for the work inside one: the cores and the bar go to one level."""
@@ -194,7 +216,7 @@ class Rerank(RankingModel):
 def _pack(sizes: Array) -> Array:
     """Each partition's block: the largest partitions first, each to the emptiest block."""
     loads = np.zeros(min(-(-sizes.sum() // BLOCK_ROWS), len(sizes)))
-    blocks = np.empty(len(sizes), dtype=np.int64)
+    blocks = np.empty(len(sizes), dtype=np.int32)
     for partition in np.argsort(-sizes, kind="stable"):
         blocks[partition] = loads.argmin()
         loads[blocks[partition]] += sizes[partition]
