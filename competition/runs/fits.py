@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from competition.core.dataset import Dataset
+from competition.core.memory import release_free_memory
 from models.base import Model
 from models.predictions import Array, Predictions
 
@@ -33,5 +34,9 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions,
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
         context = data.context(fit.training, seed, threads, fit.progress, fit.split)
-        parts.append(fit.model.with_params({}).fit(rows, y, context).predict(asked))
+        model = fit.model.with_params({}).fit(rows, y, context)
+        release_free_memory()
+        parts.append(model.predict(asked))
+        del model
+        release_free_memory()
     return data.contest.find_metric().mean(parts), time.perf_counter() - start
