@@ -50,4 +50,5 @@ class Embedding(RankingModel):
         return self.assignment.rank(clicks, self._rank_alone)
 
     def _rank_alone(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        return top_sparse(self.scorer.proba(self.format.rows(clicks)), self.width)
+        bags = self.scorer.inputs.of_rows(self.format.rows(clicks))
+        return top_sparse(self.scorer.proba(bags), self.width)

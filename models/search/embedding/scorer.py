@@ -45,10 +45,10 @@ class EmbeddingScorer:
 
         self.networks = context.map(train, range(count), "embedding")
 
-    def proba(self, rows: pl.DataFrame) -> sparse.csr_array:
+    def proba(self, bags: Bags) -> sparse.csr_array:
         """Rows by clicked items, without the very small probabilities."""
-        bags, step, parts = self.inputs.of_rows(rows), CELLS_AT_ONCE // self.items + 1, []
-        for start in range(0, len(rows), step):
+        step, parts = CELLS_AT_ONCE // self.items + 1, []
+        for start in range(0, bags.text.shape[0], step):
             part = bags.take(slice(start, start + step))
             proba = np.mean([network.proba(part) for network in self.networks], axis=0)
             parts.append(sparse.csr_array(proba * (proba >= MIN_PROBA)))

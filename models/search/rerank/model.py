@@ -103,14 +103,15 @@ class Rerank(RankingModel):
             mine = mine.sort("partition", "text", "when")
             block, counts = self.open(number)
             batch, position = block.batch(mine), mine["position"].to_numpy()
+            bags = self.scorer.inputs.of_rows(mine) if self.scorer else None
 
             def rank_slice(start: int) -> None:
                 at = np.arange(start, min(start + SLICE_ROWS, len(mine)))
                 pairs = block.pairs(batch, at, counts)
                 shape = (len(at), len(self.items))
                 found = tally(pairs.row - start, pairs.item, shape, self.proba(pairs))
-                if self.scorer:
-                    embedded = self.scorer.proba(mine[at])
+                if self.scorer and bags:
+                    embedded = self.scorer.proba(bags.take(at))
                     embedded.resize(shape)
                     found = (1 - EMBEDDING_WEIGHT) * found + EMBEDDING_WEIGHT * embedded
                 codes[position[at]], proba[position[at]] = top_sparse(found, self.width)
