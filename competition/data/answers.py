@@ -91,13 +91,14 @@ def open_answers(
     roles, task, encoding = found.roles, TASKS[found.task], found.encoding
     sample, train = (_find(found, name, path, data) for name in (found.sample, found.train))
     sample_rows, targets = read_sample(found, sample) if sample else None, target_columns(found)
-    # Without an id of the contest's own, the sample's first column may be one.
-    spare = [] if sample_rows is None or sample_rows.width == 1 else sample_rows.columns[:1]
-    key = roles.id or next((name for name in spare if name not in roles.targets), None)
-    columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
-    usage = usage_column([key or "", *roles.targets])
-    columns.append(Column(usage, "category", required=False, empty=True))
-    table = read_table(path, columns, encoding=encoding, lines=True)
+
+    def read(key: str | None) -> tuple[pl.DataFrame, str]:
+        columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
+        usage = usage_column([key or "", *roles.targets])
+        columns.append(Column(usage, "category", required=False, empty=True))
+        return read_table(path, columns, encoding=encoding, lines=True), usage
+
+    table, usage = read(roles.id)
 
     def place(row: int) -> str:
         return f"{path}, line {table[LINE][row]}"
@@ -109,6 +110,9 @@ def open_answers(
     classes = task.find_classes(cells, found, sample_rows, place)
     y = task.parse_target(table.select(roles.targets), found, classes, place)
     format = task.submission_format(found, classes, sample_rows)
+    # The sample may have an id that the contest lacks. Only the classes show which column it is.
+    if (key := roles.id or format.id) != roles.id:
+        table, usage = read(key)
     ids = table[key] if key and key in table else None
     parts = _parts(table[usage], path) if usage in table else {}
     return Answers(path, found, format, ids, y, parts or {"all": np.arange(len(y))})

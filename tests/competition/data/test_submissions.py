@@ -227,6 +227,20 @@ def test_the_sample_decides_the_columns_and_the_labels(podium, metric, sample, h
     assert scored.json["score"] == 1
 
 
+@pytest.mark.parametrize("row", ["{key},{y}", "{y},{key}"], ids=["id first", "id last"])
+def test_rows_are_matched_by_an_id_that_only_the_sample_names(podium, row):
+    def write(name, *rows):
+        lines = [row.format(key=key, y=y) for key, y in [("Key", "y"), *rows]]
+        Path(name).write_text("\n".join(lines))
+
+    Path("contest.toml").write_text('task="regression"\nmetric="mae"\ntarget="y"\nnumbers=["x"]')
+    write("sample_submission.csv", (1, 0.5), (2, 0.5), (3, 0.5))
+    write("answers.csv", (1, 10), (2, 20), (3, 30))
+    write("file.csv", (3, 33), (1, 10), (2, 20))
+    scored = podium("score", "contest.toml", "file.csv", "--answers", "answers.csv", "--json")
+    assert scored.json["score"] == 1
+
+
 @pytest.mark.parametrize("name", ["answers.csv", "model.py", "out.csv.gz"])
 def test_a_slip_in_the_outputs_name_loses_nothing(podium, name):
     Path(name).write_text("precious")
