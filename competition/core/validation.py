@@ -37,7 +37,7 @@ class Validation:
             choosing = choosing if choosing.any() else self.fold == fold
             yield np.flatnonzero(choosing), np.flatnonzero(self.fold == fold)
 
-    @property
-    def file_order(self) -> Array:
-        """Puts predictions that come fold after fold back in the rows' order."""
-        return np.argsort(np.argsort(self.fold, kind="stable"))
+
+def file_order(fold: Array) -> Array:
+    """Puts predictions that come fold after fold back in the rows' order."""
+    return np.argsort(np.argsort(fold, kind="stable"))

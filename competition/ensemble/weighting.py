@@ -7,6 +7,7 @@ import numpy as np
 
 from competition.core.bootstrap import PairedBootstrap
 from competition.core.metrics import Metric
+from competition.core.validation import file_order
 from competition.ensemble.methods import Method, Weights
 from competition.results.groups import RunGroup
 from models.predictions import Array, Predictions, concat
@@ -71,7 +72,7 @@ def _cross_validate(
         usable = np.flatnonzero([fold not in run.info.tuned_on for run in members.runs])
         chosen = weights(train, usable if len(usable) else everyone)
         pieces.append(method.combine([part.take(valid) for part in parts], chosen))
-    oof = concat(pieces).take(validation.file_order)
+    oof = concat(pieces).take(file_order(validation.fold))
     return Weighting(oof, weights(np.arange(len(oof)), everyone))
 
 

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from competition.core.atomic import check_writable
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
+from competition.core.validation import file_order
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import Folds, make_folds
@@ -112,7 +113,7 @@ class CrossValidation:
         folds, parts = self.folds, [predictions for predictions, _ in results]
         sizes = np.bincount(folds.of_row[folds.scored])
         oofs = [part.take(np.arange(size)) for part, size in zip(parts, sizes, strict=False)]
-        oof = concat(oofs).take(np.argsort(np.argsort(folds.of_row[folds.scored], kind="stable")))
+        oof = concat(oofs).take(file_order(folds.of_row[folds.scored]))
         test = None if self.data.test is None else parts[-1]
         if test is not None and self.bagged:
             tests = [p.take(np.arange(size, len(p))) for p, size in zip(parts, sizes, strict=True)]

@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from features.ads.history import Ads, Array
+from features.ads.history import Ads
+from features.arrays import Array
 
 FOLDS = 4
 

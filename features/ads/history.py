@@ -6,13 +6,12 @@ the last digit of a sum over them.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray[Any]
+from features.arrays import Array
 
 OWN = 64  # how many of a seller's latest ads are read
 RECENT = 4000  # how many of the latest ads are searched for similar ones

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from features.ads.history import Ads, Array, History, cosines
+from features.ads.history import Ads, History, cosines
+from features.arrays import Array
 
 Features = dict[str, Array]
 REPOST = 0.7  # the cosine above which two texts are taken to offer the same thing

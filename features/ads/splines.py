@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from features.ads.history import Array
+from features.arrays import Array
 
 
 class LinearSplines:

@@ -1,12 +1,10 @@
 """How dense each key's events are around any moment."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.blas import stbsv
 
-Array = NDArray[Any]
+from features.arrays import Array
+
 REACH = 30  # in widths; an event further away counts for nothing
 
 

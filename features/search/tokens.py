@@ -4,14 +4,13 @@ Every text has a partition, and texts of different partitions share no token.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray[Any]
+from features.arrays import Array
+
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 

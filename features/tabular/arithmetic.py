@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from features.tabular.numbers import Array, sample
+from features.arrays import Array
+from features.tabular.numbers import sample
 
 MAX_SCREENED_ROWS = 8_000
 MAX_SCREENED_COLUMNS = 10

@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from features.tabular.numbers import Array, quantile_knots, sample
+from features.arrays import Array
+from features.tabular.numbers import quantile_knots, sample
 from features.tabular.table import FEW_LEVELS, Table
 from features.tabular.target_encoding import level_effects
 

@@ -9,7 +9,7 @@ import onnxruntime
 from joblib import Memory
 from tokenizers import Tokenizer
 
-from features.tabular.numbers import Array
+from features.arrays import Array
 
 MAX_TOKENS = 128
 CHUNK = 256  # texts in a cached file

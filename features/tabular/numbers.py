@@ -1,11 +1,9 @@
 """Number columns made safe for float32, and scaled for models that need it."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from features.arrays import Array
+
 MAX_SAMPLE = 50_000  # rows that are enough to estimate a column's quantiles
 
 

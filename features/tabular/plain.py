@@ -5,7 +5,8 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from features.tabular.numbers import Array, RobustScaling
+from features.arrays import Array
+from features.tabular.numbers import RobustScaling
 from features.tabular.table import FeatureRoles, TableEncoder
 from features.tabular.text import TfIdf
 

@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from features.tabular.numbers import Array, Narrowing
+from features.arrays import Array
+from features.tabular.numbers import Narrowing
 from features.tabular.parts import date_parts, number_parts, text_statistics, word_parts
 
 FEW_LEVELS = 12  # up to here, a category's code says all that its count or its parts could

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from features.tabular.numbers import Array
+from features.arrays import Array
 
 Splits = list[tuple[Array, Array]]  # training and validation row numbers
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
-from features.tabular.numbers import Array
+from features.arrays import Array
 
 # Chinese and Japanese have no spaces, so each of their characters is a token. So is each
 # punctuation mark, which carries style.

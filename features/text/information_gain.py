@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from features.text.term_vectors import Array, document_frequency
+from features.arrays import Array
+from features.text.term_vectors import document_frequency
 
 
 def information_gain(counts: sparse.csr_array, y: Array) -> Array:

@@ -1,18 +1,16 @@
 """Bag of words, and tf-idf with the plain idf log(N/df)."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
+from features.arrays import Array
 from features.text.terms import terms
-
-Array = NDArray[Any]
 
 
 def document_frequency(counts: sparse.csr_array) -> Array:

@@ -1,6 +1,7 @@
 """What a model predicts for some rows, in the order of those rows."""
 
-from models.predictions.base import Array, Predictions, concat, mean, positions
+from features.arrays import Array
+from models.predictions.base import Predictions, concat, mean, positions
 from models.predictions.candidates import Candidates, merge_repeats
 from models.predictions.dense import ClassProbabilities, Dense, Probabilities, Values
 

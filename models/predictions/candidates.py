@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from models.predictions.base import Array, Points, Predictions, positions
+from features.arrays import Array
+from models.predictions.base import Points, Predictions, positions
 
 
 @dataclass(frozen=True)

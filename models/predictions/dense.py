@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from models.predictions.base import Array, Points, Predictions
+from features.arrays import Array
+from models.predictions.base import Points, Predictions
 
 MAX_COMPARED = 200_000  # numbers of each part that a similarity is measured on
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from models.predictions.base import Array, positions
+from features.arrays import Array
+from models.predictions.base import positions
 from models.predictions.candidates import Candidates
 
 

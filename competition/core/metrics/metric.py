@@ -9,7 +9,7 @@ import polars as pl
 
 from competition.core.metrics.decisions import Rule
 from competition.core.metrics.formulas import Formula, Scorer
-from competition.core.validation import Validation
+from competition.core.validation import Validation, file_order
 from models.base import Loss
 from models.predictions import Array, Predictions, concat, mean
 
@@ -71,7 +71,7 @@ class Metric:
             self.decide(oof.take(valid), validation.y[train], oof.take(train))
             for train, valid in validation.meta_folds()
         ]
-        return concat(parts).take(validation.file_order)
+        return concat(parts).take(file_order(validation.fold))
 
     def cv_score(self, validation: Validation, oof: Predictions) -> float:
         return self.score(validation.y, self.decide_oof(validation, oof), validation.fold)
