@@ -109,10 +109,13 @@ def _clicks(random: np.random.Generator, products: pl.DataFrame, count: int) -> 
             "sku": clicked["sku"],
             "category": clicked["category"],
             "query": _queries(random, clicked),
-            "click_time": asked + delay,
             "query_time": asked,
         }
     )
+    # As in the small log, about one row in eight shares its search with another click.
+    new = pl.Series((np.diff(user, prepend=-1) > 0) | (random.random(count) > 0.35))
+    log = log.with_columns(pl.when(new).then(pl.col("query", "query_time")).forward_fill())
+    log = log.with_columns(click_time=pl.col("query_time") + pl.Series(delay))
     return log[random.permutation(count)]
 
 

@@ -36,9 +36,7 @@ EMBEDDING_WEIGHT = 0.38
 
 @dataclass
 class Rerank(RankingModel):
-    networks: int = param(
-        1, "Neural networks to average, in the embedding too", ge=0, search=(1, 4)
-    )
+    networks: int = param(1, "Networks to average, in the embedding too", ge=0, search=(1, 4))
     hidden: int = param(64, "Units in each network", ge=1, le=4096, search=(48, 192), log=True)
     epochs: int = param(4, "Passes of each network over the training rows", ge=1, search=(4, 12))
     trees: int = param(0, "LightGBM trees, averaged with the networks", ge=0, search=(0, 150, 300))
@@ -76,9 +74,11 @@ class Rerank(RankingModel):
         self.unlabelled = self._permitted(self.clicks(self.context.unlabelled))
         self.assignment = JointAssignment(clicks, codes, self.unlabelled) if self.joint else None
         self.named = self.format.partitions.raw_names(catalog, self.items)
-        self.block_of = _pack(np.bincount(self.format.partitions.of_rows(clicks)))
+        partition = self.format.partitions.of_rows(clicks)
+        self.block_of = _pack(np.bincount(partition))
         self.blocks = int(self.block_of.max()) + 1
-        self.numbers = [self._block_numbers(rows) for rows in (clicks, self.unlabelled)]
+        self.labelled_block = self.block_of[partition]
+        self.unlabelled_block = self._block_numbers(self.unlabelled)
         self._only: tuple[Block, Counts] | None = None
         if self.blocks == 1:
             self._only = self.open(0)
@@ -157,8 +157,8 @@ class Rerank(RankingModel):
 
     def _log(self, blocks: Array) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
         """The labelled rows, unlabelled rows and product names of the blocks in this mask."""
-        labelled = self.labelled.filter(blocks[self.numbers[0]])
-        unlabelled = self.unlabelled.filter(blocks[self.numbers[1]]).drop_nulls("user")
+        labelled = self.labelled.filter(blocks[self.labelled_block])
+        unlabelled = self.unlabelled.filter(blocks[self.unlabelled_block]).drop_nulls("user")
         named = self.named.filter(blocks[self.block_of][self.named["partition"].to_numpy()])
         labelled = self.format.rows(labelled).with_columns(labelled["code"])
         return labelled, self.format.rows(unlabelled), clean_names(named)

@@ -41,12 +41,13 @@ def test_two_clicks_get_the_marginals_of_all_assignments_without_a_repeat():
     assert proba[1].argmax() == 1
 
 
-def test_a_row_gets_the_same_whether_or_not_its_rivals_are_asked_for():
+def test_a_row_gets_the_same_whether_or_not_its_rivals_are_asked_for(monkeypatch):
     rows = clicks(["a", "a", "b", "a", "b"])
     joint = fitted(rows)
     together = joint.rank(rows, rank_alone)[1]
     assert not np.allclose(together, ALONE[:5])
-    for at in ([1], [4, 0], [3, 3]):
+    monkeypatch.setattr("models.search.joint.BATCH", 2)
+    for at in ([1], [4, 0], [3, 3], [0, 1, 2, 3, 4]):
         codes, proba = joint.rank(rows[at], rank_alone)
         assert len(codes) == len(at)
         assert proba == pytest.approx(together[at])
