@@ -18,6 +18,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "without both": {"user": False, "delay": False},
     "without trends": {"time": False},
     "without the catalog": {"names": False},
+    "without joint assignment": {"joint": False},
     "without the embedding": {"embedding": 0},
     "first stage alone": {"networks": 0},
 }

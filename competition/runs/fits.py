@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from competition.core.dataset import Dataset
-from competition.core.memory import release_free_memory
 from models.base import Model
+from models.memory import release_free_memory
 from models.predictions import Array, Predictions
 
 

@@ -11,7 +11,7 @@ from models.search.embedding.model import MAX_CELLS
 def portfolio(
     rows: pl.DataFrame, y: pl.Series, context: Context
 ) -> list[tuple[str, dict[str, Any]]]:
-    """The default, a larger form of it, and then two models whose errors differ from theirs."""
+    """The default, an average of more and wider networks, and two models that err differently."""
     members: list[tuple[str, dict[str, Any]]] = [
         ("rerank", {}),
         ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 128}),

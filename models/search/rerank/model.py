@@ -10,6 +10,7 @@ from features.search.periods import period_of
 from models.base import Context
 from models.boosting import lightgbm
 from models.catalog import PRODUCT_SCHEMA
+from models.memory import release_free_memory
 from models.params import param
 from models.predictions import Array
 from models.search.base import RankingModel
@@ -97,6 +98,7 @@ class Rerank(RankingModel):
         outer, inner = self._threads()
 
         def rank_block(number: int) -> None:
+            release_free_memory()  # of the block before
             mine = self.format.rows(clicks.filter(numbers == number))
             mine = mine.with_columns(position=np.flatnonzero(numbers == number))
             # In this order, nearly every query is worked on in one slice only.
