@@ -112,7 +112,7 @@ def _clicks(random: np.random.Generator, products: pl.DataFrame, count: int) -> 
             "query_time": asked,
         }
     )
-    # As in the small log, about one row in eight shares its search with another click.
+    # As in the small log, about one row in seven shares its search with another click.
     new = pl.Series((np.diff(user, prepend=-1) > 0) | (random.random(count) > 0.35))
     log = log.with_columns(pl.when(new).then(pl.col("query", "query_time")).forward_fill())
     log = log.with_columns(click_time=pl.col("query_time") + pl.Series(delay))
