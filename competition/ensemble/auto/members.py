@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,10 +42,13 @@ class Members:
     def metric(self) -> Metric:
         return self.data.contest.find_metric()
 
-    def job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
+    @cached_property
+    def bagging(self) -> bool:
         """Forward in time, the early folds' models are too old to predict the test rows."""
-        bagged = TASKS[self.data.contest.task].bagging(self.data) and self.folds.split != "time"
-        bagged &= spec.model.reusable  # a user's model makes the same run as in `cv`
+        return self.folds.split != "time" and TASKS[self.data.contest.task].bagging(self.data)
+
+    def job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
+        bagged = self.bagging and spec.model.reusable  # a user's model makes the run of `cv`
         seed = self.seed if seed is None else seed
         return CrossValidation(self.data, spec, self.folds, seed, bagged=bagged)
 
