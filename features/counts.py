@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from features.arrays import Array
 from features.search.normalise import normalise
 
 
@@ -39,7 +39,7 @@ class _Bag(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         counts.sum_duplicates()
         return counts[np.array(rows, np.int32)]
 
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
 

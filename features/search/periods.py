@@ -1,14 +1,11 @@
 """Where a time stands among equal bins. The arithmetic behind `DateBins`."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from features.arrays import Array
 
 
-def interpolate(
-    times: NDArray[Any], first: float, last: float, bins: int
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def interpolate(times: Array, first: float, last: float, bins: int) -> tuple[Array, Array]:
     """Each time's bin, and how far through it the time is, from 0 to 1.
 
     A time gives 1 - that share to its bin's start and the share to its end, so `bins` bins make
@@ -19,7 +16,7 @@ def interpolate(
     return lower, place - lower
 
 
-def period_of(times: NDArray[Any]) -> tuple[float, float]:
+def period_of(times: Array) -> tuple[float, float]:
     """The first and last time, leaving out a few far from the rest, such as a stray 1970."""
     if not len(times):
         return 0.0, 0.0

@@ -4,15 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn.preprocessing import scale
 
 from features.counts import BinaryWords
 from features.search.normalise import normalise
+from models.predictions import Array
 
 ID_FIELD = re.compile(r"(?i:(^|_)(id|sku|upc|ean|isbn)s?$)|[a-z](Id|ID|Sku|Upc)s?$|modelNumber")
 FEW_VALUES = 20  # up to this many, each whole text gets a bit; above it, each word does
@@ -23,7 +22,7 @@ EDITIONS = frozenset(("edition", "limited", "collectors", "platinum", "bundle", 
 
 @dataclass(frozen=True)
 class Encoded:
-    matrix: NDArray[Any]  # products by columns
+    matrix: Array  # products by columns
     kept: list[str]
     dropped: dict[str, str]  # each field's reason: empty, id, constant or name
 
@@ -91,7 +90,7 @@ def _numbers(texts: pl.Series) -> pl.Series | None:
     return None
 
 
-def _columns(texts: pl.Series) -> NDArray[Any]:
+def _columns(texts: pl.Series) -> Array:
     if (numbers := _numbers(texts)) is not None:
         return numbers.fill_null(numbers.median()).to_numpy()[:, None]
     if texts.n_unique() <= FEW_VALUES:
