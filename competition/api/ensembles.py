@@ -99,7 +99,7 @@ def auto(
     time: float = 300,
     models: Sequence[object] | str = (),
     *,
-    folds: int = 5,
+    folds: int | None = None,
     split: str | None = None,
     seed: int = 0,
     jobs: int | None = None,

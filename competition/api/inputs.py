@@ -131,5 +131,7 @@ def check_counts(**numbers: object) -> None:
     """For calls from Python. On the command line, the options' types check the same."""
     for name, value in numbers.items():
         low = 0 if name == "seed" else 1
+        if value is None and name == "folds":
+            continue
         if not isinstance(value, Integral) or int(value) < low:
             raise InputError(f"{name} must be a whole number from {low}, not {value!r}.")

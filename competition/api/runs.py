@@ -40,7 +40,7 @@ def cv(
     model: object = None,
     settings: Settings = None,
     *,
-    folds: int = 5,
+    folds: int | None = None,
     split: str | None = None,
     seed: int = 0,
     repeats: int = 1,
@@ -62,7 +62,7 @@ def cv_grid(
     models: Sequence[str],
     settings: Mapping[str, str],
     *,
-    folds: int,
+    folds: int | None,
     split: str | None,
     seed: int,
     repeats: int,
@@ -135,11 +135,14 @@ def submission_path(
 class FoldsFile:
     file: Path
     rows: int
+    folds: int
     split: str
     id: str  # the column that names a row
 
 
-def folds(data: Data, folds: int = 5, *, split: str | None = None, seed: int = 0) -> "pd.DataFrame":
+def folds(
+    data: Data, folds: int | None = None, *, split: str | None = None, seed: int = 0
+) -> "pd.DataFrame":
     """The folds of `cv`. Fold N is predicted by a model of the rows whose train_N is 1."""
     check_counts(folds=folds, seed=seed)
     dataset = inputs_of(data).dataset
@@ -147,14 +150,14 @@ def folds(data: Data, folds: int = 5, *, split: str | None = None, seed: int = 0
 
 
 def write_folds(
-    data: Data, folds: int, *, split: str | None, seed: int, out: Path | None, force: bool
+    data: Data, folds: int | None, *, split: str | None, seed: int, out: Path | None, force: bool
 ) -> FoldsFile:
     dataset = inputs_of(data).dataset
     parts = make_folds(dataset, folds, split, seed)
     table = folds_table(dataset, parts)
     file = output_path(out, dataset, f"folds-{parts.fingerprint[:6]}.csv")
     write_output(file, table.write_csv(), "table of folds", dataset.files, force)
-    return FoldsFile(file, len(table), parts.split, table.columns[0])
+    return FoldsFile(file, len(table), parts.count, parts.split, table.columns[0])
 
 
 def add(
@@ -163,7 +166,7 @@ def add(
     test: Any = None,
     name: str | None = None,
     *,
-    folds: int = 5,
+    folds: int | None = None,
     split: str | None = None,
     seed: int = 0,
     runs: RunsFolder = "",

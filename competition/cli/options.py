@@ -76,7 +76,10 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a model parameter. May be repeated."),
 ]
-FoldCount = Annotated[int, Option("--folds", min=2, help="The number of folds.")]
+FoldCount = Annotated[
+    int | None,
+    Option("--folds", min=2, help="Default: 5, or as many forward windows as the history holds."),
+]
 Split = Annotated[
     str | None,
     Option("--split", metavar="random|group|time", help="Default: the contest's own split."),

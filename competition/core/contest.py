@@ -34,6 +34,8 @@ class Contest:
     roles: Roles
     model: str  # the default one
     split: str = "random"  # the default one; random is used where its column is absent
+    folds: int | None = None  # the default number; None leaves it to the split
+    time_parts: tuple[str, ...] = ()  # number columns that make up the time, such as year and month
     k: int = 5
     positive: str | None = None  # the label that counts as 1
     classes: tuple[str, ...] = ()  # in their order, where that is not the usual one

@@ -53,7 +53,9 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
     for role, kind in KINDS.items():
         names = getattr(roles, role)
         for name in [names] if isinstance(names, str) else names or ():
-            columns.setdefault(name, Column(name, kind, name not in contest.optional, empty=True))
+            counts = role == "time" and bool(contest.keys) and roles.query is None
+            required = name not in contest.optional
+            columns.setdefault(name, Column(name, kind, required, empty=True, counts=counts))
     return [*columns.values(), *(target_columns(contest) if target else ())]
 
 

@@ -28,6 +28,7 @@ SHARED = {
     ("id", "categories"),
     ("id", "dates"),
     ("id", "time"),
+    ("time", "numbers"),
 }
 
 
@@ -97,6 +98,9 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     values["target"], *others = values["target"]
     if others and not task.several_targets:
         raise _BadKey("target", f"A {task_name} contest has one target.")
+    time_parts = values.pop("time") if isinstance(values.get("time"), tuple) else ()
+    if time_parts:  # they stay features, and the time is made from them on loading
+        values["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *time_parts]))
     named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
     roles = Roles(**named, other_targets=tuple(others))
     _check_roles(roles)
@@ -104,14 +108,17 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     settings = {key: values[key] for key in (*SETTINGS, "positive", "classes") if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.default_model(roles)
-    split = settings.get("split", task.default_split(roles))
+    split = settings.get("split", "time" if time_parts else task.default_split(roles))
     settings["split"] = split = _choice("split", split, ("random", "group", "time"))
+    if time_parts:
+        values["time"] = time_parts
     if split != "random" and split not in values:
         raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
     contest = Contest(
         task=task_name,
         metric="",
         roles=roles,
+        time_parts=time_parts,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
         data=data,
@@ -165,7 +172,12 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
         value = [str(name).strip() for name in value]
         if len(set(value)) < len(value):
             raise _BadKey(key, "classes names a label twice.")
-    if key in (*FEATURE_KEYS, "classes", "target") and (value != "" or key != "target"):
+    if key == "time" and isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    several = key == "time" and isinstance(value, list)
+    if several or (
+        key in (*FEATURE_KEYS, "classes", "target") and (value != "" or key != "target")
+    ):
         names = [value] if isinstance(value, str) and value else value
         if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
             raise _BadKey(key, f'{key} must be a list of column names, like ["one", "two"].')

@@ -20,6 +20,7 @@ from competition.readers.cells import (
     only,
     refuse,
     shown,
+    with_value,
 )
 from competition.readers.ids import check_unique, parse_ids
 from competition.readers.numbers import (
@@ -37,6 +38,7 @@ log = logging.getLogger("podium")
 LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
 Kind = Literal["id", "item", "text", "category", "number", "time"]
+COMPACT_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d$"
 LABELS = {
     **dict.fromkeys(["1", "true", "yes", "t", "y"], 1),
     **dict.fromkeys(["0", "false", "no", "f", "n"], 0),
@@ -51,6 +53,9 @@ class Column:
     unique: bool = False
     empty: bool = False  # whether a cell may be empty, as a few words among numbers then are
     words: bool = False  # whether any number of words, such as "free", count as empty
+    counts: bool = (
+        False  # whether a time may also be a plain number, such as a week or Unix seconds
+    )
 
 
 class SiblingTable:
@@ -120,7 +125,7 @@ def type_column(
         case "time" if cells.dtype in (pl.Datetime, pl.Date):
             typed = in_utc(cells)
         case "time":
-            typed = parse_times(filled(as_text(cells)), hint)
+            typed = _times(cells, column, hint)
         case "id" | "item":
             typed = parse_ids(cells, column.empty, item=column.kind == "item")
     if not column.empty and typed.has_nulls():
@@ -129,6 +134,15 @@ def type_column(
             f"{column.name} is missing. Fill it in, or remove the row.",
         )
     return typed
+
+
+def _times(cells: pl.Series, column: Column, hint: FormatHint) -> pl.Series:
+    text = filled(as_text(cells))
+    known = with_value(text)
+    plain = known.cast(pl.Float64, strict=False).count() == known.count() > 0
+    if column.counts and plain and not known.str.contains(COMPACT_DATE).all():
+        return _numbers(cells, column, ",", no_hint)
+    return parse_times(text, hint)
 
 
 def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint) -> pl.Series:

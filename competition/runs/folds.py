@@ -65,7 +65,10 @@ def choose_split(data: Dataset, split: str | None) -> str:
     return split
 
 
-def make_folds(data: Dataset, count: int = 5, split: str | None = None, seed: int = 0) -> Folds:
+def make_folds(
+    data: Dataset, count: int | None = None, split: str | None = None, seed: int = 0
+) -> Folds:
+    count = 5 if count is None else count
     split = choose_split(data, split)
     if count < 2:
         raise InputError(f"There must be at least 2 folds, not {count}.")

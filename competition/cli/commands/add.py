@@ -24,7 +24,7 @@ def command(
         str | None, Option("--name", help="The run's label. Default: the name of the --oof file.")
     ] = None,
     data: options.Data = None,
-    folds: options.FoldCount = 5,
+    folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
     runs: options.Runs = "",

@@ -20,7 +20,7 @@ def command(
     ] = None,
     features: options.Features = None,
     out: options.Out = None,
-    folds: options.FoldCount = 5,
+    folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
     jobs: Annotated[

@@ -13,7 +13,7 @@ def command(
     data: options.Data = None,
     models: options.ModelNames = None,
     settings: options.Settings = None,
-    folds: options.FoldCount = 5,
+    folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,

@@ -6,7 +6,7 @@ from competition.cli.output import say, say_json
 def command(
     contest: options.ContestName,
     data: options.Data = None,
-    folds: options.FoldCount = 5,
+    folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
     out: options.Out = None,
@@ -21,8 +21,8 @@ def command(
     inputs = Inputs(contest, data, metric, encoding)
     made = write_folds(inputs, folds, split=split, seed=seed, out=out, force=force)
     if json:
-        say_json({"file": made.file, "rows": made.rows, "folds": folds, "split": made.split})
+        say_json({"file": made.file, "rows": made.rows, "folds": made.folds, "split": made.split})
         return
-    say(f"Wrote {made.file}: {made.rows:,} rows, {folds} folds, {made.split} split.")
+    say(f"Wrote {made.file}: {made.rows:,} rows, {made.folds} folds, {made.split} split.")
     say("For each N, train on the rows where train_N is 1, and predict those whose fold is N.")
     say(f"`podium add` then takes a table of {made.id}, fold and prediction.")

@@ -18,6 +18,7 @@ BIKES = Contest(
     ),
     model="stack",
     split="time",
+    folds=5,  # the history holds only two windows as long as the test period
     optional=frozenset({"price", "images", "posted", "region", "seller"}),
     demo="competition.contests.bikes.demo:write",
     portfolio="competition.contests.bikes.portfolio:portfolio",

@@ -40,7 +40,7 @@ def auto(
     store: Store | None = None,
     workers: Workers | None = None,
     seed: int = 0,
-    folds: int = 5,
+    folds: int | None = None,
     split: str | None = None,
     started: float | None = None,
 ) -> Run:

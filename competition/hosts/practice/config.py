@@ -43,6 +43,8 @@ def _value(contest: Contest, key: str) -> Any:
         return getattr(catalog, CATALOG_KEYS[key]) if key in CATALOG_KEYS else catalog.files[0]
     if key == "target" and contest.roles.other_targets:
         return _as_written(contest.roles.targets)
+    if key == "time" and contest.time_parts:
+        return _as_written(contest.time_parts)
     if key in (role.name for role in fields(Roles)):
         return _as_written(getattr(contest.roles, key))
     value = getattr(contest, key)

@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from competition.core.atomic import write_file
-from competition.core.metrics import find_metric
 from competition.data.answers import Answers
 from models.errors import InputError
 from models.predictions import Predictions
@@ -72,7 +71,7 @@ class PracticeLeaderboard:
 
     def _rank(self, entries: list[TeamEntry], private: bool) -> list[TeamStanding]:
         """Each name's best public entry stands for it. Ties share a rank, the earlier first."""
-        sign = find_metric(self.answers.contest.metric).sign
+        sign = self.answers.contest.find_metric().sign
         public, shown = self.answers.part(private=False), self.answers.part(private)
         names = defaultdict(list)
         for entry in entries:
