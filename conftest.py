@@ -1,0 +1,19 @@
+"""The docstrings' examples are tests too. Each runs in an empty folder, with an empty cache."""
+
+from importlib.util import find_spec
+
+import pytest
+
+collect_ignore = []
+if not (find_spec("onnxruntime") and find_spec("tokenizers")):  # the extra `text`
+    collect_ignore.append("features/tabular/embeddings.py")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder_for_examples(request, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if isinstance(request.node, pytest.DoctestItem):
+            patch.chdir(tmp_path_factory.mktemp("example"))
+            patch.setenv("PODIUM_CACHE", str(tmp_path_factory.mktemp("cache")))
+            patch.delenv("PODIUM_RUNS", raising=False)
+        yield
