@@ -1,12 +1,21 @@
-"""LightGBM, loaded with a clear message and set to repeat itself."""
+"""Loading LightGBM, and training it reproducibly with early stopping."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from math import ceil
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
 
+from features.arrays import Array
 from models.base import Context
 from models.errors import InputError
 
+if TYPE_CHECKING:
+    from lightgbm import Booster, Dataset
 
-def lightgbm() -> Any:
+REFIT_FACTOR = 1.2  # the refit has more rows than any inner fold, so it can take more trees
+
+
+def lightgbm() -> ModuleType:
     try:
         import lightgbm
     except (ImportError, OSError) as error:
@@ -18,7 +27,7 @@ def lightgbm() -> Any:
     return lightgbm
 
 
-def deterministic_params(context: Context) -> dict[str, Any]:
+def deterministic_params(context: Context) -> dict[str, object]:
     """Parameters for quiet training that gives the same trees with any number of threads."""
     return {
         "deterministic": True,
@@ -27,3 +36,42 @@ def deterministic_params(context: Context) -> dict[str, Any]:
         "num_threads": context.threads,
         "verbosity": -1,
     }
+
+
+def fit_booster(
+    params: Mapping[str, object],
+    data: "Dataset",
+    max_trees: int,
+    splits: Sequence[tuple[Array, Array]] = (),
+    *,
+    patience: int = 30,
+    min_delta: float = 0.0,
+    speedup: float = 1.0,
+) -> tuple["Booster", list["Booster"]]:
+    """Find the number of trees by early stopping on inner folds, then fit all the rows.
+
+    Args:
+        params: LightGBM's parameters, with `learning_rate` if there are `splits`.
+        data: The training rows.
+        max_trees: The most boosting rounds. With no `splits`, exactly so many are fitted.
+        splits: The training and validation indices of each inner fold.
+        patience: Stop after so many rounds without a gain in the mean validation loss.
+        min_delta: The smallest change that counts as a gain.
+        speedup: The inner folds use so many times the learning rate, and so fewer trees.
+
+    Returns:
+        The booster of all the rows, and that of each inner fold.
+    """
+    trees, fold_boosters = max_trees, []
+    if splits:
+        folds = lightgbm().cv(
+            {**params, "learning_rate": cast(float, params["learning_rate"]) * speedup},
+            data,
+            ceil(max_trees / speedup),
+            splits,
+            callbacks=[lightgbm().early_stopping(patience, verbose=False, min_delta=min_delta)],
+            return_cvbooster=True,
+        )["cvbooster"]
+        trees = min(max_trees, round(REFIT_FACTOR * speedup * folds.best_iteration))
+        fold_boosters = [booster.free_dataset() for booster in folds.boosters]
+    return lightgbm().train(dict(params), data, trees), fold_boosters

@@ -11,11 +11,12 @@ from sklearn.utils.extmath import randomized_svd
 from features.ads import ad_features, history_features
 from features.ads.expected_price import ExpectedPrice
 from features.ads.history import Ads, History
+from features.codes import positions
 from features.text.terms import plain_text
 from features.text.word_vectors import fit_word_tfidf
 from models.ads.base import PARTS, texts
 from models.base import Context
-from models.predictions import Array, positions
+from models.predictions import Array
 from models.roles import ROW
 
 TOPICS = 24

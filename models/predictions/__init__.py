@@ -1,7 +1,8 @@
 """What a model predicts for some rows, in the order of those rows."""
 
 from features.arrays import Array
-from models.predictions.base import Predictions, concat, mean, positions
+from features.codes import positions
+from models.predictions.base import Predictions, concat, mean
 from models.predictions.candidates import Candidates, merge_repeats
 from models.predictions.dense import ClassProbabilities, Dense, Probabilities, Values
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
 from features.arrays import Array
@@ -89,10 +88,3 @@ def concat(parts: Sequence[Predictions]) -> Predictions:
 def mean(parts: Sequence[Predictions], weights: Sequence[float] | None = None) -> Predictions:
     """The weighted mean of predictions of one kind for the same rows."""
     return type(parts[0]).mean(parts, weights)
-
-
-def positions(values: pl.Series, known: pl.Series) -> Array:
-    """Where each value stands among the distinct `known` ones, or -1."""
-    table = pl.DataFrame({"value": known, "at": np.arange(len(known), dtype=np.int32)})
-    found = values.to_frame("value").join(table, on="value", how="left", maintain_order="left")
-    return found["at"].fill_null(-1).to_numpy(writable=True)

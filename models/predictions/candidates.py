@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from models.predictions.base import Points, Predictions, positions
+from features.codes import positions
+from models.predictions.base import Points, Predictions
 
 
 @dataclass(frozen=True)

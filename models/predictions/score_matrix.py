@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from models.predictions.base import positions
+from features.codes import positions
 from models.predictions.candidates import Candidates
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.codes import positions
+from features.sparse import top_sparse
 from models.base import Context, Model
-from models.predictions import Array, Candidates, merge_repeats, positions
+from models.predictions import Array, Candidates, merge_repeats
 from models.roles import ROW
-from models.search.matrices import top_sparse
 
 WIDTH = 20  # more than a submission needs, so that runs can be blended
 BATCH = 10_000

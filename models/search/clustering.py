@@ -10,9 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
+from features.sparse import shares, tally
 from models.catalog import Catalog
 from models.predictions import Array
-from models.search.matrices import shares, tally
 from models.search.products import encode, series
 
 log = logging.getLogger("podium")

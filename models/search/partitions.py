@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from features.codes import distinct, positions
 from features.search.normalise import normalise
+from features.sparse import top_sparse
 from models.catalog import Catalog
-from models.predictions import Array, positions
-from models.search.matrices import top_sparse
+from models.predictions import Array
 from models.search.similarity import SimilarityIndex
 
 MAX_QUERY_LENGTH = 200  # characters that are read of a query or a name
@@ -93,19 +94,6 @@ class CategoryPartitions:
         if len(unplaced) * self.count <= UNPLACED_LIMIT or self.count == 1:
             parts.append(self.items.select("partition").unique().join(unplaced, how="cross"))
         return pl.concat(parts).sort("partition", "code")
-
-
-def distinct(queries: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
-    """The distinct rows, in sorted order, and each row's position among them."""
-    found = queries.unique().sort(queries.columns)
-    return found, locate(queries, found)
-
-
-def locate(rows: pl.DataFrame, known: pl.DataFrame) -> Array:
-    """Where each row stands among the distinct `known` ones, or -1."""
-    table = known.select(rows.columns).with_columns(at=pl.int_range(pl.len(), dtype=pl.Int32))
-    found = rows.join(table, on=rows.columns, how="left", maintain_order="left")
-    return found["at"].fill_null(-1).to_numpy()
 
 
 def _commonest(pairs: pl.DataFrame, key: str, value: str) -> pl.DataFrame:

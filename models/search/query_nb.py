@@ -6,12 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.codes import distinct, positions
 from features.search.periods import interpolate, period_of
 from features.search.spelling import TRUSTED, Speller
-from models.params import param
-from models.predictions import Array
-from models.search.base import BATCH, RankingModel
-from models.search.matrices import (
+from features.sparse import (
     gather,
     keep_top,
     scale_rows,
@@ -19,7 +17,10 @@ from models.search.matrices import (
     tally,
     top_sparse,
 )
-from models.search.partitions import CategoryPartitions, distinct, locate
+from models.params import param
+from models.predictions import Array
+from models.search.base import BATCH, RankingModel
+from models.search.partitions import CategoryPartitions
 from models.search.similarity import SimilarityIndex
 
 BINS = 6
@@ -141,7 +142,7 @@ class _Feature:
         self.counts = tally(at, np.arange(len(at)), (len(self.values) + 1, len(at))) @ counts
 
     def locate(self, queries: pl.DataFrame) -> Array:
-        return locate(queries.select("partition", self.value), self.values)
+        return positions(queries.select("partition", self.value), self.values)
 
     def counts_of(self, queries: pl.DataFrame) -> sparse.csr_array:
         return keep_top(self.counts, CANDIDATES)[self.locate(queries)]

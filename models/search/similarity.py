@@ -4,7 +4,7 @@ import polars as pl
 from scipy import sparse
 
 from features.search.tokens import TokenIndex, Tokens, grams, words
-from models.search.matrices import best_products, keep_top
+from features.sparse import best_products, keep_top
 
 POSTINGS = 1_000  # known texts that one token can lead to
 

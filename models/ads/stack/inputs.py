@@ -8,9 +8,10 @@ from scipy import sparse
 
 from features.ads.history import Ads
 from features.ads.splines import LinearSplines
+from features.codes import positions
 from features.text.word_vectors import fit_character_tfidf
 from models.ads.encoder import AdEncoder, EncodedAds
-from models.predictions import Array, positions
+from models.predictions import Array
 
 MIN_CATEGORY_ROWS = 5  # a rarer category is a missing value to the trees
 MAX_CHARACTER_ROWS = 100_000  # above this, character n-grams take too much memory

@@ -9,14 +9,15 @@ import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
+from features.codes import distinct, positions
+from features.sparse import tally, top_dense
 from models.errors import InputError
 from models.params import param
-from models.predictions import Array, positions
+from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.classifiers.inputs import FEATURES, ClassifierInputs, feature_names
 from models.search.classifiers.scorers import Scorer, TwoStage
-from models.search.matrices import tally, top_dense
-from models.search.partitions import CategoryPartitions, distinct
+from models.search.partitions import CategoryPartitions
 
 # Every distinct row is scored against every item, so that product bounds time and memory.
 MAX_CELLS = 30_000_000

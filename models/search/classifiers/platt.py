@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
+from features.sparse import tally
 from models.predictions import Array
 from models.search.classifiers.losses import LOGISTIC
-from models.search.matrices import tally
 
 
 def deal(counts: sparse.csr_array, folds: int, seed: int) -> list[sparse.csr_array]:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
+from features.sparse import tally
 from models.predictions import Array
-from models.search.matrices import tally
 
 Scorer = Callable[[Any], Array]
 # From distinct rows, and each one's clicks on each class.

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.codes import distinct
 from features.search.periods import interpolate
+from features.sparse import scale_rows, tally
 from models.predictions import Array
-from models.search.matrices import scale_rows, tally
-from models.search.partitions import distinct
 from models.search.sessions import DEFAULT_DELAY, other_rows, session_features
 from models.search.similarity import TextVectors
 

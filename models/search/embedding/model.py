@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from features.search.periods import period_of
+from features.sparse import top_sparse
 from models.base import Context
 from models.errors import InputError
 from models.params import param
@@ -12,7 +13,6 @@ from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
-from models.search.matrices import top_sparse
 from models.search.partitions import CategoryPartitions
 from models.search.sessions import LogFormat
 

@@ -7,8 +7,8 @@ before a release and another after it, which a sum alone learns poorly.
 import numpy as np
 from scipy import sparse
 
+from models.optim import Adam
 from models.predictions import Array
-from models.search.adam import Adam
 from models.search.embedding.inputs import Bags
 
 BATCH = 512
@@ -37,14 +37,15 @@ class EmbeddingNetwork:
         weights = [self.text, self.context, self.gate, self.bias, self.items, self.item_bias]
         count = max(-(-len(y) // BATCH), min(MIN_BATCHES, len(y)))
         epochs, dropout = epochs_for(size), size / (size + 300)
-        optimiser = Adam(weights, epochs * count, RATE / epochs, DECAY)
+        optimiser = Adam(weights, weight_decay=DECAY)
+        rates = iter(np.linspace(RATE / epochs, 0, epochs * count + 1)[1:].tolist())
         for _ in range(epochs):
             for rows in np.array_split(random.permutation(len(y)), count):
                 batch = bags.take(rows)
                 batch.text.data *= _mask(random, (batch.text.nnz,), TEXT_DROPOUT)
                 batch.text.eliminate_zeros()
                 mask = _mask(random, (len(rows), size), dropout)
-                optimiser.step(self._gradients(batch, y[rows], mask))
+                optimiser.step(self._gradients(batch, y[rows], mask), next(rates))
 
     def proba(self, bags: Bags) -> Array:
         summed, gate = self._units(bags)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from features.codes import distinct
+from features.sparse import gather, tally
 from models.predictions import Array
-from models.search.matrices import gather, tally
-from models.search.partitions import distinct
 from models.search.rerank.counts import Counts
 from models.search.rerank.features import PairFeatures
 from models.search.rerank.matching import Matcher, Matches

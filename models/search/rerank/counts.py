@@ -5,8 +5,8 @@ import polars as pl
 from scipy import sparse
 
 from features.search.timeline import Timeline
+from features.sparse import gather, keep_top, scale_rows, tally, top_sparse
 from models.predictions import Array
-from models.search.matrices import gather, keep_top, scale_rows, tally, top_sparse
 
 # Widths of the kernels: in days, and for the delay in log seconds.
 ITEM_DAYS = (0.1, 0.7, 4.0)

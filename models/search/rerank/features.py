@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.sparse import gather, keep_top
 from models.predictions import Array
-from models.search.matrices import gather, keep_top
 from models.search.rerank.counts import Counts, KeyCounts, lift
 from models.search.rerank.matching import Matches
 from models.search.rerank.retrieval import QueryPrior, Session

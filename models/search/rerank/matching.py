@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.codes import distinct, positions
 from features.search.spelling import TRUSTED, Speller
-from models.predictions import Array, positions
-from models.search.matrices import gather, tally
-from models.search.partitions import clean, distinct, locate
+from features.sparse import gather, tally
+from models.predictions import Array
+from models.search.partitions import clean
 from models.search.similarity import SimilarityIndex
 
 NAMES = 30
@@ -79,7 +80,7 @@ class Matcher:
 
     def match(self, queries: pl.DataFrame) -> tuple[Matches, Array]:
         """Matches, and each query's position among them. Known queries are not matched again."""
-        at = locate(queries, self.known).copy()
+        at = positions(queries, self.known).copy()
         new, among_new = distinct(queries.filter(at < 0))
         if new.is_empty():
             return self.of_known, at
@@ -96,7 +97,7 @@ class Matcher:
         return Matches(
             queries,
             corrected["text"],
-            locate(queries, self.known),
+            positions(queries, self.known),
             by_letters.result(),
             by_words.result(),
             (by_name.result() @ self.to_items).sorted_indices(),

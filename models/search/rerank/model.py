@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from features.search.periods import period_of
+from features.sparse import tally, top_sparse
 from models.base import Context
 from models.boosting import lightgbm
 from models.catalog import PRODUCT_SCHEMA
@@ -16,7 +17,6 @@ from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
-from models.search.matrices import tally, top_sparse
 from models.search.partitions import CategoryPartitions, clean_names
 from models.search.rerank.block import Block
 from models.search.rerank.counts import Counts

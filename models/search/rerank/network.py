@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from models.base import Context
+from models.optim import Adam
 from models.predictions import Array
-from models.search.adam import Adam
 from models.search.rerank.pairs import Pairs
 from models.search.rerank.scaling import Scaler
 
@@ -95,10 +95,13 @@ def _train(
     # Fresh noise would cost more than the step itself, so each step takes a window of this.
     longest = max(len(batch.inputs) for batch in batches)
     noise = random.standard_normal((2 * longest, width), np.float32) * (NOISE * passes**0.5)
-    optimiser = Adam(weights, len(order), RATE, DECAY)
-    for at, start in zip(order, random.integers(longest, size=len(order)), strict=True):
+    optimiser = Adam(weights, weight_decay=DECAY)
+    rates = np.linspace(RATE, 0, len(order) + 1)[1:].tolist()
+    for at, start, rate in zip(
+        order, random.integers(longest, size=len(order)), rates, strict=True
+    ):
         batch = batches[at]
         inputs = batch.inputs * np.float32(STEP)
         inputs += noise[start : start + len(inputs)]
-        optimiser.step(_gradients(weights, batch, inputs))
+        optimiser.step(_gradients(weights, batch, inputs), rate)
     return weights

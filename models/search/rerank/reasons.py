@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from models.search.matrices import gather
+from features.sparse import gather
 from models.search.rerank.counts import DAMPING
 from models.search.rerank.model import Rerank
 

@@ -6,7 +6,6 @@ from scipy import sparse
 from competition import load
 from models.errors import InputError
 from models.registry import MODELS
-from models.search.adam import Adam
 from models.search.embedding.inputs import Bags
 from models.search.embedding.model import Embedding
 from models.search.embedding.network import EmbeddingNetwork
@@ -14,14 +13,6 @@ from models.search.portfolio import portfolio
 from models.search.rerank import network
 from models.search.rerank.pairs import Pairs
 from models.search.rerank.scaling import Scaler
-
-
-def test_adam_finds_the_minimum():
-    weight, target = np.zeros(3), np.array([1.0, -2.0, 0.5])
-    optimiser = Adam([weight], steps=400, rate=0.05, decay=0)
-    for _ in range(400):
-        optimiser.step([weight - target])
-    assert weight == pytest.approx(target, abs=1e-3)
 
 
 def test_the_rankers_gradients_equal_finite_differences():

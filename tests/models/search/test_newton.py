@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
+from features.sparse import tally
 from models.search.classifiers import design, newton
 from models.search.classifiers.losses import LOGISTIC, SQUARED_HINGE
 from models.search.classifiers.platt import deal, fit_sigmoids
 from models.search.classifiers.scorers import LinearScorer
-from models.search.matrices import tally
 
 CLASSES = 7
 

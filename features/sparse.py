@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from models.predictions import Array
+from features.arrays import Array
 
 PRODUCTS_AT_ONCE = 1_000_000
 
