@@ -7,11 +7,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from competition.core.metrics import formulas
 from models.predictions import Array, Probabilities
 
 Rule = Callable[[Any], Array]  # from predictions to class codes
+MIN_DRAWS = 5_000
+
+
+def draw_labels(predicted: Any) -> tuple[pl.Series, Any]:
+    """Labels drawn from the predicted probabilities, and the predictions that go with them."""
+    repeated = predicted.take(np.resize(np.arange(len(predicted)), max(len(predicted), MIN_DRAWS)))
+    cumulative = np.cumsum(repeated.by_class(), axis=1)[:, :-1]
+    draws = np.random.default_rng(0).random((len(repeated), 1))
+    return pl.Series((draws >= cumulative).sum(axis=1)), repeated
 
 
 def tune_threshold(y: Array, predicted: Probabilities) -> Rule:

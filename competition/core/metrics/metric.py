@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from competition.core.metrics.decisions import Rule
+from competition.core.metrics.decisions import Rule, draw_labels
 from competition.core.metrics.formulas import Formula, Scorer
 from competition.core.validation import Validation, file_order
 from models.base import Loss
@@ -57,9 +57,14 @@ class Metric:
         return over_folds
 
     def decide(self, predictions: Any, y: pl.Series, oof: Predictions) -> Any:
-        """The predictions as submitted: by a rule tuned on `oof`, if the metric has one."""
+        """The predictions as submitted: by a rule tuned on `oof`, if the metric has one.
+
+        With no rows to tune on, the rule is tuned on labels drawn from the predictions themselves.
+        """
         if self.tune is None:
             return predictions
+        if y.is_empty():
+            y, oof = draw_labels(predictions)
         labels = self.tune(y.to_numpy().astype(np.int64), oof)(predictions)
         return predictions.with_values(predictions.perfect(pl.Series(labels)))
 
