@@ -1,16 +1,15 @@
 """Files and folders that appear whole or not at all, and never over an input."""
 
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from filelock import FileLock
-
+from competition.core.locks import locked
 from models.errors import InputError
 
 TEMPORARY = "." + "[0-9a-f]" * 16
@@ -26,7 +25,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} is not a file. Give the name of a file to write.")
     elif any(given.exists() and path.samefile(given) for given in inputs):
         raise InputError(f"{path} is one of the inputs. Write the output to another file.")
-    elif path.resolve().with_name("run.json").exists():
+    elif _is_stored_run(path.resolve().parent):
         raise InputError(f"{path} is part of a stored run. Write the output to another file.")
     elif not os.access(path, os.W_OK):
         raise InputError(f"Cannot write {path}: it is read-only.")
@@ -72,7 +71,7 @@ def staging_dir(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def as_file(given: Any) -> Iterator[Path]:
+def as_file(given: object) -> Iterator[Path]:
     """A path as it is, or a pandas or polars frame as the CSV that it would be saved as."""
     if isinstance(given, str | os.PathLike):
         yield Path(given).expanduser()
@@ -86,6 +85,15 @@ def as_file(given: Any) -> Iterator[Path]:
         else:
             raise InputError(f"Give a file's path or a data frame, not a {type(given).__name__}.")
         yield path
+
+
+def _is_stored_run(folder: Path) -> bool:
+    """Other tools write a run.json too, so its content decides."""
+    try:
+        record = json.loads((folder / "run.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return isinstance(record, dict) and record.keys() >= {"format", "run", "files"}
 
 
 def _nearest_folder(path: Path) -> Path:
@@ -106,27 +114,31 @@ def _write_synced(path: Path, content: bytes | str) -> None:
 def _temporary_path(folder: Path) -> Iterator[Path]:
     """An unused hidden name in the folder. What killed commands left there is removed first.
 
-    A lock marks the name as in use. The system releases it however its process ends.
+    A lock marks the name as in use, so that no other command removes it.
     """
     for left in [*folder.glob(f"{TEMPORARY}.part"), *folder.glob(f"{TEMPORARY}.lock")]:
-        # The Timeout of a lock that is held is an OSError.
-        with suppress(OSError), _claimed(left.with_suffix(".part"), timeout=0):
+        with suppress(OSError, InputError), _claimed(left.with_suffix(".part"), timeout=0):
             pass
-    with _claimed(folder / f".{secrets.token_hex(8)}.part", timeout=-1) as part:
+    # Another command's clean-up may hold the new lock for a moment.
+    with _claimed(folder / f".{secrets.token_hex(8)}.part", timeout=60) as part:
         yield part
 
 
 @contextmanager
 def _claimed(part: Path, timeout: float) -> Iterator[Path]:
-    lock = FileLock(part.with_suffix(".lock"))
-    lock.acquire(timeout)
-    try:
-        yield part
-    finally:
-        with suppress(OSError):
-            if part.is_dir():
-                shutil.rmtree(part)
-            part.unlink(missing_ok=True)
-        lock.release()
-        with suppress(OSError):
-            part.with_suffix(".lock").unlink()
+    """Lock the name, and remove whatever has it afterwards."""
+    lock = part.with_suffix(".lock")
+    with ExitStack() as after_release, locked(lock, timeout):
+        after_release.callback(_remove, lock)  # Windows cannot delete a lock that is held
+        try:
+            yield part
+        finally:
+            _remove(part)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()

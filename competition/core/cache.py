@@ -1,7 +1,6 @@
-"""Disposable files in the user's cache folder, never in one that may have been cloned."""
+"""Pickles in the user's cache folder. A project's folder may come from others, so holds none."""
 
 import hashlib
-import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,18 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from platformdirs import user_cache_path
-
 from competition.core.atomic import write_file
+from models.cache import cache_folder as cache_folder
 from models.errors import InputError
 
 T = TypeVar("T")
 LIBRARIES = ("podium-kit", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "rapidfuzz")
 _version = cache(version)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("PODIUM_CACHE") or user_cache_path("podium"))
 
 
 def versions() -> dict[str, str]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from competition.core.atomic import check_writable, write_file
-from competition.core.cache import cache_folder
+from models.cache import cache_folder
 from models.errors import InputError
 
 

@@ -6,9 +6,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from competition.core.atomic import write_file
+from competition.core.locks import locked
 from competition.runs.store import Store
 
 log = logging.getLogger("podium")
@@ -28,7 +27,7 @@ def record(store: Store, file: Path, **fields: Any) -> None:
     """Add to what is recorded of this file."""
     path = _record_path(store, file)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.parent / ".lock"):
+    with locked(path.parent / ".lock"):
         write_file(path, json.dumps({"format": 1, **_read(path), "file": file.name, **fields}))
 
 

@@ -9,9 +9,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
-
 from competition.core.atomic import write_file
+from competition.core.locks import locked
 from competition.data.answers import Answers
 from models.errors import InputError
 from models.predictions import Predictions
@@ -51,7 +50,7 @@ class PracticeLeaderboard:
             raise InputError(f"--name takes 1 to {NAME_LIMIT} characters.")
         answers, digest = self.answers, hashlib.sha256(file.read_bytes()).hexdigest()
         scores = {part: answers.score(predictions, part)["score"] for part in answers.parts}
-        with FileLock(self.path.with_name(".leaderboard.lock")):
+        with locked(self.path.with_name(".leaderboard.lock")):
             entries = self._entries()
             name = next((e.name for e in entries if e.name.casefold() == name.casefold()), name)
             if not any((entry.name, entry.sha256) == (name, digest) for entry in entries):
@@ -70,7 +69,7 @@ class PracticeLeaderboard:
         return self._rank(self._entries(), private)
 
     def _rank(self, entries: list[TeamEntry], private: bool) -> list[TeamStanding]:
-        """Each name's best public entry stands for it. Ties share a rank, the earlier first."""
+        """Rank each name by its best public entry. Ties share a rank, the earlier first."""
         sign = self.answers.contest.find_metric().sign
         public, shown = self.answers.part(private=False), self.answers.part(private)
         names = defaultdict(list)

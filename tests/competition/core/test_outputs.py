@@ -55,6 +55,17 @@ def test_a_folder_of_outputs_keeps_a_users_file_of_the_same_name(run, command, n
     assert [(file.name, file.read_text()) for file in Path("out").iterdir()] == [(name, "mine")]
 
 
+@pytest.mark.parametrize("content", ['{"run": 7, "format": "csv"}', "[]", "not JSON"])
+def test_another_tools_run_json_does_not_protect_its_folder(run, content):
+    out = Path("2026123109/folds.csv")  # a name that could be a run's id
+    out.parent.mkdir()
+    out.with_name("run.json").write_text(content)
+    out.write_text("old")
+    assert run("folds", "xbox", "--out", out, "--force").code == 0
+    assert run("folds", "xbox", "--out", out, "--seed", 1).code == 0
+    assert out.read_text() != "old"
+
+
 def test_a_different_output_of_the_same_kind_takes_the_place(run):
     run("folds", "xbox", "--out", "folds.csv")
     first = Path("folds.csv").read_text()
