@@ -1,6 +1,5 @@
 """Sentence embeddings from a small ONNX model. It needs the extra `text`."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -18,8 +17,8 @@ CHUNK = 256  # texts in a cached file
 class SentenceEncoder:
     """The mean of a text's token vectors, with length 1."""
 
-    def __init__(self, tokenizer: Path, network: Path) -> None:
-        self.digest = hashlib.sha256(tokenizer.read_bytes() + network.read_bytes()).hexdigest()
+    def __init__(self, tokenizer: Path, network: Path, digest: str) -> None:
+        self.digest = digest  # of the two files; cached vectors are kept under it
         self.tokenizer = Tokenizer.from_file(tokenizer).compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -31,17 +30,21 @@ class SentenceEncoder:
         starts = np.arange(0, len(texts), CHUNK)
         # Each process takes the chunks in an order of its own, so parallel fits share the work.
         order = np.random.default_rng(os.getpid()).permutation(starts)
-        chunks = {at: cached(self, self.digest, texts[at : at + CHUNK]) for at in order}
-        return np.vstack([chunks[at] for at in starts])
+        chunks = {i: cached(self, self.digest, texts[i : i + CHUNK]) for i in order}
+        return np.vstack([chunks[i] for i in starts])
 
     def encode_one(self, text: str) -> Array:
         """One at a time, since a quantised model's output depends on the rest of its batch."""
         tokens = self.tokenizer.encode(text, padding=None).ids or [0]
-        ids = np.array(
-            [[*tokens[:-1][: MAX_TOKENS - 1], tokens[-1]]], np.int64
-        )  # keeps the end mark
-        known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        feed = {wanted.name: known[wanted.name] for wanted in self.session.get_inputs()}
+        if len(tokens) > MAX_TOKENS:
+            tokens = [*tokens[: MAX_TOKENS - 1], tokens[-1]]  # keep the end-of-text token
+        ids = np.array([tokens], np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        feed = {wanted.name: inputs[wanted.name] for wanted in self.session.get_inputs()}
         mean: Array = self.session.run(None, feed)[0][0].mean(axis=0)
         mean /= np.linalg.norm(mean) + 1e-9
         return mean

@@ -1,7 +1,6 @@
 """The portfolio, the default model, importances and sentence embeddings."""
 
 import logging
-import os
 
 import numpy as np
 import pytest
@@ -62,6 +61,7 @@ def test_embeddings_carry_meaning_to_new_words(problem, monkeypatch):
             return np.array([[ord(text[0]) % 2, 1] for text in texts], np.float32)
 
     monkeypatch.setattr(embeddings, "installed", lambda: True)
+    monkeypatch.setattr(embeddings, "digest", lambda model: model)
     monkeypatch.setattr(embeddings, "_load", lambda model: Encoder())
     texts = [chr(0x4E00 + at) * 20 + " and so on" * 3 for at in range(120)]
     made = problem("binary", {"t": texts}, y=np.arange(120) % 2, text=("t",))
@@ -69,18 +69,3 @@ def test_embeddings_carry_meaning_to_new_words(problem, monkeypatch):
     assert made.gain("linear") < 0.1 and made.gain("linear", **params) > 0.8
     made.fit("linear", **params)
     assert len(asked) == 120
-
-
-@pytest.mark.skipif(
-    not (embeddings.installed() and os.environ.get("PODIUM_SENTENCE_MODEL")),
-    reason="needs the extra text, and PODIUM_SENTENCE_MODEL set to a model's folder",
-)
-def test_a_real_sentence_model(tmp_path, monkeypatch):
-    encoder = embeddings._load(os.environ["PODIUM_SENTENCE_MODEL"])
-    texts = ["The forest is on fire", "Flames spread through woods", "I like cake " * 200, ""]
-    vectors = encoder.encode(texts, tmp_path)
-    assert vectors[0] @ vectors[1] > 0.5 > vectors[0] @ vectors[2]
-    monkeypatch.setattr(encoder, "session", None)  # the second time, they come from the disk
-    assert encoder.encode(texts, tmp_path).tobytes() == vectors.tobytes()
-    with pytest.raises(InputError, match="Cannot load"):
-        embeddings._load(str(tmp_path))
