@@ -5,3 +5,4 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Splits = list[tuple[Array, Array]]  # the positions of the training and the validation rows

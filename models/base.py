@@ -9,15 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
-import numpy as np
 import polars as pl
 from tqdm import tqdm
 
+from features.arrays import Splits
 from models.catalog import Catalog
 from models.errors import unknown
 from models.params import convert
 from models.predictions import Array, Predictions
 from models.roles import ROW, Roles
+from models.splitters import Splitter
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,17 +40,15 @@ class Context:
     task: str = ""
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric
-    split: str = "random"  # the rule of the outer folds, which inner folds follow
-    # By ROW, for labelled rows: those that share a number must share a fold. None if none must.
-    row_groups: Array | None = None
+    splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     # Lasts for one dataset in one process, over all folds and models. No label may cross folds
     # through it.
     cache: dict[Any, Any] = field(default_factory=dict)
 
-    def groups(self, rows: pl.DataFrame) -> Array:
-        """A number for each of these training rows. Rows that share one must share a fold."""
-        return np.arange(len(rows)) if self.row_groups is None else self.row_groups[rows[ROW]]
+    def inner_folds(self, rows: pl.DataFrame, strata: Array | None, count: int) -> Splits:
+        """Up to `count` splits of some training rows, by the rule that made the outer folds."""
+        return self.splitter.inner(rows[ROW].to_numpy(), strata, count, self.seed)
 
     def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
         """The same steps, with a progress bar if one is wanted and there is a terminal."""

@@ -1,46 +1,92 @@
-"""Dealing rows into folds, for cross-validation and for a model's own validation alike."""
+"""Rows in folds, and the stratified way of dealing groups of rows into them."""
+
+import hashlib
+import heapq
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from models.base import Context
-from models.predictions import Array
+from features.arrays import Array, Splits
 
-Splits = list[tuple[Array, Array]]  # the positions of the training and the validation rows
+MAX_BALANCED = 1_000  # groups of a stratum that are placed one by one; the rest are small
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Which rows each fold validates, and which it trains on."""
+
+    split: str  # the name of the Splitter that made them
+    of_row: Array  # each row's fold, from 0; -1 for a row that is never validated
+    train_masks: Array | None = None  # folds by rows; by default each fold trains on all others
+
+    @property
+    def count(self) -> int:
+        return int(self.of_row.max()) + 1
+
+    @property
+    def forward(self) -> bool:
+        """Whether the folds follow each other in time."""
+        return self.split == "time"
+
+    @property
+    def scored(self) -> Array:
+        """The positions of the rows that get an out-of-fold prediction."""
+        return np.flatnonzero(self.of_row >= 0)
+
+    def training(self, fold: int) -> Array:
+        """A mask of the rows that may be learnt from when `fold` is validated."""
+        return np.asarray(
+            self.of_row != fold if self.train_masks is None else self.train_masks[fold]
+        )
+
+    def held_out(self, fold: int) -> Array:
+        return np.asarray(self.of_row == fold)
+
+    def splits(self) -> Splits:
+        masks = [(self.training(fold), self.held_out(fold)) for fold in range(self.count)]
+        return [(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
+
+    @property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.split.encode() + self.of_row.astype("<i4").tobytes())
+        for fold, mask in enumerate(() if self.train_masks is None else self.train_masks):
+            if (mask != (self.of_row < fold)).any():  # `of_row` implies the usual masks
+                digest.update(mask.tobytes())
+        return digest.hexdigest()
 
 
 def stratified_group_folds(strata: Array | None, groups: Array, count: int, seed: int) -> Array:
-    """Each row's fold. A group stays whole, and folds get like shares of each stratum.
+    """Each row's fold. A group stays whole, and each class is spread evenly over the folds.
 
-    scikit-learn's StratifiedGroupKFold does this with a Python loop over the groups, which takes
+    scikit-learn's StratifiedGroupKFold does this with a Python loop over all groups, which takes
     minutes when most of 750,000 rows stand alone.
     """
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    stratum = np.zeros(len(sizes))
-    if strata is not None:
-        stratum = np.rint(np.bincount(group, strata) / sizes)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    # Stratum by stratum, and the largest groups first, which keeps the folds near one size.
-    order = order[np.lexsort((-sizes[order], stratum[order]))]
-    folds: Array = (np.argsort(order) % count)[group]
-    return folds
+    strata = np.zeros(len(group), np.int64) if strata is None else strata
+    random = np.random.default_rng(seed)
+    if len(sizes) == len(group):
+        order = random.permutation(len(group))
+        order = order[np.argsort(strata[np.argsort(group)][order], kind="stable")]
+        return np.asarray((np.argsort(order) % count)[group])
 
+    # A group's stratum is its rarest class, and its weight is its number of rows of that class.
+    _, label, frequency = np.unique(strata, return_inverse=True, return_counts=True)
+    rarity = np.argsort(np.argsort(frequency, kind="stable"))[label]
+    stratum = np.full(len(sizes), len(frequency))
+    np.minimum.at(stratum, group, rarity)
+    weights = np.bincount(group, rarity == stratum[group])
+    # The heaviest go first. The noise lets the seed matter where all groups differ in size.
+    order = np.lexsort((-weights * random.uniform(0.5, 1, len(sizes)), stratum))
 
-def inner_folds(rows: pl.DataFrame, strata: Array | None, context: Context, count: int) -> Splits:
-    """Up to `count` splits of some training rows, by the rule that made the outer folds.
-
-    `strata` are class codes, or None. Under the time split there are at most three: the last
-    three fifths, each after the rows before it, the latest last. There are none if the rows cannot
-    be divided.
-    """
-    if context.split == "time" and context.roles.time:
-        times = rows[context.roles.time].to_numpy()
-        if len(np.unique(times)) >= 5:
-            periods = np.array_split(np.argsort(times, kind="stable"), 5)
-            forward = range(max(5 - count, 2), 5)
-            return [(np.sort(np.concatenate(periods[:at])), np.sort(periods[at])) for at in forward]
-    fold = stratified_group_folds(strata, context.groups(rows), count, context.seed)
-    used = np.unique(fold)
-    if len(used) < 2:
-        return []
-    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in used]
+    fold, totals = np.zeros(len(sizes), np.int64), np.zeros(count)
+    for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
+        # The commonest class comes last, and evens out the folds' sizes.
+        last = stratum[members[0]] == len(frequency) - 1
+        loads = sorted((totals[at] if last else 0.0, totals[at], at) for at in range(count))
+        for member in members[:MAX_BALANCED]:
+            load, total, fold[member] = loads[0]
+            heapq.heapreplace(loads, (load + weights[member], total + sizes[member], fold[member]))
+        rest = members[MAX_BALANCED:]
+        fold[rest] = np.arange(len(rest)) % count
+        totals += np.bincount(fold[members], sizes[members], count)
+    return fold[group]

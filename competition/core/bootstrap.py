@@ -68,7 +68,8 @@ class PairedBootstrap:
         self._draws = np.array([self._score(drawn) for drawn in self._weights()])
 
     def standard_error(self, run: int) -> float:
-        return standard_error(self._draws[:, run])
+        """NaN for rows that are all of one group, since resampling cannot vary them."""
+        return standard_error(self._draws[:, run]) if np.ptp(self._groups) else np.nan
 
     def interval(self, run: int) -> Estimate:
         found, (low, high) = (

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from competition.core.shift import NewValues
 from models.predictions import Array
 from models.roles import ROW, Roles
 
@@ -18,8 +19,8 @@ def find_copies(
     test: pl.DataFrame | None,
     roles: Roles,
     period: Array | None = None,
-) -> Array | None:
-    """A number that the copies of a training row share. None if they need not share a fold.
+) -> NewValues | None:
+    """The position of each training row's first copy. None if copies need not share a fold.
 
     They must where training rows repeat each other much more than test rows repeat them: a model
     would then be validated on rows that it has seen, and tested on rows that it has not. Given each
@@ -28,31 +29,18 @@ def find_copies(
     # Only a test file can show that rows which differ in time alone do not coincide naturally.
     ignored = (ROW, roles.id, roles.time if test is not None else None)
     columns = [name for name in train.columns if name not in ignored]
-    first = train.head(100_000)
-    repeating = [name for name in columns if first[name].n_unique() < UNIQUE * len(first)]
+    head = train.head(100_000)
+    repeating = [name for name in columns if head[name].n_unique() < UNIQUE * len(head)]
     # A copy may have a reference or a timestamp of its own, so first try without those. Rows
     # that differ there are copies only if their targets agree.
     if repeating != columns and (test is not None or roles.query is None):
         found = _copies(train, test, repeating, roles, period)
-        if found is not None and len(np.unique(found)) >= len(train) / 10:
-            later = np.flatnonzero(found != np.arange(len(found)))
-            if (y[later] == y[found[later]]).sum() >= 0.9 * len(later):
-                return found
-    return _copies(train, test, columns, roles, period)
-
-
-def find_days(train: pl.DataFrame, test: pl.DataFrame | None, roles: Roles) -> Array | None:
-    """A number for each row's day, if the host held out whole days. Folds then do so too."""
-    if test is None:
-        return None
-    for name in roles.dates:
-        days, held_out = (rows.select(pl.col(name).dt.date()) for rows in (train, test))
-        known = days.to_series()
-        shared = known.is_duplicated().sum() > 0.9 * len(known) and not known.has_nulls()
-        seen = held_out.to_series().is_in(known.unique().implode()).sum() / len(held_out)
-        if shared and seen < 0.1 and known.n_unique() >= MIN_DISTINCT:
-            return known.rank("dense").to_numpy().astype(np.int64)
-    return None
+        if found is not None and len(np.unique(first := found[0])) >= len(train) / 10:
+            later = np.flatnonzero(first != np.arange(len(first)))
+            if (y[later] == y[first[later]]).sum() >= 0.9 * len(later):
+                return NewValues(pl.Series(first), found[1])
+    found = _copies(train, test, columns, roles, period)
+    return NewValues(pl.Series(found[0]), found[1]) if found else None
 
 
 def _copies(
@@ -61,7 +49,9 @@ def _copies(
     columns: list[str],
     roles: Roles,
     period: Array | None,
-) -> Array | None:
+) -> tuple[Array, float] | None:
+    """Each row's first copy, and the share of copies that the test rows do not explain."""
+
     def keys(rows: pl.DataFrame) -> Array:
         texts = (name for name in roles.text if name in columns)
         plain = (rows[name].str.strip_chars().str.to_lowercase() for name in texts)
@@ -88,15 +78,5 @@ def _copies(
     expected = float(repeated.mean())
     noise = np.sqrt(among_train * (1 - among_train) / len(repeated))
     if among_train > min(2 * expected, max(1.25 * expected, expected + 3 * noise)):
-        return np.asarray(first[copy_of])
+        return np.asarray(first[copy_of]), 1 - expected / among_train
     return None
-
-
-def join_groups(first: Array, second: Array) -> Array:
-    """The smallest groups that keep together what either grouping does."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
-    size = int(first.max() + second.max()) + 2
-    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (size, size))
-    return np.asarray(connected_components(links, directed=False)[1][first])

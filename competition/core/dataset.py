@@ -3,7 +3,7 @@
 import hashlib
 import io
 from dataclasses import asdict, dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.copies import find_copies, find_days, join_groups
+from competition.core.splitting import Splitting
 from models.base import Context
 from models.catalog import Catalog
 from models.errors import InputError
-from models.predictions import Array, positions
+from models.predictions import Array
 from models.roles import ROW
+from models.splitters import Splitter
 
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
@@ -70,10 +71,17 @@ class Dataset:
             return self.test_ids
         return pl.Series("row", np.arange(len(rows)))
 
-    def default_split(self) -> str:
-        """The contest's own split, or the random one if its column is absent."""
-        split = self.contest.split
-        return split if getattr(self.contest.roles, split, None) else "random"
+    @cached_property
+    def splitting(self) -> Splitting:
+        """Measured without a user's features, so that runs with and without them share folds."""
+        data = self.base
+        return (
+            data.splitting if data else Splitting(self.contest, self.train, self.labels, self.test)
+        )
+
+    def splitter(self, name: str | None = None) -> Splitter:
+        """The named split, or the one that mirrors the test rows."""
+        return self.splitting.splitter(name)
 
     def context(
         self,
@@ -85,12 +93,7 @@ class Dataset:
     ) -> Context:
         """What a model may read when it is trained on the masked rows, or on all of them."""
         held_out = self.train.clear() if training is None else self.train.filter(~training)
-        contest, split = self.contest, split or self.default_split()
-        groups = self.fold_groups(split)
-        if groups is not None:  # by ROW, which has gaps in a sample of the rows
-            rows = self.train[ROW].to_numpy()
-            groups, in_order = np.zeros(rows.max() + 1, dtype=np.int64), groups
-            groups[rows] = in_order
+        contest = self.contest
         return Context(
             contest.roles,
             held_out if self.test is None else pl.concat([held_out, self.test]),
@@ -102,8 +105,7 @@ class Dataset:
             task=contest.task,
             classes=self.classes,
             loss=contest.find_metric().loss,
-            split=split,
-            row_groups=groups,
+            splitter=self.splitter(split),
             every_row=self.train if self.test is None else pl.concat([self.train, self.test]),
             cache=self._cache,
         )
@@ -115,36 +117,11 @@ class Dataset:
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in dict(vars(self)).items() if key != "_cache"}
 
-    @cached_property
+    @property
     def groups(self) -> Array:
         """A number from 0 for each training row's group. A row with none stands alone."""
-        if self.base:
-            return self.base.groups
-        if self.contest.roles.group is None:
-            return np.arange(len(self.train))
-        names = self.train[self.contest.roles.group]
-        groups = positions(names, names.drop_nulls().unique(maintain_order=True))
-        alone = groups < 0
-        groups[alone] = groups.max() + 1 + np.arange(alone.sum())
-        return groups
-
-    @cached_property
-    def copies(self) -> Array | None:
-        data = self.base or self
-        return find_copies(data.train, data.labels, data.test, data.contest.roles)
-
-    @cached_property
-    def days(self) -> Array | None:
-        data = self.base or self
-        return find_days(data.train, data.test, data.contest.roles)
-
-    def fold_groups(self, split: str) -> Array | None:
-        """A number that rows share if they must share a fold of this split. None if none must."""
-        if split == "time":
-            return None
-        groupings = (self.groups if split == "group" else self.days, self.copies)
-        found = [groups for groups in groupings if groups is not None]
-        return reduce(join_groups, found) if found else None
+        groups = self.splitting.groups
+        return np.arange(len(self.train)) if groups is None else groups
 
     @property
     def fingerprint(self) -> str:

@@ -29,12 +29,11 @@ class Validation:
     def meta_folds(self) -> Iterator[tuple[Array, Array]]:
         """For each fold, the rows that may choose its blend weights or threshold, and its own.
 
-        Those are the other folds. Forward in time they are only the earlier ones, except for the
-        first fold, which has none. A lone fold, as of a run that was cut short, has only itself.
+        Those are the other folds or, forward in time, the earlier ones. So there are none for the
+        first forward fold, or for a lone one.
         """
-        for at, fold in enumerate(np.unique(self.fold)):
-            choosing = self.fold < fold if self.forward and at else self.fold != fold
-            choosing = choosing if choosing.any() else self.fold == fold
+        for fold in np.unique(self.fold):
+            choosing = self.fold < fold if self.forward else self.fold != fold
             yield np.flatnonzero(choosing), np.flatnonzero(self.fold == fold)
 
 

@@ -49,7 +49,7 @@ def describe(
         source=spec.model.source(),
         features=data.features,
         trained_on={
-            "split": context.split,
+            "split": context.splitter.name,
             "loss": context.loss if spec.model.uses_loss else None,
             "features": data.content if data.features else None,
             "folds": folds.fingerprint if folds and bagged else None,

@@ -7,25 +7,21 @@ import numpy as np
 import polars as pl
 
 from competition.core.bootstrap import PairedBootstrap
-from competition.core.copies import join_groups
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.runs.folds import Folds
 from competition.tasks import TASKS
 from models.predictions import Array, Predictions
+from models.roles import ROW
 
 
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
     """The table that a run keeps as `rows`."""
-    together = data.fold_groups(folds.split)
-    groups = data.groups
-    if together is not None and together is not groups:
-        groups = join_groups(groups, together)
     columns: dict[str, Any] = {
         "row": np.arange(len(data.train)),
         "fold": folds.of_row,
-        "group": groups,
+        "group": 0,
         "label": data.labels,
     }
     for name, values in TASKS[data.contest.task].slice_keys(data.base or data).items():
@@ -34,9 +30,10 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
             known = values.filter(folds.training(fold)).unique().implode()
             seen |= folds.held_out(fold) & values.is_in(known).fill_null(False).to_numpy()
         columns |= {f"seen {name}": seen, f"unseen {name}": ~seen}
-    rows = pl.DataFrame(columns).filter(pl.col("fold") >= 0)
-    # One user for all rows is a placeholder, and leaves nothing to resample but the rows.
-    return rows if rows["group"].n_unique() > 1 else rows.with_columns(group="row")
+    units = data.splitter(folds.split).units(
+        data.train[ROW].to_numpy(), folds, data.splitting.groups
+    )
+    return pl.DataFrame(columns).filter(pl.col("fold") >= 0).with_columns(group=units)
 
 
 def slices(rows: pl.DataFrame) -> dict[str, Array]:

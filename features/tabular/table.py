@@ -142,7 +142,8 @@ class TableEncoder:
         """The categories and the numbers that one column holds."""
         name = column.name
         numbers = [column] if name in self.numbers else []
-        numbers += date_parts(column) if name in self.dates else []
+        if name in self.dates and not numbers:  # the time may be a plain number
+            numbers += date_parts(column) if column.dtype.is_temporal() else [column]
         if name not in self.strings:
             return [], numbers
         strings = column.cast(pl.String)

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from features.arrays import Array
-
-Splits = list[tuple[Array, Array]]  # training and validation row numbers
+from features.arrays import Array, Splits
 
 
 def level_effects(codes: Array, size: int, y: Array, smoothing: float) -> Array:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from features.arrays import Splits
 from models.base import Context, Model
-from models.folds import Splits, inner_folds
 from models.predictions import Array, Probabilities
 from models.roles import Roles
 
@@ -28,7 +28,7 @@ def validation_splits(rows: pl.DataFrame, y: Array, context: Context, count: int
     """The inner folds that train on both classes, or none if a class is too rare."""
     if np.bincount(y, minlength=2).min() < MIN_CLASS_ROWS:
         return []
-    return [split for split in inner_folds(rows, y, context, count) if np.ptp(y[split[0]])]
+    return [split for split in context.inner_folds(rows, y, count) if np.ptp(y[split[0]])]
 
 
 @dataclass

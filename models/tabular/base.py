@@ -1,16 +1,17 @@
 """What the models for tables share: the training data's form, and the way to Predictions."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from features.arrays import Splits
 from models.base import Context, Model
-from models.folds import Splits, inner_folds, stratified_group_folds
 from models.predictions import Array, Predictions
+from models.roles import ROW
 from models.tabular.inputs import shared_inputs
 from models.tabular.target import Target, make_target
 
@@ -24,22 +25,13 @@ class Training:
         self.rows, self.target, self.context = rows, target, context
         self.inputs = shared_inputs(rows, context)
         self.table = self.inputs.table(rows)
-        self.splits: Splits = inner_folds(rows, target.strata, context, INNER_FOLDS)
+        self.splits: Splits = context.inner_folds(rows, target.strata, INNER_FOLDS)
 
     @cached_property
     def encoding_splits(self) -> Splits:
-        """Splits for out-of-fold features, which every row needs.
-
-        Forward folds never hold out the earliest rows, so those are split among themselves.
-        """
-        if not self.splits or self.context.split != "time":
-            return self.splits
-        held_out = np.concatenate([valid_idx for _, valid_idx in self.splits])
-        early = np.setdiff1d(np.arange(len(self.rows)), held_out, assume_unique=True)
-        among = inner_folds(self.rows[early], None, replace(self.context, split="random"), 3)
-        return [
-            (early[train_idx], early[valid_idx]) for train_idx, valid_idx in among
-        ] + self.splits
+        """Splits for out-of-fold features, which every row needs."""
+        rows, context = self.rows[ROW].to_numpy(), self.context
+        return context.splitter.partition(rows, self.target.strata, INNER_FOLDS, context.seed)
 
     def holdouts(self, rows: int) -> Splits:
         """As many inner folds as it takes to hold out about `rows` rows, the latest first."""
@@ -47,11 +39,9 @@ class Training:
         return self.splits[::-1][: np.searchsorted(sizes, rows) + 1]
 
     def small_holdout(self) -> tuple[Array, Array]:
-        """A split that holds out a quarter of one inner fold, in whole groups."""
-        fold = self.splits[-1][1]
-        groups = self.context.groups(self.rows)[fold]
-        held_out = np.zeros(len(self.rows), bool)
-        held_out[fold[stratified_group_folds(None, groups, 4, self.context.seed) == 0]] = True
+        """A split that holds out a twentieth of the rows."""
+        random = np.random.default_rng(self.context.seed)
+        held_out = self.context.splitter.holdout(self.rows[ROW].to_numpy(), None, 0.05, random)
         return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 

@@ -146,7 +146,7 @@ class LightGBM(TabularModel):
         # With many classes the loss creeps down for thousands of costly rounds.
         gain = 0.02 if self.target.width > MANY_CLASSES else 0.0
         stop = lightgbm().early_stopping(self.early_stopping_rounds, verbose=False, min_delta=gain)
-        if len(training.rows) >= LARGE and training.context.split != "time":
+        if len(training.rows) >= LARGE and not training.context.splitter.forward:
             train, valid = (data.subset(rows) for rows in training.small_holdout())
             return lightgbm().train(params, train, self.n_estimators, [valid], callbacks=[stop])
         speed = max(1.0, PROBE_RATE / self._rate(len(training.rows), self.target.width))

@@ -54,7 +54,7 @@ def shared_inputs(rows: pl.DataFrame, context: Context) -> SharedInputs:
 
     Under the time split only training rows count, so that no later row changes a prediction.
     """
-    if context.split != "time" and len(context.unlabelled):
+    if not context.splitter.forward and len(context.unlabelled):
         rows = pl.concat([rows, context.unlabelled.select(rows.columns)], rechunk=False)
     kept: SharedInputs | None = context.cache.get(__name__)
     if kept is None or not np.array_equal(kept.row_numbers, np.sort(rows[ROW].to_numpy())):

@@ -47,10 +47,12 @@ def id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -
 def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: ConfigNotes) -> Keys:
     """A list for each kind of feature, and the columns that the folds follow."""
     kinds, keys = dict(kinds), Keys()
-    if time := find_time(tables, [name for name, kind in kinds.items() if kind == "time"]):
-        del kinds[time]
-        keys["time"] = time
-        notes.add(f"The test rows are later by {time!r}, so the folds go forward in time.")
+    if time := find_time(tables, kinds):
+        keys["time"] = time if len(time) > 1 else time[0]
+        kinds = {name: kind for name, kind in kinds.items() if name not in time}
+        _note_time(time, notes)
+        if group.name in time:
+            group = Group(None, False)
     if group.name:
         keys["group"], kinds[group.name] = group.name, "category"
     if group.name and group.new:
@@ -64,6 +66,11 @@ def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: Con
     lists = {role: [name for name in kinds if kinds[name] == kind] for role, kind in LISTS.items()}
     lists["text"].sort(key=lambda name: not named(name, TITLES))
     return Keys({role: names for role, names in lists.items() if names}) | keys
+
+
+def _note_time(names: list[str], notes: ConfigNotes) -> None:
+    by = " and ".join(map(repr, names))
+    notes.add(f"The test rows are later by {by}, so the folds go forward in time.")
 
 
 def find_queries(tables: Tables, names: list[str]) -> list[str]:
@@ -91,6 +98,10 @@ def query_roles(
         "time": next((name for name in times if name != searched), None),
         "query_time": searched,
     }
+    candidates = {name: kind for name, kind in kinds.items() if name not in (searched, group.name)}
+    if len(later := find_time(tables, candidates)) == 1:
+        found |= {"time": later[0], "split": "time"}
+        _note_time(later, notes)
     for name in (name for name in kinds if name not in found.values()):
         notes.leave_out(name, "it is not the query, the user, the category or a time")
     return {role: name for role, name in found.items() if name}

@@ -7,6 +7,7 @@ import numpy as np
 from models.base import Context
 from models.folds import stratified_group_folds
 from models.predictions import Array
+from models.roles import ROW
 from models.search.rerank.block import Block
 from models.search.rerank.pairs import Pairs
 
@@ -26,7 +27,8 @@ def out_of_fold_pairs(block: Block, folds: int, max_rows: int, context: Context)
 
     Leaving out the row alone would not do: the one missing click would then point at the label.
     """
-    fold = stratified_group_folds(None, context.groups(block.clicks), folds, context.seed)
+    blocks = context.splitter.blocks_of(block.clicks[ROW].to_numpy())
+    fold = stratified_group_folds(None, blocks, folds, context.seed)
     y = block.codes[block.clicks["code"].to_numpy()]
 
     def hold_out(number: int) -> Fold:

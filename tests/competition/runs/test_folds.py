@@ -10,7 +10,6 @@ from competition import InputError, cv, from_frames, load
 from competition.data.config import contest_from_keys
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import make_folds
-from models.folds import inner_folds
 from models.search.popular import Popular
 
 
@@ -108,7 +107,7 @@ def test_copies_share_a_fold_and_an_inner_fold(caplog, with_test):
     with caplog.at_level("INFO", "podium"):
         fold = make_folds(data).of_row
     assert (fold[:150] == fold[300:]).all() and "Copies share a fold" in caplog.text
-    for train, valid in inner_folds(data.train, None, data.context(), 4):
+    for train, valid in data.context().inner_folds(data.train, None, 4):
         assert not set(data.train["x0"][train]) & set(data.train["x0"][valid])
     assert cv(data, "extra-trees", runs=None).score < 0.58  # the labels are coin flips
 
@@ -117,7 +116,7 @@ def test_copies_share_a_fold_and_an_inner_fold(caplog, with_test):
 def test_rows_that_the_test_file_repeats_too_keep_ordinary_folds(changes):
     data = table(150, **changes)
     fold = make_folds(data).of_row
-    assert data.copies is None and (fold[:150] != fold[300:]).mean() > 0.6
+    assert data.splitting.copies is None and (fold[:150] != fold[300:]).mean() > 0.6
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
@@ -156,7 +155,7 @@ def test_group_folds_are_stratified_and_inner_folds_follow_them():
     data = from_frames(contest_from_keys(keys), train)
     for seed in range(5):
         assert np.bincount(make_folds(data, seed=seed).of_row, data.labels).tolist() == [4] * 5
-    for learn, valid in inner_folds(data.train, None, data.context(), 3):
+    for learn, valid in data.context().inner_folds(data.train, None, 3):
         assert not set(group[learn]) & set(group[valid])
 
 

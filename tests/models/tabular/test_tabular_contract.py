@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from models.registry import create
 from models.roles import ROW
+from models.splitters import Forward
 from models.tabular import MODELS
 from models.tabular.base import Training
 from models.tabular.target import make_target
@@ -173,7 +174,13 @@ def test_under_the_time_split_no_later_row_changes_a_prediction(problem, mixed, 
 @pytest.mark.parametrize("days", [3, 50])
 def test_under_the_time_split_every_row_is_encoded_out_of_fold(problem, random, days):
     when = [datetime(2020, 1, 1) + timedelta(at * days // 50) for at in range(50)]
-    made = problem("binary", {"t": when}, random.random(50), roles={"time": "t"}, split="time")
+    made = problem(
+        "binary",
+        {"t": when},
+        random.random(50),
+        roles={"time": "t"},
+        splitter=Forward(times=np.arange(50.0)),
+    )
     splits = Training(made.rows, make_target(made.y, made.context), made.context).encoding_splits
     assert sorted(np.concatenate([valid_idx for _, valid_idx in splits])) == list(range(50))
     assert not any(set(train_idx) & set(valid_idx) for train_idx, valid_idx in splits)

@@ -98,7 +98,7 @@ def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]
     """Each row's out-of-fold margin, the accuracy on the training rows, and the terms kept."""
     model: Any = registry.create(sample.data.contest.task, trial.model)
     data, y = sample.data, sample.y(trial.shuffled)
-    context = Context(data.contest.roles, data.train.clear(), seed=sample.seed, split="random")
+    context = Context(data.contest.roles, data.train.clear(), seed=sample.seed)
     if trial.model == "random":
         guessed = model.fit(data.train, data.labels, context)
         return guessed.predict(data.train).values - 0.5, np.nan, 0

@@ -1,0 +1,115 @@
+"""How the test rows differ from the training rows: whether they are later, or of new groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from features.arrays import Array
+
+MIN_TIMES = 3  # two forward folds need that many
+MIN_EARLIER = 0.8  # the share of training rows that lie before nine tenths of the test rows
+MIN_GROUPS = 10  # age groups and the like are fewer, and are categories
+MIN_SHARED = 0.2  # the share of rows with company in their group, from which groups matter
+MIN_NEW, ALL_NEW = 0.1, 0.9  # shares of the test rows that are new beyond chance
+MIN_Z = 4.0
+SAMPLE_ROWS = 50_000
+
+
+def as_times(columns: Sequence[pl.Series]) -> Array:
+    """One evenly spaced number for each row, or NaN: from a date, a number, or several parts."""
+    parts = [column.to_physical().cast(pl.Float64).to_numpy() for column in columns]
+    known = parts[0][~np.isnan(parts[0])]
+    if len(parts) == 1 and np.all((known > 190_000) & (known < 210_000) & (known % 100 <= 53)):
+        parts = list(np.divmod(parts[0], 100))  # 202412 is next to 202501
+    times = parts[0]
+    for part in parts[1:]:
+        if not np.isnan(part).all():
+            times = times * (np.nanmax(part) - np.nanmin(part) + 1) + part
+    return times
+
+
+def are_later(train: Array, test: Array) -> bool:
+    """Whether nearly all test times lie beyond nearly all training times."""
+    dated, tested = train[~np.isnan(train)], test[~np.isnan(test)]
+    if 2 * len(dated) <= len(train) or 2 * len(tested) <= len(test):
+        return False
+    earlier = np.mean(dated < np.quantile(tested, 0.1, method="lower"))
+    return bool(earlier >= MIN_EARLIER and len(np.unique(dated)) >= MIN_TIMES)
+
+
+def drifts(times: Array, target: pl.Series) -> bool:
+    """Whether the target's mean rank at one time is correlated with that at the next."""
+    numbers = target.cast(pl.Float64, strict=False)
+    ranks = (numbers if numbers.count() else target).rank().fill_null(0).to_numpy()
+    instant = np.unique(times, return_inverse=True)[1]
+    means = np.bincount(instant, ranks - ranks.mean()) / np.bincount(instant)
+    return bool(means[1:] @ means[:-1] * np.sqrt(len(means)) > 3 * means @ means)
+
+
+def horizon_and_gap(train: Array, test: Array) -> tuple[float, float]:
+    """How long the test period is, and how long after the training rows it begins."""
+    train, test = _without_strays(train), _without_strays(test)
+    step = float(np.median(np.diff(np.unique(np.append(train, test)))))
+    horizon, gap = float(np.ptp(test)) + step, float(test.min() - train.max()) - step
+    # A weekend between the two files is no gap worth leaving.
+    return horizon, gap if gap > max(step / 2, horizon / 10) else 0.0
+
+
+def _without_strays(times: Array) -> Array:
+    """A date such as 1970 or 9999 stands for an unknown one."""
+    low, high = np.nanquantile(times, [0.05, 0.95])
+    reach = 3 * (high - low) or np.inf
+    return np.asarray(times[(times >= low - reach) & (times <= high + reach)])
+
+
+@dataclass(frozen=True)
+class NewValues:
+    """A column whose values are new in the test rows more often than folds would make them."""
+
+    column: pl.Series  # of the training rows
+    share: float  # of the values, which folds must hold out whole to make up the difference
+
+    def blocks(self) -> Array:
+        """A number for each row, shared within those values."""
+        values = group_numbers(self.column)
+        if self.share >= ALL_NEW:
+            return values
+        order = np.random.default_rng(0).permutation(values.max() + 1)
+        sizes = np.bincount(values)[order]
+        whole = order[np.cumsum(sizes) - sizes / 2 <= self.share * len(values)]
+        return np.where(np.isin(values, whole), values, len(order) + np.arange(len(values)))
+
+
+def new_share(train: pl.Series, test: pl.Series, latest: Array | None = None) -> float:
+    """The share of test rows whose value is new beyond chance, or 0 if that is not significant.
+
+    Chance is what random validation rows would meet or, given their mask, the latest rows.
+    """
+    column = train
+    if latest is None:
+        train = train.sample(SAMPLE_ROWS, seed=0) if len(train) > SAMPLE_ROWS else train
+        expected = train.drop_nulls().is_duplicated().mean()
+    else:
+        expected = train.filter(latest).is_in(train.filter(~latest).implode()).mean()
+    test = test.sample(SAMPLE_ROWS // 5, seed=0) if len(test) > SAMPLE_ROWS // 5 else test
+    seen = test.is_in(train.implode()).mean()
+    if not (isinstance(expected, float) and isinstance(seen, float) and expected):
+        return 0.0
+    share = 1 - seen / expected
+    # Both figures are estimates, and rows repeat in pairs.
+    variance = expected * (1 - expected) * (1 / test.count() + 2 / train.count())
+    if share < MIN_NEW or expected - seen < MIN_Z * np.sqrt(variance):
+        return 0.0
+    values = column.drop_nulls()
+    if values.n_unique() < MIN_GROUPS or values.is_duplicated().sum() < MIN_SHARED * len(column):
+        return 0.0
+    return share
+
+
+def group_numbers(names: pl.Series) -> Array:
+    """A number from 0 for each row's value, in order of appearance. A row with none is alone."""
+    table = names.to_frame("name").with_row_index()
+    first = pl.when(pl.col("name").is_null()).then("index").otherwise(pl.min("index").over("name"))
+    return table.select(first.rank("dense") - 1).to_series().to_numpy().astype(np.int64)

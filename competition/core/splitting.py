@@ -1,0 +1,150 @@
+"""The Splitter for a contest's data: the named one, or the one that mirrors its test rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.copies import find_copies
+from competition.core.shift import (
+    ALL_NEW,
+    NewValues,
+    are_later,
+    as_times,
+    group_numbers,
+    horizon_and_gap,
+    new_share,
+)
+from features.arrays import Array
+from models.errors import InputError, unknown
+from models.roles import ROW
+from models.splitters import FOLDS, Forward, Splitter, join_blocks
+
+SPLITS = ("random", "group", "time", "matched")
+MAX_SCANNED_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """What the training and test rows show about how the host divided them."""
+
+    contest: Contest
+    train: pl.DataFrame
+    labels: pl.Series
+    test: pl.DataFrame | None
+
+    def splitter(self, name: str | None = None) -> Splitter:
+        name = name or self.default
+        if name not in SPLITS:
+            raise unknown("split", name, SPLITS)
+        if name not in self._made:
+            self._made[name] = self._forward() if name == "time" else self._dealt(name)
+        return self._made[name]
+
+    @cached_property
+    def default(self) -> str:
+        """The contest's own split if it has one, and the column for it. Else it is measured."""
+        contest = self.contest
+        available = {"time": self.times is not None, "group": contest.roles.group is not None}
+        if available.get(contest.split, "split" in contest.keys):
+            return contest.split
+        if self.times is not None and are_later(*self.times):
+            return "time"
+        if not (new := self.new_values):
+            return "random"
+        whole = new.column.name == contest.roles.group and new.share >= ALL_NEW
+        return "group" if whole else "matched"
+
+    @cached_property
+    def times(self) -> tuple[Array, Array] | None:
+        """Of the training rows and of the test rows."""
+        names = self.contest.time_parts or tuple(filter(None, [self.contest.roles.time]))
+        if not names:
+            return None
+        tables = [self.train] if self.test is None else [self.train, self.test]
+        times = as_times([pl.concat([table[name] for table in tables]) for name in names])
+        return times[: len(self.train)], times[len(self.train) :]
+
+    @cached_property
+    def groups(self) -> Array | None:
+        group = self.contest.roles.group
+        return group_numbers(self.train[group]) if group else None
+
+    @cached_property
+    def copies(self) -> NewValues | None:
+        return find_copies(self.train, self.labels, self.test, self.contest.roles)
+
+    @cached_property
+    def new_values(self) -> NewValues | None:
+        roles = self.contest.roles
+        return self._newest([roles.query, *roles.dates, *roles.numbers, *roles.text])
+
+    @cached_property
+    def _made(self) -> dict[str, Splitter]:
+        return {}
+
+    def _newest(self, others: list[str | None], latest: Array | None = None) -> NewValues | None:
+        """Among the group, the categories and some other columns. A date counts by its day."""
+        if self.test is None:
+            return None
+        roles, found = self.contest.roles, []
+        names = [name for name in dict.fromkeys([roles.group, *roles.categories, *others]) if name]
+        # Copies repeat every value, and are kept together anyway.
+        originals = self.copies.column.unique().sort() if self.copies and latest is None else None
+        for name in names[:MAX_SCANNED_COLUMNS]:
+            pair = self.train[name], self.test[name]
+            train, test = (c.dt.date() if c.dtype == pl.Datetime else c for c in pair)
+            if share := new_share(train if originals is None else train[originals], test, latest):
+                found.append(NewValues(train, share))
+        # A patient's height is as new as the patient, so near ties go to the earlier role.
+        most = max((new.share for new in found), default=0)
+        return next((new for new in found if new.share > most - 0.1), None)
+
+    def _dealt(self, name: str) -> Splitter:
+        blocks = None
+        if name == "group":
+            if (blocks := self.groups) is None:
+                raise self._lacks(name)
+        elif name == "matched" and self.new_values:
+            blocks = self.new_values.blocks()
+        if self.copies:
+            copies = (
+                self.copies.blocks() if self.test is not None else self.copies.column.to_numpy()
+            )
+            blocks = copies if blocks is None else join_blocks(blocks, copies)
+        return Splitter(name, None if blocks is None else self._by_row(blocks))
+
+    def _forward(self) -> Forward:
+        if self.times is None:
+            raise self._lacks("time")
+        (times, tested), rows = self.times, np.arange(len(self.train))
+        periods = Forward(times=times).folds(rows, count=FOLDS).of_row
+        copies = None
+        if periods.max() >= 0:
+            copies = find_copies(self.train, self.labels, self.test, self.contest.roles, periods)
+        if copies:  # they take the latest one's time, so that no label comes early
+            latest, first = times.copy(), copies.column.to_numpy()
+            np.fmax.at(latest, first, times)
+            times = latest[first]
+        if not are_later(self.times[0], tested):
+            return Forward(times=self._by_row(times))
+        horizon, gap = horizon_and_gap(self.times[0], tested)
+        new = self._newest([], times >= np.nanmax(times) - horizon)
+        # Any period brings some new groups, so only a clear excess calls for more.
+        blocks = self._by_row(new.blocks()) if new and new.share > 0.5 else None
+        return Forward(times=self._by_row(times), horizon=horizon, gap=gap, blocks=blocks)
+
+    def _by_row(self, values: Array) -> Array:
+        """Indexed by ROW, which has holes in a sample of the rows."""
+        rows = self.train[ROW].to_numpy()
+        spread = np.zeros(rows.max() + 1, values.dtype)
+        spread[rows] = values
+        return spread
+
+    def _lacks(self, name: str) -> InputError:
+        return InputError(
+            f"The {name} split needs a {name} column, and {self.contest.train} has none. "
+            f'Name one in contest.toml, as {name} = "COLUMN".'
+        )
