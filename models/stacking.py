@@ -1,11 +1,14 @@
 """The logistic blender: non-negative weights on the members' log odds."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.predictions import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class LogisticBlend:
 
 
 def fit_logistic_blend(
-    logits: Any,
+    logits: "Array | csr_array",
     correct: Array,
     *,
     l2: float,

@@ -3,15 +3,14 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
-from competition.ensemble.methods import FIXED, Method, fixed_weights
+from competition.core.source import KIT, kit_source
+from competition.ensemble.methods import FIXED, Method, default_method, fixed_weights
 from competition.ensemble.similarity import similarity
 from competition.ensemble.summary import compare_to_best_member
 from competition.ensemble.weighting import Weighting, learn_weights
@@ -21,7 +20,6 @@ from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import summarise
 from competition.runs.store import Store
 from competition.tasks import TASKS
-from models.base import kit_source
 from models.errors import InputError
 
 
@@ -34,7 +32,9 @@ def blend(
 ) -> Run:
     """Blend the runs by the named method, or by the one that suits the metric."""
     start, task, metric = time.perf_counter(), TASKS[members.info.task], members.metric
-    method = Method(name or ("mean" if given else task.blend_method(metric)), task, metric)
+    method = Method(
+        name or ("mean" if given else default_method(members.oofs[0], metric)), task, metric
+    )
     if method.learns and given is not None:
         raise InputError(f"{name} chooses its own weights. --weights goes with {', '.join(FIXED)}.")
     fixed = fixed_weights(given, len(members.runs))
@@ -43,26 +43,27 @@ def blend(
     )
     if store and (stored := store.reusable(info.id)):
         return stored
-    parts, tests = method.prepare(members.oofs), [run.test for run in members.runs]
+    parts = method.prepare(members.oofs)
+    tests = [run.test for run in members.runs if run.test is not None]
     with threadpool_limits(1, "blas"):  # whose rounding depends on the number of threads
         found = (
-            learn_weights(method, members, parts)
+            learn_weights(method, members, parts, data.contest.model)
             if method.learns
             else Weighting(method.combine(parts, fixed), fixed)
         )
     test = None
-    if all(part is not None for part in tests):
+    if len(tests) == len(parts):
         test = method.combine(method.prepare(tests), found.weights)
     weights = found.weights.of_members
     used = np.flatnonzero(weights)
-    details: dict[str, Any] = {
+    details = {
         "members": [
             {"run": run.info.id, "name": label, "score": run.score, "weight": float(weight)}
             for run, label, weight in zip(members.runs, members.names, weights, strict=True)
         ],
         "intercept": found.weights.intercept,
         "likeness": asdict(similarity(members.oofs)),
-        **compare_to_best_member(members, found),
+        **compare_to_best_member(members, found, method.learns),
         "doubts": [line for at in used for line in leak_notes(members.names[at], members.runs[at])],
     }
     scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
@@ -78,9 +79,7 @@ def _describe(
 ) -> RunInfo:
     ids = [run.info.id for run in members.runs]
     parameters = {"method": method, "members": ids, "weights": weights}
-    folders = (Path(__file__).parents[1] / name for name in ("ensemble", "tasks", "core/metrics"))
-    code = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
-    source = run_id(code, kit_source())
+    source = kit_source((*KIT, "competition/ensemble"))
     like = members.info
     return RunInfo(
         id=run_id("blend", parameters, like.metric, like.metric_source, source, versions()),

@@ -1,14 +1,13 @@
 """Greedy selection with replacement (Caruana and others, 2004)."""
 
 from collections.abc import Callable, Sequence
-from functools import singledispatch
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
-from models.predictions import Array, Candidates
+from models.predictions import Array, Candidates, Dense, Predictions
 from models.predictions.score_matrix import ScoreMatrix
 
 STEPS = 20
@@ -16,9 +15,12 @@ STEPS = 20
 Objective = tuple[Sequence[Array] | Array, Callable[[Array, int], float]]
 
 
-def greedy(parts: Sequence[Any], validation: Validation, metric: Metric) -> Array:
-    """Again and again add the member that helps most, and keep the best mix on the way."""
-    members, score = _objective(parts[0], parts, validation, metric)
+def greedy(parts: Sequence[Predictions], validation: Validation, metric: Metric) -> Array:
+    """Repeatedly add the member that helps most, and keep the best mix on the way."""
+    if isinstance(parts[0], Candidates):
+        members, score = _ranking_objective(cast(Sequence[Candidates], parts), validation, metric)
+    else:
+        members, score = _dense_objective(cast(Sequence[Dense], parts), validation, metric)
     total, counts = np.zeros_like(members[0]), np.zeros(len(parts))
     best, weights = -np.inf, np.full(len(parts), 1 / len(parts))
     for step in range(1, STEPS + 1):
@@ -31,25 +33,23 @@ def greedy(parts: Sequence[Any], validation: Validation, metric: Metric) -> Arra
     return weights
 
 
-@singledispatch
-def _objective(
-    like: Any, parts: Sequence[Any], validation: Validation, metric: Metric
-) -> Objective:
+def _dense_objective(parts: Sequence[Dense], validation: Validation, metric: Metric) -> Objective:
     def score(total: Array, count: int) -> float:
-        mixed = metric.from_scale(like.with_values(total / count))
+        mixed = metric.from_scale(parts[0].with_values(total / count))
         return metric.sign * metric.score(validation.y, mixed, validation.fold)
 
     return [metric.to_scale(part).values for part in parts], score
 
 
-@_objective.register
-def _(like: Candidates, parts: Sequence[Any], validation: Validation, metric: Metric) -> Objective:
+def _ranking_objective(
+    parts: Sequence[Candidates], validation: Validation, metric: Metric
+) -> Objective:
     """An array holds the right item's score in each row, and then each rival's lead over it.
 
-    The right item's place is a count of leads, so nothing is sorted. An item that no member puts
-    level with it can never pass it, which rules out most.
+    The right item's place is a count of leads, so nothing is sorted. A rival is an item that some
+    member scores at least as high. No other item can pass the right one in any mix.
     """
-    matrix, rows = ScoreMatrix.of(parts, validation.y), len(like)
+    matrix, rows = ScoreMatrix.of(parts, validation.y), len(parts[0])
     right = np.zeros((rows, len(parts)), dtype=np.float32)
     right[matrix.row[matrix.correct]] = matrix.scores[np.flatnonzero(matrix.correct)].toarray()
     entries = matrix.scores.tocoo()
@@ -60,10 +60,10 @@ def _(like: Candidates, parts: Sequence[Any], validation: Validation, metric: Me
     members = np.zeros((len(parts), rows + len(cells)), dtype=np.float32)
     for member, own, rivals in zip(members, right.T, matrix.scores[cells].T.tocsr(), strict=True):
         member[:rows], member[rows:] = own, rivals.toarray() - own[row]
-    points = np.append(1 / np.arange(1, (metric.k or like.width) + 1), 0)
+    points = np.append(1 / np.arange(1, (metric.k or parts[0].width) + 1), 0)
 
     def score(total: Array, count: int) -> float:
         ahead = np.bincount(row[np.flatnonzero(total[rows:] >= 0)], minlength=rows)
-        return float(np.sum(points.take(ahead, mode="clip") * (total[:rows] > 0)) / rows)
+        return float(np.sum(points.take(ahead[total[:rows] > 0], mode="clip")) / rows)
 
     return members, score

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from competition.core.metrics import Metric
 from competition.core.validation import Validation
 from competition.ensemble.greedy import greedy
 from competition.ensemble.screening import beats_chance, fallback_weights, z_scores
+from competition.ensemble.stacker import fit_stacker, stack
 from competition.tasks import Task
 from models.errors import InputError, unknown
-from models.predictions import Array, Predictions, concat
+from models.predictions import Array, ClassProbabilities, Predictions, Probabilities, concat
 from models.predictions.base import Points
 
 RRF_CONSTANT = 60  # the usual one of reciprocal rank fusion
@@ -28,7 +28,7 @@ FIXED, LEARNT = ("mean", *RANK_METHODS), ("greedy", "stacker")
 class Weights:
     of_members: Array
     intercept: float = 0.0
-    stacked: bool = False  # added under the task's link, and not averaged
+    stacked: bool = False  # added under the predictions' link, and not averaged
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Method:
     def learns(self) -> bool:
         return self.name in LEARNT
 
-    def prepare(self, parts: Sequence[Any]) -> list[Predictions]:
-        aligned: list[Predictions] = type(parts[0]).align(parts)
+    def prepare(self, parts: Sequence[Predictions]) -> list[Predictions]:
+        aligned = type(parts[0]).align(parts)
         points = RANK_METHODS.get(self.name)
         return [part.to_ranks(points) for part in aligned] if points else aligned
 
@@ -60,12 +60,10 @@ class Method:
         z = z_scores(parts, validation.y)
         if not (passed := beats_chance(z)).any():
             return Weights(fallback_weights(z))
-        weights, chosen = (
-            np.zeros(len(parts)),
-            [parts[at] for at in np.flatnonzero(passed).tolist()],
-        )
+        weights = np.zeros(len(parts))
+        chosen = [parts[at] for at in np.flatnonzero(passed).tolist()]
         if self.name == "stacker":
-            found, intercept = self.task.fit_stacker(chosen, validation.y, self.metric)
+            found, intercept = fit_stacker(chosen, validation.y, self.metric)
             weights[passed] = found.round(4)
             if weights.any():
                 return Weights(weights, round(intercept, 4), stacked=True)
@@ -78,11 +76,17 @@ class Method:
         for at in np.array_split(rows, len(rows) * len(used) // BATCH + 1):
             members = [parts[member].take(at) for member in used.tolist()]
             batches.append(
-                self.task.stack(members, shares, weights.intercept, self.metric)
+                stack(members, shares, weights.intercept, self.metric)
                 if weights.stacked
                 else self.metric.mean(members, shares.tolist())
             )
         return concat(batches)
+
+
+def default_method(like: Predictions, metric: Metric) -> str:
+    """The stacker also calibrates, which helps probabilities unless the classes are ordered."""
+    probabilities = isinstance(like, Probabilities | ClassProbabilities)
+    return "stacker" if probabilities and metric.loss != "ordinal" else "greedy"
 
 
 def fixed_weights(given: Sequence[float] | None, members: int) -> Weights:

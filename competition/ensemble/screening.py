@@ -9,7 +9,7 @@ import polars as pl
 from models.predictions import Array, Predictions
 
 FALSE_PASSES = 0.1  # how many members of pure noise may be expected to pass, however many there are
-MAX_SCORES = 50_000  # of a member; that many show any skill that is worth a weight
+MAX_SCORES = 50_000  # of a member; enough to detect any skill that deserves a weight
 
 
 def z_scores(parts: Sequence[Predictions], y: pl.Series) -> Array:
@@ -24,6 +24,6 @@ def beats_chance(z: Array) -> Array:
 
 
 def fallback_weights(z: Array) -> Array:
-    """For when no member has proved itself: each as likely as it is to beat chance."""
+    """For when no member has proved itself: weights proportional to exp(z²/2)."""
     odds: Array = np.exp(np.maximum(z, 0) ** 2 / 2)
     return odds / float(odds.sum())

@@ -1,14 +1,12 @@
 """Whether a blend was worth making."""
 
-from typing import Any
-
 from competition.core.bootstrap import PairedBootstrap
 from competition.core.figures import figure
 from competition.ensemble.weighting import Weighting
 from competition.results.groups import RunGroup
 
 
-def compare_to_best_member(members: RunGroup, found: Weighting) -> dict[str, Any]:
+def compare_to_best_member(members: RunGroup, found: Weighting, learnt: bool) -> dict[str, object]:
     """The blend against its best member, in figures and in words."""
     metric, count = members.metric, len(members.runs)
     bootstrap = PairedBootstrap(metric, members.validation, [*members.oofs, found.oof])
@@ -24,7 +22,7 @@ def compare_to_best_member(members: RunGroup, found: Weighting) -> dict[str, Any
     if not found.mixed:
         alone = members.names[int(found.weights.of_members.argmax())]
         verdict = [f"Mixing does not help these runs, so the submission is {alone} alone."]
-        if gap.value:
+        if gap.value and not members.validation.forward:
             verdict.append(
                 f"The score is {value} from the best run's, since each fold is scored with the "
                 "run that the other folds pick."
@@ -33,6 +31,11 @@ def compare_to_best_member(members: RunGroup, found: Weighting) -> dict[str, Any
         verdict.append(
             f"That member's score, corrected for picking the best of {count} runs, is "
             f"{figure(adjusted)}."
+        )
+    if learnt and members.validation.forward:
+        verdict.append(
+            "Each fold is scored with weights from earlier folds, and the first with fixed ones, "
+            "so the blend's score is cautious."
         )
     return {
         "best_member": {"run": members.runs[best].info.id, "score": score, "worth": adjusted},

@@ -10,6 +10,7 @@ from competition.core.metrics import Metric
 from competition.core.validation import file_order
 from competition.ensemble.methods import Method, Weights
 from competition.results.groups import RunGroup
+from competition.runs.leak_warnings import BASELINES
 from models.predictions import Array, Predictions, concat
 
 # Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
@@ -24,10 +25,14 @@ class Weighting:
     mixed: bool = True  # False where mixing had no support, and one member stands alone
 
 
-def learn_weights(method: Method, members: RunGroup, parts: list[Predictions]) -> Weighting:
+def learn_weights(
+    method: Method, members: RunGroup, parts: list[Predictions], default_model: str
+) -> Weighting:
     """A mix if it does better than picking one member would, and otherwise that member."""
     validation, metric = members.validation, method.metric
+    smooth, everyone = method.task.smooth_metric(metric), np.arange(len(parts))
     size = min(MAX_ROWS, MAX_SCORES // (parts[0].width * len(parts)))
+    folds = list(validation.meta_folds())
 
     def mix(rows: Array, usable: Array) -> Weights:
         rows = rows[:: (len(rows) - 1) // size + 1]
@@ -44,44 +49,67 @@ def learn_weights(method: Method, members: RunGroup, parts: list[Predictions]) -
 
         return choose
 
-    smooth = method.task.smooth_metric(metric)
-    mixed = _cross_validate(mix, method, members, parts)
-    single = _cross_validate(pick(smooth), method, members, parts)
-    gain = smooth.cv_score(validation, mixed.oof) - smooth.cv_score(validation, single.oof)
-    if smooth.sign * gain > 0 and not _is_worse(mixed, members):
-        return mixed
-    if smooth is not metric:
-        single = _cross_validate(pick(metric), method, members, parts)
-    return replace(single, mixed=False)
-
-
-def _cross_validate(
-    choose: Chooser, method: Method, members: RunGroup, parts: list[Predictions]
-) -> Weighting:
-    validation, everyone = members.validation, np.arange(len(parts))
-
-    def weights(rows: Array, usable: Array) -> Weights:
-        found, of_members = choose(rows, usable), np.zeros(len(parts))
+    def weights(choose: Chooser, rows: Array, usable: Array) -> Weights:
+        found = choose(rows, usable) if len(rows) else _prior(members, usable, default_model)
+        of_members = np.zeros(len(parts))
         of_members[usable] = found.of_members
         return replace(found, of_members=of_members)
 
-    pieces = []
-    for train, valid in validation.meta_folds():
-        # A member that was tuned on this fold would flatter it.
-        fold = int(validation.fold[valid[0]])
-        usable = np.flatnonzero([fold not in run.info.tuned_on for run in members.runs])
-        chosen = weights(train, usable if len(usable) else everyone)
-        pieces.append(method.combine([part.take(valid) for part in parts], chosen))
-    oof = concat(pieces).take(file_order(validation.fold))
-    return Weighting(oof, weights(np.arange(len(oof)), everyone))
+    def cross_validate(choose: Chooser) -> Predictions:
+        pieces = []
+        for train, valid in folds:
+            chosen = weights(choose, train, _not_tuned_on(members, validation.fold[valid[0]]))
+            pieces.append(method.combine([part.take(valid) for part in parts], chosen))
+        return concat(pieces).take(file_order(validation.fold))
+
+    pick_best = pick(metric)
+    mixed, alone = cross_validate(mix), cross_validate(pick_best)
+    single = alone if smooth is metric else cross_validate(pick(smooth))
+    # A fold with no rows to choose its weights says nothing about how to choose them.
+    informative = np.zeros(len(mixed), dtype=bool)
+    for train, valid in folds:
+        informative[valid] = len(train) > 0
+
+    def mixing_helps(rows: Array) -> bool:
+        rows = rows[informative[rows]]
+        if not len(rows):
+            return True
+        y, fold = validation.y[rows], validation.fold[rows]
+        gain = smooth.score(y, mixed.take(rows), fold) - smooth.score(y, single.take(rows), fold)
+        best = parts[pick_best(rows, everyone).of_members.argmax()]
+        return smooth.sign * gain > 0 and not _is_worse(mixed, best, members, rows)
+
+    all_rows = np.arange(len(mixed))
+    helps = mixing_helps(all_rows)
+    oof = mixed if helps else alone
+    if validation.forward:  # even the choice between the two may not look ahead
+        pieces = [(mixed if mixing_helps(train) else alone).take(valid) for train, valid in folds]
+        oof = concat(pieces).take(file_order(validation.fold))
+    return Weighting(oof, weights(mix if helps else pick_best, all_rows, everyone), helps)
 
 
-def _is_worse(mixed: Weighting, members: RunGroup) -> bool:
-    """Whether it is significantly behind the best member, by the contest's own metric."""
-    metric = members.metric
-    best = max(members.runs, key=lambda run: metric.sign * run.score)
-    assert best.oof is not None
-    if metric.sign * (metric.cv_score(members.validation, mixed.oof) - best.score) >= 0:
+def _not_tuned_on(members: RunGroup, fold: int) -> Array:
+    """A member that was tuned on this fold, or on a later one, would inflate its score."""
+    honest = [fold > max(run.info.tuned_on, default=-1) for run in members.runs]
+    return np.flatnonzero(honest) if any(honest) else np.arange(len(honest))
+
+
+def _prior(members: RunGroup, usable: Array, default_model: str) -> Weights:
+    """Weights from no label: equal for the default model's runs, or else for all but baselines."""
+    models = np.array([members.runs[at].info.model for at in usable])
+    preferences = (models == default_model, ~np.isin(models, BASELINES), np.full(len(models), True))
+    chosen = next(mask for mask in preferences if mask.any())
+    return Weights(chosen / chosen.sum())
+
+
+def _is_worse(mixed: Predictions, best: Predictions, members: RunGroup, rows: Array) -> bool:
+    """Whether it is significantly behind the best member on these rows, by the contest's metric."""
+    metric, validation = members.metric, members.validation
+    y, fold = validation.y[rows], validation.fold[rows]
+
+    def score(oof: Predictions) -> float:
+        return metric.sign * metric.score(y, metric.decide_oof(validation, oof).take(rows), fold)
+
+    if score(mixed) >= score(best):
         return False
-    bootstrap = PairedBootstrap(metric, members.validation, [mixed.oof, best.oof])
-    return bootstrap.difference(0, 1).significant
+    return PairedBootstrap(metric, validation, [mixed, best], rows).difference(0, 1).significant

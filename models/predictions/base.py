@@ -18,6 +18,22 @@ Points = Callable[[Array, int], Array]
 
 @dataclass(frozen=True)
 class Predictions(ABC):
+    """A model's predictions, one for each row. Each task has its own subclass.
+
+    Attributes:
+        ids: The rows' ids, if they are known. `to_pandas` puts them first.
+
+    Example:
+        >>> import numpy as np
+        >>> import polars as pl
+        >>> from models.predictions import Probabilities
+        >>> both = Probabilities(np.array([0.2, 0.9]), ids=pl.Series("id", ["a", "b"]))
+        >>> both.to_pandas()
+          id  probability
+        0  a          0.2
+        1  b          0.9
+    """
+
     kinds: ClassVar[dict[str, type["Predictions"]]] = {}  # by the name that a stored run records
     similarity_measure: ClassVar[str]
 
@@ -49,6 +65,14 @@ class Predictions(ABC):
     @classmethod
     @abstractmethod
     def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self: ...
+
+    def link(self) -> Self:
+        """The predictions on the scale on which a stacker adds them, such as log odds."""
+        return self
+
+    @abstractmethod
+    def inverse_link(self, slope: float = 1.0, intercept: float = 0.0) -> Self:
+        """Undo `link`, after multiplying by `slope` and adding `intercept`."""
 
     @abstractmethod
     def to_ranks(self, points: Points) -> Self:

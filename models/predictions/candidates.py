@@ -11,16 +11,31 @@ from features.arrays import Array
 from features.codes import positions
 from models.predictions.base import Points, Predictions
 
+UNLISTED = 1e-3  # under the link, the probability of an item that is not listed
+
 
 @dataclass(frozen=True)
 class Candidates(Predictions):
-    """Scored items for each row, best first."""
+    """The predictions of a ranking contest: scored items for each row, best first.
+
+    Args:
+        names: The distinct item ids.
+        codes: Positions in `names`, as int32, rows by width. -1 pads the end of a short row.
+        scores: Probabilities, as float32, in the same shape. Padding has 0.
+
+    Example:
+        >>> import polars as pl
+        >>> from models.predictions import Candidates
+        >>> ranked = Candidates.from_frame(pl.DataFrame({"items": [["b", "a", "c"], ["c"]]}))
+        >>> ranked.top(2).to_list()
+        [['b', 'a'], ['c']]
+    """
 
     similarity_measure = "the share of rows with the same first item"
 
-    names: pl.Series  # the distinct item ids that `codes` point at
-    codes: Array  # int32, rows by width; -1 pads the end of a short row
-    scores: Array  # float32, the same shape; probabilities, and 0 for padding
+    names: pl.Series
+    codes: Array
+    scores: Array
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -74,9 +89,17 @@ class Candidates(Predictions):
             np.take_along_axis(scores, order, 1),
         )
 
+    def link(self) -> Self:
+        """Log odds against an item that is not listed."""
+        return replace(self, scores=np.log1p(self.scores / UNLISTED))
+
+    def inverse_link(self, slope: float = 1.0, intercept: float = 0.0) -> Self:
+        odds = np.where(self.codes >= 0, np.exp(slope * (self.scores - self.scores[:, :1])), 0)
+        return replace(self, scores=odds / np.maximum(odds.sum(axis=1, keepdims=True), 1))
+
     def to_ranks(self, points: Points) -> Self:
         """By each item's place in its row. An item with a score of 0 only fills the row up."""
-        scores = points(np.arange(1, self.width + 1), self.width) * (self.scores > 0)
+        scores = np.where(self.scores > 0, points(np.arange(1, self.width + 1), self.width), 0)
         return replace(self, scores=scores.astype(np.float32))
 
     @classmethod

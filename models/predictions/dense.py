@@ -12,10 +12,13 @@ from features.arrays import Array
 from models.predictions.base import Points, Predictions
 
 MAX_COMPARED = 200_000  # numbers of each part that a similarity is measured on
+MIN_PROBABILITY = 1e-6  # of a class, under the logarithm
 
 
 @dataclass(frozen=True)
 class Dense(Predictions):
+    """Predictions that are one array, `values`, with an entry or a row for each row."""
+
     similarity_measure = "rank correlation"
 
     values: Array
@@ -42,6 +45,9 @@ class Dense(Predictions):
         values = np.average([part.values for part in parts], axis=0, weights=weights)
         return parts[0].with_values(values)
 
+    def inverse_link(self, slope: float = 1.0, intercept: float = 0.0) -> Self:
+        return self.with_values(slope * self.values + intercept)
+
     def to_ranks(self, points: Points) -> Self:
         """By each row's place among all rows."""
         places = len(self) + 1 - _ranks(self.values).reshape(self.values.shape)
@@ -66,7 +72,24 @@ class Dense(Predictions):
 
 @dataclass(frozen=True)
 class Probabilities(Dense):
-    """The probability that each row's label is 1."""
+    """The predictions of a binary contest.
+
+    Args:
+        values: For each row, the probability of the positive class.
+
+    Example:
+        >>> import numpy as np
+        >>> from models.predictions import Probabilities
+        >>> Probabilities(np.array([0.2, 0.9])).most_likely()
+        array([0, 1])
+    """
+
+    def link(self) -> Self:
+        values = np.clip(self.values.astype(float), 1e-12, 1 - 1e-12)
+        return self.with_values(np.log(values / (1 - values)))
+
+    def inverse_link(self, slope: float = 1.0, intercept: float = 0.0) -> Self:
+        return self.with_values(np.exp(-np.logaddexp(0, -(slope * self.values + intercept))))
 
     def by_class(self) -> Array:
         return np.column_stack([1 - self.values, self.values])
@@ -101,7 +124,26 @@ class Columns(Dense):
 
 @dataclass(frozen=True)
 class ClassProbabilities(Columns):
-    """A column for each class. Each row sums to 1."""
+    """The predictions of a multiclass contest.
+
+    Args:
+        values: Probabilities, rows by classes. Each row sums to 1.
+        columns: The classes' labels.
+
+    Example:
+        >>> import numpy as np
+        >>> from models.predictions import ClassProbabilities
+        >>> ClassProbabilities(np.array([[0.3, 0.7]]), ("cat", "dog")).to_pandas()
+           cat  dog
+        0  0.3  0.7
+    """
+
+    def link(self) -> Self:
+        return self.with_values(np.log(np.maximum(self.values, MIN_PROBABILITY)))
+
+    def inverse_link(self, slope: float = 1.0, intercept: float = 0.0) -> Self:
+        odds = np.exp(slope * (self.values - self.values.max(axis=1, keepdims=True)))
+        return self.with_values(odds / odds.sum(axis=1, keepdims=True))
 
     def by_class(self) -> Array:
         return self.values
@@ -112,7 +154,7 @@ class ClassProbabilities(Columns):
     def to_ranks(self, points: Points) -> Self:
         """By each class's place in its row. A class with a probability of 0 has no place."""
         places = np.argsort(np.argsort(-self.values, axis=1, kind="stable"), axis=1) + 1
-        scores = points(places, self.width) * (self.values > 0)
+        scores = np.where(self.values > 0, points(places, self.width), 0)
         return self.with_values(scores / scores.sum(axis=1, keepdims=True))
 
     def reciprocal_ranks(self, y: pl.Series, k: int) -> Array:
@@ -129,7 +171,19 @@ class ClassProbabilities(Columns):
 
 @dataclass(frozen=True)
 class Values(Columns):
-    """A column for each target, on the target's own scale."""
+    """The predictions of a regression contest.
+
+    Args:
+        values: Rows by targets, each on the target's own scale.
+        columns: The targets' names.
+
+    Example:
+        >>> import numpy as np
+        >>> from models.predictions import Values
+        >>> low, high = (Values(np.array([[price]]), ("price",)) for price in (10.0, 20.0))
+        >>> Values.mean([low, high], weights=[3, 1]).values
+        array([[12.5]])
+    """
 
     def perfect(self, y: pl.Series) -> Array:
         return y.to_numpy().reshape(len(y), self.width)
@@ -137,5 +191,5 @@ class Values(Columns):
 
 def _ranks(values: Array) -> Array:
     """Each column's ranks from 1, with ties averaged, as a matrix."""
-    columns = values.reshape(len(values), -1).T
-    return np.column_stack([pl.Series(column).rank().to_numpy() for column in columns])
+    columns = pl.DataFrame(values.reshape(len(values), -1), orient="row")
+    return columns.select(pl.all().rank()).to_numpy()

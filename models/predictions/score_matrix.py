@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,15 @@ from features.arrays import Array
 from features.codes import positions
 from models.predictions.candidates import Candidates
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 @dataclass(frozen=True)
 class ScoreMatrix:
     """An answer is an item that some member lists for a row."""
 
-    scores: Any  # sparse, answers by members
+    scores: "csr_array"  # answers by members
     row: Array  # of each answer, in rising order
     correct: Array
 
