@@ -1,8 +1,9 @@
 """A contest's tables and catalog, put together as a Dataset."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,16 @@ import polars as pl
 from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
 from competition.core.submission_format import UNNAMED
+from competition.data.time_columns import with_time_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.catalog_xml import read_catalog
-from competition.readers.categories import respell
-from competition.readers.columns import Kind
+from competition.readers.categories import respell, stray_spellings
+from competition.readers.columns import LINE, Column, Kind, SiblingTable
 from competition.readers.delimited import open_table
-from competition.readers.frames import sibling_frame
+from competition.readers.frames import Frame, raw_frame, type_frame
 from competition.readers.header import name_key
-from competition.readers.table import (
-    LINE,
-    Column,
-    read_header,
-    read_table,
-    sibling_table,
-    type_frame,
-)
+from competition.readers.raw import RawTable
+from competition.readers.table import read_header, read_raw, read_table
 from competition.tasks import TASKS
 from competition.tasks.base import Place
 from models.errors import InputError
@@ -44,18 +40,22 @@ KINDS: dict[str, Kind] = {
     "query_time": "time",
     "dates": "time",
 }
+Reader = Callable[[Sequence[Column]], RawTable]  # of a file or a frame
 
 
 def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
     """The columns of the training file or, without the target, of the test file."""
     roles = contest.roles
     columns = {roles.id: Column(roles.id, "id", unique=True)} if roles.id else {}
+    # A search log and the built-in contests measure the time between events, so they use UTC.
+    table = bool(contest.keys) and roles.query is None
     for role, kind in KINDS.items():
         names = getattr(roles, role)
+        numeric = role in ("time", "query_time") and (table or roles.query is not None)
         for name in [names] if isinstance(names, str) else names or ():
-            counts = role == "time" and bool(contest.keys) and roles.query is None
             required = name not in contest.optional
-            columns.setdefault(name, Column(name, kind, required, empty=True, counts=counts))
+            column = Column(name, kind, required, empty=True, numeric=numeric, local=table)
+            columns.setdefault(name, column)
     return [*columns.values(), *(target_columns(contest) if target else ())]
 
 
@@ -79,47 +79,56 @@ def read_sample(contest: Contest, source: Source) -> pl.DataFrame:
 
 
 def read_dataset(contest: Contest, path: Path) -> Dataset:
+    """The contest's files, from its folder or zip."""
     folder, train = data_folder(path, contest.train)
     test, sample = _find(contest, folder, "test"), _find(contest, folder, "sample")
-    catalog, encoding = _find_catalog(contest, folder), contest.encoding
+    catalog = _find_catalog(contest, folder)
+
+    def reader(source: Source) -> Reader:
+        return partial(read_raw, source, encoding=contest.encoding, extra=False, numbers=True)
+
     sample_rows = read_sample(contest, sample) if sample else None
-    columns = _train_columns(contest, test is not None)
-    sibling = sibling_table(test, contest_columns(contest, target=False), encoding)
-    rows = read_table(train, columns, encoding=encoding, sibling=sibling, lines=True)
-    lines, rows = rows[LINE], rows.drop(LINE)
-    data = _labelled(contest, rows, sample_rows, lambda row: f"{train.label}, line {lines[row]}")
-    if test:
-        wanted = _test_columns(contest, data, rows.columns)
-        rows = read_table(
-            test, wanted, encoding=encoding, sibling=sibling_table(train, columns, encoding)
-        )
-        data = _with_test(data, rows, wanted[0], train.label, test.label)
-    files = [file.path for source in (train, test, sample) if source for file in source.files()]
-    return _finished(replace(data, files=(*data.files, *files), path=path), catalog)
+    data = _assemble(contest, reader(train), reader(test) if test else None, sample_rows)
+    return replace(_with_sources(data, [train, test, sample], catalog), path=path)
 
 
 def type_dataset(
-    contest: Contest, train: Any, test: Any, sample: Any, catalog: Path | None
+    contest: Contest,
+    train: Frame,
+    test: "Frame | None",
+    sample: "Frame | None",
+    catalog: Path | None,
 ) -> Dataset:
+    """The same from pandas or polars frames."""
     train, sample = (f.collect() if isinstance(f, pl.LazyFrame) else f for f in (train, sample))
-    columns = _train_columns(contest, test is not None)
-    unlabelled = contest_columns(contest, target=False)
-    sibling = None if test is None else sibling_frame(test, unlabelled, "test")
-    rows = type_frame(train, columns, "train", sibling)
     if sample is not None:
-        names = [str(name) for name in getattr(sample, "columns", ())]
-        index = [name for name in getattr(getattr(sample, "index", None), "names", ()) if name]
-        header = dict.fromkeys([*index, *names])
-        sample = type_frame(sample, [Column(name, "text", empty=True) for name in header], "sample")
-    read = {name_key(column.name) for column in columns}
+        header = raw_frame(sample, (), "sample", extra=True).columns()
+        sample = type_frame(sample, [Column(c.name, "text", empty=True) for c in header], "sample")
+    test_reader = None if test is None else partial(raw_frame, test, name="test")
+    data = _assemble(contest, partial(raw_frame, train, name="train"), test_reader, sample)
+    read = {name_key(column.name) for column in contest_columns(contest)}
     if unused := [str(name) for name in train.columns if name_key(str(name)) not in read]:
         log.warning("Not used, as the contest does not name them: %s.", ", ".join(unused))
-    data = _labelled(contest, rows, sample, lambda row: f"train, row {row}")
-    if test is not None:
+    return _with_sources(data, [], Source.at(catalog) if catalog else None)
+
+
+def _assemble(
+    contest: Contest, read_train: Reader, read_test: Reader | None, sample: pl.DataFrame | None
+) -> Dataset:
+    columns = _train_columns(contest, read_test is not None)
+    unlabelled = contest_columns(contest, target=False)
+    sibling = SiblingTable(lambda: read_test(unlabelled).cells, unlabelled) if read_test else None
+    train = read_train(columns)
+    train.refuse_empty()
+    rows = train.typed(columns, sibling).drop(LINE)
+    data, tables = _labelled(contest, rows, sample, train.place), [train]
+    if read_test:
         wanted = _test_columns(contest, data, rows.columns)
-        rows = type_frame(test, wanted, "test", sibling_frame(train, columns, "train"))
-        data = _with_test(data, rows, wanted[0], "train", "test")
-    return _finished(data, Source.at(catalog) if catalog else None)
+        test = read_test(wanted)
+        test.refuse_empty()
+        rows = test.typed(wanted, train.as_sibling(columns)).drop(LINE)
+        data, tables = _with_test(data, rows, wanted[0], train.label, test.label), [train, test]
+    return with_time_columns(_without_stray_spellings(data), tables)
 
 
 def _train_columns(contest: Contest, has_test: bool) -> list[Column]:
@@ -216,37 +225,32 @@ def _with_test(data: Dataset, rows: pl.DataFrame, first: Column, train: str, tes
             f"{without}: the column {name!r} is missing, though {other} has it. Add it, or "
             f"remove it from {other} to do without it."
         )
-    roles = data.contest.roles
-    categories = [name for name in (*roles.categories, roles.category) if name and name != roles.id]
-    rows = respell(rows, data.train, categories)
+    rows = respell(rows, data.train, _categories(data.contest.roles))
     return replace(data, test=_numbered(rows.select(used), len(data.train)))
 
 
-def _with_id_as_date(data: Dataset) -> Dataset:
-    """An id that is also a date stays text, for the submission, and gets a typed copy."""
-    roles, count = data.contest.roles, len(data.train)
-    if roles.id is None or roles.id not in (*roles.dates, roles.time):
-        return data
-    tables, name = [data.train, *([] if data.test is None else [data.test])], f"{roles.id} (date)"
-    ids = pl.concat([table[roles.id] for table in tables]).to_frame(name)
-    dates = type_frame(ids, [Column(name, "time")], "The ids of train and test").to_series()
-    roles = replace(roles, dates=tuple(name if n == roles.id else n for n in roles.dates))
-    roles = replace(roles, time=name if roles.time == roles.id else roles.time)
-    return replace(
-        data,
-        contest=replace(data.contest, roles=roles),
-        train=data.train.with_columns(dates[:count]),
-        test=None if data.test is None else data.test.with_columns(dates[count:]),
-    )
+def _categories(roles: Roles) -> list[str]:
+    return [name for name in (*roles.categories, roles.category) if name and name != roles.id]
 
 
-def _finished(data: Dataset, source: Source | None) -> Dataset:
-    data = _with_id_as_date(data)
-    if source is not None:
-        catalog = read_catalog(source, data.contest.catalog or CatalogFormat())
-        files = (file.path for file in source.files())
-        data = replace(data, catalog=catalog, files=(*data.files, *files))
-    return replace(data, files=tuple(dict.fromkeys(data.files)))
+def _without_stray_spellings(data: Dataset) -> Dataset:
+    """A rare CABIN joins the many rows that say cabin."""
+    roles, train, test = data.contest.roles, data.train, data.test
+    for name in (name for name in _categories(roles) if name != roles.group):
+        cells = train[name] if test is None else pl.concat([train[name], test[name]])
+        if strays := stray_spellings(cells):
+            log.warning("%s: %r is read as %r, its usual spelling.", name, *min(strays.items()))
+            train = train.with_columns(train[name].replace(strays))
+            test = None if test is None else test.with_columns(test[name].replace(strays))
+    return replace(data, train=train, test=test)
+
+
+def _with_sources(data: Dataset, tables: list[Source | None], catalog: Source | None) -> Dataset:
+    """With the catalog, and the list of all files that were read."""
+    if catalog:
+        data = replace(data, catalog=read_catalog(catalog, data.contest.catalog or CatalogFormat()))
+    files = [file.path for source in (*tables, catalog) if source for file in source.files()]
+    return replace(data, files=tuple(dict.fromkeys([*data.files, *files])))
 
 
 def _numbered(rows: pl.DataFrame, first: int) -> pl.DataFrame:

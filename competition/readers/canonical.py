@@ -12,6 +12,7 @@ from models.errors import InputError
 from models.roles import ROW
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
+ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"
 
 
 def usable_name(name: str) -> bool:
@@ -35,9 +36,10 @@ def plain_cells(
         if column.name not in cells.columns or column.kind in ("text", "category"):
             continue
         text, values = cells[column.name], typed[column.name]
-        if column.kind == "time":
-            plain = text.zip_with(text.str.contains(ISO), values.dt.to_string("%F %T%.f"))
-        elif column.kind == "number":
+        if values.dtype == pl.Datetime:
+            kept = text.str.contains(ISO) | text.str.contains(ISO_WITH_OFFSET)
+            plain = text.zip_with(kept, values.dt.to_string("%F %T%.f"))
+        elif values.dtype == pl.Float64:
             same = (text.cast(pl.Float64, strict=False) == values).fill_null(False)
             plain = text.zip_with(same, values.cast(pl.String).str.strip_suffix(".0"))
         else:

@@ -4,21 +4,29 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from competition.readers.cells import NO_VALUE, filled
+from competition.readers.cells import NO_VALUE, YES_NO, filled
 
 # A spreadsheet writes True as TRUE, or in its own language.
 TRUE = ("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "no", "falsch", "faux", "falso", "onwaar")
 BOOLEAN_WORDS = {
-    **dict.fromkeys([*TRUE, "1", "t", "y"], True),
-    **dict.fromkeys([*FALSE, "0", "f", "n"], False),
+    **dict.fromkeys([*TRUE, *(yes for _, yes in YES_NO)], "true"),
+    **dict.fromkeys([*FALSE, *(no for no, _ in YES_NO)], "false"),
 }
+MAX_STRAY_SHARE = 0.05  # of the rows; with more in a second letter case, case has a meaning
+FEW_LEVELS = 6
 
 
 def parse_categories(cells: pl.Series) -> pl.Series:
-    """As typed, without spaces around them. True and TRUE get the spelling that comes first."""
+    """As typed, without spaces around them.
+
+    True and TRUE get the spelling that comes first, and two Unicode forms of a word become NFC.
+    """
     distinct = cells.unique(maintain_order=True).drop_nulls()
     clean = without_float_ending(filled(distinct))
+    composed = clean.str.normalize("NFC")
+    if not composed.equals(clean):
+        clean = composed.zip_with(composed.is_duplicated(), clean)
     lower = clean.str.to_lowercase()
     words = clean.filter(lower.is_in([*TRUE, *FALSE])).to_list()
     first = {word.lower(): word for word in reversed(words)}
@@ -31,6 +39,25 @@ def without_float_ending(cells: pl.Series) -> pl.Series:
     """pandas writes 12 as 12.0 in a file where the column has a gap, and as 12 in the next."""
     floats = cells.str.ends_with(".0")
     return cells.str.replace(r"^(-?[0-9]+)\.0$", "${1}") if floats.any() else cells
+
+
+def stray_spellings(cells: pl.Series) -> dict[str, str]:
+    """Rare spellings that differ from a common one only in letter case, each with that one."""
+    distinct = cells.unique()
+    if distinct.str.to_lowercase().is_unique().all():
+        return {}
+    counts = cells.drop_nulls().alias("spelling").value_counts().sort("count", "spelling")
+    spelling, count = pl.col("spelling"), pl.col("count")
+    key = spelling.str.to_lowercase()
+    strays = counts.with_columns(
+        usual=spelling.last().over(key), usual_count=count.last().over(key)
+    ).filter(spelling != pl.col("usual"))
+    if strays["count"].sum() > max(2, MAX_STRAY_SHARE * len(cells)):
+        return {}
+    # Among many short codes, such as a to z and A to Z, case tells levels apart.
+    is_word = spelling.str.contains(r"\p{L}{3}") | (len(distinct) <= FEW_LEVELS)
+    plain = strays.filter(is_word, 3 * count <= pl.col("usual_count"))
+    return dict(plain.select("spelling", "usual").iter_rows())
 
 
 def respell(test: pl.DataFrame, train: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
@@ -56,9 +83,10 @@ def _respell(cells: pl.Series, known: pl.Series) -> pl.Series:
 
 
 def _key(values: pl.Series, boolean: bool) -> pl.Series:
-    """What a spreadsheet or pandas leaves alone: not case, outer zeros or the sign for a gap."""
-    lower = values.str.to_lowercase().replace(NO_VALUE, [""] * len(NO_VALUE)).fill_null("")
+    """A key that ignores case, Unicode form, leading zeros and missing-value markers."""
+    lower = values.str.normalize("NFC").str.to_lowercase()
+    lower = lower.replace(NO_VALUE, [""] * len(NO_VALUE)).fill_null("")
     if boolean:
-        return lower.replace({word: str(value).lower() for word, value in BOOLEAN_WORDS.items()})
+        return lower.replace(BOOLEAN_WORDS)
     lower = lower.str.replace(r"^(-?[0-9]+)[.,]([0-9]*[1-9])0*$", "${1}.${2}")
     return lower.str.replace(r"^0+([0-9]+)$", "${1}")

@@ -9,6 +9,7 @@ NO_VALUE = [
     *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!", "none", "\\n"),
     *("?", ".", "-", "--", "–", "—"),
 ]
+YES_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))  # no first
 # Cells of the same kind in a sibling file, read only if a column's own format is ambiguous.
 FormatHint = Callable[[], pl.Series]
 
@@ -59,14 +60,23 @@ def as_text(values: pl.Series) -> pl.Series:
         return values
     if dtype == pl.List(pl.String):
         return values.list.join(", ")
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+    if dtype == pl.Duration:
+        return as_text(in_seconds(values))
+    if dtype == pl.Time:
+        return values.dt.to_string("%T%.f")
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         raise BadCell(0, f"{values.name} holds {dtype}. Give text, numbers or times.")
     if isinstance(dtype, pl.Datetime):
-        return in_utc(values).dt.to_string("%F %T%.f")
+        return without_zone(values).dt.to_string("%F %T%.f")
     return (values.fill_nan(None) if dtype.is_float() else values).cast(pl.String)
 
 
-def in_utc(times: pl.Series) -> pl.Series:
+def in_seconds(durations: pl.Series) -> pl.Series:
+    return durations.dt.total_microseconds() / 1e6
+
+
+def without_zone(times: pl.Series, local: bool = False) -> pl.Series:
+    """In UTC or, if `local`, as the clock showed them."""
     if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
-        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        times = (times if local else times.dt.convert_time_zone("UTC")).dt.replace_time_zone(None)
     return times.cast(pl.Datetime("us"))

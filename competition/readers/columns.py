@@ -9,19 +9,22 @@ from typing import Literal
 
 import polars as pl
 
-from competition.readers.categories import parse_categories
+from competition.readers.categories import parse_categories, without_float_ending
 from competition.readers.cells import (
+    YES_NO,
     BadCell,
     FormatHint,
     as_text,
     filled,
-    in_utc,
+    in_seconds,
     no_hint,
     only,
     refuse,
     shown,
     with_value,
+    without_zone,
 )
+from competition.readers.durations import are_durations, durations_as_seconds
 from competition.readers.ids import check_unique, parse_ids
 from competition.readers.numbers import (
     all_like_thousands,
@@ -30,7 +33,7 @@ from competition.readers.numbers import (
     shows_decimal_comma,
     stray_words,
 )
-from competition.readers.times import parse_times
+from competition.readers.times import are_serials, parse_serials, parse_times
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -39,10 +42,7 @@ LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
 Kind = Literal["id", "item", "text", "category", "number", "time"]
 COMPACT_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d$"
-LABELS = {
-    **dict.fromkeys(["1", "true", "yes", "t", "y"], 1),
-    **dict.fromkeys(["0", "false", "no", "f", "n"], 0),
-}
+LABELS = {word: label for pair in YES_NO for label, word in enumerate(pair)}
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,8 @@ class Column:
     unique: bool = False
     empty: bool = False  # whether a cell may be empty, as a few words among numbers then are
     words: bool = False  # whether any number of words, such as "free", count as empty
-    counts: bool = (
-        False  # whether a time may also be a plain number, such as a week or Unix seconds
-    )
+    numeric: bool = False  # whether a time may be a plain number, such as a week, which it stays
+    local: bool = False  # whether a time is read as written, and not turned into UTC
 
 
 class SiblingTable:
@@ -68,7 +67,8 @@ class SiblingTable:
         """For numbers, the column of the same name. For times, every column of times."""
         table, alike = self.read(), [c.name for c in self.columns if c.kind == column.kind]
         names = [name for name in alike if column.kind == "time" or name == column.name]
-        texts = (table[name] for name in names if table.schema.get(name) == pl.String)
+        cells = (table[name] for name in names if name in table)
+        texts = (as_text(c) for c in cells if c.dtype in (pl.String, pl.Datetime, pl.Date))
         return pl.concat([no_hint(), *texts]).str.strip_chars()
 
 
@@ -123,7 +123,7 @@ def type_column(
         case "number":
             typed = _numbers(cells, column, delimiter, hint)
         case "time" if cells.dtype in (pl.Datetime, pl.Date):
-            typed = in_utc(cells)
+            typed = without_zone(cells, column.local)
         case "time":
             typed = _times(cells, column, hint)
         case "id" | "item":
@@ -138,11 +138,23 @@ def type_column(
 
 def _times(cells: pl.Series, column: Column, hint: FormatHint) -> pl.Series:
     text = filled(as_text(cells))
-    known = with_value(text)
-    plain = known.cast(pl.Float64, strict=False).count() == known.count() > 0
-    if column.counts and plain and not known.str.contains(COMPACT_DATE).all():
+    if not text.drop_nulls().head(100).str.contains(r"^[-+]?[0-9][0-9.,eE+]*$").any():
+        return parse_times(text, hint, column.local)
+    if are_serials(text) and (dates := _sibling_dates(hint)).count():
+        return parse_serials(text, dates)
+    known = without_float_ending(with_value(text))
+    if known.str.contains(COMPACT_DATE).all():
+        return parse_times(known, hint)
+    if column.numeric and known.cast(pl.Float64, strict=False).count() >= 0.9 * known.count():
         return _numbers(cells, column, ",", no_hint)
-    return parse_times(text, hint)
+    return parse_times(text, hint, column.local)
+
+
+def _sibling_dates(hint: FormatHint) -> pl.Series:
+    try:
+        return parse_times(filled(hint()), no_hint)
+    except BadCell:
+        return no_hint()
 
 
 def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint) -> pl.Series:
@@ -151,13 +163,18 @@ def _numbers(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint)
         numbers = cells
     elif dtype.is_integer() or dtype == pl.Boolean:
         numbers = cells.cast(pl.Float64)
+    elif dtype == pl.Duration:
+        numbers = in_seconds(cells)
     elif dtype.is_numeric():  # a Float32's 0.1 stays 0.1, and does not become 0.10000000149
         numbers = cells.cast(pl.String).cast(pl.Float64)
     else:
         cells = as_text(cells)
         numbers = cells.cast(pl.Float64, strict=False)
-        if odd := numbers.null_count() > cells.null_count():
+        odd = numbers.null_count() > cells.null_count()
+        if odd:
             cells = filled(cells)
+            if column.empty and are_durations(cells):  # a target's would be submitted as seconds
+                cells, delimiter, hint = durations_as_seconds(cells, hint), ",", no_hint
             words = stray_words(cells)
             few = are_gaps(cells.filter(words), cells.count() - int(words.sum()))
             cells = only(cells, ~words) if column.words or (column.empty and few) else cells

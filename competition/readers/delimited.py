@@ -68,7 +68,7 @@ def _read(
     cells = None
     for name in (column.name for column in columns if column.unique and column.name in positions):
         _check_ids(name, head, positions[name], file)
-    if names == header.names and table.between == header.delimiter:
+    if names == header.names and "\n" not in "".join(names) and table.between == header.delimiter:
         wanted = [positions.get(c.name) for c in columns if c.kind == "number"]
         plain = {
             at

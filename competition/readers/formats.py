@@ -6,9 +6,11 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import polars as pl
 
@@ -16,7 +18,7 @@ from competition.readers.archives import Source
 from competition.readers.columns import LINE, Column
 from competition.readers.csv_records import read_lines
 from competition.readers.delimited import Opened, read_rows
-from competition.readers.frames import raw_frame
+from competition.readers.frames import as_levels, raw_frame
 from competition.readers.header import HEADER_LINES, Header, find_header, locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
@@ -24,16 +26,67 @@ from models.errors import InputError
 log = logging.getLogger("podium")
 # Numbers stay as they are written, so that a long id keeps its digits.
 JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+Json = dict[str, Any]
 
 
 def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+    content = source.read_bytes()
+    with _parquet_errors(source):
+        frame, pandas = pl.read_parquet(content), _pandas_metadata(content)
+    ranges = {
+        name: pl.int_range(index["start"], index["stop"], index["step"], eager=True)
+        for name, index in _named_ranges(pandas, frame.columns).items()
+    }
+    frame = frame.with_columns(r.alias(name) for name, r in ranges.items() if len(r) == len(frame))
+    raw = raw_frame(frame, columns, source.label, extra, first=1)
+    # Only pandas' metadata shows that a column of numbers is categorical, or has an order.
+    declared = {
+        str(column["name"]): column["metadata"]["ordered"]
+        for column in pandas.get("columns", ())
+        if column["pandas_type"] == "categorical"
+    }
+    ordered = [name for name in declared if declared[name] and name in raw.categories]
+    orders = {**raw.orders, **{name: _dictionary(content, name) for name in ordered}}
+    return replace(raw, categories=raw.categories.union(declared), orders=orders)
+
+
+def parquet_header(source: Source) -> list[str]:
+    """Of a file on disk, only the footer is read."""
+    file = source.table()
+    on_disk = isinstance(file.entry, Path) and not file.has_suffix(".gz")
+    with _parquet_errors(source), source.open() as stream:
+        content = stream if on_disk else stream.read()
+        names = list(pl.read_parquet_schema(content))
+        return [*names, *_named_ranges(_pandas_metadata(content), names)]
+
+
+@contextmanager
+def _parquet_errors(source: Source) -> Iterator[None]:
     try:
-        frame = pl.read_parquet(source.read_bytes())
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(
             f"{source.label} cannot be read as Parquet ({error}). Download or write it again."
         ) from error
-    return raw_frame(frame, columns, source.label, extra, first=1)
+
+
+def _pandas_metadata(content: bytes | IO[bytes]) -> Json:
+    metadata: Json = json.loads(pl.read_parquet_metadata(content).get("pandas", "{}"))
+    return metadata
+
+
+def _named_ranges(pandas: Json, names: list[str]) -> dict[str, Json]:
+    """pandas stores an index of evenly spaced numbers, as ids often are, in its metadata alone."""
+    ranges = (index for index in pandas.get("index_columns", ()) if isinstance(index, dict))
+    return {str(r["name"]): r for r in ranges if r["name"] and r["name"] not in names}
+
+
+def _dictionary(content: bytes, name: str) -> tuple[str, ...]:
+    """A column's levels in their stored order, which polars does not keep."""
+    from pyarrow import BufferReader, parquet
+
+    column = parquet.ParquetFile(BufferReader(content)).read([name], use_threads=False)[name]
+    return as_levels(pl.Series(column.combine_chunks().dictionary))
 
 
 def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:

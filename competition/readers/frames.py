@@ -1,32 +1,77 @@
 """Frames from a notebook, typed by the same rules as files."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
-from competition.readers.columns import LINE, Column, SiblingTable
+from competition.readers.categories import parse_categories
+from competition.readers.cells import BadCell, as_text
+from competition.readers.columns import LINE, Column, Kind, SiblingTable, type_column
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Frame: TypeAlias = "pd.DataFrame | pl.DataFrame | pl.LazyFrame"
+PROSE_WORDS = 4  # the mean number of words from which a new feature is text, and not a category
+# By what pandas infers a column to hold.
+FEATURE_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "time"),
+    **dict.fromkeys(["timedelta64", "timedelta", "time", "decimal"], "number"),
+}
+
 
 def type_frame(
-    frame: Any, columns: Sequence[Column], name: str, sibling: SiblingTable | None = None
+    frame: Frame, columns: Sequence[Column], name: str, sibling: SiblingTable | None = None
 ) -> pl.DataFrame:
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
     table = raw_frame(frame, columns, name)
-    if table.cells.is_empty():
-        raise InputError(f"{name} has no rows.")
+    table.refuse_empty()
     return table.typed(columns, sibling).drop(LINE)
 
 
-def sibling_frame(frame: Any, columns: Sequence[Column], name: str) -> SiblingTable:
-    return SiblingTable(lambda: raw_frame(frame, columns, name).cells, columns)
+def type_features(
+    frame: "pd.DataFrame", label: str, known: Mapping[str, Kind]
+) -> tuple[pl.DataFrame, dict[str, Kind]]:
+    """The columns that a user's code made, as a Dataset holds them, and the kind of each.
+
+    Numbers, Booleans and durations are "number", and dates "time". Strings are "text" at four
+    words or more on average, and else "category", unless `known` gives one of those two kinds
+    for the column. `label` names the code in messages.
+    """
+    columns, kinds = {}, {}
+    for at, name in enumerate(map(str, frame.columns)):
+        try:
+            kinds[name], columns[name] = _type_feature(frame.iloc[:, at], name, known.get(name))
+        except BadCell as bad:
+            raise InputError(f"{label}, row {bad.row}: {bad}") from None
+    return pl.DataFrame(columns), kinds
+
+
+def _type_feature(values: "pd.Series", name: str, known: Kind | None) -> tuple[Kind, pl.Series]:
+    from pandas.api import types
+
+    values = values.infer_objects()
+    if types.is_complex_dtype(values):
+        raise BadCell(0, f"{name!r} holds complex numbers. Give real ones.")
+    if types.is_numeric_dtype(values):
+        cells = pl.Series(name, values.to_numpy(float, na_value=float("nan")))
+        return "number", type_column(cells, Column(name, "number", empty=True))
+    cells = _from_pandas(values).alias(name)
+    if kind := FEATURE_KINDS.get(types.infer_dtype(values)):
+        return kind, type_column(cells, Column(name, kind, empty=True, local=True))
+    text = as_text(cells)
+    if known not in ("text", "category"):
+        words = text.str.count_matches(r"\S+").sum() / max(text.count(), 1)
+        known = "text" if words >= PROSE_WORDS and values.dtype != "category" else "category"
+    return known, text.fill_null("") if known == "text" else text
 
 
 def raw_frame(
-    frame: Any, columns: Sequence[Column], name: str, extra: bool = False, first: int = 0
+    frame: Frame, columns: Sequence[Column], name: str, extra: bool = False, first: int = 0
 ) -> RawTable:
     """The columns, and with `extra` the other named ones. Rows are numbered from `first`."""
     if isinstance(frame, pl.LazyFrame):
@@ -39,13 +84,33 @@ def raw_frame(
         if levels := [level for level in frame.index.names if level and level not in frame]:
             frame = frame.reset_index(levels)
     positions = locate([str(label) for label in frame.columns], columns, name, extra)
-    cells = {column: _series(frame, at) for column, at in positions.items()}
+    cells, categories, orders = {}, set(), {}
+    for column, at in positions.items():
+        if isinstance(frame, pl.DataFrame):
+            values = frame.to_series(at)
+            declared = values.dtype in (pl.Categorical, pl.Enum)
+            order = values.dtype.categories if isinstance(values.dtype, pl.Enum) else None
+        else:
+            given = frame.iloc[:, at]
+            values, declared = _from_pandas(given), given.dtype == "category"
+            ordered = declared and given.cat.ordered
+            order = _from_pandas(given.cat.categories.to_series()) if ordered else None
+        cells[column] = _plain(values)
+        if declared:
+            categories.add(column)
+        if order is not None:
+            orders[column] = as_levels(order)
     rows = pl.int_range(first, first + len(frame), eager=True)
-    return RawTable(name, pl.DataFrame({**cells, LINE: rows}), unit="row")
+    table = pl.DataFrame({**cells, LINE: rows})
+    return RawTable(name, table, unit="row", categories=frozenset(categories), orders=orders)
 
 
-def _series(frame: Any, at: int) -> pl.Series:
-    values = frame.to_series(at) if isinstance(frame, pl.DataFrame) else _polars(frame.iloc[:, at])
+def as_levels(values: pl.Series) -> tuple[str, ...]:
+    """A column's declared levels, spelt as its cells will be."""
+    return tuple(parse_categories(as_text(values)).drop_nulls())
+
+
+def _plain(values: pl.Series) -> pl.Series:
     if values.dtype in (pl.Categorical, pl.Enum, pl.Null):
         values = values.cast(pl.String)
     if values.dtype == pl.String and values.str.contains("\r", literal=True).any():
@@ -53,13 +118,13 @@ def _series(frame: Any, at: int) -> pl.Series:
     return values
 
 
-def _polars(values: Any) -> pl.Series:
-    """A pandas column. Intervals, periods and mixed objects become text."""
+def _from_pandas(values: "pd.Series") -> pl.Series:
+    """Intervals, periods and mixed objects become text."""
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
     if values.dtype == "category":
         codes = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
-        return _polars(values.cat.categories.to_series()).gather(codes)
+        return _from_pandas(values.cat.categories.to_series()).gather(codes)
     if values.dtype == "float16":
         values = values.astype("float32")
     if values.dtype.kind == "b":  # spelt as pandas writes them, and as in a column with gaps

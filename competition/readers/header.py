@@ -16,6 +16,7 @@ DELIMITERS = ",;\t|"
 HEADER_LINES = 100  # the header is among this many first lines
 LINE_START = 1_000_000  # characters of a line in which the names are sought
 COLUMN_LIMIT = 10_000
+PANDAS_INDEX = re.compile(r"Unnamed: \d+(?:\.\d+)*|__index_level_\d+__")  # one without a name
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
 
 
@@ -41,9 +42,9 @@ def find_header(
     wanted = {name_key(column.name) for column in columns}
     needed = {name_key(column.name) for column in columns if column.required} or wanted
     best, max_found = None, 0
-    # Line by line, so that a quote mark in a title cannot hide the header.
-    for number, line in enumerate(lines if wanted else (), 1):
-        for header in (h for mark in marks for h in _candidates([line], mark, number)):
+    # From each line afresh, so that a quote mark in a title cannot hide the header.
+    for start in range(len(lines) if wanted else 0):
+        for header in (h for mark in marks for h in _starting_at(lines, start, mark)):
             found = wanted.intersection(map(name_key, header.names))
             if found == wanted or (found >= needed and len(found) > 2):
                 return header
@@ -66,6 +67,17 @@ def _by_width(lines: list[str], file: str, marks: str) -> Header:
     # A padded title, or a line of group headings, fills far fewer cells than the lines below it.
     counts = [1 + sum(bool(name.strip()) for name in header.names[1:]) for header in same[:10]]
     return next(h for h, count in zip(same, counts, strict=False) if count > max(counts) / 2)
+
+
+def _starting_at(lines: list[str], start: int, delimiter: str) -> Iterator[Header]:
+    """The record that starts on this line. A quoted heading in it may hold a line break."""
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        next(reader)
+        length = reader.line_num
+    except csv.Error:
+        length = 1
+    return _candidates(lines[start : start + length], delimiter, start + 1)
 
 
 def _candidates(lines: list[str], delimiter: str, first: int) -> Iterator[Header]:
@@ -127,6 +139,6 @@ def locate(
             )
     if extra:
         for at, name in others.items():
-            if name and name != LINE and not re.fullmatch(r"Unnamed: \d+", name):  # a pandas index
+            if name and name != LINE and not PANDAS_INDEX.fullmatch(name):
                 positions.setdefault(name, at)
     return positions

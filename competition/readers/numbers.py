@@ -13,7 +13,8 @@ NUMBER = (
 LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
 BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
-MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.001
+MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.01
+MIN_NUMBERS = 10  # among so many, one misspelt number is a gap
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -53,7 +54,8 @@ def are_gaps(words: pl.Series, numbers: int) -> bool:
     """
     misspelt = words.str.contains("^[^#]*[0-9]").sum()  # #DIV/0! is a word
     few = len(words) <= max(2, MAX_WORD_SHARE * numbers) or words.n_unique() == 1
-    return numbers > 0 and few and misspelt <= MAX_MISSPELT_SHARE * numbers
+    allowed = max(1, MAX_MISSPELT_SHARE * numbers) if numbers >= MIN_NUMBERS else 0
+    return numbers > 0 and few and misspelt <= allowed
 
 
 def shows_decimal_comma(cells: pl.Series) -> bool:
@@ -78,6 +80,8 @@ def _split(cells: pl.Series) -> pl.DataFrame:
         # A dash for no cents: in 1.200,- it shows the decimal mark, and 1200,- needs none.
         .str.replace(r"([.,][0-9]{3}[.,])[-–—]{1,2}([^0-9]*)$", "${1}00${2}")
         .str.replace(r"([0-9])[.,][-–—]{1,2}([^0-9]*)$", "${1}${2}")
+        # Accounting programs put the minus last: 8.1- or 8,10- €.
+        .str.replace(r"^(.*[0-9]\s*\p{Sc}?)-(\s*\p{Sc}?)$", "-${1}${2}")
     )
     parts = text.str.extract_groups(NUMBER).struct.unnest()
     before, digits, _, after = parts.get_columns()

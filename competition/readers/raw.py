@@ -1,7 +1,7 @@
 """A table before it is typed, from whatever source."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -16,6 +16,10 @@ class RawTable:
     cells: pl.DataFrame  # with LINE. Text, or of the types that the source gives them.
     delimiter: str = ","  # a hint at the decimal mark
     unit: str = "line"  # what LINE counts
+    # What a frame or a Parquet file declares: the categorical columns, and the levels of those
+    # that are ordered.
+    categories: frozenset[str] = frozenset()
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         return f"{self.label}, {self.unit} {self.cells[LINE][row]}"
@@ -23,6 +27,10 @@ class RawTable:
     def columns(self) -> list[pl.Series]:
         """Without LINE."""
         return [column for column in self.cells if column.name != LINE]
+
+    def refuse_empty(self) -> None:
+        if self.cells.is_empty():
+            raise InputError(f"{self.label} has a header and no rows.")
 
     def refuse_total(self) -> None:
         if (row := find_total(pl.DataFrame(self.columns()))) is not None:
@@ -34,3 +42,6 @@ class RawTable:
     def typed(self, columns: Sequence[Column], sibling: SiblingTable | None = None) -> pl.DataFrame:
         self.refuse_total()
         return type_columns(self.cells, columns, self.place, self.delimiter, sibling)
+
+    def as_sibling(self, columns: Sequence[Column]) -> SiblingTable:
+        return SiblingTable(lambda: self.cells, columns)

@@ -10,7 +10,7 @@ from competition.readers.archives import Source
 from competition.readers.cells import BadCell, as_text
 from competition.readers.columns import LINE, Column, SiblingTable
 from competition.readers.delimited import check_first_ids, open_table, read_delimited
-from competition.readers.formats import read_excel, read_json, read_parquet
+from competition.readers.formats import parquet_header, read_excel, read_json, read_parquet
 from competition.readers.frames import type_frame
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
@@ -43,8 +43,8 @@ def read_table(
     ambiguous, the table `sibling` it is checked too.
     """
     raw = read_raw(Source.at(path), columns, encoding, extra, numbers=True)
-    if raw.cells.is_empty() and not empty:
-        raise InputError(f"{raw.label} has a header and no rows.")
+    if not empty:
+        raw.refuse_empty()
     if extra:
         raw = _with_text(raw, skip={column.name for column in columns})
     table = raw.typed(columns, sibling)
@@ -64,9 +64,13 @@ def read_header(
 ) -> list[str]:
     """The names in a table's header, without an unnamed index. `columns` help to find it."""
     source = Source.at(path)
-    if reader := _reader(source):
-        return reader(source, (), encoding, True).cells.columns[:-1]
-    names = open_table(source, columns, encoding).header.names
+    reader = _reader(source)
+    if reader is read_parquet:
+        names = parquet_header(source)
+    elif reader:
+        names = reader(source, (), encoding, True).cells.columns[:-1]
+    else:
+        names = open_table(source, columns, encoding).header.names
     return list(locate(names, (), source.label, extra=True))
 
 

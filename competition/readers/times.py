@@ -1,9 +1,13 @@
-"""Times in ISO forms and as spreadsheets spell them, to UTC."""
+"""Times in ISO forms and as spreadsheets spell them."""
+
+import re
+from contextlib import suppress
+from datetime import date
 
 import numpy as np
 import polars as pl
 
-from competition.readers.cells import FormatHint, only, refuse, with_value
+from competition.readers.cells import FormatHint, as_text, filled, only, refuse, with_value
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -26,11 +30,25 @@ CLEAR_DATES = (
     rf"^(?<month>[a-z]+)\.?[-/\s]+{DAY},?[-/\s]+{YEAR}$",
 )
 EITHER_ORDER = rf"^(?<one>[0-9]{{1,2}})[-/.](?<two>[0-9]{{1,2}})[-/.]{YEAR}$"
+# Months, quarters and weeks, each of which is read as its first day.
+FULL_YEAR = "(?P<year>(?:19|20)[0-9]{2})"
+MONTH = f"(?P<month>0?[1-9]|1[0-2]|{'|'.join(MONTH_NUMBERS)})"
+PERIODS = (
+    rf"{FULL_YEAR}(?:[-/ ]|[- ]?m){MONTH}",
+    rf"{MONTH}(?:[-/]|\.?,? ){FULL_YEAR}",
+    rf"{FULL_YEAR}[-/ ]?q(?P<quarter>[1-4])",
+    rf"q(?P<quarter>[1-4])[-/ ]?{FULL_YEAR}",
+    rf"{FULL_YEAR}[-/ ]?w(?P<week>0?[1-9]|[1-4][0-9]|5[0-3])",
+    rf"{FULL_YEAR}-{MONTH}-(?P<day>[0-9]{{2}})/[-0-9]{{10}}",  # a week, as pandas writes it
+)
+OFFSET = r"(?i):[0-9]{2}[.,0-9]*[ a-z.]*[-+][0-9]|t[0-9]{6}[-+]"
+SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1 January 1970
 ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another needs half or less
 REMEDY = "Write it like 2011-09-25 13:38:14."
 
 
-def parse_times(cells: pl.Series, hint: FormatHint) -> pl.Series:
+def parse_times(cells: pl.Series, hint: FormatHint, local: bool = False) -> pl.Series:
+    """In UTC or, if `local`, as written, with any offset ignored."""
     iso = cells.str.replace("T", " ", literal=True)
     times = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     times = only(times, times.dt.year().is_between(1000, 9999))  # %Y also takes 11 for a year
@@ -40,7 +58,12 @@ def parse_times(cells: pl.Series, hint: FormatHint) -> pl.Series:
     distinct = rest.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty():
         return times
-    parts = pl.concat(_split(batch.to_series()) for batch in distinct.to_frame().iter_slices(10**5))
+    texts = distinct.str.to_lowercase()
+    if are_periods(texts):
+        texts = pl.Series(map(_first_day, texts), dtype=pl.String)
+    parts = pl.concat(_split(batch.to_series()) for batch in texts.to_frame().iter_slices(10**5))
+    if local:
+        parts = parts.with_columns(sign=0)
     parts = _settle_order(parts, distinct, rest, hint)
     times = times.fill_null(rest.replace_strict(distinct, _join(parts), default=None))
     bad = rest.is_not_null() & times.is_null()
@@ -50,6 +73,54 @@ def parse_times(cells: pl.Series, hint: FormatHint) -> pl.Series:
         cause = "is not a date or time."
     refuse(cells, bad, f"{cause} {REMEDY}")
     return times
+
+
+def are_periods(texts: pl.Series) -> bool:
+    """Whether all are months, quarters or weeks, such as 2024-01, 2024Q1 or 2024-W05."""
+    pattern = re.sub(r"\?P<\w+>", "?:", "|".join(PERIODS))
+    return all(part.str.contains(f"(?i)^(?:{pattern})$").all() for part in (texts[:1], texts))
+
+
+def _first_day(period: str) -> str:
+    parts = next(filter(None, (re.fullmatch(form, period) for form in PERIODS))).groupdict()
+    if "week" in parts:
+        with suppress(ValueError):  # week 53 of a year that has 52
+            return str(date.fromisocalendar(int(parts["year"]), int(parts["week"]), 1))
+        return f"{parts['year']}-12-31"
+    month = 3 * int(parts["quarter"]) - 2 if "quarter" in parts else parts["month"]
+    return f"{parts['year']}-{month}-{parts.get('day', 1)}"
+
+
+def has_offsets(cells: pl.Series) -> bool:
+    """Whether some times have a zone or an offset from UTC."""
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dtype.time_zone is not None
+    return cells.dtype == pl.String and cells.str.contains(OFFSET).any()
+
+
+def are_serials(cells: pl.Series) -> bool:
+    """Whether these could be a spreadsheet's day numbers, for the years 1927 to 2119."""
+    texts = with_value(filled(as_text(cells))).drop_nulls()
+    return len(texts) > 0 and texts.str.contains(r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$").all()
+
+
+def parse_serials(cells: pl.Series, sibling_times: pl.Series) -> pl.Series:
+    """A spreadsheet's day numbers, if they fall near the dates of the sibling file.
+
+    Some workbooks count from 1904, and their numbers would be read four years early.
+    """
+    days = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    known = sibling_times.dt.epoch("d").drop_nulls().to_numpy() + SERIAL_EPOCH
+    serials = days.drop_nulls().to_numpy()
+    if max(serials.min() - known.max(), known.min() - serials.max()) > 365:
+        cause = "is a spreadsheet's serial number, where the other file has dates."
+        refuse(cells, days.is_not_null(), f"{cause} {REMEDY}")
+    return from_unix(((days - SERIAL_EPOCH) * 86_400).round(), 10**6)
+
+
+def from_unix(numbers: pl.Series, microseconds: float) -> pl.Series:
+    """Times from numbers that count units of so many microseconds since 1970."""
+    return (numbers * microseconds).round().cast(pl.Int64).cast(pl.Datetime("us"))
 
 
 def _split(texts: pl.Series) -> pl.DataFrame:

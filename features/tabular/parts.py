@@ -2,12 +2,21 @@
 
 import polars as pl
 
+# Scripts that are written without spaces between words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UTC_SUFFIX = (
+    " (order in UTC)"  # ends the name of a copy of local times that serves only to order rows
+)
+
 
 def date_parts(column: pl.Series) -> list[pl.Series]:
     """The time itself, and its place in each cycle of the calendar."""
     date = column.cast(pl.Datetime("us")).dt
+    days = date.epoch("ms") / 86_400_000
+    if column.name.endswith(UTC_SUFFIX):
+        return [days]
     return [
-        date.epoch("ms") / 86_400_000,
+        days,
         date.year(),
         date.month(),
         date.day(),

@@ -9,11 +9,11 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
 from features.arrays import Array
+from features.tabular.parts import UNSPACED
 
-# Chinese and Japanese have no spaces, so each of their characters is a token. So is each
-# punctuation mark, which carries style.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"
+# In a script without spaces, each letter with its vowel signs is a token, so that pairs of tokens
+# stand in for words. Each punctuation mark is a token too, since it carries style.
+TOKEN = rf"[เ-ไເ-ໄ]?[{UNSPACED}][\p{{M}}ะาະາ]*|[\w&&[^{UNSPACED}]]+|\S"
 MAX_BUCKETS = 2**22  # into which terms are hashed
 MAX_TOKENS = 3_000_000  # in a column; beyond it, each text is cut to its share
 MAX_CHARACTER_TOKENS = 1_000_000  # beyond it, character n-grams take too much memory

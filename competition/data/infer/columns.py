@@ -9,7 +9,10 @@ import polars as pl
 from competition.data.infer.names import CODES, IDS, QUANTITIES, TEXTS, named, names_a
 from competition.readers.cells import as_text, filled, with_value
 from competition.readers.columns import Kind
+from competition.readers.durations import are_durations
 from competition.readers.numbers import BOOLEANS, are_gaps, stray_words
+from competition.readers.times import are_periods
+from features.tabular.parts import UNSPACED
 from models.predictions import Array
 
 SAMPLE_ROWS = 20_000
@@ -22,7 +25,6 @@ DATE = (
 )
 COMPACT_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:T\d{6}Z?)?"
 # A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*"
 SERIAL = r"[\w-]*\d[\w-]*|[0-9a-fA-F-]{6,}"  # id_0042, a hash or a UUID
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -54,6 +56,8 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
         return ColumnGuess(None, "all training rows have the same value")
     if cells.dtype in (pl.Datetime, pl.Date):
         return ColumnGuess("time")
+    if cells.dtype in (pl.Duration, pl.Time):
+        return ColumnGuess("number")
     if cells.dtype.is_float() and (cells.head(100) != cells.head(100).floor()).any():
         return ColumnGuess("number")
     values = as_text(sample_rows(cells.drop_nulls()))
@@ -65,6 +69,10 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
             return ColumnGuess("category")
         if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
             return ColumnGuess("time")
+        if are_periods(known):
+            return ColumnGuess("time")
+        if are_durations(known):
+            return ColumnGuess("number")
         words = stray_words(known)
         if not _are_numbers(known.filter(~words), known.filter(words)):
             return _guess_words(cells, values)

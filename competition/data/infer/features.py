@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from competition.core.copies import UNIQUE
-from competition.data.infer.columns import guess_kind
+from competition.data.infer.columns import ColumnGuess, guess_kind
 from competition.data.infer.notes import ConfigNotes
+from competition.data.infer.placeholders import Placeholders
 from competition.data.infer.tables import Tables
 from competition.readers.canonical import usable_name
-from competition.readers.cells import BadCell, as_text
+from competition.readers.cells import BadCell, as_text, shown
 from competition.readers.columns import Kind
+from competition.readers.times import are_serials
 from competition.tasks import Task
 from models.errors import InputError
 
@@ -58,14 +60,21 @@ def usable_kinds(
     notes: ConfigNotes,
 ) -> dict[str, Kind]:
     """The kinds under which all rows can be read, without leaks. `exempt` columns are no leaks."""
-    found: dict[str, Kind] = {}
+    usable: dict[str, Kind] = {}
+    placeholders = Placeholders(tables, kinds)
     for name, kind in kinds.items():
+        fault = None
         try:
             values = read_both(tables, name, kind)
         except InputError as error:
-            notes.add(f"{name!r} is read as a category, and not as a {kind}. {error}")
+            fault = f"{name!r} is read as a category, and not as a {kind}. {error}"
             kind, values = "category", tables.train.text(name)
         score, evidence = (0.0, "") if name in exempt else check(values, kind)
+        if name not in exempt and (filler := placeholders.find(name, strong=score >= STRONG)):
+            notes.leave_out(name, f"every test row has the placeholder {shown(filler)} there")
+            continue
+        if fault:
+            notes.add(fault)
         if score >= LEAK and tables.test is None and len(kinds) > 1:
             notes.leave_out(
                 name,
@@ -79,8 +88,8 @@ def usable_kinds(
                 f"{name!r} predicts the target very well ({evidence}). It is kept, since {why}. "
                 "Remove it if it is a leak."
             )
-        found[name] = kind
-    return found
+        usable[name] = kind
+    return usable
 
 
 def read_both(tables: Tables, name: str, kind: Kind) -> pl.Series:
@@ -103,7 +112,7 @@ def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[st
             notes.leave_out(name, "a column cannot have that name. Rename it")
             continue
         try:
-            guess = guess_kind(tables.train[name])
+            guess = _guess(tables, name)
         except BadCell as bad:
             notes.leave_out(name, str(bad).removesuffix("."))
             continue
@@ -111,12 +120,25 @@ def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[st
             notes.leave_out(name, guess.why)
             continue
         kinds[name] = guess.kind
-        codes += [name] * guess.code
+        if guess.code:
+            codes.append(name)
     # Among columns that are mostly codes, those that might be are too.
     plain = sum(kind == "number" for kind in kinds.values()) - len(codes)
     if plain < len(kinds) / 4 and len(codes) + _coded(tables, kinds) > len(kinds) / 2:
         kinds |= dict.fromkeys(codes, "category")
     return kinds
+
+
+def _guess(tables: Tables, name: str) -> ColumnGuess:
+    train, test = tables.train, tables.test
+    guess = guess_kind(train[name])
+    if name in train.raw.categories and train[name].n_unique() > 1:
+        return ColumnGuess("category")
+    # A spreadsheet may have saved the training file's dates as serial numbers.
+    serials = test and test[name].dtype != pl.Float64 and are_serials(train[name].head(100))
+    if test and serials and guess_kind(test[name]).kind == "time":
+        return ColumnGuess("time")
+    return guess
 
 
 def _coded(tables: Tables, kinds: dict[str, Kind]) -> int:

@@ -284,7 +284,7 @@ def test_a_few_words_among_numbers_are_gaps_in_a_feature_only(read, refusal, cap
     assert "line 42: size" in refusal(text.replace("NA\n", ""), [Column("size", "number")])
 
 
-@pytest.mark.parametrize("words", [["12k"], list("abcdef")])
+@pytest.mark.parametrize("words", [["12k", "13k"], list("abcdef")])
 def test_misspelt_numbers_and_many_words_are_refused(refusal, words):
     text = "\n".join(["size", *map(str, range(40)), *words])
     assert "line 42: size" in refusal(text, [Column("size", "number", empty=True)])

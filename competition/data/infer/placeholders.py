@@ -1,0 +1,80 @@
+"""Columns that vary in the training rows and hold one filler value in all test rows."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from competition.data.infer.names import words
+from competition.data.infer.tables import Tables
+from competition.readers.cells import with_value
+from competition.readers.columns import Kind
+from models.errors import InputError
+
+PLACEHOLDER = re.compile(
+    r"(?i)0|-1|-9+|9{3,}|false|no|x+|\?+|unk|unknown|missing|undefined|unspecified|unavailable"
+    r"|not[ _](?:available|applicable|known|set|given)|hidden|masked|redacted|withheld|removed"
+    r"|pending|tb[acd]|placeholder|dummy|blank|empty|nil"
+    r"|(?:0000-00-00|0001-01-01|1899-12-3[01]|19[07]0-01-01|9999-12-31).*"
+)
+CALENDAR = (
+    "(?:is)?(?:year|yr|quarter|season|month|mnth|week|weekend|weekday|dayofweek|dow|day|hour)"
+)
+CHANCE = 0.001  # a run of equal test values that is less likely than this needs another cause
+
+
+@dataclass(frozen=True)
+class Placeholders:
+    tables: Tables
+    kinds: dict[str, Kind]
+
+    def find(self, name: str, strong: bool = False) -> str | None:
+        """The placeholder that fills this column of the test rows, if there is one.
+
+        It is a usual one such as 0 or "unknown" or, in a `strong` predictor, any value.
+        """
+        train, test = self.tables.train, self.tables.test
+        if test is None or test[name].head(100).n_unique() > 3:  # a value, and two kinds of gap
+            return None
+        tested = with_value(test.text(name)).drop_nulls()
+        if tested.n_unique() != 1:
+            return None
+        value: str = tested[0]
+        usual = PLACEHOLDER.fullmatch(value) is not None
+        if not usual and (not strong or name in self._times):  # such as the next year
+            return None
+        same = with_value(train.text(name)).str.to_lowercase() == value.lower()
+        share = same.sum() / max(same.count(), 1)
+        if share ** (len(tested) - 1) > CHANCE:
+            return None
+        if share > 0 and re.fullmatch(CALENDAR, "".join(words(name))):  # weekday 0 is a Monday
+            return None
+        # A holiday flag is 0 for weeks on end, in the training period too.
+        stretches = (_longest_stretch(same, times) for times in self._times.values())
+        return None if any(rows >= len(tested) / 2 for rows in stretches) else value
+
+    @cached_property
+    def _times(self) -> dict[str, pl.Series]:
+        """The training values of each column by which the test rows are later."""
+        train, test = self.tables.train, self.tables.test
+        assert test is not None
+        times = {}
+        for name in (name for name, kind in self.kinds.items() if kind in ("time", "number")):
+            with suppress(InputError):
+                before = train.typed(name, self.kinds[name], sibling=test)
+                after = test.typed(name, self.kinds[name], sibling=train)
+                filler = PLACEHOLDER.fullmatch(test.text(name)[0] or "") and after.n_unique() == 1
+                later = before.count() and (after >= before.max()).sum() >= 0.9 * len(after)
+                if later and not filler:
+                    times[name] = before
+        return times
+
+
+def _longest_stretch(same: pl.Series, times: pl.Series) -> int:
+    """The most rows in a period throughout which `same` is true."""
+    rows = pl.DataFrame({"same": same, "time": times}).drop_nulls()
+    instants = rows.group_by("time").agg(pl.col("same").all(), pl.len()).sort("time")
+    stretches = instants.with_columns(stretch=pl.col("same").rle_id()).filter("same")
+    return max(stretches.group_by("stretch").agg(pl.col("len").sum())["len"], default=0)

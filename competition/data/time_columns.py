@@ -1,0 +1,77 @@
+"""The time columns that can be settled only once the training and test rows are both read."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from competition.core.dataset import Dataset
+from competition.readers.columns import Column
+from competition.readers.raw import RawTable
+from competition.readers.times import from_unix, has_offsets
+from features.tabular.parts import UTC_SUFFIX
+from models.errors import InputError
+from models.roles import Roles
+
+# The unit of a search log's numeric times, in microseconds, by the number from which it applies:
+# nanoseconds, microseconds, milliseconds, seconds and days.
+UNITS = {1e17: 0.001, 1e14: 1, 1e11: 1e3, 1e6: 1e6, 0: 86_400e6}
+
+
+def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
+    """`tables` are the cells that the training rows and any test rows were typed from."""
+    roles = data.contest.roles
+    source, local = roles.time, bool(data.contest.keys) and roles.query is None
+    if roles.id and roles.id in (*roles.dates, roles.time):
+        # The id stays text, for the submission, and gets a typed copy.
+        name = f"{roles.id} (date)"
+        column = Column(roles.id, "time", numeric=roles.id == roles.time, local=local)
+        dates = tuple(name if date == roles.id else date for date in roles.dates)
+        roles = replace(roles, dates=dates, time=name if roles.time == roles.id else roles.time)
+        data = _with_column(data, name, _read(tables, column), roles)
+    for name in filter(None, (roles.time, roles.query_time)):
+        times = _joined([rows[name] for rows in (data.train, data.test) if rows is not None])
+        if roles.query and times.dtype == pl.Float64:
+            largest = times.abs().fill_null(0).to_numpy().max()
+            times = from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
+        data = _with_column(data, name, times, roles)
+    if local and source and roles.time and any(has_offsets(t.cells[source]) for t in tables):
+        data = _ordered_by_utc(data, roles.time, _read(tables, Column(source, "time", empty=True)))
+    return data
+
+
+def _ordered_by_utc(data: Dataset, name: str, utc: pl.Series) -> Dataset:
+    """Local times with several offsets are out of order, so a copy in UTC takes the time role."""
+    local = _joined([rows[name] for rows in (data.train, data.test) if rows is not None])
+    if (local - utc).drop_nulls().n_unique() < 2:
+        return data
+    roles = data.contest.roles
+    roles = replace(roles, time=name + UTC_SUFFIX, dates=tuple(dict.fromkeys([*roles.dates, name])))
+    return _with_column(data, name + UTC_SUFFIX, utc, roles)
+
+
+def _read(tables: list[RawTable], column: Column) -> pl.Series:
+    """One column of all tables, typed again."""
+    siblings = [table.as_sibling([column]) for table in tables]
+    pairs = zip(tables, reversed(siblings), strict=True)
+    return _joined([table.typed([column], sibling)[column.name] for table, sibling in pairs])
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    """The training rows' times, and then the test rows'."""
+    dtypes = {part.dtype for part in parts if part.count()} or {parts[0].dtype}
+    if len(dtypes) > 1:
+        raise InputError(
+            f"{parts[0].name} holds dates in one of the training and test rows, and plain numbers "
+            "in the other. Write both in the same way."
+        )
+    return pl.concat([part.cast(*dtypes) for part in parts])
+
+
+def _with_column(data: Dataset, name: str, values: pl.Series, roles: Roles) -> Dataset:
+    values, count = values.alias(name), len(data.train)
+    return replace(
+        data,
+        contest=replace(data.contest, roles=roles),
+        train=data.train.with_columns(values[:count]),
+        test=None if data.test is None else data.test.with_columns(values[count:]),
+    )
