@@ -1,1 +1,1 @@
-"""Kaggle, through its official client. That is only ever run: importing it authenticates."""
+"""Kaggle, through its official client. It runs as a subprocess, since importing it logs in."""

@@ -14,8 +14,12 @@ from models.errors import InputError
 # Where the extra puts the client, which is not on PATH unless the environment is activated.
 SCRIPTS = sysconfig.get_path("scripts")
 
-# The first that matches counts. Kaggle words some of these itself, so several forms are known.
+INSTALL = "Install it with: pip install kaggle six"
+RATE_LIMITED = r"\b429 (Client|- )|\(429\)|You have been rate limited"
+# The first pattern that matches gives the cause. The client prints the server's own reason if it
+# can read one, and else only the status. To every 403 it adds a hint to accept the rules.
 ERRORS = {
+    r"No module named": f"The kaggle client lacks a package that it needs. {INSTALL}",
     r"\b401 (Client|- )|\(401\)|Unauthori[sz]ed|Unauthenticated|Authentication required"
     r"|Could not find kaggle\.json": (
         "Kaggle did not get valid credentials (401). Run `kaggle auth login`, or set "
@@ -24,6 +28,10 @@ ERRORS = {
     r"Could not find competition": (
         "Kaggle has no open contest named {name} (404): it is closed, or the name is wrong."
     ),
+    r"\b(only|must)\b[^/\n]* (notebook|kernel)|(notebook|kernel)s?[ -]only|code competition": (
+        "The contest {name} takes only notebooks, so no file can be uploaded to it. Run podium "
+        "in a Kaggle notebook that writes submission.csv, and submit that notebook."
+    ),
     r"(competition|contest|submissions?)\b[^/\n]* (closed|ended|disabled)|deadline.* passed"
     r"|(no longer|not) accept(s|ing) (\w+ )?submissions": (
         "The contest {name} is closed, and Kaggle takes no more submissions to it. "
@@ -31,13 +39,14 @@ ERRORS = {
     ),
     r"\b403 (Client|- )|\(403\)|Forbidden|accept .*rules": (
         "Kaggle refused access (403), as it does until you accept the contest's rules. "
-        "Accept them at https://www.kaggle.com/competitions/{name}/rules."
+        "Accept them at https://www.kaggle.com/competitions/{name}/rules. If you have, the "
+        "contest may take only notebooks."
     ),
     r"\b404 (Client|- )|\(404\)": "Kaggle has no contest named {name} (404). Check the name.",
-    r"\b429 (Client|- )|\(429\)": "Kaggle has had too many requests (429). Try again later.",
+    RATE_LIMITED: "Kaggle has had too many requests (429). Try again later.",
     r"\b400 (Client|- )|\(400\)": (
-        "Kaggle refused the request (400). The contest may be closed, or today's submissions "
-        "used up: see https://www.kaggle.com/competitions/{name}."
+        "Kaggle refused the request (400). The contest may be closed or take only notebooks, or "
+        "today's submissions may be used up: see https://www.kaggle.com/competitions/{name}."
     ),
     r"Could not submit": "The file did not reach Kaggle, so nothing was submitted. Try again.",
     r"User cancelled operation": "The kaggle client was interrupted.",
@@ -68,12 +77,18 @@ class Client:
             raise InputError(f"Cannot run {self.program}: {error.strerror}.") from error
 
     def error(self, done: CompletedProcess[str], otherwise: str) -> InputError:
-        """The cause in our words, and then in the client's, without its progress bars."""
+        """The cause, followed by the client's output without its progress bars."""
         lines = [line.strip() for line in f"{done.stdout}\n{done.stderr}".splitlines()]
         text = "\n  ".join(line[:300] for line in lines if line and "%|" not in line)
         known = (cause for pattern, cause in ERRORS.items() if re.search(pattern, text, re.I))
         cause = next(known, otherwise).format(name=self.name)
         return InputError(f"{cause}\nThe client said:\n  {text[-2000:]}" if text else cause)
+
+
+def rate_limited(done: CompletedProcess[str]) -> bool:
+    """Whether the client ended on a 429. One that it got past by itself does not count."""
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    return done.returncode != 0 and re.search(RATE_LIMITED, last_line) is not None
 
 
 def find_client(contest: Contest) -> Client:
@@ -88,5 +103,5 @@ def find_client(contest: Contest) -> Client:
             "https://www.kaggle.com/competitions/NAME."
         )
     if not (program := shutil.which("kaggle") or shutil.which("kaggle", path=SCRIPTS)):
-        raise InputError("The kaggle client is not installed. Install it with: pip install kaggle")
+        raise InputError(f"The kaggle client is not installed. {INSTALL}")
     return Client(program, contest.kaggle)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from competition.core.dataset import Dataset
 from competition.data.checking import check
-from competition.hosts.kaggle.client import Client
+from competition.hosts.kaggle.client import Client, rate_limited
 from competition.runs.provenance import record, trace
 from competition.runs.store import Store
 from models.errors import InputError
@@ -64,7 +64,8 @@ def upload_file(
     mark = f"[podium {hashlib.sha256(file.read_bytes()).hexdigest()[:12]}]"
     ref = None
     if send:
-        ref = _submit(client, file, f"{mark} {message or (info.label if info else file.name)}")
+        description = f"{mark} {message or (info.label if info else file.name)}"
+        ref, wait = _submit(client, file, description, wait)
     public = _public_score(client, mark, ref, wait)
     if public is not None:
         try:
@@ -74,24 +75,32 @@ def upload_file(
     return Uploaded(client.name, run, info.scores.get("score") if info else None, public)
 
 
-def _submit(client: Client, file: Path, description: str) -> str | None:
-    """The submission's number, where the client gives one."""
-    done = client.run("submit", "-f", str(file.absolute()), "-m", description)
-    ref = re.search(r"Submission ref: ([0-9]+)", done.stdout)
-    # Some versions print "Could not submit" and exit with 0, so success has to be stated.
-    if done.returncode or not (ref or re.search(r"(?i)successfully submitted", done.stdout)):
-        raise client.error(
-            done,
-            "Kaggle did not confirm the submission. Before you upload again, look at "
-            "https://www.kaggle.com/competitions/{name}/submissions.",
-        )
-    return ref[1] if ref else None
+def _submit(client: Client, file: Path, description: str, wait: float) -> tuple[str | None, float]:
+    """The submission's number, where the client gives one, and the seconds of `wait` left."""
+    deadline = time.monotonic() + wait
+    while True:
+        left = deadline - time.monotonic()  # the upload that succeeds does not count as waiting
+        done = client.run("submit", "-f", str(file.absolute()), "-m", description)
+        if ref := re.search(r"Submission ref: ([0-9]+)", done.stdout):
+            return ref[1], left
+        # Some versions print "Could not submit" and exit with 0, so success has to be stated.
+        if re.search(r"(?i)successfully submitted", done.stdout):
+            return None, left
+        # A 429 is a refusal. After any other failure Kaggle may have the file, so it is not resent.
+        if not (rate_limited(done) and _pause(deadline)):
+            raise client.error(
+                done,
+                "Kaggle did not confirm the submission. Before you upload again, look at "
+                "https://www.kaggle.com/competitions/{name}/submissions.",
+            )
 
 
 def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> float | None:
     deadline = time.monotonic() + wait
     while True:
         done = client.run("submissions", "--csv", "--page-size", str(PAGE_SIZE), timeout=60)
+        if rate_limited(done) and _pause(deadline):
+            continue
         if done.returncode:
             log.warning("%s", client.error(done, "Kaggle's list of submissions was not read."))
             return None
@@ -106,9 +115,16 @@ def _public_score(client: Client, mark: str, ref: str | None, wait: float) -> fl
             if math.isfinite(score := float(row.get("publicScore", ""))):
                 return score
         # Without a status, Kaggle has not listed the submission yet.
-        if status not in ("pending", "") or time.monotonic() + POLL > deadline:
+        if status not in ("pending", "") or not _pause(deadline):
             return None
-        time.sleep(POLL)
+
+
+def _pause(deadline: float) -> bool:
+    """Sleep until the next request is due, unless that is after the deadline."""
+    if time.monotonic() + POLL > deadline:
+        return False
+    time.sleep(POLL)
+    return True
 
 
 def _find(listing: str, mark: str, ref: str | None) -> dict[str, str]:

@@ -43,6 +43,7 @@ NOT_FOUND = "Could not find competition - please verify that you entered the cor
 NOT_SENT = "Could not submit to competition"
 CANCELLED = "User cancelled operation"
 REF = "Submission ref: "
+LIMITED = (1, "", "429 Client Error: Too Many Requests for url: x")
 FIELDS = ["ref", "fileName", "date", "description", "status", "publicScore", "privateScore"]
 
 
@@ -197,6 +198,8 @@ def test_no_other_files_score_is_taken(upload, kaggle, reply):
         ((1, "", f"Submissions have been disabled for this competition.\n{RULES}"), "is closed,"),
         ((0, "This competition is closed", ""), "is closed,"),
         ((1, "", "400 Client Error: Bad Request for url: x"), "may be closed"),
+        ((1, "", f"Submissions must be made from a notebook.\n{RULES}"), "takes only notebooks"),
+        ((1, "", "ModuleNotFoundError: No module named 'six'"), "pip install kaggle six"),
         ((1, "", NOT_SENT), "nothing was submitted"),
         ((0, NOT_SENT, "3%|#| 403/9000"), "nothing was submitted"),
         ((0, CANCELLED, ""), "interrupted"),
@@ -210,6 +213,27 @@ def test_each_refusal_has_its_own_message(upload, kaggle, reply, message):
     assert (result.code, result.out, public()) == (2, "", None)
     assert message in result.err.partition("The client said")[0]
     assert "\x1b" not in result.err
+
+
+def test_a_429_is_retried_only_within_the_wait(upload, kaggle):
+    kaggle.reply(submit=[LIMITED])
+    assert ("(429)" in upload("--wait", 0).err, len(kaggle.calls())) == (True, 1)
+    kaggle.reply(submissions=[LIMITED])
+    result = upload("--wait", 0)
+    assert (result.code, "(429)" in result.err, len(kaggle.calls())) == (0, True, 3)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (1, f"{REF}403", LIMITED[2]),
+        (1, "", f"Request failed: {LIMITED[2]}. Will retry\nRemote end has closed connection"),
+    ],
+)
+def test_a_file_that_kaggle_may_have_is_not_sent_again(upload, kaggle, reply):
+    kaggle.reply(submit=[reply, (0, f"{REF}404", "")])
+    upload()
+    assert [call[1] for call in kaggle.calls()].count("submit") == 1
 
 
 def test_a_file_that_kaggle_cannot_score_is_an_error(upload, kaggle):
