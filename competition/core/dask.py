@@ -4,18 +4,23 @@ A Dask worker hands each fit to a process of ours, because a fit in its own thre
 stopped.
 """
 
+import logging
 import queue
 import warnings
 import weakref
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from competition.core.cache import versions
 from competition.core.pool import Process, Reply, WorkerDied
-from models.base import kit_source
+from competition.core.source import kit_source
 from models.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client, Future, Worker
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -25,19 +30,21 @@ WORKER_SECONDS = 60
 class ClusterSlot:
     """One thread of one Dask worker."""
 
-    client: Any
+    client: "Client"
     worker: str
-    processes: Any  # Dask's future of the `_Processes`
+    processes: "Future[_Processes]"
     build: dict[str, str]
 
     def run(self, request: bytes) -> Reply:
         from distributed import KilledWorker
 
-        # Left alone, Dask keeps every fit on the one worker that holds the data.
+        # Without a preferred worker, Dask runs every fit on the one worker that holds the data.
         place = {"workers": self.worker, "allow_other_workers": True}
-        fit = self.client.submit(_run, self.build, self.processes, request, pure=False, **place)
         try:
-            reply: Reply = fit.result()
+            with _connection():
+                reply: Reply = self.client.submit(
+                    _run, self.build, self.processes, request, pure=False, **place
+                ).result()
         except KilledWorker as error:
             raise WorkerDied(
                 f"A fit killed several workers; they may lack memory. {error}"
@@ -60,23 +67,58 @@ def cluster_slots(address: str, shared: bytes) -> Iterator[list[ClusterSlot]]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
+    with _quiet_once_lost(client), client:
+        with _connection():
+            slots = _start(client, shared)
         try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(f"The scheduler at {address} has no workers. Start one.") from None
-        # The data goes as a task, not by scatter: the scheduler then keeps it, and can give it
-        # to another worker when one dies.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            processes = client.submit(_Processes, shared, pure=False)
-        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
-        build = _build()
-        try:
-            yield [ClusterSlot(client, worker, processes, build) for worker in threads]
+            yield slots
         finally:
-            with suppress(OSError):
-                client.run(_close, processes.key, on_error="ignore")
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(_close, slots[0].processes.key, on_error="ignore")
+
+
+def _start(client: "Client", shared: bytes) -> list[ClusterSlot]:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise InputError("The Dask scheduler has no workers. Start one.") from None
+    # The data goes as a task, not by scatter: the scheduler then keeps it, and can give it
+    # to another worker when one dies.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        processes = client.submit(_Processes, shared, pure=False)
+    workers = [worker for worker, threads in client.nthreads().items() for _ in range(threads)]
+    return [ClusterSlot(client, worker, processes, _build()) for worker in workers]
+
+
+@contextmanager
+def _quiet_once_lost(client: "Client") -> Iterator[None]:
+    """Hide the tracebacks that Dask logs while it fails to reconnect."""
+
+    def connected(record: logging.LogRecord) -> bool:
+        return client.status == "running"
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(connected)
+    try:
+        yield
+    finally:
+        logger.removeFilter(connected)
+
+
+@contextmanager
+def _connection() -> Iterator[None]:
+    """Turn the ways in which Dask reports a lost scheduler into one error."""
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise InputError(
+            "The connection to the Dask scheduler was lost. Start it again, or leave out "
+            "--scheduler, and repeat the command."
+        ) from error
 
 
 class _Processes:
@@ -88,7 +130,7 @@ class _Processes:
         self.idle: queue.SimpleQueue[Process] = queue.SimpleQueue()
         self.close = weakref.finalize(self, _close_all, self.started)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["_Processes"], tuple[bytes]]:
         return _Processes, (self.shared,)
 
     def run(self, request: bytes) -> Reply:
@@ -111,9 +153,9 @@ def _close_all(processes: list[Process]) -> None:
         process.close()
 
 
-def _close(key: str, dask_worker: Any) -> None:
-    if key in dask_worker.data:
-        dask_worker.data[key].close()
+def _close(key: str, dask_worker: "Worker") -> None:
+    if isinstance(processes := dask_worker.data.get(key), _Processes):
+        processes.close()
 
 
 def _build() -> dict[str, str]:

@@ -32,7 +32,7 @@ class Dying:
 
 @pytest.fixture
 def scheduler(tmp_path_factory):
-    """Its address, and the workers' folders, which hold neither the data nor the model."""
+    """Its address, the workers' folders, which hold neither data nor model, and its process."""
     dask, home = Path(sys.executable).with_name("dask"), tmp_path_factory.mktemp("scheduler")
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     local += ["--scheduler-file", home / "address.json"]
@@ -51,7 +51,7 @@ def scheduler(tmp_path_factory):
         address = json.loads((home / "address.json").read_text())["address"]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, folders
+        yield address, folders, processes[0]
     finally:
         for process in processes:
             process.kill()
@@ -84,11 +84,25 @@ def test_processes_give_the_local_results(podium, small_log, models):
 def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     podium, small_log, models, scheduler
 ):
-    address, folders = scheduler
+    address, folders, _ = scheduler
     (folders[0] / "doomed").touch()
     remote = predictions(podium, small_log, "remote", models, "--scheduler", address)
     assert (folders[0] / "killed").exists()
     assert remote == predictions(podium, small_log, "local", models)
+
+
+@pytest.mark.parametrize("signal", [9, 15])
+def test_a_scheduler_lost_during_a_fit_is_a_plain_error(podium, small_log, scheduler, signal):
+    address, _, process = scheduler
+    Path("mine.py").write_text(
+        "import os, time\nclass M:\n def predict(self, _): pass\n"
+        f" def fit(self, *_): os.kill({process.pid}, {signal}); time.sleep(60)"
+    )
+    command = [Path(sys.executable).with_name("podium"), "cv", "xbox", "--data", small_log]
+    command += ["--model", "mine.py:M", "--scheduler", address]
+    stopped = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert stopped.returncode == 2 and "Dask scheduler was lost" in stopped.stderr
+    assert "Traceback" not in stopped.stderr
 
 
 def test_a_worker_with_other_versions_is_refused():
