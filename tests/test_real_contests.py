@@ -1,4 +1,4 @@
-"""Real downloads, untouched, to a file that the host's own scorer accepts."""
+"""Real downloads, untouched, to a file that the host's own scorer accepts, with a good score."""
 
 import json
 import runpy
@@ -7,20 +7,40 @@ from pathlib import Path
 
 import pytest
 
-CONTESTS = (
-    "titanic spaceship amazon tweets houses bike-demand conductors blueberry spooky cirrhosis "
-    "obesity diseases wine"
-)
+# The worst score that the default model may get. Each is about two standard errors from its
+# usual score, which leaves room for other seeds and processors.
+FLOORS = {
+    "titanic": 0.78,
+    "spaceship": 0.795,
+    "amazon": 0.862,
+    "tweets": 0.75,
+    "houses": 0.155,
+    "bike-demand": 0.33,
+    "conductors": 0.063,
+    "blueberry": 353,
+    "spooky": 0.30,
+    "cirrhosis": 0.48,
+    "obesity": 0.9,
+    "diseases": 0.385,
+    "wine": 0.52,
+}
 
 
-@pytest.mark.parametrize("name", CONTESTS.split())
-def test_the_host_accepts_the_file_and_scores_it_as_podium_does(podium, shared, name):
+@pytest.mark.parametrize("name", FLOORS)
+def test_the_host_accepts_the_file_and_gives_it_a_good_score(podium, shared, name):
     contests = shared / "contests"
     metric = json.loads((contests / "index.json").read_text())[name]["metric"]
     shutil.copytree(contests / name, Path(name), copy_function=shutil.copyfile).chmod(0o755)
     assert podium("init", name, "--metric", metric).code == 0
     toml, answers = f"{name}/contest.toml", contests / "answers" / f"{name}.csv"
-    made = podium("submission", toml, "--json").json["file"]
-    by_host = runpy.run_path(str(contests / "host.py"))["score"](contests / name, made)
-    by_podium = podium("score", toml, made, "--answers", answers, "--json").json["score"]
+    host = runpy.run_path(str(contests / "host.py"))
+    sign = -1 if metric in host["LOWER_IS_BETTER"] else 1
+
+    constant = podium("submission", toml, "--model", "baseline", "--json").json["file"]
+    assert sign * host["score"](contests / name, constant) < sign * FLOORS[name]
+
+    file = podium("submission", toml, "--json").json["file"]
+    by_host = host["score"](contests / name, file)
+    assert sign * by_host > sign * FLOORS[name]
+    by_podium = podium("score", toml, file, "--answers", answers, "--json").json["score"]
     assert by_podium == pytest.approx(by_host)
