@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack, cast
 
 from competition.core.atomic import write_file
 from competition.core.locks import locked
@@ -13,17 +13,23 @@ from competition.runs.store import Store
 log = logging.getLogger("podium")
 
 
-def traces(store: Store) -> list[dict[str, Any]]:
-    """What is recorded of each submission: its `run`, `file` and, once uploaded, `public` score."""
+class Trace(TypedDict, total=False):
+    run: str  # the id of the run that made the file
+    file: str
+    public: float  # the score at Kaggle, once uploaded
+
+
+def traces(store: Store) -> list[Trace]:
+    """What is recorded of each submission."""
     return [_read(path) for path in sorted((store.folder / "submitted").glob("*.json"))]
 
 
-def trace(store: Store, file: Path) -> dict[str, Any]:
+def trace(store: Store, file: Path) -> Trace:
     """What is recorded of this file; empty if nothing is."""
     return _read(_record_path(store, file))
 
 
-def record(store: Store, file: Path, **fields: Any) -> None:
+def record(store: Store, file: Path, /, **fields: Unpack[Trace]) -> None:
     """Add to what is recorded of this file."""
     path = _record_path(store, file)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,9 +43,9 @@ def _record_path(store: Store, file: Path) -> Path:
     return store.folder / "submitted" / f"{digest}.json"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> Trace:
     try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        return cast(Trace, dict(json.loads(path.read_bytes()))) if path.exists() else {}
     except (ValueError, TypeError):
         log.warning("Skipped: the record %s is damaged.", path)
         return {}
