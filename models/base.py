@@ -2,67 +2,20 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import polars as pl
-from tqdm import tqdm
 
-from features.arrays import Splits
-from models.catalog import Catalog
+from features.context import Context, Loss
 from models.errors import unknown
 from models.params import convert
-from models.predictions import Array, Predictions
-from models.roles import ROW, Roles
-from models.splitters import Splitter
+from models.predictions import Predictions
 
-T = TypeVar("T")
-R = TypeVar("R")
-Loss = Literal["log", "ordinal", "squared", "squared-log", "absolute"]
-
-
-@dataclass(frozen=True)
-class Context:
-    """All that a model may read besides its training rows. It holds no labels."""
-
-    roles: Roles
-    # The contest's rows outside the training fold: the held-out ones and the test file's.
-    unlabelled: pl.DataFrame
-    catalog: Catalog | None = None
-    k: int = 5
-    seed: int = 0
-    threads: int = 1
-    progress: bool = False
-    task: str = ""
-    classes: tuple[str, ...] = ()  # the labels that class codes stand for
-    loss: Loss = "log"  # what suits the contest's metric
-    splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
-    every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
-    # Lasts for one dataset in one process, over all folds and models. No label may cross folds
-    # through it.
-    cache: dict[Any, Any] = field(default_factory=dict)
-
-    def inner_folds(self, rows: pl.DataFrame, strata: Array | None, count: int) -> Splits:
-        """Up to `count` splits of some training rows, by the rule that made the outer folds."""
-        return self.splitter.inner(rows[ROW].to_numpy(), strata, count, self.seed)
-
-    def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
-        """The same steps, with a progress bar if one is wanted and there is a terminal."""
-        hidden = None if self.progress else True
-        bar: Iterable[T] = tqdm(steps, title, count, disable=hidden, leave=False)
-        return bar
-
-    def map(self, function: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
-        """`function` of each item, in order, over this context's threads."""
-        # Each thread of a pool takes a memory arena of its own, so none is started in vain.
-        if self.threads == 1 or len(items) == 1:
-            return list(map(function, self.steps(items, title)))
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(self.steps(pool.map(function, items), title, len(items)))
+__all__ = ["Context", "Loss", "Model"]
 
 
 @dataclass

@@ -5,19 +5,23 @@ import io
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.splitting import Splitting
-from models.base import Context
+from features.cache import StepCache
+from features.context import Context
 from models.catalog import Catalog
 from models.errors import InputError
 from models.predictions import Array
 from models.roles import ROW
 from models.splitters import Splitter
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
@@ -28,8 +32,9 @@ class Dataset:
     """Columns are typed by role, under the names that the contest gives them.
 
     Text is String and never null. Ids, groups and categories are String, numbers Float64, and
-    times Datetime("us") in UTC without a zone; all but the id may be null. ROW counts from 0
-    through `train` and on through `test`.
+    times Datetime("us") without a zone: local as written, but UTC in search logs and the built-in
+    contests. The time may also be a number. All but the id may be null. ROW counts from 0 through
+    `train` and on through `test`.
     """
 
     contest: Contest  # its roles name only the columns that are present
@@ -43,6 +48,7 @@ class Dataset:
     path: Path | None = None  # the folder or zip; None for frames
     classes: tuple[str, ...] = ()  # what the class codes stand for, as the training file spells it
     test_ids: pl.Series | None = None  # where the test rows have an id and the training rows none
+    test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
     # With a user's own features: their name, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None
@@ -107,15 +113,13 @@ class Dataset:
             loss=contest.find_metric().loss,
             splitter=self.splitter(split),
             every_row=self.train if self.test is None else pl.concat([self.train, self.test]),
-            cache=self._cache,
+            cache=self.cache,
         )
 
     @cached_property
-    def _cache(self) -> dict[Any, Any]:
-        return {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in dict(vars(self)).items() if key != "_cache"}
+    def cache(self) -> StepCache:
+        """Of feature steps, for all fits on this data in this process."""
+        return StepCache()
 
     @property
     def groups(self) -> Array:

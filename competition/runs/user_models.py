@@ -56,7 +56,7 @@ class OwnModel(Model):
             if _is_bare(self.estimator) and context.roles.query is None:
                 from features.tabular.plain import PlainEncoder
 
-                self.encoder = PlainEncoder(rows, context.roles)
+                self.encoder = PlainEncoder().fit(rows, context=context)
                 self.estimator = task.adapt(self.estimator, context)
             self.estimator.fit(self._features(rows), task.estimator_target(y, context))
         return self

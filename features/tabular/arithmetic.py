@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 
 from features.arrays import Array
-from features.tabular.numbers import sample
+from features.steps import FoldStep, label_columns
+from features.tabular.numbers import LIMIT, sample
+from features.tabular.table import MAX_EXTRA_CELLS, TableEncoder, stack
 
 MAX_SCREENED_ROWS = 8_000
 MAX_SCREENED_COLUMNS = 10
+MAX_PRODUCT_COLUMNS, MAX_PRODUCTS, MIN_PRODUCT_Z = 300, 8, 5.0
+USUAL_COUNT = 12  # so many are always sought, so that trials with fewer share the search
 MIN_GAIN = 3.5  # times what chance explains; the best of many formulas reaches 2 by luck
 OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
 
@@ -22,22 +27,70 @@ class Formula:
     def values(self, numbers: Array) -> Array:
         with np.errstate(all="ignore"):
             values = self.operation.reduce(numbers[:, self.columns], axis=1)
-        finite: Array = values.clip(-1e15, 1e15)
+        finite: Array = values.clip(-LIMIT, LIMIT)
         return finite
+
+
+@dataclass
+class Arithmetic(FoldStep[Array]):
+    """Sums, differences, products and ratios that explain what the columns alone do not.
+
+    Labels only choose the formulas, so the values need not be out of fold.
+
+    Args:
+        count: The most formulas.
+
+    Example:
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 500))
+        >>> Arithmetic(count=1).fit(pl.DataFrame({"a": a, "b": b, "c": c}), y=a * c).sources()
+        [('a', 'c')]
+    """
+
+    count: int = 6
+
+    def _fit_inputs(self, rows: pl.DataFrame) -> None:
+        self.encoder = TableEncoder().fit(rows, context=self.context)
+
+    def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:
+        count, sought = (
+            min(self.count, MAX_EXTRA_CELLS // len(rows) // 4),
+            max(self.count, USUAL_COUNT),
+        )
+
+        def search() -> list[Formula]:
+            numbers = self.encoder.transform(
+                rows[sample(np.arange(len(rows)), MAX_SCREENED_ROWS)]
+            ).numbers
+            return useful_formulas(numbers, label_columns(y), sought)
+
+        self.formulas = self._shared(sought, search)[:count] if count else []
+        return self._transform(rows)
+
+    def _transform(self, rows: pl.DataFrame) -> Array:
+        if not self.formulas:
+            return stack([], len(rows))
+        numbers = self.encoder.transform(rows).numbers
+        return stack([formula.values(numbers) for formula in self.formulas], len(rows))
+
+    def sources(self) -> list[tuple[str, ...]]:
+        """The frame's columns in each formula."""
+        names = self.encoder.number_sources
+        return [tuple(names[at] for at in sorted(formula.columns)) for formula in self.formulas]
 
 
 def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
     """Up to `count` formulas, each of which explains what the columns and the others do not."""
-    if not count:
-        return []
     numbers, y = sample(numbers, MAX_SCREENED_ROWS), sample(y, MAX_SCREENED_ROWS)
     residual = (y - y.mean(axis=0)).astype(float)
     varied = [at for at, column in enumerate(numbers.T) if len(np.unique(column)) > 4]
     bins = {at: _bins(numbers[:, at]) for at in varied}
-    strongest = sorted(varied, key=lambda at: -_gain(bins[at], residual))[:MAX_SCREENED_COLUMNS]
+    ranked = sorted(varied, key=lambda at: -_gain(bins[at], residual))
+    strongest = ranked[:MAX_SCREENED_COLUMNS]
     for at in strongest * 3:
         residual -= _means(bins[at], residual)
-    formulas = [Formula(op, pair) for pair in combinations(strongest, 2) for op in OPERATIONS]
+    products = _products({at: bins[at] for at in ranked[:MAX_PRODUCT_COLUMNS]}, residual)
+    pairs = dict.fromkeys([*combinations(strongest, 2), *products])
+    formulas = [Formula(operation, pair) for pair in pairs for operation in OPERATIONS]
     # Columns that are often zero tend to be amounts of one thing, whose total matters.
     amounts = tuple(at for at in varied if np.mean(numbers[:, at] == 0) > 0.25)
     formulas += [Formula(np.add, amounts)] if len(amounts) > 2 else []
@@ -51,6 +104,20 @@ def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
         chosen.append(best)
         residual -= _means(candidates.pop(best), residual)
     return chosen
+
+
+def _products(bins: dict[int, Array], residual: Array) -> list[tuple[int, int]]:
+    """The pairs whose product correlates with the residual, however weak each column is alone."""
+    columns = list(bins)
+    ranks = stack([codes - codes.mean() for codes in bins.values()], len(residual))
+    z = np.zeros((len(columns), len(columns)))
+    for errors in residual.T.astype(np.float32):
+        weighted = ranks * errors[:, None]
+        deviation = np.sqrt(np.square(weighted).T @ np.square(ranks)) + 1e-9
+        z = np.maximum(z, np.abs(weighted.T @ ranks) / deviation)
+    first, second = np.nonzero(np.triu(z, 1) > MIN_PRODUCT_Z)
+    best = np.argsort(-z[first, second], kind="stable")[:MAX_PRODUCTS]
+    return [(columns[first[at]], columns[second[at]]) for at in best]
 
 
 def _bins(values: Array) -> Array:

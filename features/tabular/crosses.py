@@ -1,28 +1,38 @@
 """Categories made from a table's columns: repeated numbers, and pairs that interact."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cache
+from itertools import combinations, islice
 
 import numpy as np
 
 from features.arrays import Array
 from features.tabular.numbers import quantile_knots, sample
-from features.tabular.table import FEW_LEVELS, Table
-from features.tabular.target_encoding import level_effects
+from features.tabular.table import FEW_LEVELS, Table, TableEncoder
 
 MAX_SCREENED_ROWS = 30_000
 MAX_SCREENED_COLUMNS = 16
 MAX_DISCRETE = 32  # a number with no more distinct values is paired as it is, not in bins
 MIN_Z = 3.0
+# Columns that are weak alone get a quicker and stricter test.
+MAX_WEAK_ROWS, MAX_WEAK_PAIRS, MIN_WEAK_Z = 5_000, 300, 6.0
 
 
 @dataclass(frozen=True)
-class Factor:
+class BinnedColumn:
     """One column read as a category: a column of codes, or of numbers cut at `knots`."""
 
     column: int
     size: int
     knots: Array | None = None
+
+    @property
+    def key(self) -> tuple[int, bytes | None]:
+        return self.column, None if self.knots is None else self.knots.tobytes()
+
+    def sources(self, encoder: TableEncoder) -> tuple[str, ...]:
+        names = encoder.code_sources if self.knots is None else encoder.number_sources
+        return (names[self.column],)
 
     def codes(self, table: Table) -> Array:
         if self.knots is None:
@@ -32,18 +42,21 @@ class Factor:
 
 
 class Cross:
-    """The combinations of some factors' levels that occur in `table`. An unseen one is 0."""
+    """The combinations of some columns' levels that occur in `table`. An unseen one is 0."""
 
-    def __init__(self, factors: tuple[Factor, ...], table: Table) -> None:
-        self.factors = factors
+    def __init__(self, columns: tuple[BinnedColumn, ...], table: Table) -> None:
+        self.columns = columns
         self.keys, counts = np.unique(self._keys(table), return_counts=True)
         self.counts = np.concatenate([[1], counts])
         self.size = len(self.counts)
 
+    def sources(self, encoder: TableEncoder) -> tuple[str, ...]:
+        return tuple(name for column in self.columns for name in column.sources(encoder))
+
     def _keys(self, table: Table) -> Array:
         keys = np.zeros(len(table), np.int64)
-        for factor in self.factors:
-            keys = keys * factor.size + factor.codes(table)
+        for column in self.columns:
+            keys = keys * column.size + column.codes(table)
         return keys
 
     def codes(self, table: Table) -> Array:
@@ -52,50 +65,72 @@ class Cross:
         return np.where(self.keys[at] == keys, at + 1, 0)
 
 
-def category_factors(sizes: list[int]) -> list[Factor]:
-    return [Factor(column, size) for column, size in enumerate(sizes)]
+def category_columns(sizes: list[int]) -> list[BinnedColumn]:
+    return [BinnedColumn(column, size) for column, size in enumerate(sizes)]
 
 
-def repeated_numbers(table: Table) -> list[Factor]:
+def repeated_numbers(table: Table) -> list[BinnedColumn]:
     """The number columns with many values that each recur, with a level for each value."""
-    factors = []
-    for column, values in enumerate(table.numbers.T):
+    columns = []
+    for at, values in enumerate(table.numbers.T):
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if len(distinct) > FEW_LEVELS and counts[counts >= 5].sum() > 0.5 * len(table):
-            factors.append(Factor(column, len(distinct) + 2, distinct))
-    return factors
+            columns.append(BinnedColumn(at, len(distinct) + 2, distinct))
+    return columns
 
 
 def interacting_pairs(
-    table: Table, sizes: list[int], y: Array, count: int, bins: int = 0, min_size: int = 0
-) -> list[tuple[Factor, ...]]:
-    """Up to `count` pairs of columns whose cells explain what the columns alone do not.
+    table: Table, sizes: list[int], y: Array, bins: int = 0, min_size: int = 0
+) -> list[tuple[BinnedColumn, ...]]:
+    """The pairs of columns whose cells explain what the columns alone do not, the best first.
 
     Categories and numbers with few values take part, and other numbers if `bins` is set. One of
     a pair has at least `min_size` levels.
     """
-    if not count:
-        return []
     rows = sample(np.arange(len(table)), MAX_SCREENED_ROWS)
     table, y = table.take(rows), y[rows] - y[rows].mean(axis=0)
-    factors = category_factors(sizes)
-    for column, values in enumerate(table.numbers.T):
+    columns = category_columns(sizes)
+    for at, values in enumerate(table.numbers.T):
         discrete = len(np.unique(values)) <= MAX_DISCRETE
         if discrete or bins:
             knots = quantile_knots(values, MAX_DISCRETE if discrete else bins)
             knots = knots if discrete else knots[:-1]
-            factors.append(Factor(column, len(knots) + 2, knots))
-    codes = [factor.codes(table).astype(np.int64) for factor in factors]
-    strength = [-_agreement(levels, y) for levels in codes]
-    strongest = np.sort(np.argsort(strength, kind="stable")[:MAX_SCREENED_COLUMNS])
-    residual = _additive_residual([codes[at] for at in strongest], y)
-    scored = []
-    for a, b in combinations(strongest, 2):
-        if max(factors[a].size, factors[b].size) >= min_size:
-            cells = np.unique(codes[a] * factors[b].size + codes[b], return_inverse=True)[1]
-            scored.append((_agreement(cells, residual), a, b))
-    best = sorted(scored, reverse=True)[:count]
-    return [(factors[a], factors[b]) for z, a, b in best if z > MIN_Z]
+            columns.append(BinnedColumn(at, len(knots) + 2, knots))
+    codes = [column.codes(table).astype(np.int64) for column in columns]
+    ranked = np.argsort([-_agreement(levels, y) for levels in codes], kind="stable")
+    strong, weak = np.sort(ranked[:MAX_SCREENED_COLUMNS]), ranked[MAX_SCREENED_COLUMNS:]
+    residual = _additive_residual([codes[at] for at in strong], y)
+
+    def eligible(pair: tuple[int, int]) -> bool:
+        return max(columns[at].size for at in pair) >= min_size
+
+    def z_score(a: int, b: int, rows: slice) -> float:
+        cells = codes[a][rows] * columns[b].size + codes[b][rows]
+        return _agreement(np.unique(cells, return_inverse=True)[1], residual[rows])
+
+    pairs = filter(eligible, combinations(strong, 2))
+    scored = [(z, a, b) for a, b in pairs if (z := z_score(a, b, slice(None))) > MIN_Z]
+    # Two columns may matter only together, and then their rank alone is luck.
+    some = slice(None, None, len(y) // MAX_WEAK_ROWS + 1)
+    alone = cache(lambda at: max(_agreement(codes[at][some], residual[some]), 0))
+    pairs = filter(
+        eligible, ((a, b) for n, b in enumerate(weak[:50]) for a in (*strong, *weak[:n]))
+    )
+    for a, b in islice(pairs, MAX_WEAK_PAIRS):
+        if (z := z_score(a, b, some)) > MIN_WEAK_Z + 2 * (alone(a) + alone(b)):
+            scored.append((z, a, b))
+    return [(columns[a], columns[b]) for _, a, b in sorted(scored, reverse=True)]
+
+
+def target_encoding(codes: Array, size: int, y: Array, smoothing: float) -> Array:
+    """For each level and column of `y`, how far the level's mean lies from the overall mean.
+
+    Each level has `smoothing` more rows at the overall mean, so a rare one stays near 0.
+    """
+    counts = np.bincount(codes, minlength=size)[:, None]
+    sums = np.column_stack([np.bincount(codes, column, size) for column in y.T])
+    excess = sums - counts * (sums.sum(axis=0) / len(codes))
+    return np.asarray(excess / (counts + smoothing), np.float32)
 
 
 def _additive_residual(columns: list[Array], y: Array) -> Array:
@@ -105,7 +140,7 @@ def _additive_residual(columns: list[Array], y: Array) -> Array:
     for _ in range(4):
         for at, codes in enumerate(columns):
             residual += effects[at]
-            effects[at] = level_effects(codes, codes.max() + 1, residual, 20)[codes]
+            effects[at] = target_encoding(codes, codes.max() + 1, residual, 20)[codes]
             residual -= effects[at]
     return residual
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from features.arrays import Array
 
+LIMIT = 1e22  # within float32, with room to divide by a small spread
 MAX_SAMPLE = 50_000  # rows that are enough to estimate a column's quantiles
 
 
@@ -20,40 +21,28 @@ def known(column: Array) -> Array:
     return values if len(values) else np.zeros(1, column.dtype)
 
 
-class Narrowing:
-    """Casts a column to float32, moved and rescaled only if the cast would lose its detail."""
+class Float32Caster:
+    """Casts a column to float32. A large offset, which would swamp its detail, is removed."""
 
     def __init__(self, column: Array) -> None:
-        values = known(column)
-        size = (
-            float(np.quantile(np.abs(values[values != 0]), 0.5, method="lower"))
-            if values.any()
-            else 1
-        )
-        self.exponent = 0 if 1e-4 < size < 1e9 else int(np.frexp(size)[1])
-        low, middle, high = np.quantile(self._rescale(values), [0.05, 0.5, 0.95])
+        low, middle, high = np.quantile(known(column).clip(-LIMIT, LIMIT), [0.05, 0.5, 0.95])
         self.centre = middle if abs(middle) > 1e3 * (high - low) > 0 else 0.0
 
-    def _rescale(self, column: Array) -> Array:
-        with np.errstate(over="ignore"):
-            scaled: Array = np.clip(np.ldexp(column, -self.exponent), -1e15, 1e15)
-        return scaled
-
     def transform(self, column: Array) -> Array:
-        narrow: Array = (self._rescale(column) - self.centre).astype(np.float32)
-        narrow[~np.isfinite(column)] = np.nan
-        return narrow
+        cast: Array = (column - self.centre).clip(-LIMIT, LIMIT).astype(np.float32)
+        cast[~np.isfinite(column)] = np.nan
+        return cast
 
 
-class RobustScaling:
-    """Columns with mean 0, variance 1 and no gaps, whose outliers are drawn in by asinh.
+class AsinhScaler:
+    """Columns with mean 0, variance 1 and no missing values. asinh draws their outliers in.
 
-    A gap becomes the median, and a column that has gaps gains a 0/1 column that marks them.
+    A missing value becomes the median, and its column gains a 0/1 indicator.
     """
 
     def __init__(self, table: Array) -> None:
         table = sample(table)
-        self.gappy = np.flatnonzero(np.isnan(table).any(axis=0))
+        self.incomplete = np.flatnonzero(np.isnan(table).any(axis=0))
         self.median, self.spread = np.ones((2, table.shape[1]), np.float32)
         for at, column in enumerate(table.T):
             values = known(column)
@@ -77,7 +66,11 @@ class RobustScaling:
         scaled = self._squash(table)
         scaled -= self.mean
         scaled /= self.deviation
-        return np.hstack([scaled, np.isnan(table[:, self.gappy])]) if len(self.gappy) else scaled
+        return (
+            np.hstack([scaled, np.isnan(table[:, self.incomplete])])
+            if len(self.incomplete)
+            else scaled
+        )
 
 
 def quantile_knots(column: Array, bins: int) -> Array:

@@ -1,45 +1,28 @@
 """A frame's numbers, dates and categories as two matrices. No label is read."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from features.tabular.numbers import Narrowing
+from features.codes import positions
+from features.steps import DataStep
+from features.tabular.numbers import Float32Caster
 from features.tabular.parts import date_parts, number_parts, text_statistics, word_parts
 
 FEW_LEVELS = 12  # up to here, a category's code says all that its count or its parts could
+MAX_EXTRA_CELLS = 4_000_000  # rows times columns, for each kind of optional feature
 MAX_SPLIT_LEVELS = 200_000  # above this, splitting the strings costs more than the model
 MAX_NAME_WORDS = 6  # a text column with no more words on average holds names, which have parts
 
 Key = tuple[str, int]  # a column of the frame, and which of its parts
 
 
-class FeatureRoles(Protocol):
-    """Which columns of a frame are features, and of what kind."""
-
-    @property
-    def numbers(self) -> tuple[str, ...]: ...
-    @property
-    def dates(self) -> tuple[str, ...]: ...
-    @property
-    def categories(self) -> tuple[str, ...]: ...
-    @property
-    def text(self) -> tuple[str, ...]: ...
-    @property
-    def id(self) -> str | None: ...
-    @property
-    def time(self) -> str | None: ...
-    @property
-    def group(self) -> str | None: ...
-
-
 @dataclass(frozen=True)
 class Table:
-    numbers: Array  # float32, with NaN for a gap
-    codes: Array  # int32 levels of the categories; a gap is a level, and 0 is an unseen one
+    numbers: Array  # float32, with NaN for a missing value
+    codes: Array  # int32 levels of the categories; missing is a level, and 0 is an unseen one
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -73,41 +56,49 @@ class Levels:
         return len(self.values) > 1 and bool(shared > 0.02 * self.counts.sum())
 
     def codes(self, column: pl.Series) -> Array:
-        levels = self.values.to_frame().with_row_index("code", offset=1)
-        found = column.to_frame("value").join(
-            levels, on="value", how="left", nulls_equal=True, maintain_order="left"
-        )
-        return found["code"].fill_null(0).to_numpy()
+        return positions(column, self.values) + 1
 
 
-class TableEncoder:
-    """Learns levels, counts and scales, and drops constant and repeated features.
+@dataclass
+class TableEncoder(DataStep[Table]):
+    """Numbers, the parts of dates and strings, and the codes and counts of categories.
 
-    The id gives only counts and parts, since new rows bring new values of it. The group gives its
-    size, unless it is also listed as a category.
+    Constant and repeated features are dropped. The id gives only counts and parts, since new rows
+    bring new values of it. The group gives its size, unless it is also listed as a category.
+
+    Example:
+        >>> rows = pl.DataFrame({"size": [1.5, None, 4], "plan": ["a", "b", "a"]})
+        >>> table = TableEncoder().fit_transform(rows)
+        >>> table.numbers.tolist(), table.codes.tolist()
+        ([[1.5], [nan], [4.0]], [[1], [2], [1]])
     """
 
-    def __init__(self, columns: FeatureRoles) -> None:
-        self.numbers, self.text = columns.numbers, columns.text
-        self.dates = [*columns.dates, *filter(None, [columns.time])]
-        self.strings = [*columns.categories, *columns.text, *filter(None, [columns.group])]
-        self.uncoded = {columns.id} | ({columns.group} - set(columns.categories))
-        self.splittable = {*columns.categories, *columns.text}
+    pinned = True
 
-    def fit_transform(self, rows: pl.DataFrame) -> Table:
-        self.split = {name for name in self.splittable if self._has_parts(rows[name])}
+    def _fit_transform(self, rows: pl.DataFrame) -> Table:
+        roles = self.context.roles
+        self.numbers, self.text = dict.fromkeys(roles.numbers), roles.text
+        self.dates = [*roles.dates, *filter(None, [roles.time])]
+        self.strings = [*roles.categories, *roles.text, *filter(None, [roles.group])]
+        self.uncoded = {roles.id} | ({roles.group} - set(roles.categories))
+        self.split = {
+            name for name in (*roles.categories, *roles.text) if self._has_parts(rows[name])
+        }
         self.levels: dict[Key, Levels] = {}
-        self.narrowings: dict[Key, Narrowing] = {}
+        self.casters: dict[Key, Float32Caster] = {}
         table = self._encode(rows, seen=set())
         coded = [key for key in self.levels if key[0] not in self.uncoded]
         self.sizes = [len(self.levels[key].counts) for key in coded]
         # The frame's column behind each column of the two matrices.
-        self.number_sources = [name for name, _ in self.narrowings]
+        self.number_sources = [name for name, _ in self.casters]
         self.code_sources = [name for name, _ in coded]
         return table
 
-    def transform(self, rows: pl.DataFrame) -> Table:
+    def _transform(self, rows: pl.DataFrame) -> Table:
         return self._encode(rows, seen=None)
+
+    def _take(self, rows: Array) -> Table:
+        return self.whole.take(rows)
 
     def _encode(self, rows: pl.DataFrame, seen: set[int] | None) -> Table:
         """With `seen`, the hashes of the features kept so far, it also learns which to keep."""
@@ -126,9 +117,9 @@ class TableEncoder:
             for at, part in enumerate(values):
                 part = part.cast(pl.Float64).fill_nan(None)
                 if seen is not None and _varies(part) and _is_new(part, seen):
-                    self.narrowings[name, at] = Narrowing(part.to_numpy())
-                if narrowing := self.narrowings.get((name, at)):
-                    numbers.append(narrowing.transform(part.to_numpy()))
+                    self.casters[name, at] = Float32Caster(part.to_numpy())
+                if caster := self.casters.get((name, at)):
+                    numbers.append(caster.transform(part.to_numpy()))
         return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
 
     def _has_parts(self, column: pl.Series) -> bool:

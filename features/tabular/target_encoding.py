@@ -1,30 +1,106 @@
-"""Out-of-fold target encoding of one category."""
+"""Out-of-fold target encodings of categories, of repeated numbers, and of pairs of columns."""
+
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
+import polars as pl
 
 from features.arrays import Array, Splits
+from features.steps import FoldStep, label_columns
+from features.tabular.crosses import (
+    BinnedColumn,
+    Cross,
+    category_columns,
+    interacting_pairs,
+    repeated_numbers,
+    target_encoding,
+)
+from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Table, TableEncoder, stack
+
+SMOOTHING = 5.0
 
 
-def level_effects(codes: Array, size: int, y: Array, smoothing: float) -> Array:
-    """For each level and column of `y`, how far the level's mean lies from the overall mean.
+@dataclass(frozen=True)
+class Encoding:
+    category: BinnedColumn | Cross
+    by_level: Array  # learnt from all training rows
+    out_of_fold: Array
 
-    Each level has `smoothing` more rows at the overall mean, so a rare one stays near 0.
+
+@dataclass
+class TargetEncoder(FoldStep[Array]):
+    """How far the mean target of a row's level lies from the overall mean.
+
+    It encodes the categories with over 12 levels, and also gives the counts of crossed columns.
+
+    Args:
+        pairs: The most pairs of columns to encode together, if they interact.
+        numbers: Whether to encode number columns whose values recur, too.
+
+    Example:
+        >>> rows = pl.DataFrame({"shop": [f"s{at % 20}" for at in range(200)]})
+        >>> encoder = TargetEncoder().fit(rows, y=np.arange(200) % 20)
+        >>> encoder.transform(pl.DataFrame({"shop": ["s0", "s19", "new"]})).round().tolist()
+        [[-6.0], [6.0], [0.0]]
     """
-    counts = np.bincount(codes, minlength=size)
-    sums = np.column_stack([np.bincount(codes, column, size) for column in y.T])
-    effects = (sums - np.outer(counts, sums.sum(axis=0) / len(codes))) / (counts + smoothing)[
-        :, None
-    ]
-    narrow: Array = effects.astype(np.float32)
-    return narrow
+
+    pairs: int = 0
+    numbers: bool = False
+
+    def _fit_inputs(self, rows: pl.DataFrame) -> None:
+        self.encoder = TableEncoder().fit(rows, context=self.context)
+
+    def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:
+        table, y, sizes = self.encoder.transform(rows), label_columns(y), self.encoder.sizes
+        room = MAX_EXTRA_CELLS // len(table)
+        chosen = [(column,) for column in category_columns(sizes) if column.size > FEW_LEVELS + 1]
+        crossed: list[tuple[BinnedColumn, ...]] = []
+        if self.numbers and room >= table.numbers.shape[1] * y.shape[1]:
+            crossed += [(column,) for column in repeated_numbers(self.encoder.whole)]
+        # A pair gives a column for each class, so more classes leave room for fewer pairs.
+        if count := min(self.pairs, room // 2) // y.shape[1]:
+            # Models find pairs of columns with few levels unaided, so those add only noise.
+            screen = partial(interacting_pairs, table, sizes, y, min_size=2 * FEW_LEVELS)
+            crossed += self._shared("pairs", screen)[:count]
+        splits = cache(partial(self.context.partition, rows, strata))
+
+        def encode(columns: tuple[BinnedColumn, ...]) -> Encoding:
+            single = len(columns) == 1 and columns[0].knots is None
+            category = columns[0] if single else Cross(columns, self.encoder.whole)
+            codes = category.codes(table)
+            by_level = target_encoding(codes, category.size, y, SMOOTHING)
+            return Encoding(category, by_level, out_of_fold(codes, category.size, y, splits()))
+
+        encodings = [
+            self._shared(tuple(column.key for column in columns), partial(encode, columns))
+            for columns in (*chosen, *crossed)
+        ]
+        self.tables = [(encoding.category, encoding.by_level) for encoding in encodings]
+        return self._with_counts([encoding.out_of_fold for encoding in encodings], table)
+
+    def _transform(self, rows: pl.DataFrame) -> Array:
+        table = self.encoder.transform(rows)
+        encoded = [by_level[category.codes(table)] for category, by_level in self.tables]
+        return self._with_counts(encoded, table)
+
+    def _with_counts(self, encoded: list[Array], table: Table) -> Array:
+        counts = [cross.counts[cross.codes(table)] for cross in self._crosses]
+        return stack([*(column for block in encoded for column in block.T), *counts], len(table))
+
+    @property
+    def _crosses(self) -> list[Cross]:
+        return [category for category, _ in self.tables if isinstance(category, Cross)]
+
+    def sources(self) -> list[tuple[str, ...]]:
+        """The frame's columns behind each column of the output."""
+        categories = [category for category, by_level in self.tables for _ in by_level.T]
+        return [category.sources(self.encoder) for category in (*categories, *self._crosses)]
 
 
-def out_of_fold_effects(
-    codes: Array, size: int, y: Array, smoothing: float, splits: Splits
-) -> Array:
-    """Each row's effect, learnt without its fold. A row that is in no fold gets 0."""
+def out_of_fold(codes: Array, size: int, y: Array, splits: Splits) -> Array:
+    """Each row's encoding, learnt without its fold. A row that is in no fold gets 0."""
     encoded = np.zeros(y.shape, np.float32)
-    for train_idx, valid_idx in splits:
-        effects = level_effects(codes[train_idx], size, y[train_idx], smoothing)
-        encoded[valid_idx] = effects[codes[valid_idx]]
+    for train, valid in splits:
+        encoded[valid] = target_encoding(codes[train], size, y[train], SMOOTHING)[codes[valid]]
     return encoded

@@ -14,14 +14,14 @@ from models.tabular.gbdt import LightGBM
 
 @dataclass
 class AdLightGBM(LightGBM):
-    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:
+    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:  # type: ignore[override]
         self.encoder = Stack(columns=False).encoder(context)
         rows = self._extended(rows, self.encoder.fit_transform(rows, y.to_numpy()))
         numbers = dict.fromkeys([*context.roles.numbers, *self.encoder.names])
         roles = replace(context.roles, numbers=tuple(numbers))
         # Without unlabelled rows, no later ad can reach a count or a vocabulary. The shared
         # cache is of no use, since it holds these rows' encoding without the added features.
-        context = replace(context, roles=roles, unlabelled=rows.clear(), cache={})
+        context = replace(context, roles=roles, unlabelled=rows.clear())
         return super().fit(rows, y, context)
 
     def predict(self, rows: pl.DataFrame) -> Predictions:

@@ -1,70 +1,118 @@
-"""What the models for tables share: the training data's form, and the way to Predictions."""
+"""What the models for tables share: each names its features, and supplies only the method."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
-from features.arrays import Splits
-from models.base import Context, Model
-from models.predictions import Array, Predictions
-from models.roles import ROW
-from models.tabular.inputs import shared_inputs
-from models.tabular.target import Target, make_target
+from features.arrays import Array, Splits
+from features.context import Context, Frame, as_rows
+from features.roles import ROW
+from features.splitters import FOLDS
+from models.base import Model
+from models.predictions import Predictions
+from models.tabular.targets import Target, make_target
 
-INNER_FOLDS = 5
-
-
-class Training:
-    """The rows of one fit, with their target and their inner folds."""
-
-    def __init__(self, rows: pl.DataFrame, target: Target, context: Context) -> None:
-        self.rows, self.target, self.context = rows, target, context
-        self.inputs = shared_inputs(rows, context)
-        self.table = self.inputs.table(rows)
-        self.splits: Splits = context.inner_folds(rows, target.strata, INNER_FOLDS)
-
-    @cached_property
-    def encoding_splits(self) -> Splits:
-        """Splits for out-of-fold features, which every row needs."""
-        rows, context = self.rows[ROW].to_numpy(), self.context
-        return context.splitter.partition(rows, self.target.strata, INNER_FOLDS, context.seed)
-
-    def holdouts(self, rows: int) -> Splits:
-        """As many inner folds as it takes to hold out about `rows` rows, the latest first."""
-        sizes = np.cumsum([len(valid_idx) for _, valid_idx in self.splits[::-1]])
-        return self.splits[::-1][: np.searchsorted(sizes, rows) + 1]
-
-    def small_holdout(self) -> tuple[Array, Array]:
-        """A split that holds out a twentieth of the rows."""
-        random = np.random.default_rng(self.context.seed)
-        held_out = self.context.splitter.holdout(self.rows[ROW].to_numpy(), None, 0.05, random)
-        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+MAX_CLASS_NUMBERS = 20  # on a frame alone, more whole numbers than this are a quantity
+X = TypeVar("X")
+X_co = TypeVar("X_co", covariant=True)
 
 
 @dataclass
-class TabularModel(Model):
+class Training:
+    """The rows of one fit, with their target and their inner folds."""
+
+    rows: pl.DataFrame
+    labels: pl.Series
+    target: Target
+    context: Context
+
+    @cached_property
+    def splits(self) -> Splits:
+        """The folds of the out-of-fold features, across which those would leak.
+
+        The seed decides which is held out first. Forward in time, the latest is.
+        """
+        rows, context = self.rows[ROW].to_numpy(), self.context
+        splits = context.splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
+        first = 0 if context.splitter.forward else context.seed % max(len(splits), 1)
+        return splits[first:] + splits[:first]
+
+    def holdouts(self, rows: int) -> Splits:
+        """As many inner folds as it takes to hold out about `rows` rows."""
+        sizes = np.cumsum([len(valid) for _, valid in self.splits])
+        return self.splits[: np.searchsorted(sizes, rows) + 1]
+
+    def small_holdout(self) -> tuple[Array, Array]:
+        """A split that holds out a quarter of one inner fold."""
+        fold, random = self.splits[0][1], np.random.default_rng(self.context.seed)
+        chosen = self.context.splitter.holdout(self.rows[ROW].to_numpy()[fold], None, 0.25, random)
+        held_out = np.zeros(len(self.rows), bool)
+        held_out[fold[chosen] if chosen.any() else fold] = True
+        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+class Features(Protocol[X_co]):
+    """Some feature steps, and the way in which their columns are put together."""
+
+    def fit_transform(self, training: Training) -> X_co: ...
+
+    def transform(self, rows: pl.DataFrame) -> X_co: ...
+
+
+@dataclass
+class TabularModel(Model, Generic[X]):
     """Serves binary, multiclass and regression contests. With nothing to learn, it is constant."""
 
     uses_loss = True
 
-    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:
-        self.target = make_target(y, context)
-        self.has_signal = self.target.varies and self._fit(Training(rows, self.target, context))
+    def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
+        """Learn from a pandas or polars frame.
+
+        Args:
+            rows: The features.
+            y: The labels. With a context, classes are given as codes.
+            context: The contest's. Without it, types give the columns' roles and the task.
+        """
+        rows, labels = as_rows(rows), y if isinstance(y, pl.Series) else pl.Series(np.asarray(y))
+        if context is None:
+            labels, context = _infer_task(labels, Context.of(rows))
+        self.target, self.has_signal = make_target(labels, context), False
+        if self.target.varies:
+            self.features, training = self._features(), Training(rows, labels, self.target, context)
+            self.has_signal = self._fit(self.features.fit_transform(training), training)
         return self
 
-    def predict(self, rows: pl.DataFrame) -> Predictions:
+    def predict(self, rows: Frame) -> Predictions:
+        """The probabilities or values for a frame with the same columns."""
         if self.has_signal and len(rows):
-            return self.target.predictions(self._estimate(rows))
-        return self.target.predictions(np.tile(self.target.constant, (len(rows), 1)))
+            return self.target.predictions(self._estimate(self.features.transform(as_rows(rows))))
+        return self.target.predictions(np.tile(self.target.prior, (len(rows), 1)))
 
     @abstractmethod
-    def _fit(self, training: Training) -> bool:
+    def _features(self) -> Features[X]: ...
+
+    @abstractmethod
+    def _fit(self, x: X, training: Training) -> bool:
         """Learn, and say whether there was any feature to learn from."""
 
     @abstractmethod
-    def _estimate(self, rows: pl.DataFrame) -> Array:
-        """A column for each class that is present, or for each standardised target."""
+    def _estimate(self, x: X) -> Array:
+        """The target's estimates: a column for each of its outputs."""
+
+
+def _infer_task(y: pl.Series, context: Context) -> tuple[pl.Series, Context]:
+    if y.dtype == pl.Array:
+        first, *others = (f"y{at}" for at in range(len(y[0])))
+        roles = replace(context.roles, target=first, other_targets=tuple(others))
+        return y, replace(context, roles=roles, task="regression", loss="squared")
+    classes, codes = np.unique(y.to_numpy(), return_inverse=True)
+    many = y.dtype.is_integer() and len(classes) > MAX_CLASS_NUMBERS
+    if many or (y.dtype.is_float() and len(classes) != 2):
+        return y, replace(context, task="regression", loss="squared")
+    task = "binary" if len(classes) == 2 else "multiclass"
+    return pl.Series(codes), replace(context, task=task, classes=tuple(map(str, classes)))

@@ -2,18 +2,23 @@
 
 import hashlib
 import logging
+from collections.abc import Hashable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from models.base import Context
+from features.arrays import Array
+from features.codes import distinct
+from features.context import Context
+from features.steps import DataStep
 from models.cache import cache_folder
 from models.errors import InputError
-from models.predictions import Array
 
 if TYPE_CHECKING:
     from features.tabular.embeddings import SentenceEncoder
@@ -56,23 +61,36 @@ def digest(model: str) -> str:
     return _hash(*((file, file.stat().st_mtime_ns) for file in _files(model)))
 
 
-class Embeddings:
-    """The embeddings of each text column. A text's vector depends on no other row."""
+@dataclass
+class Embeddings(DataStep[Array]):
+    """The sentence embeddings of the prose columns, side by side.
 
-    def __init__(self, model: str, rows: pl.DataFrame, context: Context) -> None:
-        self.model, self.columns = model, prose_columns(rows, context) or context.roles.text
-        self.vectors: dict[str, Array] = context.cache.setdefault((__name__, digest(model)), {})
-        # All rows at once, so that every fold asks for the same chunks.
-        self._embed([frame[name] for frame in (rows, context.unlabelled) for name in self.columns])
+    Args:
+        model: A name at Hugging Face, or a folder with tokenizer.json and model.onnx.
+    """
 
-    def blocks(self, rows: pl.DataFrame) -> list[list[Array]]:
-        self._embed([rows[name] for name in self.columns])
-        return [[self.vectors[text or ""] for text in rows[name]] for name in self.columns]
+    row_wise = True
 
-    def _embed(self, columns: list[pl.Series]) -> None:
-        if new := sorted({text or "" for texts in columns for text in texts} - self.vectors.keys()):
-            folder = cache_folder() / "embeddings"
-            self.vectors.update(zip(new, _load(self.model).encode(new, folder), strict=True))
+    model: str = DEFAULT_MODEL
+
+    def _identity(self) -> Hashable:
+        return type(self), digest(self.model)
+
+    def _fit_transform(self, rows: pl.DataFrame) -> Array:
+        self.columns = prose_columns(rows, self.context) or self.context.roles.text
+        return self._transform(rows)
+
+    def _transform(self, rows: pl.DataFrame) -> Array:
+        if not self.columns:
+            return np.zeros((len(rows), 0), np.float32)
+        texts, codes = distinct(pl.concat(rows[c].fill_null("") for c in self.columns).to_frame())
+        vectors = _load(self.model).encode(
+            texts.to_series().to_list(), cache_folder() / "embeddings"
+        )
+        return np.hstack(np.split(vectors[codes], len(self.columns)))
+
+    def _take(self, rows: Array) -> Array:
+        return np.asarray(self.whole[rows])
 
 
 def _load(model: str) -> "SentenceEncoder":

@@ -1,21 +1,22 @@
 """Gaussian process regression, for small tables."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.linalg import lapack
-from scipy.special import softmax
 
-from features.tabular.numbers import RobustScaling, sample
-from models.base import Context
+from features.arrays import Array
+from features.context import Context
+from features.tabular.numbers import AsinhScaler, sample
+from models.optim import Adam
 from models.params import param
-from models.predictions import Array
 from models.tabular.base import TabularModel, Training
-from models.tabular.calibration import Calibration
 from models.tabular.dense import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
-from models.tabular.target import Classes
+from models.tabular.targets.base import Calibration
+from models.tabular.text_scores import calibrate
 
 BATCH_ROWS = 500  # in each step that tunes the kernel
 
@@ -23,25 +24,20 @@ BATCH_ROWS = 500  # in each step that tunes the kernel
 class Kernel:
     """A Matérn 3/2 kernel with a scale for each feature, tuned by marginal likelihood."""
 
-    def __init__(
-        self, x: Array, y: Array, steps: int, l2: float, random: np.random.Generator
-    ) -> None:
-        first = np.append(
-            np.full(x.shape[1], -0.5 * np.log(4 * x.var(axis=0).sum() + 1e-6)), np.log(0.2)
-        )
-        logs, momentum, variance = first.copy(), np.zeros_like(first), np.zeros_like(first)
+    def fit(self, x: Array, y: Array, steps: int, l2: float, random: np.random.Generator) -> Self:
+        """`l2` draws the logs of the features' scales toward their mean."""
+        scale = -0.5 * np.log(4 * x.var(axis=0).sum() + 1e-6)
+        logs = np.append(np.full(x.shape[1], scale), np.log(0.2))
+        adam = Adam([logs], betas=(0.7, 0.9), eps=1e-2)
         for step in range(1, steps + 1):
             self._set(logs)
             batch = random.permutation(len(x))[:BATCH_ROWS]
-            away = np.pad(logs[:-1] - logs[:-1].mean(), (0, 1))
-            gradient = self._gradient(x[batch], y[batch]) - l2 * away * len(batch) / len(x)
-            momentum = 0.7 * momentum + 0.3 * gradient
-            variance += (gradient**2 - variance) / min(step, 10)
-            logs += (
-                0.3 * min(1, 2 * (1 - step / (steps + 1))) * momentum / (np.sqrt(variance) + 1e-2)
-            )
+            penalty = l2 * len(batch) / len(x) * np.pad(logs[:-1] - logs[:-1].mean(), (0, 1))
+            learning_rate = 0.3 * min(1, 2 * (1 - step / (steps + 1)))
+            adam.step([penalty - self._gradient(x[batch], y[batch])], learning_rate)
             logs[-1] = max(logs[-1], np.log(2e-4))
         self._set(logs)
+        return self
 
     def _set(self, logs: Array) -> None:
         self.scales, self.noise = np.exp(logs[:-1]), float(np.exp(logs[-1]))
@@ -76,15 +72,28 @@ class Kernel:
         inverse = self.inverse(x)
         dual = inverse @ y
         amplitude = np.vdot(y, dual) / y.size + 1e-12
-        slope = (dual @ dual.T / amplitude - y.shape[1] * inverse) / 2
-        noise = self.noise * np.trace(slope)
-        slope *= np.exp(-self._distances(x, x))
+        gradient = (dual @ dual.T / amplitude - y.shape[1] * inverse) / 2
+        noise = self.noise * np.trace(gradient)
+        gradient *= np.exp(-self._distances(x, x))
         z = x * self.scales
-        return np.append(2 * ((slope @ z) * z).sum(axis=0) - 2 * slope.sum(axis=1) @ z**2, noise)
+        return np.append(
+            2 * ((gradient @ z) * z).sum(axis=0) - 2 * gradient.sum(axis=1) @ z**2, noise
+        )
 
 
 @dataclass
-class GaussianProcess(TabularModel):
+class GaussianProcess(TabularModel[DenseMatrix]):
+    """Kernel regression with a learnt scale for each feature, calibrated for classes.
+
+    Its parameters are declared below, and `podium models` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"size": np.arange(200) % 20, "plan": ["a", "b"] * 100})
+        >>> model = GaussianProcess(steps=5).fit(rows, y=rows["size"] > 9)
+        >>> model.predict(rows[[0, 19]]).most_likely().tolist()
+        [0, 1]
+    """
+
     max_rows: int = param(3000, "Larger tables are sampled down to this", ge=10, le=20_000)
     steps: int = param(30, "Steps that tune the kernel", ge=0)
     l2: float = param(
@@ -97,40 +106,31 @@ class GaussianProcess(TabularModel):
         tuning = self.steps * 0.015 * (min(kept, BATCH_ROWS) / BATCH_ROWS) ** 2
         return size.feature_seconds + tuning + 3e-11 * kept**3 + 3e-8 * kept * size.rows
 
-    def _fit(self, training: Training) -> bool:
-        self.features = DenseFeatures()
-        dense = self.features.fit_transform(training)
-        self.scaling = RobustScaling(dense.values)
+    def _features(self) -> DenseFeatures:
+        return DenseFeatures()
+
+    def _fit(self, dense: DenseMatrix, training: Training) -> bool:
+        self.scaler = AsinhScaler(dense.values)
         self.levels = [np.unique(codes) for codes in dense.codes.T]
         rows = sample(np.arange(len(dense.values)), self.max_rows)
         self.x = self._matrix(dense)[rows]
         if not self.x.shape[1]:
             return False
-        classes = isinstance(self.target, Classes)
-        y = (
-            np.eye(self.target.width)[self.target.y[rows]] - self.target.constant
-            if classes
-            else self.target.y[rows]
-        )
-        random = np.random.default_rng(training.context.seed)
-        self.kernel = Kernel(
-            self.x, y[:, 1:] if classes and y.shape[1] == 2 else y, self.steps, self.l2, random
-        )
+        target, random = self.target, np.random.default_rng(training.context.seed)
+        y = target.perfect(rows) - (0 if target.identity_link else target.prior)
+        self.kernel = Kernel().fit(self.x, y, self.steps, self.l2, random)
         inverse = self.kernel.inverse(self.x)
         self.dual = inverse @ y
-        if classes:
-            scores, held_out = (
-                np.zeros((1, len(dense.values), y.shape[1])),
-                np.zeros(len(dense.values), bool),
-            )
-            for _, valid_idx in training.splits:
+        self.calibration = Calibration(np.ones(1), np.zeros(1))
+        if not target.identity_link:  # least squares gives scores, and not yet margins
+            scores = np.zeros((1, len(dense.matrix), y.shape[1]))
+            held_out = np.zeros(len(dense.matrix), bool)
+            for _, valid in training.splits:
                 # What the other rows predict for a block of rows has a closed form.
-                at = np.flatnonzero(np.isin(rows, valid_idx))
-                scores[0, rows[at]] = y[at] - np.linalg.solve(
-                    inverse[np.ix_(at, at)], self.dual[at]
-                )
-                held_out[rows[at]] = True
-            self.calibration = Calibration(scores, self.target, np.flatnonzero(held_out))
+                at = np.flatnonzero(np.isin(rows, valid))
+                errors = np.linalg.solve(inverse[np.ix_(at, at)], self.dual[at])
+                scores[0, rows[at]], held_out[rows[at]] = y[at] - errors, True
+            self.calibration = calibrate(target, scores, np.flatnonzero(held_out))
         return True
 
     def _matrix(self, dense: DenseMatrix) -> Array:
@@ -138,11 +138,9 @@ class GaussianProcess(TabularModel):
             codes[:, None] == levels
             for codes, levels in zip(dense.codes.T, self.levels, strict=True)
         ]
-        return np.hstack([self.scaling.transform(dense.values), *one_hot], dtype=float)
+        return np.hstack([self.scaler.transform(dense.values), *one_hot], dtype=float)
 
-    def _estimate(self, rows: pl.DataFrame) -> Array:
-        parts = np.array_split(self._matrix(self.features.transform(rows)), len(rows) // 1024 + 1)
-        fitted = np.vstack([self.kernel.between(part, self.x) @ self.dual for part in parts])
-        if isinstance(self.target, Classes):
-            fitted = softmax(self.calibration.margins(fitted[None]), axis=1)
-        return fitted
+    def _estimate(self, dense: DenseMatrix) -> Array:
+        parts = np.array_split(self._matrix(dense), len(dense.matrix) // 1024 + 1)
+        scores = np.vstack([self.kernel.between(part, self.x) @ self.dual for part in parts])
+        return self.target.inverse_link(self.calibration.margins(scores[None]))

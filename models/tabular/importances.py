@@ -1,15 +1,15 @@
 """Which of a contest's columns matter."""
 
 from collections import defaultdict
+from typing import cast
 
 import numpy as np
 import polars as pl
 
+from features.context import Context
 from features.tabular.numbers import sample
-from models.base import Context
-from models.predictions import Array
+from models.tabular.dense import DenseFeatures
 from models.tabular.gbdt import LightGBM
-from models.tabular.text_scores import TextScores
 
 MAX_FITTED_ROWS = 20_000
 MAX_EXPLAINED_ROWS = 500
@@ -26,29 +26,21 @@ def importances(rows: pl.DataFrame, y: pl.Series, context: Context) -> dict[str,
     if not model.fit(rows, y[fitted], context).has_signal:
         return {}
     rows = rows[sample(np.arange(len(rows)), MAX_EXPLAINED_ROWS)]
-    matrix = model.features.transform(rows).matrix
+    features = cast(DenseFeatures, model.features)
+    matrix = features.transform(rows).matrix
     shap = np.hstack([booster.predict(matrix, pred_contrib=True) for booster in model.boosters])
     sizes = np.abs(shap).reshape(-1, matrix.shape[1] + 1).mean(axis=0)
     totals: dict[str, float] = defaultdict(float)
-    for names, size in zip(model.features.sources(), sizes, strict=False):
+    for names, size in zip(features.sources(), sizes, strict=False):
         for name in names:
             totals[name] += size / len(names)
-    if text := model.features.text:
-        for name in dict.fromkeys(text.inputs.term_sources()):
-            margins = _margins_of(name, text, rows)
-            # Two classes have one booster, which starts from the difference of their margins.
-            margins = (
-                np.diff(margins)
-                if context.task != "regression" and margins.shape[1] == 2
-                else margins
-            )
-            totals[name] += np.abs(margins - margins.mean(axis=0)).mean()
+    if features.has_text:
+        terms = features.text.terms
+        blocks = list(zip(terms.sources, terms.transform(rows), strict=True))
+        for column in dict.fromkeys(terms.sources):
+            # The margins from which the trees start, if every other text column were empty.
+            alone = [block if name == column else 0 * block for name, block in blocks]
+            margins = features.text.margins(alone)
+            totals[column] += np.abs(margins - margins.mean(axis=0)).mean()
     ranked = sorted(totals.items(), key=lambda item: -item[1])
     return {name: float(size / sum(totals.values())) for name, size in ranked if size > 0}
-
-
-def _margins_of(column: str, text: TextScores, rows: pl.DataFrame) -> Array:
-    """The margins from which the trees start, if every other text column were empty."""
-    blocks = zip(text.inputs.terms(rows), text.inputs.term_sources(), strict=True)
-    scores = text.models.scores([block * (name == column) for block, name in blocks])
-    return text.calibration.margins(scores)

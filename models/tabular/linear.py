@@ -1,33 +1,40 @@
 """Logistic and ridge regression."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
-from sklearn.linear_model import LogisticRegression, Ridge
+from scipy import sparse
 
+from features.arrays import Array
+from features.context import Context
 from features.tabular.numbers import sample
-from models.base import Context
 from models.params import param
-from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.design import SparseFeatures
-from models.tabular.embeddings import Embeddings
+from models.tabular.embeddings import digest
 from models.tabular.size import Size
-from models.tabular.target import Classes
+from models.tabular.targets.base import Matrix
 
 PENALTIES = 300 / 3.0 ** np.arange(10)  # tried in this order, until the held-out loss rises
 HELD_OUT_ROWS = 1_000
 MAX_TUNING_ROWS = 50_000
 MAX_DENSE_WORK = 1e8  # multiplications in an exact solution; with so few, dense is quicker
-Matrix = Any  # sparse or dense
 
 
 @dataclass
-class Linear(TabularModel):
+class Linear(TabularModel[sparse.csr_array]):
+    """Logistic or ridge regression, regularised as inner folds suggest.
+
+    Its parameters are declared below, and `podium models` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"size": np.arange(200) % 20, "plan": ["a", "b"] * 100})
+        >>> model = Linear().fit(rows, y=rows["size"] > 9)
+        >>> model.predict(rows[[0, 19]]).most_likely().tolist()
+        [0, 1]
+    """
+
     C: float = param(0.0, "Inverse regularisation for classes; 0 chooses on held-out rows", ge=0)
     alpha: float = param(0.0, "Regularisation for values; 0 chooses on held-out rows", ge=0)
     max_iter: int = param(100, "The most iterations of the solver", ge=1)
@@ -48,67 +55,44 @@ class Linear(TabularModel):
         embedding = 8e-6 * size.characters if self.embeddings else 0
         return float(0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding)
 
-    def _fit(self, training: Training) -> bool:
-        model = self.embeddings
-        embeddings = Embeddings(model, training.rows, training.context) if model else None
-        self.features = SparseFeatures(self.n_knots, self.pairs, embeddings)
-        matrix = self.features.fit_transform(training)
-        if not matrix.shape[1]:
+    def source(self) -> str:
+        return digest(self.embeddings) if self.embeddings else ""
+
+    def _features(self) -> SparseFeatures:
+        return SparseFeatures(self.n_knots, self.pairs, self.embeddings)
+
+    def _fit(self, x: Matrix, training: Training) -> bool:
+        if not x.shape[1]:
             return False
-        if matrix.shape[0] * matrix.shape[1] * min(matrix.shape) <= MAX_DENSE_WORK:
-            matrix = matrix.toarray().astype(float)
+        if x.shape[0] * x.shape[1] * min(x.shape) <= MAX_DENSE_WORK:
+            x = sparse.csr_array(x).toarray().astype(float)
         given = 1 / self.C if self.C else self.alpha
-        penalty = given or self._best_penalty(matrix, training)
-        self.estimator = self._solve(None, matrix, self.target.y, penalty)
+        penalty, every = given or self._best_penalty(x, training), np.arange(x.shape[0])
+        self.estimator = self.target.fit_linear(x, every, penalty, self.max_iter, None)
         return True
 
-    def _best_penalty(self, matrix: Matrix, training: Training) -> float:
-        y = self.target.y
+    def _best_penalty(self, x: Matrix, training: Training) -> float:
+        target = self.target
         splits = [
-            (sample(train_idx, MAX_TUNING_ROWS), sample(valid_idx, MAX_TUNING_ROWS))
-            for train_idx, valid_idx in training.holdouts(HELD_OUT_ROWS)
-            if np.ptp(y[train_idx], axis=0).any()
+            (sample(train, MAX_TUNING_ROWS), sample(valid, MAX_TUNING_ROWS))
+            for train, valid in training.holdouts(HELD_OUT_ROWS)
+            if np.ptp(target.y[train], axis=0).any()
         ]
         if not splits:
             return 1.0
-        parts = [(matrix[train_idx], matrix[valid_idx]) for train_idx, valid_idx in splits]
-        estimators = [None] * len(splits)
+        parts = [(x[train], x[valid]) for train, valid in splits]
+        fits = [None] * len(splits)
         best, lowest = PENALTIES[0], np.inf
         for penalty in PENALTIES:
             loss = 0.0
-            for at, ((train_idx, valid_idx), (train, valid)) in enumerate(
-                zip(splits, parts, strict=True)
-            ):
-                estimators[at] = self._solve(estimators[at], train, y[train_idx], penalty)
-                loss += self.target.loss(self._apply(estimators[at], valid), valid_idx)
+            for at, (train, valid) in enumerate(splits):
+                x_train, x_valid = parts[at]
+                fits[at] = target.fit_linear(x_train, train, penalty, self.max_iter, fits[at])
+                loss += target.loss(target.estimates(fits[at], x_valid), valid)
             if loss > 0.999 * lowest:
                 return float(np.sqrt(best * penalty) if loss < lowest else best)
             best, lowest = penalty, loss
         return float(best)
 
-    def _solve(self, previous: Any, matrix: Matrix, y: Array, penalty: float) -> Any:
-        if isinstance(self.target, Classes):
-            estimator = previous or LogisticRegression(
-                solver="newton-cg", tol=3e-4, max_iter=self.max_iter, warm_start=True
-            )
-            with warnings.catch_warnings(action="ignore"):  # a rough optimum predicts as well
-                return estimator.set_params(C=1 / penalty).fit(matrix, y)
-        solver = "lsqr" if issparse(matrix) else "cholesky"
-        ridge = Ridge(penalty, solver=solver, tol=1e-4, max_iter=3 * self.max_iter).fit(matrix, y)
-        # Least squares, reweighted by each row's error, approaches least absolute error.
-        for _ in range(3 if self.target.absolute else 0):
-            errors = np.abs(self._apply(ridge, matrix) - y).mean(axis=1)
-            weights = 1 / np.maximum(errors, 0.3 * np.median(errors) + 1e-6)
-            ridge.fit(matrix, y, weights / weights.mean())
-        return ridge
-
-    def _apply(self, estimator: Any, matrix: Matrix) -> Array:
-        if not isinstance(self.target, Classes):
-            values: Array = estimator.predict(matrix).reshape(matrix.shape[0], -1)
-            return values
-        proba = np.zeros((matrix.shape[0], self.target.width))
-        proba[:, estimator.classes_] = estimator.predict_proba(matrix)
-        return proba
-
-    def _estimate(self, rows: pl.DataFrame) -> Array:
-        return self._apply(self.estimator, self.features.transform(rows))
+    def _estimate(self, x: Matrix) -> Array:
+        return self.target.estimates(self.estimator, x)

@@ -2,33 +2,32 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 import polars as pl
-from scipy.special import softmax
 
-from features.tabular.numbers import RobustScaling, quantile_knots
-from models.base import Context
+from features.arrays import Array
+from features.context import Context
+from features.tabular.numbers import AsinhScaler, quantile_knots
 from models.params import param
-from models.predictions import Array
 from models.tabular.base import TabularModel, Training
 from models.tabular.dense import DenseFeatures, DenseMatrix
 from models.tabular.network import Network
 from models.tabular.size import Size
-from models.tabular.target import Classes
 
 MAX_BINS = 600  # over all columns
 MAX_ROWS_SEEN = 6_000_000  # over all epochs
 BAGGED_ROWS = 3_000
 
 
-class Expansion:
+class PiecewiseLinearEncoder:
     """Adds ramps between each number's quantiles, and one-hot codes, a batch at a time."""
 
     def __init__(self, dense: DenseMatrix, bins: int) -> None:
-        self.scaling = RobustScaling(dense.values)
+        self.scaler = AsinhScaler(dense.values)
         compact, numbers = self.compact(dense), dense.values.shape[1]
-        first_code = compact.shape[1] - dense.codes.shape[1]
+        first_code = compact.shape[1] - dense.n_codes
         bins = min(bins, MAX_BINS // max(numbers, 1))
         # Each input is clip((column - centre) / half width), so one operation makes them all.
         ramps = [(at, 0.0, 1.0, 6.0) for at in range(first_code)]
@@ -45,7 +44,7 @@ class Expansion:
         self.columns = columns.astype(int)
 
     def compact(self, dense: DenseMatrix) -> Array:
-        blocks = [self.scaling.transform(dense.values), dense.codes]
+        blocks = [self.scaler.transform(dense.values), dense.codes]
         return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
 
     def expand(self, compact: Array) -> Array:
@@ -59,7 +58,18 @@ class Expansion:
 
 
 @dataclass
-class MLP(TabularModel):
+class MLP(TabularModel[DenseMatrix]):
+    """A neural network that stops early. On a small table it is the mean of several.
+
+    Its parameters are declared below, and `podium models` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"size": np.arange(200) % 20, "plan": ["a", "b"] * 100})
+        >>> model = MLP(hidden_size=16).fit(rows, y=rows["size"] > 9)
+        >>> model.predict(rows[[0, 19]]).most_likely().tolist()
+        [0, 1]
+    """
+
     hidden_size: int = param(
         128, "Units in each hidden layer", ge=1, le=4096, search=(32, 256), log=True
     )
@@ -95,13 +105,14 @@ class MLP(TabularModel):
         weights = self.hidden_size * (inputs + self.hidden_size * (self.layers - 1) + size.outputs)
         return size.feature_seconds + seen * (3e-6 + 2e-10 * weights)
 
-    def _fit(self, training: Training) -> bool:
-        self.features = DenseFeatures(self.pairs, self.formulas)
-        dense = self.features.fit_transform(training)
-        self.expansion = Expansion(dense, self.bins)
-        if not len(self.expansion.columns):
+    def _features(self) -> DenseFeatures:
+        return DenseFeatures(self.pairs, self.formulas)
+
+    def _fit(self, dense: DenseMatrix, training: Training) -> bool:
+        self.encoder = PiecewiseLinearEncoder(dense, self.bins)
+        if not len(self.encoder.columns):
             return False
-        compact, start = self.expansion.compact(dense), self._start(dense)
+        compact, start = self.encoder.compact(dense), dense.margins.astype(np.float32)
         every = np.arange(len(compact))
         random = np.random.default_rng(training.context.seed)
         self.networks = [
@@ -110,67 +121,47 @@ class MLP(TabularModel):
         ]
         return True
 
-    def _start(self, dense: DenseMatrix) -> Array:
-        """The margins to which the network adds: the text's, or else a constant."""
-        if dense.margins is not None:
-            return dense.margins.astype(np.float32)
-        constant = self.target.constant
-        margins = np.log(constant) if isinstance(self.target, Classes) else constant
-        return np.broadcast_to(margins.astype(np.float32), (len(dense.values), len(margins)))
-
     def _train(
         self, compact: Array, start: Array, split: tuple[Array, Array], random: np.random.Generator
     ) -> Network:
         """Stop early on the held-out rows, then go on briefly with all rows."""
-        train_idx, valid_idx = split
-        widths = [len(self.expansion.columns), *[self.hidden_size] * self.layers, self.target.width]
-        network = Network(widths, self.dropout, random)
-        batch = self.batch_size or int(
-            np.clip(len(compact) // 24, 32, 256 if len(compact) < 1e5 else 1024)
-        )
-        memory = 1 - 1 / max(2 * len(compact) / batch, 2)
+        train, valid = split
+        widths = [
+            len(self.encoder.columns),
+            *[self.hidden_size] * self.layers,
+            self.target.n_outputs,
+        ]
+        largest = 256 if len(compact) < 100_000 else 1024
+        batch = self.batch_size or int(np.clip(len(compact) // 24, 32, largest))
+        ema_decay = 1 - 1 / max(2 * len(compact) / batch, 2)  # averages over two epochs
+        network = Network(widths, self.dropout, self.weight_decay, self.l1, ema_decay, random)
 
-        def epoch(rows: Array, rate: float) -> None:
-            for part in np.array_split(random.permutation(rows), -(-len(rows) // batch)):
-                outputs = network.forward(self.expansion.expand(compact[part])) + start[part]
-                network.step(self._slope(outputs, part), rate, self.weight_decay, self.l1, memory)
+        def epoch(rows: Array, learning_rate: float) -> None:
+            for part in np.array_split(random.permutation(rows), ceil(len(rows) / batch)):
+                margins = network.forward(self.encoder.expand(compact[part])) + start[part]
+                network.step(self.target.gradient(margins, part) / len(part), learning_rate)
 
         lowest, best_epoch, best = np.inf, 0, network.average.copy()
         for done in range(min(self.epochs, max(MAX_ROWS_SEEN // len(compact), 2)) + 1):
             if done:
-                epoch(train_idx, self.learning_rate)
-            loss = self.target.loss(
-                self._apply(network, compact[valid_idx], start[valid_idx]), valid_idx
-            )
+                epoch(train, self.learning_rate)
+            loss = self.target.loss(self._apply(network, compact[valid], start[valid]), valid)
             if loss < lowest * (1 - 1e-4):
                 lowest, best_epoch, best = loss, done, network.average.copy()
             elif done - best_epoch >= self.patience:
                 break
         network.weights[:] = network.average[:] = best
-        for _ in range(-(-best_epoch // 4)):
+        for _ in range(ceil(best_epoch / 4)):
             epoch(np.arange(len(compact)), self.learning_rate / 2)
         return network
 
-    def _slope(self, outputs: Array, rows: Array) -> Array:
-        """The gradient of the mean loss at the outputs."""
-        if isinstance(self.target, Classes):
-            slope: Array = softmax(outputs, axis=1)
-            slope[np.arange(len(rows)), self.target.y[rows]] -= 1
-        else:
-            slope = outputs - self.target.y[rows].astype(np.float32)
-            slope = np.clip(slope / 0.02, -1, 1) if self.target.absolute else slope
-        return slope / len(rows)
-
     def _apply(self, network: Network, compact: Array, start: Array) -> Array:
         parts = np.array_split(compact, len(compact) // 4096 + 1)
-        margins: Array = start + np.vstack(
-            [network.outputs(self.expansion.expand(p)) for p in parts]
-        )
-        return softmax(margins, axis=1) if isinstance(self.target, Classes) else margins
+        outputs = [network.outputs(self.encoder.expand(part)) for part in parts]
+        return self.target.inverse_link(start + np.vstack(outputs))
 
-    def _estimate(self, rows: pl.DataFrame) -> Array:
-        dense = self.features.transform(rows)
-        compact, start = self.expansion.compact(dense), self._start(dense)
+    def _estimate(self, dense: DenseMatrix) -> Array:
+        compact, start = self.encoder.compact(dense), dense.margins.astype(np.float32)
         estimates = [self._apply(network, compact, start) for network in self.networks]
         mean: Array = np.mean(estimates, axis=0, dtype=float)
         return mean

@@ -4,7 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from models.predictions import Array
+from features.arrays import Array
+from models.optim import Adam
+
+BETAS = (0.9, 0.98)
+SCALE_SPEED = 6  # the input scales must move far to switch an input off
 
 
 class Network:
@@ -13,19 +17,29 @@ class Network:
     All weights are views of one vector, so that a step of the optimiser is a few operations.
     """
 
-    def __init__(self, widths: list[int], dropout: float, random: np.random.Generator) -> None:
-        self.dropout, self.random, self.steps = dropout, random, 0
+    def __init__(
+        self,
+        widths: list[int],
+        dropout: float,
+        weight_decay: float,
+        l1: float,
+        ema_decay: float,
+        random: np.random.Generator,
+    ) -> None:
+        self.dropout, self.l1, self.ema_decay, self.random = dropout, l1, ema_decay, random
         self.shapes = [(1, widths[0])]
         for inputs, outputs in pairwise(widths):
             self.shapes += [(inputs, outputs), (1, outputs)]
         size = sum(rows * columns for rows, columns in self.shapes)
-        vectors = np.zeros((5, size), np.float32)
-        self.weights, self.average, self.gradient, self.momentum, self.variance = vectors
+        self.weights, self.average, self.gradient = np.zeros((3, size), np.float32)
         self.layers, self.gradients = self._views(self.weights), self._views(self.gradient)
         self.layers[0][:] = 1
         for matrix in self.layers[1:-2:2]:
             matrix[:] = random.normal(0, np.sqrt(1 / len(matrix)), matrix.shape)
         self.average[:] = self.weights
+        scales, others = np.split(self.weights, widths[:1])
+        self.scale_adam = Adam([scales], BETAS, weight_decay / SCALE_SPEED, eps=1.4e-8)
+        self.adam = Adam([others], BETAS, weight_decay, eps=1.4e-8)
 
     def _views(self, vector: Array) -> list[Array]:
         ends = np.cumsum([rows * columns for rows, columns in self.shapes])
@@ -58,31 +72,19 @@ class Network:
         outputs: Array = self.hidden[-1] @ layers[-2] + layers[-1]
         return outputs
 
-    def step(self, slope: Array, rate: float, decay: float, l1: float, memory: float) -> None:
-        """Learn from the loss's gradient at the last outputs. `memory` is the average's."""
+    def step(self, grad_output: Array, learning_rate: float) -> None:
+        """Learn from the loss's gradient at the outputs of the last `forward`."""
+        gradient = grad_output
         for at in reversed(range(len(self.hidden))):
-            np.matmul(self.hidden[at].T, slope, out=self.gradients[2 * at + 1])
-            self.gradients[2 * at + 2][:] = slope.sum(axis=0)
-            slope = slope @ self.layers[2 * at + 1].T
-            slope *= self.gates[at - 1] if at else self.inputs
-        self.gradients[0][:] = slope.sum(axis=0)
-        self.steps += 1
-        gradient = self.gradient
-        gradient += 1e-12  # keeps the moments of unused weights from becoming slow denormals
-        self.momentum *= 0.9
-        self.momentum += gradient
-        gradient *= gradient
-        self.variance *= 0.98
-        self.variance += gradient
-        change = np.sqrt(self.variance, out=gradient)
-        change += 1e-7
-        np.divide(self.momentum, change, out=change)
-        change *= rate * 0.1 / (1 - 0.9**self.steps) * ((1 - 0.98**self.steps) / 0.02) ** 0.5
-        self.gradients[0] *= 6  # the scales must move far to switch an input off
-        self.weights *= 1 - rate * decay
-        self.weights -= change
-        self.layers[1] -= self.layers[1].clip(-rate * l1, rate * l1)
-        if self.steps % 4 == 0:
-            self.average += (1 - min(memory, self.steps / (self.steps + 4)) ** 4) * (
-                self.weights - self.average
-            )
+            np.matmul(self.hidden[at].T, gradient, out=self.gradients[2 * at + 1])
+            self.gradients[2 * at + 2][:] = gradient.sum(axis=0)
+            gradient = gradient @ self.layers[2 * at + 1].T
+            gradient *= self.gates[at - 1] if at else self.inputs
+        self.scale_adam.step([gradient.sum(axis=0)], SCALE_SPEED * learning_rate)
+        self.adam.step([self.gradient[gradient.shape[1] :]], learning_rate)
+
+        shrinkage, steps = learning_rate * self.l1, self.adam.steps
+        self.layers[1] -= self.layers[1].clip(-shrinkage, shrinkage)
+        if steps % 4 == 0:  # four steps of the moving average at once
+            kept = min(self.ema_decay, steps / (steps + 4)) ** 4
+            self.average += (1 - kept) * (self.weights - self.average)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from models.base import Context
+from features.context import Context
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
 
@@ -18,11 +18,12 @@ class Size:
 
     @classmethod
     def of(cls, rows: pl.DataFrame, context: Context) -> "Size":
+        from models.tabular.targets import target_type  # which imports SciPy
+
         roles = context.roles
         dates = len(roles.dates) + bool(roles.time)
         features = len(roles.numbers) + 1.5 * len(roles.categories) + 6 * (dates + len(roles.text))
-        by_class = context.task == "multiclass" and context.loss != "ordinal"
-        outputs = len(context.classes) if by_class else len(roles.targets)
+        outputs = target_type(context).expected_outputs(context)
         characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)
         return cls(len(rows), features, outputs, characters)
 

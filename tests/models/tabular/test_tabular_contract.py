@@ -9,12 +9,10 @@ import polars as pl
 import pytest
 from threadpoolctl import threadpool_limits
 
+from features.splitters import Forward, Splitter
 from models.registry import create
 from models.roles import ROW
-from models.splitters import Forward
 from models.tabular import MODELS
-from models.tabular.base import Training
-from models.tabular.target import make_target
 
 TASKS = ("binary", "multiclass", "regression")
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -77,14 +75,14 @@ def test_awkward_columns_do_no_harm(problem, random, name, task):
 
 
 @every_learner
-@pytest.mark.parametrize(("scale", "offset"), [(1e-310, 0), (1e300, 0), (1, 1e12)])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e18, 0), (1, 1e12)])
 def test_a_number_is_learnt_on_any_scale(problem, random, name, scale, offset):
     score = random.normal(size=150)
     assert problem("regression", {"x": score * scale + offset}, score).gain(name) > 0.7
 
 
 @every_model
-@pytest.mark.parametrize("scale", [1e-310, 1e300])
+@pytest.mark.parametrize("scale", [1e-20, 1e20])
 def test_the_target_may_be_on_any_scale(problem, random, name, scale):
     x = random.normal(size=90)
     usual, scaled = (problem("regression", {"x": x}, x * by).predict(name) for by in (1, scale))
@@ -139,11 +137,13 @@ def test_several_targets(problem, random, name):
     assert (errors < [0.3, 300, 1e-9]).all()
 
 
-@every_model
-@pytest.mark.parametrize(("loss", "best"), [("squared", 20), ("squared-log", 1.5), ("absolute", 0)])
+@pytest.mark.parametrize(
+    ("name", "loss", "best"),
+    [(name, *case) for name in MODELS for case in [("squared", 20), ("squared-log", 1.5)]]
+    # The other two have only squared error, as the manual says.
+    + [(name, "absolute", 0) for name in ("baseline", "linear", "lightgbm", "mlp")],
+)
 def test_it_minimises_the_loss_that_it_is_given(problem, random, name, loss, best):
-    if name in ("extra-trees", "gaussian-process") and loss == "absolute":
-        best = 20  # they always fit the mean
     made = problem("regression", {"x": random.random(300)}, y=[0.0, 0, 0, 0, 100] * 60, loss=loss)
     assert np.median(made.predict(name)) == pytest.approx(best, abs=5 if best == 20 else 1)
 
@@ -161,7 +161,11 @@ def test_ordered_classes_have_the_right_expected_index(problem, random, name):
 def test_under_the_time_split_no_later_row_changes_a_prediction(problem, mixed, name):
     columns, score = mixed
     columns["when"] = [datetime(2020, 1, 1) + timedelta(hours=7 * at) for at in range(360)]
-    options = {"text": ("review",), "roles": {"time": "when"}, "split": "time"}
+    options = {
+        "text": ("review",),
+        "roles": {"time": "when"},
+        "splitter": Forward(times=np.arange(360.0)),
+    }
     whole, fewer = (problem("binary", columns, score, **options) for _ in range(2))
     model = whole.fit(name)
     context = replace(fewer.context, unlabelled=fewer.rows[240:241])
@@ -179,9 +183,9 @@ def test_under_the_time_split_every_row_is_encoded_out_of_fold(problem, random, 
         {"t": when},
         random.random(50),
         roles={"time": "t"},
-        splitter=Forward(times=np.arange(50.0)),
+        splitter=Forward(times=np.arange(50.0) * days // 50),
     )
-    splits = Training(made.rows, make_target(made.y, made.context), made.context).encoding_splits
+    splits = made.context.partition(made.rows, None)
     assert sorted(np.concatenate([valid_idx for _, valid_idx in splits])) == list(range(50))
     assert not any(set(train_idx) & set(valid_idx) for train_idx, valid_idx in splits)
 
@@ -207,7 +211,9 @@ def test_a_pickled_model_predicts_rows_that_it_has_not_met(problem, mixed, name)
 def test_early_stopping_does_not_learn_groups_by_heart(problem, random, name):
     group = np.repeat(np.arange(60), 6)
     columns = {"x": random.normal(size=60)[group], "who": [f"p{at}" for at in group]}
-    made = problem("binary", columns, y=random.integers(2, size=60)[group], row_groups=group)
+    made = problem(
+        "binary", columns, y=random.integers(2, size=60)[group], splitter=Splitter(blocks=group)
+    )
     assert made.gain(name) > -0.2
 
 

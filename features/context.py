@@ -1,0 +1,98 @@
+"""What a feature step or a model may read besides its training rows. It holds no labels."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypeVar
+
+import polars as pl
+from tqdm import tqdm
+
+from features.arrays import Array, Splits
+from features.cache import StepCache
+from features.catalog import Catalog
+from features.roles import ROW, Roles
+from features.splitters import FOLDS, Splitter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+R = TypeVar("R")
+Frame: TypeAlias = "pl.DataFrame | pd.DataFrame"
+Loss = Literal["log", "ordinal", "squared", "squared-log", "absolute"]
+PROSE_WORDS = 4  # the mean number of words from which a column is text, and not a category
+
+
+@dataclass(frozen=True)
+class Context:
+    """`Dataset.context` gives a contest's. `Context.of` gives one for a frame alone."""
+
+    roles: Roles
+    unlabelled: pl.DataFrame  # the rows outside the training fold: validation and test rows
+    catalog: Catalog | None = None
+    k: int = 5
+    seed: int = 0
+    threads: int = 1
+    progress: bool = False
+    task: str = ""
+    classes: tuple[str, ...] = ()  # the labels that class codes stand for
+    loss: Loss = "log"  # what suits the contest's metric
+    splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
+    every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
+    cache: StepCache = field(default_factory=StepCache)
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> Self:
+        """Each column's type gives its role."""
+        kinds: dict[str, list[str]] = {"numbers": [], "dates": [], "text": [], "categories": []}
+        for column in rows.drop(ROW):
+            if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+                kind = "numbers"
+            elif column.dtype in (pl.Date, pl.Datetime):
+                kind = "dates"
+            else:
+                words = column.cast(pl.String).str.count_matches(r"\S+").sum()
+                kind = "text" if words >= PROSE_WORDS * column.count() else "categories"
+            kinds[kind].append(column.name)
+        numbers, dates, text, categories = map(tuple, kinds.values())
+        roles = Roles("y", numbers=numbers, dates=dates, text=text, categories=categories)
+        return cls(roles, rows.clear())
+
+    def inner_folds(self, rows: pl.DataFrame, strata: Array | None, count: int) -> Splits:
+        """Up to `count` splits of some training rows, by the rule that made the outer folds."""
+        return self.splitter.inner(rows[ROW].to_numpy(), strata, count, self.seed)
+
+    def partition(self, rows: pl.DataFrame, strata: Array | None) -> Splits:
+        """Splits that hold out every row once, for out-of-fold features. All seeds share them."""
+        return self.splitter.partition(rows[ROW].to_numpy(), strata, FOLDS, seed=0)
+
+    def key(self) -> Hashable:
+        """All that a step can read here, apart from the seed and the unlabelled rows."""
+        digest = self.cache.digest
+        splitter = tuple(
+            digest(value) if hasattr(value, "dtype") and value.ndim else value
+            for value in vars(self.splitter).values()
+        )
+        catalog = self.catalog and (digest(self.catalog.products), digest(self.catalog.details))
+        return self.roles, catalog, self.k, self.task, self.classes, self.loss, splitter
+
+    def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
+        """The same steps, with a progress bar if one is wanted and there is a terminal."""
+        hidden = None if self.progress else True
+        bar: Iterable[T] = tqdm(steps, title, count, disable=hidden, leave=False)
+        return bar
+
+    def map(self, function: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
+        """`function` of each item, in order, over this context's threads."""
+        # Each thread of a pool takes a memory arena of its own, so none is started in vain.
+        if self.threads == 1 or len(items) == 1:
+            return list(map(function, self.steps(items, title)))
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(self.steps(pool.map(function, items), title, len(items)))
+
+
+def as_rows(frame: Frame) -> pl.DataFrame:
+    """A pandas or polars frame as a polars one with ROW."""
+    rows = frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame.rename(columns=str))
+    return rows if ROW in rows else rows.with_columns(pl.int_range(pl.len()).alias(ROW))

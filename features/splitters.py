@@ -1,0 +1,232 @@
+"""The rule that sets validation rows apart, as the host set the test rows apart.
+
+Outer folds, a model's inner folds, the bootstrap and `podium split` all ask the same Splitter.
+Its arrays are indexed by ROW, and its methods take the ROW numbers of the rows to divide.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from features.arrays import Array, Splits
+from features.folds import Folds, stratified_group_folds
+
+FOLDS = 5
+MIN_UNITS = 5  # the effective number of groups from which a bootstrap can resample them
+MIN_WINDOW_ROWS = 10  # a shorter window could not be scored
+MIN_INNER_WINDOW_ROWS = 500  # for early stopping; at most a tenth of the rows
+MIN_HISTORY = 0.15  # the share of the rows that the first window must train on
+UNITS_PER_WINDOW = 5
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Random folds, stratified by class, in which the rows of a block stay together.
+
+    Args:
+        name: What runs record as their split.
+        blocks: A number for each row. Without it, each row stands alone.
+
+    Example:
+        >>> by_patient = Splitter("group", blocks=np.array([7, 7, 8, 8, 9, 9]))
+        >>> by_patient.folds(np.arange(6), count=3).of_row.reshape(3, 2).std(axis=1).tolist()
+        [0.0, 0.0, 0.0]
+    """
+
+    forward: ClassVar[bool] = False
+
+    name: str = "random"
+    blocks: Array | None = None
+
+    def folds(
+        self, rows: Array, strata: Array | None = None, count: int | None = None, seed: int = 0
+    ) -> Folds:
+        """`count` folds, or fewer if the rows cannot fill them. `strata` are class codes."""
+        fold = stratified_group_folds(strata, self.blocks_of(rows), count or FOLDS, seed)
+        return Folds(self.name, np.unique(fold, return_inverse=True)[1].astype(np.int32))
+
+    def inner(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
+        """Up to `count` splits for early stopping and tuning. None if the rows are one block."""
+        return self.folds(rows, strata, count, seed).splits()
+
+    def partition(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
+        """Splits that hold out every row once, for out-of-fold features."""
+        return self.inner(rows, strata, count, seed)
+
+    def holdout(
+        self, rows: Array, strata: Array | None, share: float, random: np.random.Generator
+    ) -> Array:
+        """A mask of about that share of the rows."""
+        if self.blocks is None:
+            return stratified_sample(
+                np.zeros(len(rows)) if strata is None else strata, share, random
+            )
+        blocks = np.unique(self.blocks[rows], return_inverse=True)[1]
+        return _last(random.permutation(blocks.max() + 1)[blocks], share)
+
+    def units(self, rows: Array, folds: Folds, groups: Array | None) -> Array:
+        """A number that the scored rows share if the bootstrap must resample them together."""
+        rows = rows[folds.scored]
+        blocks = self.blocks_of(rows)
+        if groups is None or _effective_count(groups := groups[folds.scored]) < MIN_UNITS:
+            return blocks
+        # Users who span days would chain nearly all rows into one unit.
+        coarser, joined = min(groups, blocks, key=_effective_count), join_blocks(groups, blocks)
+        if self.blocks is None or _effective_count(joined) < _effective_count(coarser) / 2:
+            return coarser
+        return joined
+
+    def blocks_of(self, rows: Array) -> Array:
+        return np.arange(len(rows)) if self.blocks is None else self.blocks[rows]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forward(Splitter):
+    """Windows at the end of the history, each validated after training on the rows before it.
+
+    Rows of one instant stay together, and a row without a time is in no fold. No block is both
+    trained on and validated.
+
+    Args:
+        times: Each row's time as a number, or NaN.
+        horizon: The length of a window. Without it, or if the history is too short for it, the
+            rows are cut into equal periods, of which the first only trains.
+        gap: How long before a window its training rows end.
+
+    Example:
+        >>> weeks = Forward(times=np.repeat(np.arange(8.0), 10), horizon=2)
+        >>> weeks.folds(np.arange(80)).of_row[::10].tolist()
+        [-1, -1, 0, 0, 1, 1, 2, 2]
+    """
+
+    forward: ClassVar[bool] = True
+
+    name: str = "time"
+    times: Array
+    horizon: float | None = None
+    gap: float = 0.0
+
+    def folds(
+        self, rows: Array, strata: Array | None = None, count: int | None = None, seed: int = 0
+    ) -> Folds:
+        """Without a `count`, as many whole windows as the history holds, from two to five."""
+        starts = self._windows(rows, count or FOLDS, MIN_WINDOW_ROWS)
+        if len(starts) < (count or 2):
+            starts = self._periods(rows, count or (2 if self.horizon else FOLDS))
+        return self._folds(rows, starts)
+
+    def inner(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
+        count = min(count, 3)
+        starts = self._windows(rows, count, min(MIN_INNER_WINDOW_ROWS, len(rows) // 10))
+        if len(starts) < count:
+            starts = self._periods(rows, 4)[-count:]
+        return self._folds(rows, starts).splits() or self._unordered().inner(rows, strata, 5, seed)
+
+    def partition(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
+        """The last three fifths go forward. The rest have too little past, and are dealt."""
+        splits = self._folds(rows, self._periods(rows, 4)[-3:]).splits()
+        early = np.arange(len(rows))
+        for _, valid in splits:
+            early = np.setdiff1d(early, valid, assume_unique=True)
+        among = self._unordered().inner(rows[early], None, 3, seed)
+        return [(early[train], early[valid]) for train, valid in among] + splits
+
+    def holdout(
+        self, rows: Array, strata: Array | None, share: float, random: np.random.Generator
+    ) -> Array:
+        times = np.nan_to_num(self.times[rows], nan=-np.inf)
+        return _last(np.unique(times, return_inverse=True)[1], share)
+
+    def units(self, rows: Array, folds: Folds, groups: Array | None) -> Array:
+        """Without groups, short stretches of time, since neighbours' errors are correlated."""
+        times = self.times[rows[folds.scored]]
+        grouped = groups is not None and _effective_count(groups[folds.scored]) >= MIN_UNITS
+        if grouped or len(np.unique(times)) < 2 * folds.count:
+            return super().units(rows, folds, groups)
+        units = np.zeros(len(times), np.int64)
+        for fold in range(folds.count):
+            inside = folds.of_row[folds.scored] == fold
+            instant = np.unique(times[inside], return_inverse=True)[1]
+            units[inside] = UNITS_PER_WINDOW * (fold + instant / (instant.max() + 1))
+        return units
+
+    def _unordered(self) -> Splitter:
+        return Splitter(blocks=self.blocks)
+
+    def _dated(self, rows: Array) -> Array:
+        return np.sort(self.times[rows][~np.isnan(self.times[rows])])
+
+    def _windows(self, rows: Array, count: int, min_rows: int) -> list[float]:
+        """The first times of up to `count` windows that are as long as the horizon."""
+        times, starts = self._dated(rows), list[float]()
+        if not self.horizon or len(distinct := np.unique(times)) < 2:
+            return starts
+        slack = np.median(np.diff(distinct)) / 2  # months differ in length
+        end = len(times)
+        while len(starts) < count:
+            first = np.searchsorted(times, times[end - 1] - self.horizon + slack)
+            start = times[max(min(first, end - max(min_rows, 1)), 0)]
+            if np.searchsorted(times, start - self.gap) < MIN_HISTORY * len(times):
+                break
+            starts.insert(0, start)
+            end = int(np.searchsorted(times, start))
+        return starts
+
+    def _periods(self, rows: Array, count: int) -> list[float]:
+        """The first times of the last `count` of `count` + 1 periods with equally many rows."""
+        distinct, instant = np.unique(self._dated(rows), return_inverse=True)
+        periods = np.arange(1, min(count, len(distinct) - 1) + 1)
+        starts = instant[periods * len(instant) // (len(periods) + 1)]
+        # Where many rows share an instant, move the starts apart so that no period is empty.
+        spare = np.clip(starts - periods, 0, len(distinct) - len(periods) - 1)
+        return list(distinct[np.maximum.accumulate(spare) + periods])
+
+    def _folds(self, rows: Array, starts: list[float]) -> Folds:
+        times, blocks = self.times[rows], self.blocks_of(rows)
+        fold = np.where(np.isnan(times), -1, np.searchsorted(starts, times, side="right") - 1)
+        masks = np.zeros((len(starts), len(rows)), bool)
+        for at, start in enumerate(starts):
+            past = times < start - self.gap
+            if past.sum() < np.sum(times < start) / 4:  # the history is too short for the gap
+                past = times < start
+            masks[at] = past
+            if self.blocks is not None:
+                shared = np.isin(blocks, blocks[fold == at])
+                if np.mean(shared[past]) > 0.5:  # so the window validates only some blocks
+                    block = np.unique(blocks[fold == at], return_inverse=True)[1]
+                    fold[fold == at] = np.where((block + at) % 3 == 0, at, -1)
+                    shared = np.isin(blocks, blocks[fold == at])
+                masks[at] &= ~shared
+        return Folds(self.name, fold.astype(np.int32), masks)
+
+
+def stratified_sample(strata: Array, share: float, random: np.random.Generator) -> Array:
+    """A mask of that share of each stratum, with at least one row in and one row out."""
+    chosen = np.zeros(len(strata), dtype=bool)
+    for value in np.unique(strata):
+        rows = random.permutation(np.flatnonzero(strata == value))
+        chosen[rows[: min(max(round(share * len(rows)), 1), len(rows) - 1)]] = True
+    return chosen
+
+
+def join_blocks(first: Array, second: Array) -> Array:
+    """The smallest blocks that keep together what either numbering does."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    size = int(first.max() + second.max()) + 2
+    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first])
+
+
+def _effective_count(units: Array) -> float:
+    """How many equal units would carry as much information. One giant makes it near 1."""
+    return float(len(units) ** 2 / np.sum(np.bincount(units).astype(float) ** 2))
+
+
+def _last(units: Array, share: float) -> Array:
+    """The rows of the last units, as near to that share as whole units allow."""
+    remaining = len(units) - np.cumsum(np.bincount(units))[:-1]
+    cut = np.abs(remaining - share * len(units)).argmin() if len(remaining) else 0
+    return np.asarray(units > cut)

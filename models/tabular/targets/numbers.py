@@ -1,0 +1,105 @@
+"""Numbers under squared or absolute error, and ordered classes that are learnt as numbers."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from features.arrays import Array
+from features.context import Context
+from models.predictions import ClassProbabilities, Predictions, Values
+from models.tabular.targets.base import Calibration, Matrix, Target
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+
+class RegressionTarget(Target):
+    """One or several targets, on the scale of the loss, with mean 0 and variance 1."""
+
+    identity_link = True
+
+    def __init__(self, labels: Array, context: Context) -> None:
+        self.names = context.roles.targets
+        self.logged, self.absolute = context.loss == "squared-log", context.loss == "absolute"
+        values = labels.astype(np.float64).reshape(len(labels), -1)
+        values = np.log1p(values) if self.logged else values
+        self.varies = bool(np.ptp(values, axis=0).any())
+        self.mean, self.deviation = values.mean(axis=0), values.std(axis=0)
+        self.y = (values - self.mean) / np.where(self.deviation > 0, self.deviation, 1)
+        self.n_outputs = self.y.shape[1]
+        self.prior, self.objective = np.zeros(self.n_outputs), {"objective": "l2"}
+        if self.absolute:  # a narrow Huber loss is nearly L1, and quicker, but its steps are short
+            self.prior, self.step_size = np.median(self.y, axis=0), 2.0
+            self.objective = {"objective": "huber", "alpha": 0.1, "metric": "l1"}
+
+    def link(self, estimates: Array) -> Array:
+        return estimates
+
+    def inverse_link(self, margins: Array) -> Array:
+        return margins
+
+    def loss(self, estimates: Array, rows: Array) -> float:
+        errors = estimates - self.y[rows]
+        return float(np.mean(np.abs(errors) if self.absolute else errors**2))
+
+    def gradient(self, margins: Array, rows: Array) -> Array:
+        errors = super().gradient(margins, rows)
+        return np.clip(errors / 0.02, -1, 1) if self.absolute else errors
+
+    def values(self, estimates: Array) -> Array:
+        values = estimates * self.deviation + self.mean
+        return np.asarray(np.expm1(values.clip(0, 700)) if self.logged else values)
+
+    def predictions(self, estimates: Array) -> Predictions:
+        return Values(self.values(estimates), self.names)
+
+    def calibrate(self, scores: Array, rows: Array) -> Calibration:
+        from scipy.optimize import nnls
+
+        members = scores.reshape(len(scores), -1).T.astype(float)
+        return Calibration(nnls(members, self.y[rows].ravel())[0], self.prior)
+
+    def fit_linear(
+        self, x: Matrix, rows: Array, penalty: float, max_iter: int, start: "BaseEstimator | None"
+    ) -> "BaseEstimator":
+        from sklearn.linear_model import Ridge
+
+        solver, y = "cholesky" if isinstance(x, np.ndarray) else "lsqr", self.y[rows]
+        ridge = Ridge(penalty, solver=solver, tol=1e-4, max_iter=3 * max_iter).fit(x, y)
+        # Least squares, reweighted by each row's error, approaches least absolute error.
+        for _ in range(3 if self.absolute else 0):
+            errors = np.abs(self.estimates(ridge, x) - y).mean(axis=1)
+            weights = 1 / np.maximum(errors, 0.3 * np.median(errors) + 1e-6)
+            ridge.fit(x, y, weights / weights.mean())
+        return ridge
+
+    def forest(self) -> "BaseEstimator":
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        return ExtraTreesRegressor()
+
+    def estimates(self, estimator: "BaseEstimator", x: Matrix) -> Array:
+        return np.asarray(estimator.predict(x).reshape(x.shape[0], -1))
+
+
+class OrdinalTarget(RegressionTarget):
+    """Ordered classes, learnt by regression on their index."""
+
+    def __init__(self, labels: Array, context: Context) -> None:
+        super().__init__(labels, context)
+        self.classes, self.strata = context.classes, labels
+        self.counts = np.bincount(labels, minlength=len(self.classes))
+
+    @classmethod
+    def expected_outputs(cls, context: Context) -> int:
+        return 1
+
+    def predictions(self, estimates: Array) -> Predictions:
+        """The class shares, tilted until the expected index is the estimate."""
+        index = np.arange(len(self.classes))
+        prior = np.log(self.counts + 0.5 / len(index))
+        tilts = np.sinh(np.linspace(-3.5, 3.5, 2001))
+        means = softmax(prior + np.outer(tilts, index), axis=1) @ index
+        tilt = np.interp(self.values(estimates)[:, 0], means, tilts)
+        return ClassProbabilities(softmax(prior + np.outer(tilt, index), axis=1), self.classes)
