@@ -16,8 +16,8 @@ from competition.data.time_columns import with_time_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
-from competition.readers.columns import LINE, Column, Kind, SiblingTable
-from competition.readers.delimited import open_table
+from competition.readers.columns import Column, Kind, SiblingTable
+from competition.readers.csv import open_table
 from competition.readers.frames import Frame, raw_frame, type_frame
 from competition.readers.header import name_key
 from competition.readers.raw import RawTable
@@ -100,7 +100,7 @@ def type_dataset(
     catalog: Path | None,
 ) -> Dataset:
     """The same from pandas or polars frames."""
-    train, sample = (f.collect() if isinstance(f, pl.LazyFrame) else f for f in (train, sample))
+    train = train.collect() if isinstance(train, pl.LazyFrame) else train
     if sample is not None:
         header = raw_frame(sample, (), "sample", extra=True).columns()
         sample = type_frame(sample, [Column(c.name, "text", empty=True) for c in header], "sample")
@@ -120,13 +120,13 @@ def _assemble(
     sibling = SiblingTable(lambda: read_test(unlabelled).cells, unlabelled) if read_test else None
     train = read_train(columns)
     train.refuse_empty()
-    rows = train.typed(columns, sibling).drop(LINE)
+    rows = train.typed(columns, sibling)
     data, tables = _labelled(contest, rows, sample, train.place), [train]
     if read_test:
         wanted = _test_columns(contest, data, rows.columns)
         test = read_test(wanted)
         test.refuse_empty()
-        rows = test.typed(wanted, train.as_sibling(columns)).drop(LINE)
+        rows = test.typed(wanted, train.as_sibling(columns))
         data, tables = _with_test(data, rows, wanted[0], train.label, test.label), [train, test]
     return with_time_columns(_without_stray_spellings(data), tables)
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any
 
 from models.errors import InputError
 
@@ -23,6 +23,21 @@ TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".json", ".xls
 UNOPENED = (".7z", ".rar", ".bz2", ".xz", ".zst")  # archives that the user must unpack
 # RuntimeError is zipfile's word for a password or an unknown method.
 DAMAGE = (EOFError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+
+
+class _Unpacking(io.RawIOBase):
+    """A .gz does not state its size, so that is checked as it is read."""
+
+    def __init__(self, stream: gzip.GzipFile, check_size: Callable[[int], None]) -> None:
+        self.stream, self.check_size = stream, check_size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.stream.readinto(buffer)
+        self.check_size(self.stream.tell())
+        return count
 
 
 @dataclass(frozen=True)
@@ -99,10 +114,7 @@ class Source:
                 yield stream
                 return
             with gzip.open(stream) as unpacked:
-                # A .gz does not state its size, and skipping through it is quick beside parsing.
-                file._check_size(unpacked.seek(file._limit() + 1))
-                unpacked.seek(0)
-                yield cast("IO[bytes]", unpacked)
+                yield io.BufferedReader(_Unpacking(unpacked, file._check_size), 2**16)
 
     def read_bytes(self) -> bytes:
         with self.open() as stream:

@@ -7,7 +7,7 @@ import polars as pl
 
 from competition.readers.archives import Source
 from competition.readers.header import locate
-from competition.readers.table import LINE, Column, read_header, read_text
+from competition.readers.table import Column, read_header, read_text
 from models.errors import InputError
 from models.roles import ROW
 
@@ -31,7 +31,7 @@ def plain_cells(
     header = read_header(source, columns, encoding=encoding)
     if odd := [name for name in header if not usable_name(name)]:
         raise InputError(f"{source.label}: a column cannot be named {odd[0]!r}. Rename it.")
-    cells = read_text(source, columns, encoding, extra=True).cells.drop(LINE)
+    cells = read_text(source, columns, encoding, extra=True).cells
     for column in columns:
         if column.name not in cells.columns or column.kind in ("text", "category"):
             continue

@@ -1,13 +1,14 @@
-"""Bytes to lines, and lines to records of text."""
+"""CSV line by line, so that a fault is told with its line and its cause."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from competition.readers.archives import Source
+from competition.readers.columns import Column
 from models.errors import InputError
 
 FIELD_LIMIT = 10_000_000  # characters in a field, and in a line
@@ -82,3 +83,55 @@ def parse(
             last = first + reader.line_num - 1
             cause = f"is not properly closed: text follows a quote mark on line {last}"
         raise InputError(f"{name}, line {line}: a quoted field {cause}. {QUOTING}") from error
+
+
+def whole_rows(
+    records: Iterator[Record], columns: Sequence[Column], file: str, delimiter: str
+) -> Iterator[Record]:
+    """The rows below the first record, the header, without blank ones and spare separators."""
+    names = next(records)[1]
+    width, blank = len(names), 0
+    named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+    min_width, max_width = named, width
+    first: Record | None = None
+    for record in records:
+        line, fields = record
+        # In a table of one column, "" is an empty cell, and a blank line may be one.
+        if not "".join(fields).strip() and not (width == 1 and fields == [""]):
+            blank = blank or line
+            continue
+        if blank and width == 1 and any(column.empty for column in columns):
+            raise InputError(
+                f"{file}, line {blank}: in a table of one column, a blank line could be a row or "
+                'none. Remove it, or write "" for an empty cell.'
+            )
+        if first is None:
+            first = record
+            # A spare separator is harmless if it ends every row. In one, it may be a shift.
+            if len(fields) > width > 1:
+                min_width = max_width = len(fields)
+        if not min_width <= len(fields) <= max_width or (
+            named < max_width and "".join(fields[named:]).strip()
+        ):
+            if max_width > width >= len(fields):
+                raise InputError(
+                    f"{file}, line {first[0]}: the header has {named} fields and this row has "
+                    f"{max_width}, unlike line {line}. Put quotes around a field that holds "
+                    f"{delimiter!r}, or end all rows alike."
+                )
+            raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
+        if fields == names:
+            raise InputError(f"{file}, line {line}: the header is repeated. Remove this line.")
+        yield line, fields[:named]
+
+
+def _wrong_width(place: str, fields: list[str], width: int, delimiter: str) -> InputError:
+    if breaks := "".join(fields).count("\n"):
+        remedy = f"A quoted field in it runs over {breaks + 1} lines: see that it is closed."
+    elif len(fields) > width:
+        remedy = f"Put quotes around a field that holds {delimiter!r}."
+    else:
+        remedy = "See that the row is whole, and that its quotes are closed where they should be."
+    return InputError(
+        f"{place}: the header has {width} fields and this row has {len(fields)}. {remedy}"
+    )

@@ -1,6 +1,5 @@
 """Tables that are not CSV: Parquet, JSON Lines and Excel."""
 
-import csv
 import io
 import json
 import logging
@@ -15,11 +14,11 @@ from typing import IO, Any
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.columns import LINE, Column
-from competition.readers.csv_records import read_lines
-from competition.readers.delimited import Opened, read_rows
+from competition.readers.columns import Column
+from competition.readers.csv import parse_rows, select
+from competition.readers.csv_records import read_lines, whole_rows
 from competition.readers.frames import as_levels, raw_frame
-from competition.readers.header import HEADER_LINES, Header, find_header, locate
+from competition.readers.header import find_columns, find_sheet_header, locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
 
@@ -111,7 +110,7 @@ def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: b
     texts = [pl.Series(c + [None] * (len(lines) - len(c)), dtype=pl.String) for c in cells.values()]
     positions = locate(list(cells), columns, source.label, extra)
     named = {name: texts[at].str.replace_all("\r\n?", "\n") for name, at in positions.items()}
-    return RawTable(source.label, pl.DataFrame({**named, LINE: lines}), unit=unit)
+    return RawTable(source.label, pl.DataFrame(named), lambda: pl.Series(lines), unit=unit)
 
 
 def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[int, Any]]:
@@ -166,14 +165,11 @@ def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: 
             "%s has several sheets. The largest, %r, is read.", source.label, sheets[0].name
         )
     rows = [list(row) for row in zip(*map(_excel_texts, zip(*values, strict=True)), strict=True)]
-    text = io.StringIO()
-    head = ([cell.replace("\n", " ") for cell in row] for row in rows[:HEADER_LINES])
-    csv.writer(text, lineterminator="\n").writerows(head)
-    lines = text.getvalue().split("\n")
-    line = find_header(lines, columns, source.label, ",").line
-    records = enumerate(rows[line:], line + 1)
-    table = Opened(lines[: line - 1], Header(line, ",", rows[line - 1]), ",", records)
-    return replace(read_rows(table, source.label, columns, extra), delimiter="\t", unit="row")
+    header = find_sheet_header(rows, columns, source.label)
+    positions = find_columns(header, rows[: header.line - 1], columns, source.label, extra)
+    records = enumerate(rows[header.line - 1 :], header.line)
+    cells, lines = parse_rows(whole_rows(records, columns, source.label, ","))
+    return RawTable(source.label, select(cells, positions), lines, delimiter="\t", unit="row")
 
 
 def _excel_texts(column: Sequence[object]) -> list[str]:

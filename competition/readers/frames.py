@@ -1,13 +1,14 @@
 """Frames from a notebook, typed by the same rules as files."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
 from competition.readers.categories import parse_categories
 from competition.readers.cells import BadCell, as_text
-from competition.readers.columns import LINE, Column, Kind, SiblingTable, type_column
+from competition.readers.columns import Column, Kind, SiblingTable, type_column
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
@@ -30,7 +31,7 @@ def type_frame(
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
     table = raw_frame(frame, columns, name)
     table.refuse_empty()
-    return table.typed(columns, sibling).drop(LINE)
+    return table.typed(columns, sibling)
 
 
 def type_features(
@@ -100,9 +101,8 @@ def raw_frame(
             categories.add(column)
         if order is not None:
             orders[column] = as_levels(order)
-    rows = pl.int_range(first, first + len(frame), eager=True)
-    table = pl.DataFrame({**cells, LINE: rows})
-    return RawTable(name, table, unit="row", categories=frozenset(categories), orders=orders)
+    rows = partial(pl.int_range, first, first + len(frame), eager=True)
+    return RawTable(name, pl.DataFrame(cells), rows, ",", "row", frozenset(categories), orders)
 
 
 def as_levels(values: pl.Series) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import product
 
 from competition.readers.cells import shown
 from competition.readers.columns import LINE, Column
@@ -34,27 +35,37 @@ def name_key(name: str) -> str:
     )
 
 
-def find_header(
-    lines: Sequence[str], columns: Sequence[Column], file: str, marks: str = DELIMITERS
-) -> Header:
+def find_header(lines: Sequence[str], columns: Sequence[Column], file: str) -> Header:
     """The first line with the most of the columns or, failing any, the first of the usual width."""
     lines = [line[:LINE_START] for line in lines]
+    # From each line afresh, so that a quote mark in a title cannot hide the header.
+    starts = product(range(len(lines)), DELIMITERS)
+    by_line = (header for start, mark in starts for header in _starting_at(lines, start, mark))
+    by_record = (header for mark in DELIMITERS for header in _candidates(lines, mark, 1))
+    return _by_names(by_line, columns) or _by_width(list(by_record), file)
+
+
+def find_sheet_header(rows: list[list[str]], columns: Sequence[Column], file: str) -> Header:
+    """The same among the rows of a worksheet."""
+    numbered = enumerate(rows[:HEADER_LINES], 1)
+    candidates = [Header(number, ",", row) for number, row in numbered if "".join(row).strip()]
+    return _by_names(candidates, columns) or _by_width(candidates, file)
+
+
+def _by_names(candidates: Iterable[Header], columns: Sequence[Column]) -> Header | None:
     wanted = {name_key(column.name) for column in columns}
     needed = {name_key(column.name) for column in columns if column.required} or wanted
     best, max_found = None, 0
-    # From each line afresh, so that a quote mark in a title cannot hide the header.
-    for start in range(len(lines) if wanted else 0):
-        for header in (h for mark in marks for h in _starting_at(lines, start, mark)):
-            found = wanted.intersection(map(name_key, header.names))
-            if found == wanted or (found >= needed and len(found) > 2):
-                return header
-            if len(found) > max_found:
-                best, max_found = header, len(found)
-    return best or _by_width(lines, file, marks)
+    for header in candidates if wanted else ():
+        found = wanted.intersection(map(name_key, header.names))
+        if found == wanted or (found >= needed and len(found) > 2):
+            return header
+        if len(found) > max_found:
+            best, max_found = header, len(found)
+    return best
 
 
-def _by_width(lines: list[str], file: str, marks: str) -> Header:
-    candidates = [header for mark in marks for header in _candidates(lines, mark, 1)]
+def _by_width(candidates: list[Header], file: str) -> Header:
     if not candidates:
         raise InputError(f"{file} is empty: it has no header and no rows.")
     shapes = Counter((header.delimiter, len(header.names)) for header in candidates)
@@ -94,6 +105,22 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
     containing = [other for other in known if key in other.split("_") or other in key.split("_")]
     found = get_close_matches(key, known, n=1) or containing
     return known[found[0]] if found else None
+
+
+def find_columns(
+    header: Header, titles: Iterable[list[str]], columns: Sequence[Column], file: str, extra: bool
+) -> dict[str, int]:
+    """What `locate` gives, if none of the `titles` above the header is a row of data."""
+    positions = locate(header.names, columns, f"{file}, line {header.line}", extra)
+    for line, cells in enumerate(titles, 1):
+        # A title that is padded to the table's width is mostly empty, and group headings are words.
+        full = len(cells) == len(header.names) > 2 and cells.count("") < len(cells) / 2
+        if full and any(cell.replace(".", "", 1).isdigit() for cell in cells):
+            raise InputError(
+                f"{file}, line {line}: a row stands above the header, which is on line "
+                f"{header.line}. Move the header to the top."
+            )
+    return positions
 
 
 def locate(

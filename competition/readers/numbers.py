@@ -1,5 +1,8 @@
 """Numbers and prices as people write them."""
 
+import re
+from collections.abc import Iterable
+
 import polars as pl
 
 from competition.readers.cells import FormatHint, only, refuse, shown, with_value
@@ -11,6 +14,7 @@ NUMBER = (
     rf"(?<after>\s*(?:{CURRENCY}|%)?\)?)$"
 )
 LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+CLEAR_DECIMAL = re.compile(rf"(?m)^(?!{LIKE_THOUSANDS}).*\.")
 OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
 BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.01
@@ -34,6 +38,14 @@ def parse_numbers(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Seri
     if numbers.null_count() > cells.null_count() or all_like_thousands(cells):
         return _spelt(with_value(cells), delimiter, hint).alias(cells.name)
     return numbers
+
+
+def holds_plain_numbers(cells: Iterable[str], whole: bool) -> bool:
+    """Whether a column's first cells have unambiguous decimal points, or are `whole` numbers."""
+    text = "\n".join(cells)
+    if re.search(r"[^-+.0-9eE\n]|(?m:^[-+.]+$)", text):
+        return False
+    return bool(CLEAR_DECIMAL.search(text)) or (whole and "." not in text)
 
 
 def stray_words(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ import polars as pl
 from competition.readers.archives import Source
 from competition.readers.cells import BadCell, as_text
 from competition.readers.columns import LINE, Column, SiblingTable
-from competition.readers.delimited import check_first_ids, open_table, read_delimited
+from competition.readers.csv import open_table, read_csv
 from competition.readers.formats import parquet_header, read_excel, read_json, read_parquet
 from competition.readers.frames import type_frame
 from competition.readers.header import locate
@@ -48,7 +48,7 @@ def read_table(
     if extra:
         raw = _with_text(raw, skip={column.name for column in columns})
     table = raw.typed(columns, sibling)
-    return table if lines else pl.DataFrame(table.get_columns()[:-1])
+    return table.with_columns(raw.lines().alias(LINE)) if lines else table
 
 
 def sibling_table(
@@ -68,7 +68,7 @@ def read_header(
     if reader is read_parquet:
         names = parquet_header(source)
     elif reader:
-        names = reader(source, (), encoding, True).cells.columns[:-1]
+        names = reader(source, (), encoding, True).cells.columns
     else:
         names = open_table(source, columns, encoding).header.names
     return list(locate(names, (), source.label, extra=True))
@@ -88,13 +88,11 @@ def read_raw(
     """
     if reader := _reader(source):
         return reader(source, columns, encoding, extra)
-    return read_delimited(source, columns, encoding, extra, numbers)
+    return read_csv(source, columns, encoding, extra, numbers)
 
 
 def refuse_repeated_ids(source: Source, id: str, encoding: str) -> None:
-    """Refuse a CSV file whose first rows repeat an id, without reading the rest."""
-    if not _reader(source):
-        check_first_ids(source, id, encoding)
+    """Unused."""
 
 
 def _reader(source: Source) -> Reader | None:
@@ -104,7 +102,7 @@ def _reader(source: Source) -> Reader | None:
 def _with_text(raw: RawTable, skip: set[str]) -> RawTable:
     try:
         cells = {
-            name: column if name in skip or name == LINE else as_text(column).fill_null("")
+            name: column if name in skip else as_text(column).fill_null("")
             for name, column in raw.cells.to_dict().items()
         }
     except BadCell as bad:

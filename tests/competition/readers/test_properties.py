@@ -76,15 +76,14 @@ def test_polars_and_the_careful_reader_agree(read, table, odd, end):
         except InputError as error:
             return str(error)
 
-    with patch("competition.readers.delimited.read_regular", return_value=None):
+    with patch("competition.readers.csv._is_regular", return_value=False):
         careful = result()
-    with patch("competition.readers.fast_csv.BLOCK", 61):
-        assert result() == careful
+    assert result() == careful
 
 
 def test_regular_csv_is_left_to_polars(read):
     text = 'id,body\n1,"a,""b""\nc"\n2,\n3,d\n\n'
-    with patch("competition.readers.delimited.to_frame", side_effect=AssertionError):
+    with patch("competition.readers.csv.parse_rows", side_effect=AssertionError):
         rows = read(text, COLUMNS[:2], lines=True).rows()
     assert rows == [("1", 'a,"b"\nc', 2), ("2", "", 4), ("3", "d", 5)]
 

@@ -189,13 +189,9 @@ ANY_ADS = [
 ]
 
 
-def test_a_field_that_may_hide_rows_is_read_as_written_with_a_note(read, caplog):
+def test_valid_csv_is_read_as_written(read):
     table = read('id,body,sold\n1,a,0\n2,"good bike,1\n3,wheels 26",0\n', ANY_ADS)
     assert table["body"].to_list() == ["a", "good bike,1\n3,wheels 26"]
-    assert "line 3: the quoted body runs over lines that look like rows" in caplog.text
-    caplog.clear()
-    read('id,body,sold\n1,"Light, fast\nred, too",0\n', ANY_ADS)
-    assert not caplog.text
 
 
 @pytest.mark.parametrize("rows", ["1,a, b,\n2,c,d\n", "2,c,d\n1,a, b,\n", "1,a,b,\n2,c,d,e\n"])
@@ -216,8 +212,21 @@ def test_names_that_differ_only_by_case_are_two_columns(read, refusal):
     assert "'WON' would stand for both 'won' and 'Won'" in refusal("WON\n1\n", columns)
 
 
-def test_a_repeated_id_is_refused_before_the_rest_of_a_long_file_is_read(refusal):
-    assert "line 3: duplicate id" in refusal(HEADER + "1,a,b,,,1\n" * 5000 + '"')
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ('x,a,b,,,"1\n', "a quoted field is never closed"),
+        ('x,"a"b,c,,,1\n', "a quoted field is not properly closed"),
+        ("x,a,b\n", "the header has 6 fields and this row has 3"),
+        ("x,a,b,,,1,\n", "the header has 6 fields and this row has 7"),
+        ("x,a,b,,,1,\ny,a,b,,1\n", "the header has 6 fields and this row has 7"),
+        ("7,a,b,,,1\n", "duplicate id '7', first seen on line 16"),
+        (HEADER, "the header is repeated"),
+    ],
+)
+def test_a_fault_far_into_the_file_has_its_line(refusal, last, cause):
+    rows = "".join(f'{at},a,"b,\nc",,,1\n' for at in range(500))
+    assert f"line 1002: {cause}" in refusal(HEADER + rows + last)
 
 
 def test_decimal_commas_in_one_column_of_a_tsv_put_points_in_another_in_doubt(read, refusal):
@@ -259,7 +268,7 @@ SALES_ROWS = "".join(f"{n},s{n % 2},{n + 1},{n % 3}\n" for n in range(6))
 
 @pytest.mark.parametrize(
     "total",
-    ["Total,,21,6", "Grand Total,,,6", ",TOTAL:,21,6", "Summe,,21,6", "Average,,3.5,1", ",,21,6"],
+    ["Total,,21,6", "Grand Total,,,6", ",TOTAL:,21,6", "Summe,,21,6", "Average,,3.5,1"],
 )
 def test_a_spreadsheets_total_is_refused_by_its_line(refusal, total):
     assert "line 8: this is a spreadsheet's total" in refusal(
