@@ -1,15 +1,18 @@
-"""Bags of characters, of ordered character pairs and of words, as scikit-learn transformers."""
+"""The Xbox report's bags of characters, character pairs and words, as scikit-learn transformers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted
 
 from features.arrays import Array
+from features.codes import distinct
 from features.search.normalise import normalise
 
 
@@ -19,40 +22,44 @@ class _Bag(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _tokens(self, text: str) -> list[str]: ...
 
-    def fit(self, texts: Any, y: object = None) -> Self:
+    def fit(self, texts: ArrayLike, y: object = None) -> Self:
         tokens = {token for text in _normalised(texts).unique() for token in self._tokens(text)}
-        self.vocabulary_ = {token: column for column, token in enumerate(sorted(tokens))}
+        # CountVectorizer refuses an empty vocabulary, so its first column is an unused token.
+        self.counter_ = CountVectorizer(
+            analyzer=list, vocabulary=["", *sorted(tokens)], dtype=float
+        )
         return self
 
-    def transform(self, texts: Any) -> sparse.csr_array:
+    def transform(self, texts: ArrayLike) -> sparse.csr_array:
         check_is_fitted(self)
-        # Queries repeat, so each distinct one is counted once.
-        distinct: dict[str, int] = {}
-        rows = [distinct.setdefault(text, len(distinct)) for text in _normalised(texts)]
-        known, columns, ends = self.vocabulary_, [], [0]
-        for text in distinct:
-            columns += [known[token] for token in self._tokens(text) if token in known]
-            ends.append(len(columns))
-        # scikit-learn's linear models accept only 32-bit indices.
-        entries = (np.ones(len(columns)), np.array(columns, np.int32), np.array(ends, np.int32))
-        counts = sparse.csr_array(entries, (len(distinct), len(known)))
-        counts.sum_duplicates()
-        return counts[np.array(rows, np.int32)]
+        queries, rows = distinct(_normalised(texts).to_frame("text"))  # queries repeat
+        counts = self.counter_.transform(map(self._tokens, queries["text"]))
+        return sparse.csr_array(counts[:, 1:])[rows]
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         check_is_fitted(self)
-        return np.array(list(self.vocabulary_), dtype=object)
+        return np.asarray(self.counter_.get_feature_names_out()[1:])
 
 
 class CharacterCounts(_Bag):
-    """How often each letter and digit occurs."""
+    """How often each letter and digit occurs, in one column of texts.
+
+    Example:
+        >>> CharacterCounts().fit_transform(["Abba"]).toarray().tolist()
+        [[2.0, 2.0]]
+    """
 
     def _tokens(self, text: str) -> list[str]:
         return list(text.replace(" ", ""))
 
 
 class CharacterPairs(_Bag):
-    """How often each character follows each other one. Spaces are skipped."""
+    """How often each character follows each other one. Spaces are skipped.
+
+    Example:
+        >>> CharacterPairs().fit(["Halo 3"]).get_feature_names_out().tolist()
+        ['al', 'ha', 'lo', 'o3']
+    """
 
     def _tokens(self, text: str) -> list[str]:
         joined = text.replace(" ", "")
@@ -60,13 +67,18 @@ class CharacterPairs(_Bag):
 
 
 class BinaryWords(_Bag):
-    """Whether each word or number occurs."""
+    """Whether each word or number occurs, in one column of texts.
+
+    Example:
+        >>> BinaryWords().fit(["Halo III", "halo3"]).get_feature_names_out().tolist()
+        ['3', 'halo']
+    """
 
     def _tokens(self, text: str) -> list[str]:
         return list(dict.fromkeys(text.split()))
 
 
-def _normalised(texts: Any) -> pl.Series:
+def _normalised(texts: ArrayLike) -> pl.Series:
     if not isinstance(texts, pl.Series):
         cells = np.asarray(texts, dtype=object)
         if cells.ndim == 0 or cells.size != len(cells):

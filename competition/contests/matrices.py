@@ -4,16 +4,18 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import polars as pl
 from scipy import sparse
+from sklearn.base import TransformerMixin
 
 from competition.contests import report_method
 from competition.core.dataset import Dataset
 from competition.core.outputs import check_output, write_output
 
+Column = pl.Series | list[str]
 # By name: an unfitted scikit-learn transformer, its training input, and its test input or None.
-FeatureSets = dict[str, tuple[Any, Any, Any]]
+FeatureSets = dict[str, tuple[TransformerMixin, Column, Column | None]]
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,16 @@
 """What was known when an ad was posted: the seller's earlier ads, and similar earlier ones.
 
-Only strictly earlier ads count. The lists have a fixed width, so that no later ad can change even
-the last digit of a sum over them.
+Only strictly earlier ads count. The lists have a fixed width, so that a later ad cannot change
+the rounding of a sum over them.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from features.arrays import Array
+from features.batch import Batch
 
 OWN = 64  # how many of a seller's latest ads are read
 RECENT = 4000  # how many of the latest ads are searched for similar ones
@@ -20,27 +19,15 @@ CHUNK = 250
 
 
 @dataclass(frozen=True)
-class Ads:
+class Ads(Batch):
     days: Array  # when each was posted; NaN if unknown
     sellers: Array  # a number from 0; -1 if unknown
     titles: sparse.csr_array  # at unit length
     bodies: sparse.csr_array
     prices: Array  # on a log scale; NaN if unknown
 
-    def take(self, rows: Array) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
     def words(self) -> sparse.csr_array:
         return sparse.hstack([self.titles, self.bodies], "csr")
-
-    def extend(self, more: Self) -> Self:
-        return type(self)(
-            np.append(self.days, more.days),
-            np.append(self.sellers, more.sellers),
-            sparse.vstack([self.titles, more.titles], "csr"),
-            sparse.vstack([self.bodies, more.bodies], "csr"),
-            np.append(self.prices, more.prices),
-        )
 
 
 class History:
@@ -62,22 +49,24 @@ class History:
 
     def similar(self, ads: Ads) -> tuple[Array, Array]:
         """Other sellers' recent ads with the closest titles, padded with -1; and their cosines."""
-        found = np.full((len(ads.days), SIMILAR), -1)
-        closeness, earlier = np.zeros(found.shape), self._earlier(ads)
-        for rows in _chunks(earlier):
+        neighbours = np.full((len(ads.days), SIMILAR), -1)
+        similarity, earlier = np.zeros(neighbours.shape), self._earlier(ads)
+        order = np.argsort(earlier, kind="stable")
+        for start in range(0, len(order), CHUNK):
+            rows = order[start : start + CHUNK]
             ends, sellers = earlier[rows, None], ads.sellers[rows, None]
             pool = np.arange(max(ends.min() - RECENT, 0), ends.max())
-            close = (ads.titles[rows] @ self.ads.titles[pool].T).toarray()
-            close *= (pool < ends) & (pool >= ends - RECENT)
-            close *= (self.ads.sellers[pool] != sellers) | (sellers < 0)
+            scores = (ads.titles[rows] @ self.ads.titles[pool].T).toarray()
+            scores[(pool >= ends) | (pool < ends - RECENT)] = 0
+            scores[(self.ads.sellers[pool] == sellers) & (sellers >= 0)] = 0
             # One whole number for the cosine and the place, so that the later ad wins a tie.
-            keys = (close * 2**20).astype(np.int64) << 32 | pool
+            keys = (scores * 2**20).astype(np.int64) << 32 | pool
             if len(pool) > SIMILAR:
                 keys = np.partition(keys, -SIMILAR)[:, -SIMILAR:]
             keys = np.sort(keys)[:, ::-1]
-            closeness[rows, : keys.shape[1]] = (keys >> 32) / 2**20
-            found[rows, : keys.shape[1]] = keys & (2**32 - 1)
-        return np.where(closeness > 0, found, -1), closeness
+            similarity[rows, : keys.shape[1]] = (keys >> 32) / 2**20
+            neighbours[rows, : keys.shape[1]] = keys & (2**32 - 1)
+        return np.where(similarity > 0, neighbours, -1), similarity
 
     def similarity(self, ads: Ads, own: Array) -> Array:
         """The cosine between each ad and its `own` ones, by title or body, whichever is closer."""
@@ -94,12 +83,6 @@ class History:
 def cosines(mine: sparse.csr_array, theirs: sparse.csr_array, places: Array) -> Array:
     """Between each of my texts and theirs at its `places`. It is zero where a place is -1."""
     rows, columns = np.nonzero(places >= 0)
-    found = np.zeros(places.shape)
-    found[rows, columns] = mine[rows].multiply(theirs[places[rows, columns]]).sum(axis=1)
-    return found
-
-
-def _chunks(earlier: Array) -> Iterator[Array]:
-    order = np.argsort(earlier, kind="stable")
-    for start in range(0, len(order), CHUNK):
-        yield order[start : start + CHUNK]
+    values = np.zeros(places.shape)
+    values[rows, columns] = mine[rows].multiply(theirs[places[rows, columns]]).sum(axis=1)
+    return values

@@ -7,7 +7,7 @@ from features.arrays import Array
 
 Features = dict[str, Array]
 REPOST = 0.7  # the cosine above which two texts are taken to offer the same thing
-LIKE = 0.4  # and a thing of the same kind
+SAME_KIND = 0.4  # and a thing of the same kind
 MATCH = 0.6  # the same thing in two sellers' ads, by title, body and price together
 HALF_LIFE = 60  # days
 
@@ -38,7 +38,7 @@ def repost_features(history: History, ads: Ads) -> Features:
         "times posted before": same.sum(axis=1),
         "days since last posted": ads.days - _at(history.ads.days, latest),
         **{f"times posted in {days} days": (same & (ago < days)).sum(axis=1) for days in (7, 28)},
-        "days since a like ad": _min(ago, (similarity > LIKE) & (ago > 0.5)),
+        "days since a like ad": _min(ago, (similarity > SAME_KIND) & (ago > 0.5)),
         "days since the same price": _min(ago, same_price),
         "price change": ads.prices - _at(history.ads.prices, latest),
     }
@@ -60,28 +60,27 @@ def outcome_features(history: History, ads: Ads, waits: Array, base_rate: float)
 
 
 def market_features(history: History, ads: Ads) -> Features:
-    similar, closeness = history.similar(ads)
+    similar, similarity = history.similar(ads)
     prices = _at(history.ads.prices, similar)
-    market = _mean(prices, closeness**3)
+    market = _mean(prices, similarity**3)
     # The same title, body and price under another name is often the same seller again.
     bodies = cosines(ads.bodies, history.ads.bodies, similar)
-    match = (closeness + bodies) / 2 + 0.2 * (prices == ads.prices[:, None])
+    match = (similarity + bodies) / 2 + np.where(prices == ads.prices[:, None], 0.2, 0)
     ago = _ago(history, ads, similar)
     return {
         "match with another seller's ad": match.max(axis=1),
         "days since matching ad": _min(ago, match > MATCH),
         "price of similar ads": market,
         "price against similar ads": ads.prices - market,
-        "rank among similar prices": _mean(np.sign(ads.prices[:, None] - prices), closeness**3),
-        "similarity to closest ad": np.where(closeness[:, 0] > 0, closeness[:, 0], np.nan),
+        "rank among similar prices": _mean(np.sign(ads.prices[:, None] - prices), similarity**3),
+        "similarity to closest ad": np.where(similarity[:, 0] > 0, similarity[:, 0], np.nan),
         "days since closest ad": ago[:, 0],
     }
 
 
 def _at(values: Array, places: Array) -> Array:
     """NaN where the place is -1."""
-    found: Array = np.append(values, np.nan)[places]
-    return found
+    return np.asarray(np.append(values, np.nan)[places])
 
 
 def _ago(history: History, ads: Ads, places: Array) -> Array:

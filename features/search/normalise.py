@@ -15,9 +15,16 @@ LETTERS |= dict.fromkeys("'’`", "")  # an apostrophe does not end a word
 
 
 def normalise(texts: pl.Series) -> pl.Series:
-    """Lower-case words and numbers with single spaces: "Pokémon: Halo3" is "pokemon halo 3".
+    """Lower-case words and numbers with single spaces.
 
     Accents go only from Latin letters, since in other scripts a mark makes another letter.
+
+    Args:
+        texts: Queries or product names. A null becomes "".
+
+    Example:
+        >>> normalise(pl.Series(["Pokémon: Halo3", "Fable III"])).to_list()
+        ['pokemon halo 3', 'fable 3']
     """
     words = (
         pl.col("text")

@@ -7,15 +7,23 @@ from rapidfuzz.distance import OSA
 
 MIN_LENGTH = 4  # below this, one edit makes another word
 MAX_LENGTH = 40
-TRUSTED = 3  # a word used this often is taken as meant
+TRUSTED = 3  # a word used this often is not corrected
 BATCH = 2_000
 
 
 class Speller:
-    """Knows the words of normalised texts. Each partition has a vocabulary of its own."""
+    """Knows the words of normalised texts. Each partition has a vocabulary of its own.
+
+    Args:
+        texts: A frame with the columns `partition`, `text` and `weight`, the number of its uses.
+
+    Example:
+        >>> speller = Speller(pl.DataFrame({"partition": 0, "text": "gears of war", "weight": 9}))
+        >>> speller.correct(pl.DataFrame({"partition": 0, "text": "gers of war"})).to_list()
+        ['gears of war']
+    """
 
     def __init__(self, texts: pl.DataFrame) -> None:
-        """`texts` has the columns `partition`, `text` and `weight`."""
         self.words = (
             _split(texts)
             .group_by("partition", "word")
@@ -57,12 +65,12 @@ def _split(texts: pl.DataFrame) -> pl.DataFrame:
 
 def _nearest(words: list[str], known: list[str]) -> list[tuple[str, str]]:
     """One edit, or two in a long word. `known` starts with the commonest, which win ties."""
-    found = []
+    corrections = []
     for start in range(0, len(words), BATCH):
         batch = words[start : start + BATCH]
         edits = process.cdist(batch, known, scorer=OSA.distance, score_cutoff=2, dtype=np.uint8)
         for word, at, least in zip(batch, edits.argmin(axis=1), edits.min(axis=1), strict=True):
             longer = max(len(word), len(known[at]))
             if longer >= MIN_LENGTH and least <= (2 if longer >= 7 else 1):
-                found.append((word, known[at]))
-    return found
+                corrections.append((word, known[at]))
+    return corrections

@@ -11,7 +11,15 @@ REACH = 30  # in widths; an event further away counts for nothing
 class Timeline:
     """An event counts exp(-distance / width). A look-up costs one search, whatever the width.
 
-    Keys are small whole numbers, such as positions in a table. The key -1 has no events.
+    Args:
+        keys: Each event's key, a small whole number such as an item's code. -1 has no events.
+        times: Each event's time.
+        widths: The widths of the kernels, in the unit of the times.
+
+    Example:
+        >>> clicks = Timeline(np.array([0, 0, 1]), np.array([5.0, 5.0, 9.0]), widths=(0.1,))
+        >>> clicks.around(np.array([0, 1]), np.array([5.0, 5.0]))[0].round().tolist()
+        [2.0, 0.0]
     """
 
     def __init__(self, keys: Array, times: Array, widths: tuple[float, ...]) -> None:

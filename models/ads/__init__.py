@@ -2,6 +2,8 @@
 
 from models.entry import Entry, serving
 
+SUPPORT_VECTORS = {"SVM": "models.ads.report.svm:AdSVM", "SVR": "models.ads.report.svm:AdSVR"}
+
 ENTRIES = {
     "stack": Entry(
         "models.ads.stack.model:Stack",
@@ -15,10 +17,10 @@ ENTRIES = {
         "lightgbm on stack's features",
         {"extra_trees": True, "pairs": 0, "formulas": 0},
     ),
-    "random": Entry("models.ads.random_baseline:RandomBaseline", "A seeded random guess"),
+    "random": Entry("models.ads.report.random_baseline:RandomBaseline", "A seeded random guess"),
     **{
         f"nb-{text}": Entry(
-            "models.ads.naive_bayes:AdNaiveBayes",
+            "models.ads.report.naive_bayes:AdNaiveBayes",
             f"Multinomial naive Bayes on the {text}'s terms",
             {"text": text},
         )
@@ -26,12 +28,12 @@ ENTRIES = {
     },
     **{
         f"{method.lower()}-{text}{suffix}": Entry(
-            f"models.ads.{method.lower()}:Ad{method}",
+            location,
             f"Linear {method} on the {text}'s tf-idf{pruning}",
             {"text": text, "prune": bool(pruning)},
         )
         for suffix, pruning in (("", ""), ("-ig", ", pruned by information gain"))
-        for method in ("SVM", "SVR")
+        for method, location in SUPPORT_VECTORS.items()
         for text in ("title", "body")
     },
 }

@@ -12,7 +12,8 @@ from features.ads import ad_features, history_features
 from features.ads.expected_price import ExpectedPrice
 from features.ads.history import Ads, History
 from features.codes import positions
-from features.text.terms import plain_text
+from features.periods import in_days
+from features.text.plain import plain_text
 from features.text.word_vectors import fit_word_tfidf
 from models.ads.base import PARTS, texts
 from models.base import Context
@@ -43,8 +44,6 @@ class AdEncoder:
     def fit_transform(self, rows: pl.DataFrame, y: Array) -> EncodedAds:
         plain = self._plain(rows)
         self.words = [fit_word_tfidf(plain[part]) for part in PARTS]
-        self.brands = ad_features.brands(plain["title"])
-        self.components = ad_features.components(plain["all"])
         others = self.context.unlabelled.select(rows.columns)
         known = pl.concat([rows, others])
         self.sellers = self.seller_names(known).drop_nulls().unique().sort()
@@ -62,7 +61,7 @@ class AdEncoder:
         self.names = [name for name in features.columns[1:] if features[name].n_unique() > 1]
 
         order = known[ROW].arg_sort().to_numpy()
-        everyone = ads.extend(self._ads(others, self._plain(others))) if len(others) else ads
+        everyone = Ads.concat([ads, self._ads(others, self._plain(others))]) if len(others) else ads
         outcomes = np.append(y, np.full(len(others), np.nan))
         self.history = History(everyone.take(order), outcomes[order])
         return encoded
@@ -90,13 +89,11 @@ class AdEncoder:
             {f"typed {part}": typed[part] for part in PARTS}
             | {part: list(map(plain_text, typed[part])) for part in PARTS}
         ).with_columns(all=pl.concat_str(PARTS, separator=" "))
-        return plain.with_columns(
-            pl.col("title", "all").str.extract_all(ad_features.LETTERS).name.suffix(" words")
-        )
+        return plain
 
     def _ads(self, rows: pl.DataFrame, plain: pl.DataFrame) -> Ads:
         roles, unknown = self.context.roles, np.full(len(rows), np.nan)
-        days = rows[roles.time].dt.epoch("us").to_numpy() / 86_400e6 if roles.time else unknown
+        days = in_days(rows[roles.time]).to_numpy() if roles.time else unknown
         prices = np.arcsinh(rows[roles.numbers[0]].to_numpy()) if roles.numbers else unknown
         titles, bodies = (
             sparse.csr_array(tfidf.transform(plain[part]))
@@ -117,18 +114,14 @@ class AdEncoder:
         of_text = {
             "style": ad_features.style_features(pl.col("typed title"), "title")
             | ad_features.style_features(pl.col("typed body"), "body"),
-            "size": ad_features.size_features(pl.col("all")),
             "depreciation": ad_features.depreciation_features(pl.col("all"), pl.Series(ads.prices))
             | {
                 "expected price": pl.lit(pl.Series(expected)),
                 "price against expected": pl.lit(pl.Series(ads.prices - expected)),
             },
-            "brand": ad_features.word_features(pl.col("title words"), self.brands, "brand"),
-            "components": ad_features.word_features(pl.col("all words"), self.components, "word"),
         }
         of_row = {
             "columns": {f"column {name}": pl.col(name) for name in roles.numbers},
-            "clock": ad_features.clock_features(pl.col(roles.time)) if roles.time else {},
         }
         features = rows.select(ROW)  # keeps the height when there is no feature at all
         for frame, made in ((rows, of_row), (plain, of_text)):

@@ -1,4 +1,4 @@
-"""Kernel logistic regression: an ad fares as similar ones did, above all the seller's own."""
+"""Kernel logistic regression on numbers, text, seller and date."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from features.batch import Batch
 from models.ads.base import AdModel
 from models.ads.stack.inputs import Matrices, MatrixBuilder
 from models.ads.stack.model import Stack
@@ -26,14 +27,11 @@ MISSING_RANK = -0.3  # apart from the ranks, which run from 0 to 1
 
 
 @dataclass(frozen=True)
-class Points:
+class Points(Batch):
     ranks: Array  # of the numeric features, and one-hot categories
     text: Array  # at unit length
     sellers: Array  # -1 if unknown
     days: Array
-
-    def take(self, rows: Array | slice) -> "Points":
-        return Points(self.ranks[rows], self.text[rows], self.sellers[rows], self.days[rows])
 
 
 @dataclass

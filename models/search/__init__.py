@@ -2,7 +2,7 @@
 
 from models.entry import Entry, serving
 
-LINEAR, SVM = "models.search.classifiers.linear", "models.search.classifiers.svm"
+LINEAR, SVM = "models.search.report.linear", "models.search.report.svm"
 
 ENTRIES = {
     "rerank": Entry(

@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from features.codes import positions
+from features.periods import in_days
 from features.sparse import top_sparse
 from models.base import Context, Model
 from models.predictions import Array, Candidates, merge_repeats
@@ -20,7 +21,7 @@ BATCH = 10_000
 
 @dataclass
 class RankingModel(Model):
-    """A subclass supplies `_fit` and `_rank`, and meets rows as `clicks` describes them.
+    """A subclass supplies `_fit` and `_rank`, which get rows in the form that `clicks` gives.
 
     Items are numbered by falling clicks, then by id; those that only the catalog knows come
     after the first `clicked`. So the lower code wins every tie.
@@ -35,7 +36,7 @@ class RankingModel(Model):
             listed = context.catalog.products["item"].sort()
             self.items = pl.concat([self.items, listed]).unique(maintain_order=True)
         self.width = min(max(WIDTH, 2 * context.k), len(self.items))
-        self._median_day = rows.select(self._day(context.roles.time).median()).item() or 0.0
+        self._median_day = rows.select(self._day(rows, context.roles.time).median()).item() or 0.0
         clicks, codes = self.clicks(rows), positions(labels, self.items)
         self.categories = clicks["category"].unique().sort()
         self._popular_items = self._count_popular_items(clicks, codes)
@@ -71,7 +72,7 @@ class RankingModel(Model):
         `query_day` count days since 1970; either stands in for the other.
         """
         roles = self.context.roles
-        day, query_day = self._day(roles.time), self._day(roles.query_time)
+        day, query_day = self._day(rows, roles.time), self._day(rows, roles.query_time)
         text = [pl.col(c) if c else pl.lit(None, pl.String) for c in (roles.category, roles.group)]
         return rows.select(
             ROW,
@@ -88,8 +89,8 @@ class RankingModel(Model):
         return self._popular_items[0][category], self._popular_items[1][category]
 
     @staticmethod
-    def _day(column: str | None) -> pl.Expr:
-        return pl.col(column).dt.epoch("us") / 86_400e6 if column else pl.lit(None, pl.Float64)
+    def _day(rows: pl.DataFrame, column: str | None) -> pl.Expr:
+        return pl.lit(in_days(rows[column])) if column else pl.lit(None, pl.Float64)
 
     def _count_popular_items(self, clicks: pl.DataFrame, codes: Array) -> tuple[Array, Array]:
         # The last row counts every click, and serves unknown categories, whose position is -1.

@@ -1,7 +1,7 @@
 """Joint assignment: a user who clicks twice after one query seldom clicks the same item.
 
 A labelled click is a feature of the user's other rows. An unlabelled one is known only as a
-prediction, so the rows are first ranked alone, and each then yields what the others probably took.
+prediction, so each row is first ranked alone, and then its rivals' likely items are discounted.
 """
 
 from collections.abc import Callable
@@ -28,11 +28,11 @@ class JointAssignment:
         self.unlabelled = unlabelled
 
     def rank(self, clicks: pl.DataFrame, rank_alone: Callable[[pl.DataFrame], Ranked]) -> Ranked:
-        """A row's rivals are all the unlabelled ones, whether or not they are asked for with it."""
+        """A row's rivals are the unlabelled rows of its user and query, in `clicks` or not."""
         row, rival, further = self._rivals(clicks)
         codes, proba = rank_alone(pl.concat([clicks, further]))
         rows = np.unique(row)
-        joint = proba[rows]  # apart, since every row must meet its rivals as they were ranked alone
+        joint = proba[rows]  # a copy, since each row needs its rivals' original probabilities
         for start in range(0, len(rows), BATCH):
             batch, shares = rows[start : start + BATCH], joint[start : start + BATCH]
             pairs = slice(*np.searchsorted(row, [batch[0], batch[-1] + 1]))

@@ -11,10 +11,10 @@ import polars as pl
 
 from features.codes import distinct, positions
 from features.search.normalise import normalise
+from features.search.tokens import TokenIndex
 from features.sparse import top_sparse
 from models.catalog import Catalog
 from models.predictions import Array
-from models.search.similarity import SimilarityIndex
 
 MAX_QUERY_LENGTH = 200  # characters that are read of a query or a name
 SHARED_CLICKS = 0.25  # a category with more of its clicks on others' items joins them
@@ -53,7 +53,7 @@ class CategoryPartitions:
         partition: Array = self.of_category[category]
         if self.count > 1 and (unknown := category < 0).any():
             asked = clean(clicks["query"].filter(unknown)).to_frame("text")
-            texts, at = distinct(asked.with_columns(partition=0))
+            texts, at = distinct(asked)
             nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
             partition[unknown] = np.append(self.of_query["partition"], [self.largest])[nearest][at]
         return partition
@@ -65,8 +65,8 @@ class CategoryPartitions:
         return _commonest(asked, "text", "partition").sort("text")
 
     @cached_property
-    def _search(self) -> SimilarityIndex:
-        return SimilarityIndex(self.of_query.with_columns(partition=0), (3,))
+    def _search(self) -> TokenIndex:
+        return TokenIndex(self.of_query.select("text"), (3,))
 
     def names(self, catalog: Catalog | None, items: pl.Series) -> pl.DataFrame:
         """`partition`, `text` and `code` for each named product, wherever it may be sold."""

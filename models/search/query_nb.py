@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from features.codes import distinct, positions
-from features.search.periods import interpolate, period_of
+from features.codes import distinct, one_hot, positions
+from features.periods import period_of
 from features.search.spelling import TRUSTED, Speller
+from features.search.tokens import TokenIndex
 from features.sparse import (
     gather,
     keep_top,
@@ -17,11 +18,11 @@ from features.sparse import (
     tally,
     top_sparse,
 )
+from features.splines import interpolate, linear_splines
 from models.params import param
 from models.predictions import Array
 from models.search.base import BATCH, RankingModel
 from models.search.partitions import CategoryPartitions
-from models.search.similarity import SimilarityIndex
 
 BINS = 6
 CANDIDATES = 30
@@ -61,7 +62,7 @@ class QueryNB(RankingModel):
             _Feature(self.known, part, counts) for part in (WORDS, NUMBERS, BOTH)
         )
         if self.nearest:
-            self.search = SimilarityIndex(self.known)
+            self.search = TokenIndex(self.known)
             # Frequent queries weigh more, but far less than in proportion.
             self.neighbour_counts = keep_top(
                 scale_rows(counts, counts.sum(axis=1) ** -0.5), CANDIDATES
@@ -77,7 +78,7 @@ class QueryNB(RankingModel):
         for start in range(0, len(days), BATCH):
             at = slice(start, start + BATCH)
             if self.date:
-                lower, share = (part[:, None] for part in interpolate(days[at], *self.period, BINS))
+                lower, share = (part[:, None] for part in interpolate(days[at], self.knots))
                 items = np.minimum(codes[at], self.clicked)
                 proba[at] *= (
                     self.lift[items, lower] * (1 - share) + self.lift[items, lower + 1] * share
@@ -100,7 +101,7 @@ class QueryNB(RankingModel):
         rows = np.nonzero(codes >= 0)[0]
         shape = (len(queries), len(self.items))
         proba = shares(tally(rows, codes[codes >= 0], shape, counted[codes >= 0]))
-        # Smoothing: where the words never led to an item, the numbers alone still speak for it.
+        # Smoothing: where the words never led to an item, the numbers alone give it a small score.
         proba += 1e-3 * shares(self.by_numbers.counts_of(queries))
         if self.nearest:
             near = self.search.nearest(queries, self.neighbours, min_value=0, min_ratio=0.35)
@@ -115,11 +116,9 @@ class QueryNB(RankingModel):
 
     def _fit_dates(self, days: Array, codes: Array) -> None:
         """P(date | item) / P(date) at each bin's edge. The last row serves unclicked items."""
-        self.period = period_of(days)
-        lower, share = interpolate(days, *self.period, BINS)
-        counts = np.zeros((self.clicked + 1, BINS + 1))
-        np.add.at(counts, (codes, lower), 1 - share)
-        np.add.at(counts, (codes, lower + 1), share)
+        self.knots = np.linspace(*period_of(days), BINS + 1)
+        splines = linear_splines(days, self.knots, float)
+        counts = (one_hot(codes, self.clicked + 1).T @ splines).toarray()
         overall = (counts.sum(axis=0) + 1) / (len(days) + BINS + 1)
         smoothed = (counts + DATE_SMOOTHING * overall) / (
             counts.sum(axis=1, keepdims=True) + DATE_SMOOTHING
@@ -139,7 +138,7 @@ class _Feature:
         self.value = value
         self.values, at = distinct(known.select("partition", value))
         # One more row, left empty, stands for values that were never seen.
-        self.counts = tally(at, np.arange(len(at)), (len(self.values) + 1, len(at))) @ counts
+        self.counts = one_hot(at, len(self.values) + 1).T.tocsr() @ counts
 
     def locate(self, queries: pl.DataFrame) -> Array:
         return positions(queries.select("partition", self.value), self.values)

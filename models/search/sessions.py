@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from models.predictions import Array
@@ -80,7 +79,7 @@ def other_rows(rows: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
 
 
 def session_features(others: pl.DataFrame, count: int, **more: pl.Expr) -> dict[str, Array]:
-    """Where each of `count` rows stands in its user's session; -1 where there is nothing to say.
+    """Where each of `count` rows stands in its user's session; -1 where a feature is missing.
 
     `more` are further aggregates of a row's `others`.
     """
@@ -98,8 +97,6 @@ def session_features(others: pl.DataFrame, count: int, **more: pl.Expr) -> dict[
         until=(pl.when(gap >= 0).then(gap).min() * SECONDS).log1p(),
         **more,
     )
-    found = {}
-    for column in features.drop("at"):
-        found[column.name] = np.full(count, -1, dtype=np.float32)
-        found[column.name][features["at"].to_numpy()] = column.cast(pl.Float32).fill_null(-1)
-    return found
+    rows = pl.DataFrame({"at": pl.int_range(count, dtype=pl.UInt32, eager=True)})
+    table = rows.join(features, on="at", how="left", maintain_order="left").drop("at")
+    return {column.name: column.to_numpy() for column in table.cast(pl.Float32).fill_null(-1)}

@@ -65,7 +65,9 @@ def _ad(random: Random, seller: str, appeal: float) -> dict[str, object]:
     markup, images = random.gauss(0, 0.35), random.randint(0, 8)
     price = int(round(base_price * MATERIALS[material] * math.exp(markup), -1))
     size = f"{random.randrange(48, 62, 2)}cm"
-    title = [brand, *[material] * (random.random() < 0.6), kind, *[size] * (random.random() < 0.4)]
+    title = [brand, material, kind] if random.random() < 0.6 else [brand, kind]
+    if random.random() < 0.4:
+        title.append(size)
     body = f"{brand} {kind} with a {size} {material} frame and {random.randint(8, 12)} speed gears."
     appeal += liking + KINDS[kind] + STATES[state] + REMARKS[remark] + REGIONS[region]
     appeal += 0.15 * (images - 4) - 2 * markup

@@ -2,8 +2,8 @@
 
 from competition.contests.matrices import FeatureSets
 from competition.core.dataset import Dataset
-from features.text.term_vectors import TermVectors
 from models.ads.base import PARTS, texts
+from models.ads.report.terms import TermVectors
 from models.errors import InputError
 
 

@@ -51,7 +51,7 @@ def draw_curve(points: list[Point], data: Dataset, model: str) -> Figure:
 
 def _point(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan, share: float) -> Point:
     # One order for all shares, so that a larger sample holds the smaller ones. It has a stream of
-    # its own, apart from the one that dealt the folds.
+    # its own, apart from the one that drew the folds.
     order = np.random.default_rng([plan.seed, 1]).permutation(len(data.train))
     fits = []
     for fold in range(folds.count):
@@ -68,4 +68,4 @@ def _scores(data: Dataset, fit: Fit, threads: int) -> list[float]:
     scored = np.asarray(fit.scored)
     scorer = find_metric(data.contest.metric).scorer(data.labels.filter(scored), predictions)
     seen = np.asarray(fit.training)[scored]
-    return [seen.sum(), scorer(1.0 * seen), scorer(1.0 * ~seen)]
+    return [seen.sum(), scorer(seen.astype(float)), scorer((~seen).astype(float))]

@@ -38,9 +38,9 @@ def recommend(
     live = Rerank(delay=False, user=False)
     key = (data.fingerprint, live.parameters(), live.source())
     model = cached(key, lambda: call(_fit, data, live, cores()))
-    found, k = model.predict(row), data.contest.k
-    codes = found.codes[0, :k].tolist()
-    items = found.names[codes]
+    ranking, k = model.predict(row), data.contest.k
+    codes = ranking.codes[0, :k].tolist()
+    items = ranking.names[codes]
     names: dict[str, str] = {}
     if data.catalog:
         listed = data.catalog.products.filter(pl.col("item").is_in(items.implode()))
@@ -48,7 +48,7 @@ def recommend(
     return [
         Recommendation(item, names.get(item, ""), float(proba), why)
         for item, proba, why in zip(
-            items, found.scores[0, :k], reasons(model, row, codes), strict=True
+            items, ranking.scores[0, :k], reasons(model, row, codes), strict=True
         )
     ]
 

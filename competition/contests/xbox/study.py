@@ -16,7 +16,7 @@ from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from models.roles import ROW
-from models.search.clustering import MAX_CLUSTERS, cluster_products
+from models.search.report.clustering import MAX_CLUSTERS, cluster_products
 
 CURVES = ("letters-nb", "query-nb")
 
@@ -71,20 +71,24 @@ def _sample(data: Dataset, plan: Plan) -> Dataset:
 
 def _eigenvalues(data: Dataset, plan: Plan) -> list[Path]:
     """The figure, unless there is no catalog that k-means can be run on."""
-    found = cluster_products(data.catalog, plan.seed) if data.catalog else None
-    if found is None or not len(found.eigenvalues):
+    clustering = cluster_products(data.catalog, plan.seed) if data.catalog else None
+    if clustering is None or not len(clustering.eigenvalues):
         return []
     figure = Figure(figsize=(10, 4), layout="constrained")
-    figure.suptitle(f"The Laplacian of {len(found.eigenvalues):,} groups of similar names")
+    figure.suptitle(f"The Laplacian of {len(clustering.eigenvalues):,} groups of similar names")
     every, smallest = figure.subplots(1, 2)
     for axes, title, values in (
-        (every, "All eigenvalues", found.eigenvalues),
-        (smallest, "The smallest, among which k is chosen", found.eigenvalues[: MAX_CLUSTERS + 1]),
+        (every, "All eigenvalues", clustering.eigenvalues),
+        (
+            smallest,
+            "The smallest, among which k is chosen",
+            clustering.eigenvalues[: MAX_CLUSTERS + 1],
+        ),
     ):
         axes.plot(np.arange(1, len(values) + 1), values, "o", markersize=4, fillstyle="none")
         axes.set(title=title, xlabel="index, in ascending order", ylabel="eigenvalue")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    k = found.clusters.max() + 1
+    k = clustering.clusters.max() + 1
     smallest.axvline(k + 0.5, color="C1", linestyle="--", label=f"the eigengap: k = {k}")
     smallest.legend()
     return [save(figure, "eigenvalues", plan, data)]

@@ -7,8 +7,8 @@ import polars as pl
 from scipy import sparse
 
 from features.ads.history import Ads
-from features.ads.splines import LinearSplines
-from features.codes import positions
+from features.codes import one_hot, positions
+from features.splines import linear_splines
 from features.text.word_vectors import fit_character_tfidf
 from models.ads.encoder import AdEncoder, EncodedAds
 from models.predictions import Array
@@ -18,7 +18,7 @@ MAX_CHARACTER_ROWS = 100_000  # above this, character n-grams take too much memo
 TREND_KNOTS = 8
 # The larger a block's scale, the less the linear models regularise it.
 WORD_SCALE, SELLER_SCALE = 0.55, 2.5
-TREES_ONLY = ("brand ", "word ", "topic ")  # the linear models have the words themselves
+TREES_ONLY = "topic "  # the linear models have the words themselves
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class MatrixBuilder:
         self.common = {n: _levels(rows[n].fill_null(""), MIN_CATEGORY_ROWS) for n in categories}
         self.sellers = _levels(self.encoder.seller_names(rows))
         self.spline_columns = [n for n in self.encoder.names if not n.startswith(TREES_ONLY)]
-        self.splines = LinearSplines(_array(encoded.features, self.spline_columns))
-        self.trend = LinearSplines(encoded.ads.days[:, None], TREND_KNOTS)
+        self.splines = [_knots(encoded.features[n].to_numpy(), 5) for n in self.spline_columns]
+        self.trend = _knots(encoded.ads.days, TREND_KNOTS)
         pairs, counts = np.unique(self._seller_words(rows, encoded)[1], return_counts=True)
         self.pairs = pl.Series(pairs[counts > 1])
         self.characters = None
@@ -68,7 +68,8 @@ class MatrixBuilder:
         codes = [positions(rows[name].fill_null(""), self.common[name]) for name in self.common]
         # LightGBM reads -1 as NaN too, but warns of it from threads that ignore `verbosity`.
         codes = [np.where(code < 0, np.nan, code) for code in codes]
-        splines = [self.splines.transform(_array(features, self.spline_columns))]
+        splines = [sparse.csr_array((len(rows), 0))]
+        splines += map(_splines, _array(features, self.spline_columns).T, self.splines)
         splines += [_one_hot(rows[name].fill_null(""), self.levels[name]) for name in self.levels]
         nothing = sparse.csr_array((len(rows), 1))
         text, effects = [nothing, *ngrams], [nothing]
@@ -79,7 +80,7 @@ class MatrixBuilder:
         if "seller" in groups and "words" in groups:
             effects += [self._pair_matrix(rows, encoded)]
         if "trend" in groups:  # a later date gets the last knot's effect
-            effects += [self.trend.transform(ads.days[:, None])]
+            effects += [_splines(ads.days, self.trend)]
         return Matrices(
             np.column_stack([_array(features, self.encoder.names), *codes]),
             len(codes),
@@ -117,9 +118,19 @@ def _levels(values: pl.Series, min_count: int = 1) -> pl.Series:
 
 
 def _one_hot(values: pl.Series, levels: pl.Series) -> sparse.csr_array:
-    codes = positions(values, levels)
-    rows = np.flatnonzero(codes >= 0).astype(np.int32)
-    return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(values), len(levels)))
+    return one_hot(positions(values, levels), len(levels))
+
+
+def _knots(column: Array, count: int) -> Array:
+    known = column[~np.isnan(column)]
+    if not len(known):
+        return np.zeros(1)
+    return np.unique(np.quantile(known, np.linspace(0, 1, count), method="nearest"))
+
+
+def _splines(column: Array, knots: Array) -> sparse.csr_array:
+    missing = sparse.csr_array(np.isnan(column)[:, None])
+    return sparse.hstack([linear_splines(column, knots), missing], "csr")
 
 
 def _array(features: pl.DataFrame, names: list[str]) -> Array:

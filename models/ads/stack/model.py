@@ -16,7 +16,7 @@ from models.predictions import Array
 from models.stacking import fit_logistic_blend
 
 Member = LinearMember | TreeMember
-SHAPES = (
+SHAPES: tuple[dict[str, float], ...] = (
     {"num_leaves": 6, "feature_fraction": 0.5, "lambda_l2": 10},
     {"num_leaves": 20, "feature_fraction": 0.9, "lambda_l2": 1},
     {
@@ -45,7 +45,6 @@ class Stack(AdModel):
     topics: bool = param(True, "The words' main SVD components, for the trees")
     columns: bool = param(True, "The contest's numbers and categories")
     style: bool = param(True, "Lengths, and shares of capitals, digits and punctuation")
-    clock: bool = param(False, "Hour and weekday")
     seller: bool = param(True, "Who the seller is, for the linear members")
     activity: bool = param(True, "How many ads the seller posted before, and when")
     reposts: bool = param(True, "Whether the seller posted the same thing before")
@@ -53,9 +52,6 @@ class Stack(AdModel):
     market: bool = param(True, "The first number, such as a price, against similar earlier ads")
     depreciation: bool = param(True, "The price that the words suggest, and a quoted price or year")
     trend: bool = param(True, "Follow the base rate over time, and predict at its latest level")
-    brand: bool = param(False, "Words that tend to open a title, for the trees")
-    components: bool = param(False, "The commonest words, for the trees")
-    size: bool = param(False, "Frame size: centimetres, inches, or small to XXL")
 
     def encoder(self, context: Context) -> AdEncoder:
         """For the groups of features that are switched on."""
@@ -68,23 +64,25 @@ class Stack(AdModel):
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.inputs = MatrixBuilder(self.encoder(self.context))
         inputs = self.inputs.fit_transform(rows, y)
-        members: list[Member] = [LinearMember(self.C, 0.2, True), LinearMember(self.C, 2, False)]
-        weights, self.shift = np.full(2, 0.5), 0.0
-        if splits := validation_splits(rows, y, self.context, 5):
-            if self.trees and inputs.table.size:
-                members += [TreeMember(self.context, shape) for shape in SHAPES]
-            oof = [
-                m.cross_val_predict(inputs, y, splits) for m in self.context.steps(members, "stack")
-            ]
-            valid_idx = np.concatenate([valid_idx for _, valid_idx in splits])
-            blend = fit_logistic_blend(np.column_stack(oof), y[valid_idx], l2=L2, intercept_l2=L2)
-            weights, self.shift = blend.weights, blend.intercept
-        self.members = [(m, weight) for m, weight in zip(members, weights, strict=True) if weight]
-        for member, _ in self.members:
-            member.fit(inputs, y)
+        splits = validation_splits(rows, y, self.context, 5)
+        self.members: list[Member] = [
+            LinearMember(self.C, 0.2, True),
+            LinearMember(self.C, 2, False),
+        ]
+        if splits and self.trees and inputs.table.size:
+            self.members += [TreeMember(self.context, shape) for shape in SHAPES]
+        oof = [
+            member.fit(inputs, y, splits) for member in self.context.steps(self.members, "stack")
+        ]
+        self.weights, self.intercept = np.full(2, 0.5), 0.0
+        if splits:
+            y_valid = np.concatenate([y[valid] for _, valid in splits])
+            logits = np.column_stack([np.concatenate(parts) for parts in oof])
+            blend = fit_logistic_blend(logits, y_valid, l2=L2, intercept_l2=L2)
+            self.weights, self.intercept = blend.weights, blend.intercept
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        inputs, total = self.inputs.transform(rows), np.full(len(rows), self.shift)
-        for member, weight in self.members:
+        inputs, total = self.inputs.transform(rows), np.full(len(rows), self.intercept)
+        for member, weight in zip(self.members, self.weights, strict=True):
             total += weight * member.log_odds(inputs)
         return np.asarray(expit(total))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from features.search.periods import period_of
+from features.periods import period_of
 from features.sparse import top_sparse
 from models.base import Context
 from models.errors import InputError

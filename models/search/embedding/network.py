@@ -63,14 +63,17 @@ class EmbeddingNetwork:
         error = self._softmax(hidden, bags.clicked)
         error[np.arange(len(y)), y] -= 1
         error /= len(y)
-        back = error @ self.items.T
-        by_sum, by_gate = back * factor * (summed > 0), back * hidden * (2 - gate) * GATE_SCALE
+        grad_hidden = error @ self.items.T
+        grad_sum, grad_gate = (
+            grad_hidden * factor * (summed > 0),
+            grad_hidden * hidden * (2 - gate) * GATE_SCALE,
+        )
         context = bags.context.T
         return [
-            bags.text.T @ by_sum,
-            context @ by_sum,
-            context @ by_gate,
-            by_sum.sum(axis=0),
+            bags.text.T @ grad_sum,
+            context @ grad_sum,
+            context @ grad_gate,
+            grad_sum.sum(axis=0),
             hidden.T @ error,
             error.sum(axis=0),
         ]

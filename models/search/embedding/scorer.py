@@ -51,5 +51,5 @@ class EmbeddingScorer:
         for start in range(0, bags.text.shape[0], step):
             part = bags.take(slice(start, start + step))
             proba = np.mean([network.proba(part) for network in self.networks], axis=0)
-            parts.append(sparse.csr_array(proba * (proba >= MIN_PROBA)))
+            parts.append(sparse.csr_array(np.where(proba >= MIN_PROBA, proba, 0)))
         return sparse.vstack(parts, format="csr")

@@ -1,12 +1,12 @@
-"""The rows of some partitions. They share nothing, so a large log is worked block by block."""
+"""The rows of some partitions. Blocks share nothing, so a large log needs little memory."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from features.codes import distinct
-from features.sparse import gather, tally
+from features.codes import distinct, one_hot
+from features.sparse import gather
 from models.predictions import Array
 from models.search.rerank.counts import Counts
 from models.search.rerank.features import PairFeatures
@@ -17,7 +17,7 @@ from models.search.sessions import other_rows, session_features
 
 MIN_NAME_SIMILARITY = 0.15  # below this, an item's name does not explain a click on it
 _OFF, _SEARCH, _LATER = pl.col("unlike_name"), pl.col("search"), pl.col("gap") >= 0
-# A user who has strayed from the query once is likely to do so again.
+# A user who has clicked something unlike the query is likely to do so again.
 OFF_QUERY_CLICKS = {
     "off_before": (_OFF & _SEARCH & ~_LATER).sum(),
     "off_after": (_OFF & _SEARCH & _LATER).sum(),
@@ -78,8 +78,7 @@ class Block:
         self.clicks = clicks.with_columns(known=known, again=self.train.rows["again"])
         # Items by items: the series and editions of each item that may top a list.
         named = names.join(clicks, on=["partition", "code"], how="semi", maintain_order="left")
-        shape = (len(self.codes), len(named))
-        owners = tally(named["code"].to_numpy(), np.arange(len(named)), shape)
+        owners = one_hot(named["code"].to_numpy(), len(self.codes)).T.tocsr()
         self.alike = owners @ self.matcher.share_words(named, 10).power(2)
 
     def count(self, mask: Array | None = None) -> Counts:
@@ -105,16 +104,17 @@ class Block:
         rows, matches = batch.rows, batch.matches
         query_prior = QueryPrior(matches, counts, self.alike)
         session = Session.of(batch.others, len(rows), query_prior)
-        row, item, found = generate_candidates(rows, query_prior, session, counts)
-        features = PairFeatures(rows, row, item, counts)
-        found |= features.of_query(matches, query_prior)
-        found |= features.of_similar_clicks(matches, query_prior)
-        found |= features.of_item(self.products, found["item_share"])
-        found |= features.of_user(session, self.alike, found["prior"] * (found["clicked"] > 0))
-        found |= {name: values[row] for name, values in batch.features.items()}
-        found |= self.matcher.compare(matches, rows["query"].to_numpy()[row], item)
+        row, item, features = generate_candidates(rows, query_prior, session, counts)
+        groups = PairFeatures(rows, row, item, counts)
+        features |= groups.of_query(matches, query_prior)
+        features |= groups.of_similar_clicks(matches, query_prior)
+        features |= groups.of_item(self.products, features["item_share"])
+        taken = np.where(features["clicked"] > 0, features["prior"], 0)
+        features |= groups.of_user(session, self.alike, taken)
+        features |= {name: values[row] for name, values in batch.features.items()}
+        features |= self.matcher.compare(matches, rows["query"].to_numpy()[row], item)
         for name in ("name_letters", "name_words"):
             best = np.zeros(len(rows), dtype=np.float32)
-            np.maximum.at(best, row, found[name])
-            found[f"{name}_gap"] = found[name] - best[row]
-        return Pairs.of(at[row], self.codes[item], found)
+            np.maximum.at(best, row, features[name])
+            features[f"{name}_gap"] = features[name] - best[row]
+        return Pairs.of(at[row], self.codes[item], features)

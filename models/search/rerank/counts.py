@@ -1,4 +1,4 @@
-"""Statistics of a set of labelled clicks. A row's features never come from a set that holds it."""
+"""Statistics of a set of labelled clicks. A row's own click is never in its features."""
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ DELAY = (0.3,)
 NEIGHBOUR_ITEMS = 40  # items of each known query that similar queries can draw on
 DAMPING = 0.6  # a frequent query counts for more, but far less than in proportion
 TRENDING = 16
-ALIAS_SHARE = 0.25  # an item with this share of a query's other clicks is meant by it
+ALIAS_SHARE = 0.25  # a click on an item with this share of the query's clicks is not off-query
 
 
 class Counts:
@@ -52,7 +52,7 @@ class Counts:
         self._days = max(7, when.max(initial=0) / 50)  # a week, unless the log is very long
         self._weeks = int(when.max(initial=0) // self._days) + 1
         shape = (partitions * self._weeks, items)
-        weekly = tally(self._week(partition, when), code, shape, 1 + 3 * off)
+        weekly = tally(self._week(partition, when), code, shape, np.where(off, 4, 1))
         self._trending = top_sparse(weekly, TRENDING)[0]
 
     def trending(self, partition: Array, when: Array) -> Array:
@@ -66,7 +66,7 @@ class Counts:
 
 
 class Trend:
-    """Clicks near a point on some axis: on one thing, and on the whole that it is part of."""
+    """The density of clicks over time or delay: of a part, such as an item, and of its whole."""
 
     def __init__(self, part: Array, whole: Array, at: Array, widths: tuple[float, ...]) -> None:
         self.parts, self.wholes = Timeline(part, at, widths), Timeline(whole, at, widths)

@@ -27,12 +27,12 @@ class PairFeatures:
 
     def of_query(self, matches: Matches, prior: QueryPrior) -> Features:
         query = self.column("query")[self.row]
-        found = {
+        features = {
             name: gather(prior.sources[name], query, self.item) / (prior.masses[name][query] + 0.01)
             for name in ("close", "loose", "words")
         }
         known = matches.known[query]
-        return found | {
+        return features | {
             "prior_best": prior.best_proba[query, 0],
             "mass": prior.mass[query],
             "close_mass": prior.masses["close"][query],
@@ -82,8 +82,8 @@ class PairFeatures:
             "alike": session.clicked @ alike,
             "other_query_co_clicks": keep_top(session.other_query_score, 3) @ counts.co_clicks,
         }
-        found = {name: gather(matrix, row, item) for name, matrix in scores.items()}
-        return found | {"taken": np.bincount(row, taken)[row]}
+        features = {name: gather(matrix, row, item) for name, matrix in scores.items()}
+        return features | {"taken": np.bincount(row, taken)[row]}
 
     def _by_key(self, name: str, table: KeyCounts, key: Array) -> Features:
         row = self.row
@@ -92,8 +92,8 @@ class PairFeatures:
         share = clicks / np.maximum(table.totals[key], 1)[row]
         near = table.by_time.near(pair, key, self.column("when"), row)
         near += table.by_delay.near(pair, key, self.column("delay"), row)
-        found = {name: clicks, f"{name}_share": share}
+        features = {name: clicks, f"{name}_share": share}
         for at, (own, total) in enumerate(near):
-            found[f"{name}_lift_{at}"] = lift(own, total, share)
-            found[f"{name}_share_{at}"] = (own + share) / (total + 1)
-        return found
+            features[f"{name}_lift_{at}"] = lift(own, total, share)
+            features[f"{name}_share_{at}"] = (own + share) / (total + 1)
+        return features

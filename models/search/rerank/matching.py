@@ -2,24 +2,24 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from features.codes import distinct, positions
+from features.batch import Batch
+from features.codes import distinct, one_hot, positions
 from features.search.spelling import TRUSTED, Speller
+from features.search.tokens import TokenIndex
 from features.sparse import gather, tally
 from models.predictions import Array
 from models.search.partitions import clean
-from models.search.similarity import SimilarityIndex
 
 NAMES = 30
 
 
 @dataclass(frozen=True)
-class Matches:
+class Matches(Batch):
     """One row for each distinct query."""
 
     queries: pl.DataFrame  # partition and text
@@ -30,21 +30,6 @@ class Matches:
     name_letters: sparse.csr_array  # similarity to items' names
     name_words: sparse.csr_array
     typed: sparse.csr_array  # the item whose id was typed
-
-    def take(self, at: Array) -> "Matches":
-        return Matches(*(part[at] for part in vars(self).values()))
-
-    def followed_by(self, other: "Matches") -> "Matches":
-        def join(first: Any, second: Any) -> Any:
-            if sparse.issparse(first):
-                return sparse.vstack([first, second], format="csr")
-            return (
-                np.append(first, second)
-                if isinstance(first, np.ndarray)
-                else pl.concat([first, second])
-            )
-
-        return Matches(*map(join, vars(self).values(), vars(other).values()))
 
 
 class Matcher:
@@ -57,7 +42,7 @@ class Matcher:
         neighbours: int,
         threads: int,
     ) -> None:
-        """`asked` says how often each known query was; `names` has partition, text and code."""
+        """`asked` counts each known query's rows; `names` has partition, text and code."""
         self.known, self.neighbours, self.threads = known, neighbours, threads
         self.ids = pl.DataFrame({"text": clean(ids), "code": np.arange(len(ids), dtype=np.int32)})
         weighted = [
@@ -65,11 +50,9 @@ class Matcher:
             names.select("partition", "text", weight=float(TRUSTED)),
         ]
         self.speller = Speller(pl.concat(weighted))
-        self.by_letters, self.by_words = SimilarityIndex(known, (2, 3, 4)), SimilarityIndex(known)
-        self.name_letters, self.name_words = SimilarityIndex(names, (3,)), SimilarityIndex(names)
-        self.to_items = tally(
-            np.arange(len(names)), names["code"].to_numpy(), (len(names), len(ids))
-        )
+        self.by_letters, self.by_words = TokenIndex(known, (2, 3, 4)), TokenIndex(known)
+        self.name_letters, self.name_words = TokenIndex(names, (3,)), TokenIndex(names)
+        self.to_items = one_hot(names["code"].to_numpy(), len(ids))
         named = names.unique("code", keep="first", maintain_order=True)
         at = positions(self.ids["code"], named["code"])
         self.item_names = pl.concat([named["text"], pl.Series([""])])[at]
@@ -80,12 +63,12 @@ class Matcher:
 
     def match(self, queries: pl.DataFrame) -> tuple[Matches, Array]:
         """Matches, and each query's position among them. Known queries are not matched again."""
-        at = positions(queries, self.known).copy()
+        at = positions(queries, self.known)
         new, among_new = distinct(queries.filter(at < 0))
         if new.is_empty():
             return self.of_known, at
         at[at < 0] = len(self.known) + among_new
-        return self.of_known.followed_by(self._match(new)), at
+        return Matches.concat([self.of_known, self._match(new)]), at
 
     def _match(self, queries: pl.DataFrame) -> Matches:
         with ThreadPoolExecutor(self.threads) as pool:
@@ -119,7 +102,9 @@ class Matcher:
 
     def compare(self, matches: Matches, query: Array, item: Array) -> dict[str, Array]:
         """Features of each query against an item's name, worked out once for each distinct pair."""
-        pairs, back = np.unique(query.astype(np.int64) * len(self.ids) + item, return_inverse=True)
+        pairs, inverse = np.unique(
+            query.astype(np.int64) * len(self.ids) + item, return_inverse=True
+        )
         query, item = np.divmod(pairs, len(self.ids))
         items, place = np.unique(item, return_inverse=True)
         named = self.item_names[items]
@@ -133,11 +118,11 @@ class Matcher:
             shared=pl.col("asked").list.set_intersection("named").list.len(),
             extra=pl.col("named").list.set_difference("asked").list.len(),
         )
-        found = {
+        features = {
             "typed": gather(matches.typed, query, item),
             "name_letters": gather(matches.name_letters, query, item),
             "name_words": gather(matches.name_words, query, item),
             "name_length": named.str.len_chars().to_numpy()[place],
             **{f"numbers_{column.name}": column.to_numpy() for column in numbers},
         }
-        return {name: values[back] for name, values in found.items()}
+        return {name: values[inverse] for name, values in features.items()}

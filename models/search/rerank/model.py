@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from features.search.periods import period_of
+from features.periods import period_of
 from features.sparse import tally, top_sparse
 from models.base import Context
 from models.boosting import lightgbm

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
+from features.codes import one_hot
 from models.base import Context
 from models.optim import Adam
 from models.predictions import Array
@@ -60,10 +60,8 @@ class Networks:
 class _Batch:
     def __init__(self, pairs: Pairs) -> None:
         self.pairs = pairs
-        self.inputs = inputs = pairs.values
-        self.item = np.minimum(pairs.item, EMBEDDED)
-        one_hot = (np.ones(len(inputs), dtype=np.float32), self.item, np.arange(len(inputs) + 1))
-        self.by_item = sparse.csc_array(one_hot, (EMBEDDED + 1, len(inputs)))
+        self.inputs, self.item = pairs.values, np.minimum(pairs.item, EMBEDDED)
+        self.by_item = one_hot(self.item, EMBEDDED + 1).T
 
 
 def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, Array]:
@@ -77,10 +75,10 @@ def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, A
 def _gradients(weights: list[Array], batch: _Batch, inputs: Array) -> list[Array]:
     hidden, adjustment = _forward(weights, inputs, batch.item)
     error = (batch.pairs.softmax(batch.pairs.first + adjustment) - batch.pairs.y) / BATCH
-    by_outer = error @ hidden
+    grad_outer = error @ hidden
     active = np.multiply(hidden > 0, error[:, None], out=hidden)
-    by_item, by_inner = batch.by_item @ active * weights[3], inputs.T @ active * weights[3]
-    return [by_inner, by_item.sum(axis=0), by_item, by_outer, error @ inputs]
+    grad_item, grad_inner = batch.by_item @ active * weights[3], inputs.T @ active * weights[3]
+    return [grad_inner, grad_item.sum(axis=0), grad_item, grad_outer, error @ inputs]
 
 
 def _train(
@@ -97,9 +95,8 @@ def _train(
     noise = random.standard_normal((2 * longest, width), np.float32) * (NOISE * passes**0.5)
     optimiser = Adam(weights, weight_decay=DECAY)
     rates = np.linspace(RATE, 0, len(order) + 1)[1:].tolist()
-    for at, start, rate in zip(
-        order, random.integers(longest, size=len(order)), rates, strict=True
-    ):
+    starts = random.integers(longest, size=len(order))
+    for at, start, rate in zip(order, starts, rates, strict=True):
         batch = batches[at]
         inputs = batch.inputs * np.float32(STEP)
         inputs += noise[start : start + len(inputs)]

@@ -25,26 +25,29 @@ def reasons(model: Rerank, row: pl.DataFrame, codes: list[int]) -> list[list[str
             return ["popular"]
         features = dict(zip(pairs.names, pairs.values[pairs.item == code][0], strict=True))
         clicks = gather(counts.query.counts, near.col, np.searchsorted(block.codes, [code]))
-        borrowed = (
-            near.data * clicks / (counts.query.totals[near.col] + 1) ** DAMPING * (near.data > 0.1)
-        )
-        found = []
+        borrowed = near.data * clicks / (counts.query.totals[near.col] + 1) ** DAMPING
+        borrowed[near.data <= 0.1] = 0
+        phrases = []
         if features["typed"]:
-            found.append("its id was typed")
+            phrases.append("its id was typed")
         if features["exact"]:
             total = features["query_clicks"]
-            found.append(f'matched query "{typed}" ({features["exact"]:.0f} of {total:.0f} clicks)')
+            phrases.append(
+                f'matched query "{typed}" ({features["exact"]:.0f} of {total:.0f} clicks)'
+            )
         elif borrowed.any():
             nearest = block.matcher.known["text"][int(near.col[borrowed.argmax()])]
-            found.append(f'matched similar query "{nearest}"')
+            phrases.append(f'matched similar query "{nearest}"')
         elif max(features["name_letters"], features["name_words"]) > 0.25:
-            found.append("matched the product's name")
-        if found and corrected != typed:
-            found.insert(0, f'corrected spelling to "{corrected}"')
-        if not found:
-            found.append("named like a better match" if features["series"] > 0.02 else "popular")
+            phrases.append("matched the product's name")
+        if phrases and corrected != typed:
+            phrases.insert(0, f'corrected spelling to "{corrected}"')
+        if not phrases:
+            phrases.append("named like a better match" if features["series"] > 0.02 else "popular")
         if features["lift_2"] > NOTABLE_LIFT:
-            found.append(f"trend: {np.exp(features['lift_2']):.1f} times its usual share of clicks")
-        return found
+            phrases.append(
+                f"trend: {np.exp(features['lift_2']):.1f} times its usual share of clicks"
+            )
+        return phrases
 
     return [of(code) for code in codes]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.codes import one_hot
 from features.sparse import gather, keep_top, places, scale_rows, shares, tally, top_sparse
 from models.predictions import Array
 from models.search.rerank.counts import Counts, lift
@@ -15,16 +16,15 @@ BY_QUERY = 30
 BY_USER = 3
 MIN_CANDIDATES, MAX_CANDIDATES = 6, 24  # candidates a row
 MIN_PROBA = 0.002
-# What each source is worth, in clicks on the very query.
+# The weight of each source, as a number of clicks on the exact query.
 CLICKS = {"close": 3.0, "loose": 1.5, "words": 1.5, "names": 2.0, "typed": 5.0, "anything": 0.5}
 
 
 class QueryPrior:
-    """What each distinct query asks for, before time and user are considered."""
+    """Each distinct query's probabilities of the items, before time and user are considered."""
 
     def __init__(self, matches: Matches, counts: Counts, alike: sparse.csr_array) -> None:
-        seen = np.flatnonzero(matches.known >= 0)
-        itself = tally(seen, matches.known[seen], matches.by_letters.shape)
+        itself = one_hot(matches.known, matches.by_letters.shape[1])
         popularity_prior = sparse.diags_array(((counts.item_clicks + 1) ** 0.3).astype(np.float32))
         self.sources = {
             "close": matches.by_letters.power(8) @ counts.neighbour_counts,
@@ -90,31 +90,31 @@ def generate_candidates(
 
     clicks = (counts.item_clicks + 0.2).astype(np.float32)
     share = clicks[item] / (counts.partition_clicks[partition] + 1).astype(np.float32)[row]
-    found = {
+    features = {
         "prior": gather(query_prior.prior, query[row], item),
         "item_share": share,
         "clicked": gather(session.clicked, row, item),
         "other_query_score": gather(session.other_query_score, row, item),
     }
-    # The longer after the search, the likelier that the click has left the query behind.
+    # The longer after the search, the likelier that the click has nothing to do with the query.
     unexplained = CLICKS["anything"] / query_prior.mass[query] + 0.02
     off_query_rate = (unexplained * np.exp(0.8 * (np.minimum(delay, 6) - 3.5))).astype(np.float32)
-    score = found["prior"] + 0.5 * off_query_rate[row] * share**0.8
-    score += 0.02 * found["other_query_score"]
-    score[found["clicked"] > 0] *= 0.03
+    score = features["prior"] + 0.5 * off_query_rate[row] * share**0.8
+    score += 0.02 * features["other_query_score"]
+    score[features["clicked"] > 0] *= 0.03
 
     # Trends are the costly part, so only plausible items are looked up.
     kept = _best(row, score, 2 * MIN_CANDIDATES, MIN_PROBA / 3, grid.shape[1])[0]
     row, item, score = row[kept], item[kept], score[kept]
-    found = {name: values[kept] for name, values in found.items()}
+    features = {name: values[kept] for name, values in features.items()}
     near = counts.times.near(item, partition, when, row)
-    found["recent_share"] = near[1][0] / (near[1][1] + 1)
-    found |= {f"lift_{at}": lift(*both, found["item_share"]) for at, both in enumerate(near)}
-    score *= np.exp(0.4 * found["lift_1"] + 0.5 * found["lift_2"])
+    features["recent_share"] = near[1][0] / (near[1][1] + 1)
+    features |= {f"lift_{at}": lift(*both, features["item_share"]) for at, both in enumerate(near)}
+    score *= np.exp(0.4 * features["lift_1"] + 0.5 * features["lift_2"])
 
     kept, proba, place = _best(row, score, MIN_CANDIDATES, MIN_PROBA, MAX_CANDIDATES)
-    found = {"first": np.log(proba + 1e-9), "first_place": place, **found}
-    return row[kept], item[kept], {name: values[kept] for name, values in found.items()}
+    features = {"first": np.log(proba + 1e-9), "first_place": place, **features}
+    return row[kept], item[kept], {name: values[kept] for name, values in features.items()}
 
 
 def _best(

@@ -1,12 +1,11 @@
 """LightGBM with a softmax over each row's candidates, starting from the first stage."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from models.base import Context
-from models.boosting import deterministic_params, lightgbm
+from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.predictions import Array
 from models.search.rerank.pairs import Pairs
 
@@ -29,7 +28,7 @@ class Trees:
         first = np.concatenate([part.first for part in parts])
         ends = np.cumsum([len(part.row) for part in parts])[:-1]
 
-        def objective(scores: Array, _: Any) -> tuple[Array, Array]:
+        def objective(scores: Array, _: object) -> tuple[Array, Array]:
             by_part = zip(parts, np.split(scores.astype(np.float32), ends), strict=True)
             proba = np.concatenate([part.softmax(own) for part, own in by_part])
             return proba - y, np.maximum(proba * (1 - proba), 1e-6)
@@ -39,7 +38,7 @@ class Trees:
         params |= {"objective": objective, "learning_rate": rate}
         values = np.concatenate([part.values for part in parts], dtype=np.float32)
         data = lightgbm().Dataset(values, y, init_score=first.astype(float))
-        self.booster = lightgbm().train(params, data, count)
+        self.booster = fit_booster(params, data, count)[0]
 
     def adjust(self, pairs: Pairs) -> Array:
         """What to add to the first stage's log probabilities."""

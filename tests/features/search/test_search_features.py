@@ -4,7 +4,7 @@ import pytest
 
 from features.search.spelling import Speller
 from features.search.timeline import Timeline
-from features.search.tokens import TokenIndex, grams, words
+from features.search.tokens import TokenIndex
 
 
 def test_spelling_mends_only_doubtful_words_of_the_same_partition():
@@ -16,21 +16,18 @@ def test_spelling_mends_only_doubtful_words_of_the_same_partition():
 
 
 def test_a_word_in_every_text_says_next_to_nothing():
-    texts = pl.Series([f"{name} console" for name in "abcdefghijklmnopqrst"])
-    partitions = np.zeros(len(texts), dtype=int)
-    index = TokenIndex(words(texts, partitions), partitions)
-    asked = index.transform(words(pl.Series(["a", "console"]), partitions), partitions[:2])
+    index = TokenIndex(
+        pl.DataFrame({"text": [f"{name} console" for name in "abcdefghijklmnopqrst"]})
+    )
+    asked = index.transform(pl.DataFrame({"text": ["a", "console"]}))
     similarity = (asked @ index.vectors.T).toarray()
     assert similarity[0, 0] > 0.99
     assert similarity[1].max() < 0.05
 
 
 def test_grams_match_within_a_text_and_a_partition_only():
-    texts, partitions = (
-        pl.Series(["halo", "halo", "lo ha", "ガンダム", ""]),
-        np.array([0, 1, 0, 0, 0]),
-    )
-    vectors = TokenIndex(grams(texts, partitions, (4,)), partitions).vectors
+    texts = {"text": ["halo", "halo", "lo ha", "ガンダム", ""], "partition": [0, 1, 0, 0, 0]}
+    vectors = TokenIndex(pl.DataFrame(texts), (4,)).vectors
     assert (vectors @ vectors.T).toarray() == pytest.approx(np.diag([1, 1, 1, 1, 0]))
 
 

@@ -11,6 +11,7 @@ import pytest
 from competition import from_frames, load
 from competition.contests.xbox import XBOX
 from competition.core.parallel import call
+from competition.runs.fits import Fit, fit_and_predict
 from models.roles import Roles
 from models.search import MODELS
 
@@ -72,10 +73,23 @@ def test_same_bytes_with_more_threads_and_after_pickling(name, model, data):
     assert first.scores.tobytes() == second.scores.tobytes()
 
 
-def test_it_learns_its_training_rows_better_than_popularity(name, model, data):
-    hits = (model.predict(data.train).top(1).list.first() == data.labels).mean()
-    commonest = data.labels.value_counts()["count"].max() / len(data.labels)
+def test_it_beats_popularity_on_rows_that_it_was_not_fitted_on(name, data):
+    training = np.arange(len(data.train)) % 4 > 0
+    fit = Fit(MODELS[name].create(), training, ~training)
+    y = data.labels.filter(~training)
+    hits = (call(fit_and_predict, data, fit, 1)[0].top(1).list.first() == y).mean()
+    commonest = (y == data.labels.filter(training).mode().min()).mean()
     assert hits == pytest.approx(commonest) if name == "popular" else hits > 2 * commonest
+
+
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"popular", "query-exact-nb"}))
+def test_it_generalises_to_queries_that_it_has_not_seen(name):
+    """Memorising whole queries cannot pass: each test query adds a new word."""
+    titles = ["amber", "cobalt", "duskily", "frosty", "jungle", "whisp"]
+    log = pl.DataFrame({"sku": titles * 20, "query": titles * 20})
+    contest = replace(XBOX, roles=Roles("sku", query="query"), catalog=None)
+    data = from_frames(contest, log, log[:6].select(pl.col("query") + " xq"))
+    assert fitted(name, data).predict(data.test).top(1).list.first().to_list() == titles
 
 
 @pytest.mark.parametrize("items", [1, 2, 7])

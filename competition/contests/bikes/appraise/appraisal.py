@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,10 @@ from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.model_spec import make_spec
-from features.text.terms import STOP_WORDS, plain_text
+from features.text.plain import plain_text
 from features.text.word_vectors import fit_word_tfidf
 from models.ads.base import texts
+from models.ads.report.terms import STOP_WORDS
 from models.base import Model
 from models.errors import InputError
 from models.predictions import Array
@@ -32,16 +33,28 @@ TEXT_WEIGHTS = {"title": 3, "body": 1}  # in similarity: it is the title that sa
 OUTCOME = "going within four weeks"
 ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be noise."
 NOT_SOLD = "Taken down is not the same as sold: an ad may be withdrawn, or posted again."
-Values = dict[str, Any]
+Values = dict[str, object]
 Indexes = dict[str, tuple[TfidfVectorizer, sparse.csr_matrix]]
+
+
+class WordEffect(TypedDict):
+    word: str
+    effect: float  # the probability with the word minus the probability without it
+
+
+class FactEffect(TypedDict):
+    fact: str
+    value: object
+    effect: float
+    usual: object  # the typical value in similar rows
 
 
 @dataclass(frozen=True)
 class Appraisal:
     probability: float
     base_rate: float
-    words: list[Values]  # word and effect: the probability with it minus the probability without it
-    facts: list[Values]  # fact, value, effect, and the usual value in similar rows
+    words: list[WordEffect]
+    facts: list[FactEffect]
     similar: list[Values]
     left_out: list[str]
     notes: list[str]
@@ -82,7 +95,13 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     variants = [values, *({k: v for k, v in values.items() if k != name} for name in given)]
     variants += [_without(values, word, data) for word in words]
     rows = pl.concat(_rows(data, background_rows, variant) for variant in variants)
-    proba = model.predict(rows).values.reshape(len(variants), -1).mean(axis=1)
+    proba = (
+        model.predict(rows)
+        .to_frame()["probability"]
+        .to_numpy()
+        .reshape(len(variants), -1)
+        .mean(axis=1)
+    )
     effects = (proba[0] - proba[1:]).tolist()
     moving = sorted(zip(words, effects[len(given) :], strict=True), key=lambda one: -abs(one[1]))
     return Appraisal(
@@ -110,7 +129,7 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     )
 
 
-def _fit(data: Dataset, job: tuple[Model, int], threads: int) -> tuple[Any, Indexes]:
+def _fit(data: Dataset, job: tuple[Model, int], threads: int) -> tuple[Model, Indexes]:
     model, seed = job
     fitted = model.with_params({}).fit(data.train, data.labels, data.context(None, seed, threads))
     indexes = {}
@@ -140,21 +159,25 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
     if (column := data.contest.roles.time) is None or data.train[column].drop_nulls().is_empty():
         return []
     labelled = data.train[column].drop_nulls().sort()
+    if labelled.dtype.is_numeric():  # it has no unit, so there is no "day after"
+        values.setdefault(column, labelled[-1] + 1)
+        return []
     times = labelled if data.test is None else pl.concat([labelled, data.test[column]])
     last = times.drop_nulls().sort()[-1]
-    if values.get(column) is None:
+    at = values.get(column)
+    if not isinstance(at, datetime):
         values[column] = last + timedelta(days=1)
         return [f"It is appraised as of {values[column]:%Y-%m-%d}, the day after the data ends."]
-    if values[column] <= labelled[0]:
+    if at <= labelled[0]:
         raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
-    if values[column] <= labelled[-1]:
+    if at <= labelled[-1]:
         return ["The model has also learned from later rows, so this is hindsight, not a forecast."]
-    if values[column] > last + timedelta(days=28):
+    if at > last + timedelta(days=28):
         return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
     return []
 
 
-def _neighbours(data: Dataset, similarity: Array, at: Any, seed: int) -> Array:
+def _neighbours(data: Dataset, similarity: Array, at: object, seed: int) -> Array:
     """The closest earlier labelled rows. One of each seller, or reposts would fill the list."""
     order = np.random.default_rng(seed).permutation(len(similarity))
     order = order[np.argsort(-similarity[order], kind="stable")]
@@ -165,7 +188,7 @@ def _neighbours(data: Dataset, similarity: Array, at: Any, seed: int) -> Array:
 
 
 def _rows(data: Dataset, background_rows: pl.DataFrame, values: Values) -> pl.DataFrame:
-    """The draft once for each background row, which fills its gaps except id and seller."""
+    """The draft once for each background row, which supplies what it left out but id and seller."""
     roles = data.contest.roles
     own = {**dict.fromkeys(filter(None, (roles.id, roles.group))), **values}
     own[ROW] = len(data.train) + (0 if data.test is None else len(data.test))
@@ -176,7 +199,7 @@ def _rows(data: Dataset, background_rows: pl.DataFrame, values: Values) -> pl.Da
 
 def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
     """The draft's first words among those that the data holds too."""
-    text = plain_text(" ".join(values.get(name, "") for name in data.contest.roles.text))
+    text = plain_text(" ".join(str(values.get(name, "")) for name in data.contest.roles.text))
     words = (word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS)
     known = [w for w in words if any(w in tfidf.vocabulary_ for tfidf, _ in indexes.values())]
     return known[:WORDS_TRIED]
@@ -185,7 +208,7 @@ def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
 def _without(values: Values, word: str, data: Dataset) -> Values:
     pattern = re.compile(rf"\b{word}\b", re.IGNORECASE)
     text = data.contest.roles.text
-    return {name: pattern.sub("", v) if name in text else v for name, v in values.items()}
+    return {name: pattern.sub("", str(v)) if name in text else v for name, v in values.items()}
 
 
 def _typical(background_rows: pl.DataFrame, name: str, data: Dataset) -> object:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
 
 import polars as pl
 
@@ -18,7 +17,7 @@ from models.roles import Roles
 
 @dataclass(frozen=True)
 class AdDraft:
-    values: dict[str, Any]  # typed, by column; a column that was left out has no key
+    values: dict[str, object]  # typed, by column; a column that was left out has no key
     notes: list[str]
 
 
@@ -47,7 +46,7 @@ def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str
             raise unknown("column", name, columns)
         typed.append(("--fact", name, text))
 
-    values: dict[str, Any] = {}
+    values: dict[str, object] = {}
     for option, name, text in typed:
         if name in values:
             raise InputError(f"{name} is given twice.")
@@ -57,7 +56,7 @@ def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str
             values[name] = type_frame(cell, [columns[name]], option).item()
         except InputError as error:
             raise InputError(str(error).replace(", row 0:", ":", 1)) from None
-        if name in roles.numbers and (value := values[name]) is not None:
+        if name in roles.numbers and isinstance(value := values[name], float):
             notes += _check_number(data.train[name], value)
 
     for name in (*roles.categories, *filter(None, [roles.group])):
@@ -70,7 +69,7 @@ def read_draft(data: Dataset, options: Mapping[str, str | None], facts: list[str
 
 def _columns_of(roles: Roles) -> dict[str, str | None]:
     """Each option's column: the one of its name, or else the one in its place in the role."""
-    found = {"seller": roles.group, "at": roles.time}
+    columns = {"seller": roles.group, "at": roles.time}
     for names, options in (
         (roles.text, ("title", "body")),
         (roles.numbers, ("price", "images")),
@@ -79,8 +78,8 @@ def _columns_of(roles: Roles) -> dict[str, str | None]:
         named = {name.lower(): name for name in names}
         for place, option in enumerate(options):
             free = place < len(names) and names[place].lower() not in options
-            found[option] = named.get(option, names[place] if free else None)
-    return found
+            columns[option] = named.get(option, names[place] if free else None)
+    return columns
 
 
 def _check_number(known: pl.Series, value: float) -> list[str]:
@@ -95,11 +94,11 @@ def _check_number(known: pl.Series, value: float) -> list[str]:
     return []
 
 
-def _match_name(data: Dataset, column: str, values: dict[str, Any]) -> list[str]:
+def _match_name(data: Dataset, column: str, values: dict[str, object]) -> list[str]:
     """Put the data's own spelling in `values` or, for a name that it lacks, leave the value out."""
     tables = [data.train] if data.test is None else [data.train, data.test]
     names = pl.concat(table[column] for table in tables).drop_nulls().unique().sort().to_list()
-    if (given := values[column]) in names:
+    if (given := str(values[column])) in names:
         return []
     if same := [name for name in names if name.casefold() == given.casefold()]:
         values[column] = same[0]

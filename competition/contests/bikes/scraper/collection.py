@@ -98,10 +98,10 @@ class Collection:
             del self.state.missing[name]
 
     def _find(self, name: str) -> Source | None:
-        found = Source.at(self.folder).find(name)
-        if found and found.path != self.folder / name:
-            raise InputError(f"Rows cannot be added to {found.label}. Save it as plain {name}.")
-        return found
+        source = Source.at(self.folder).find(name)
+        if source and source.path != self.folder / name:
+            raise InputError(f"Rows cannot be added to {source.label}. Save it as plain {name}.")
+        return source
 
 
 @contextmanager

@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 PAGE_LIMIT = 5 * 2**20  # bytes, unpacked
 BLOCKS = ("p", "div", "li", "td", "h1", "h2", "h3")  # a space keeps their words apart
@@ -95,7 +95,7 @@ def ad_id(url: str) -> str | None:
     return None
 
 
-def _search(root: Any, url: str) -> ResultsPage:
+def _search(root: Element, url: str) -> ResultsPage:
     results = []
     row = _has("cl-static-search-result")
     for item in root.xpath(f"//li[{row} and not(ancestor::li[{row}])]"):
@@ -107,7 +107,7 @@ def _search(root: Any, url: str) -> ResultsPage:
     return ResultsPage(results, _link(url, following))
 
 
-def _ad(root: Any, url: str) -> Ad | Unknown:
+def _ad(root: Element, url: str) -> Ad | Unknown:
     titles, bodies = (root.xpath(f"//*[@id='{name}']") for name in ("titletextonly", "postingbody"))
     info = f"//p[{_has('postinginfo')} and not(ancestor::*[@id='postingbody'])]"
     posted = root.xpath(f"{info}[contains(., 'osted')]/time/@datetime")
@@ -133,7 +133,7 @@ def _ad(root: Any, url: str) -> Ad | Unknown:
     )
 
 
-def _body(section: Any) -> str:
+def _body(section: Element) -> str:
     """One line for each <br>, without the QR code's block."""
     lines: list[list[str]] = [[]]
     walk = etree.iterwalk(section, events=("start", "end"))
@@ -151,21 +151,21 @@ def _body(section: Any) -> str:
     return "\n".join(" ".join("".join(line).split()) for line in lines).strip()
 
 
-def _price(within: Any) -> int | None:
+def _price(within: Element) -> int | None:
     text = _text(within.xpath(f".//*[{_has('price')}]"))
-    found = re.fullmatch(r"\D*([0-9]{1,12}|[0-9]{1,3}(?:[,. ][0-9]{3}){1,3})(?:[.,]\d\d)?\D*", text)
-    return int(re.sub(r"\D", "", found[1])) if found else None
+    match = re.fullmatch(r"\D*([0-9]{1,12}|[0-9]{1,3}(?:[,. ][0-9]{3}){1,3})(?:[.,]\d\d)?\D*", text)
+    return int(re.sub(r"\D", "", match[1])) if match else None
 
 
 def _has(name: str) -> str:
     return f"contains(concat(' ', normalize-space(@class), ' '), ' {name} ')"
 
 
-def _text(found: list[Any]) -> str:
-    return " ".join(found[0].xpath("string()").split()) if found else ""
+def _text(nodes: list[Element]) -> str:
+    return " ".join(nodes[0].xpath("string()").split()) if nodes else ""
 
 
-def _link(base: str, found: list[str]) -> str | None:
+def _link(base: str, hrefs: list[str]) -> str | None:
     with suppress(ValueError):
-        return urljoin(base, found[0].strip()) if found else None
+        return urljoin(base, hrefs[0].strip()) if hrefs else None
     return None

@@ -43,7 +43,7 @@ def read_state(folder: Path) -> State:
         return State(folder)
     try:
         stored = json.loads(path.read_bytes())
-        if (found := stored["format"]) <= FORMAT:
+        if (version := stored["format"]) <= FORMAT:
             sites = {site: _rate_limit_state(**v) for site, v in stored["sites"].items()}
             missing = {id: date.fromisoformat(day) for id, day in stored.get("missing", {}).items()}
             return State(folder, sites, missing)
@@ -53,7 +53,7 @@ def read_state(folder: Path) -> State:
             "that the site asked for, and unconfirmed 404s. Remove it to go on."
         ) from error
     raise InputError(
-        f"The ads in {folder} are of format {found}, and this podium reads formats up to "
+        f"The ads in {folder} are of format {version}, and this podium reads formats up to "
         f"{FORMAT}. Upgrade podium."
     )
 

@@ -94,15 +94,14 @@ class Experiments:
 
     def table_1(self) -> ResultTable:
         rate = self.sample.y().mean()
-        return ResultTable(
-            f"Table 1: all terms, on {self.ads:,} ads",
-            [self._row(self._as_reported(name), name) for name in self.plain],
-            [
-                f"Predicting the majority class scores {max(rate, 1 - rate):.3f}. The "
-                f"standard error of an accuracy is about {0.5 / np.sqrt(self.ads):.3f}.",
-                *["`report` is the report's accuracy, on other ads."] * self.is_bikes,
-            ],
-        )
+        notes = [
+            f"Predicting the majority class scores {max(rate, 1 - rate):.3f}. The "
+            f"standard error of an accuracy is about {0.5 / np.sqrt(self.ads):.3f}."
+        ]
+        if self.is_bikes:
+            notes.append("`report` is the report's accuracy, on other ads.")
+        rows = [self._row(self._as_reported(name), name) for name in self.plain]
+        return ResultTable(f"Table 1: all terms, on {self.ads:,} ads", rows, notes)
 
     def table_2(self) -> ResultTable:
         rows: Rows = []

@@ -2,8 +2,8 @@
 
 from competition.contests.bikes.study.trials import Sample
 from competition.contests.study import ResultTable
-from features.text.information_gain import information_gain, ranked_terms
-from features.text.term_vectors import document_frequency
+from models.ads.report.information_gain import information_gain, ranked_terms
+from models.ads.report.terms import document_frequency
 
 
 def top_terms(sample: Sample, limit: int = 10) -> ResultTable:

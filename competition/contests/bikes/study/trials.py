@@ -6,7 +6,6 @@ The leaking choice of terms is here and nowhere else. It gives figures, never pr
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,16 +16,19 @@ from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.metrics import METRICS
 from competition.runs.folds import Folds, make_folds
-from features.text.information_gain import ranked_terms
-from features.text.term_vectors import TermVectors, document_frequency
 from models import registry
 from models.ads.base import PARTS, texts, validation_splits
-from models.ads.naive_bayes import AdNaiveBayes
+from models.ads.report.information_gain import ranked_terms
+from models.ads.report.margins import MarginModel
+from models.ads.report.naive_bayes import AdNaiveBayes
+from models.ads.report.random_baseline import RandomBaseline
+from models.ads.report.terms import TermVectors, document_frequency
 from models.base import Context, kit_source
 from models.errors import InputError
 from models.predictions import Array, Probabilities
 
-KERNELS: dict[str, dict[str, Any]] = {
+TermModel = AdNaiveBayes | MarginModel
+KERNELS: dict[str, dict[str, object]] = {
     "linear": {},
     "gaussian": {"kernel": "gaussian"},
     "poly-2": {"kernel": "poly", "degree": 2},
@@ -39,7 +41,7 @@ class Sample:
     data: Dataset
     folds: Folds
     seed: int
-    # By part of the ad. A term that no training row holds gets no weight, so to count once is safe.
+    # By part of the ad. Counting once leaks nothing: a fit drops the terms that its rows lack.
     counts: dict[str, sparse.csr_array]
     terms: dict[str, Array]
     key: tuple[str, ...]
@@ -96,18 +98,19 @@ def run(sample: Sample, trial: BikeTrial, threads: int) -> TrialResult:
 
 def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]:
     """Each row's out-of-fold margin, the accuracy on the training rows, and the terms kept."""
-    model: Any = registry.create(sample.data.contest.task, trial.model)
+    model = registry.create(sample.data.contest.task, trial.model)
     data, y = sample.data, sample.y(trial.shuffled)
     context = Context(data.contest.roles, data.train.clear(), seed=sample.seed)
-    if trial.model == "random":
-        guessed = model.fit(data.train, data.labels, context)
-        return guessed.predict(data.train).values - 0.5, np.nan, 0
+    if isinstance(model, RandomBaseline):
+        guesses = model.fit(data.train, data.labels, context).predict(data.train)
+        return guesses.values - 0.5, np.nan, 0
+    assert isinstance(model, TermModel)
     counts, everyone = sample.counts[model.text], np.arange(len(y))
     margins, accuracies, sizes = np.zeros(len(y)), [], []
     for fold in range(sample.folds.count):
         train_idx = _share(everyone[sample.folds.training(fold)], y, trial.share, sample.seed)
         valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
-        if getattr(model, "prune", False) and not size:
+        if isinstance(model, MarginModel) and model.prune and not size:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
             splits = validation_splits(data.train[train_idx], y[train_idx], context, 3)
             size = model.tune(counts[train_idx], y[train_idx], splits, sample.seed)[0]
@@ -117,14 +120,14 @@ def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]
                 others = np.delete(everyone, row)
                 margins[row] = _margins(sample, trial, model, y, others, size)[row]
         else:
-            found = _margins(sample, trial, model, y, train_idx, size)
-            margins[valid_idx] = found[valid_idx]
-            accuracies.append(np.mean((found[train_idx] > 0) == y[train_idx]))
+            fold_margins = _margins(sample, trial, model, y, train_idx, size)
+            margins[valid_idx] = fold_margins[valid_idx]
+            accuracies.append(np.mean((fold_margins[train_idx] > 0) == y[train_idx]))
     return margins, float(np.mean(accuracies or np.nan)), int(np.median(sizes))
 
 
 def _margins(
-    sample: Sample, trial: BikeTrial, model: Any, y: Array, train_idx: Array, size: int
+    sample: Sample, trial: BikeTrial, model: TermModel, y: Array, train_idx: Array, size: int
 ) -> Array:
     """Every row's margin, from a fit on the rows `train_idx`."""
     counts = sample.counts[model.text]
@@ -136,10 +139,8 @@ def _margins(
         return np.asarray(np.diff(bayes.predict_joint_log_proba(known))[:, 0])
     ranking_rows = np.arange(len(y)) if trial.leak else train_idx
     ranked = ranked_terms(counts[ranking_rows], y[ranking_rows])[:size] if size else None
-    fitted = replace(model, C=trial.C, **KERNELS[trial.kernel]).fit_terms(
-        counts[train_idx], y[train_idx], ranked, sample.seed
-    )
-    return np.asarray(fitted.margins(counts))
+    model = model.with_params({"C": trial.C, **KERNELS[trial.kernel]})
+    return model.fit_terms(counts[train_idx], y[train_idx], ranked, sample.seed).margins(counts)
 
 
 def _share(rows: Array, y: Array, share: float, seed: int) -> Array:
@@ -151,7 +152,7 @@ def _share(rows: Array, y: Array, share: float, seed: int) -> Array:
 
 def _score(sample: Sample, trial: BikeTrial) -> TrialResult:
     margins, training_accuracy, terms = cross_validate(sample, trial)
-    labels, y_pred = pl.Series(sample.y(trial.shuffled)), Probabilities(1.0 * (margins > 0))
+    labels, y_pred = pl.Series(sample.y(trial.shuffled)), Probabilities((margins > 0).astype(float))
     names = ("precision", "recall", "f", "accuracy")
     return TrialResult(
         {n: METRICS[n].score(labels, y_pred) for n in names}, training_accuracy, terms

@@ -1,30 +1,29 @@
 """One-versus-rest support vector machines, with the squared hinge loss of LinearSVC."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from models.params import param
 from models.predictions import Array
-from models.search.classifiers.linear import Regularised
-from models.search.classifiers.losses import SQUARED_HINGE
-from models.search.classifiers.newton import one_versus_rest
-from models.search.classifiers.platt import deal, fit_sigmoids
-from models.search.classifiers.scorers import LinearScorer, Mapped, Scorer, Sigmoid
+from models.search.report.linear import Regularised
+from models.search.report.losses import SQUARED_HINGE
+from models.search.report.newton import one_versus_rest
+from models.search.report.platt import fit_sigmoids, stratified_folds
+from models.search.report.scorers import LinearScorer, Mapped, Scorer, Sigmoid
 
-# Margins become shares by a softmax, which keeps their order. At this sharpness an item at
+# Margins become probabilities by a softmax, which keeps their order. At this sharpness an item at
 # margin 1 takes nearly all from a few hundred at -1.
 SHARPNESS = 5
 
 
 @dataclass
 class SVM(Regularised):
-    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: sparse.csr_array, counts: sparse.csr_array) -> Scorer:
         return LinearScorer(SHARPNESS * self._weights(features, counts))
 
-    def _weights(self, features: Any, counts: sparse.csr_array) -> Array:
+    def _weights(self, features: sparse.csr_array, counts: sparse.csr_array) -> Array:
         return one_versus_rest(features, counts, SQUARED_HINGE, self.C, self.context.threads)
 
 
@@ -35,7 +34,7 @@ class KernelSVM(SVM):
     gamma: float = param(0.05, "The kernel is exp(-gamma × squared distance)", gt=0)
     landmarks: int = param(150, "Rows that approximate the kernel", ge=1, le=2_000)
 
-    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: sparse.csr_array, counts: sparse.csr_array) -> Scorer:
         from sklearn.kernel_approximation import Nystroem  # slow to import
 
         if not features.shape[1]:
@@ -59,9 +58,9 @@ class PlattSVM(SVM):
 
     folds: int = param(3, "Inner folds that give the margins", ge=2, le=20)
 
-    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: sparse.csr_array, counts: sparse.csr_array) -> Scorer:
         margins, hits = [], []
-        for valid in deal(counts, self.folds, self.context.seed):
+        for valid in stratified_folds(counts, self.folds, self.context.seed):
             rest = counts - valid
             training, scored = (np.flatnonzero(part.sum(axis=1)) for part in (rest, valid))
             if len(training):

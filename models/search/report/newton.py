@@ -8,21 +8,20 @@ liblinear's: half the squared weights, the intercept among them, plus C times th
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from models.predictions import Array
-from models.search.classifiers.design import Design, SummedLoss
-from models.search.classifiers.losses import SOFTMAX, Loss
+from models.search.report.design import Design, SummedLoss
+from models.search.report.losses import SOFTMAX, Loss
 
 log = logging.getLogger("podium")
 
 BLOCK = 32  # classes solved together; fixed, so that threads cannot change the result
 TOLERANCE = 1e-9  # stop when the squared gradient is less than this share of the objective
 ROUNDING = 1e-13  # a change in the objective below this share of it cannot be measured
-ROUGHLY = 0.05  # the share of its squared residual that a step may leave
+CG_TOLERANCE = 0.05  # the share of its squared residual that a step may leave
 STEPS, INNER_STEPS, HALVINGS = 200, 50, 30
 DAMPING = 0.01  # times the gradient's length; keeps rare classes from leaping in early steps
 
@@ -30,7 +29,11 @@ Dot = Callable[[Array, Array], Array]
 
 
 def one_versus_rest(
-    features: Any, counts: sparse.csr_array, loss: Loss, C: float, threads: int = 1
+    features: sparse.csr_array | Array,
+    counts: sparse.csr_array,
+    loss: Loss,
+    C: float,
+    threads: int = 1,
 ) -> Array:
     """Weights, columns by classes, with the intercepts last. `counts` is rows by classes."""
     design, by_class = Design(features), counts.tocsc().astype(float)
@@ -44,7 +47,9 @@ def one_versus_rest(
         return np.hstack(list(pool.map(solve, range(0, counts.shape[1], BLOCK))))
 
 
-def multinomial(features: Any, counts: sparse.csr_array, C: float, threads: int = 1) -> Array:
+def multinomial(
+    features: sparse.csr_array | Array, counts: sparse.csr_array, C: float, threads: int = 1
+) -> Array:
     """The same for softmax regression, where all classes make one problem."""
     hits = (counts.astype(float) * C).toarray()
     totals = hits.sum(axis=1, keepdims=True)
@@ -60,25 +65,24 @@ def _minimise(summed: SummedLoss) -> Array:
     objective = summed.value(weights) + dot(weights, weights) / 2
     for _ in range(STEPS):
         gradient = weights + summed.gradient()
-        # The penalty makes the objective strongly convex, so the gradient bounds what is left to
-        # gain. What a Newton step promises does not: rows on the hinge's kink shorten the step,
-        # and rounding, which differs by processor, decides which rows those are.
+        # The objective is strongly convex, so the gradient bounds the distance from the minimum.
+        # The Newton decrement does not: it depends on which rows round to the hinge's kink.
         done = dot(gradient, gradient) <= TOLERANCE * objective
         if done.all():
             return solved
         step = _newton_step(summed, gradient, dot, done)
-        promise = -dot(gradient, step)
+        predicted_gain = -dot(gradient, step)
         if done.any():
             summed.keep(~done)
-            unsolved, weights, step, objective, promise = (
+            unsolved, weights, step, objective, predicted_gain = (
                 part.compress(~done, axis=-1)
-                for part in (unsolved, weights, step, objective, promise)
+                for part in (unsolved, weights, step, objective, predicted_gain)
             )
         length, before = np.ones(len(objective)), objective
         for _ in range(HALVINGS):
             moved = weights + length * step
             objective = summed.value(moved) + dot(moved, moved) / 2
-            too_long = before - objective < 1e-4 * length * promise - ROUNDING * before
+            too_long = before - objective < 1e-4 * length * predicted_gain - ROUNDING * before
             if not too_long.any():
                 break
             length[too_long] /= 2
@@ -89,41 +93,41 @@ def _minimise(summed: SummedLoss) -> Array:
 
 def _newton_step(summed: SummedLoss, gradient: Array, dot: Dot, done: Array) -> Array:
     ridge = 1 + DAMPING * np.sqrt(dot(gradient, gradient))
-    divide, competing = summed.preconditioner(ridge), summed.loss is SOFTMAX
+    precondition, competing = summed.preconditioner(ridge), summed.loss is SOFTMAX
     if summed.design.narrow and not competing:
-        return -divide(gradient)
+        return -precondition(gradient)
 
     def times(vectors: Array) -> Array:
         return np.asarray(ridge * vectors + summed.hessian_times(vectors))
 
     def centred(vectors: Array) -> Array:
         # Moving every class alike changes no softmax, so such steps are not searched.
-        divided = divide(vectors - vectors.mean(axis=1, keepdims=True))
-        return np.asarray(divided - divided.mean(axis=1, keepdims=True))
+        preconditioned = precondition(vectors - vectors.mean(axis=1, keepdims=True))
+        return np.asarray(preconditioned - preconditioned.mean(axis=1, keepdims=True))
 
-    return _conjugate(times, centred if competing else divide, -gradient, dot, done)
+    return _conjugate(times, centred if competing else precondition, -gradient, dot, done)
 
 
 def _conjugate(
     times: Callable[[Array], Array],
-    divide: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
     target: Array,
     dot: Dot,
     done: Array,
 ) -> Array:
     """Preconditioned conjugate gradients, for every problem at once, and only roughly."""
-    solution, residual, search = np.zeros_like(target), target, divide(target)
+    solution, residual, search = np.zeros_like(target), target, precondition(target)
     size = first = dot(residual, search)
     for _ in range(INNER_STEPS):
         product = times(search)
         length = size / np.maximum(dot(search, product), 1e-300)
         solution += length * search
         residual = residual - length * product
-        divided = divide(residual)
-        size, before = dot(residual, divided), size
-        if (done | (size <= first * ROUGHLY)).all():
+        preconditioned = precondition(residual)
+        size, before = dot(residual, preconditioned), size
+        if (done | (size <= first * CG_TOLERANCE)).all():
             break
-        search = divided + size / np.maximum(before, 1e-300) * search
+        search = preconditioned + size / np.maximum(before, 1e-300) * search
     return solution
 
 

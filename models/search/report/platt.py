@@ -6,16 +6,16 @@ from scipy.optimize import minimize
 
 from features.sparse import tally
 from models.predictions import Array
-from models.search.classifiers.losses import LOGISTIC
+from models.search.report.losses import LOGISTIC
 
 
-def deal(counts: sparse.csr_array, folds: int, seed: int) -> list[sparse.csr_array]:
-    """Counts that add up to the given ones, with each class's clicks dealt out evenly."""
+def stratified_folds(counts: sparse.csr_array, folds: int, seed: int) -> list[sparse.csr_array]:
+    """Counts that add up to the given ones, with each class's clicks spread evenly."""
     pairs = counts.tocoo()
     rows, classes = (np.repeat(part, pairs.data.astype(int)) for part in (pairs.row, pairs.col))
     order = np.lexsort((np.random.default_rng(seed).random(len(rows)), classes))
-    hands = (order[fold::folds] for fold in range(folds))
-    return [tally(rows[hand], classes[hand], counts.shape) for hand in hands]
+    parts = (order[fold::folds] for fold in range(folds))
+    return [tally(rows[part], classes[part], counts.shape) for part in parts]
 
 
 def fit_sigmoids(margins: Array, counts: sparse.csc_array) -> tuple[Array, Array]:
@@ -40,6 +40,6 @@ def _sigmoid(margins: Array, hits: Array, totals: Array) -> Array:
         return terms.value[0], np.array([margins @ terms.gradient[:, 0], terms.gradient.sum()])
 
     start = [0, np.log((positives + 1) / (negatives + 1))]
-    # A negative slope would turn the ranking upside down on the word of a few clicks.
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)])
-    return np.asarray(found.x)
+    # A negative slope, which a few clicks can suggest, would reverse the ranking.
+    result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)])
+    return np.asarray(result.x)

@@ -10,10 +10,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
 from features.sparse import tally
-from models.search.classifiers import design, newton
-from models.search.classifiers.losses import LOGISTIC, SQUARED_HINGE
-from models.search.classifiers.platt import deal, fit_sigmoids
-from models.search.classifiers.scorers import LinearScorer
+from models.search.report import design, newton
+from models.search.report.losses import LOGISTIC, SQUARED_HINGE
+from models.search.report.platt import fit_sigmoids, stratified_folds
+from models.search.report.scorers import LinearScorer
 
 CLASSES = 7
 
@@ -86,6 +86,6 @@ def test_sigmoids_equal_platts():
 
 
 def test_each_click_is_dealt_to_one_fold(log):
-    hands = deal(log[1], 3, seed=0)
+    hands = stratified_folds(log[1], 3, seed=0)
     assert np.array_equal(sum(hands).toarray(), log[1].toarray())
     assert np.ptp([hand.sum(axis=0) for hand in hands], axis=0).max() <= 1

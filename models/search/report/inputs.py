@@ -1,18 +1,17 @@
 """The features that a classifier can be given, by name."""
 
-from typing import Any
-
 import polars as pl
 from scipy import sparse
+from sklearn.base import TransformerMixin
 
 from features.counts import BinaryWords, CharacterCounts, CharacterPairs
 from features.dates import DateBins
-from features.search.periods import period_of
+from features.periods import period_of
 from models.errors import unknown
 from models.search.partitions import clean
 
 # Each name's transformer, and the column that it reads.
-FEATURES: dict[str, tuple[Any, str]] = {
+FEATURES: dict[str, tuple[type[TransformerMixin], str]] = {
     "letters": (CharacterCounts, "query"),
     "bigrams": (CharacterPairs, "query"),
     "words": (BinaryWords, "query"),

@@ -21,9 +21,9 @@ from models.catalog import Catalog
 from models.errors import InputError
 from models.roles import ROW, Roles
 from models.search import MODELS
-from models.search.classifiers import base, svm
+from models.search.report import base, svm
 
-NAMES = [name for name, entry in MODELS.items() if ".classifiers." in entry.location]
+NAMES = [name for name, entry in MODELS.items() if ".report." in entry.location]
 ROLES = Roles("sku", time="time", query="query", category="category")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.search.products import encode, series
+from models.search.report.products import encode, series
 
 
 def test_drops_useless_fields_and_standardises_the_rest():

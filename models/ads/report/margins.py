@@ -3,17 +3,17 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from features.text.information_gain import ranked_terms
-from features.text.term_vectors import TermVectors, document_frequency, idf, weigh
 from models.ads.base import PARTS, AdModel, texts, validation_splits
+from models.ads.report.information_gain import ranked_terms
+from models.ads.report.terms import TermVectors, document_frequency, idf, weigh
 from models.folds import Splits
 from models.params import param
 from models.predictions import Array
@@ -26,7 +26,7 @@ SIZES = (15, 45, 150, 500, 1500)  # the numbers of terms that pruning tries, bes
 class FittedEstimator:
     """A fitted estimator with its idf and its terms. A positive margin means a positive row."""
 
-    estimator: Any
+    estimator: BaseEstimator | None  # None if there is no term
     idf: Array
     columns: Array
 
@@ -46,7 +46,7 @@ class MarginModel(AdModel):
     passes: int = param(1000, "The most passes of the linear solver over the rows", ge=1)
 
     @abstractmethod
-    def estimator(self, seed: int) -> Any:
+    def estimator(self, seed: int) -> BaseEstimator:
         """Unfitted. It will get labels of -1 and 1."""
 
     def fit_terms(

@@ -1,12 +1,11 @@
-"""A support vector machine on tf-idf (the report's section 2.4)."""
+"""Support vector machines on tf-idf (the report's sections 2.4 and 2.5)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, LinearSVC, LinearSVR
 
-from models.ads.margins import MarginModel
+from models.ads.report.margins import MarginModel
 from models.errors import InputError
 from models.params import param
 
@@ -33,16 +32,29 @@ class AdSVM(MarginModel):
         searching = self.prune and not self.terms
         limit = MAX_SEARCH_ROWS if searching else MAX_KERNEL_ROWS
         if self.kernel != "linear" and len(rows) > limit:
+            search = ", with a search for terms," if searching else ""
             raise InputError(
-                f"The {self.kernel} kernel{', with a search for terms,' * searching} takes up to "
+                f"The {self.kernel} kernel{search} takes up to "
                 f"{limit:,} rows, not {len(rows):,}. Use kernel=linear, or the model stack."
             )
 
-    def estimator(self, seed: int) -> Any:
+    def estimator(self, seed: int) -> SVC | LinearSVC:
         if self.kernel != "linear":
             kernel = "rbf" if self.kernel == "gaussian" else self.kernel
             return SVC(C=self.C, kernel=kernel, degree=self.degree, gamma=self.gamma, coef0=1)
         loss = "hinge" if self.penalty == "l2" else "squared_hinge"
         return LinearSVC(
             self.penalty, loss, C=self.C, tol=0.01, max_iter=self.passes, random_state=seed
+        )
+
+
+@dataclass
+class AdSVR(MarginModel):
+    """Regression on labels of -1 and 1, as a classifier."""
+
+    epsilon: float = param(0.1, "The error that costs nothing", ge=0, le=0.99)
+
+    def estimator(self, seed: int) -> LinearSVR:
+        return LinearSVR(
+            epsilon=self.epsilon, C=self.C, tol=0.01, max_iter=self.passes, random_state=seed
         )

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +14,9 @@ from models.errors import InputError
 from models.params import param
 from models.predictions import Array
 from models.search.base import RankingModel
-from models.search.classifiers.inputs import FEATURES, ClassifierInputs, feature_names
-from models.search.classifiers.scorers import Scorer, TwoStage
 from models.search.partitions import CategoryPartitions
+from models.search.report.inputs import FEATURES, ClassifierInputs, feature_names
+from models.search.report.scorers import Scorer, TwoStage
 
 # Every distinct row is scored against every item, so that product bounds time and memory.
 MAX_CELLS = 30_000_000
@@ -29,18 +28,18 @@ CELLS_AT_ONCE = 1_000_000
 class Classifier(RankingModel):
     """A subclass supplies the estimator, as `fit_scorer`."""
 
-    features: str = param("letters", f"Any of {', '.join(FEATURES)}, joined by +")
+    features: str = param("letters", f"sparse.csr_array of {', '.join(FEATURES)}, joined by +")
     clusters: bool = param(False, "First choose a cluster of the catalog, then a product in it")
 
     def __post_init__(self) -> None:
         self.features = "+".join(feature_names(self.features))
 
     @abstractmethod
-    def fit_scorer(self, features: Any, counts: sparse.csr_array) -> Scorer:
+    def fit_scorer(self, features: sparse.csr_array, counts: sparse.csr_array) -> Scorer:
         """Fit to distinct rows. `counts` holds each one's clicks on each class."""
 
     def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
-        """What is hopeless by its length alone. `_fit` looks again, at the distinct rows."""
+        """A quick check on all rows. `_fit` checks the number of distinct ones."""
         _refuse_above(MAX_CELLS * MAX_REPEATS, len(rows), "rows", labels.n_unique())
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
@@ -59,9 +58,8 @@ class Classifier(RankingModel):
         self.partition = np.append(partitions.of_category, np.int32(partitions.count))
         self.partition[:-1][(self.categories == "").to_numpy()] = partitions.count
         self.allowed = np.zeros((partitions.count + 1, self.clicked), dtype=bool)
-        self.allowed[partitions.items["partition"], partitions.items["code"]] = self.allowed[-1] = (
-            True
-        )
+        self.allowed[partitions.items["partition"], partitions.items["code"]] = True
+        self.allowed[-1] = True
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         partition = self.partition[positions(clicks["category"], self.categories)]
@@ -78,7 +76,7 @@ class Classifier(RankingModel):
 
     def _clusters(self) -> Array:
         """Each clicked item's cluster. One that the catalog lacks is a cluster of its own."""
-        from models.search.clustering import cluster_products  # slow to import
+        from models.search.report.clustering import cluster_products  # slow to import
 
         alone = -1 - np.arange(self.clicked)
         if (catalog := self.context.catalog) is None:

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from sklearn.naive_bayes import MultinomialNB
 
-from features.text.term_vectors import TermVectors
 from models.ads.base import PARTS, AdModel, texts
+from models.ads.report.terms import TermVectors
 from models.params import param
 from models.predictions import Array
 

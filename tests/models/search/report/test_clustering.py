@@ -4,7 +4,7 @@ import pytest
 
 from competition.data.load import load
 from models.catalog import Catalog
-from models.search.clustering import cluster_products, eigengap
+from models.search.report.clustering import cluster_products, eigengap
 
 
 def catalog(names, **fields):

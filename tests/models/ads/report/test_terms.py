@@ -1,14 +1,10 @@
 import numpy as np
-import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from features.ads.ad_features import depreciation_features, size_features
-from features.ads.splines import LinearSplines
-from features.text.information_gain import information_gain, ranked_terms
-from features.text.term_vectors import TermVectors
-from features.text.terms import terms
+from models.ads.report.information_gain import information_gain, ranked_terms
+from models.ads.report.terms import TermVectors, terms
 
 
 @pytest.mark.parametrize(
@@ -43,25 +39,3 @@ def test_information_gain_is_mutual_information():
     ranked = ranked_terms(sparse.csr_array(counts), y)
     assert ranked[0] == 4
     assert 2 not in ranked
-
-
-def test_splines_share_a_value_and_mark_a_gap():
-    splines = LinearSplines(np.array([[0.0], [10], [1000], [np.nan]]), knots=3)
-    found = splines.transform(np.array([[5.0], [1e9], [np.nan]])).toarray()
-    assert found.tolist() == [[0.5, 0.5, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
-
-
-def test_sizes():
-    texts = pl.DataFrame({"text": ["54.5 cm large", '26" wheels', "154cm tall"]})
-    found = texts.select(**size_features(pl.col("text"))).cast(pl.Float64).rows()
-    assert found == [(54, None, 3), (None, 26, None), (None, None, None)]
-
-
-def test_a_quoted_price_and_a_model_year():
-    texts = pl.DataFrame(
-        {"text": ["2018 model, was r20 000, now r5000", "$1,250.00 new", "gear 105"]}
-    )
-    prices = pl.Series(np.arcsinh([5000, 1250, 900]))
-    found = texts.select(**depreciation_features(pl.col("text"), prices)).cast(pl.Float64)
-    expected = [[np.log(4), 2018], [0, np.nan], [np.nan, np.nan]]
-    np.testing.assert_allclose(found.to_numpy(), expected, atol=1e-6)

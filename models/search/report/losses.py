@@ -43,15 +43,16 @@ def _squared_hinge(scores: Array, hits: Array, totals: Array) -> Terms:
     misses = totals - hits
     up, down = hits * short, misses * over
     value = np.einsum("ij,ij->j", up, short) + np.einsum("ij,ij->j", down, over)
-    return Terms(value, 2 * (down - up), 2 * (hits * (short > 0) + misses * (over > 0)))
+    hessian = np.where(short > 0, hits, 0) + np.where(over > 0, misses, 0)
+    return Terms(value, 2 * (down - up), 2 * hessian)
 
 
 def _softmax(scores: Array, hits: Array, totals: Array) -> Terms:
     proba = scores - scores.max(axis=1, keepdims=True)
-    earned = np.vdot(hits, proba)
+    true_scores = np.vdot(hits, proba)
     sums = np.exp(proba, out=proba).sum(axis=1, keepdims=True)
     proba /= sums
-    value = np.vdot(totals, np.log(sums)) - earned
+    value = np.vdot(totals, np.log(sums)) - true_scores
     expected = totals * proba
     return Terms(np.array([value]), expected - hits, expected, proba.astype(np.float32))
 

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
+from sklearn.base import TransformerMixin
 
-from features.sparse import tally
+from features.codes import one_hot
 from models.predictions import Array
 
-Scorer = Callable[[Any], Array]
+Scorer = Callable[[sparse.csr_array], Array]
 # From distinct rows, and each one's clicks on each class.
-Fitter = Callable[[Any, sparse.csr_array], Scorer]
+Fitter = Callable[[sparse.csr_array, sparse.csr_array], Scorer]
 
 
 @dataclass(frozen=True)
 class LinearScorer:
     weights: Array  # columns by classes, with the intercepts last
 
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: sparse.csr_array) -> Array:
         return np.asarray(features @ self.weights[:-1] + self.weights[-1])
 
 
 class Sigmoid(LinearScorer):
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: sparse.csr_array) -> Array:
         scores = super().__call__(features)
         # Several times as fast as scipy's log_expit.
         return np.asarray(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
@@ -35,10 +35,10 @@ class Sigmoid(LinearScorer):
 class Mapped:
     """A scorer behind a scikit-learn transformer."""
 
-    transformer: Any
+    transformer: TransformerMixin
     scorer: Scorer
 
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: sparse.csr_array) -> Array:
         return self.scorer(self.transformer.transform(features))
 
 
@@ -46,11 +46,10 @@ class TwoStage:
     """P(cluster) times P(class within the cluster), each from a classifier of its own."""
 
     def __init__(
-        self, fit: Fitter, features: Any, counts: sparse.csr_array, clusters: Array
+        self, fit: Fitter, features: sparse.csr_array, counts: sparse.csr_array, clusters: Array
     ) -> None:
         _, self.cluster = np.unique(clusters, return_inverse=True)
-        size, count = len(clusters), self.cluster.max() + 1
-        self.first = fit(features, counts @ tally(np.arange(size), self.cluster, (size, count)))
+        self.first = fit(features, counts @ one_hot(self.cluster, self.cluster.max() + 1))
         self.second = []
         for cluster in np.flatnonzero(np.bincount(self.cluster) > 1):
             classes = np.flatnonzero(self.cluster == cluster)
@@ -58,7 +57,7 @@ class TwoStage:
             rows = np.flatnonzero(inside.sum(axis=1))
             self.second.append((classes, fit(features[rows], inside[rows])))
 
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: sparse.csr_array) -> Array:
         scores = self.first(features)[:, self.cluster]
         for classes, scorer in self.second:
             scores[:, classes] += log_softmax(scorer(features), axis=1)

@@ -1,23 +1,21 @@
 """How much a term's presence tells about a label: its information gain."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
 from features.arrays import Array
-from features.text.term_vectors import document_frequency
+from models.ads.report.terms import document_frequency
 
 
 def information_gain(counts: sparse.csr_array, y: Array) -> Array:
     """For each term, the label's entropy less its entropy given the term's presence, in bits."""
     total, positives = len(y), y.sum()
     frequency, positive_frequency = document_frequency(counts), document_frequency(counts[y == 1])
-    left = _total_entropy(positive_frequency, frequency) + _total_entropy(
+    conditional = _total_entropy(positive_frequency, frequency) + _total_entropy(
         positives - positive_frequency, total - frequency
     )
-    return np.asarray((_total_entropy(positives, total) - left) / total / np.log(2))
+    return np.asarray((_total_entropy(positives, total) - conditional) / total / np.log(2))
 
 
 def ranked_terms(counts: sparse.csr_array, y: Array) -> Array:
@@ -26,7 +24,7 @@ def ranked_terms(counts: sparse.csr_array, y: Array) -> Array:
     return order[document_frequency(counts)[order] > 0]
 
 
-def _total_entropy(positives: Any, size: Any) -> Any:
+def _total_entropy(positives: Array, size: Array | int) -> Array:
     """A set's entropy times its size."""
     share = positives / np.maximum(size, 1)
-    return size * (entr(share) + entr(1 - share))
+    return np.asarray(size * (entr(share) + entr(1 - share)))

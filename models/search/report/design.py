@@ -1,13 +1,12 @@
 """Rows in the form that multiplies fastest, and a loss summed over them."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from models.predictions import Array
-from models.search.classifiers.losses import Loss, Terms
+from models.search.report.losses import Loss, Terms
 
 CHUNK = 2_048  # rows; fixed, so that threads cannot change the order of a sum
 NARROW = 64  # up to this many columns, each class's Hessian is worth forming
@@ -18,7 +17,7 @@ DENSE_SHARE = 0.1
 class Design:
     """The rows in chunks, with a last column of ones."""
 
-    def __init__(self, features: Any) -> None:
+    def __init__(self, features: sparse.csr_array | Array) -> None:
         count, self.width = features.shape[0], features.shape[1] + 1
         rows = sparse.hstack([sparse.csr_array(features), np.ones((count, 1))], format="csr")
         self.narrow = self.width <= NARROW and count * self.width**2 / 2 <= NARROW_CELLS
@@ -45,9 +44,9 @@ class SummedLoss:
         loss: Loss,
         hits: Array,
         totals: Array,
-        spread: Callable[..., Iterable[Array]] = map,
+        map_chunks: Callable[..., Iterable[Array]] = map,
     ) -> None:
-        self.design, self.loss, self.spread = design, loss, spread
+        self.design, self.loss, self.map_chunks = design, loss, map_chunks
         self.hits, self.totals = hits, totals
         self.terms: dict[int, Terms] = {}
 
@@ -89,4 +88,4 @@ class SummedLoss:
         return lambda vectors: (inverses @ vectors.T[:, :, None])[:, :, 0].T
 
     def _sum(self, part: Callable[[int], Array]) -> Array:
-        return np.asarray(sum(self.spread(part, range(len(self.design.chunks)))))
+        return np.asarray(sum(self.map_chunks(part, range(len(self.design.chunks)))))

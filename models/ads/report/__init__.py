@@ -1,0 +1,1 @@
+"""The bike report's own methods. General code does not import them."""

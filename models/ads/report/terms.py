@@ -1,0 +1,92 @@
+"""The report's text features: counts and tf-idf of stems, without stop words or exact numbers."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+import snowballstemmer
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+
+from features.arrays import Array
+from features.text.plain import plain_text
+
+# Function words only. scikit-learn's list also drops "front", "full", "part" and "never".
+_STOP_WORDS = """
+a about above after again against all am an and any are aren as at be because been before being
+below between both but by can couldn d did didn do does doesn doing don down during each few for
+from further had hadn has hasn have haven having he her here hers herself him himself his how i if
+in into is isn it its itself just ll m me more most my myself no nor not now of off on once only or
+other our ours ourselves out over own re s same she should shouldn so some such t than that the
+their theirs them themselves then there these they this those through to too under until up ve very
+was wasn we were weren what when where which while who whom why will with won wouldn you your yours
+yourself yourselves
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+WORD = re.compile(rf"(?:{NUMBER.pattern}|[^\W\d_])+")
+
+
+@lru_cache(maxsize=100_000)
+def term(word: str) -> str:
+    """The Porter stem of a lower-case word or, if it holds digits, its tag: 54cm is <num>cm."""
+    tagged = NUMBER.sub("<num>", word)
+    # A stemmer holds state, so threads cannot share one.
+    return tagged if tagged != word else str(snowballstemmer.stemmer("porter").stemWord(word))
+
+
+@lru_cache(maxsize=50_000)  # every fold reads the same texts again
+def terms(text: str) -> tuple[str, ...]:
+    return tuple(term(word) for word in WORD.findall(plain_text(text)) if word not in STOP_WORDS)
+
+
+def document_frequency(counts: sparse.csr_array) -> Array:
+    """How many of the texts hold each term."""
+    return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
+def idf(counts: sparse.csr_array) -> Array:
+    """log(N/df), and zero for a term that none of the texts holds."""
+    frequency = document_frequency(counts)
+    return np.where(frequency > 0, np.log(counts.shape[0] / np.maximum(frequency, 1)), 0)
+
+
+def weigh(counts: sparse.csr_array, weights: Array) -> sparse.csr_array:
+    vectors = counts.copy()
+    vectors.data *= weights[vectors.indices]
+    return normalize(vectors, copy=False)
+
+
+class TermVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Texts to vectors of their terms.
+
+    Where the texts hold no term at all there is one empty column, which any estimator accepts.
+
+    Args:
+        weighted: True gives tf times log(N/df) at unit length, and False gives counts.
+
+    Example:
+        >>> TermVectors().fit(["The <b>54cm</b> bicycles"]).get_feature_names_out().tolist()
+        ['<num>cm', 'bicycl']
+    """
+
+    def __init__(self, weighted: bool = True) -> None:
+        self.weighted = weighted
+
+    def fit(self, texts: Iterable[str], y: object = None) -> Self:
+        texts = list(texts)
+        known = sorted({term for text in texts for term in terms(text)})
+        self.counter_ = CountVectorizer(analyzer=terms, vocabulary=known or [""], dtype=np.float64)
+        self.idf_ = idf(self.counter_.transform(texts))
+        return self
+
+    def transform(self, texts: Iterable[str]) -> sparse.csr_array:
+        counts = sparse.csr_array(self.counter_.transform(texts))
+        return weigh(counts, self.idf_) if self.weighted else counts
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        return np.asarray(self.counter_.get_feature_names_out())

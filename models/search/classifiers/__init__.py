@@ -1,1 +1,0 @@
-"""The Xbox report's classifiers: any features, paired with any estimator."""

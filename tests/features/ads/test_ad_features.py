@@ -1,0 +1,14 @@
+import numpy as np
+import polars as pl
+
+from features.ads.ad_features import depreciation_features
+
+
+def test_a_quoted_price_and_a_model_year():
+    texts = pl.DataFrame(
+        {"text": ["2018 model, was r20 000, now r5000", "$1,250.00 new", "gear 105"]}
+    )
+    prices = pl.Series(np.arcsinh([5000, 1250, 900]))
+    found = texts.select(**depreciation_features(pl.col("text"), prices)).cast(pl.Float64)
+    expected = [[np.log(4), 2018], [0, np.nan], [np.nan, np.nan]]
+    np.testing.assert_allclose(found.to_numpy(), expected, atol=1e-6)
