@@ -19,6 +19,7 @@ from features.sparse import (
     top_sparse,
 )
 from features.splines import interpolate, linear_splines
+from models.base import Context
 from models.params import param
 from models.predictions import Array
 from models.search.base import BATCH, RankingModel
@@ -39,6 +40,9 @@ class QueryNB(RankingModel):
     date: bool = param(True, "Use the date as a feature")
     spelling: bool = param(True, "Correct rare and unknown words")
     neighbours: int = param(20, "Known queries to fall back on; the report used 1", ge=1)
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        return len(rows) / 50_000
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.partitions = CategoryPartitions(clicks, codes)

@@ -11,10 +11,10 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
+from features.arrays import Splits
 from models.ads.base import PARTS, AdModel, texts, validation_splits
 from models.ads.report.information_gain import ranked_terms
 from models.ads.report.terms import TermVectors, document_frequency, idf, weigh
-from models.folds import Splits
 from models.params import param
 from models.predictions import Array
 from models.stacking import fit_logistic_blend

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from features.arrays import Splits
 from features.sparse import scale_rows
 from models.ads.stack.inputs import Matrices
 from models.base import Context
 from models.boosting import deterministic_params, fit_booster, lightgbm
-from models.folds import Splits
 from models.predictions import Array
 
 MAX_TREES, PATIENCE = 1500, 40

@@ -17,6 +17,7 @@ from models.search.partitions import CategoryPartitions
 from models.search.query_nb import QueryNB
 from models.search.rerank import model as rerank
 from models.search.rerank.training import out_of_fold_pairs
+from models.splitters import Splitter
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,7 @@ def test_copies_that_share_an_outer_fold_share_an_inner_one():
     rows = [(f"item{n % 7}", f"query {n}") for n in range(60)] * 3
     log = pl.DataFrame(rows, ["sku", "query"], orient="row")
     data = from_frames(replace(XBOX, roles=Roles("sku", query="query"), catalog=None), log)
-    context = replace(data.context(), row_groups=np.arange(180) % 60)
+    context = replace(data.context(), splitter=Splitter(blocks=np.arange(180) % 60))
     block, _ = rerank.Rerank().fit(data.train, data.labels, context).open(0)
 
     def most_clicks(context):
@@ -85,7 +86,7 @@ def test_copies_that_share_an_outer_fold_share_an_inner_one():
         return max(f.pairs.values[:, f.pairs.names.index("exact")].max() for f in folds)
 
     assert most_clicks(context) == 0
-    assert most_clicks(replace(context, row_groups=None)) == 2
+    assert most_clicks(replace(context, splitter=Splitter())) == 2
 
 
 def test_another_shop_in_several_blocks(tmp_path, monkeypatch):

@@ -9,13 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from competition.contests.bikes.scraper import sheet
 from competition.contests.bikes.scraper.pages import Ad
 from competition.contests.bikes.scraper.sightings import COLUMNS as POLL_COLUMNS
 from competition.contests.bikes.scraper.sightings import histories, read_sightings
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, read_state
+from competition.core.locks import locked
 from competition.readers.archives import Source
 from competition.readers.formulas import guarded, unguarded
 from competition.readers.table import Column, read_table, sibling_table
@@ -106,20 +106,14 @@ class Collection:
 
 @contextmanager
 def open_collection(folder: Path) -> Iterator[Collection]:
-    """One pass at a time has the folder. The lock ends with its process, however that ends."""
+    """One pass at a time has the folder."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give --data the folder for {ADS}.")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".collect.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another pass is collecting into {folder}. Let it finish.") from None
-    try:
+    busy = f"Another pass is collecting into {folder}. Let it finish."
+    with locked(folder / ".collect.lock", timeout=0, busy=busy):
         try:
             collection = Collection(folder)
         except InputError as error:  # rows are added in UTF-8, so there is no --encoding
             raise InputError(re.sub(r", or name its encoding .*", ".", str(error))) from error
         yield collection
-    finally:
-        lock.release()

@@ -15,6 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.metrics import METRICS
+from competition.core.source import kit_source
 from competition.runs.folds import Folds, make_folds
 from models import registry
 from models.ads.base import PARTS, texts, validation_splits
@@ -23,7 +24,7 @@ from models.ads.report.margins import MarginModel
 from models.ads.report.naive_bayes import AdNaiveBayes
 from models.ads.report.random_baseline import RandomBaseline
 from models.ads.report.terms import TermVectors, document_frequency
-from models.base import Context, kit_source
+from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Probabilities
 
