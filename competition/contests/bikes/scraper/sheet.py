@@ -8,7 +8,7 @@ from pathlib import Path
 from competition.core.atomic import write_file
 from competition.readers.archives import Source
 from competition.readers.columns import Column
-from competition.readers.delimited import open_table
+from competition.readers.csv import open_table
 from competition.readers.header import locate
 
 
