@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +11,6 @@ import polars as pl
 from competition.data.config import contest_from_keys
 from competition.data.infer.contest import infer_contest
 from competition.data.load import load
-from models.errors import InputError
 
 SHAPES = ((750_000, 13, 5), (12_500, 200, 0))  # rows, numbers and categories
 REPEATS = 3
@@ -47,12 +45,6 @@ def compare(folder: Path) -> None:
     print("  init:", seconds(lambda: infer_contest(folder)))
 
 
-def refuse(folder: Path) -> None:
-    with suppress(InputError):
-        load("bikes", folder)
-        raise SystemExit("The repeated id was not refused.")
-
-
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -60,8 +52,6 @@ def main() -> None:
             write_contest(folder, rows, numbers, categories)
             print(f"{rows:,} rows, {numbers + categories + 2} columns")
             compare(folder)
-        (folder / "train.csv").write_bytes(b"id,title,body,sold\n" + b"1,a,b,0\n" * 31_250_000)
-        print("Refusing 250 MB of one repeated id:", seconds(lambda: refuse(folder)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A contest's tables and catalog, put together as a Dataset."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -123,7 +123,7 @@ def _assemble(
     rows = train.typed(columns, sibling)
     data, tables = _labelled(contest, rows, sample, train.place), [train]
     if read_test:
-        wanted = _test_columns(contest, data, rows.columns)
+        wanted = _test_columns(contest, data, set(rows.columns))
         test = read_test(wanted)
         test.refuse_empty()
         rows = test.typed(wanted, train.as_sibling(columns))
@@ -182,10 +182,11 @@ def _labelled(
             f"{place(0).rpartition(', ')[0]}: {y.name} is {targets[0, 0]} in every row, so there "
             "is only one class. A model needs rows of two or more."
         )
+    header = set(rows.columns)
     present: dict[str, Any] = {
-        role: tuple(n for n in names if n in rows) if isinstance(names, tuple) else names
+        role: tuple(n for n in names if n in header) if isinstance(names, tuple) else names
         for role, names in asdict(contest.roles).items()
-        if isinstance(names, tuple) or names in rows.columns
+        if isinstance(names, tuple) or names in header
     }
     files = (contest.path,) if contest.path else ()
     contest = replace(contest, roles=Roles(**present), optional=frozenset())
@@ -195,15 +196,16 @@ def _labelled(
     return Dataset(contest, train, y, sample=sample, files=files, classes=classes)
 
 
-def _test_columns(contest: Contest, data: Dataset, header: Iterable[str]) -> list[Column]:
+def _test_columns(contest: Contest, data: Dataset, header: set[str]) -> list[Column]:
     """The id first; the columns in use; and, untyped, optional ones that the training file lacks.
 
     A contest that names no id may still have one, in the test file and the sample alone.
     """
+    used = set(data.train.columns)
     columns = [
-        column if column.name in data.train or column.unique else replace(column, kind="category")
+        column if column.name in used or column.unique else replace(column, kind="category")
         for column in contest_columns(contest, target=False)
-        if column.name in data.train or column.name not in header
+        if column.name in used or column.name not in header
     ]
     taken = {name_key(name) for name in (*header, *(column.name for column in columns))}
     if not contest.roles.id and data.sample is not None and data.sample.width > 1:
@@ -217,8 +219,9 @@ def _with_test(data: Dataset, rows: pl.DataFrame, first: Column, train: str, tes
     used = data.train.drop(ROW).columns
     if first.unique and first.name in rows and first.name not in used:
         data, rows = replace(data, test_ids=rows[first.name]), rows.drop(first.name)
-    lacking = [(name, test, train) for name in used if name not in rows]
-    lacking += [(c.name, train, test) for c in rows if c.name not in used and c.count()]
+    in_train, in_test = set(used), set(rows.columns)
+    lacking = [(name, test, train) for name in used if name not in in_test]
+    lacking += [(c.name, train, test) for c in rows if c.name not in in_train and c.count()]
     if lacking:
         name, without, other = lacking[0]
         raise InputError(

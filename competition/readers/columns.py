@@ -138,6 +138,8 @@ def type_column(
 
 def _times(cells: pl.Series, column: Column, hint: FormatHint) -> pl.Series:
     text = filled(as_text(cells))
+    if column.numeric and are_durations(text):
+        return _numbers(cells, column, ",", hint)
     if not text.drop_nulls().head(100).str.contains(r"^[-+]?[0-9][0-9.,eE+]*$").any():
         return parse_times(text, hint, column.local)
     if are_serials(text) and (dates := _sibling_dates(hint)).count():

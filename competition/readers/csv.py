@@ -155,9 +155,7 @@ def _is_regular(content: bytes, above: int, delimiter: str, cells: pl.DataFrame)
 
 
 def _all_data(cells: pl.DataFrame, names: list[str]) -> bool:
-    """Whether no row is blank or repeats the header, and unnamed last columns are empty."""
-    if not names[-1].strip():
-        return False
+    """Whether no row is blank or repeats the header."""
     suspects = cells
     for at, name in enumerate(names):
         column = suspects.to_series(at)

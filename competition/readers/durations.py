@@ -26,8 +26,6 @@ PROBE_ROWS = 1000
 def are_durations(cells: pl.Series) -> bool:
     """Whether nearly all of the first values are durations or times of day."""
     texts = with_value(cells.drop_nulls().head(PROBE_ROWS)).drop_nulls().str.to_lowercase()
-    if not texts.str.contains(CLEAR).any():
-        return False
     matches = texts.filter(_is_duration(texts))
     return len(matches) >= 0.9 * len(texts) and matches.str.contains(CLEAR).any()
 

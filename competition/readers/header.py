@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import product
 
 from competition.readers.cells import shown
@@ -28,6 +29,7 @@ class Header:
     names: list[str]
 
 
+@lru_cache(maxsize=4 * COLUMN_LIMIT)
 def name_key(name: str) -> str:
     """What is left of a column's name when case and spacing do not count."""
     return re.sub(

@@ -100,8 +100,9 @@ def has_offsets(cells: pl.Series) -> bool:
 
 def are_serials(cells: pl.Series) -> bool:
     """Whether these could be a spreadsheet's day numbers, for the years 1927 to 2119."""
-    texts = with_value(filled(as_text(cells))).drop_nulls()
-    return len(texts) > 0 and texts.str.contains(r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$").all()
+    texts = as_text(cells)
+    serials = texts.str.contains(r"^\s*[1-7][0-9]{4}(?:[.,][0-9]+)?\s*$")
+    return serials.any() and not with_value(filled(texts.filter(~serials))).count()
 
 
 def parse_serials(cells: pl.Series, sibling_times: pl.Series) -> pl.Series:

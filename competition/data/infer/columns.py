@@ -52,13 +52,16 @@ def _rows(size: int, count: int) -> pl.Series:
 
 
 def guess_kind(cells: pl.Series) -> ColumnGuess:
-    if cells.dtype != pl.Object and (cells.head(100).n_unique() < 2 and cells.n_unique() < 2):
+    if cells.dtype.is_float():  # in NumPy, which is quicker over thousands of short columns
+        first = cells.head(100).to_numpy()
+        first = first[np.isfinite(first)]
+        if (first != np.floor(first)).any() and np.ptp(first) > 0:
+            return ColumnGuess("number")
+    if cells.dtype != pl.Object and cells.head(100).n_unique() < 2 and cells.n_unique() < 2:
         return ColumnGuess(None, "all training rows have the same value")
     if cells.dtype in (pl.Datetime, pl.Date):
         return ColumnGuess("time")
     if cells.dtype in (pl.Duration, pl.Time):
-        return ColumnGuess("number")
-    if cells.dtype.is_float() and (cells.head(100) != cells.head(100).floor()).any():
         return ColumnGuess("number")
     values = as_text(sample_rows(cells.drop_nulls()))
     numbers = values.cast(pl.Float64, strict=False)

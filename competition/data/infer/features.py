@@ -135,7 +135,7 @@ def _guess(tables: Tables, name: str) -> ColumnGuess:
     if name in train.raw.categories and train[name].n_unique() > 1:
         return ColumnGuess("category")
     # A spreadsheet may have saved the training file's dates as serial numbers.
-    serials = test and test[name].dtype != pl.Float64 and are_serials(train[name].head(100))
+    serials = test and not test[name].dtype.is_numeric() and are_serials(train[name].head(100))
     if test and serials and guess_kind(test[name]).kind == "time":
         return ColumnGuess("time")
     return guess

@@ -9,7 +9,7 @@ import polars as pl
 
 from competition.data.infer.names import words
 from competition.data.infer.tables import Tables
-from competition.readers.cells import with_value
+from competition.readers.cells import NO_VALUE, with_value
 from competition.readers.columns import Kind
 from models.errors import InputError
 
@@ -36,7 +36,7 @@ class Placeholders:
         It is a usual one such as 0 or "unknown" or, in a `strong` predictor, any value.
         """
         train, test = self.tables.train, self.tables.test
-        if test is None or test[name].head(100).n_unique() > 3:  # a value, and two kinds of gap
+        if test is None or _varies(test[name]):
             return None
         tested = with_value(test.text(name)).drop_nulls()
         if tested.n_unique() != 1:
@@ -70,6 +70,12 @@ class Placeholders:
                 if later and not filler:
                     times[name] = before
         return times
+
+
+def _varies(cells: pl.Series) -> bool:
+    """A quick look at the first cells, which rules out most columns."""
+    values = {str(cell).strip().lower() for cell in cells.head(100).to_list()}
+    return len(values - {"", *NO_VALUE}) > 1
 
 
 def _longest_stretch(same: pl.Series, times: pl.Series) -> int:

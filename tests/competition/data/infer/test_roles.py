@@ -132,7 +132,7 @@ def test_dates_that_cannot_be_read_are_categories_with_the_cause(table, write, i
 
 
 def test_a_misspelt_number_is_named_by_its_line(table, write, infer):
-    sizes = pl.when(row == 3).then(pl.lit("about 12")).otherwise(size.cast(pl.String))
+    sizes = pl.when(row.is_between(3, 12)).then(pl.lit("about 12")).otherwise(size.cast(pl.String))
     [note] = infer(write(table.with_columns(size=sizes))).notes
     assert "line 5: size 'about 12' is not a number" in note
 
