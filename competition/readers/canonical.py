@@ -1,4 +1,4 @@
-"""Copying a user's rows into a plain CSV, in which any part of them means what it meant."""
+"""Rewriting a table so that any subset of its rows is read with the same values."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Categories, and the spellings of one category that saving a file again brings about."""
+"""Categories, and the different spellings that one category may have."""
 
 from collections.abc import Iterable
 
@@ -42,13 +42,13 @@ def without_float_ending(cells: pl.Series) -> pl.Series:
 
 
 def stray_spellings(cells: pl.Series) -> dict[str, str]:
-    """Rare spellings that differ from a common one only in letter case, each with that one."""
-    distinct = cells.unique()
-    if distinct.str.to_lowercase().is_unique().all():
+    """Rare spellings, each with the common one that differs only in case, width or a full stop."""
+    spelling, count = pl.col("spelling"), pl.col("count")
+    key = spelling.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    distinct = cells.unique().to_frame("spelling")
+    if distinct.select(key.n_unique()).item() == len(distinct):
         return {}
     counts = cells.drop_nulls().alias("spelling").value_counts().sort("count", "spelling")
-    spelling, count = pl.col("spelling"), pl.col("count")
-    key = spelling.str.to_lowercase()
     strays = counts.with_columns(
         usual=spelling.last().over(key), usual_count=count.last().over(key)
     ).filter(spelling != pl.col("usual"))

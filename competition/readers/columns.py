@@ -1,4 +1,4 @@
-"""A column's cells to their type, by the part that it plays."""
+"""Typing a column's cells by its kind."""
 
 import logging
 import math
@@ -51,7 +51,7 @@ class Column:
     kind: Kind
     required: bool = True
     unique: bool = False
-    empty: bool = False  # whether a cell may be empty, as a few words among numbers then are
+    empty: bool = False  # whether a cell may be empty; a few words among numbers are then gaps
     words: bool = False  # whether any number of words, such as "free", count as empty
     numeric: bool = False  # whether a time may be a plain number, such as a week, which it stays
     local: bool = False  # whether a time is read as written, and not turned into UTC
@@ -65,10 +65,15 @@ class SiblingTable:
 
     def hint(self, column: Column) -> pl.Series:
         """For numbers, the column of the same name. For times, every column of times."""
-        table, alike = self.read(), [c.name for c in self.columns if c.kind == column.kind]
-        names = [name for name in alike if column.kind == "time" or name == column.name]
-        cells = (table[name] for name in names if name in table)
-        texts = (as_text(c) for c in cells if c.dtype in (pl.String, pl.Datetime, pl.Date))
+        table = self.read()
+        if column.kind == "time":
+            times = (
+                table.get_column(c.name, default=None) for c in self.columns if c.kind == "time"
+            )
+            texts = [as_text(cells) for cells in times if cells is not None]
+        else:
+            cells = table.get_column(column.name, default=None)
+            texts = [cells] if cells is not None and cells.dtype == pl.String else []
         return pl.concat([no_hint(), *texts]).str.strip_chars()
 
 

@@ -40,7 +40,7 @@ def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra
     raw = raw_frame(frame, columns, source.label, extra, first=1)
     # Only pandas' metadata shows that a column of numbers is categorical, or has an order.
     declared = {
-        str(column["name"]): column["metadata"]["ordered"]
+        str(column["name"]).strip(): column["metadata"]["ordered"]
         for column in pandas.get("columns", ())
         if column["pandas_type"] == "categorical"
     }

@@ -99,10 +99,17 @@ def _reader(source: Source) -> Reader | None:
     return READERS.get(Path(source.table().entry.name.lower().removesuffix(".gz")).suffix)
 
 
+def _text(cells: pl.Series) -> pl.Series:
+    """A time keeps its offset, so that a copy of the table has the same local hour."""
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
+        cells = cells.dt.to_string("%F %T%.f%:z")
+    return as_text(cells).fill_null("")
+
+
 def _with_text(raw: RawTable, skip: set[str]) -> RawTable:
     try:
         cells = {
-            name: column if name in skip else as_text(column).fill_null("")
+            name: column if name in skip else _text(column)
             for name, column in raw.cells.to_dict().items()
         }
     except BadCell as bad:

@@ -165,6 +165,12 @@ def test_a_search_logs_numeric_time_is_a_date(loaded, start, first):
     assert data.test["t"][0] > data.train["t"][-1]
 
 
+def test_a_count_of_days_in_parquet_is_no_serial_number(loaded):
+    rows = table(day=range(19_000, 19_000 + SIZE), born=pd.date_range("2001-01-01", periods=SIZE))
+    data = loaded(rows, "parquet", task="regression", metric="rmse", time="day", dates=["born"])
+    assert data.train["day"][0] == 19_000
+
+
 def test_a_tables_numeric_time_stays_a_number(loaded):
     data = loaded(table(week=range(SIZE)), task="regression", metric="rmse", time="week")
     assert data.test["week"][0] == TRAIN
@@ -200,7 +206,9 @@ def test_a_trailing_minus_is_a_sign_and_one_dirty_cell_a_gap(loaded):
 
 
 def test_stray_spellings_join_their_level(loaded):
-    data = loaded(table(kind=["cafe\u0301", "CABIN", *cycle("caf\xe9", "cabin")[3:], "Cabin"]))
+    data = loaded(
+        table(kind=["cafe\u0301", "CABIN", "cabin.", *cycle("caf\xe9", "cabin")[4:], "Ｃabin"])
+    )
     assert {*data.train["kind"], *data.test["kind"]} == {"caf\xe9", "cabin"}
 
 
