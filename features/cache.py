@@ -13,6 +13,7 @@ from features.arrays import Array
 
 T = TypeVar("T")
 MAX_BYTES = 256_000_000  # in each process
+SHARED = ("context", "base")  # attributes that point at the data, which is held anyway
 
 
 class StepCache:
@@ -86,4 +87,4 @@ def size_of(value: object, seen: set[int]) -> int:
     if isinstance(value, list | tuple):
         return sum(8 + size_of(part, seen) for part in value)
     parts = getattr(value, "__dict__", {})
-    return sum(size_of(part, seen) for name, part in parts.items() if name != "context")
+    return sum(size_of(part, seen) for name, part in parts.items() if name not in SHARED)

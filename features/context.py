@@ -39,6 +39,7 @@ class Context:
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric
     splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
+    target_encodings: tuple[str, ...] = ()  # number columns that are a category, out of fold
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
 

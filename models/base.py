@@ -1,11 +1,8 @@
 """What every model is given, and what it must offer."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import polars as pl
@@ -54,14 +51,5 @@ class Model(ABC):
         return replace(self, **{key: convert(declared[key], settings[key]) for key in settings})
 
     def source(self) -> str:
-        """A fingerprint of the code behind the predictions."""
-        return kit_source()
-
-
-@cache
-def kit_source() -> str:
-    digest, root = hashlib.sha256(), Path(__file__).parent.parent
-    for package in ("features", "models"):
-        for path in sorted((root / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+        """A fingerprint of what shapes the predictions besides podium's code, such as weights."""
+        return ""

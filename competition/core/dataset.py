@@ -12,6 +12,7 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.splitting import Splitting
+from competition.core.user_code import UserCode
 from features.cache import StepCache
 from features.context import Context
 from models.catalog import Catalog
@@ -49,9 +50,12 @@ class Dataset:
     classes: tuple[str, ...] = ()  # what the class codes stand for, as the training file spells it
     test_ids: pl.Series | None = None  # where the test rows have an id and the training rows none
     test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
-    # With a user's own features: their name, and the data without them.
+    # With a user's own features: their names, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None
+    fold_steps: tuple[UserCode, ...] = ()  # those that need labels, and so are yet to run
+    fold_steps_output: str = ""  # a fingerprint of what they give
+    target_encodings: tuple[str, ...] = ()  # their number columns that depend on one category alone
 
     def __repr__(self) -> str:
         contest, test = self.contest, 0 if self.test is None else len(self.test)
@@ -112,14 +116,19 @@ class Dataset:
             classes=self.classes,
             loss=contest.find_metric().loss,
             splitter=self.splitter(split),
-            every_row=self.train if self.test is None else pl.concat([self.train, self.test]),
+            target_encodings=self.target_encodings,
+            every_row=self.every_row,
             cache=self.cache,
         )
 
     @cached_property
     def cache(self) -> StepCache:
         """Of feature steps, for all fits on this data in this process."""
-        return StepCache()
+        return self.base.cache if self.base else StepCache()
+
+    @property
+    def every_row(self) -> pl.DataFrame:
+        return self.train if self.test is None else pl.concat([self.train, self.test])
 
     @property
     def groups(self) -> Array:
@@ -142,6 +151,7 @@ class Dataset:
             if names or role not in OPTIONAL_ROLES
         )
         digest = hashlib.sha256(f"({contest.task!r}, {contest.k}, Roles({roles}))".encode())
+        digest.update(self.fold_steps_output.encode())
         if len(self.classes) > 2:
             digest.update(repr(self.classes).encode())
         labels = self.labels.to_frame("label")

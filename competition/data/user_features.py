@@ -1,122 +1,141 @@
-"""A user's own features: a function from frame to frame, which never sees the target."""
+"""A user's own feature steps: functions without labels, and transformers with them."""
 
-import logging
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.core.user_code import UserCode, running
-from competition.readers.canonical import usable_name
-from competition.tasks.base import FEATURE_KEYS
-from models.errors import InputError
-from models.roles import ROW
+from competition.data.user_columns import checked_frame, is_whole_frame, with_columns
+from competition.tasks import TASKS
+from features.arrays import Array, Splits
+from features.roles import ROW
 
-log = logging.getLogger("podium")
-PROSE_WORDS = 4  # the mean number of words from which a new column is text, and not a category
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def with_features(data: Dataset, features: object = None) -> Dataset:
-    """`features` is a function, "FILE.py:function", None for the contest's own, or "" for none.
+    """`features` is a step or a list of them, None for the contest's own, or "" for none.
 
-    It gets the training and the test rows as one pandas frame.
+    Functions run now, once. From the first transformer on, the steps wait for `in_fold`.
     """
-    features = data.contest.features if features is None else features
-    if features in (None, "", "none"):
+    given = data.contest.features if features is None else features
+    listed = given if isinstance(given, list | tuple) else [given]
+    steps = [UserCode.find(one, "features") for one in listed if one not in (None, "", "none")]
+    if not steps:
         return data
-    code, roles = UserCode.find(features, "features"), data.contest.roles
-    rows = data.train if data.test is None else pl.concat([data.train, data.test])
-    with running(code.label):
-        returned = code.load()(rows.drop(ROW).to_pandas())
-    frame = _checked_frame(returned, len(rows), code.label)
-    before = {name: key for key in FEATURE_KEYS for name in getattr(roles, key)}
-    typed = {str(name): _typed(frame[name], before.get(name), code.label) for name in frame.columns}
-    made = _in_row_order(
-        pl.DataFrame({name: pair[1] for name, pair in typed.items()}), rows, code.label
+    files = (*data.files, *(file for step in steps for file in step.files))
+    data = replace(data, base=data, files=files, features=", ".join(step.label for step in steps))
+    while steps and not _is_transformer(steps[0]):
+        data = _call(data, steps.pop(0))
+    if not steps:
+        return data
+    # A transformer may read any file, so runs are told apart by what it gives on one split.
+    splits = data.context().partition(data.train, TASKS[data.contest.task].strata(data.labels))
+    training = np.zeros(len(data.train), bool)
+    training[splits[-1][0] if splits else slice(None)] = True
+    trial = _run(data, steps, training, splits=None)
+    return replace(data, fold_steps=tuple(steps), fold_steps_output=trial.content)
+
+
+def in_fold(data: Dataset, training: Array | None, split: str | None) -> Dataset:
+    """The data with the features that are learnt from the labels of these training rows."""
+    if not data.fold_steps:
+        return data
+    mask = np.ones(len(data.train), bool) if training is None else training
+
+    def run() -> Dataset:
+        strata = TASKS[data.contest.task].strata(data.labels.filter(mask))
+        splits = data.context(split=split).partition(data.train.filter(mask), strata)
+        made = _run(data, data.fold_steps, mask, splits)
+        return replace(made, target_encodings=_target_encodings(data, made, mask, splits))
+
+    return data.cache.get((data.content, data.cache.digest(mask), data.splitter(split).name), run)
+
+
+def _run(
+    data: Dataset, steps: Sequence[UserCode], training: Array, splits: Splits | None
+) -> Dataset:
+    for step in steps:
+        data = _fit(data, step, training, splits) if _is_transformer(step) else _call(data, step)
+    return data
+
+
+def _target_encodings(
+    before: Dataset, data: Dataset, training: Array, splits: Splits
+) -> tuple[str, ...]:
+    """The number columns that have one value for each level and inner fold, but not each level."""
+    rows, roles = data.train.filter(training), data.contest.roles
+    fold = np.zeros(len(rows))
+    for at, (_, valid) in enumerate(splits):
+        fold[valid] = at
+    rows, found = rows.with_columns(pl.Series(ROW, fold)), []
+    new = [name for name in roles.numbers if name not in before.train]
+    for category in roles.categories:
+        cells, levels = rows.n_unique([category, ROW]), rows.n_unique(category)
+        for name in new if cells < len(rows) else ():
+            if (
+                rows.n_unique([category, ROW, name]) == cells
+                and rows.n_unique([category, name]) > levels
+            ):
+                found.append(name)
+    return tuple(found)
+
+
+def _is_transformer(step: UserCode) -> bool:
+    given = step.load()
+    return hasattr(given, "fit") and hasattr(given, "transform")
+
+
+def _call(data: Dataset, step: UserCode) -> Dataset:
+    rows = data.every_row.drop(ROW).to_pandas()
+    with running(step.label):
+        returned = step.load()(rows)
+    return with_columns(
+        data, checked_frame(returned, data.every_row.height, step.label), step.label
     )
-    # These make the folds and the submission, which runs with and without the features share.
-    fixed = [name for name in (roles.id, roles.group, roles.time) if name]
-    columns = {name: rows[name] for name in fixed}
-    named: dict[str, list[str]] = {key: [] for key in FEATURE_KEYS}
-    for name in (name for name in fixed if name in before):
-        named[before[name]].append(name)
-    for name in (name for name in made.columns if name not in fixed):
-        if name in roles.targets or not usable_name(name):
-            raise InputError(f"{code.label} made a column named {name!r}. Give it another name.")
-        key, values = typed[name][0], made[name]
-        columns[name] = values.fill_null("") if name == roles.query else values
-        if name in before or name not in rows:
-            named[key].append(name)
-    columns = {name: rows[name] for name in rows.columns if name not in before} | columns
-    # A model may read the first column of a kind in a way of its own, so the old ones stay first.
-    order = {name: at for at, name in enumerate(before)}
-    lists: dict[str, Any] = {
-        key: tuple(sorted(names, key=lambda name: order.get(name, len(order))))
-        for key, names in named.items()
-    }
-    table, count = pl.DataFrame(columns), len(data.train)
-    return replace(
-        data,
-        contest=replace(data.contest, roles=replace(roles, **lists)),
-        train=table[:count],
-        test=None if data.test is None else table[count:],
-        files=(*data.files, *code.files),
-        features=code.label,
-        base=data,
-    )
 
 
-def _checked_frame(returned: Any, rows: int, name: str) -> Any:
-    frame = returned.to_pandas() if isinstance(returned, pl.DataFrame) else returned
-    if not hasattr(frame, "columns"):
-        raise InputError(f"{name} must return a data frame, not {type(returned).__name__}.")
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"{name} made two columns named {twice!r}.")
-    if len(frame) != rows:
-        raise InputError(f"{name} got {rows:,} rows and returned {len(frame):,}. Keep every row.")
-    if set(frame.index) == set(range(rows)):
-        return frame.sort_index()
-    named = [level for level in frame.index.names if level and level not in frame]
-    return frame.reset_index(named) if named else frame
+def _fit(data: Dataset, step: UserCode, training: Array, splits: Splits | None) -> Dataset:
+    """Each training row is transformed by a copy that was fitted without its inner fold."""
+    import pandas as pd
+
+    rows, inside = data.every_row.drop(ROW), np.flatnonzero(training)
+    others = np.setdiff1d(np.arange(len(rows)), inside)
+    pairs = [(inside, others), *((inside[fit], inside[valid]) for fit, valid in splits or ())]
+    parts = [
+        _fit_transform(data, step, rows, fit, asked).set_axis(asked)
+        for fit, asked in pairs
+        if len(asked)
+    ]
+    if not splits:  # no row can be held out, so none may keep a value
+        given = rows[inside].to_pandas().set_axis(inside)
+        parts.append(given[[name for name in given if parts and name in parts[0]]])
+    # A fit on fewer rows may lack a column, such as that of a rare level.
+    return with_columns(data, pd.concat(parts).sort_index()[parts[0].columns], step.label)
 
 
-def _in_row_order(made: pl.DataFrame, rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    """A sort or a merge can lose the index. The columns that came back unchanged identify rows."""
-    both = [column for column in made if column.dtype == rows.schema.get(column.name)]
-    moved = [column for column in both if not column.equals(rows[column.name])]
-    changed = {c.name for c in moved if not c.sort().equals(rows[c.name].sort())}
-    if len(changed) == len(moved):
+def _fit_transform(
+    data: Dataset, step: UserCode, rows: pl.DataFrame, fit: Array, asked: Array
+) -> "pd.DataFrame":
+    import pandas as pd
+    from sklearn.base import clone
+
+    y = TASKS[data.contest.task].estimator_target(data.labels[fit], data.context())
+    with running(step.label):
+        given = step.load()
+        transformer = given() if isinstance(given, type) else clone(given, safe=False)
+        np.random.seed(0)  # so that runs can be repeated and reused
+        transformer.fit(rows[fit].to_pandas(), y)
+        returned = transformer.transform(rows[asked].to_pandas())
+        if isinstance(returned, np.ndarray | pd.Series):
+            returned = pd.DataFrame(returned).infer_objects().add_prefix(f"{step.name} ")
+    made, before = checked_frame(returned, len(asked), step.label), rows[asked].to_pandas()
+    if is_whole_frame(made, before):
         return made
-    kept = [column.name for column in both if column.name not in changed]
-    old, new = (table.select(kept).hash_rows() for table in (rows, made))
-    if not old.sort().equals(new.sort()) or old.n_unique() < rows.drop(ROW).n_unique():
-        raise InputError(
-            f"{name} changed the order of the rows, and they cannot be put back. Keep the frame's "
-            "index, or return the columns that it got, unchanged, beside the new ones."
-        )
-    return made[new.arg_sort()][old.arg_sort().arg_sort()]
-
-
-def _typed(values: Any, before: str | None, name: str) -> tuple[str, pl.Series]:
-    """The column's role, and its values as a Dataset holds them."""
-    from pandas.api import types
-
-    values = values.infer_objects()
-    if types.is_timedelta64_dtype(values):
-        values = values.dt.total_seconds()
-    if types.is_datetime64_any_dtype(values):
-        values = values.dt.tz_convert("UTC").dt.tz_localize(None) if values.dt.tz else values
-        return "dates", pl.Series(values.to_numpy("datetime64[us]"))
-    if types.is_complex_dtype(values):
-        raise InputError(f"{name} made complex numbers in {values.name!r}. Give real ones.")
-    if types.is_numeric_dtype(values):
-        numbers = pl.Series(values.astype("Float64").to_numpy(float, na_value=float("nan")))
-        return "numbers", pl.select(pl.when(numbers.is_finite()).then(numbers)).to_series()
-    cells = zip(values.astype(object), values.isna(), strict=True)
-    text = pl.Series([None if gap else str(value) for value, gap in cells], dtype=pl.String)
-    words = text.str.count_matches(r"\S+").sum() / max(text.count(), 1)
-    if before == "text" or (before != "categories" and words >= PROSE_WORDS):
-        return "text", text.fill_null("")
-    return "categories", text
+    made = made.reset_index(drop=True)
+    return pd.concat([before.drop(columns=made.columns, errors="ignore"), made], axis=1)

@@ -1,11 +1,13 @@
 """One fit: the unit of work that processes and clusters share out."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from competition.core.dataset import Dataset
+from competition.data.user_features import in_fold
+from features.cache import StepCache
 from models.base import Model
 from models.memory import release_free_memory
 from models.predictions import Array, Predictions
@@ -21,11 +23,14 @@ class Fit:
     progress: bool = False
     split: str | None = None  # the rule for inner folds; by default the contest's
     test_too: bool = False  # predict the test file after the scored rows
+    alone: bool = False  # no other fit will want its features, so they are not kept
 
 
 def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
     """The predictions, averaged over the repeats' seeds, and the seconds they took."""
-    start, rows, y = time.perf_counter(), data.train, data.labels
+    start = time.perf_counter()
+    data = in_fold(data, fit.training, fit.split)
+    rows, y = data.train, data.labels
     if fit.training is not None:
         rows, y = rows.filter(fit.training), y.filter(fit.training)
     asked = data.test_rows() if fit.scored is None else data.train.filter(fit.scored)
@@ -34,6 +39,8 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions,
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
         context = data.context(fit.training, seed, threads, fit.progress, fit.split)
+        if fit.alone:
+            context = replace(context, cache=StepCache(max_bytes=0))
         model = fit.model.with_params({}).fit(rows, y, context)
         release_free_memory()
         parts.append(model.predict(asked))

@@ -1,5 +1,7 @@
 """The steps that make the sparse features of linear models."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -27,6 +29,10 @@ class SparseFeatures:
 
     def fit_transform(self, training: Training) -> sparse.csr_array:
         rows, context, target = training.rows, training.context, training.target
+        # One-hot columns already say all that a target encoding does. Beside them it would leak:
+        # a level's mean, less its mean in the other folds, gives a training row's own label away.
+        numbers = tuple(n for n in context.roles.numbers if n not in context.target_encodings)
+        context = replace(context, roles=replace(context.roles, numbers=numbers))
         for step in (self.basis, self.terms, *self.embeddings):
             step.fit(rows, context=context)
         pairs = self.pairs.fit_transform(rows, target.encoding_targets(), context)
