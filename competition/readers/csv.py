@@ -25,6 +25,7 @@ from competition.readers.numbers import holds_plain_numbers
 from competition.readers.raw import RawTable
 from models.errors import InputError
 
+BLOCK = 2**18  # bytes that stay in the processor's cache while they are counted
 # The columns, named by position, and a function that gives each row's line.
 Parsed = tuple[pl.DataFrame, Callable[[], pl.Series]]
 
@@ -144,13 +145,14 @@ def _is_regular(content: bytes, above: int, delimiter: str, cells: pl.DataFrame)
     if skipped is None or b"\0" in content:
         return False
     body = np.frombuffer(content, np.uint8, offset=skipped.end())
-    separators = np.count_nonzero(body == ord(delimiter))
+    blocks = np.array_split(body, len(body) // BLOCK + 1)
+    separators = sum(np.count_nonzero(block == ord(delimiter)) for block in blocks)
     if content.find(b'"', skipped.end()) >= 0:
         field = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\n]*)'
         whole = rf"\A(?:.*\n){{{above}}}{field}(?:[{delimiter}\n]{field})*\z"
         if not pl.Series([content]).cast(pl.String).str.contains(whole)[0]:
             return False
-        separators -= _count(cells, delimiter).sum()
+        separators -= int(_count(cells, delimiter).sum())
     return bool(separators == len(cells) * (cells.width - 1))
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -17,7 +17,7 @@ from competition.readers.archives import Source
 from competition.readers.columns import Column
 from competition.readers.csv import parse_rows, select
 from competition.readers.csv_records import read_lines, whole_rows
-from competition.readers.frames import as_levels, raw_frame
+from competition.readers.frames import raw_frame
 from competition.readers.header import find_columns, find_sheet_header, locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
@@ -37,16 +37,18 @@ def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra
         for name, index in _named_ranges(pandas, frame.columns).items()
     }
     frame = frame.with_columns(r.alias(name) for name, r in ranges.items() if len(r) == len(frame))
+    # Only pandas restores its periods and intervals, and the order of its categories.
+    described = {str(column["name"]): column for column in pandas.get("columns", ())}
+    orders: Mapping[str, tuple[str, ...]] = {}
+    if special := [name for name, column in described.items() if _needs_pandas(column)]:
+        import pandas as pd
+
+        part = raw_frame(pd.read_parquet(io.BytesIO(content), columns=special), (), "", extra=True)
+        restored = {name: part.cells[name.strip()] for name in special if name in frame}
+        frame, orders = frame.with_columns(**restored), part.orders
     raw = raw_frame(frame, columns, source.label, extra, first=1)
-    # Only pandas' metadata shows that a column of numbers is categorical, or has an order.
-    declared = {
-        str(column["name"]).strip(): column["metadata"]["ordered"]
-        for column in pandas.get("columns", ())
-        if column["pandas_type"] == "categorical"
-    }
-    ordered = [name for name in declared if declared[name] and name in raw.categories]
-    orders = {**raw.orders, **{name: _dictionary(content, name) for name in ordered}}
-    return replace(raw, categories=raw.categories.union(declared), orders=orders)
+    declared = (n.strip() for n, c in described.items() if c["pandas_type"] == "categorical")
+    return replace(raw, categories=raw.categories.union(declared), orders={**raw.orders, **orders})
 
 
 def parquet_header(source: Source) -> list[str]:
@@ -80,12 +82,9 @@ def _named_ranges(pandas: Json, names: list[str]) -> dict[str, Json]:
     return {str(r["name"]): r for r in ranges if r["name"] and r["name"] not in names}
 
 
-def _dictionary(content: bytes, name: str) -> tuple[str, ...]:
-    """A column's levels in their stored order, which polars does not keep."""
-    from pyarrow import BufferReader, parquet
-
-    column = parquet.ParquetFile(BufferReader(content)).read([name], use_threads=False)[name]
-    return as_levels(pl.Series(column.combine_chunks().dictionary))
+def _needs_pandas(column: Json) -> bool:
+    ordered = column["pandas_type"] == "categorical" and column["metadata"]["ordered"]
+    return bool(ordered or str(column["numpy_type"]).startswith(("period", "interval")))
 
 
 def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:

@@ -100,14 +100,9 @@ def raw_frame(
         if declared:
             categories.add(column)
         if order is not None:
-            orders[column] = as_levels(order)
+            orders[column] = tuple(parse_categories(as_text(order)).drop_nulls())
     rows = partial(pl.int_range, first, first + len(frame), eager=True)
     return RawTable(name, pl.DataFrame(cells), rows, ",", "row", frozenset(categories), orders)
-
-
-def as_levels(values: pl.Series) -> tuple[str, ...]:
-    """A column's declared levels, spelt as its cells will be."""
-    return tuple(parse_categories(as_text(values)).drop_nulls())
 
 
 def _plain(values: pl.Series) -> pl.Series:

@@ -171,6 +171,12 @@ def test_a_count_of_days_in_parquet_is_no_serial_number(loaded):
     assert data.train["day"][0] == 19_000
 
 
+@pytest.mark.parametrize("form", ["parquet", "frames"])
+def test_pandas_periods_are_dates(loaded, form):
+    data = loaded(table(when=pd.PeriodIndex(cycle("2024Q2", "2023Q4"), freq="Q")), form)
+    assert data.train["when"][0] == datetime(2024, 4, 1)
+
+
 def test_a_tables_numeric_time_stays_a_number(loaded):
     data = loaded(table(week=range(SIZE)), task="regression", metric="rmse", time="week")
     assert data.test["week"][0] == TRAIN
