@@ -1,9 +1,9 @@
-"""What every model is given, and what it must offer."""
+"""What every model must offer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import polars as pl
 
@@ -36,7 +36,7 @@ class Model(ABC):
         """A rough estimate of the CPU seconds that one fit and prediction take on one thread."""
         return len(rows) / 5_000
 
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, object]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
     def accepts(self, key: str) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from competition import cv, from_frames
 from features.cache import StepCache
@@ -104,7 +105,8 @@ def counting(function, name, calls):
 def test_a_model_can_be_tried_alone_on_a_pandas_frame(name, classes):
     rows, y = table()
     labels = pd.Series(np.array(["a", "b", "c"])[np.digitize(y, [0.4, 1.6])] if classes else y)
-    predicted = create("regression", name).fit(rows[:400], labels[:400]).predict(rows[400:])
+    with threadpool_limits(1):  # more only slow down tests that run side by side
+        predicted = create("regression", name).fit(rows[:400], labels[:400]).predict(rows[400:])
     frame = predicted.to_pandas().set_axis(rows.index[400:])
     if classes:
         assert (frame.idxmax(axis=1) == labels[400:]).mean() > 0.8
