@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from models.errors import InputError, unknown
 
 Value = bool | int | float | str
+Member = tuple[str, dict[str, Value]]  # of a portfolio: a model's name, and its changed parameters
 T = TypeVar("T", bool, int, float, str)
 SWITCHES = {"true": True, "yes": True, "on": True, "1": True}
 SWITCHES |= {"false": False, "no": False, "off": False, "0": False}
@@ -29,7 +30,7 @@ def param(default: T, help: str, **limits: Any) -> T:
     return field(default=default, metadata={"rule": Rule(help, **limits)})
 
 
-def convert(declared: Field[Any], given: object) -> Value:
+def convert(declared: Field[Value], given: object) -> Value:
     """A typed and checked value from what the user gave, as text or otherwise."""
     rule: Rule = declared.metadata["rule"]
     text = str(given).strip()

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import cloudpickle
 from joblib import cpu_count
@@ -28,7 +27,7 @@ class Workers:
     scheduler: str | None = None
 
     @contextmanager
-    def pool(self, shared: Any) -> Iterator[Pool]:
+    def pool(self, shared: object) -> Iterator[Pool]:
         """Workers that each get `shared` once and keep it. Leaving the block kills their fits."""
         with ExitStack() as stack:
             slots: Sequence[Slot]
@@ -46,7 +45,7 @@ class Workers:
                 ]
             yield stack.enter_context(closing(Pool(slots)))
 
-    def map(self, function: Function[R], shared: Any, items: Sequence[Any]) -> Iterator[R]:
+    def map(self, function: Function[R], shared: object, items: Sequence[object]) -> Iterator[R]:
         """`function(shared, item, threads)` for each item, in order. All must be picklable."""
         jobs = min(self.jobs, cores(), len(items))
         if jobs > 1 or (self.scheduler and items):

@@ -7,14 +7,13 @@ their processes running when the parent is killed.
 import logging
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 
@@ -40,42 +39,64 @@ class Slot(Protocol):
         """Stop at once. Called from another thread than `run`."""
 
 
+class Request(NamedTuple):
+    future: Future[Any]
+    work: object
+    slot: int | None
+
+
 class Pool:
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.slots = len(slots)
         self._slots, self._closed = slots, False
-        self._waiting: queue.SimpleQueue[tuple[Future[Any], Any] | None] = queue.SimpleQueue()
-        for slot in slots:
-            threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
+        self._waiting: list[Request] = []
+        self._changed = threading.Condition()
+        for number in range(len(slots)):
+            threading.Thread(target=self._feed, args=(number,), daemon=True).start()
 
-    def submit(self, function: Function[R], item: Any) -> Future[R]:
-        """Run `function(shared, item, threads)` in the first slot that is free."""
-        if self._closed:
-            raise RuntimeError("The pool is closed.")
+    def submit(self, function: Function[R], item: object, slot: int | None = None) -> Future[R]:
+        """Run `function(shared, item, threads)` in this slot, or in the first that is free."""
         future: Future[R] = Future()
-        self._waiting.put((future, (function, item)))
+        with self._changed:
+            if self._closed:
+                raise RuntimeError("The pool is closed.")
+            self._waiting.append(Request(future, (function, item), slot))
+            self._changed.notify_all()
         return future
 
     def close(self) -> None:
         """Cancel the waiting fits, and kill the running ones."""
-        self._closed = True
+        with self._changed:
+            self._closed = True
+            while self._waiting:
+                future = self._waiting.pop().future
+                future.cancel()
+                future.set_running_or_notify_cancel()  # which wakes those who wait for it
+            self._changed.notify_all()
         for slot in self._slots:
             slot.close()
-            self._waiting.put(None)
 
-    def _feed(self, slot: Slot) -> None:
-        while waiting := self._waiting.get():
-            future, work = waiting
-            if self._closed:
-                future.cancel()
-            if future.set_running_or_notify_cancel():
+    def _feed(self, number: int) -> None:
+        while request := self._take(number):
+            if request.future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(_unpack(*slot.run(cloudpickle.dumps(work))))
+                    reply = self._slots[number].run(cloudpickle.dumps(request.work))
+                    request.future.set_result(_unpack(*reply))
                 except BaseException as error:
-                    future.set_exception(error)
+                    request.future.set_exception(error)
+
+    def _take(self, number: int) -> Request | None:
+        """Wait for a request that this slot may run. None once the pool is closed."""
+        with self._changed:
+            while not self._closed:
+                for at, request in enumerate(self._waiting):
+                    if request.slot in (None, number):
+                        return self._waiting.pop(at)
+                self._changed.wait()
+        return None
 
 
-def _unpack(logged: bytes, outcome: bytes) -> Any:
+def _unpack(logged: bytes, outcome: bytes) -> object:
     for level, message in pickle.loads(logged):
         log.log(level, "%s", message)
     result, error = pickle.loads(outcome)

@@ -21,7 +21,7 @@ R = TypeVar("R")
 Function = Callable[[Any, Any, int], R]  # of the shared data, an item and the number of threads
 
 
-def call(function: Function[R], shared: Any, item: Any, threads: int) -> R:
+def call(function: Function[R], shared: object, item: object, threads: int) -> R:
     # BLAS rounds differently with each number of threads, so it always gets one.
     with threadpool_limits({"blas": 1, "openmp": threads}), redirect_stdout(sys.stderr):
         return function(shared, item, threads)

@@ -1,13 +1,14 @@
 """Which runs go into a blend."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.results.groups import RunGroup, find_groups, named_group, no_runs
 from competition.runs.run import Run
+from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
 from models.errors import InputError
 
@@ -17,7 +18,7 @@ log = logging.getLogger("podium")
 def find_members(
     store: Store, contest: Contest, names: Sequence[str] = (), data: Dataset | None = None
 ) -> RunGroup:
-    """The named runs, or else all of the latest group that has enough, blends apart."""
+    """The named runs, or else the latest group's, but for blends and stale or leaky runs."""
     if not names:
         return _comparable(store, contest, data)
     group = named_group(store, contest, names, data)
@@ -25,7 +26,7 @@ def find_members(
         if info.kind == "blend":
             raise InputError(
                 f"Run {info.id} is a blend. Weights chosen on some rows shape its predictions for "
-                "the others, so a blend of it could flatter itself. Name its members instead: "
+                "the others, which would inflate a second blend's score. Name its members instead: "
                 f"{' '.join(info.parameters['members'])}."
             )
     if len(names) < 2:
@@ -47,11 +48,33 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
             for info in (run.info for run in runs if run.test is None):
                 log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
             runs = [run for run in runs if run.test is not None]
+        stale = stale_runs(store.infos(contest.name, group.info.data), contest)
+        ids, runs = [run.info.id for run in runs], without_leaks(leave_out(runs, stale))
+        if len(runs) < 2:
+            raise InputError(
+                "A blend needs two runs, and too few are left. Run `podium cv` again, or name the "
+                f"runs to blend from: {' '.join(ids)}."
+            )
         return in_fixed_order(runs, group.metric)
     raise InputError(
         f"A blend needs two runs on the same data and folds, and {store.folder} has fewer. "
         "Run `podium cv` with another --model."
     )
+
+
+def leave_out(runs: Sequence[Run], reasons: Mapping[str, str]) -> list[Run]:
+    """The runs but for those whose ids have a reason, which are named in a note."""
+    by_reason: dict[str, list[str]] = {}
+    for info in (run.info for run in runs if run.info.id in reasons):
+        by_reason.setdefault(reasons[info.id], []).append(f"{info.id} ({info.label})")
+    for reason, names in by_reason.items():
+        log.warning("Left out, as %s: %s.", reason, ", ".join(names))
+    return [run for run in runs if run.info.id not in reasons]
+
+
+def without_leaks(runs: Sequence[Run]) -> list[Run]:
+    leaky = [run.info.id for run in runs if run.info.scores.get("doubts")]
+    return leave_out(runs, dict.fromkeys(leaky, "too good to be out of fold (check for a leak)"))
 
 
 def in_fixed_order(runs: Sequence[Run], metric: Metric) -> RunGroup:

@@ -11,10 +11,11 @@ from competition.core.validation import file_order
 from competition.ensemble.methods import Method, Weights
 from competition.results.groups import RunGroup
 from competition.runs.leak_warnings import BASELINES
-from models.predictions import Array, Predictions, concat
+from models.predictions import Array, Dense, Predictions, concat
 
 # Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
 MAX_ROWS, MAX_SCORES = 100_000, 12_000_000
+MAX_DENSE_SCORES = 500_000  # of one member, where every row has a score for every class
 Chooser = Callable[[Array, Array], Weights]  # from rows, and the members that may be used
 
 
@@ -32,6 +33,8 @@ def learn_weights(
     validation, metric = members.validation, method.metric
     smooth, everyone = method.task.smooth_metric(metric), np.arange(len(parts))
     size = min(MAX_ROWS, MAX_SCORES // (parts[0].width * len(parts)))
+    if isinstance(parts[0], Dense):
+        size = min(size, MAX_DENSE_SCORES // parts[0].width)
     folds = list(validation.meta_folds())
 
     def mix(rows: Array, usable: Array) -> Weights:

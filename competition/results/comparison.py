@@ -32,7 +32,21 @@ class Part:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """Run A against run B."""
+    """Run A against run B, by a paired bootstrap.
+
+    Attributes:
+        group: The two runs, and their metric.
+        overall: The scores and their difference on all rows.
+        parts: The same for each fold and slice.
+        rows_won: On how many rows A is nearer the truth, and on how many B is.
+
+    Example:
+        >>> from competition import compare, cv, example, load
+        >>> data = load(example("parcels", rows=300))
+        >>> found = compare(cv(data, "linear", folds=2), cv(data, "baseline", folds=2))
+        >>> found.significant, found.winner.info.model
+        (True, 'linear')
+    """
 
     group: RunGroup
     overall: Part

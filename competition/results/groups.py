@@ -10,6 +10,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
+from competition.runs.leak_warnings import marked
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import summarise
 from competition.runs.store import Store
@@ -81,7 +82,10 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
             store.last_used(group.runs[-1].info),
         )
 
-    groups = [RunGroup(runs, contest.find_metric(runs[0].info.metric)) for runs in by_key.values()]
+    groups = [
+        RunGroup(marked(runs, contest), contest.find_metric(runs[0].info.metric))
+        for runs in by_key.values()
+    ]
     groups.sort(key=preference, reverse=True)
     if groups and data and groups[0].info.data != data.fingerprint:
         raise InputError(
@@ -89,6 +93,12 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
             f"({groups[0].info.data_path}). Run `podium cv` on this data first."
         )
     return groups
+
+
+def runs_on(store: Store, contest: Contest, like: RunInfo) -> list[Run]:
+    """The runs on the same data and folds, blends apart, scored by the contest's metric."""
+    runs = [run for run in store.runs(contest.name, like) if run.info.kind != "blend"]
+    return list(_by_the_contests_metric(runs, contest))
 
 
 def _by_the_contests_metric(runs: list[Run], contest: Contest) -> Iterator[Run]:
@@ -163,6 +173,7 @@ def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
             + "; ".join(f"{info.label} has {setting(info)}" for info in infos)
             + ". Call cv for each with the same data, folds, split and seed."
         )
+    runs = marked(runs, contest) if contest else runs
     name, own = infos[0].metric, contest.own_metric if contest else None
     if not infos[0].metric_source:
         return RunGroup(list(runs), find_metric(name))
@@ -175,7 +186,8 @@ def _difference(info: RunInfo, latest: RunInfo) -> str:
     if info.id == latest.id:
         return ""
     differences = {
-        "older code": info.kind == "model" and info.source != latest.source,
+        "older code": info.kind == "model"
+        and (info.source, info.user_code) != (latest.source, latest.user_code),
         f"seed {info.seed}": info.seed != latest.seed,
         "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
         "other library versions": info.versions != latest.versions,

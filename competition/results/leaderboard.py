@@ -62,15 +62,14 @@ class Leaderboard:
 
 
 def leak_notes(name: str, run: Run) -> list[str]:
-    """What `podium add` held against a run, to be repeated wherever its score is shown."""
+    """A run's leak warnings, which are repeated wherever its score is shown."""
     return [f"{name}: {doubt}" for doubt in run.info.scores.get("doubts", [])]
 
 
 def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
     bootstrap, count = PairedBootstrap(group.metric, group.validation, group.oofs), len(group.runs)
-    order = sorted(
-        range(count), key=(-group.metric.sign * np.nan_to_num(bootstrap.scores)).__getitem__
-    )
+    # An undefined score sorts last.
+    order = np.argsort(-group.metric.sign * bootstrap.scores, kind="stable").tolist()
     fits = {info.id: info.fit for info in store.infos(contest.name)}
     public = {fits.get(t.get("run", "")): t["public"] for t in traces(store) if "public" in t}
     # The best is not named beforehand, so any pair could have been the one that is tested.

@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -13,19 +13,28 @@ from tqdm import tqdm
 from competition.core.atomic import check_writable
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
+from competition.core.source import kit_source
 from competition.core.validation import file_order
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import Folds, make_folds
+from competition.runs.leak_warnings import by_user, find_leak_warnings
 from competition.runs.model_spec import ModelSpec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_rows, summarise
+from competition.runs.staleness import object_settings, user_code
 from competition.runs.store import Store
 from models.errors import InputError
 from models.predictions import Predictions, concat
 
 log = logging.getLogger("podium")
-Result = tuple[Predictions, float]  # what a fit predicted, and its seconds
+
+
+class Result(NamedTuple):
+    """Of one fit."""
+
+    predictions: Predictions
+    seconds: float
 
 
 def describe(
@@ -46,19 +55,22 @@ def describe(
         changed=spec.changed,
         seed=seed,
         repeats=repeats,
-        source=spec.model.source(),
+        source=kit_source(),
+        user_code=user_code(data, spec),
         features=data.features,
         trained_on={
             "split": context.splitter.name,
             "loss": context.loss if spec.model.uses_loss else None,
             "features": data.content if data.features else None,
             "folds": folds.fingerprint if folds and bagged else None,
+            "model": spec.model.source() if spec.model.reusable else None,
+            "object": object_settings(spec),
         },
     )
     return info.with_id()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CrossValidation:
     """One model on one set of folds: the fits that it takes, and the run that they make.
 
@@ -71,26 +83,40 @@ class CrossValidation:
     seed: int = 0
     repeats: int = 1
     bagged: bool = False
-    tuned_on: tuple[int, ...] = ()  # the folds whose scores chose this model
+    tuned_on: Sequence[int] = ()  # the folds whose scores chose this model
 
     @cached_property
     def info(self) -> RunInfo:
         info = describe(self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged)
         return replace(info, tuned_on=list(self.tuned_on))
 
-    def fits(self) -> list[Fit]:
-        folds, has_test = self.folds, self.data.test is not None
-        whole = Fit(self.spec.model, None, None, self.seed, self.repeats, split=folds.split)
-        by_fold = [
-            replace(
-                whole,
-                training=folds.training(at),
-                scored=folds.held_out(at),
-                test_too=self.bagged and has_test,
-            )
-            for at in range(folds.count)
-        ]
-        return by_fold + [whole] * (has_test and not self.bagged)
+    @cached_property
+    def cost(self) -> float:
+        """The model's estimate of the seconds that one fold takes."""
+        data, training = self.data, self.folds.training(self.folds.count - 1)
+        whole = self.spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
+        return max(whole * float(np.mean(training)), 0.01)
+
+    @property
+    def whole(self) -> int:
+        """The key of the fit on all rows. A fold's fit has the fold's number."""
+        return self.folds.count
+
+    @property
+    def keys(self) -> list[int]:
+        """The fits that the run needs."""
+        folds = list(range(self.folds.count))
+        return folds if self.bagged or self.data.test is None else [*folds, self.whole]
+
+    def fit(self, key: int) -> Fit:
+        folds = self.folds
+        fit = Fit(self.spec.model, None, None, self.seed, self.repeats, split=folds.split)
+        if key == self.whole:
+            return fit
+        test_too = self.bagged and self.data.test is not None
+        return replace(
+            fit, training=folds.training(key), scored=folds.held_out(key), test_too=test_too
+        )
 
     def stored(self, store: Store | None) -> Run | None:
         """The run, if it is stored already or needs only to be scored by another metric."""
@@ -109,26 +135,36 @@ class CrossValidation:
                 return run
         return None
 
-    def finish(self, results: Sequence[Result]) -> Run:
-        folds, parts = self.folds, [predictions for predictions, _ in results]
-        sizes = np.bincount(folds.of_row[folds.scored])
-        oofs = [part.take(np.arange(size)) for part, size in zip(parts, sizes, strict=False)]
-        oof = concat(oofs).take(file_order(folds.of_row[folds.scored]))
-        test = None if self.data.test is None else parts[-1]
-        if test is not None and self.bagged:
-            tests = [p.take(np.arange(size, len(p))) for p, size in zip(parts, sizes, strict=True)]
+    def finish(self, results: Mapping[int, Result]) -> Run:
+        """The run, from the results of the fits in `keys`."""
+        oofs, tests = [], []
+        for fold in range(self.folds.count):
+            part, size = results[fold].predictions, int(self.folds.held_out(fold).sum())
+            oofs.append(part.take(np.arange(size)))
+            tests.append(part.take(np.arange(size, len(part))))
+        oof, test = concat(oofs).take(file_order(self.folds.of_row[self.folds.scored])), None
+        if self.whole in self.keys:
+            test = results[self.whole].predictions
+        elif self.data.test is not None:
             test = self.data.contest.find_metric().mean(tests)
-        info = replace(self.info, seconds=sum(seconds for _, seconds in results))
+        info = replace(self.info, seconds=sum(results[key].seconds for key in self.keys))
         return self._run(
             info if self.spec.model.reusable else _by_result(info, test, oof), oof, test
         )
 
-    def partial(self, results: dict[int, Result]) -> Run:
-        """A bagged run of the folds that finished. It cannot be compared, so it is not stored."""
-        done = np.isin(self.folds.of_row, list(results))
-        of_row = np.where(done, np.searchsorted(sorted(results), self.folds.of_row), -1)
-        some = replace(self, folds=Folds(self.folds.split, of_row))
-        return some.finish([results[at] for at in sorted(results)])
+    def partial(self, results: Mapping[int, Result]) -> Run | None:
+        """A run of the fits that finished, if they suffice. No other run is comparable with it."""
+        done, whole = sorted(results.keys() - {self.whole}), results.get(self.whole)
+        if not done:
+            info = describe(self.data, self.spec, None, self.seed, self.repeats)
+            return whole and Run(replace(info, seconds=whole.seconds), test=whole.predictions)
+        if not whole and self.whole in self.keys:
+            return None
+        of_row = self.folds.of_row
+        of_row = np.where(np.isin(of_row, done), np.searchsorted(done, of_row), -1)
+        folds = Folds(self.folds.split, of_row, np.array([self.folds.training(at) for at in done]))
+        some = replace(self, folds=folds, bagged=self.bagged and not whole)
+        return some.finish(dict(enumerate(results[key] for key in sorted(results))))
 
     def _run(self, info: RunInfo, oof: Predictions, test: Predictions | None) -> Run:
         rows = scored_rows(self.data, self.folds)
@@ -155,7 +191,7 @@ def evaluate(
         check_writable(store.folder / "new")
     for job in new.values():
         job.spec.model.check_size(data.train, data.labels)
-    fits = [fit for job in new.values() for fit in job.fits()]
+    fits = [job.fit(key) for job in new.values() for key in job.keys]
     results = (workers or Workers()).map(fit_and_predict, data, fits)
     hidden = None if progress and fits else True
     with tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
@@ -164,15 +200,23 @@ def evaluate(
                 log.info("Reusing run %s (%s).", run.info.id, run.info.label)
             else:
                 bar.set_description(job.spec.name)
-                parts = []
-                for result in islice(results, len(fits) // len(new)):
-                    parts.append(result)
+                parts = {}
+                for key in job.keys:
+                    parts[key] = Result(*next(results))
                     bar.update()
                 runs[id] = run = job.finish(parts)
                 if store:
                     store.save(run)
                 bar.clear()
-            yield run
+            yield _checked_for_leaks(run, data, store) if by_user(run.info) else run
+
+
+def _checked_for_leaks(run: Run, data: Dataset, store: Store | None) -> Run:
+    others = store.runs(run.info.contest, like=run.info) if store else []
+    doubts = find_leak_warnings(run, others, data.contest)
+    for doubt in doubts:
+        log.warning("Warning: %s: %s", run.info.label, doubt)
+    return run.with_scores(doubts=doubts)
 
 
 def predict_test(
@@ -214,9 +258,8 @@ def predict_test(
 
 def _by_result(info: RunInfo, test: Predictions | None, oof: Predictions | None = None) -> RunInfo:
     """A user's model may depend on anything, so its runs are told apart by what they predict."""
-    return replace(info, source=fingerprint(oof if test is None else test)).with_id(
-        fingerprint(oof)
-    )
+    trained_on = info.trained_on | {"model": fingerprint(oof if test is None else test)}
+    return replace(info, trained_on=trained_on).with_id(fingerprint(oof))
 
 
 def fingerprint(*parts: Predictions | None) -> str:

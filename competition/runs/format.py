@@ -15,7 +15,8 @@ from competition.runs.scores import summarise
 from models.errors import InputError
 from models.predictions import Predictions
 
-FORMAT = 2
+FORMAT = 3  # 3 adds `user_code` to the record
+FIELD_TYPES = get_type_hints(RunInfo)
 
 
 class DamagedRun(InputError):
@@ -102,10 +103,10 @@ def _read_record(folder: Path) -> tuple[RunInfo, dict[str, Any]]:
 
 def _check_fields(info: RunInfo) -> None:
     """Raise unless each field has its declared type, and a scored run has all its scores."""
-    for name, declared in get_type_hints(RunInfo).items():
+    for name, declared in FIELD_TYPES.items():
+        container = get_origin(declared)
         if not isinstance(
-            getattr(info, name),
-            origin if (origin := get_origin(declared)) in (dict, list) else declared,
+            getattr(info, name), container if container in (dict, list) else declared
         ):
             raise TypeError(name)
     if info.folds:

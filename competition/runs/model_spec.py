@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 from competition.core.contest import Contest
 from competition.core.user_code import UserCode, names_a_file
@@ -15,14 +14,15 @@ from models.base import Model
 class ModelSpec:
     name: str
     model: Model  # never fitted itself; each fit works on a copy
-    changed: dict[str, Any]  # the parameters that differ from the defaults
+    changed: dict[str, object]  # the parameters that differ from the defaults
+    code: UserCode | None = None  # of a user's own model
 
 
 def make_spec(
     contest: Contest, model: object = None, settings: Mapping[str, object] | None = None
 ) -> ModelSpec:
     """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
-    model = contest.model if model is None else model
+    model, code = contest.model if model is None else model, None
     if isinstance(model, str) and not names_a_file(model):
         name, base = model, registry.create(contest.task, model)
     else:
@@ -36,7 +36,7 @@ def make_spec(
         for key, value in configured.parameters().items()
         if key not in defaults or value != defaults[key]
     }
-    return ModelSpec(name, configured, changed)
+    return ModelSpec(name, configured, changed, code)
 
 
 def grid_of_specs(
@@ -64,7 +64,10 @@ def _grid(settings: Mapping[str, str]) -> list[dict[str, str]]:
 def _values(text: str) -> list[str]:
     values, depth = [""], 0
     for letter in text:
-        depth += (letter in "([{") - (letter in ")]}")
+        if letter in "([{":
+            depth += 1
+        elif letter in ")]}":
+            depth -= 1
         if letter == "," and depth == 0:
             values.append("")
         else:

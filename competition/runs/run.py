@@ -26,19 +26,20 @@ class RunInfo:
     metric: str
     model: str
     parameters: dict[str, Any]  # all of them
-    changed: dict[str, Any]  # those that differ from the model's defaults
+    changed: dict[str, object]  # those that differ from the model's defaults
     data: str  # fingerprint
     data_path: str | None  # where the data was read from; None for frames
     demo: bool
     kind: str = "model"  # or "blend", or "added" for predictions made elsewhere
     seed: int = 0
     repeats: int = 1
-    source: str = ""  # fingerprint of the model's code
+    source: str = ""  # fingerprint of podium's code, or of imported predictions
+    user_code: dict[str, str] = field(default_factory=dict)  # fingerprints, by file or name
     split: str | None = None  # None, as is `folds`, where only the test rows were predicted
     folds: str | None = None  # fingerprint
     scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`
     features: str | None = None  # the user's own
-    trained_on: dict[str, Any] = field(default_factory=dict)  # what else shaped the fits
+    trained_on: dict[str, str | None] = field(default_factory=dict)  # what else shaped the fits
     tuned_on: list[int] = field(default_factory=list)  # the folds, from 0, whose scores chose it
     metric_source: str = ""  # fingerprint of a user's own metric
     references: dict[str, float] = field(default_factory=dict)  # published scores on such data
@@ -69,7 +70,10 @@ class RunInfo:
     def fit(self) -> str:
         """Equal for runs that have the same test predictions, whatever their folds."""
         model = (self.kind, self.model, self.parameters, self.source, self.versions)
-        return run_id(self.contest, self.data, model, self.seed, self.repeats, self.trained_on)
+        code = sorted(self.user_code.values())  # not the paths, since a project may move
+        return run_id(
+            self.contest, self.data, model, code, self.seed, self.repeats, self.trained_on
+        )
 
     def with_id(self, *more: object) -> "RunInfo":
         return replace(self, id=run_id(self.fit, self.metric, self.metric_source, self.folds, more))
@@ -84,11 +88,25 @@ class RunInfo:
 
 @dataclass(frozen=True, repr=False)
 class Run:
+    """A model, a blend or imported predictions, with its scores.
+
+    Attributes:
+        info: The id, label, parameters, fingerprints and all the scores.
+        rows: The scored training rows in file order: `row`, `fold`, `group`, `label`, and a
+            Boolean column for each slice. None if only the test rows were predicted.
+        oof: The out-of-fold predictions of those rows.
+        test: The predictions of the test rows, if there are any.
+
+    Example:
+        >>> from competition import cv, example
+        >>> run = cv(example("parcels", rows=300), "baseline", folds=2)
+        >>> run.score, len(run.oof), len(run.test)
+        (0.5, 300, 100)
+    """
+
     info: RunInfo
-    # The scored training rows, in file order: `row`, `fold`, `group`, `label`, and a Boolean
-    # column for each slice. With these a run can be compared and blended without the data.
     rows: pl.DataFrame | None = None
-    oof: Predictions | None = None  # for those rows
+    oof: Predictions | None = None
     test: Predictions | None = None
 
     @property
@@ -100,6 +118,9 @@ class Run:
     def validation(self) -> Validation:
         assert self.rows is not None
         return Validation.of(self.rows, self.info.split)
+
+    def with_scores(self, **more: object) -> "Run":
+        return replace(self, info=replace(self.info, scores=self.info.scores | more))
 
     def with_ids(self, data: Dataset) -> "Run":
         """The same run, with predictions whose frames name their rows."""

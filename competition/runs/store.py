@@ -33,6 +33,7 @@ class Store:
             raise InputError(
                 f"Cannot store the run in {self.folder}. {error} Choose another folder with --runs."
             ) from error
+        self._touch(run.info.id)
 
     def reusable(self, id: str) -> Run | None:
         """The run with this id, if it is there and whole. A damaged one is set aside."""
@@ -45,23 +46,25 @@ class Store:
             aside = folder.rename(self.folder / f".{id}.damaged-{secrets.token_hex(2)}")
             log.warning("The run in %s is damaged. It is now %s.", folder, aside.name)
             return None
-        with suppress(OSError):
-            os.utime(folder)  # it is the latest run again
+        self._touch(id)
         return run
 
     def last_used(self, info: RunInfo) -> tuple[int, str]:
         """Sorts runs by when they were last made or reused."""
         return (self.folder / info.id).stat().st_mtime_ns, info.created
 
-    def infos(self, contest: str) -> list[RunInfo]:
-        """The records of a contest's runs, oldest first, without their predictions."""
+    def infos(self, contest: str, data: str | None = None) -> list[RunInfo]:
+        """The records of a contest's runs, oldest first. With `data`, only those on that data."""
         found = [info for info in self._each(read_info) if info.contest == contest]
+        found = [info for info in found if data in (None, info.data)]
         return sorted(found, key=self.last_used)
 
-    def runs(self, contest: str) -> list[Run]:
-        """A contest's cross-validated runs, oldest first."""
-        folders = [self.folder / info.id for info in self.infos(contest) if info.folds]
-        return list(self._each(read_run, folders))
+    def runs(self, contest: str, like: RunInfo | None = None) -> list[Run]:
+        """A contest's cross-validated runs, oldest first: all, or those on `like`'s folds."""
+        infos = [info for info in self.infos(contest) if info.folds]
+        if like:
+            infos = [info for info in infos if (info.data, info.folds) == (like.data, like.folds)]
+        return list(self._each(read_run, [self.folder / info.id for info in infos]))
 
     def find(self, contest: str, name: str, data: str | None = None) -> Run:
         """A run by its id, the start of its id, or its label.
@@ -89,6 +92,11 @@ class Store:
             raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
         best = max(reversed(found), key=lambda info: (info.data == data, info.folds is not None))
         return read_run(self.folder / best.id)
+
+    def _touch(self, id: str) -> None:
+        """Make it the latest run again."""
+        with suppress(OSError):
+            os.utime(self.folder / id)
 
     def _each(self, read: Callable[[Path], T], folders: list[Path] | None = None) -> Iterator[T]:
         for folder in sorted(self.folder.glob("[0-9a-f]" * 10)) if folders is None else folders:

@@ -84,6 +84,10 @@ class Predictions(ABC):
         """Parts by parts, with 1 for equal predictions."""
 
     @abstractmethod
+    def covariance(self, other: Self) -> Array:
+        """Each row's term of the covariance with other predictions for the same rows."""
+
+    @abstractmethod
     def agreement(self, y: pl.Series) -> Array:
         """For each row, how much it favours the true answer. A guess has a mean of zero."""
 

@@ -107,6 +107,13 @@ class Candidates(Predictions):
         firsts = np.array([part.codes[:, 0] for part in cls.align(parts)])
         return np.array([np.mean(firsts == first, axis=1) for first in firsts])
 
+    def covariance(self, other: Self) -> Array:
+        """Over the first five items. An item's mean score is close to 0, so it is left out."""
+        first, second = self.align([self, other])
+        same = first.codes[:, :5, None] == second.codes[:, None, :5]
+        products = first.scores[:, :5, None] * second.scores[:, None, :5]
+        return np.asarray(products.sum(axis=(1, 2), where=same))
+
     def hits(self, y: pl.Series) -> Array:
         """Where `codes` holds the row's true item."""
         true = positions(y, self.names)[:, None]

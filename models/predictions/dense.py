@@ -60,6 +60,10 @@ class Dense(Predictions):
         with np.errstate(invalid="ignore", divide="ignore"):  # a constant part is like no other
             return np.asarray(np.nan_to_num(np.corrcoef(ranks)))
 
+    def covariance(self, other: Self) -> Array:
+        first, second = (part.values - part.values.mean(axis=0) for part in (self, other))
+        return np.asarray((first * second).reshape(len(self), -1).sum(axis=1))
+
     def agreement(self, y: pl.Series) -> Array:
         predicted, true = _ranks(self.values), _ranks(self.perfect(y))
         products = (predicted - predicted.mean(axis=0)) * (true - true.mean(axis=0))
@@ -191,5 +195,5 @@ class Values(Columns):
 
 def _ranks(values: Array) -> Array:
     """Each column's ranks from 1, with ties averaged, as a matrix."""
-    columns = pl.DataFrame(values.reshape(len(values), -1), orient="row")
-    return columns.select(pl.all().rank()).to_numpy()
+    columns = np.ascontiguousarray(values.reshape(len(values), -1).T)
+    return np.array([pl.Series(column).rank().to_numpy() for column in columns]).T

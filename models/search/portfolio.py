@@ -1,18 +1,16 @@
 """The models that `podium auto` tries on a search log."""
 
-from typing import Any
-
 import polars as pl
 
 from models.base import Context
+from models.params import Member
 from models.search.embedding.model import MAX_CELLS
 
 
-def portfolio(
-    rows: pl.DataFrame, y: pl.Series, context: Context
-) -> list[tuple[str, dict[str, Any]]]:
-    """The default, an average of more and wider networks, and two models that err differently."""
-    members: list[tuple[str, dict[str, Any]]] = [
+def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
+    """A quick model, the default, a larger one, and two that make different errors."""
+    members: list[Member] = [
+        ("query-nb", {}),
         ("rerank", {}),
         ("rerank", {"networks": 4, "hidden": 96, "epochs": 8, "embedding": 128}),
         ("embedding", {"size": 192, "networks": 4}),

@@ -1,17 +1,12 @@
 """Which models to try on a table, and in what order. It imports none of them."""
 
-import logging
-from typing import Any
-
 import polars as pl
 
 from models.base import Context
+from models.params import Member
 from models.roles import Roles
 from models.tabular import embeddings
 from models.tabular.size import MANY_CLASSES, Size
-
-log = logging.getLogger("podium")
-Member = tuple[str, dict[str, Any]]
 
 MAX_KERNEL_ROWS = 5_000
 MAX_CELLS = 5_000_000
@@ -62,22 +57,14 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
     if size.rows > MAX_KERNEL_ROWS:
         members.remove(KERNEL)
-    if prose := embeddings.prose_columns(rows, context):
-        if embeddings.installed():
-            members.insert(1, ("linear", {"embeddings": embeddings.DEFAULT_MODEL}))
-        else:
-            log.info(
-                "Sentence embeddings of %s would add a model that knows what words mean, which "
-                "often helps on short English texts. To use them: %s",
-                ", ".join(prose),
-                embeddings.INSTALL,
-            )
+    if sentence_model := embeddings.default_model(rows, context):
+        members.insert(1, ("linear", {"embeddings": sentence_model}))
     members += FURTHER
     if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
         members.append(members.pop(members.index(LINEAR)))
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]
-        # A large table has no room to encode its numbers, and it bears large trees.
+        # A large table has no room to encode its numbers, and has the rows for large trees.
         members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
         members.insert(1, LARGE_TREES)
     return members

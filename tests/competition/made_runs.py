@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import find_metric
+from competition.core.source import kit_source
 from competition.core.validation import Validation
 from competition.data.load import load
 from competition.runs.folds import make_folds
@@ -73,6 +74,7 @@ def make_run(data, name, skill=1.0, split="random", folds=5, draw=0, keep=True, 
         data=data.fingerprint,
         data_path=str(data.path.resolve()),
         demo=False,
+        source=kit_source(),
         split=split,
         folds=parts.fingerprint,
         scores=summarise(metric, contest.task, rows, oof, split) if keep else {"score": score},

@@ -1,14 +1,11 @@
 """What `podium auto` tries on the bike contest."""
 
-from typing import Any
-
 import polars as pl
 
 from models.base import Context
+from models.params import Member
 
 
-def portfolio(
-    rows: pl.DataFrame, y: pl.Series, context: Context
-) -> list[tuple[str, dict[str, Any]]]:
+def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     """Three unlike models on the same features. None lets a later ad change a prediction."""
     return [("stack", {}), ("ad-kernel", {}), ("ad-lightgbm", {})]

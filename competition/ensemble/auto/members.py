@@ -1,128 +1,112 @@
-"""Making the runs that `auto` blends, and saying how it goes."""
+"""The runs that `auto` blends: stored ones, and new ones as their fits come in."""
 
 import logging
-import time
-from collections.abc import Generator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-
-import numpy as np
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
 
 from competition.core import cache
-from competition.core.dataset import Dataset
 from competition.core.figures import figure
 from competition.core.metrics import Metric
-from competition.ensemble.auto.scheduler import Batch, OutOfTime, Plan
+from competition.ensemble.auto.scheduler import Batch, Scheduler
 from competition.runs.cross_validation import CrossValidation, Result
-from competition.runs.folds import Folds
-from competition.runs.model_spec import ModelSpec
-from competition.runs.run import Run
+from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
-from competition.tasks import TASKS
 from models.errors import InputError
 
 log = logging.getLogger("podium")
-SLOW_FIT = 1.0  # seconds from which a finished fit is worth saving until its run is whole
+SLOW_FIT = 1.0  # seconds from which a fit is cached until its run is complete
 
 
 @dataclass
 class Members:
-    data: Dataset
-    folds: Folds
-    seed: int
+    metric: Metric
     store: Store | None
     started: float
+    stored: dict[str, Run]  # all runs on these folds, by `RunInfo.fit`
     runs: dict[str, Run] = field(default_factory=dict)
-    specs: dict[str, ModelSpec] = field(default_factory=dict)  # of the runs made from one
-    too_slow: list[CrossValidation] = field(default_factory=list)
-    unfinished: list[tuple[CrossValidation, dict[int, Result]]] = field(default_factory=list)
+    jobs: dict[str, CrossValidation] = field(default_factory=dict)  # of the runs that have one
+    # The fits of incomplete runs, by job id and then by fold. The fit on all rows comes last.
+    results: dict[str, dict[int, Result]] = field(default_factory=lambda: defaultdict(dict))
     scoring_seconds: list[float] = field(default_factory=list)
 
-    @property
-    def metric(self) -> Metric:
-        return self.data.contest.find_metric()
+    def reuse(self, job: CrossValidation) -> bool:
+        """Take the job's run if it is stored."""
+        run = self.stored.get(job.info.fit) if job.spec.model.reusable else None
+        if run:
+            self._add(run, job)
+        return run is not None
 
-    @cached_property
-    def bagging(self) -> bool:
-        """Forward in time, the early folds' models are too old to predict the test rows."""
-        return self.folds.split != "time" and TASKS[self.data.contest.task].bagging(self.data)
+    def find(self, job: CrossValidation) -> Run | None:
+        """The member with the job's out-of-fold predictions, bagged or not."""
+        return next((run for run in self.runs.values() if _twins(run.info, job.info)), None)
 
-    def job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
-        bagged = self.bagging and spec.model.reusable  # a user's model makes the run of `cv`
-        seed = self.seed if seed is None else seed
-        return CrossValidation(self.data, spec, self.folds, seed, bagged=bagged)
-
-    def cost(self, spec: ModelSpec) -> float:
-        """The model's estimate for one fold."""
-        data, training = self.data, self.folds.training(self.folds.count - 1)
-        whole = spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
-        return max(whole * float(np.mean(training)), 0.01)
-
-    def member(self, job: CrossValidation, insist: bool = False) -> Plan:
+    def request(
+        self, scheduler: Scheduler, job: CrossValidation, keys: list[int], insist: bool = False
+    ) -> None:
+        """Queue those of these fits that are still missing. The last to return makes the run."""
+        if self.reuse(job) or job.info.id in scheduler.failed:
+            return
         try:
-            yield from self.cross_validate(job, insist=insist)
-        except OutOfTime:
-            self.too_slow.append(job)
+            job.spec.model.check_size(job.data.train, job.data.labels)
+        except InputError as error:
+            log.warning("Skipped %s: %s", job.info.label, error)
+            scheduler.failed.add(job.info.id)
+            return
+        results = self.results[job.info.id]
+        for key in keys if self._caches(job) else ():
+            if cached := cache.read(self._cache_key(job, key)):
+                results[key] = cached
+        if fits := {key: job.fit(key) for key in keys if key not in results}:
+            keep = partial(self._keep, job)
+            scheduler.add(Batch(job, fits, lambda _: self.finish(job), keep, insist))
+        else:
+            self.finish(job)
 
-    def cross_validate(
-        self, job: CrossValidation, known: dict[int, Result] | None = None, insist: bool = False
-    ) -> Generator[Batch, list[Result], Run | None]:
-        """The job's run, stored or new. None if the model fails. `known` holds finished fits."""
-        if run := job.stored(self.store) or replace(job, bagged=False).stored(self.store):
-            self.add(run, job.spec)
-            return run
-        fits, saving = job.fits(), self.store is not None and job.spec.model.reusable
-        keys = [
-            (self.store and self.store.folder.resolve(), job.info.id, at) for at in range(len(fits))
-        ]
-        results = {
-            at: found for at, key in enumerate(keys) if saving and (found := cache.read(key))
-        }
-        results |= known or {}
-        wanted = [at for at in range(len(fits)) if at not in results]
-
-        def on_result(at: int, result: Result) -> None:
-            results[wanted[at]] = result
-            if saving and result[1] > SLOW_FIT:
-                cache.write(keys[wanted[at]], result)
-
-        try:
-            job.spec.model.check_size(self.data.train, self.data.labels)
-            if wanted:
-                yield Batch([fits[at] for at in wanted], self.cost(job.spec), on_result, insist)
-        except OutOfTime:
-            self.unfinished.append((job, results))
-            raise
-        except Exception as error:
-            cause = error if isinstance(error, InputError) else repr(error)
-            log.warning("Skipped %s, which failed: %s", job.info.label, cause)
-            return None
-        run = self.finish(job, [results[at] for at in range(len(fits))])
-        for key in keys:
-            cache.forget(key)
-        return run
-
-    def finish(self, job: CrossValidation, results: list[Result]) -> Run:
-        start = time.monotonic()
+    def finish(self, job: CrossValidation) -> None:
+        """Score and store the job's run, if all its fits are in."""
+        if not set(job.keys) <= set(self.results[job.info.id]):
+            return
+        start, results = monotonic(), self.results.pop(job.info.id)
         run = job.finish(results)
-        self.scoring_seconds.append(time.monotonic() - start)
+        self.scoring_seconds.append(monotonic() - start)
         if self.store:
             self.store.save(run)
-        self.add(run, job.spec)
-        best = max(self.runs.values(), key=lambda one: self.metric.sign * one.score)
+        for key in results:
+            cache.forget(self._cache_key(job, key))
+        self.stored[run.info.fit] = run
+        self._add(run, job)
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
-            time.monotonic() - self.started,
-            self.metric.name,
-            figure(run.score),
-            figure(best.score),
-            run.info.label,
+            *(monotonic() - self.started, self.metric.name, figure(run.score)),
+            *(figure(self.ranked()[0].score), run.info.label),
         )
-        return run
 
-    def add(self, run: Run, spec: ModelSpec) -> None:
-        for id, other in list(self.runs.items()):  # the same fit, stored under another metric
-            if other.info.fit == run.info.fit:
-                del self.runs[id]
-                self.specs.pop(id, None)
-        self.runs[run.info.id], self.specs[run.info.id] = run, spec
+    def ranked(self) -> list[Run]:
+        """Best first, whatever the order in which they finished."""
+        return sorted(self.runs.values(), key=lambda r: (-self.metric.sign * r.score, r.info.label))
+
+    def _add(self, run: Run, job: CrossValidation) -> None:
+        # A twin from `cv` would add nothing, and would make the file depend on what ran before.
+        self.runs = {id: old for id, old in self.runs.items() if not _twins(old.info, run.info)}
+        self.runs[run.info.id], self.jobs[run.info.id] = run, job
+
+    def _keep(self, job: CrossValidation, key: int, result: Result) -> None:
+        self.results[job.info.id][key] = result
+        if self._caches(job) and result.seconds > SLOW_FIT:
+            cache.write(self._cache_key(job, key), result)
+
+    def _caches(self, job: CrossValidation) -> bool:
+        return self.store is not None and job.spec.model.reusable
+
+    def _cache_key(self, job: CrossValidation, key: int) -> object:
+        return self.store and self.store.folder.resolve(), job.info.id, key
+
+
+def _twins(first: RunInfo, second: RunInfo) -> bool:
+    one, other = (
+        (info.label, info.seed, info.trained_on.get("loss"), info.trained_on.get("object"))
+        for info in (first, second)
+    )
+    return one == other

@@ -1,126 +1,127 @@
-"""Keeping the workers busy with fits that can finish in time."""
+"""Keeping the workers busy with fits that can finish in time.
 
-import statistics
-import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable
+The scheduler is one loop over a queue of batches. Each free worker gets a fit from the first batch
+in the queue. A batch that cannot finish before the deadline, by its estimated time, is dropped.
+When a batch's last fit returns, its `on_done` is called, and may add more batches: that is how
+tuning goes on. The loop ends when nothing is left to do, or at the deadline.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from statistics import median_low
+from time import monotonic
 
+from competition.core.dataset import Dataset
 from competition.core.pool import Pool
-from competition.runs.cross_validation import Result
+from competition.runs.cross_validation import CrossValidation, Result
 from competition.runs.fits import Fit, fit_and_predict
+from models.errors import InputError
+from models.predictions import Predictions
+
+log = logging.getLogger("podium")
 
 
-@dataclass
+@dataclass(eq=False)
 class Batch:
     """Fits that are of use only together, such as the folds of a run."""
 
-    fits: list[Fit]
-    cost: float  # the model's own estimate of the seconds that one of them takes
-    on_result: Callable[[int, Result], None] = lambda at, result: None
-    insist: bool = False  # start it even if it is unlikely to finish
+    job: CrossValidation
+    fits: dict[int, Fit]
+    on_done: Callable[[dict[int, Result]], None]  # gets the results, under the keys of `fits`
+    on_result: Callable[[int, Result], None] = lambda key, result: None
+    insist: bool = False  # start its fits even if they are unlikely to finish
+    started: set[int] = field(default_factory=set)
     results: dict[int, Result] = field(default_factory=dict)
-    started: int = 0
 
 
-class OutOfTime(Exception):
-    """A batch cannot finish before the deadline."""
-
-
-# A line of work. It yields batches, and gets their results, or OutOfTime, or a fit's error.
-Plan = Generator[Batch, list[Result], None]
+@dataclass(frozen=True)
+class Running:
+    batch: Batch
+    key: int
+    slot: int
+    expected_end: float
 
 
 class Scheduler:
     def __init__(self, pool: Pool, deadline: Callable[[], float]) -> None:
         self.pool, self.deadline = pool, deadline
-        self._running: dict[Future[Result], tuple[Plan, Batch, int, float]] = {}
-        self._waiting: deque[tuple[Plan, Batch]] = deque()
-        self._new: deque[Plan] = deque()
-        # By model: measured seconds over estimated ones. They correct the estimates as we go.
-        self._ratios: defaultdict[type, list[float]] = defaultdict(list)
+        self.failed: set[str] = set()  # the ids of the jobs in which a fit raised an error
+        self._queue: list[Batch] = []
+        self._running: dict[Future[tuple[Predictions, float]], Running] = {}
+        self._last_slot: dict[int, int] = {}  # by key: where such a fit ran last
+        self._ratios: defaultdict[str, list[float]] = defaultdict(list)  # measured over estimated
 
-    def run(self, plans: Iterable[Plan]) -> bool:
-        """Work through the plans, earlier ones first. False if the deadline cut a fit short."""
-        self._new.extend(plans)
-        while self._fill():
-            left = self.deadline() - time.monotonic()
-            done, _ = wait(self._running, max(left, 0), FIRST_COMPLETED)
+    def add(self, batch: Batch) -> None:
+        self._queue.append(batch)
+
+    def time_left(self) -> float:
+        return self.deadline() - monotonic()
+
+    def run(self) -> None:
+        self._start_fits()
+        while self._running:
+            done, _ = wait(self._running, max(self.time_left(), 0), FIRST_COMPLETED)
             if not done:
-                for plan, *_ in list(self._running.values()):
-                    self._advance(plan, OutOfTime())
-                return False
-            finished = [outcome for future in done if (outcome := self._collect(future))]
-            self._fill()  # first, since a plan takes a while to score its results
-            for plan, results in finished:
-                self._advance(plan, results)
-        return True
+                return
+            complete = [batch for future in done if (batch := self._collect(future))]
+            self._start_fits()  # first, so that no worker waits while a run is scored
+            for batch in complete:
+                batch.on_done(batch.results)
+            self._start_fits()
 
-    def _collect(self, future: Future[Result]) -> tuple[Plan, list[Result] | Exception] | None:
-        plan, batch, at, _ = self._running.pop(future)
-        if batch.started < 0:  # it was given up
-            return None
+    def _start_fits(self) -> None:
+        while self._queue and len(self._running) < self.pool.slots:
+            batch = self._queue[0]
+            waiting = [key for key in batch.fits if key not in batch.started]
+            if not waiting or batch.job.info.id in self.failed or not self._can_finish(batch):
+                self._queue.pop(0)
+                continue
+            slot = min(set(range(self.pool.slots)) - {fit.slot for fit in self._running.values()})
+            # A worker caches a fold's features, so it prefers a fold that it has had before.
+            key = min(waiting, key=lambda key: self._last_slot.get(key, slot) != slot)
+            function = fit_and_predict if batch.job.data.features else fit_without_features
+            future = self.pool.submit(function, batch.fits[key], slot)
+            self._running[future] = Running(batch, key, slot, monotonic() + self._seconds(batch))
+            self._last_slot[key] = slot
+            batch.started.add(key)
+
+    def _collect(self, future: Future[tuple[Predictions, float]]) -> Batch | None:
+        """Keep the result, even of a batch that was dropped. Gives the batch if it is complete."""
+        fit = self._running.pop(future)
+        batch, info = fit.batch, fit.batch.job.info
         if isinstance(error := future.exception(), Exception):
-            self._drop(batch)
-            return plan, error
-        batch.results[at] = result = future.result()
-        batch.on_result(at, result)
-        self._ratios[type(batch.fits[at].model)].append(result[1] / batch.cost)
-        if len(batch.results) < len(batch.fits):
+            if info.id not in self.failed:
+                cause = error if isinstance(error, InputError) else repr(error)
+                log.warning("Skipped %s, which failed: %s", info.label, cause)
+            self.failed.add(info.id)
             return None
-        return plan, [batch.results[at] for at in range(len(batch.fits))]
-
-    def _fill(self) -> bool:
-        while len(self._running) < self.pool.slots and (self._waiting or self._new):
-            if not self._waiting:
-                self._advance(self._new.popleft(), None)
-                continue
-            plan, batch = self._waiting[0]
-            if not self._can_finish(batch):
-                self._drop(batch)
-                self._advance(plan, OutOfTime())
-                continue
-            future = self.pool.submit(fit_and_predict, batch.fits[batch.started])
-            self._running[future] = (
-                plan,
-                batch,
-                batch.started,
-                time.monotonic() + self._seconds(batch),
-            )
-            batch.started += 1
-            if batch.started == len(batch.fits):
-                self._waiting.popleft()
-        return bool(self._running)
-
-    def _drop(self, batch: Batch) -> None:
-        batch.started = -1
-        self._waiting = deque(pair for pair in self._waiting if pair[1] is not batch)
-
-    def _advance(self, plan: Plan, outcome: list[Result] | Exception | None) -> None:
-        try:
-            if isinstance(outcome, Exception):
-                batch = plan.throw(outcome)
-            else:
-                batch = next(plan) if outcome is None else plan.send(outcome)
-        except (StopIteration, OutOfTime):
-            return
-        self._waiting.append((plan, batch))
+        batch.results[fit.key] = result = Result(*future.result())
+        batch.on_result(fit.key, result)
+        self._ratios[info.model].append(result.seconds / batch.job.cost)
+        return batch if len(batch.results) == len(batch.fits) else None
 
     def _seconds(self, batch: Batch) -> float:
-        """Of one fit. A model's first fits also import and cache, so the later ones count."""
-        recent = {kind: statistics.median_low(found[-4:]) for kind, found in self._ratios.items()}
-        usual = statistics.median_low(recent.values()) if recent else 1.0
-        return batch.cost * recent.get(type(batch.fits[0].model), usual)
+        """Of one fit: the model's estimate, corrected by its latest fits or by other models'."""
+        recent = {model: median_low(ratios[-4:]) for model, ratios in self._ratios.items()}
+        usual = median_low(recent.values()) if recent else 1.0
+        return batch.job.cost * recent.get(batch.job.info.model, usual)
 
     def _can_finish(self, batch: Batch) -> bool:
-        now, seconds = time.monotonic(), self._seconds(batch)
-        # Once begun, a batch is given up only if it is hopeless.
-        seconds *= 0 if batch.insist else 0.6 if batch.started else 1
-        free = [max(end, now) if seconds else now for *_, end in self._running.values()]
-        free += [now] * (self.pool.slots - len(free))
+        if batch.insist:
+            return self.time_left() > 0
+        # Once begun, a batch is dropped only if it is hopeless.
+        now, seconds = monotonic(), self._seconds(batch) * (0.6 if batch.started else 1)
+        free_at = [max(fit.expected_end, now) for fit in self._running.values()]
+        free_at += [now] * (self.pool.slots - len(free_at))
         end = now
-        for _ in batch.fits[batch.started :]:
-            free.sort()
-            end = free[0] = free[0] + seconds
+        for _ in range(len(batch.fits) - len(batch.started)):
+            free_at.sort()
+            end = free_at[0] = free_at[0] + seconds
         return end < self.deadline()
+
+
+def fit_without_features(data: Dataset, fit: Fit, threads: int) -> Result:
+    return Result(*fit_and_predict(data.base or data, fit, threads))

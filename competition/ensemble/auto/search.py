@@ -1,168 +1,183 @@
 """Spending spare time on the best models: Optuna over their parameters, and more seeds.
 
-Every choice here looks at the first folds alone. The runs record that, and a blend scores those
-folds without them, so the choice is paid for on rows that did not make it.
+Every choice here looks only at the first folds, which under the time split are the earliest. The
+runs record those folds, and a blend scores them without these runs.
 """
 
-import logging
-from collections.abc import Generator, Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from competition.core import cache
 from competition.ensemble.auto.members import Members
-from competition.ensemble.auto.scheduler import Batch, OutOfTime, Plan
+from competition.ensemble.auto.scheduler import Batch, Scheduler
 from competition.runs.cross_validation import CrossValidation, Result
-from competition.runs.fits import Fit
-from competition.runs.model_spec import ModelSpec, make_spec
+from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.tasks import TASKS
 from models.base import Model
 from models.predictions import Predictions
 
-log = logging.getLogger("podium")
+if TYPE_CHECKING:
+    import optuna
+
 TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 2, 150
 ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on the number of jobs
 TUNING_SHARE = 0.4  # of the folds
 
 
-@dataclass
-class Trial:
-    job: CrossValidation
-    results: dict[int, Result]
-    scores: list[float]  # on the tuning folds so far; more is better
+def start_search(members: Members, scheduler: Scheduler) -> None:
+    """Queue tuning and seeds for the best run of each of the best few models."""
+    candidates = []
+    for run in members.ranked():
+        job = members.jobs.get(run.info.id)
+        if job and job.spec.model.reusable and job.spec.name != TASKS[run.info.task].baseline_model:
+            tuning_folds = range(max(int(TUNING_SHARE * job.folds.count), 1))
+            candidates.append(Search(members, scheduler, replace(job, tuned_on=tuning_folds), run))
+    best: dict[str, Search] = {}
+    for search in sorted(candidates, key=lambda one: (-np.mean(one.scores), one.job.info.label)):
+        best.setdefault(search.job.spec.name, search)
+    for search in list(best.values())[:TUNED_MODELS]:
+        search.tune()
+        search.reseed(search.job.seed + 1)
 
 
 @dataclass(frozen=True)
+class Trial:
+    asked: "optuna.Trial"
+    job: CrossValidation
+    scores: list[float]  # on the tuning folds so far
+    results: dict[int, Result]
+
+
 class Search:
-    members: Members
+    """Variants of one run. Each step queues a batch, whose `on_done` takes the next step."""
 
-    @property
-    def folds(self) -> tuple[int, ...]:
-        return tuple(range(max(int(TUNING_SHARE * self.members.folds.count), 1)))
-
-    def plans(self) -> Iterator[Plan]:
-        """For the best run of each of the best few models."""
-        specs, baseline = self.members.specs, TASKS[self.members.data.contest.task].baseline_model
-        runs = (self.members.runs[id] for id, spec in specs.items() if spec.model.reusable)
-        best: dict[str, Run] = {}
-        for run in sorted(runs, key=self._run_score, reverse=True):
-            if run.info.model != baseline:
-                best.setdefault(run.info.model, run)
-        for run in list(best.values())[:TUNED_MODELS]:
-            yield self._tune(run)
-            yield self._reseed(run)
-
-    def _score(self, fold: int, predictions: Predictions) -> float:
-        data, held_out = self.members.data, self.members.folds.held_out(fold)
-        metric = TASKS[data.contest.task].smooth_metric(self.members.metric)
-        score = metric.score(
-            data.labels.filter(held_out), predictions.take(np.arange(held_out.sum()))
-        )
-        return 0.0 if np.isnan(score) else metric.sign * score
-
-    def _run_score(self, run: Run) -> float:
+    def __init__(self, members: Members, scheduler: Scheduler, job: CrossValidation, run: Run):
         assert run.oof is not None
-        rows = {fold: np.flatnonzero(run.validation.fold == fold) for fold in self.folds}
-        return float(np.mean([self._score(fold, run.oof.take(at)) for fold, at in rows.items()]))
+        self.members, self.scheduler, self.job = members, scheduler, job
+        rows = [np.flatnonzero(run.validation.fold == fold) for fold in job.tuned_on]
+        self.scores = [self._score(fold, run.oof.take(at)) for fold, at in enumerate(rows)]
+        self.best = float(np.mean(self.scores))
+        self.trials: list[Trial] = []  # those of this round that are not pruned
+        self.fold = 0  # the one that they are at
+        # With the scores of earlier calls, the same trials replay at once and the search goes on.
+        self.cache_key = ("trials", members.store and members.store.folder.resolve(), job.info.id)
+        self.history: dict[str, list[float]] = {}
 
-    def _job(self, spec: ModelSpec, seed: int | None = None) -> CrossValidation:
-        return replace(self.members.job(spec, seed), tuned_on=self.folds)
+    def reseed(self, seed: int) -> None:
+        """Make runs with this seed and the next ones, unless the seed hardly matters."""
+        if seed > self.job.seed + EXTRA_SEEDS:
+            return
+        spec = replace(self.job.spec, changed=self.job.spec.changed | {"seed": seed})
+        job = replace(self.job, spec=spec, seed=seed)
 
-    def _reseed(self, run: Run) -> Plan:
-        members, spec = self.members, self.members.specs[run.info.id]
-        assert run.oof is not None
-        first_fold = run.oof.take(np.flatnonzero(run.validation.fold == 0))
-        for seed in range(members.seed + 1, members.seed + 1 + EXTRA_SEEDS):
-            job, known = self._job(replace(spec, changed=spec.changed | {"seed": seed}), seed), {}
-            if not job.stored(members.store):
-                [known[0]] = yield from self._fit(job, [job.fits()[0]])
-                if np.isclose(self._score(0, known[0][0]), self._score(0, first_fold), rtol=1e-5):
-                    return  # the seed hardly matters to this model
-            yield from members.cross_validate(job, known)
+        def go_on(results: dict[int, Result]) -> None:
+            if not np.isclose(self._score(0, results[0].predictions), self.scores[0], rtol=1e-5):
+                self._make_run(job, results)
+                self.reseed(seed + 1)
 
-    def _fit(
-        self, job: CrossValidation, fits: list[Fit]
-    ) -> Generator[Batch, list[Result], list[Result]]:
-        """Some single fits. If one fails, this line of work ends."""
-        try:
-            return (yield Batch(fits, self.members.cost(job.spec)))
-        except OutOfTime:
-            raise
-        except Exception as error:
-            log.warning("Stopped tuning %s, which failed: %s", job.info.label, error)
-            raise OutOfTime from error
+        if self.members.reuse(job):
+            self.reseed(seed + 1)
+        else:
+            self.scheduler.add(Batch(job, {0: job.fit(0)}, go_on))
 
-    def _tune(self, run: Run) -> Plan:
+    def tune(self) -> None:
         """A trial stops after a poor fold. Only one that beats all before it becomes a run."""
-        members, base = self.members, self.members.specs[run.info.id]
-        if not (space := _search_space(base.model)):
+        if self.scheduler.time_left() <= 0 or not (space := _search_space(self.job.spec.model)):
             return
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=members.seed, n_startup_trials=6)
+        sampler = optuna.samplers.TPESampler(seed=self.job.seed, n_startup_trials=6)
         pruner = optuna.pruners.MedianPruner(n_startup_trials=2)
-        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
-        # With the scores of earlier calls, the same trials replay at once and the search goes on.
-        key = ("trials", members.store and members.store.folder.resolve(), run.info.id)
-        history: dict[str, list[float]] = (members.store and cache.read(key)) or {}
-        best = self._run_score(run)
-        for _ in range(MAX_TRIALS // ROUND):
-            asked = [study.ask(space) for _ in range(ROUND)]
-            trials = [self._trial(base, one.params, history) for one in asked]
-            scores = yield from self._try(trials, asked)
-            if members.store:
-                cache.write(key, history)
-            for at, one in enumerate(asked):
-                pruned = None if at in scores else optuna.trial.TrialState.PRUNED
-                study.tell(one, scores.get(at), pruned)
-            if scores and max(scores.values()) > best:
-                winner = max(scores, key=scores.__getitem__)
-                best = scores[winner]
-                yield from members.cross_validate(trials[winner].job, trials[winner].results)
+        self.study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
+        self.space, self.trials_left = space, MAX_TRIALS
+        self.history = (self.members.store and cache.read(self.cache_key)) or {}
+        self._next_batch()
 
-    def _try(
-        self, trials: list[Trial], asked: list[Any]
-    ) -> Generator[Batch, list[Result], dict[int, float]]:
-        """Fit the trials fold by fold. Gives the scores of those that were not pruned."""
-        alive = list(range(len(trials)))
-        for fold in self.folds:
-            if new := [trials[at] for at in alive if len(trials[at].scores) == fold]:
-                slowest = max((one.job for one in new), key=lambda job: self.members.cost(job.spec))
-                results = yield from self._fit(slowest, [one.job.fits()[fold] for one in new])
-                for trial, result in zip(new, results, strict=True):
-                    trial.results[fold] = result
-                    trial.scores[fold:] = [self._score(fold, result[0])]
-            for at in alive:
-                asked[at].report(float(np.mean(trials[at].scores[: fold + 1])), fold)
-            if fold != self.folds[-1]:
-                alive = [at for at in alive if not asked[at].should_prune()]
-        return {at: float(np.mean(trials[at].scores)) for at in alive}
+    def _next_batch(self) -> None:
+        """Go through rounds and folds until some trial needs a fit."""
+        while (self.trials or self.trials_left > 0) and self.scheduler.time_left() > 0:
+            if not self.trials:
+                self.trials, self.fold = [self._ask() for _ in range(ROUND)], 0
+                self.trials_left -= ROUND
+            if new := [trial for trial in self.trials if len(trial.scores) == self.fold]:
+                # Most trials lose, so none spends time on the test rows.
+                fits = [replace(trial.job, bagged=False).fit(self.fold) for trial in new]
+                slowest = max((trial.job for trial in new), key=lambda job: job.cost)
+                self.scheduler.add(
+                    Batch(slowest, dict(enumerate(fits)), partial(self._record, new))
+                )
+                return
+            self._end_fold()
 
-    def _trial(
-        self, base: ModelSpec, params: dict[str, Any], history: dict[str, list[float]]
-    ) -> Trial:
+    def _ask(self) -> Trial:
+        asked, spec = self.study.ask(self.space), self.job.spec
         # Two digits are as good as any, and make a label that can be read and typed.
-        short = {k: float(f"{v:.2g}") if isinstance(v, float) else v for k, v in params.items()}
-        spec = make_spec(self.members.data.contest, base.name, base.changed | short)
-        return Trial(self._job(spec), {}, history.setdefault(repr(sorted(short.items())), []))
+        rounded = {k: float(f"{v:.2g}") for k, v in asked.params.items() if isinstance(v, float)}
+        params = asked.params | rounded
+        spec = make_spec(self.job.data.contest, spec.name, spec.changed | params)
+        scores = self.history.setdefault(repr(sorted(params.items())), [])
+        return Trial(asked, replace(self.job, spec=spec), scores, {})
+
+    def _record(self, trials: list[Trial], results: dict[int, Result]) -> None:
+        for at, trial in enumerate(trials):
+            trial.results[self.fold] = results[at]
+            trial.scores[self.fold :] = [self._score(self.fold, results[at].predictions)]
+        if self.members.store:
+            cache.write(self.cache_key, self.history)
+        self._next_batch()
+
+    def _end_fold(self) -> None:
+        """Prune the poor trials or, after the last tuning fold, end the round."""
+        from optuna.trial import TrialState
+
+        last, alive = self.fold == self.job.tuned_on[-1], []
+        for trial in self.trials:
+            score = float(np.mean(trial.scores[: self.fold + 1]))
+            trial.asked.report(score, self.fold)
+            if np.isinf(score) or (not last and trial.asked.should_prune()):
+                self.study.tell(trial.asked, state=TrialState.PRUNED)
+                continue
+            alive.append(trial)
+            if last:
+                self.study.tell(trial.asked, score)
+        self.trials, self.fold = [] if last else alive, self.fold + 1
+        if last and alive:
+            winner = max(alive, key=lambda trial: np.mean(trial.scores))
+            if (score := float(np.mean(winner.scores))) > self.best:
+                self.best = score
+                # A bagged run needs each fold's test predictions, which its trial left out.
+                self._make_run(winner.job, {} if winner.job.bagged else winner.results)
+
+    def _make_run(self, job: CrossValidation, known: dict[int, Result]) -> None:
+        self.members.results[job.info.id].update(known)
+        self.members.request(self.scheduler, job, job.keys)
+
+    def _score(self, fold: int, predictions: Predictions) -> float:
+        """More is better, and an undefined score is the worst."""
+        data = self.job.data
+        y = data.labels.filter(self.job.folds.held_out(fold))
+        metric = TASKS[data.contest.task].smooth_metric(self.members.metric)
+        score = metric.score(y, predictions.take(np.arange(len(y))))
+        return -np.inf if np.isnan(score) else metric.sign * score
 
 
-def _search_space(model: Model) -> dict[str, Any]:
+def _search_space(model: Model) -> "dict[str, optuna.distributions.BaseDistribution]":
     """Optuna's distributions, from the ranges that the parameters declare."""
-    space: dict[str, Any] = {}
-    for declared in fields(model):
-        if (rule := declared.metadata.get("rule")) and rule.search:
-            from optuna import distributions
+    from optuna import distributions
 
-            kind = {int: distributions.IntDistribution, float: distributions.FloatDistribution}
-            numeric = kind.get(type(declared.default)) if len(rule.search) == 2 else None
-            space[declared.name] = (
-                numeric(rule.search[0], rule.search[1], log=rule.log)
-                if numeric
-                else distributions.CategoricalDistribution(rule.search)
+    space: dict[str, distributions.BaseDistribution] = {}
+    for declared in fields(model):
+        rule, kind = declared.metadata["rule"], type(declared.default)
+        if len(rule.search) == 2 and kind in (int, float):
+            numbers = (
+                distributions.IntDistribution if kind is int else distributions.FloatDistribution
             )
+            space[declared.name] = numbers(rule.search[0], rule.search[1], log=rule.log)
+        elif rule.search:
+            space[declared.name] = distributions.CategoricalDistribution(rule.search)
     return space

@@ -1,25 +1,30 @@
 """One call of `auto`, from the first fit to the blend."""
 
 import logging
-import statistics
-import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
+from statistics import median
+from time import monotonic
+
+import numpy as np
 
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers, cores
 from competition.ensemble.auto.members import Members
-from competition.ensemble.auto.scheduler import Scheduler
-from competition.ensemble.auto.search import Search
+from competition.ensemble.auto.scheduler import Scheduler, fit_without_features
+from competition.ensemble.auto.search import start_search
 from competition.ensemble.blend import blend
-from competition.ensemble.members import in_fixed_order
-from competition.ensemble.weighting import MAX_ROWS
-from competition.results.groups import find_groups
+from competition.ensemble.members import in_fixed_order, leave_out, without_leaks
+from competition.ensemble.weighting import MAX_DENSE_SCORES, MAX_ROWS
+from competition.results.groups import runs_on
+from competition.runs.cross_validation import CrossValidation
 from competition.runs.export import check_submittable
-from competition.runs.fits import fit_and_predict
-from competition.runs.folds import make_folds
-from competition.runs.model_spec import ModelSpec, make_spec
+from competition.runs.folds import Folds, make_folds
+from competition.runs.leak_warnings import marked
+from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
+from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from models.errors import InputError
@@ -27,6 +32,7 @@ from models.errors import InputError
 log = logging.getLogger("podium")
 MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
 MAX_MEMBERS = 40
+MAX_OVERESTIMATE = 4  # a fit may take this many times less than its model estimates
 
 
 def default_jobs() -> int:
@@ -45,93 +51,158 @@ def auto(
     started: float | None = None,
 ) -> Run:
     """The best run that can be had by `seconds` after `started`, with time left to write it."""
-    started = time.monotonic() if started is None else started
+    started = monotonic() if started is None else started
     if not 0 < seconds < float("inf"):
         raise InputError(f"The time must be a number of seconds above 0, not {seconds}.")
     if data.test is not None:
         check_submittable(data)
-    members = Members(data, make_folds(data, folds, split, seed), seed, store, started)
-    specs = _portfolio(members, models)
-    _join_stored(members, specs, bool(models))
+    default, jobs = _portfolio(data, make_folds(data, folds, split, seed), seed, models)
+    members = _stored_members(store, jobs, started, confined=bool(models))
 
     def deadline() -> float:
-        return started + seconds - _seconds_to_finish(members)
+        return started + seconds - _seconds_to_finish(members, default)
 
     with (workers or Workers(default_jobs())).pool(data) as pool:
         scheduler = Scheduler(pool, deadline)
-        in_time = scheduler.run(members.member(members.job(spec)) for spec in specs)
-        if in_time and not members.specs and members.too_slow:  # the estimates may be wrong
-            cheapest = min(members.too_slow, key=lambda job: members.cost(job.spec))
-            in_time = scheduler.run([members.member(cheapest, insist=True)])
-        if in_time:
-            scheduler.run(Search(members).plans())
-    baseline = TASKS[data.contest.task].baseline_model
-    if all(run.info.model == baseline for run in members.runs.values()) and not members.specs:
-        return _best_effort(members)
-    left_out = [spec for spec in specs if spec not in members.specs.values()]
-    if left_out and members.too_slow:
+        _queue_portfolio(members, scheduler, default, jobs)
+        scheduler.run()
+        unfinished = [j for j in jobs if not members.find(j) and j.info.id not in scheduler.failed]
+        _drop_leaks(members, data, models)
+        if default not in unfinished:
+            start_search(members, scheduler)
+            scheduler.run()
+            _drop_leaks(members, data, models)
+    is_short = default in unfinished or not members.runs
+    if is_short and (fallback := _when_time_is_short(members, default, unfinished)):
+        return fallback
+    if unfinished:
         log.info(
             "%d of the %d models did not finish. Call auto again to go on from here.",
-            len(left_out),
-            len(specs),
+            *(len(unfinished), len(jobs)),
         )
-    runs = sorted(members.runs.values(), key=lambda run: -members.metric.sign * run.score)
+    runs = members.ranked()[:MAX_MEMBERS]
     if len(runs) == 1:
         return runs[0]
-    return blend(data, in_fixed_order(runs[:MAX_MEMBERS], members.metric), store=store)
+    return blend(data, in_fixed_order(runs, members.metric), store=store)
 
 
-def _portfolio(members: Members, models: Sequence[object]) -> list[ModelSpec]:
-    """The contest's models in order or, if some are named, those and their variants in it."""
-    data, contest = members.data, members.data.contest
-    named = [make_spec(contest, model) for model in models]
-    portfolio = resolve_name(contest.portfolio or TASKS[contest.task].portfolio)
-    listed = portfolio(data.train, data.labels, data.context(split=members.folds.split))
-    wanted = [(name, params) for name, params in listed if not models or name in models]
-    specs = [*named, *(make_spec(contest, name, params) for name, params in wanted)]
-    return list({members.job(spec).info.id: spec for spec in specs}.values())
+def _portfolio(
+    data: Dataset, folds: Folds, seed: int, models: Sequence[object]
+) -> tuple[CrossValidation, list[CrossValidation]]:
+    """The default model's job, or the first named one's, and all the jobs in order."""
+    contest, task = data.contest, TASKS[data.contest.task]
+    portfolio = resolve_name(contest.portfolio or task.portfolio)
+    listed = portfolio(data.train, data.labels, data.context(split=folds.split))
+    specs = [make_spec(contest, *member) for member in listed if not models or member[0] in models]
+    named = [make_spec(contest, model) for model in models or [None]]
+    # Forward in time, the early folds' models are too old to predict the test rows.
+    bagging = not folds.forward and task.bagging(data)
+    first, rest = (
+        [CrossValidation(data, s, folds, seed, bagged=bagging and s.model.reusable) for s in some]
+        for some in (named, specs)
+    )
+    listed_ids = [job.info.id for job in rest]
+    jobs = [*(job for job in first if models or job.info.id not in listed_ids), *rest]
+    if data.base and not models:  # the yardstick for a leak in the user's features
+        jobs.insert(1, replace(first[0], data=data.base))
+    by_id = {job.info.id: job for job in jobs}
+    return by_id[first[0].info.id], list(by_id.values())
 
 
-def _join_stored(members: Members, specs: list[ModelSpec], confined: bool) -> None:
-    """Take in the runs of earlier calls, and the user's own and imported ones."""
-    data, store = members.data, members.store
-    setting = (data.fingerprint, members.folds.fingerprint, members.metric.name)
-    # A user's model that is named is fitted anew, so its earlier runs may be stale.
-    wanted = {spec.name for spec in specs if spec.model.reusable}
-    for group in find_groups(store, data.contest) if store else ():
-        if (group.info.data, group.info.folds, group.info.metric) == setting:
-            for run in group.runs:
-                usable = run.info.kind != "blend" and (run.test is not None or data.test is None)
-                if usable and (run.info.model in wanted or not confined):
-                    members.runs[run.info.id] = run
+def _stored_members(
+    store: Store | None, jobs: list[CrossValidation], started: float, confined: bool
+) -> Members:
+    """Start from the runs of earlier calls, and the user's own and imported ones."""
+    data, info = jobs[0].data, jobs[0].info
+    runs = runs_on(store, data.contest, info) if store else []
+    members = Members(data.contest.find_metric(), store, started, {r.info.fit: r for r in runs})
+    if store and runs:
+        current = {name: version for job in jobs for name, version in job.info.user_code.items()}
+        reasons = stale_runs(store.infos(info.contest, info.data), data.contest, current)
+        for other in (run.info for run in runs if run.info.features not in (None, data.features)):
+            reasons[other.id] = f"made with the features {other.features}, which are not in use"
+        names = {job.spec.name for job in jobs}
+        runs = [run for run in runs if run.info.model in names or not confined]
+        runs = [run for run in runs if run.test is not None or data.test is None]
+        members.runs = {run.info.id: run for run in leave_out(runs, reasons)}
+    return members
 
 
-def _seconds_to_finish(members: Members) -> float:
-    """For the blend and the file. Scoring one run shows how quick this machine and metric are."""
-    data, count = members.data, min(len(members.runs), MAX_MEMBERS) + 1
-    scoring = statistics.median(members.scoring_seconds or [len(data.train) * 1e-5])
-    cells = (0 if data.test is None else len(data.test)) * max(len(data.classes), 2)
-    weighting = 2 * min(1, MAX_ROWS / len(data.train))
-    return 0.5 + scoring * (2 + weighting + 0.8 * count) + cells * 2e-6
+def _queue_portfolio(
+    members: Members, scheduler: Scheduler, default: CrossValidation, jobs: list[CrossValidation]
+) -> None:
+    """The fit that `submission` makes goes first, so that there is always as good a file."""
+    in_reach = default.cost < MAX_OVERESTIMATE * scheduler.time_left()
+    early = []
+    if default.data.test is not None and not members.find(default):
+        if jobs[0].cost < default.cost / 5:  # a quick fallback, should that fit not finish
+            early.append(jobs[0])
+        if in_reach:
+            early.append(default)
+    for job in early:
+        members.request(scheduler, job, [job.whole], insist=True)
+    for job in jobs:
+        keys = [key for key in job.keys if key != job.whole or job not in early]
+        # Even some of the default model's folds are of use: they give the file a score.
+        members.request(scheduler, job, keys, insist=job is default and in_reach)
+    if not in_reach and default.data.test is not None and not members.find(default):
+        members.request(scheduler, default, [default.whole], insist=True)
 
 
-def _best_effort(members: Members) -> Run:
-    """No run is whole: the folds that did finish, or else the baseline."""
-    if not members.too_slow:
+def _drop_leaks(members: Members, data: Dataset, named: Sequence[object]) -> None:
+    """Mark the runs that are too good to be true. Only those of named models stay."""
+    others = [run for run in members.stored.values() if run.info.id not in members.runs]
+    runs = marked([*others, *members.runs.values()], data.contest)[len(others) :]
+    members.runs = {run.info.id: run for run in (runs if named else without_leaks(runs) or runs)}
+
+
+def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
+    """For one more run, the blend and the file. Scoring a run shows how quick the metric is."""
+    data, columns = default.data, max(len(default.data.classes), 2)
+    scoring = median(members.scoring_seconds or [len(data.train) * (1e-5 + 1e-7 * columns)])
+    seconds = 0.5 + scoring
+    if data.test is not None:
+        seconds += 2.5e-6 * len(data.test) * columns
+    if members.runs:
+        count = min(len(members.runs), MAX_MEMBERS) + 1
+        scores = min(min(len(data.train), MAX_ROWS) * columns, MAX_DENSE_SCORES)
+        seconds += scoring * (3 + 0.8 * count) + 2e-7 * scores * count * (default.folds.count + 1)
+    return seconds
+
+
+def _when_time_is_short(
+    members: Members, default: CrossValidation, unfinished: list[CrossValidation]
+) -> Run | None:
+    """What to submit without a complete run of the default model. None to blend the members."""
+    baseline = TASKS[default.info.task].baseline_model
+    complete = [run for run in members.ranked() if run.info.model != baseline]
+    if not (unfinished or complete):
         raise InputError("Every model failed, so there is nothing to submit. See the causes above.")
-    begun = [(job, results) for job, results in members.unfinished if results and job.bagged]
-    if begun:
-        job, results = max(begun, key=lambda pair: len(pair[1]))
-        log.warning(
-            "The time was too short to finish a model. This is %s from %d of %d folds. "
-            "Give more --time, or call auto again to go on from here.",
-            *(job.info.label, len(results), job.folds.count),
-        )
-        return job.partial(results)
+    for job in [default] if complete else [default, *unfinished]:
+        if run := job.partial(members.results[job.info.id]):
+            if complete and _is_better(complete[0], run, members):
+                return None
+            done = len(run.info.scores.get("folds", []))
+            log.warning(
+                "The time was too short to cross-validate %s. The file is from that model alone, "
+                "and %s. Give more --time, or call auto again to go on from here.",
+                job.info.label,
+                f"its score from {done} of {job.folds.count} folds" if done else "has no score",
+            )
+            return run.with_scores(partial={"folds": done, "of": job.folds.count})
+    if complete:
+        return None
     log.warning(
         "The time was too short for any model, so this is only the baseline. Give more --time."
     )
-    data = members.data
-    spec = make_spec(data.contest, TASKS[data.contest.task].baseline_model)
-    job = members.job(spec)
-    return members.finish(job, [fit_and_predict(data, fit, 1) for fit in job.fits()])
+    job = replace(default, spec=make_spec(default.data.contest, baseline))
+    return job.finish({key: fit_without_features(job.data, job.fit(key), 1) for key in job.keys})
+
+
+def _is_better(complete: Run, partial: Run, members: Members) -> bool:
+    """Whether a complete run beats a partial one on the rows that both have scored."""
+    if partial.rows is None or complete.rows is None or complete.oof is None:
+        return False
+    shared = np.flatnonzero(np.isin(complete.rows["row"], partial.rows["row"]))
+    score = members.metric.cv_score(partial.validation, complete.oof.take(shared))
+    return members.metric.sign * (score - partial.score) > 0

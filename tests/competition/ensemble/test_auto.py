@@ -1,6 +1,5 @@
-"""The limits here are generous or nil, so that no test depends on the machine's speed."""
+"""The fits are real, and the clock is simulated, so no test depends on the machine's speed."""
 
-import time
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,18 +8,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from competition import cv, load
-from competition.data.examples import example
-from competition.ensemble.auto import auto, search
-from competition.ensemble.auto.scheduler import Batch, OutOfTime, Scheduler
+from competition import cv, example, load
+from competition.ensemble.auto import auto, members, scheduler, search, session
+from competition.runs.cross_validation import CrossValidation, predict_test
 from competition.runs.export import write_submission
-from competition.runs.fits import Fit
+from competition.runs.model_spec import make_spec
 from competition.runs.store import Store
+from models.search.portfolio import portfolio as search_portfolio
+from tests.competition.made_runs import make_data, with_metric
 
 STORE = Store(Path("submissions/runs"))
 KEYS = (
     'task = "binary"\nid = "id"\ntarget = "late"\ncategories = ["carrier", "note"]\n'
-    'numbers = ["from_x", "from_y", "to_x", "to_y"]\n'
+    'numbers = ["from_x", "from_y", "to_x", "to_y"]\ntime = "ordered"\nsplit = "random"\n'
+    'model = "linear"\n'
 )
 
 
@@ -28,27 +29,39 @@ def portfolio(rows, y, context):
     return [("linear", {}), ("lightgbm", {"n_estimators": 30})]
 
 
-class InProcess:
-    """Workers that fit at once, and can be interrupted after so many fits."""
+class Simulated:
+    """Workers whose fits take `seconds(fit)` on their own clock, with Ctrl-C after `limit`."""
 
-    def __init__(self, slots=2, limit=None):
-        self.slots, self.limit, self.fits = slots, limit, []
+    def __init__(self, slots=2, seconds=lambda fit: 10, limit=None):
+        self.slots, self.seconds, self.limit = slots, seconds, limit
+        self.now, self.fits, self.used, self.running = 0.0, [], [], {}
 
     @contextmanager
     def pool(self, data):
         self.data = data
         yield self
 
-    def submit(self, function, fit):
+    def submit(self, function, fit, slot):
         if len(self.fits) == self.limit:
             raise KeyboardInterrupt
+        assert slot not in [job[-1] for job in self.running.values()]
         self.fits.append(fit)
-        future = Future()
+        self.used.append(slot)
+        future, seconds = Future(), float(self.seconds(fit))
+        self.running[future] = (self.now + seconds, seconds, function, fit, slot)
+        return future
+
+    def wait(self, futures, timeout, when):
+        future = min(futures, key=lambda one: self.running[one][0])
+        if self.running[future][0] > self.now + timeout:
+            self.now += timeout
+            return set(), futures
+        self.now, seconds, function, fit, _ = self.running.pop(future)
         try:
-            future.set_result(function(self.data, fit, 1))
+            future.set_result((function(self.data, fit, 1)[0], seconds))
         except Exception as error:
             future.set_exception(error)
-        return future
+        return {future}, None
 
 
 @pytest.fixture
@@ -62,87 +75,170 @@ def data(tmp_path, monkeypatch):
     return replace(data, contest=replace(data.contest, portfolio=f"{__name__}:portfolio"))
 
 
-def run(data, workers=None, seconds=3600, **options):
-    return auto(data, seconds, store=STORE, workers=workers or InProcess(), folds=3, **options)
+@pytest.fixture
+def run(monkeypatch):
+    def run(data, workers=None, seconds=1e6, store=STORE, **options):
+        workers = workers or Simulated()
+        monkeypatch.setattr(scheduler, "wait", workers.wait)
+        for module in (members, scheduler, session):
+            monkeypatch.setattr(module, "monotonic", lambda: workers.now)
+        return auto(data, seconds, store=store, workers=workers, folds=3, **options)
+
+    return run
 
 
-def test_members_are_runs_own_ones_join_and_a_second_call_goes_on(data):
+@pytest.fixture
+def no_search(monkeypatch):
+    monkeypatch.setattr(search, "TUNED_MODELS", 0)
+
+
+def names(blend):
+    return sorted(member["name"] for member in blend.info.scores["members"])
+
+
+def submitted(data):
+    return predict_test(data, make_spec(data.contest)).test.values
+
+
+def test_members_are_runs_own_ones_join_and_a_second_call_goes_on(data, run):
     own = cv(data, "linear", {"C": 0.01}, folds=3)
     first = run(data)
-    members = {member["run"] for member in first.info.scores["members"]}
-    stored = {info.id: info for info in STORE.infos("c")}
-    assert own.info.id in members and members == set(stored) - {first.info.id}
-    assert sum(bool(info.tuned_on) for info in stored.values()) <= 6  # of 8 trials and 2 seeds
-    again = run(data, workers := InProcess())
+    joined = {member["run"] for member in first.info.scores["members"]}
+    assert own.info.id in joined
+    assert joined == {info.id for info in STORE.infos("c")} - {first.info.id}
+    again = run(data, workers := Simulated())
     assert again.info.id == first.info.id and len(workers.fits) <= 2
     assert write_submission(data, again, Path("out.csv")).rows == 100
 
 
-def test_the_result_does_not_depend_on_the_number_of_workers(data):
-    one, three = (auto(data, 3600, ["linear"], None, InProcess(n), folds=3) for n in (1, 3))
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_every_run_that_the_search_makes_is_marked_as_tuned_on_the_first_fold(
+    data, run, monkeypatch, split
+):
+    monkeypatch.setattr(search, "MAX_TRIALS", 10)  # so that one wins
+    run(data, split=split)
+    marks = {info.label: info.tuned_on for info in STORE.infos("c") if info.kind == "model"}
+    assert marks.pop("linear") == marks.pop("lightgbm n_estimators=30") == []
+    assert any("seed=" in label for label in marks) and any("seed=" not in label for label in marks)
+    assert all(folds == [0] for folds in marks.values())
+
+
+def test_the_result_does_not_depend_on_the_workers_or_the_order_in_which_fits_end(data, run):
+    random = np.random.default_rng(0)
+    uneven = Simulated(3, lambda fit: random.uniform(1, 100))
+    one, three = (run(data, workers, store=None) for workers in (Simulated(1), uneven))
+    assert len(names(one)) > 2 and names(one) == names(three)
     assert np.array_equal(one.test.values, three.test.values)
-    assert {m["name"].split()[0] for m in one.info.scores.get("members", [])} <= {"linear"}
 
 
-def test_an_interrupt_loses_only_the_fit_in_hand(data, monkeypatch):
-    monkeypatch.setattr("competition.ensemble.auto.members.SLOW_FIT", 0)
-    monkeypatch.setattr(search.Search, "plans", lambda self: [])
+def test_an_earlier_cv_of_a_member_does_not_change_the_file(data, run, no_search):
+    cv(data, "linear", folds=3)
+    assert np.array_equal(run(data).test.values, run(data, store=None).test.values)
+
+
+def test_named_models_confine_the_blend(data, run):
+    cv(data, "linear", folds=3)
+    assert {name.split()[0] for name in names(run(data, models=["lightgbm"]))} == {"lightgbm"}
+
+
+def test_workers_stay_busy_and_keep_their_folds(data, run, no_search):
+    run(data, workers := Simulated(3), split="time")
+    assert (len(workers.fits), workers.now) == (8, 30)
+    run(data, workers := Simulated(2), store=None)
+    rows = [fit.scored.tobytes() for fit in workers.fits[1:]]
+    assert len(set(zip(rows, workers.used[1:], strict=True))) < len(rows)
+
+
+def test_trials_leave_out_the_test_rows_and_an_undefined_score_never_wins(data, run, monkeypatch):
+    monkeypatch.setattr(search, "EXTRA_SEEDS", 0)
+    workers, metric = Simulated(), data.contest.find_metric("logloss")
+    wait = workers.wait
+
+    def spoil_trials(*arguments):
+        running = dict(workers.running)
+        done, rest = wait(*arguments)
+        for future in done:
+            fit = running[future][3]
+            if fit.scored is not None and not fit.test_too:
+                future.result()[0].values[:] = np.nan
+        return done, rest
+
+    workers.wait = spoil_trials
+    made = run(with_metric(data, metric.name), workers)
+    assert sum(not fit.test_too for fit in workers.fits) == 1 + 2 * 4
+    assert names(made) == ["lightgbm n_estimators=30", "linear"]
+
+
+def test_an_interrupt_loses_only_the_fit_in_hand(data, run, no_search):
     with pytest.raises(KeyboardInterrupt):
-        run(data, InProcess(1, limit=5))
+        run(data, Simulated(1, limit=6))
     assert [info.model for info in STORE.infos("c")] == ["linear"]
-    run(data, workers := InProcess())
+    run(data, workers := Simulated())
     assert len(workers.fits) == 1
 
 
-def test_a_model_that_fails_is_named_and_skipped(data, caplog, monkeypatch):
-    monkeypatch.setattr(search.Search, "plans", lambda self: [])
+def test_a_model_that_fails_is_named_and_skipped(data, run, caplog, no_search):
     Path("bad.py").write_text("class M:\n def fit(self, x, y): 1 / 0\n def predict(self, x): ...")
     assert run(data, models=["bad.py:M", "linear"]).info.model == "linear"
     assert "Skipped bad.py:M" in caplog.text and "ZeroDivisionError" in caplog.text
+    assert "did not finish" not in caplog.text
 
 
-def test_with_no_time_it_gives_the_baseline_and_says_so(data, caplog):
-    for _ in range(2):
-        caplog.clear()
-        made = run(data, workers := InProcess(), seconds=1e-9)
-        assert (made.info.model, workers.fits) == ("baseline", [])
-        assert "time was too short" in caplog.text
+@pytest.mark.parametrize("seconds", [1e-9, 9])
+def test_without_time_for_one_fit_it_gives_the_baseline_and_says_so(data, run, caplog, seconds):
+    made = run(data, workers := Simulated(), seconds)
+    assert made.info.model == "baseline" and "time was too short" in caplog.text
+    assert workers.now < seconds
     assert write_submission(data, made, Path("out.csv")).rows == 100
 
 
-def test_cut_short_it_gives_the_folds_that_finished(data, caplog, monkeypatch):
-    workers = InProcess(1)
-    monkeypatch.setattr(Scheduler, "_can_finish", lambda self, batch: len(workers.fits) < 2)
-    made = run(data, workers)
-    assert "linear from 2 of 3 folds" in caplog.text and made.info.scores["rows"] == 200
-    assert len(made.test) == 100 and not STORE.infos("c")
+@pytest.mark.parametrize("metric", ["auc", "f1"])
+@pytest.mark.parametrize("split", ["random", "time"])
+@pytest.mark.parametrize("folds", [0, 1, 2])
+def test_a_deadline_during_a_fit_leaves_the_file_of_submission(data, run, folds, split, metric):
+    data = with_metric(data, metric)
+    data = replace(data, contest=replace(data.contest, split=split))
+    made = run(data, workers := Simulated(1), seconds := 15 + 10 * folds)
+    assert workers.running and workers.now < seconds
+    assert np.array_equal(made.test.values, submitted(with_metric(data, "auc")))
+    assert made.info.scores["partial"] == {"folds": folds, "of": 3}
+    assert len(made.info.scores.get("folds", [])) == folds and np.isnan(made.score) == (folds == 0)
+    assert write_submission(data, made, Path("out.csv")).rows == 100
+    run(data, workers := Simulated(1), 15 + 10 * (2 - folds))
+    assert STORE.infos("c")[-1].model == "linear" and len(workers.fits) == 3 - folds
 
 
-def test_shuffled_labels_report_chance(data):
-    scores = []
-    for seed in range(3):
-        shuffled = replace(data, labels=data.labels.shuffle(seed))
-        scores.append(auto(shuffled, 3600, workers=InProcess(), folds=3).score)
-    assert abs(np.mean(scores) - 0.5) < 0.05
+@pytest.mark.parametrize(("default", "winner"), [("linear", "linear"), ("baseline", "lightgbm")])
+def test_a_complete_run_replaces_the_unfinished_default_only_if_better(data, run, default, winner):
+    data = replace(data, contest=replace(data.contest, model=default))
+    cv(data, "lightgbm", {"n_estimators": 1, "num_leaves": 2, "formulas": 0}, folds=3)
+    assert run(data, Simulated(1), 25).info.model == winner
 
 
-def test_a_batch_that_cannot_finish_is_not_started():
-    outcomes = []
-
-    def plan(cost):
-        try:
-            outcomes.append((yield Batch([Fit(None, None, None)] * 4, cost)))
-        except OutOfTime:
-            outcomes.append("skipped")
-
-    pool, end = InProcess(2), time.monotonic() + 1000
-    pool.submit = lambda function, fit: InProcess.submit(pool, lambda *_: ("done", 1.0), fit)
-    pool.data = None
-    Scheduler(pool, lambda: end).run([plan(600), plan(1)])
-    assert outcomes == ["skipped", [("done", 1.0)] * 4] and len(pool.fits) == 4
+def test_a_model_that_cannot_finish_is_not_started(data, run, monkeypatch, caplog, no_search):
+    cost = property(lambda job: 1000 if job.spec.name == "lightgbm" else 10)
+    monkeypatch.setattr(CrossValidation, "cost", cost)
+    assert run(data, workers := Simulated(1), 500).info.model == "linear"
+    assert len(workers.fits) == 4 and "1 of the 2 models did not finish" in caplog.text
 
 
-def test_a_named_model_of_the_users_own_is_never_stale(data):
+def test_a_quick_model_stands_in_when_the_default_has_no_time(tmp_path, run, monkeypatch):
+    data = make_data(tmp_path, "xbox", 200)
+    assert search_portfolio(data.train, data.labels, data.context())[0] == ("query-nb", {})
+    cost = property(lambda job: 1 if job.spec.name == "query-nb" else 30)
+    monkeypatch.setattr(CrossValidation, "cost", cost)
+    workers = Simulated(1, lambda fit: 1 if type(fit.model).__name__.startswith("Query") else 30)
+    assert run(data, workers, 20, store=None).info.model == "query-nb"
+    workers = Simulated(1, workers.seconds)
+    assert run(data, workers, 40, store=None).info.model == "rerank"
+
+
+def test_shuffled_labels_report_chance(data, run):
+    shuffled = (replace(data, labels=data.labels.shuffle(seed)) for seed in range(3))
+    assert abs(np.mean([run(one, store=None).score for one in shuffled]) - 0.5) < 0.05
+
+
+def test_a_named_model_of_the_users_own_is_never_stale(data, run):
     Path("m.py").write_text(
         "class M:\n def fit(self, x, y): ...\n"
         " def predict(self, x): return abs(int(open('flip').read()) - x.note.str.contains('farm'))"
@@ -152,3 +248,22 @@ def test_a_named_model_of_the_users_own_is_never_stale(data):
         Path("flip").write_text(flip)
         scores.append(run(data, models=["m.py:M"]).score)
     assert scores[0] > 0.5 > scores[1]
+
+
+def test_runs_with_replaced_or_unused_features_are_left_out(data, run, caplog, no_search):
+    def with_features(code):
+        Path("f.py").write_text(f"def add(rows): return rows.assign(new={code})")
+        return load(data.contest, features="f.py:add")
+
+    old = cv(with_features("rows.to_x"), "extra-trees", {"n_estimators": 5}, folds=3).info.id
+    mended = run(with_features("rows.to_x - rows.from_x"))
+    assert names(mended) == ["lightgbm n_estimators=30 +add", "linear", "linear +add"]
+    assert f"earlier version of f.py: {old}" in caplog.text
+    assert names(run(data)) == ["lightgbm n_estimators=30", "linear"]
+    assert "which are not in use" in caplog.text
+
+
+def test_leaky_features_are_found_and_left_out_on_the_first_call(data, run, caplog, no_search):
+    labels = dict(zip(data.train["id"], data.labels, strict=True))
+    leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
+    assert run(leaky).info.label == "linear" and "too good" in caplog.text

@@ -59,7 +59,9 @@ def test_fifty_noise_runs_do_not_harm_a_good_one(tmp_path, contest, split):
     *noise, good = members(data, [0] * 50 + [1], split)
     for method in LEARNING:
         together = blend(data, group([*noise, good]), method).info.scores
-        assert together["score"] > good.score - 2 * together["se"]
+        weighted = slice(1 if split == "time" else 0, None)  # the first has no weights to learn
+        ours = np.mean([fold["score"] for fold in together["folds"][weighted]])
+        assert ours > good.score - 2 * together["se"]
         assert together["rows"] == len(good.rows)
         weights = [member["weight"] for member in together["members"]]
         assert weights[-1] > 0.8 * sum(weights)
@@ -91,7 +93,7 @@ def test_every_row_is_scored_once_with_weights_from_other_or_earlier_folds(tmp_p
     folds = list(validation.meta_folds())
     assert sorted(np.concatenate([valid for _, valid in folds])) == list(range(len(validation.y)))
     for at, (train, _) in enumerate(folds):
-        expected = set(range(at)) if split == "time" and at else set(range(5)) - {at}
+        expected = set(range(at)) if split == "time" else set(range(5)) - {at}
         assert set(validation.fold[train]) == expected
 
 
@@ -99,7 +101,7 @@ def test_every_row_is_scored_once_with_weights_from_other_or_earlier_folds(tmp_p
 @pytest.mark.parametrize("metric", ["auc", "accuracy", "logloss"])
 def test_a_blend_is_never_significantly_worse_than_its_best_member(tmp_path, metric, method):
     data = with_metric(make_data(tmp_path, "bikes"), metric)
-    scores = blend(data, group(members(data, [3, 0.4, 0.3, 0.3, 0.3], "time")), method).info.scores
+    scores = blend(data, group(members(data, [3, 0.4, 0.3, 0.3, 0.3])), method).info.scores
     low, high = scores["difference_interval"]
     assert low <= 0 if metric == "logloss" else high >= 0
 

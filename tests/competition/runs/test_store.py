@@ -38,7 +38,7 @@ def test_only_an_unchanged_run_is_reused(cv, small_log, monkeypatch):
             "".join((small_log / name).read_text().splitlines(True)[:-1])
         )
         others.append(cv(data="moved"))
-    monkeypatch.setattr("models.base.kit_source", lambda: "edited")
+    monkeypatch.setattr("competition.runs.cross_validation.kit_source", lambda: "edited")
     ids = [result.json["run"] for result in (first, *others, cv())]
     assert len(set(ids)) == len(ids)
 

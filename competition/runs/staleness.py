@@ -1,0 +1,88 @@
+"""What code made a run, and whether that code has been replaced since."""
+
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.source import file_fingerprint, kit_source
+from competition.runs.model_spec import ModelSpec, make_spec
+from competition.runs.run import RunInfo, run_id
+from models.errors import InputError
+from models.registry import models_for
+
+
+def user_code(data: Dataset, spec: ModelSpec) -> dict[str, str]:
+    """A fingerprint of each piece of the user's code: by path for a file, and otherwise by name."""
+    found, files = {}, list(spec.code.files) if spec.code else []
+    if data.base:
+        found[f"features {data.features}"] = run_id(data.content)
+        files += [file for file in data.files if file not in data.base.files]
+    if spec.code and not spec.code.files:
+        given = spec.code.load()
+        maker = given if inspect.isclass(given) or inspect.isfunction(given) else type(given)
+        codes = [f.__code__ for f in (maker, *vars(maker).values()) if inspect.isfunction(f)]
+        found[f"model {spec.name}"] = _digest([(c.co_code, c.co_names, c.co_consts) for c in codes])
+    for file in filter(Path.is_file, files):
+        # Relative to the working folder, so that a copy of a project follows its own files.
+        path = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+        found[str(path)] = file_fingerprint(file)
+    return found
+
+
+def object_settings(spec: ModelSpec) -> str | None:
+    """For a model given as an object: what tells it from other objects of its class."""
+    if spec.code is None or spec.code.files:
+        return None
+    given = spec.code.load()
+    return None if inspect.isclass(given) else _digest(getattr(given, "__dict__", None))
+
+
+def stale_runs(
+    infos: Sequence[RunInfo], contest: Contest, current: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """By id, why each run is out of date. `infos` are on the same data, oldest first.
+
+    The current version of the user's code is the one in `current`, or else the one on disk, or
+    else the one that was run last.
+    """
+    latest = {name: version for info in infos for name, version in info.user_code.items()}
+    files = [name for name in latest if name.endswith(".py") and Path(name).is_file()]
+    latest |= {name: file_fingerprint(Path(name)) for name in files} | dict(current or {})
+    stale: dict[str, str] = {}
+    latest_of_recipe: dict[str, str] = {}
+    for info in reversed(infos):
+        changed = [name for name, version in info.user_code.items() if version != latest[name]]
+        if info.kind == "model" and info.source != kit_source():
+            stale[info.id] = "made by another version of podium"
+        elif changed:
+            stale[info.id] = f"made by an earlier version of {changed[-1]}"
+        elif not _same_weights(info, contest):
+            stale[info.id] = "made with other pretrained weights"
+        elif latest_of_recipe.setdefault(_recipe(info), info.id) != info.id:
+            stale[info.id] = "replaced by a later run of the same name"
+    return stale
+
+
+def _recipe(info: RunInfo) -> str:
+    """All that the user asked for. Two runs of one recipe differ by something that has changed."""
+    training = {key: value for key, value in info.trained_on.items() if key != "model"}
+    scoring = (info.folds, info.metric, info.metric_source)
+    model = (info.model, info.parameters, info.features)
+    return run_id(model, info.seed, info.repeats, training, scoring)
+
+
+def _same_weights(info: RunInfo, contest: Contest) -> bool:
+    if not info.trained_on.get("model") or info.model not in models_for(contest.task):
+        return True
+    try:
+        model = make_spec(contest, info.model, info.changed).model
+        return bool(model.source() == info.trained_on["model"])
+    except InputError:  # they are gone
+        return False
+
+
+def _digest(value: object) -> str:
+    return run_id(re.sub(r" at 0x[^>]*>", ">", repr(value)))
