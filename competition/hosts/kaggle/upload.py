@@ -84,7 +84,7 @@ def _submit(client: Client, file: Path, description: str, wait: float) -> tuple[
         if ref := re.search(r"Submission ref: ([0-9]+)", done.stdout):
             return ref[1], left
         # Some versions print "Could not submit" and exit with 0, so success has to be stated.
-        if re.search(r"(?i)successfully submitted", done.stdout):
+        if not done.returncode and re.search(r"(?i)successfully submitted", done.stdout):
             return None, left
         # A 429 is a refusal. After any other failure Kaggle may have the file, so it is not resent.
         if not (rate_limited(done) and _pause(deadline)):
