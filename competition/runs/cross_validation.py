@@ -244,7 +244,7 @@ def predict_test(
                 log.info("Reusing run %s (%s).", other.id, info.label)
                 return stored
     spec.model.check_size(data.train, data.labels)
-    fit = Fit(spec.model, None, None, seed, repeats, progress)
+    fit = Fit(spec.model, None, None, seed, repeats, progress, alone=repeats == 1)
     [(test, seconds)] = Workers().map(fit_and_predict, data, [fit])
     info = replace(info, seconds=seconds)
     run = Run(info if spec.model.reusable else _by_result(info, test), test=test)

@@ -116,8 +116,9 @@ def _shifts(run: Run, reference: Run) -> bool:
     expected = np.vstack([in_folds, scaled])
     residuals = in_test - np.outer(found, in_test[2] / max(found[2], tiny))
     margin = 3 * residuals.std(axis=1) / np.sqrt(in_test.shape[1])
-    falls = found + margin < MAX_FALL * expected.min(axis=0)
-    rises = found - margin > MAX_RISE * np.abs(expected).max(axis=0)
+    low, high = expected.min(axis=0), np.abs(expected).max(axis=0)
+    falls = found < np.minimum(MAX_FALL * low, low - margin)
+    rises = found > np.maximum(MAX_RISE * high, high + margin)
     return bool(falls[0] or falls[1] or rises[1])
 
 

@@ -82,7 +82,8 @@ class RunInfo:
     def label(self) -> str:
         settings = [f"{key}={value}" for key, value in self.changed.items()]
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
-        features = [f"+{self.features.rpartition(':')[2]}"] if self.features else []
+        chain = self.features.split(", ") if self.features else []
+        features = ["".join(f"+{step.rpartition(':')[2]}" for step in chain)] if chain else []
         return " ".join([self.model, *settings, *repeats, *features])
 
 
