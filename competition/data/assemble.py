@@ -12,7 +12,7 @@ import polars as pl
 from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
 from competition.core.submission_format import UNNAMED
-from competition.data.time_columns import with_time_columns
+from competition.data.time_columns import has_local_times, with_time_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
@@ -47,14 +47,13 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
     """The columns of the training file or, without the target, of the test file."""
     roles = contest.roles
     columns = {roles.id: Column(roles.id, "id", unique=True)} if roles.id else {}
-    # A search log and the built-in contests measure the time between events, so they use UTC.
-    table = bool(contest.keys) and roles.query is None
+    local = has_local_times(contest)
     for role, kind in KINDS.items():
         names = getattr(roles, role)
-        numeric = role in ("time", "query_time") and (table or roles.query is not None)
+        numeric = role in ("time", "query_time") and (local or roles.query is not None)
         for name in [names] if isinstance(names, str) else names or ():
             required = name not in contest.optional
-            column = Column(name, kind, required, empty=True, numeric=numeric, local=table)
+            column = Column(name, kind, required, empty=True, numeric=numeric, local=local)
             columns.setdefault(name, column)
     return [*columns.values(), *(target_columns(contest) if target else ())]
 

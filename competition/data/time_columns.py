@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.readers.columns import Column
 from competition.readers.raw import RawTable
@@ -17,10 +18,15 @@ from models.roles import Roles
 UNITS = {1e17: 0.001, 1e14: 1, 1e11: 1e3, 1e6: 1e6, 0: 86_400e6}
 
 
+def has_local_times(contest: Contest) -> bool:
+    """A search log and the built-in contests measure the time between events, so they use UTC."""
+    return bool(contest.keys) and contest.roles.query is None
+
+
 def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
     """`tables` are the cells that the training rows and any test rows were typed from."""
     roles = data.contest.roles
-    source, local = roles.time, bool(data.contest.keys) and roles.query is None
+    source, local = roles.time, has_local_times(data.contest)
     if roles.id and roles.id in (*roles.dates, roles.time):
         # The id stays text, for the submission, and gets a typed copy.
         name = f"{roles.id} (date)"

@@ -146,14 +146,14 @@ def _is_regular(content: bytes, above: int, delimiter: str, cells: pl.DataFrame)
         return False
     body = np.frombuffer(content, np.uint8, offset=skipped.end())
     blocks = np.array_split(body, len(body) // BLOCK + 1)
-    separators = sum(np.count_nonzero(block == ord(delimiter)) for block in blocks)
+    separators = sum(int(np.count_nonzero(block == ord(delimiter))) for block in blocks)
     if content.find(b'"', skipped.end()) >= 0:
         field = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\n]*)'
         whole = rf"\A(?:.*\n){{{above}}}{field}(?:[{delimiter}\n]{field})*\z"
         if not pl.Series([content]).cast(pl.String).str.contains(whole)[0]:
             return False
         separators -= int(_count(cells, delimiter).sum())
-    return bool(separators == len(cells) * (cells.width - 1))
+    return separators == len(cells) * (cells.width - 1)
 
 
 def _all_data(cells: pl.DataFrame, names: list[str]) -> bool:

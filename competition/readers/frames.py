@@ -1,7 +1,7 @@
 """Frames from a notebook, typed by the same rules as files."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
@@ -101,8 +101,9 @@ def raw_frame(
             categories.add(column)
         if order is not None:
             orders[column] = tuple(parse_categories(as_text(order)).drop_nulls())
-    rows = partial(pl.int_range, first, first + len(frame), eager=True)
-    return RawTable(name, pl.DataFrame(cells), rows, ",", "row", frozenset(categories), orders)
+    rows = pl.int_range(first, first + len(frame), eager=True)
+    table = RawTable(name, pl.DataFrame(cells), lambda: rows, unit="row")
+    return replace(table, categories=frozenset(categories), orders=orders)
 
 
 def _plain(values: pl.Series) -> pl.Series:

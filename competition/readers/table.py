@@ -40,7 +40,7 @@ def read_table(
 
     `lines` adds LINE, each row's line in the file; `extra` keeps the other named columns as text;
     `empty` accepts a table that has a header and no rows. If a column of numbers or times is
-    ambiguous, the table `sibling` it is checked too.
+    ambiguous, its `sibling` table is checked too.
     """
     raw = read_raw(Source.at(path), columns, encoding, extra, numbers=True)
     if not empty:
