@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.core.source import kit_source
 from competition.core.validation import file_order
+from competition.core.worker import Function
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import Folds, make_folds
@@ -108,6 +109,11 @@ class CrossValidation:
         folds = list(range(self.folds.count))
         return folds if self.bagged or self.data.test is None else [*folds, self.whole]
 
+    @property
+    def function(self) -> Function[Result]:
+        """Runs one of its fits. A worker's data may have features that this run leaves out."""
+        return partial(_run_fit, bool(self.data.features))
+
     def fit(self, key: int) -> Fit:
         folds = self.folds
         fit = Fit(self.spec.model, None, None, self.seed, self.repeats, split=folds.split)
@@ -152,7 +158,7 @@ class CrossValidation:
             info if self.spec.model.reusable else _by_result(info, test, oof), oof, test
         )
 
-    def partial(self, results: Mapping[int, Result]) -> Run | None:
+    def partial_run(self, results: Mapping[int, Result]) -> Run | None:
         """A run of the fits that finished, if they suffice. No other run is comparable with it."""
         done, whole = sorted(results.keys() - {self.whole}), results.get(self.whole)
         if not done:
@@ -170,6 +176,10 @@ class CrossValidation:
         rows = scored_rows(self.data, self.folds)
         scores = summarise(self.data.contest.find_metric(), info.task, rows, oof, self.folds.split)
         return Run(replace(info, scores=scores), rows, oof, test)
+
+
+def _run_fit(with_features: bool, data: Dataset, fit: Fit, threads: int) -> Result:
+    return Result(*fit_and_predict(data if with_features else data.base or data, fit, threads))
 
 
 def evaluate(

@@ -14,12 +14,10 @@ from dataclasses import dataclass, field
 from statistics import median_low
 from time import monotonic
 
-from competition.core.dataset import Dataset
 from competition.core.pool import Pool
 from competition.runs.cross_validation import CrossValidation, Result
-from competition.runs.fits import Fit, fit_and_predict
+from competition.runs.fits import Fit
 from models.errors import InputError
-from models.predictions import Predictions
 
 log = logging.getLogger("podium")
 
@@ -50,7 +48,7 @@ class Scheduler:
         self.pool, self.deadline = pool, deadline
         self.failed: set[str] = set()  # the ids of the jobs in which a fit raised an error
         self._queue: list[Batch] = []
-        self._running: dict[Future[tuple[Predictions, float]], Running] = {}
+        self._running: dict[Future[Result], Running] = {}
         self._last_slot: dict[int, int] = {}  # by key: where such a fit ran last
         self._ratios: defaultdict[str, list[float]] = defaultdict(list)  # measured over estimated
 
@@ -82,13 +80,12 @@ class Scheduler:
             slot = min(set(range(self.pool.slots)) - {fit.slot for fit in self._running.values()})
             # A worker caches a fold's features, so it prefers a fold that it has had before.
             key = min(waiting, key=lambda key: self._last_slot.get(key, slot) != slot)
-            function = fit_and_predict if batch.job.data.features else fit_without_features
-            future = self.pool.submit(function, batch.fits[key], slot)
+            future = self.pool.submit(batch.job.function, batch.fits[key], slot)
             self._running[future] = Running(batch, key, slot, monotonic() + self._seconds(batch))
             self._last_slot[key] = slot
             batch.started.add(key)
 
-    def _collect(self, future: Future[tuple[Predictions, float]]) -> Batch | None:
+    def _collect(self, future: Future[Result]) -> Batch | None:
         """Keep the result, even of a batch that was dropped. Gives the batch if it is complete."""
         fit = self._running.pop(future)
         batch, info = fit.batch, fit.batch.job.info
@@ -98,7 +95,7 @@ class Scheduler:
                 log.warning("Skipped %s, which failed: %s", info.label, cause)
             self.failed.add(info.id)
             return None
-        batch.results[fit.key] = result = Result(*future.result())
+        batch.results[fit.key] = result = future.result()
         batch.on_result(fit.key, result)
         self._ratios[info.model].append(result.seconds / batch.job.cost)
         return batch if len(batch.results) == len(batch.fits) else None
@@ -121,7 +118,3 @@ class Scheduler:
             free_at.sort()
             end = free_at[0] = free_at[0] + seconds
         return end < self.deadline()
-
-
-def fit_without_features(data: Dataset, fit: Fit, threads: int) -> Result:
-    return Result(*fit_and_predict(data.base or data, fit, threads))

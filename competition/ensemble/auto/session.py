@@ -7,12 +7,11 @@ from pkgutil import resolve_name
 from statistics import median
 from time import monotonic
 
-import numpy as np
-
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers, cores
+from competition.ensemble.auto.fallback import fallback
 from competition.ensemble.auto.members import Members
-from competition.ensemble.auto.scheduler import Scheduler, fit_without_features
+from competition.ensemble.auto.scheduler import Scheduler
 from competition.ensemble.auto.search import start_search
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order, leave_out, without_leaks
@@ -73,8 +72,8 @@ def auto(
             scheduler.run()
             _drop_leaks(members, data, models)
     is_short = default in unfinished or not members.runs
-    if is_short and (fallback := _when_time_is_short(members, default, unfinished)):
-        return fallback
+    if is_short and (run := fallback(members, default, unfinished)):
+        return run
     if unfinished:
         log.info(
             "%d of the %d models did not finish. Call auto again to go on from here.",
@@ -168,41 +167,3 @@ def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
         scores = min(min(len(data.train), MAX_ROWS) * columns, MAX_DENSE_SCORES)
         seconds += scoring * (3 + 0.8 * count) + 2e-7 * scores * count * (default.folds.count + 1)
     return seconds
-
-
-def _when_time_is_short(
-    members: Members, default: CrossValidation, unfinished: list[CrossValidation]
-) -> Run | None:
-    """What to submit without a complete run of the default model. None to blend the members."""
-    baseline = TASKS[default.info.task].baseline_model
-    complete = [run for run in members.ranked() if run.info.model != baseline]
-    if not (unfinished or complete):
-        raise InputError("Every model failed, so there is nothing to submit. See the causes above.")
-    for job in [default] if complete else [default, *unfinished]:
-        if run := job.partial(members.results[job.info.id]):
-            if complete and _is_better(complete[0], run, members):
-                return None
-            done = len(run.info.scores.get("folds", []))
-            log.warning(
-                "The time was too short to cross-validate %s. The file is from that model alone, "
-                "and %s. Give more --time, or call auto again to go on from here.",
-                job.info.label,
-                f"its score from {done} of {job.folds.count} folds" if done else "has no score",
-            )
-            return run.with_scores(partial={"folds": done, "of": job.folds.count})
-    if complete:
-        return None
-    log.warning(
-        "The time was too short for any model, so this is only the baseline. Give more --time."
-    )
-    job = replace(default, spec=make_spec(default.data.contest, baseline))
-    return job.finish({key: fit_without_features(job.data, job.fit(key), 1) for key in job.keys})
-
-
-def _is_better(complete: Run, partial: Run, members: Members) -> bool:
-    """Whether a complete run beats a partial one on the rows that both have scored."""
-    if partial.rows is None or complete.rows is None or complete.oof is None:
-        return False
-    shared = np.flatnonzero(np.isin(complete.rows["row"], partial.rows["row"]))
-    score = members.metric.cv_score(partial.validation, complete.oof.take(shared))
-    return members.metric.sign * (score - partial.score) > 0

@@ -58,7 +58,7 @@ class Simulated:
             return set(), futures
         self.now, seconds, function, fit, _ = self.running.pop(future)
         try:
-            future.set_result((function(self.data, fit, 1)[0], seconds))
+            future.set_result(function(self.data, fit, 1)._replace(seconds=seconds))
         except Exception as error:
             future.set_exception(error)
         return {future}, None

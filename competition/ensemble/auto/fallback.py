@@ -1,0 +1,53 @@
+"""What `auto` submits when the time is too short to cross-validate the default model."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from competition.ensemble.auto.members import Members
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.model_spec import make_spec
+from competition.runs.run import Run
+from competition.tasks import TASKS
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+
+
+def fallback(
+    members: Members, default: CrossValidation, unfinished: list[CrossValidation]
+) -> Run | None:
+    """A partial run, or else the baseline. None if the complete members are the better choice."""
+    baseline = TASKS[default.info.task].baseline_model
+    complete = [run for run in members.ranked() if run.info.model != baseline]
+    if not (unfinished or complete):
+        raise InputError("Every model failed, so there is nothing to submit. See the causes above.")
+    for job in [default] if complete else [default, *unfinished]:
+        if run := job.partial_run(members.results[job.info.id]):
+            if complete and _is_better(complete[0], run, members):
+                return None
+            done = len(run.info.scores.get("folds", []))
+            log.warning(
+                "The time was too short to cross-validate %s. The file is from that model alone, "
+                "and %s. Give more --time, or call auto again to go on from here.",
+                job.info.label,
+                f"its score from {done} of {job.folds.count} folds" if done else "has no score",
+            )
+            return run.with_scores(partial={"folds": done, "of": job.folds.count})
+    if complete:
+        return None
+    log.warning(
+        "The time was too short for any model, so this is only the baseline. Give more --time."
+    )
+    job = replace(default, spec=make_spec(default.data.contest, baseline))
+    return job.finish({key: job.function(job.data, job.fit(key), 1) for key in job.keys})
+
+
+def _is_better(complete: Run, partial: Run, members: Members) -> bool:
+    """Whether a complete run beats a partial one on the rows that both have scored."""
+    if partial.rows is None or complete.rows is None or complete.oof is None:
+        return False
+    shared = np.flatnonzero(np.isin(complete.rows["row"], partial.rows["row"]))
+    score = members.metric.cv_score(partial.validation, complete.oof.take(shared))
+    return members.metric.sign * (score - partial.score) > 0
