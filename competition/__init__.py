@@ -25,7 +25,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
 # Loaded on first use, so that `podium --help` need not wait for them.
 _PUBLIC = {
     "InputError": "models.errors",
-    "load": "competition.data.load",
+    "load": "competition.api.inputs",
     "from_frames": "competition.data.load",
     "example": "competition.data.examples",
     "cv": "competition.api.runs",

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from competition.api.inputs import Data, RunsFolder, inputs_of, output_path, stored_runs
+from competition.api.inputs import Data, inputs_of, output_path
 from competition.contests import report_method
 from competition.contests.study import Findings, Plan
 from competition.core.parallel import Workers
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from competition.contests.bikes.scraper.labelling import Labelled
     from competition.contests.matrices import FeatureMatrices
     from competition.contests.xbox.recommend import Recommendation
-    from models.search.clustering import Clustering
+    from models.search.report.clustering import Clustering
 
 log = logging.getLogger("podium")
 
@@ -36,14 +36,15 @@ def study(
     seed: int,
     jobs: int,
     scheduler: str | None,
-    runs: RunsFolder,
     force: bool,
 ) -> Findings:
     """Run the experiments of the contest's published report."""
-    dataset = inputs_of(data).dataset
+    inputs = inputs_of(data)
+    dataset = inputs.dataset
+    inputs.remember()
     plan = Plan(
         out=output_path(out, dataset, "study"),
-        store=stored_runs(runs),
+        store=inputs.stored_runs,
         workers=Workers(jobs, scheduler),
         models=tuple(models),
         folds=folds,
@@ -72,10 +73,10 @@ def clusters(data: Data, *, catalog: Path | None, seed: int) -> "tuple[Clusterin
     from competition.core.contest import CatalogFormat
     from competition.readers.archives import Source
     from competition.readers.catalog_xml import read_catalog
-    from models.search.clustering import cluster_products, list_clusters
+    from models.search.report.clustering import cluster_products, list_clusters
 
     inputs = inputs_of(data)
-    if catalog and inputs.data:
+    if catalog and "data" in inputs.given:
         raise InputError("Give --data or --catalog, not both.")
     products = (
         read_catalog(Source.at(catalog), inputs.contest.catalog or CatalogFormat())
@@ -94,7 +95,21 @@ def clusters(data: Data, *, catalog: Path | None, seed: int) -> "tuple[Clusterin
 def recommend(
     data: Data, query: str, at: str | datetime | None = None, category: str | None = None
 ) -> "list[Recommendation]":
-    """The best products for a search at that time, by default the end of the log."""
+    """The best products for a search, each with its probability and reasons.
+
+    Args:
+        data: A ranking contest's data, name or path.
+        query: What was typed in the search box.
+        at: When. By default the end of the log.
+        category: The search's category. By default that of the most similar query.
+
+    Example:
+        >>> import pandas as pd
+        >>> from competition import from_frames
+        >>> log = pd.DataFrame({"query": ["halo", "forza"] * 20, "sku": ["1001", "2002"] * 20})
+        >>> recommend(from_frames(log, target="sku", metric="map@5"), "forza")[0].item
+        '2002'
+    """
     from competition.contests.xbox.recommend import recommend
 
     return recommend(inputs_of(data).dataset, query, at, category)
@@ -126,7 +141,7 @@ def collect(
     from competition.contests.bikes.scraper.labelling import ad_columns
     from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
 
-    ad_columns(inputs_of(data).contest)
+    ad_columns(inputs_of(data).described)
     if origin_of(url):
         if seen:
             raise InputError("--seen is for saved pages. A site is always seen today.")
@@ -152,7 +167,7 @@ def label(
     """Write the ads that `collect` put in `folder` as a training file."""
     from competition.contests.bikes.scraper.labelling import label
 
-    made = label(inputs_of(data).contest, folder, out, days, max_age, min_price, force)
+    made = label(inputs_of(data).described, folder, out, days, max_age, min_price, force)
     if not made.labelled:
         counts = "".join(f"\n  {reason}: {n:,}" for reason, n in made.reasons.items() if n)
         raise InputError(

@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from competition.api.inputs import Data, RunsFolder, inputs_of, open_store
+from competition.api.inputs import Data, Inputs, RunsFolder, as_path, inputs_of
 from competition.core.atomic import as_file
 from competition.core.outputs import check_output, write_output
 from competition.core.user_code import names_a_file
 from competition.data import checking
 from competition.data.config import FILE_NAME, data_name, parse_contest
 from competition.data.load import load
+from competition.readers.frames import Frame
 from competition.runs.provenance import trace
 from models.errors import InputError
 from models.registry import MODELS
@@ -26,19 +27,11 @@ class ContestFile:
     config: "InferredConfig"
 
 
-def init(
-    data: Path,
-    *,
-    metric: str | None,
-    target: list[str] | None,
-    id: str | None,
-    encoding: str | None,
-    out: Path | None,
-    force: bool,
-) -> ContestFile:
+def init(inputs: Inputs, *, out: Path | None, force: bool) -> ContestFile:
     """Write a contest.toml for a folder or zip: there or, if that is read-only, in this folder."""
     from competition.data.infer.contest import infer_contest
 
+    data = as_path(inputs.source)
     if not data.exists():
         raise InputError(f"{data} does not exist. Give the contest's folder or zip.")
     home = data if data.is_dir() else data.parent
@@ -49,15 +42,15 @@ def init(
     if not (out or force) and os.path.lexists(file):
         raise InputError(f"{file} already exists. Edit it, or replace it with --force.")
     check_output(file, "contest file", force=force)
-    own = metric if metric and names_a_file(metric) else None
-    targets = target[0] if target and len(target) == 1 else target  # one may be "a,b"
-    config = infer_contest(data, target=targets, id=id, metric=metric, encoding=encoding or "utf-8")
+    config, metric = infer_contest(data, **inputs.options), inputs.options.get("metric")
     if data.resolve() != file.parent.resolve():
         config.keys.update(name=data_name(data), data=_seen_from(file, data))
-    if own:
-        code, colon, function = own.rpartition(":")
+    if isinstance(metric, str) and names_a_file(metric):
+        code, colon, function = metric.rpartition(":")
         config.keys["metric"] = _seen_from(file, Path(code)) + colon + function
     load(parse_contest(config.text, file))  # a file that no command could use is not written
+    if config.unsupported:
+        config.notes.append(config.unsupported)
     write_output(file, config.text, "contest file", force=force)
     return ContestFile(file, config)
 
@@ -70,15 +63,42 @@ def _seen_from(file: Path, path: Path) -> str:
 
 @dataclass(frozen=True)
 class ValidFile:
+    """What `check` found in a file that the host would accept.
+
+    Args:
+        rows: Its number of rows.
+        remarks: What is allowed but looks unintended.
+        run: The id of the stored run that made it, if any.
+
+    Example:
+        >>> from competition import example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> check(data, "parcels/sample_submission.csv").remarks
+        ['Every row has the same prediction.']
+    """
+
     rows: int
     remarks: list[str]
-    run: str | None  # the stored run that made it
+    run: str | None
 
 
-def check(data: Data, file: Any, *, runs: RunsFolder = "") -> ValidFile:
-    """Raise InputError unless the host would accept this file, or frame."""
-    store = open_store(runs)
-    dataset = inputs_of(data).with_latest_metric(store).dataset
+def check(data: Data, file: "str | Path | Frame", *, runs: RunsFolder = "") -> ValidFile:
+    """Raise InputError unless the host would accept a submission.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        file: The submission, as a path or a frame.
+        runs: The folder of stored runs: by default the command line's.
+
+    Example:
+        >>> from competition import example, load, submission
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> made = submission(data, "linear")
+        >>> check(data, made.file).run == made.run.info.id
+        True
+    """
+    inputs = inputs_of(data, runs)
+    store, dataset = inputs.store, inputs.dataset
     with as_file(file) as path:
         checked = checking.check(dataset, path)
         run = trace(store, path).get("run") if store else None
@@ -87,7 +107,7 @@ def check(data: Data, file: Any, *, runs: RunsFolder = "") -> ValidFile:
 
 def list_models(data: "Data | None" = None) -> list[dict[str, Any]]:
     """Each model with its parameters, once for each task: the contest's, or all."""
-    only = inputs_of(data).contest.task if data else None
+    only = inputs_of(data).described.task if data else None
     listed = []
     for name, entry in MODELS.items():
         if tasks := [task for task in entry.tasks if only in (None, task)]:

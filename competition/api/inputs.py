@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from competition.core.options import Features, MetricChoice, Names, Options, given_options
+from models.cache import cache_folder
 from models.errors import InputError
 
 # `podium --help` imports this module, so the others wait until they are needed.
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
     from competition.core.contest import Contest
     from competition.core.dataset import Dataset
+    from competition.runs.run import RunInfo
     from competition.runs.store import Store
 
 log = logging.getLogger("podium")
@@ -26,20 +29,68 @@ RunsFolder = str | Path | None
 
 @dataclass(frozen=True)
 class Inputs:
-    """A contest and where its data is. The files are read only if they are needed."""
+    """A contest, what the user says about it, and its runs. Files are read only when needed."""
 
     source: "str | Path | Contest | Dataset"
-    data: Path | None = None
-    metric: object = None
-    encoding: str | None = None
-    features: object = ""  # None for the contest's own, which only fitting needs
+    given: Options = field(default_factory=Options)
+    runs: RunsFolder = ""
+    features: Features = ""  # None for the contest's own, which only fitting needs
+    forget: bool = False  # whether to do without the options that were given earlier
 
     @cached_property
-    def contest(self) -> "Contest":
+    def store(self) -> "Store | None":
+        from competition.runs.store import Store
+
+        if self.runs is None:
+            return None
+        return Store(as_path(self.runs or os.environ.get("PODIUM_RUNS") or _default_runs()))
+
+    @property
+    def stored_runs(self) -> "Store":
+        if self.store is None:
+            raise InputError("This works on stored runs, so it needs their folder, not None.")
+        return self.store
+
+    @cached_property
+    def options(self) -> Options:
+        """The given ones, and those that are remembered."""
+        from competition.runs.remembered import RememberedOptions
+
+        if self.forget or not self.store or not isinstance(self.source, str | os.PathLike):
+            return self.given
+        return RememberedOptions.of(self.store, self.source).complete(self.given)
+
+    def remember(self) -> None:
+        """Keep the given options for later commands."""
+        from competition.core.contest import Contest
+        from competition.runs.remembered import RememberedOptions
+
+        source, given = self.source, self.given
+        if _is_dataset(source):
+            if source.path is None:  # frames cannot be named again
+                return
+            contest = source.contest
+            source, given = contest.path or contest.data or contest.name, contest.options
+        if self.store and not isinstance(source, Contest):
+            RememberedOptions.of(self.store, source).save(given, self.forget)
+
+    @cached_property
+    def described(self) -> "Contest":
+        """The contest, with a user's own metric not yet fitted to the labels."""
         from competition.data.load import find_contest
 
         source = self.source.contest if _is_dataset(self.source) else self.source
-        return find_contest(source, self.metric, self.encoding)
+        return find_contest(source, **self.options)
+
+    @property
+    def contest(self) -> "Contest":
+        if self.described.own_metric is None:
+            return self.described
+        return replace(self.described, own_metric=self.dataset.contest.own_metric)
+
+    @property
+    def data(self) -> Path | None:
+        return as_path(self.options["data"]) if "data" in self.options else None
 
     @cached_property
     def dataset(self) -> "Dataset":
@@ -47,30 +98,82 @@ class Inputs:
 
         if _is_dataset(self.source):
             return self.source
-        dataset = load(self.contest, self.data, features=self.features)
+        if self.data and "data" not in self.given and not self.data.exists():
+            raise InputError(f"The data is no longer in {self.data}. Say where it is with --data.")
+        dataset = load(self.described, self.data, features=self.features)
         if dataset.demo:
-            log.info(
-                "DEMO: this %s data is generated. Give real files with --data.", self.contest.name
-            )
+            name = dataset.contest.name
+            log.info("DEMO: this %s data is generated. Give real files with --data.", name)
         return dataset
 
     @property
     def given_data(self) -> "Dataset | None":
-        """The data, if the user chose it. Otherwise stored runs say which data is meant."""
-        return self.dataset if self.data or _is_dataset(self.source) else None
+        """The data, if the user chose it now. Otherwise stored runs say which data is meant."""
+        return self.dataset if "data" in self.given or _is_dataset(self.source) else None
 
-    def with_latest_metric(self, store: "Store | None") -> "Inputs":
-        """A folder or zip without a contest.toml takes the metric of its latest run."""
-        from competition.results.origins import remembered_metric
+    def data_of(self, run: "RunInfo") -> "Dataset":
+        """The data that a run was made from, unless the user chose other data."""
+        from competition.results.origins import data_of
 
-        metric = remembered_metric(store, self.source) if store and not self.metric else None
-        return replace(self, metric=metric) if metric else self
+        if self.given_data:
+            return self.given_data
+        path = self.data or self.described.data
+        if path and path.exists() and self.dataset.fingerprint == run.data:
+            return self.dataset
+        return data_of(self.described, run)
 
 
 Data: TypeAlias = "Inputs | Dataset | Contest | str | Path"
 
 
-def inputs_of(data: Data) -> Inputs:
+def load(
+    contest: "str | Path | Contest",
+    data: str | Path | None = None,
+    *,
+    metric: MetricChoice | None = None,
+    target: Names | None = None,
+    id: Names | None = None,
+    positive: object = None,
+    classes: Names | None = None,
+    features: Features = None,
+    encoding: str | None = None,
+    runs: RunsFolder = "",
+) -> "Dataset":
+    """Read a contest's files. Nothing is written.
+
+    Args:
+        contest: A folder, a zip, a contest.toml, "xbox" or "bikes".
+        data: The folder or zip, if it is not the contest's own. A built-in contest is otherwise
+            read from where it was last, from data/NAME, or from a generated demo.
+        metric: A name, "FILE.py:function", or a function of `y_true` and `y_pred`.
+        target: The column to predict, or several.
+        id: The id column, or the columns that the sample's id is made of.
+        positive: Of two labels, the one whose probability is predicted.
+        classes: The classes in their order.
+        features: Your own function or transformer, or a list of them to chain.
+        encoding: That of the tables.
+        runs: The folder of runs, whose remembered options fill in the others. None for none.
+
+    Example:
+        >>> from competition import example
+        >>> data = load(example("parcels", "regression", rows=200), metric="mae")
+        >>> data.contest.roles.target, data.contest.metric
+        ('hours', 'mae')
+    """
+    given = given_options(
+        data=None if data is None else str(as_path(data)),
+        metric=metric,
+        target=target,
+        id=id,
+        positive=positive,
+        classes=classes,
+        encoding=encoding,
+    )
+    return Inputs(contest, given, runs, features).dataset
+
+
+def inputs_of(data: Data, runs: RunsFolder = "") -> Inputs:
+    """A command's Inputs as they are. They have their own folder of runs."""
     from competition.core.contest import Contest
 
     if isinstance(data, Inputs):
@@ -80,7 +183,7 @@ def inputs_of(data: Data) -> Inputs:
             "Give the result of load or from_frames, or a contest's name or path, "
             f"not a {type(data).__name__}."
         )
-    return Inputs(data, features=None)
+    return Inputs(data, runs=runs, features=None)
 
 
 def _is_dataset(value: object) -> "TypeIs[Dataset]":
@@ -89,22 +192,8 @@ def _is_dataset(value: object) -> "TypeIs[Dataset]":
     return isinstance(value, Dataset)
 
 
-def open_store(runs: RunsFolder) -> "Store | None":
-    return None if runs is None else stored_runs(runs)
-
-
-def stored_runs(runs: RunsFolder) -> "Store":
-    from competition.runs.store import Store
-
-    if runs is None:
-        raise InputError("This works on stored runs, so it needs their folder, not None.")
-    return Store(as_path(runs or os.environ.get("PODIUM_RUNS") or _default_runs()))
-
-
 def _default_runs() -> Path:
     """A read-only working folder, such as /kaggle/input, has its runs in the cache folder."""
-    from competition.core.cache import cache_folder
-
     if OUTPUTS.exists() or os.access(".", os.W_OK):
         return OUTPUTS / "runs"
     folder = cache_folder() / "runs" / hashlib.sha256(bytes(Path.cwd())).hexdigest()[:16]

@@ -7,12 +7,11 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from competition.api.inputs import Data, RunsFolder, inputs_of, output_path, stored_runs
+from competition.api.inputs import Data, RunsFolder, inputs_of, output_path
 from competition.core.outputs import check_output, write_output
 from competition.results import comparison
 from competition.results.groups import find_groups, group_of, named_group, no_runs
 from competition.results.leaderboard import Leaderboard, rank
-from competition.results.origins import data_of
 from competition.runs.run import Run
 from models.errors import InputError
 
@@ -25,8 +24,8 @@ COLUMNS = "name score low high gap significant seconds metric model run"
 
 def leaderboards(data: Data, runs: RunsFolder = "") -> list[Leaderboard]:
     """One for each group of runs that can be compared, the main group first."""
-    store = stored_runs(runs)
-    inputs = inputs_of(data).with_latest_metric(store)
+    inputs = inputs_of(data, runs)
+    store = inputs.stored_runs
     groups = find_groups(store, inputs.contest, inputs.given_data)
     if not groups:
         log.warning("%s", no_runs(store, inputs.contest))
@@ -37,6 +36,17 @@ def leaderboard(data: Data, *, runs: RunsFolder = "") -> "pd.DataFrame":
     """The stored runs on this data that share the latest one's folds, best first.
 
     `low` and `high` bound the 95% interval, and `significant` is about the `gap` to the best run.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        runs: The folder of stored runs: by default the command line's.
+
+    Example:
+        >>> from competition import cv, example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> _ = cv(data, ["baseline", "linear"], folds=3)
+        >>> list(leaderboard(data)["name"])
+        ['linear', 'baseline']
     """
     import pandas as pd
 
@@ -58,15 +68,27 @@ def leaderboard(data: Data, *, runs: RunsFolder = "") -> "pd.DataFrame":
 def compare(
     a: Run | str, b: Run | str, data: "Data | None" = None, *, runs: RunsFolder = ""
 ) -> comparison.Comparison:
-    """A paired test of two runs. With `data`, they may be given by id or label."""
+    """A paired test of two runs on the same data and folds.
+
+    Args:
+        a: A run or, with `data`, a stored run's id or label.
+        b: Another.
+        data: The data or contest. Needed for ids and labels, and under your own metric.
+        runs: The folder of stored runs: by default the command line's.
+
+    Example:
+        >>> from competition import cv, example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> compare(*cv(data, ["linear", "baseline"], folds=3)).significant
+        True
+    """
     if isinstance(a, Run) and isinstance(b, Run):
-        group = group_of([a, b], None if data is None else inputs_of(data).contest)
+        group = group_of([a, b], None if data is None else inputs_of(data, runs).contest)
     elif data is None:
         raise InputError("Give two results of cv, or two names and the data: compare(a, b, data).")
     else:
-        store = stored_runs(runs)
-        inputs = inputs_of(data).with_latest_metric(store)
-        group = named_group(store, inputs.contest, names_of([a, b]), inputs.given_data)
+        inputs = inputs_of(data, runs)
+        group = named_group(inputs.stored_runs, inputs.contest, names_of([a, b]), inputs.given_data)
     return comparison.compare(group)
 
 
@@ -78,6 +100,21 @@ def names_of(runs: Sequence[Run | str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Report:
+    """The page that `report` wrote. A notebook shows it.
+
+    Args:
+        file: The HTML file.
+        runs: How many runs it ranks.
+        demo: Whether the data is a generated demo.
+
+    Example:
+        >>> from competition import cv, example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> _ = cv(data, "baseline")
+        >>> report(data).file.name
+        'parcels-report.html'
+    """
+
     file: Path
     runs: int
     demo: bool
@@ -90,14 +127,28 @@ class Report:
 def report(
     data: Data, out: str | Path | None = None, *, runs: RunsFolder = "", force: bool = False
 ) -> Report:
-    """Write the leaderboard, blends, drift and worst errors as one HTML page."""
+    """Write the leaderboard, blends, drift and worst errors as one HTML page.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        out: The file to write. By default one under submissions/.
+        runs: The folder of stored runs: by default the command line's.
+        force: Whether to replace a file that podium did not write.
+
+    Example:
+        >>> from competition import cv, example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> _ = cv(data, "linear", folds=3)
+        >>> report(data, "report.html").runs
+        1
+    """
     from competition.results.report.page import render
 
-    store = stored_runs(runs)
-    inputs = inputs_of(data).with_latest_metric(store)
+    inputs = inputs_of(data, runs)
+    store = inputs.stored_runs
     if not (groups := find_groups(store, inputs.contest, inputs.given_data)):
         raise no_runs(store, inputs.contest)
-    dataset = inputs.given_data or data_of(inputs.contest, groups[0].info)
+    dataset = inputs.data_of(groups[0].info)
     # Under its default name the page is podium's own, and each report takes the last one's place.
     file, force = output_path(out, dataset, "report.html"), force or not out
     check_output(file, "report", dataset.files, force)

@@ -1,10 +1,10 @@
 """Making runs: cross-validation, submissions, and predictions made elsewhere."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
 from competition.api.inputs import (
     Data,
@@ -12,16 +12,21 @@ from competition.api.inputs import (
     as_path,
     check_counts,
     inputs_of,
-    open_store,
     output_path,
-    stored_runs,
 )
 from competition.core.atomic import as_file
 from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
 from competition.core.parallel import Workers
+from competition.readers.frames import Frame
 from competition.runs.cross_validation import evaluate, predict_test
-from competition.runs.export import Submission, check_submittable, check_target, write_submission
+from competition.runs.export import (
+    Submission,
+    check_submittable,
+    check_target,
+    decided_test,
+    write_submission,
+)
 from competition.runs.external import add_run, folds_table
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import grid_of_specs, make_spec
@@ -35,6 +40,24 @@ if TYPE_CHECKING:
 Settings = Mapping[str, object] | None
 
 
+class CvOptions(TypedDict, total=False):
+    folds: int | None
+    split: str | None
+    seed: int
+    repeats: int
+    jobs: int
+    scheduler: str | None
+    runs: RunsFolder
+
+
+@overload
+def cv(  # type: ignore[overload-overlap]
+    data: Data, model: list[object], settings: Settings = None, **options: Unpack[CvOptions]
+) -> list[Run]: ...
+@overload
+def cv(
+    data: Data, model: object = None, settings: Settings = None, **options: Unpack[CvOptions]
+) -> Run: ...
 def cv(
     data: Data,
     model: object = None,
@@ -47,47 +70,76 @@ def cv(
     jobs: int = 1,
     scheduler: str | None = None,
     runs: RunsFolder = "",
-) -> Run:
-    """Cross-validate a model: a name, "FILE.py:Name", an estimator, or None for the default."""
+) -> Run | list[Run]:
+    """Cross-validate a model, and store it as a run.
+
+    A list of models gives a list of runs: one for each model and each combination of the settings,
+    in which "1,10" stands for two values.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        model: A name from `podium models`, "FILE.py:Name", an estimator, or None for the default.
+        settings: The model's parameters, by name.
+        folds: The number of folds. By default 5, or as many windows as the history holds.
+        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        seed: The seed of the folds and of any model.
+        repeats: The number of seeds whose predictions are averaged.
+        jobs: The number of processes to spread the fits over.
+        scheduler: The address of a Dask cluster to send the fits to.
+        runs: The folder of stored runs: by default the command line's. None stores nothing.
+
+    Example:
+        >>> from competition import example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> linear, baseline = cv(data, ["linear", "baseline"], folds=3)
+        >>> linear.score < baseline.score
+        True
+    """
     check_counts(folds=folds, seed=seed, repeats=repeats, jobs=jobs)
-    dataset = inputs_of(data).dataset
-    specs = [make_spec(dataset.contest, model, settings)]
+    inputs, is_grid = inputs_of(data, runs), isinstance(model, list)
+    dataset = inputs.dataset
+    if isinstance(model, list):
+        values = {key: str(value) for key, value in (settings or {}).items()}
+        specs = grid_of_specs(dataset.contest, model or [dataset.contest.model], values)
+    else:
+        specs = [make_spec(dataset.contest, model, settings)]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
-    [run] = evaluate(dataset, specs, parts, open_store(runs), seed, repeats, workers)
-    return run.with_ids(dataset)
-
-
-def cv_grid(
-    data: Data,
-    models: Sequence[str],
-    settings: Mapping[str, str],
-    *,
-    folds: int | None,
-    split: str | None,
-    seed: int,
-    repeats: int,
-    jobs: int,
-    scheduler: str | None,
-    runs: RunsFolder,
-) -> Iterator[Run]:
-    """`cv` for each model and each combination of the settings' comma-separated values."""
-    dataset = inputs_of(data).dataset
-    specs = grid_of_specs(dataset.contest, models or [dataset.contest.model], settings)
-    parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
-    return evaluate(dataset, specs, parts, open_store(runs), seed, repeats, workers, progress=True)
+    inputs.remember()
+    made = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=is_grid)
+    named = [run.with_ids(dataset) for run in made]
+    return named if is_grid else named[0]
 
 
 def predict(
     data: Data, model: object = None, settings: Settings = None, *, seed: int = 0
 ) -> "pd.DataFrame":
-    """Train on every labelled row, and give the test rows' predictions with their ids."""
+    """Train on every labelled row, and give the test rows' predictions with their ids.
+
+    The rows are in the test rows' order, and have the index of a pandas test frame.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        model: A name from `podium models`, "FILE.py:Name", an estimator, or None for the default.
+        settings: The model's parameters, by name.
+        seed: The model's seed.
+
+    Example:
+        >>> from competition import example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> list(predict(data, "linear").columns)
+        ['id', 'hours']
+    """
     check_counts(seed=seed)
     dataset = inputs_of(data).dataset
     run = predict_test(dataset, make_spec(dataset.contest, model, settings), seed=seed)
-    predictions = run.with_ids(dataset).test
+    is_value = dataset.contest.find_metric().needs == "value"  # classes stay probabilities
+    predictions = decided_test(dataset, run) if is_value else run.test
     assert predictions is not None
-    frame = predictions.to_pandas()
-    return frame if dataset.contest.roles.id or dataset.test_ids is not None else frame.iloc[:, 1:]
+    has_ids = dataset.contest.roles.id or dataset.test_ids is not None
+    frame = replace(predictions, ids=dataset.ids(test=True) if has_ids else None).to_pandas()
+    if dataset.test_index is None:
+        return frame
+    return frame.set_axis(dataset.test_index)
 
 
 def submission(
@@ -105,20 +157,39 @@ def submission(
 ) -> Submission:
     """Train on every labelled row, and write a checked submission.
 
-    Nothing is fitted if `model` is a Run, or if `run` gives the id or label of a stored one.
+    Nothing is fitted if `model` is a Run, or if `run` names a stored one.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        model: A name from `podium models`, "FILE.py:Name", an estimator, or None for the default.
+        settings: The model's parameters, by name.
+        run: A stored run's id or label.
+        out: The file to write. By default a new one under submissions/.
+        seed: The model's seed.
+        repeats: The number of seeds whose predictions are averaged.
+        runs: The folder of stored runs: by default the command line's. None stores nothing.
+        progress: Whether to show a progress bar.
+        force: Whether to replace a file that podium did not write.
+
+    Example:
+        >>> from competition import example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> submission(data, "linear", out="linear.csv").file.name
+        'linear.csv'
     """
     check_counts(seed=seed, repeats=repeats)
     if run and (model is not None or settings or seed or repeats > 1):
         raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
-    inputs, store = inputs_of(data), open_store(runs)
-    dataset = (replace(inputs, features="").with_latest_metric(store) if run else inputs).dataset
-    file = submission_path(out, dataset, force, store)
+    inputs = replace(inputs_of(data, runs), features="") if run else inputs_of(data, runs)
+    dataset = inputs.data_of(model.info) if isinstance(model, Run) else inputs.dataset
+    file = submission_path(out, dataset, force, inputs.store)
     if run:
-        model = stored_runs(runs).find(dataset.contest.name, run, dataset.fingerprint)
+        model = inputs.stored_runs.find(dataset.contest.name, run, dataset.fingerprint)
     if not isinstance(model, Run):
         spec = make_spec(dataset.contest, model, settings)
-        model = predict_test(dataset, spec, store, seed, repeats, progress)
-    made = write_submission(dataset, model, file, store, force)
+        inputs.remember()
+        model = predict_test(dataset, spec, inputs.store, seed, repeats, progress)
+    made = write_submission(dataset, model, file, inputs.store, force)
     return replace(made, run=model.with_ids(dataset))
 
 
@@ -131,39 +202,49 @@ def submission_path(
     return as_path(out) if out else None
 
 
-@dataclass(frozen=True)
-class FoldsFile:
-    file: Path
-    rows: int
-    folds: int
-    split: str
-    id: str  # the column that names a row
-
-
 def folds(
-    data: Data, folds: int | None = None, *, split: str | None = None, seed: int = 0
+    data: Data,
+    folds: int | None = None,
+    *,
+    split: str | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    force: bool = False,
 ) -> "pd.DataFrame":
-    """The folds of `cv`. Fold N is predicted by a model of the rows whose train_N is 1."""
+    """The folds of `cv`. Fold N is predicted by a model of the rows whose train_N is 1.
+
+    The frame's `attrs` hold the `split` and any `file` that was written.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        folds: The number of folds. By default 5, or as many windows as the history holds.
+        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        seed: The seed of the folds and of any model.
+        out: A CSV file to write them to, or "" for a new one under submissions/.
+        force: Whether to replace a file that podium did not write.
+
+    Example:
+        >>> from competition import example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> list(folds(data, 2).columns)
+        ['id', 'fold', 'train_1', 'train_2']
+    """
     check_counts(folds=folds, seed=seed)
-    dataset = inputs_of(data).dataset
-    return folds_table(dataset, make_folds(dataset, folds, split, seed)).to_pandas()
-
-
-def write_folds(
-    data: Data, folds: int | None, *, split: str | None, seed: int, out: Path | None, force: bool
-) -> FoldsFile:
-    dataset = inputs_of(data).dataset
+    dataset, file = inputs_of(data).dataset, None
     parts = make_folds(dataset, folds, split, seed)
     table = folds_table(dataset, parts)
-    file = output_path(out, dataset, f"folds-{parts.fingerprint[:6]}.csv")
-    write_output(file, table.write_csv(), "table of folds", dataset.files, force)
-    return FoldsFile(file, len(table), parts.count, parts.split, table.columns[0])
+    if out is not None:
+        file = output_path(out, dataset, f"folds-{parts.fingerprint[:6]}.csv")
+        write_output(file, table.write_csv(), "table of folds", dataset.files, force)
+    frame = table.to_pandas()
+    frame.attrs = {"split": parts.split, "file": file and str(file)}
+    return frame
 
 
 def add(
     data: Data,
-    oof: Any,
-    test: Any = None,
+    oof: "str | Path | Frame",
+    test: "str | Path | Frame | None" = None,
     name: str | None = None,
     *,
     folds: int | None = None,
@@ -171,11 +252,30 @@ def add(
     seed: int = 0,
     runs: RunsFolder = "",
 ) -> Run:
-    """Store predictions that were made elsewhere, on these folds. Takes paths or frames."""
+    """Store predictions that were made elsewhere, on the same folds, as a run.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        oof: A file or frame of the id, the fold and the out-of-fold prediction.
+        test: A file or frame of the id and the test prediction, or a submission.
+        name: The run's label. By default the name of the `oof` file.
+        folds: The number of folds. By default 5, or as many windows as the history holds.
+        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        seed: The seed of the folds and of any model.
+        runs: The folder of stored runs: by default the command line's.
+
+    Example:
+        >>> from competition import example, folds, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> oof = folds(data)[["id", "fold"]].assign(prediction=30.0)
+        >>> add(data, oof, name="thirty").info.label
+        'thirty'
+    """
     check_counts(folds=folds, seed=seed)
-    store = stored_runs(runs)
-    dataset = inputs_of(data).with_latest_metric(store).dataset
+    inputs = inputs_of(data, runs)
+    store, dataset = inputs.stored_runs, inputs.dataset
     parts = make_folds(dataset, folds, split, seed)
+    inputs.remember()
     with ExitStack() as stack:
         oof_file = stack.enter_context(as_file(oof))
         test_file = None if test is None else stack.enter_context(as_file(test))

@@ -30,40 +30,20 @@ RunsData = Annotated[
     Path | None,
     Option("--data", help="Use the runs on this folder or zip. Default: the latest run's."),
 ]
-Metric = Annotated[
-    str | None,
-    Option(
-        "--metric",
-        metavar="NAME",
-        help="auc, logloss, accuracy, f1, macro-f1, kappa, map@K, rmse, rmsle, mae, r2, or your "
-        "own as FILE.py:function. Default: the contest's.",
-    ),
-]
 Features = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--features",
-        metavar="FILE.py:function",
-        help="Your own function that adds columns to a data frame. Give none to use no function.",
+        metavar="FILE.py:Name",
+        help="Your own function or transformer that adds columns to a data frame. Repeat it to "
+        "chain several, or give none to use none.",
     ),
-]
-Encoding = Annotated[
-    str | None, Option("--encoding", help="The tables' encoding. Default: the contest's, or UTF-8.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
 Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]
 Force = Annotated[
     bool, Option("--force", help="Replace the output even if podium did not write it.")
-]
-Runs = Annotated[
-    str,
-    Option(
-        "--runs",
-        metavar="DIR",
-        show_default=False,
-        help="Where runs are stored. Default: PODIUM_RUNS, or else submissions/runs.",
-    ),
 ]
 ModelName = Annotated[
     str | None, Option("--model", help="A name from `podium models`, or FILE.py:Name.")
@@ -82,7 +62,11 @@ FoldCount = Annotated[
 ]
 Split = Annotated[
     str | None,
-    Option("--split", metavar="random|group|time", help="Default: the contest's own split."),
+    Option(
+        "--split",
+        metavar="random|group|time|matched",
+        help="Default: the one that mirrors the test rows.",
+    ),
 ]
 Repeats = Annotated[
     int, Option("--repeats", min=1, help="Average the predictions of this many seeds.")

@@ -8,7 +8,7 @@ from competition.core.figures import figure
 from competition.core.notes import note
 
 if TYPE_CHECKING:
-    from competition.api.ensembles import Blended
+    from competition.runs.export import Submission
     from competition.runs.run import RunInfo
 
 
@@ -45,9 +45,8 @@ def say_ranked(infos: "Sequence[RunInfo]", sign: int) -> None:
     say_table(header, rows, like=best.scores["score"])
 
 
-def say_blend(made: "Blended", json: bool, unused: bool = True) -> None:
+def say_blend(info: "RunInfo", file: "Submission | None", json: bool, unused: bool = True) -> None:
     """A blend, or the one run that `auto` had time for. `unused` lists members of no weight too."""
-    info, file = made.run.info, made.submission
     for line in [*(file.remarks if file else []), *info.scores.get("doubts", [])]:
         note(line)
     if json:

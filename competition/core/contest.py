@@ -1,9 +1,10 @@
 """What describes a contest. `xbox` and `bikes` are two values of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from competition.core.metrics import Metric, find_metric
+from competition.core.options import Options
 from models.roles import Roles
 
 
@@ -36,6 +37,7 @@ class Contest:
     split: str = "random"  # the default one; random is used where its column is absent
     folds: int | None = None  # the default number; None leaves it to the split
     time_parts: tuple[str, ...] = ()  # number columns that make up the time, such as year and month
+    id_parts: tuple[str, ...] = ()  # the test columns that the sample's id is made of, in order
     k: int = 5
     positive: str | None = None  # the label that counts as 1
     classes: tuple[str, ...] = ()  # in their order, where that is not the usual one
@@ -45,13 +47,14 @@ class Contest:
     sample: str = "sample_submission.csv"
     encoding: str = "utf-8"
     catalog: CatalogFormat | None = None
+    options: Options = field(default_factory=Options, compare=False)  # that the user gave
     kaggle: str | None = None  # the contest's name in Kaggle's addresses
 
     # A user's contest
     path: Path | None = None  # its contest.toml, if it has one
     data: Path | None = None  # its folder or zip
     keys: tuple[str, ...] = ()  # those that were set, and not left to their defaults
-    features: str | None = None  # "FILE.py:function"
+    features: tuple[str, ...] = ()  # each "FILE.py:Name"
     own_metric: Metric | None = None
 
     # A built-in contest names these as "module:function", so that they load only when needed.

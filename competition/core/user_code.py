@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from competition.core.source import code_fingerprint
 from competition.core.user_modules import Sources
 from models.errors import InputError, unknown
 
@@ -50,6 +51,16 @@ class UserCode:
 
     @property
     def fingerprint(self) -> str:
+        """Changes with the code, and not with its comments."""
+        origin = self.origin
+        if isinstance(origin, bytes):
+            return self.text_fingerprint
+        files = sorted((name, code_fingerprint(text)) for name, (_, text) in origin.files.items())
+        return hashlib.sha256(repr(files).encode()).hexdigest()
+
+    @property
+    def text_fingerprint(self) -> str:
+        """What stored runs identify a user's metric by."""
         origin = self.origin
         return hashlib.sha256(origin if isinstance(origin, bytes) else origin.text).hexdigest()
 

@@ -15,10 +15,14 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.submission_format import SubmissionFormat
-from competition.data.assemble import read_sample, target_columns
+from competition.data.assemble import contest_columns, read_sample, target_columns
+from competition.data.infer.names import names_weights
 from competition.data.load import find_contest
+from competition.data.row_ids import match_ids
 from competition.data.submission import read_submission
 from competition.readers.archives import Source, data_folder
+from competition.readers.cells import BadCell
+from competition.readers.columns import type_column
 from competition.readers.table import LINE, Column, read_table
 from competition.tasks import TASKS
 from models.errors import InputError
@@ -84,10 +88,8 @@ class Answers:
         return hashlib.sha256(json.dumps([self.contest.metric, content]).encode()).hexdigest()
 
 
-def open_answers(
-    contest: str | Path | Contest, path: Path, encoding: str | None = None, data: Path | None = None
-) -> Answers:
-    found = find_contest(contest, encoding=encoding)
+def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = None) -> Answers:
+    found = find_contest(contest)
     roles, task, encoding = found.roles, TASKS[found.task], found.encoding
     sample, train = (_find(found, name, path, data) for name in (found.sample, found.train))
     sample_rows, targets = read_sample(found, sample) if sample else None, target_columns(found)
@@ -96,26 +98,59 @@ def open_answers(
         columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
         usage = usage_column([key or "", *roles.targets])
         columns.append(Column(usage, "category", required=False, empty=True))
-        return read_table(path, columns, encoding=encoding, lines=True), usage
+        return read_table(path, columns, encoding=encoding, lines=True, extra=True), usage
 
     table, usage = read(roles.id)
+    _refuse_weights(table, found, path)
 
     def place(row: int) -> str:
-        return f"{path}, line {table[LINE][row]}"
+        return (
+            f"{path}, line {table[LINE][row]}" if row < len(table) else str(train and train.label)
+        )
 
     cells = table[roles.target]
-    classes = task.find_classes(cells, found, None, place)
-    if classes and train:  # a submission may name a class that only the training rows have
-        cells = pl.concat([read_table(train, targets, encoding=encoding).to_series(), cells])
+    if train and targets[0].kind == "category":  # some classes may be in the training rows alone
+        cells = pl.concat([cells, read_table(train, targets, encoding=encoding).to_series()])
     classes = task.find_classes(cells, found, sample_rows, place)
     y = task.parse_target(table.select(roles.targets), found, classes, place)
+    found = task.settle(found, y, classes, sample_rows)
     format = task.submission_format(found, classes, sample_rows)
     # The sample may have an id that the contest lacks. Only the classes show which column it is.
     if (key := roles.id or format.id) != roles.id:
         table, usage = read(key)
     ids = table[key] if key and key in table else None
+    if format.id and sample_rows is not None and len(sample_rows) == len(table):
+        ids = _sample_ids(sample_rows[format.id], ids, table.drop(LINE, *roles.targets), found)
     parts = _parts(table[usage], path) if usage in table else {}
     return Answers(path, found, format, ids, y, parts or {"all": np.arange(len(y))})
+
+
+def _sample_ids(
+    wanted: pl.Series, ids: pl.Series | None, table: pl.DataFrame, contest: Contest
+) -> pl.Series | None:
+    """The answers' ids as the sample spells them, if the answers hold only their parts."""
+    if ids is not None and wanted.is_in(ids.implode()).any():
+        return ids
+    dates, roles = {}, contest.roles
+    for name in (name for name in table.columns if name in (roles.time, *roles.dates)):
+        with suppress(BadCell):
+            dates[name] = type_column(table[name], Column(name, "time"))
+    match = match_ids(wanted, table, pl.DataFrame(dates), contest.id_parts)
+    if match and (match.rows >= 0).all():
+        return wanted.str.strip_chars()[np.argsort(match.rows)]
+    if ids is None:
+        log.warning("The answers have no %r, so rows are paired by position.", wanted.name)
+    return ids
+
+
+def _refuse_weights(table: pl.DataFrame, contest: Contest, path: Path) -> None:
+    features = [column.name for column in contest_columns(contest)]
+    for name in (name for name in table.columns if name not in contest.roles.targets):
+        if names_weights(name, name not in features) and table[name].n_unique() > 1:
+            raise InputError(
+                f"{path}: {name!r} holds row weights, and weighted scores are not supported. "
+                "For an unweighted score, remove the column."
+            )
 
 
 def usage_column(others: Iterable[str]) -> str:

@@ -42,6 +42,5 @@ def check(data: Dataset, file: Any) -> Checked:
 def _is_the_sample(data: Dataset, path: Path, format: SubmissionFormat) -> bool:
     sample = data.sample
     return sample is not None and all(
-        cells.text.equals(sample[name])
-        for name, cells in read_columns(path, format, len(sample)).items()
+        cells.text.equals(sample[name]) for name, cells in read_columns(path, format).items()
     )

@@ -1,23 +1,33 @@
 """contest.toml: a user's contest, described by its columns."""
 
+import hashlib
+import logging
 import re
 import tomllib
 import unicodedata
+import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from competition.core.atomic import write_folder
 from competition.core.contest import CATALOG_KEYS, CatalogFormat, Contest
+from competition.core.options import Options, as_names
+from competition.core.splitting import SPLITS
+from competition.core.user_code import names_a_file
 from competition.data.metric_choice import MAX_K, with_metric
 from competition.readers.archives import Source
 from competition.readers.canonical import usable_name
 from competition.readers.csv_records import read_lines
+from competition.readers.header import name_key
 from competition.tasks import TASKS, Task
 from competition.tasks.base import FEATURE_KEYS
+from models.cache import cache_folder
 from models.errors import InputError, unknown
 from models.roles import Roles
 
+log = logging.getLogger("podium")
 FILE_NAME = "contest.toml"
 SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample", "encoding")
 COMMON = ("task", "metric", "target", "id", "time", "group", "data", "features", *SETTINGS)
@@ -49,11 +59,9 @@ def read_contest(path: Path) -> Contest:
         text = "".join(read_lines(packed or Source.at(path), "utf-8"))
     except InputError as error:  # TOML is UTF-8, whatever --encoding says of the tables
         raise InputError(re.sub(r"as CSV in UTF-8, .*", "in UTF-8.", str(error))) from error
-    return (
-        replace(parse_contest(text, path / FILE_NAME), path=None)
-        if packed
-        else parse_contest(text, path)
-    )
+    if packed:
+        return replace(parse_contest(text, path / FILE_NAME), path=None)
+    return parse_contest(text, path)
 
 
 def parse_contest(text: str, path: Path) -> Contest:
@@ -98,6 +106,7 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     values["target"], *others = values["target"]
     if others and not task.several_targets:
         raise _BadKey("target", f"A {task_name} contest has one target.")
+    id_parts = values.pop("id") if isinstance(values.get("id"), tuple) else ()
     time_parts = values.pop("time") if isinstance(values.get("time"), tuple) else ()
     if time_parts:  # they stay features, and the time is made from them on loading
         values["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *time_parts]))
@@ -109,25 +118,27 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.default_model(roles)
     split = settings.get("split", "time" if time_parts else task.default_split(roles))
-    settings["split"] = split = _choice("split", split, ("random", "group", "time"))
+    settings["split"] = split = _choice("split", split, SPLITS)
     if time_parts:
         values["time"] = time_parts
-    if split != "random" and split not in values:
+    if split in ("group", "time") and split not in values:
         raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
     contest = Contest(
         task=task_name,
         metric="",
         roles=roles,
+        id_parts=id_parts,
         time_parts=time_parts,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
         data=data,
         keys=tuple(sorted(values)),
-        features=str(folder / values["features"]) if "features" in values else None,
+        features=tuple(str(folder / step) for step in values.get("features", ())),
         **settings,
     )
+    metric = values.get("metric", task.metrics[0])
     try:
-        contest = with_metric(contest, values.get("metric", task.metrics[0]), folder)
+        contest = with_metric(contest, metric, _code_folder(folder, metric))
     except InputError as error:
         raise _BadKey("metric", error) from None
     if contest.k != values.get("k", contest.k):
@@ -135,6 +146,45 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
             "k", f"k is {values['k']} and the metric is {contest.metric}. Make them agree."
         )
     return contest
+
+
+def _code_folder(folder: Path, code: str) -> Path:
+    """Where the Python file that a key names is. Those of a zip are unpacked into the cache."""
+    if not (names_a_file(code) and folder.is_file()):
+        return folder
+    log.warning("Running the metric %s, which is Python code from %s.", code, folder)
+    with zipfile.ZipFile(folder) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".py")]
+        digest = hashlib.sha256(repr([(name, archive.read(name)) for name in names]).encode())
+        unpacked = cache_folder() / "code" / digest.hexdigest()[:16]
+        write_folder(unpacked, lambda staged: archive.extractall(staged, names))
+    return unpacked
+
+
+def with_options(contest: Contest, options: Options) -> Contest:
+    """The contest as the user's options change it. Its columns keep their roles."""
+    roles, settings = contest.roles, dict[str, Any]()
+    columns = {"target": roles.targets, "id": contest.id_parts or (roles.id or "",)}
+    for key, names in (("target", options.get("target")), ("id", options.get("id"))):
+        if names and name_key(",".join(as_names(names))) != name_key(",".join(columns[key])):
+            raise InputError(
+                f"{contest.path or contest.name} sets the {key}, and --{key} names another. "
+                f"Leave it out, or change {key} in a {FILE_NAME}."
+            )
+    if "positive" in options:
+        settings["positive"] = str(options["positive"])
+    if "classes" in options:
+        settings["classes"] = tuple(dict.fromkeys(as_names(options["classes"])))
+    for key in settings.keys() - TASKS[contest.task].optional_keys:
+        raise InputError(f"A {contest.task} contest takes no --{key}.")
+    contest = replace(
+        contest,
+        encoding=options.get("encoding", contest.encoding),
+        keys=contest.keys and tuple(sorted({*contest.keys, *settings})),
+        options=contest.options | options,
+        **settings,
+    )
+    return with_metric(contest, options["metric"]) if "metric" in options else contest
 
 
 def _file_name(name: str) -> str:
@@ -172,15 +222,15 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
         value = [str(name).strip() for name in value]
         if len(set(value)) < len(value):
             raise _BadKey(key, "classes names a label twice.")
-    if key == "time" and isinstance(value, list) and len(value) == 1:
+    if key in ("id", "time") and isinstance(value, list) and len(value) == 1:
         value = value[0]
-    several = key == "time" and isinstance(value, list)
-    if several or (
-        key in (*FEATURE_KEYS, "classes", "target") and (value != "" or key != "target")
-    ):
+    several = key in ("id", "time") and isinstance(value, list)
+    listed = key in (*FEATURE_KEYS, "classes") or (key in ("target", "features") and value != "")
+    if several or listed:
         names = [value] if isinstance(value, str) and value else value
         if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
-            raise _BadKey(key, f'{key} must be a list of column names, like ["one", "two"].')
+            what = "column names" if key in (*FEATURE_KEYS, "target") else "names"
+            raise _BadKey(key, f'{key} must be a list of {what}, like ["one", "two"].')
         return tuple(name.strip() for name in names)
     if not isinstance(value, str) or "\0" in value:
         raise _BadKey(key, f'{key} must be one name in quotes, like {key} = "name".')

@@ -4,27 +4,44 @@ import hashlib
 import logging
 import os
 import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
+
+import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
+from competition.core.options import Features, MetricChoice, Names, Options, given_options
 from competition.data.assemble import read_dataset, type_dataset
-from competition.data.config import FILE_NAME, contest_from_keys, packed_contest, read_contest
-from competition.data.metric_choice import with_metric
+from competition.data.config import (
+    FILE_NAME,
+    contest_from_keys,
+    packed_contest,
+    read_contest,
+    with_options,
+)
+from competition.data.submission import submission_format, with_sample_ids
 from competition.data.user_features import with_features
+from competition.readers.archives import data_folder
+from competition.readers.frames import Frame, raw_frame
+from competition.readers.raw import RawTable
+from competition.readers.table import read_raw
+from competition.tasks import TASKS
+from models.cache import cache_folder
 from models.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from competition.data.infer.contest import InferredConfig
 
 log = logging.getLogger("podium")
 # Named as text, since the built-in contests are a layer above this one.
 CONTESTS = {"xbox": "competition.contests.xbox:XBOX", "bikes": "competition.contests.bikes:BIKES"}
 
 
-def find_contest(
-    contest: str | Path | Contest, metric: object = None, encoding: str | None = None
-) -> Contest:
+def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> Contest:
     """A built-in contest, that of a contest.toml, or what a folder's or a zip's files suggest."""
     if not isinstance(contest, str | os.PathLike | Contest):
         raise InputError(
@@ -37,8 +54,7 @@ def find_contest(
     elif is_bare(path := Path(contest).expanduser()):
         from competition.data.infer.contest import infer_contest
 
-        inferred = infer_contest(path, metric=metric, encoding=encoding or "utf-8")
-        found = _inferred(inferred, path)
+        found = _inferred(infer_contest(path, **options), path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
         found = read_contest(path)
     elif path.suffix == ".toml":
@@ -46,8 +62,7 @@ def find_contest(
     else:
         error = unknown("contest", str(contest), CONTESTS)
         raise InputError(f"{error} Or give a contest's folder, its zip or a {FILE_NAME}.")
-    found = found if metric is None else with_metric(found, metric)
-    return replace(found, encoding=encoding) if encoding else found
+    return with_options(found, options)
 
 
 def is_bare(path: Path) -> bool:
@@ -62,69 +77,115 @@ def load(
     contest: str | Path | Contest,
     data: str | Path | None = None,
     *,
-    metric: object = None,
-    features: object = None,
-    encoding: str | None = None,
+    features: Features = None,
+    **options: Any,
 ) -> Dataset:
-    """Read a contest's folder or zip.
-
-    Without `data`, a built-in contest is read from data/NAME, or else from a generated demo.
-    `metric` is a name or your own function, and `features` a function from frame to frame.
-    """
-    found = find_contest(contest, metric, encoding)
+    """Read a contest's folder or zip, with no remembered options."""
+    found = find_contest(contest, **options)
     path = Path(data).expanduser() if data is not None else found.data or Path("data", found.name)
     if data is None and found.demo and not path.exists():
         demo = read_dataset(replace(found, encoding="utf-8"), _demo_folder(found.demo))
-        return with_features(replace(demo, demo=True), features)
-    return with_features(read_dataset(found, path), features)
+        dataset = replace(demo, demo=True)
+    else:
+        dataset = read_dataset(found, path)
+
+    def test_cells() -> RawTable:
+        test = data_folder(path, found.train)[0].find(found.test)
+        assert test is not None
+        return read_raw(test, (), found.encoding, extra=True)
+
+    return with_features(_settled(dataset, test_cells), features)
 
 
 def from_frames(
-    contest: Any = None,
-    train: Any = None,
-    test: Any = None,
+    contest: "str | Path | Contest | Frame | None" = None,
+    train: "Frame | None" = None,
+    test: "Frame | None" = None,
     catalog: str | Path | None = None,
     *,
-    sample: Any = None,
-    target: str | list[str] | None = None,
-    id: str | None = None,
-    metric: object = None,
-    features: object = None,
+    sample: "Frame | None" = None,
+    target: Names | None = None,
+    id: Names | None = None,
+    metric: MetricChoice | None = None,
+    positive: object = None,
+    classes: Names | None = None,
+    features: Features = None,
     name: str | None = None,
 ) -> Dataset:
-    """The same from pandas or polars frames. `catalog` is the path of the product XML.
+    """Type pandas or polars frames as a contest's data.
 
-    With no contest, as in `from_frames(train, test, target="y")`, the columns are typed as
-    `podium init` would type them.
+    Call it as `from_frames(train, test, target="y")`, and the columns are typed as `podium init`
+    would type them. Or name a known contest first: `from_frames("xbox", train, test)`.
+
+    Args:
+        contest: A contest's name or path. Leave it out to infer the contest.
+        train: The labelled rows.
+        test: The rows to predict.
+        catalog: The path of a ranking contest's product XML.
+        sample: The sample submission.
+        target: The column to predict, or several.
+        id: The id column, or the columns that the sample's id is made of.
+        metric: A name, or your own function of `y_true` and `y_pred`.
+        positive: Of two labels, the one whose probability is predicted.
+        classes: The classes in their order.
+        features: Your own function or transformer, or a list of them to chain.
+        name: The contest's name in runs and files.
+
+    Example:
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame({"rooms": [1, 2, 3, 4] * 10, "rent": [5.5, 7.0, 9.5, 12.0] * 10})
+        >>> from_frames(rows, target="rent", metric="mae")
+        <frames: regression of rent by mae; 40 training and 0 test rows; columns rooms>
     """
-    if hasattr(contest, "columns"):
+    if not isinstance(contest, str | Path | Contest | None):
         if train is not None:  # every frame stands one place early
             test, sample = train, sample if test is None else test
         contest, train = None, contest
-    if contest is not None:
-        if target or id:
-            raise InputError("The contest names its target and id. Give either it, or them.")
-        found = find_contest(contest, metric)
-    else:
+    options = given_options(target=target, id=id, metric=metric, positive=positive, classes=classes)
+    if contest is None:
         from competition.data.infer.contest import infer_from_frames
 
-        inferred = infer_from_frames(train, test, sample, target=target, id=id, metric=metric)
-        found = find_contest(_inferred(inferred, None), metric)
+        contest = _inferred(infer_from_frames(train, test, sample, **options), None)
+    found = find_contest(contest, **options)
     found = replace(found, name=name or found.name)
     data = type_dataset(found, train, test, sample, Path(catalog) if catalog else None)
-    return with_features(data, features)
+    if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
+        data = replace(data, test_index=test.index)
+    return with_features(_settled(data, lambda: raw_frame(test, (), "test", extra=True)), features)
 
 
-def _inferred(inferred: Any, data: Path | None) -> Contest:
+def _inferred(inferred: "InferredConfig", data: Path | None) -> Contest:
+    if inferred.unsupported:
+        raise InputError(
+            f"{inferred.unsupported} To train and score without them, remove the column, or "
+            "describe the contest with `podium init`."
+        )
     for line in [inferred.summary, *inferred.notes]:
         log.info("%s", line)
     return contest_from_keys(inferred.keys, data)
 
 
+def _settled(data: Dataset, test_cells: Callable[[], RawTable]) -> Dataset:
+    """Settle what needs the labels and the sample: the metric's form, and each test row's id."""
+    task = TASKS[data.contest.task]
+    data = replace(data, contest=task.settle(data.contest, data.labels, data.classes, data.sample))
+    try:
+        format = submission_format(data)
+    except InputError:
+        return data  # cross-validation needs no sample, and writing a file reports its fault
+    contest, metric = data.contest, data.contest.find_metric()
+    if format.form == "label" and metric.needs != "label" and not metric.k:
+        raise InputError(
+            f"{contest.sample} holds labels, and {metric.name} scores probabilities, so the local "
+            "score would not be the file's. Name the host's metric with --metric, such as "
+            "accuracy. If the host does take probabilities, put them in the sample."
+        )
+    return with_sample_ids(data, format, test_cells)
+
+
 def _demo_folder(generator: str) -> Path:
     """The generated files, made once for each version of the generator's package."""
     from competition.core.atomic import write_folder
-    from competition.core.cache import cache_folder
 
     digest = hashlib.sha256(generator.encode())
     if (spec := find_spec(generator.partition(":")[0])) and spec.origin:

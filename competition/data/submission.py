@@ -1,7 +1,8 @@
 """A submission as the host reads it. Unlike other tables, it is held to one exact format."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,56 @@ import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat
+from competition.data.row_ids import match_ids
+from competition.readers.archives import Source
+from competition.readers.csv import read_cells
 from competition.readers.csv_records import Record, read_records
+from competition.readers.header import Header
+from competition.readers.raw import RawTable
 from competition.tasks import TASKS, Task
 from models.errors import InputError
 from models.predictions import Array, Predictions, positions
 
-BATCH = 100_000  # cells that are Python strings at one time
+log = logging.getLogger("podium")
 
 
 def submission_format(data: Dataset) -> SubmissionFormat:
     return TASKS[data.contest.task].submission_format(data.contest, data.classes, data.sample)
+
+
+def with_sample_ids(
+    data: Dataset, format: SubmissionFormat, test_cells: Callable[[], RawTable]
+) -> Dataset:
+    """Give each test row its id in the sample, where no column holds it as the sample spells it."""
+    sample, test, contest = data.sample, data.test, data.contest
+    if sample is None or test is None or not format.id or len(sample) != len(test):
+        return data
+    wanted = sample[format.id].str.strip_chars()
+    has_ids = bool(contest.roles.id) or data.test_ids is not None
+    if has_ids and wanted.is_in(data.ids(test=True).implode()).any():
+        return data
+    cells, dates = pl.DataFrame(test_cells().columns()), test.select(pl.selectors.datetime())
+    if contest.roles.id:
+        dates = dates.rename({f"{contest.roles.id} (date)": contest.roles.id}, strict=False)
+    match = match_ids(wanted, cells, dates, contest.id_parts)
+    if match is None:
+        if contest.id_parts:
+            raise InputError(
+                f"The ids of {contest.sample}, such as {wanted[0]!r}, are not made of "
+                f"{', '.join(contest.id_parts)}. Correct --id."
+            )
+        if not has_ids:
+            log.warning(
+                "No column of %s gives the ids of %s, so rows are paired with them by position. "
+                "Keep both files in their original order.",
+                *(contest.test, contest.sample),
+            )
+        return data
+    log.info("The ids of %s are made of %s.", contest.sample, ", ".join(match.columns))
+    # A row that the sample does not list has no id, and `submission_rows` then refuses the files.
+    found = np.flatnonzero(match.rows >= 0)
+    ids = pl.repeat(None, len(test), dtype=pl.String, eager=True).alias(wanted.name)
+    return replace(data, test_ids=ids.scatter(match.rows[found], wanted[found]))
 
 
 def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series | int, Array]:
@@ -28,7 +69,8 @@ def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series 
     """
     count, sample, contest = len(data.test_rows()), data.sample, data.contest
     has_ids = bool(contest.roles.id) or data.test_ids is not None
-    ids, in_order = data.ids(test=True), np.arange(count)
+    ids = data.ids(test=True) if data.test_ids is None else data.test_ids
+    in_order = np.arange(count)
     if sample is None or sample.is_empty():
         if format.id and not has_ids:
             raise InputError(
@@ -46,24 +88,14 @@ def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series 
         return sample[format.id] if format.id else count, in_order
     wanted = sample[format.id].str.strip_chars()
     order = positions(wanted, ids)
-    if (order < 0).all() and (as_times := _match_times(wanted, ids)) is not None:
-        order = as_times
     if (order < 0).any() or wanted.n_unique() < count:
         at = int(np.argmax((order < 0) | ~wanted.is_first_distinct().to_numpy()))
+        cause = f"{contest.test} lacks" if order[at] < 0 else "it has listed before"
         raise InputError(
-            f"{contest.sample} lists the id {wanted[at]!r}, which "
-            + (f"{contest.test} lacks" if order[at] < 0 else "it has listed before")
-            + f", so the host would refuse a submission for these test rows. {remedy}"
+            f"{contest.sample} lists the id {wanted[at]!r}, which {cause}, so the host would "
+            f"refuse a submission for these test rows. {remedy}"
         )
-    return wanted[np.argsort(order)], order
-
-
-def _match_times(wanted: pl.Series, ids: pl.Series) -> Array | None:
-    """An id that is a time may be spelt one way in the sample and another in a Parquet file."""
-    try:
-        return positions(*(column.str.to_datetime(time_unit="us") for column in (wanted, ids)))
-    except pl.exceptions.PolarsError:
-        return None
+    return ids, order
 
 
 def submission_frame(
@@ -79,24 +111,15 @@ def _spelt(name: str) -> str:
     return "" if name == UNNAMED else name
 
 
-def read_columns(
-    path: Path, format: SubmissionFormat, expected: int | None = None
-) -> dict[str, Cells]:
-    """Each column of the header, in the file's order. Reading stops far beyond `expected` rows."""
-    records, width = read_records(path), len(format.header)
+def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
+    """Each column of the header, in the file's order."""
+    records = read_records(path)
     _check_header(path, next(records, (1, []))[1], format)
-    rows, batches = _rows(path, records, format), []
-    schema = {**{str(at): pl.String for at in range(width)}, "line": pl.Int64}
-    while batch := [(*fields, line) for line, fields in islice(rows, BATCH // width + 1)]:
-        batches.append(pl.DataFrame(batch, schema, orient="row"))
-        if expected is not None and sum(map(len, batches)) > expected + BATCH:
-            raise InputError(
-                f"{path}, line {batch[-1][-1]}: the file has far more rows than the {expected:,} "
-                "that are expected. Write one row for each test row."
-            )
-    if not batches:
+    header = Header(1, ",", list(map(_spelt, format.header)))
+    cells, line_numbers = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
+    if cells.is_empty():
         raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
-    *texts, lines = pl.concat(batches).get_columns()
+    texts, lines = cells.fill_null("").get_columns(), line_numbers()
     columns = {
         name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
     }
@@ -133,7 +156,7 @@ def read_submission(
     Every row must be there, so a part of a file is never scored.
     """
     count = expected if isinstance(expected, int) else len(expected)
-    columns = read_columns(path, format, count)
+    columns = read_columns(path, format)
     predicted: Sequence[Cells] = [columns[name] for name in format.columns]
     predictions, cells = task.read(predicted, format, y), predicted[0]
     if format.id is None or isinstance(expected, int):

@@ -24,6 +24,21 @@ OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".parquet", "
 
 @dataclass(frozen=True)
 class Submission:
+    """A checked file, as `submission` returns it.
+
+    Args:
+        file: Where it was written.
+        rows: Its number of rows.
+        remarks: What is allowed but looks unintended.
+        run: The run whose test predictions it holds.
+
+    Example:
+        >>> from competition import example, load, submission
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> submission(data, "linear").run.info.model
+        'linear'
+    """
+
     file: Path
     rows: int
     remarks: list[str]
@@ -62,15 +77,9 @@ def decided_test(data: Dataset, run: Run) -> Predictions:
             f"Run {run.info.id} is a blend of ranks, and this submission needs probabilities or "
             "labels. Blend with another --method."
         )
-    if metric.tune is None:
-        return run.test
-    if run.oof is None:
-        raise InputError(
-            f"{metric.name} needs a threshold, and run {run.info.id} has no out-of-fold "
-            "predictions to tune it on. Name the model in place of the run."
-        )
-    decided: Predictions = metric.decide(run.test, run.validation.y, run.oof)
-    return decided
+    if run.oof is None:  # there was no time for cross-validation
+        return metric.decide(run.test, data.labels.clear(), run.test)
+    return metric.decide(run.test, run.validation.y, run.oof)
 
 
 def submission_text(data: Dataset, predictions: Predictions) -> str:

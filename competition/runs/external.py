@@ -105,13 +105,17 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
 
 def _read_test(data: Dataset, path: Path) -> Predictions:
     ids, header = _keys(data, test=True), read_header(path, encoding=data.contest.encoding)
+    if data.test_ids is not None and tuple(header) == submission_format(data).header:
+        ids = data.test_ids  # as the sample spells them
     if name_key(ids.name) not in map(name_key, header):
         # Nothing here matches the rows by itself, so the file is held to a submission's format.
         if tuple(header) == submission_format(data).header or len(header) == 1:
             if (predictions := check(data, path).predictions) is None:
                 raise InputError(f"{path} is the sample submission, and holds no predictions.")
             return predictions
-        if "row" in header:
+        if data.test_ids is not None and data.test_ids.name in header:
+            ids = data.test_ids
+        elif "row" in header:
             ids = pl.Series("row", np.arange(len(ids)))
     table, format = _read(data, path, [_key_column(ids)])
     at = _match(path, table, ids, data.contest.test, ids)

@@ -20,7 +20,6 @@ from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.diagnostics import Figure
 from competition.tasks.leaks import LeakScore, single_column_accuracy
 from models.base import Context
-from models.errors import InputError
 from models.predictions import Array, Predictions
 from models.roles import Roles
 from models.tabular.portfolio import default_model
@@ -65,7 +64,7 @@ class Task(ABC):
         """The metric that the sample submission's form suggests."""
         return self.metrics[0]
 
-    def infer_keys(self, target: TargetClues) -> dict[str, str]:
+    def infer_keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
         """Keys of the task's own."""
         return {}
 
@@ -119,15 +118,13 @@ class Task(ABC):
 
     # Users' own metrics
 
-    metric_forms: tuple[Needs, ...] = ("value",)  # what `y_pred` may hold, the richest first
+    own_metric_forms: tuple[Needs, ...] = ()  # what `y_pred` may hold, the richest first
 
-    def metric_arguments(self, y: pl.Series, predictions: Any, needs: str) -> tuple[Array, Array]:
-        """`y_true` and `y_pred`, as scikit-learn's metrics take them."""
-        return y.to_numpy(), predictions.values.reshape(y.to_numpy().shape)
-
-    def metric_example(self, roles: Roles) -> tuple[pl.Series, Predictions, Predictions]:
-        """A small y, with good predictions and bad ones."""
-        raise InputError("This kind of contest takes no metric of your own.")
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        """The contest once its labels are known. Ask about anything that they leave open."""
+        return contest
 
     # Submissions
 
@@ -201,21 +198,6 @@ class Task(ABC):
 
     # Blending
 
-    def blend_method(self, metric: Metric) -> str:
-        """The method that suits the metric best."""
-        return "greedy"
-
     def smooth_metric(self, metric: Metric) -> Metric:
         """What weights and trials are chosen by: the metric, or a less noisy one that tracks it."""
         return metric
-
-    @abstractmethod
-    def fit_stacker(
-        self, parts: Sequence[Any], y: pl.Series, metric: Metric
-    ) -> tuple[Array, float]:
-        """Non-negative weights of the members under the task's link, and an intercept."""
-
-    @abstractmethod
-    def stack(
-        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
-    ) -> Predictions: ...

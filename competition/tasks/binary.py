@@ -1,5 +1,6 @@
 """Contests with two classes. y is 1 for the positive one."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,21 +15,28 @@ from competition.core.submission_format import SubmissionFormat
 from competition.readers.columns import Kind, as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
-from competition.tasks.classification import STACKER_L2, Classification, warn_of_labels
-from competition.tasks.detection import Suitability, TargetClues, binary_metric, positive_label
+from competition.tasks.classification import Classification
+from competition.tasks.detection import (
+    Suitability,
+    TargetClues,
+    binary_metric,
+    likely_positive_label,
+    positive_label,
+)
 from competition.tasks.leaks import LeakScore, single_column_auc
+from competition.tasks.own_metrics import sees_written_labels
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError, unknown
 from models.predictions import Array, Probabilities, positions
-from models.stacking import fit_logistic_blend
+
+SYMMETRIC_METRICS = ("accuracy", "macro-f1", "kappa")  # the same for either positive label
 
 
 class Binary(Classification):
     metrics = ("auc", "logloss", "accuracy", "f1", "macro-f1", "kappa")
     secondary_metrics = ("auc", "accuracy", "precision", "recall", "f", "logloss")
     optional_keys = (*FEATURE_KEYS, "positive")
-    example_classes = ("0", "1")
 
     def detect(self, target: TargetClues) -> Suitability:
         plain = len(target.columns) == 1 and len(target.sample) <= 2 and target.list_length == 1
@@ -41,8 +49,16 @@ class Binary(Classification):
     def infer_metric(self, target: TargetClues) -> str:
         return binary_metric(target)
 
-    def infer_keys(self, target: TargetClues) -> dict[str, str]:
-        return {"positive": label} if (label := positive_label(target)) else {}
+    def infer_keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
+        if target.is_yes_no or len(target.values) != 2:
+            return {}
+        if label := positive_label(target):
+            return {"positive": label}
+        # Otherwise `settle` asks, unless the choice changes neither a file nor a score.
+        unwritten = target.shows_classes or not target.has_test
+        if metric in SYMMETRIC_METRICS or (unwritten and metric in ("auc", "logloss")):
+            return {"positive": likely_positive_label(target)}
+        return {}
 
     def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
         return single_column_auc(column, target.eq_missing(target[0]).to_numpy(), kind == "text")
@@ -51,6 +67,7 @@ class Binary(Classification):
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
     ) -> tuple[str, ...]:
         """Negative, then positive: yes or true or 1, or else the later one in order."""
+        labels.refuse_missing(cells, sample, place)
         spelt = labels.commonest_spellings(cells, _keys(cells))
         known = as_labels(cells)
         both = known.drop_nulls().n_unique() == 2 and known.count() >= 0.9 * len(cells)
@@ -77,6 +94,25 @@ class Binary(Classification):
                 'Correct it or, for more classes, set task = "multiclass".'
             )
         return pl.Series(cells.name, codes, pl.Int8)
+
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        contest, names = super().settle(contest, y, classes, sample), pl.Series(y.name, classes)
+        metric = contest.find_metric()
+        if contest.positive or metric.name in SYMMETRIC_METRICS or sees_written_labels(metric):
+            return contest
+        target = TargetClues([names[y.to_numpy()]], [])
+        if labels.yes_no_spelling(names) or len(target.values) < 2:
+            return contest
+        by_class = sample is not None and match_columns(sample.columns, classes)
+        if positive_label(target) == classes[1] or (by_class and metric.needs != "label"):
+            return contest
+        raise InputError(
+            f"The files do not show which label of {y.name!r} is the positive one, and "
+            f"{metric.name} depends on it. Name the event that the host asks about: "
+            f"{' or '.join(f'--positive {shlex.quote(name)}' for name in classes)}."
+        )
 
     def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> Probabilities:
         return Probabilities(by_class[:, 1])
@@ -119,8 +155,8 @@ class Binary(Classification):
             spelling = own if as_labels(pl.Series(classes))[1] else own[::-1]
         if metric.needs == "label":  # unless the host applies the threshold itself
             as_label = bool(metric.tune) or not numbers.is_between(0, 1, closed="none").any()
-        elif as_label := bool(numbers.has_nulls() and (_codes(shown, spelling) >= 0).all()):
-            warn_of_labels(contest)
+        else:
+            as_label = bool(numbers.has_nulls() and (_codes(shown, spelling) >= 0).all())
         form = "label" if as_label else "probability"
         return SubmissionFormat(header, key, (column,), form, not as_label, classes, spelling)
 
@@ -147,21 +183,6 @@ class Binary(Classification):
             diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
         ]
 
-    def fit_stacker(
-        self, parts: Sequence[Any], y: pl.Series, metric: Metric
-    ) -> tuple[Array, float]:
-        # AUC needs no calibration, and gains from weights that stay nearer to equal ones.
-        l2 = 20 * STACKER_L2 if metric.needs == "ranking" else STACKER_L2
-        found = fit_logistic_blend(
-            _logits(parts), y.to_numpy(), l2=l2, intercept_l2=10 * STACKER_L2
-        )
-        return found.weights, found.intercept
-
-    def stack(
-        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
-    ) -> Probabilities:
-        return Probabilities(_sigmoid(np.sum(_logits(parts) * weights, axis=1) + intercept))
-
 
 def _keys(cells: pl.Series) -> pl.Series:
     return labels.label_keys(cells).str.to_lowercase()
@@ -173,11 +194,6 @@ def _codes(cells: pl.Series, classes: Sequence[str]) -> Array:
     if as_labels(known).drop_nulls().n_unique() == 2:
         return positions(as_labels(cells), as_labels(known))
     return positions(_keys(cells), _keys(known))
-
-
-def _logits(parts: Sequence[Probabilities]) -> Array:
-    values = np.clip(np.column_stack([part.values for part in parts]), 1e-12, 1 - 1e-12)
-    return np.asarray(np.log(values / (1 - values)))
 
 
 def _sigmoid(logits: Array) -> Array:

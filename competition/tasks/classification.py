@@ -1,6 +1,5 @@
 """What the binary and multiclass tasks share: y is a class code, and models give probabilities."""
 
-import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,20 +14,16 @@ from competition.core.metrics import Metric, find_metric, formulas
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks.base import Task
 from competition.tasks.labels import label_keys
+from competition.tasks.own_metrics import class_metric
 from competition.tasks.sample import match_columns
 from models.predictions import Array, Dense, positions
-from models.roles import Roles
-
-log = logging.getLogger("podium")
-STACKER_L2 = 5.0  # toward equal weights; it matters on few rows, and between near twins
 
 
 class Classification(Task):
     """A submission's form is a "label", a "probability", all "classes" or the "top-k"."""
 
     target_kind = "category"
-    metric_forms = ("probability", "label")
-    example_classes: tuple[str, ...]
+    own_metric_forms = ("probability", "label")
     row_win = "gives the true class a higher probability"
 
     @abstractmethod
@@ -38,15 +33,18 @@ class Classification(Task):
     def strata(self, y: pl.Series) -> Array:
         return y.to_numpy()
 
-    def metric_arguments(self, y: pl.Series, predictions: Any, needs: str) -> tuple[Array, Array]:
-        predicted = predictions.most_likely() if needs == "label" else predictions.values
-        return y.to_numpy().astype(np.int64), predicted
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        if contest.own_metric is None:
+            return contest
 
-    def metric_example(self, roles: Roles) -> tuple[pl.Series, Dense, Dense]:
-        classes = self.example_classes
-        y, one_hot = np.arange(12) % len(classes), np.eye(len(classes))
-        good, bad = (0.7 * one_hot[codes] + 0.3 / len(classes) for codes in (y, y - 1))
-        return pl.Series(y), self.from_matrix(good, classes), self.from_matrix(bad, classes)
+        def writes_labels(metric: Metric) -> bool:
+            trial = replace(contest, own_metric=metric)
+            return self.submission_format(trial, classes, sample).form == "label"
+
+        metric = class_metric(contest.own_metric, classes, self.from_matrix, writes_labels)
+        return replace(contest, own_metric=metric)
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
@@ -104,21 +102,10 @@ class Classification(Task):
             "probability of the true class": pl.Series(right).round(4),
         }
 
-    def blend_method(self, metric: Metric) -> str:
-        return "greedy" if metric.loss == "ordinal" else "stacker"
-
     def smooth_metric(self, metric: Metric) -> Metric:
         if metric.loss == "ordinal":
             return Metric("ordinal error", formulas.ordinal_error, "probability", False)
         return find_metric("logloss") if metric.needs == "label" or metric.k else metric
-
-
-def warn_of_labels(contest: Contest) -> None:
-    log.warning(
-        "%s holds labels, so submissions do too. Check the metric: %s does not suit labels.",
-        contest.sample,
-        contest.metric,
-    )
 
 
 def _probabilities(cells: Cells) -> Array:
@@ -133,7 +120,7 @@ def _codes(cells: Cells, labels: pl.Series, format: SubmissionFormat) -> Array:
     if not format.header:  # imported predictions need not be spelt for the host
         labels, known = label_keys(labels), label_keys(known)
     codes = positions(labels, known)
-    listed = ", ".join(format.labels[:10]) + ", …" * (len(format.labels) > 10)
+    listed = ", ".join(format.labels[:10]) + (", …" if len(format.labels) > 10 else "")
     cells.refuse(
         pl.Series(codes < 0) & labels.is_not_null(),
         f"{{}} is not a label that the host takes. It wants labels, spelt like this: {listed}.",

@@ -11,8 +11,12 @@ from competition.readers.cells import BadCell
 from competition.readers.columns import Column, as_labels, type_column
 from models.errors import InputError
 
-NEGATIVE = r"no|not|non|none|neg.*|false|absen.*|normal|benign|healthy|ham|neutral|stay.*|control"
-POSITIVE = r"yes|pos.*|true|presen.*|success.*|approved|accepted|win|won|pass.*|good|high"
+NEGATIVE = r"no|not|non|none|neg(ative)?|false|absen(t|ce)|normal|benign|healthy|ham|control"
+POSITIVE = r"yes|pos(itive)?|true|presen(t|ce)"
+# These only break a tie where the choice changes no file or score.
+OFTEN_NEGATIVE = rf"{NEGATIVE}|neg.*|neutral|stay.*"
+OFTEN_POSITIVE = rf"{POSITIVE}|pos.*|success.*|approved|accepted|win|won|pass.*|good|high"
+STEM = 5  # letters that `churn` and `Churned` share
 
 
 class Suitability(IntEnum):
@@ -28,7 +32,9 @@ class Suitability(IntEnum):
 class TargetClues:
     columns: list[pl.Series]  # the target, or each target, as text
     sample: list[pl.Series]  # the sample submission's predicted columns, as text
-    has_query: bool  # whether a column holds search queries
+    has_query: bool = False  # whether a column holds search queries
+    has_test: bool = True
+    declared_order: tuple[str, ...] = ()  # of an ordered Categorical
 
     @property
     def name(self) -> str:
@@ -114,29 +120,39 @@ def binary_metric(target: TargetClues) -> str:
 
 
 def positive_label(target: TargetClues) -> str | None:
-    """The label whose probability the host most likely wants. None where 1 or yes is plain."""
-    if target.is_yes_no or len(target.values) != 2:
-        return None
-    labels: list[str] = target.values.to_list()
+    """Of two labels, the one whose probability the host wants. None unless the files show it."""
+    first, second = target.values
     if target.numbers is not None:
-        return labels[int(target.numbers[1] > target.numbers[0])]
+        return str(second if target.numbers[1] > target.numbers[0] else first)
+    signs = zip(_evidence(target, first, second), _evidence(target, second, first), strict=True)
+    favoured = {first if one else second for one, other in signs if one != other}
+    return favoured.pop() if len(favoured) == 1 else None
+
+
+def likely_positive_label(target: TargetClues) -> str:
+    """A guess from weaker signs, or else the rarer label."""
+    common, rare = target.values
+    for_common = _evidence(target, common, rare, OFTEN_NEGATIVE, OFTEN_POSITIVE)
+    for_rare = _evidence(target, rare, common, OFTEN_NEGATIVE, OFTEN_POSITIVE)
+    return str(rare if for_rare >= for_common else common)
+
+
+def _evidence(
+    target: TargetClues, label: str, other: str, negative: str = NEGATIVE, positive: str = POSITIVE
+) -> tuple[bool, ...]:
+    """The signs that `label` is the positive one, the strongest first."""
+    words, column = _words(label), target.columns[0]
     header = _words(" ".join([target.name, *(column.name for column in target.sample[:1])]))
     cells = target.shown.cast(pl.Float64, strict=False)
     rate = cells[0] if len(cells) == 1 and target.shows_fractions else 0.5
-
-    def evidence(label: str, other: str) -> tuple[bool, ...]:
-        words, column = _words(label), target.columns[0]
-        share = float((column == label).sum()) / len(column)
-        negates = re.fullmatch(rf"(no[nt]?|un|in|dis)[\W_]?{re.escape(other)}", label, re.I)
-        return (
-            not (negates or label.startswith("<") or any(re.fullmatch(NEGATIVE, w) for w in words)),
-            bool(words) and words <= header,
-            rate != 0.5 and abs(share - rate) < 0.02,  # a sample often holds the base rate
-            any(re.fullmatch(POSITIVE, word) for word in words),
-        )
-
-    # Failing all that, the rarer label is the event.
-    return labels[int(evidence(*labels[::-1]) >= evidence(*labels))]
+    share = float((column == label).sum()) / len(column)
+    negates = re.fullmatch(rf"(no[nt]?|un|in|dis)[\W_]?{re.escape(other)}", label, re.I)
+    return (
+        not (negates or label.startswith("<") or any(re.fullmatch(negative, w) for w in words)),
+        bool(words) and {word[:STEM] for word in words} <= {word[:STEM] for word in header},
+        rate != 0.5 and abs(share - rate) < 0.02,  # a sample often holds the base rate
+        any(re.fullmatch(positive, word) for word in words),
+    )
 
 
 def _words(text: str) -> set[str]:

@@ -1,18 +1,42 @@
 """Class labels as files spell them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
+from competition.readers.cells import NO_VALUE, YES_NO
 from competition.readers.columns import as_labels
+from models.errors import InputError
 
-# How "no" and "yes" pair up, where a file shows only one of them.
-PAIRS = (("0", "1"), ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
+MAY_BE_A_CLASS = ("none", "-", "--", "–", "—", ".", "nat")  # among labels that are words
 
 
 def label_keys(cells: pl.Series) -> pl.Series:
     """What is left of a label when a zero fraction does not count: 5.0 is 5."""
     return cells.str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]0+$", "${1}")
+
+
+def refuse_missing(
+    cells: pl.Series, sample: pl.DataFrame | None, place: Callable[[int], str]
+) -> None:
+    """Refuse a label such as NA, unless the sample or the other labels show that it is a class."""
+    names = cells.drop_nulls().unique()
+    is_marker = names.str.to_lowercase().is_in(NO_VALUE)
+    markers, others = names.filter(is_marker), names.filter(~is_marker)
+    if others.cast(pl.Float64, strict=False).has_nulls() and as_labels(others).has_nulls():
+        if len(others) > 2 and others.str.contains("^[A-Z]{2,5}$").all():
+            return  # codes, such as EU, AS and NA
+        markers = markers.filter(~markers.str.to_lowercase().is_in(MAY_BE_A_CLASS))
+    if sample is not None:
+        markers = markers.filter(~markers.is_in(sample.columns))
+    if len(markers):
+        missing = cells.is_in(markers.implode())
+        row = int(missing.arg_true()[0])
+        raise InputError(
+            f"{place(row)}: {cells.name} is {cells[row]!r}, which marks a missing label (such "
+            f"rows: {missing.sum():,}). Fill them in, or remove them. If it is a class, list all "
+            "the classes with --classes."
+        )
 
 
 def commonest_spellings(cells: pl.Series, keys: pl.Series) -> dict[object, str]:
@@ -41,8 +65,8 @@ def yes_no_spelling(cells: pl.Series) -> tuple[str, str] | None:
         return found[0], found[1]
     [shown] = label_keys(pl.Series(found.values()))
     cases = (str.lower, str.title, str.upper)
-    pairs = [(case(no), case(yes)) for no, yes in PAIRS for case in cases]
-    return next((pair for pair in pairs if shown in pair), PAIRS[0])
+    pairs = [(case(no), case(yes)) for no, yes in YES_NO for case in cases]
+    return next((pair for pair in pairs if shown in pair), YES_NO[0])
 
 
 def as_the_sample_spells(classes: Sequence[str], cells: pl.Series) -> tuple[str, ...]:

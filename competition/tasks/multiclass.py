@@ -1,7 +1,9 @@
 """Contests with several classes. y is a code into the classes, which are in order."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,17 +16,17 @@ from competition.core.submission_format import SubmissionFormat
 from competition.readers.columns import as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Place
-from competition.tasks.classification import STACKER_L2, Classification, log, warn_of_labels
+from competition.tasks.classification import Classification
 from competition.tasks.detection import Suitability, TargetClues
+from competition.tasks.ordinal import natural_order
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, ClassProbabilities, positions
-from models.stacking import fit_logistic_blend
 
 MAX_LEVELS = 20  # more whole numbers than this are taken for a quantity
 MAX_CLASSES = 2_000
-MIN_PROBABILITY = 1e-6  # of a class that a model has not met, and for the stacker's logarithm
+MIN_PROBABILITY = 1e-6  # of a class that a model has not met
 
 
 class Multiclass(Classification):
@@ -32,7 +34,6 @@ class Multiclass(Classification):
     secondary_metrics = ("accuracy", "logloss")
     optional_keys = (*FEATURE_KEYS, "classes")
     several_targets = True  # one-hot columns, which are named after the classes
-    example_classes = ("0", "1", "2")
 
     def detect(self, target: TargetClues) -> Suitability:
         if len(target.columns) > 1:
@@ -51,24 +52,37 @@ class Multiclass(Classification):
             return "logloss"
         return "map@k" if target.list_length > 1 else "accuracy"
 
+    def infer_keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
+        present = set(target.values)
+        declared = [name for name in target.declared_order if name in present]
+        return {"classes": declared} if declared and metric == "kappa" else {}
+
     def find_classes(
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
     ) -> tuple[str, ...]:
         if contest.classes or contest.roles.other_targets:
             return contest.classes or contest.roles.targets
+        labels.refuse_missing(cells, sample, place)
         found = labels.in_order(labels.label_keys(cells).unique())
         if len(found) > MAX_CLASSES:
             raise InputError(
                 f"{place(0).rpartition(', ')[0]}: {cells.name} has {len(found):,} values, "
                 f'and the limit is {MAX_CLASSES:,} classes. For numbers, set task = "regression".'
             )
-        if contest.find_metric().loss == "ordinal" and not found[0][-1].isdigit():
-            log.warning(
-                "%s counts the classes in this order: %s. Give another as classes = [...].",
-                contest.metric,
-                ", ".join(found),
-            )
-        return found if sample is None else _with_unseen(found, contest, sample)
+        metric = contest.find_metric()
+        if metric.k or metric.name == "macro-f1":
+            _refuse_several_labels(cells, found, sample, place)
+        if sample is not None:
+            found = _with_unseen(found, contest, sample)
+        if metric.loss != "ordinal":
+            return found
+        if ordered := natural_order(found):
+            return ordered
+        raise InputError(
+            f"{metric.name} depends on the order of the classes, which their names do not show. "
+            f"List them from lowest to highest, as in --classes {shlex.quote(','.join(found[:30]))}"
+            " (this is only the alphabet's order)."
+        )
 
     def parse_target(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
@@ -139,8 +153,6 @@ class Multiclass(Classification):
         if metric.k and metric.k > 1:
             # Spaces separate the labels, so hosts write those within a label as underscores.
             spelling = tuple("_".join(name.split()) for name in spelling)
-        elif metric.needs == "probability":
-            warn_of_labels(contest)
         form, k = "top-k" if (metric.k or 1) > 1 else "label", metric.k or 1
         return SubmissionFormat(header, key, (column,), form, False, classes, spelling, k)
 
@@ -157,21 +169,24 @@ class Multiclass(Classification):
             diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
         ]
 
-    def fit_stacker(
-        self, parts: Sequence[Any], y: pl.Series, metric: Metric
-    ) -> tuple[Array, float]:
-        logits = np.column_stack([_logits(part).ravel() for part in parts])
-        row, correct = np.repeat(np.arange(len(y)), parts[0].width), parts[0].perfect(y).ravel()
-        found = fit_logistic_blend(logits, correct, l2=STACKER_L2, row=row, unlisted=0.0)
-        return found.weights, 0.0
 
-    def stack(
-        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
-    ) -> ClassProbabilities:
-        from scipy.special import softmax
-
-        logits = sum(weight * _logits(part) for part, weight in zip(parts, weights, strict=True))
-        return ClassProbabilities(softmax(logits, axis=1), parts[0].columns)
+def _refuse_several_labels(
+    cells: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None, place: Place
+) -> None:
+    """Refuse cells such as "b c" if they are lists of labels, and not names of several words."""
+    parts = {name: re.findall(r"[^\s,;|'\"\[\]]+", name) for name in classes}
+    compound = [name for name in classes if len(parts[name]) > 1]
+    known = {words[0] for words in parts.values() if len(words) == 1}
+    if sample is not None:
+        known |= set(" ".join(sample.to_series(-1).head(100)).split())
+    lists = [name for name in compound if known.intersection(parts[name])]
+    if len(lists) > len(compound) / 2 and any(known.issuperset(parts[name]) for name in lists):
+        row = int(cells.is_in(lists).arg_true()[0])
+        raise InputError(
+            f"{place(row)}: {cells.name} {cells[row][:60]!r} holds several labels, and several "
+            "right labels in a row are not supported. Keep one label in each row or, if this is "
+            "the name of one class, list all the classes with --classes."
+        )
 
 
 def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
@@ -182,10 +197,6 @@ def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
             "and the others 0. Contests in which a row may have several classes are not supported."
         )
     return pl.Series("class", columns.columns).gather(one_hot.argmax(axis=1))
-
-
-def _logits(part: ClassProbabilities) -> Array:
-    return np.asarray(np.log(np.maximum(part.values, MIN_PROBABILITY)))
 
 
 def _with_unseen(found: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:

@@ -13,7 +13,6 @@ from competition.core.metrics import Metric
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
 from competition.tasks.base import WORST_ROWS, Place, Task
-from competition.tasks.classification import STACKER_L2
 from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.multiclass import MAX_CLASSES
 from competition.tasks.sample import default_sample, id_column
@@ -21,13 +20,10 @@ from features.search.normalise import normalise
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Candidates
-from models.predictions.score_matrix import ScoreMatrix
 from models.roles import Roles
-from models.stacking import fit_logistic_blend
 
 BATCH = 100_000  # rows that are lists of text at one time
 MAX_IMPORTED = 100  # items in a row of predictions made elsewhere
-UNLISTED = 1e-3  # to the stacker, the probability of an item that a member does not list
 # Signs of a list that was written wrongly, unless the contest's own ids look that way.
 FORMAT_ERRORS = {
     r"^[\[(]|[\])]$|['\"]": "{} is a printed list. Join the ids with spaces, without brackets.",
@@ -199,31 +195,7 @@ class Ranking(Task):
         caption = f"The queries whose item was most often left out of the top {data.contest.k}."
         return caption, worst.drop("score").with_columns(named)
 
-    def fit_stacker(
-        self, parts: Sequence[Any], y: pl.Series, metric: Metric
-    ) -> tuple[Array, float]:
-        matrix = ScoreMatrix.of([_logits(part) for part in parts], y)
-        unlisted = len(parts[0].names) - np.bincount(matrix.row, minlength=len(y))
-        logits = matrix.scores.astype(float)
-        found = fit_logistic_blend(
-            logits, matrix.correct, l2=STACKER_L2, row=matrix.row, unlisted=unlisted
-        )
-        return found.weights, 0.0
-
-    def stack(
-        self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric
-    ) -> Candidates:
-        summed = Candidates.mean([_logits(part) for part in parts], weights.tolist())
-        logits = (summed.scores - summed.scores[:, :1]) * float(weights.sum())
-        odds = np.exp(logits) * (summed.codes >= 0)
-        return replace(summed, scores=odds / np.maximum(odds.sum(axis=1, keepdims=True), 1))
-
 
 def _rows_with(candidates: Candidates, marked: pl.Series) -> Array:
     """The rows that list any of the marked names."""
     return np.asarray(np.append(marked.to_numpy(), False)[candidates.codes].any(axis=1))
-
-
-def _logits(part: Candidates) -> Candidates:
-    """Log odds against an item that is not listed."""
-    return replace(part, scores=np.log1p(part.scores / UNLISTED))

@@ -16,17 +16,18 @@ from competition.tasks import diagnostics, estimators
 from competition.tasks.base import Place, Task
 from competition.tasks.detection import Suitability, TargetClues
 from competition.tasks.leaks import LeakScore, single_column_correlation
+from competition.tasks.own_metrics import value_metric
 from competition.tasks.sample import default_sample, id_column, match_columns
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Values
-from models.roles import Roles
 
 
 class Regression(Task):
     metrics = ("rmse", "rmsle", "mae", "r2")
     secondary_metrics = ("rmse", "mae", "r2")
     several_targets = True
+    own_metric_forms = ("value",)
     target_kind = "number"
 
     def detect(self, target: TargetClues) -> Suitability:
@@ -77,10 +78,13 @@ class Regression(Task):
             raise InputError(f"predict must return a column for each of: {', '.join(targets)}.")
         return Values(values, targets)
 
-    def metric_example(self, roles: Roles) -> tuple[pl.Series, Values, Values]:
-        true = np.tile(np.arange(1.0, 13)[:, None], len(roles.targets))
-        y = pl.Series(true if roles.other_targets else true[:, 0])
-        return y, Values(true + 0.1, roles.targets), Values(2 * true[::-1], roles.targets)
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        if contest.own_metric is None:
+            return contest
+        metric = value_metric(contest.own_metric, contest.roles.targets, y.to_numpy().min() < 0)
+        return replace(contest, own_metric=metric)
 
     def submission_format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
@@ -142,19 +146,6 @@ class Regression(Task):
     def describe(self, data: Dataset, y: pl.Series, predictions: Values) -> dict[str, pl.Series]:
         true = predictions.with_values(predictions.perfect(y)).to_frame().to_dict()
         return true | {f"predicted {c.name}": c.round_sig_figs(5) for c in predictions.to_frame()}
-
-    def fit_stacker(
-        self, parts: Sequence[Any], y: pl.Series, metric: Metric
-    ) -> tuple[Array, float]:
-        """Least squares, with no weight below 0."""
-        from scipy.optimize import nnls
-
-        design = np.column_stack([_on(part, metric).ravel() for part in parts])
-        return nnls(design, _true(y, parts[0], metric).ravel(), maxiter=10_000)[0], 0.0
-
-    def stack(self, parts: Sequence[Any], weights: Array, intercept: float, metric: Metric) -> Any:
-        total = sum(weight * _on(part, metric) for part, weight in zip(parts, weights, strict=True))
-        return metric.from_scale(parts[0].with_values(total))
 
 
 def _on(predictions: Values, metric: Metric) -> Array:

@@ -47,7 +47,10 @@ def id_column(
         wanted = "the prediction" if predicted == 1 else f"{predicted} predicted columns"
         raise InputError(
             f"{contest.sample} has the columns {', '.join(sample.columns[:30])}. A submission "
-            f"holds {wanted}, and beside that at most the contest's id column."
+            f"holds {wanted}, and beside that at most the contest's id column. Other columns, "
+            "such as a label beside its probability or an id in several columns, are not "
+            "supported. Keep one id and one prediction in the sample, and add the others to "
+            "podium's file afterwards."
         )
     roles = contest.roles
 

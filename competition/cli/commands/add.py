@@ -5,13 +5,15 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say_json
 from competition.cli.scores import run_json, say_run
 from competition.core.notes import note
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     oof: Annotated[
         Path,
         Option("--oof", help="Out-of-fold predictions: the id (or row), fold and prediction."),
@@ -23,13 +25,9 @@ def command(
     name: Annotated[
         str | None, Option("--name", help="The run's label. Default: the name of the --oof file.")
     ] = None,
-    data: options.Data = None,
     folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
-    runs: options.Runs = "",
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Store predictions made elsewhere as a run.
@@ -38,8 +36,7 @@ def command(
     """
     from competition.api.runs import add
 
-    inputs = Inputs(contest, data, metric, encoding)
-    run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed, runs=runs)
+    run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed)
     if json:
         say_json(run_json(run.info))
     else:

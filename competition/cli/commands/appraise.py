@@ -5,15 +5,16 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 
 if TYPE_CHECKING:
     from competition.contests.bikes.appraise.appraisal import Appraisal
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     title: Annotated[str | None, Option(help="The draft's title.")] = None,
     body: Annotated[str | None, Option(help="Its text.")] = None,
     price: Annotated[str | None, Option(help="Such as 1200 or R1,200; '' for none.")] = None,
@@ -26,14 +27,11 @@ def command(
         Option("--fact", metavar="COLUMN=VALUE", help="Any column's value. May be repeated."),
     ] = None,
     seed: options.Seed = 0,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Predict whether a draft ad will sell, and say why."""
     from competition.api.contests import appraise
 
-    inputs = Inputs(contest, data, metric, encoding)
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
     found = appraise(inputs, given, facts or [], seed=seed)

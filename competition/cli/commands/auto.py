@@ -5,20 +5,20 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.scores import say_blend
+from competition.core.notes import note
 
 
+@takes_contest(features=True)
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
-    metric: options.Metric = None,
+    inputs: Inputs,
     seconds: Annotated[
         float, Option("--time", metavar="SECONDS", help="The time limit, from start to finish.")
     ] = 300,
     models: Annotated[
         list[str] | None, Option("--model", help="Try and tune only this model. May be repeated.")
     ] = None,
-    features: options.Features = None,
     out: options.Out = None,
     folds: options.FoldCount = None,
     split: options.Split = None,
@@ -28,9 +28,7 @@ def command(
         Option("--jobs", min=1, help="Parallel processes. Default: chosen from the CPU count."),
     ] = None,
     scheduler: options.Scheduler = None,
-    runs: options.Runs = "",
     force: options.Force = False,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Try, tune and blend many models, and write a submission.
@@ -38,20 +36,24 @@ def command(
     Each model is stored as a run, so a second call continues from the first.
     """
     started = time.monotonic()
-    from competition.api.ensembles import auto_submission
+    from competition.api.ensembles import auto
+    from competition.api.runs import submission, submission_path
 
-    made = auto_submission(
-        Inputs(contest, data, metric, encoding, features),
+    data = inputs.dataset
+    if out or data.test is not None:  # a file that cannot be written is refused before the work
+        submission_path(out, data, force, inputs.store)
+    else:
+        note(f"No submission: the data has no {data.contest.test}.")
+    run = auto(
+        inputs,
         seconds,
         models or [],
-        out=out,
-        force=force,
         folds=folds,
         split=split,
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
-        runs=runs,
         started=started,
     )
-    say_blend(made, json, unused=False)
+    made = None if data.test is None else submission(inputs, run, out=out, force=force)
+    say_blend(run.info, made, json, unused=False)

@@ -1,10 +1,12 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 from competition.cli.scores import say_blend, say_members
 from competition.core.notes import note
@@ -14,8 +16,9 @@ if TYPE_CHECKING:
     from competition.ensemble.files import BlendedFiles
 
 
+@takes_contest(data=options.RunsData)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     members: Annotated[
         list[str] | None,
         Argument(
@@ -23,7 +26,6 @@ def command(
             help="Runs by id or label, or submission files. Default: all comparable runs.",
         ),
     ] = None,
-    data: options.RunsData = None,
     method: Annotated[
         str | None,
         Option(
@@ -37,32 +39,40 @@ def command(
         Option("--weights", metavar="A,B,...", help="For mean, rank and rrf: one for each RUN."),
     ] = None,
     out: options.Out = None,
-    _seed: Annotated[
-        int, Option("--seed", help="Has no effect: blending draws no random numbers.")
-    ] = 0,
-    runs: options.Runs = "",
     force: options.Force = False,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Blend runs, or submission files, into a checked submission."""
-    from competition.api.ensembles import Blended, blend_submission
+    from competition.api.ensembles import blend
+    from competition.api.runs import submission
+    from competition.ensemble.files import blend_files
 
     names = members or []
-    blended = blend_submission(
-        Inputs(contest, data, metric, encoding),
-        names,
-        method=method,
-        weights=_parse_weights(weights, names),
-        out=out,
-        runs=runs,
-        force=force,
-    )
-    if isinstance(blended, Blended):
-        say_blend(blended, json)
-    else:
-        _say_files(blended, names, method or "mean", json)
+    shares = _parse_weights(weights, names)
+    if files := _submission_files(names):
+        method = method or "mean"
+        _say_files(
+            blend_files(inputs.dataset, files, method, shares, out, force), names, method, json
+        )
+        return
+    run = blend(inputs, names, method=method, weights=shares)
+    if run.test is None:
+        cause = "a member has no test predictions"
+        if out:
+            raise InputError(f"Cannot write {out}: {cause}.")
+        note(f"No submission: {cause}.")
+    made = None if run.test is None else submission(inputs, run, out=out, force=force)
+    say_blend(run.info, made, json)
+
+
+def _submission_files(names: list[str]) -> list[Path]:
+    """The members as files, or none if they name runs."""
+    files = [Path(name) for name in names]
+    missing = [file for file in files if not file.is_file()]
+    suffixes = {file.suffix.lower() for file in files}
+    if ".csv" in suffixes and missing:
+        raise InputError(f"There is no file {missing[0]}. Blend either files or runs, not both.")
+    return [] if missing or ".py" in suffixes else files
 
 
 def _parse_weights(text: str | None, names: list[str]) -> list[float] | None:

@@ -1,21 +1,19 @@
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     file: options.SubmissionFile,
-    data: options.Data = None,
-    runs: options.Runs = "",
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Check a submission against the contest's format and test rows."""
     from competition.api.files import check
 
-    checked = check(Inputs(contest, data, metric, encoding), file, runs=runs)
+    checked = check(inputs, file)
     run = checked.run
     if json:
         say_json({"valid": True, "rows": checked.rows, "remarks": checked.remarks, "run": run})

@@ -5,23 +5,23 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     file: Annotated[
         Path | None, Option("--catalog", help="The product XML alone, in place of --data.")
     ] = None,
     seed: options.Seed = 0,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """List the clusters of the catalog's products, by name."""
     from competition.api.contests import clusters
 
-    found, listed = clusters(Inputs(contest, data, encoding=encoding), catalog=file, seed=seed)
+    found, listed = clusters(inputs, catalog=file, seed=seed)
     if json:
         parts = listed.partition_by("cluster", include_key=False, as_dict=True)
         named = [{"cluster": key[0], "products": part.to_dicts()} for key, part in parts.items()]

@@ -4,12 +4,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 
 
+@takes_contest(data=None, remember=False)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     url: Annotated[
         str, Argument(metavar="URL", help="A page of search results, or a folder of saved pages.")
     ],
@@ -35,7 +38,7 @@ def command(
     from competition.api.contests import collect
 
     day = seen.date() if seen else None
-    tally = collect(contest, url, data, delay=delay, daily_cap=daily_cap, timeout=timeout, seen=day)
+    tally = collect(inputs, url, data, delay=delay, daily_cap=daily_cap, timeout=timeout, seen=day)
     if json:
         say_json(vars(tally))
         return

@@ -4,6 +4,7 @@ from typer import Argument
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 from competition.core.figures import figure
 
@@ -11,21 +12,18 @@ if TYPE_CHECKING:
     from competition.results.comparison import Part
 
 
+@takes_contest(data=options.RunsData)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
-    data: options.RunsData = None,
-    runs: options.Runs = "",
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Test whether one run is better than another, and where."""
     from competition.api.results import compare
     from competition.results.groups import setting
 
-    found = compare(a, b, Inputs(contest, data, metric, encoding), runs=runs)
+    found = compare(a, b, inputs)
     group = found.group
     if json:
         sides = zip("ab", group.names, group.runs, found.rows_won, strict=True)

@@ -4,13 +4,14 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 from competition.cli.scores import run_json, say_ranked, say_run
 
 
+@takes_contest(features=True)
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     models: options.ModelNames = None,
     settings: options.Settings = None,
     folds: options.FoldCount = None,
@@ -19,10 +20,6 @@ def command(
     repeats: options.Repeats = 1,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    runs: options.Runs = "",
-    metric: options.Metric = None,
-    features: options.Features = None,
-    encoding: options.Encoding = None,
     by_fold: Annotated[
         bool, Option("--by-fold", help="With several runs, also show each one's folds and slices.")
     ] = False,
@@ -32,12 +29,12 @@ def command(
 
     --set KEY=A,B runs each value, and several such keys make a grid.
     """
-    from competition.api.runs import cv_grid
+    from competition.api.runs import cv
 
-    inputs = Inputs(contest, data, metric, encoding, features)
-    made = cv_grid(
+    named: list[object] = [*(models or [])]
+    made = cv(
         inputs,
-        models or [],
+        named,
         options.parse_settings(settings),
         folds=folds,
         split=split,
@@ -45,7 +42,6 @@ def command(
         repeats=repeats,
         jobs=jobs,
         scheduler=scheduler,
-        runs=runs,
     )
     infos = [run.info for run in made]
     if json:

@@ -5,25 +5,24 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say_json, say_table
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     out: Annotated[
         Path | None,
         Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
     ] = None,
     force: options.Force = False,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Build the published report's features, and print their sizes."""
     from competition.api.contests import feature_matrices
 
-    built = feature_matrices(Inputs(contest, data, metric, encoding), out=out, force=force)
+    built = feature_matrices(inputs, out=out, force=force)
     sizes = [
         {
             "name": one.name,

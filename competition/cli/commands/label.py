@@ -5,12 +5,14 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 from competition.core.notes import note
 
 
+@takes_contest(data=None, remember=False)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     data: Annotated[Path, Option("--data", help="The folder with ads.csv and sightings.csv.")],
     out: Annotated[Path, Option("--out", help="The training file to write.")],
     days: Annotated[
@@ -24,13 +26,11 @@ def command(
         float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
     ] = None,
     force: options.Force = False,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Turn polled ads into a training file. The label says if an ad was taken down in time."""
     from competition.api.contests import label
 
-    inputs = Inputs(contest, encoding=encoding)
     made = label(inputs, data, out, days=days, max_age=max_age, min_price=min_price, force=force)
     if made.unmatched_ids:
         note(f"Ids that are in sightings.csv and not in ads.csv: {made.unmatched_ids:,}.")

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 from competition.cli.scores import run_json, seconds
 from competition.core.figures import figure
@@ -10,18 +11,15 @@ if TYPE_CHECKING:
     from competition.results.leaderboard import Leaderboard
 
 
+@takes_contest(data=options.RunsData)
 def command(
-    contest: options.ContestName,
-    data: options.RunsData = None,
-    runs: options.Runs = "",
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
+    inputs: Inputs,
     json: options.Json = False,
 ) -> None:
     """Rank the stored runs, and say which gaps are significant."""
     from competition.api.results import leaderboards
 
-    ranked = leaderboards(Inputs(contest, data, metric, encoding), runs)
+    ranked = leaderboards(inputs)
     if json:
         say_json([row for at, one in enumerate(ranked, 1) for row in _objects(one, at)])
         return
@@ -51,7 +49,7 @@ def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:
         ]
         for place, one in enumerate(leaderboard.rows, 1)
     ]
-    say_table(header + ["public"] * public, lines, like)
+    say_table([*header, "public"] if public else header, lines, like)
     for line in leaderboard.notes:
         say(line)
 

@@ -3,21 +3,26 @@ from typing import Annotated
 from typer import Argument
 
 from competition.api.inputs import Inputs
-from competition.cli.options import Json, Metric
+from competition.cli.contest import takes_contest
+from competition.cli.options import Json
 from competition.cli.output import say, say_json
 
 
-def command(
-    contest: Annotated[
+@takes_contest(
+    argument=Annotated[
         str | None, Argument(metavar="[CONTEST]", help="List only this contest's models.")
-    ] = None,
-    metric: Metric = None,
+    ],
+    data=None,
+    required=False,
+)
+def command(
+    inputs: Inputs | None,
     json: Json = False,
 ) -> None:
     """List the models, with their parameters."""
     from competition.api.files import list_models
 
-    listed = list_models(Inputs(contest, metric=metric) if contest else None)
+    listed = list_models(inputs)
     if json:
         say_json(listed)
         return

@@ -5,26 +5,25 @@ from typer import Argument, Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say_json, say_table
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     query: Annotated[str, Argument(metavar="QUERY", help="What was typed in the search box.")],
-    data: options.Data = None,
     at: Annotated[
         str | None, Option("--at", metavar="DATE", help="When. Default: the end of the log.")
     ] = None,
     category: Annotated[
         str | None, Option("--category", help="Default: that of the most similar query.")
     ] = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Offer products for a search, each with its reason."""
     from competition.api.contests import recommend
 
-    inputs = Inputs(contest, data, encoding=encoding)
     found = recommend(inputs, query, at, category)
     if json:
         say_json([asdict(product) for product in found])

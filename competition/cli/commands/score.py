@@ -5,12 +5,18 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 from competition.cli.scores import host_figure, say_metrics, scored_rows
 
+Data = Annotated[
+    Path | None, Option("--data", help="The contest's folder, for its sample's columns.")
+]
 
+
+@takes_contest(data=Data)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     file: options.SubmissionFile,
     answers: Annotated[
         Path,
@@ -22,11 +28,6 @@ def command(
     private: Annotated[
         bool, Option("--private", help="Score the answers' private part, not the public one.")
     ] = False,
-    data: Annotated[
-        Path | None, Option("--data", help="The contest's folder, for its sample's columns.")
-    ] = None,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Score a submission against known answers.
@@ -35,9 +36,7 @@ def command(
     """
     from competition.api.hosts import score
 
-    result = score(
-        Inputs(contest, data, metric, encoding), file, answers, private=private, name=name
-    )
+    result = score(inputs, file, answers, private=private, name=name)
     if json:
         say_json(result)
         return

@@ -5,13 +5,14 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     out: Annotated[Path, Option("--out", help="The folder to write. No file in it is replaced.")],
-    data: options.Data = None,
     split: options.Split = None,
     test_share: Annotated[
         float, Option("--test-share", help="The share of the labelled rows to hold out.")
@@ -20,17 +21,13 @@ def command(
         float, Option("--public-share", help="The share of the test rows that is public.")
     ] = 0.5,
     seed: options.Seed = 0,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Turn labelled data into a practice contest."""
     from competition.api import hosts
 
     shares = {"test_share": test_share, "public_share": public_share}
-    made = hosts.split(
-        Inputs(contest, data, metric, encoding), out, split=split, seed=seed, **shares
-    )
+    made = hosts.split(inputs, out, split=split, seed=seed, **shares)
     if json:
         say_json(vars(made))
         return

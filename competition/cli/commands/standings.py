@@ -5,24 +5,24 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 from competition.cli.scores import scored_rows
 
 
+@takes_contest(data=None)
 def command(
-    contest: options.ContestName,
+    inputs: Inputs,
     answers: Annotated[Path, Option("--answers", help="The practice contest's answers.")],
     private: Annotated[
         bool, Option("--private", help="Reveal the private scores, and rank by them.")
     ] = False,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Show a practice contest's leaderboard. `podium score --name` fills it."""
     from competition.api.hosts import standings
 
-    found = standings(Inputs(contest, None, metric, encoding), answers, private=private)
+    found = standings(inputs, answers, private=private)
     rows = found.teams
     if json:
         say_json(rows)

@@ -6,17 +6,18 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json, say_table
 from models.errors import InputError
 
 
+@takes_contest()
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     models: Annotated[
         list[str] | None, Option("--model", help="Only this model. May be repeated.")
     ] = None,
-    folds: options.FoldCount = 10,
+    folds: Annotated[int, Option("--folds", min=2, help="The number of folds.")] = 10,
     sample: Annotated[
         int | None,
         Option("--sample", min=1, help="Rows to draw. Default: all searches, or 600 ads."),
@@ -27,10 +28,7 @@ def command(
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    runs: options.Runs = "",
     force: options.Force = False,
-    metric: options.Metric = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Repeat the published report's experiments. Continues where it was interrupted."""
@@ -39,7 +37,7 @@ def command(
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
     findings = study(
-        Inputs(contest, data, metric, encoding),
+        inputs,
         models=models or [],
         folds=folds,
         sample=0 if every else sample,
@@ -48,7 +46,6 @@ def command(
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
-        runs=runs,
         force=force,
     )
     if json:

@@ -4,13 +4,14 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_json
 from competition.core.notes import note
 
 
+@takes_contest(features=True)
 def command(
-    contest: options.ContestName,
-    data: options.Data = None,
+    inputs: Inputs,
     model: options.ModelName = None,
     settings: options.Settings = None,
     run: Annotated[
@@ -19,25 +20,20 @@ def command(
     out: options.Out = None,
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,
-    runs: options.Runs = "",
     force: options.Force = False,
-    metric: options.Metric = None,
-    features: options.Features = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
     """Train a model, and write a checked submission."""
     from competition.api.runs import submission
 
     made = submission(
-        Inputs(contest, data, metric, encoding, features),
+        inputs,
         model,
         options.parse_settings(settings),
         run=run,
         out=out,
         seed=seed,
         repeats=repeats,
-        runs=runs,
         progress=True,
         force=force,
     )

@@ -4,49 +4,49 @@ Each has one parameter, so that it cannot follow the noise of the rows that tune
 """
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from competition.core.metrics import formulas
-from models.predictions import Array, Probabilities
+from competition.core.metrics.formulas import classified, dense
+from models.predictions import Array, Predictions, Probabilities
 
-Rule = Callable[[Any], Array]  # from predictions to class codes
+Rule = Callable[[Predictions], Array]  # from predictions to class codes, or to adjusted values
+Gain = Callable[[Array, Array], float]  # from the truth and a rule's output; more is better
+MIN_LABEL_GAIN, MIN_VALUE_GAIN = 0.03, 0.15
+SHARES = np.linspace(0, 1, 21)
 MIN_DRAWS = 5_000
 
 
-def draw_labels(predicted: Any) -> tuple[pl.Series, Any]:
+def draw_labels(predicted: Predictions) -> tuple[pl.Series, Predictions]:
     """Labels drawn from the predicted probabilities, and the predictions that go with them."""
     repeated = predicted.take(np.resize(np.arange(len(predicted)), max(len(predicted), MIN_DRAWS)))
-    cumulative = np.cumsum(repeated.by_class(), axis=1)[:, :-1]
+    cumulative = np.cumsum(classified(repeated).by_class(), axis=1)[:, :-1]
     draws = np.random.default_rng(0).random((len(repeated), 1))
     return pl.Series((draws >= cumulative).sum(axis=1)), repeated
 
 
-def tune_threshold(y: Array, predicted: Probabilities) -> Rule:
+def tune_threshold(y: Array, predicted: Predictions) -> Rule:
     """For F1: the threshold with the best score, smoothed over its neighbours."""
-    levels, level = np.unique(predicted.values, return_inverse=True)
+    levels, level = np.unique(dense(predicted).values, return_inverse=True)
     hits, called = (np.cumsum(np.bincount(level, w)[::-1])[::-1] for w in (y, None))
     scores = 2 * hits / (called + y.sum())
     reach = min(int(y.sum()), len(levels)) // 20
     sums = np.cumsum(np.pad(scores, (reach + 1, reach), mode="edge"))
     best = int(np.argmax(sums[2 * reach + 1 :] - sums[: len(scores)]))
     threshold = (levels[best] + levels[best - 1]) / 2 if best else levels[0] / 2
-    return lambda new: (new.values >= threshold).astype(np.int64)
+    return partial(_above, threshold)
 
 
-def tune_class_weights(y: Array, predicted: Any) -> Rule:
+def tune_class_weights(y: Array, predicted: Predictions) -> Rule:
     """For macro-F1, which favours rare classes: divide by a power of each class's frequency."""
-    counts = np.bincount(y, minlength=predicted.by_class().shape[1]) + 1.0
-
-    def rule(power: float) -> Rule:
-        return lambda new: np.argmax(new.by_class() / counts**power, axis=1)
-
-    return _best([rule(power) for power in np.linspace(0, 1, 11)], formulas.macro_f1, y, predicted)
+    rules, weights = _class_weightings(y, predicted), np.ones(len(y))
+    return max(rules, key=lambda rule: formulas.macro_f1(y, rule(predicted))(weights))
 
 
-def tune_rounding(y: Array, predicted: Any) -> Rule:
+def tune_rounding(y: Array, predicted: Predictions) -> Rule:
     """For kappa: round the expected class, stretched to the mean and the spread of the labels.
 
     Among linear maps, that one has the highest quadratic kappa.
@@ -55,14 +55,60 @@ def tune_rounding(y: Array, predicted: Any) -> Rule:
     # The limit keeps the noise of a nearly constant prediction from being spread over all classes.
     stretch = min(y.std() / max(expected.std(), 1e-9), 5.0)
 
-    def rule(new: Any) -> Array:
+    def rule(new: Predictions) -> Array:
         stretched = y.mean() + stretch * (formulas.expected_class(new) - expected.mean())
         return np.asarray(np.clip(np.rint(stretched), y.min(), y.max()), dtype=np.int64)
 
     return rule
 
 
-def _best(
-    rules: list[Rule], formula: Callable[[Array, Array], formulas.Scorer], y: Array, predicted: Any
-) -> Rule:
-    return max(rules, key=lambda rule: formula(y, rule(predicted))(np.ones(len(y))))
+def tune_labels(gain: Gain, y: Array, predicted: Predictions) -> Rule:
+    """For any metric of labels: the best of the thresholds, or of the rules for many classes."""
+    if isinstance(predicted, Probabilities):
+        positives = predicted.values[y == 1]
+        cuts = np.quantile(positives, SHARES) if len(positives) else []
+        rules: list[Rule] = [partial(_above, cut) for cut in (0.5, *cuts)]
+    else:
+        rules = [*_class_weightings(y, predicted), _median_class, tune_rounding(y, predicted)]
+    return rules[_clearly_best([gain(y, rule(predicted)) for rule in rules], MIN_LABEL_GAIN)]
+
+
+def tune_values(gain: Gain, y: Array, predicted: Predictions) -> Rule:
+    """For an error that no loss matches, such as MAPE: the best factor, shift or constant."""
+    values = dense(predicted).values
+    true = y.reshape(values.shape)
+    ratios = np.divide(true, values, out=np.ones_like(true), where=values != 0)
+    lines: list[tuple[Array | float, Array | float]] = [(1.0, 0.0)]
+    lines += [(factor, 0.0) for factor in np.quantile(ratios, SHARES, axis=0)]
+    lines += [(1.0, shift) for shift in np.quantile(true - values, SHARES, axis=0)]
+    constants = [(0.0, constant) for constant in (0.0, *np.quantile(true, SHARES, axis=0))]
+
+    def gain_of(line: tuple[Array | float, Array | float]) -> float:
+        return gain(y, line[0] * values + line[1])
+
+    best = lines[_clearly_best(list(map(gain_of, lines)), MIN_VALUE_GAIN)]
+    factor, shift = max([best, *constants], key=gain_of)
+    return lambda new: factor * dense(new).values + shift
+
+
+def _clearly_best(gains: list[float], margin: float) -> int:
+    """The first stands unless another beats it by this share, since the best of many is lucky."""
+    best = int(np.argmax(gains))
+    return best if gains[best] - gains[0] >= margin * abs(gains[0]) else 0
+
+
+def _class_weightings(y: Array, predicted: Predictions) -> list[Rule]:
+    counts = np.bincount(y, minlength=classified(predicted).by_class().shape[1]) + 1.0
+
+    def rule(power: float) -> Rule:
+        return lambda new: np.argmax(classified(new).by_class() / counts**power, axis=1)
+
+    return [rule(power) for power in np.linspace(0, 1, 11)]
+
+
+def _above(threshold: float, predicted: Predictions) -> Array:
+    return (dense(predicted).values >= threshold).astype(np.int64)
+
+
+def _median_class(predicted: Predictions) -> Array:
+    return np.asarray(np.argmax(np.cumsum(classified(predicted).by_class(), axis=1) >= 0.5, axis=1))

@@ -5,15 +5,33 @@ score. A bootstrap then costs one pass over the rows for each resample, with no 
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from models.predictions import Array, Probabilities, Values
+from models.predictions import (
+    Array,
+    Candidates,
+    ClassProbabilities,
+    Dense,
+    Predictions,
+    Probabilities,
+)
 
 Scorer = Callable[[Array], float]
-Formula = Callable[[pl.Series, Any], Scorer]
+Formula = Callable[[pl.Series, Predictions], Scorer]
+Classified = Probabilities | ClassProbabilities
+
+
+def dense(predicted: Predictions) -> Dense:
+    """A task offers only the metrics that suit its predictions, so this and the next never fail."""
+    assert isinstance(predicted, Dense)
+    return predicted
+
+
+def classified(predicted: Predictions) -> Classified:
+    assert isinstance(predicted, Classified)
+    return predicted
 
 
 def ratio(above: Array, below: Array | float = 1.0, undefined: float = np.nan) -> Scorer:
@@ -25,13 +43,14 @@ def ratio(above: Array, below: Array | float = 1.0, undefined: float = np.nan) -
     return scorer
 
 
-def mean_average_precision(y: pl.Series, predicted: Any, k: int) -> Scorer:
+def mean_average_precision(y: pl.Series, predicted: Predictions, k: int) -> Scorer:
     """With one right answer, a row's average precision is its reciprocal rank."""
+    assert isinstance(predicted, Candidates | ClassProbabilities)
     return ratio(predicted.reciprocal_ranks(y, k))
 
 
-def auc(y: pl.Series, predicted: Probabilities) -> Scorer:
-    level = np.unique(predicted.values, return_inverse=True)[1]
+def auc(y: pl.Series, predicted: Predictions) -> Scorer:
+    level = np.unique(dense(predicted).values, return_inverse=True)[1]
     cell, size = 2 * level + y.to_numpy(), 2 * int(level.max(initial=0)) + 2
 
     def scorer(weights: Array) -> float:
@@ -43,27 +62,29 @@ def auc(y: pl.Series, predicted: Probabilities) -> Scorer:
     return scorer
 
 
-def true_class_probability(y: pl.Series, predicted: Any) -> Array:
-    return np.asarray(predicted.by_class()[np.arange(len(y)), y.to_numpy()])
+def true_class_probability(y: pl.Series, predicted: Predictions) -> Array:
+    return np.asarray(classified(predicted).by_class()[np.arange(len(y)), y.to_numpy()])
 
 
-def log_loss(y: pl.Series, predicted: Any) -> Scorer:
+def log_loss(y: pl.Series, predicted: Predictions) -> Scorer:
     return ratio(-np.log(np.maximum(true_class_probability(y, predicted), 1e-15)))
 
 
-def expected_class(predicted: Any) -> Array:
+def expected_class(predicted: Predictions) -> Array:
     """Where the classes are in order: each row's mean class code."""
-    by_class = predicted.by_class()
+    by_class = classified(predicted).by_class()
     return np.asarray(np.sum(by_class * np.arange(by_class.shape[1]), axis=1))
 
 
-def ordinal_error(y: pl.Series, predicted: Any) -> Scorer:
+def ordinal_error(y: pl.Series, predicted: Predictions) -> Scorer:
     return ratio((expected_class(predicted) - y.to_numpy()) ** 2)
 
 
 def of_labels(formula: Callable[[Array, Array], Scorer]) -> Formula:
     """A formula of class codes, applied to each row's most likely class."""
-    return lambda y, predicted: formula(y.to_numpy().astype(np.int64), predicted.most_likely())
+    return lambda y, predicted: formula(
+        y.to_numpy().astype(np.int64), classified(predicted).most_likely()
+    )
 
 
 def accuracy(y: Array, y_pred: Array) -> Scorer:
@@ -111,22 +132,17 @@ def quadratic_kappa(y: Array, y_pred: Array) -> Scorer:
 def of_values(formula: Callable[[Array, Array], Scorer]) -> Formula:
     """A formula of one target, averaged over the targets."""
 
-    def over_targets(y: pl.Series, predicted: Values) -> Scorer:
-        scorers = list(map(formula, predicted.perfect(y).T, predicted.values.T))
+    def over_targets(y: pl.Series, predicted: Predictions) -> Scorer:
+        values = dense(predicted)
+        scorers = list(map(formula, values.perfect(y).T, values.values.T))
         return lambda weights: sum(scorer(weights) for scorer in scorers) / len(scorers)
 
     return over_targets
 
 
-def _unit(values: Array) -> float:
-    """Dividing by it keeps squares from overflowing or vanishing."""
-    return float(np.abs(values).max(initial=0)) or 1.0
-
-
 def rmse(y: Array, y_pred: Array) -> Scorer:
-    unit = _unit(y - y_pred)
-    squared = ratio(((y - y_pred) / unit) ** 2)
-    return lambda weights: unit * float(np.sqrt(squared(weights)))
+    squared = ratio((y - y_pred) ** 2)
+    return lambda weights: float(np.sqrt(squared(weights)))
 
 
 def rmsle(y: Array, y_pred: Array) -> Scorer:
@@ -139,9 +155,8 @@ def mae(y: Array, y_pred: Array) -> Scorer:
 
 
 def r2(y: Array, y_pred: Array) -> Scorer:
-    unit = _unit(np.append(y - np.median(y), y - y_pred))
-    centred = (y - np.median(y)) / unit
-    error, mean, square = ratio(((y - y_pred) / unit) ** 2), ratio(centred), ratio(centred**2)
+    centred = y - np.median(y)
+    error, mean, square = ratio((y - y_pred) ** 2), ratio(centred), ratio(centred**2)
 
     def scorer(weights: Array) -> float:
         variance = square(weights) - mean(weights) ** 2

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import polars as pl
 
 from competition.core.metrics.decisions import Rule, draw_labels
-from competition.core.metrics.formulas import Formula, Scorer
+from competition.core.metrics.formulas import Formula, Scorer, dense
 from competition.core.validation import Validation, file_order
 from models.base import Loss
-from models.predictions import Array, Predictions, concat, mean
+from models.predictions import Array, Dense, Predictions, concat, mean
 
 Needs = Literal["probability", "label", "ranking", "value"]
+P = TypeVar("P", bound=Predictions)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Metric:
     loss: Loss = "log"  # what models should learn with
     # It compares rows with each other, so rows that different models predicted must stay apart.
     within_fold: bool = False
-    tune: Callable[[Array, Any], Rule] | None = None
+    tune: Callable[[Array, Predictions], Rule] | None = None
     source: str = ""  # a fingerprint of the code, for a user's own metric
 
     @property
@@ -51,12 +52,12 @@ class Metric:
             scores = np.array(
                 [one(weights[rows]) for one, rows in zip(scorers, parts, strict=True)]
             )
-            sizes = np.array([len(rows) for rows in parts]) * ~np.isnan(scores)
+            sizes = np.where(np.isnan(scores), 0, [len(rows) for rows in parts])
             return float(np.nansum(scores * sizes) / sizes.sum()) if sizes.any() else np.nan
 
         return over_folds
 
-    def decide(self, predictions: Any, y: pl.Series, oof: Predictions) -> Any:
+    def decide(self, predictions: Predictions, y: pl.Series, oof: Predictions) -> Predictions:
         """The predictions as submitted: by a rule tuned on `oof`, if the metric has one.
 
         With no rows to tune on, the rule is tuned on labels drawn from the predictions themselves.
@@ -64,9 +65,11 @@ class Metric:
         if self.tune is None:
             return predictions
         if y.is_empty():
+            if self.needs == "value":
+                return predictions
             y, oof = draw_labels(predictions)
-        labels = self.tune(y.to_numpy().astype(np.int64), oof)(predictions)
-        return predictions.with_values(predictions.perfect(pl.Series(labels)))
+        labels = self.tune(y.to_numpy(), oof)(predictions)
+        return dense(predictions).with_values(dense(predictions).perfect(pl.Series(labels)))
 
     def decide_oof(self, validation: Validation, oof: Predictions) -> Predictions:
         """The same for out-of-fold predictions. Each fold's rule is tuned on other folds."""
@@ -81,18 +84,22 @@ class Metric:
     def cv_score(self, validation: Validation, oof: Predictions) -> float:
         return self.score(validation.y, self.decide_oof(validation, oof), validation.fold)
 
-    def to_scale(self, predictions: Any) -> Any:
+    def to_scale(self, predictions: P) -> P:
         """Predictions on the scale on which the metric measures errors, and means are taken."""
         if self.loss != "squared-log":
             return predictions
+        assert isinstance(predictions, Dense)
         return predictions.with_values(np.log1p(np.maximum(predictions.values, 0)))
 
-    def from_scale(self, predictions: Any) -> Any:
+    def from_scale(self, predictions: P) -> P:
         if self.loss != "squared-log":
             return predictions
+        assert isinstance(predictions, Dense)
         return predictions.with_values(np.expm1(predictions.values))
 
-    def mean(self, parts: Sequence[Predictions], weights: Sequence[float] | None = None) -> Any:
+    def mean(
+        self, parts: Sequence[Predictions], weights: Sequence[float] | None = None
+    ) -> Predictions:
         if len(parts) == 1:
             return parts[0]
         return self.from_scale(mean([self.to_scale(part) for part in parts], weights))

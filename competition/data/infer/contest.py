@@ -2,14 +2,15 @@
 
 import codecs
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
+from competition.core.options import Options, as_names
 from competition.core.user_code import names_a_file
 from competition.data.infer.features import LeakCheck, guess_kinds, usable_kinds
 from competition.data.infer.files import Files, find_files
+from competition.data.infer.names import names_weights
 from competition.data.infer.notes import ConfigNotes, listed
 from competition.data.infer.roles import (
     Keys,
@@ -23,14 +24,14 @@ from competition.data.infer.splits import find_group
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.metric_choice import metric_name, tasks_with
 from competition.readers.archives import Source
-from competition.readers.frames import raw_frame
-from competition.readers.table import read_header, read_raw, refuse_repeated_ids
+from competition.readers.frames import Frame, raw_frame
+from competition.readers.header import name_key
+from competition.readers.table import read_header, read_raw
 from competition.tasks import TASKS, Task
 from competition.tasks.detection import TargetClues
 from models.errors import InputError
 
 HEADING = "# Written by `podium init`. Check the metric and each column's role.\n"
-Target = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class InferredConfig:
     keys: Keys
     notes: list[str]
     summary: str  # one line on the task, the target and the metric
+    unsupported: str = ""  # what the files ask for and podium cannot do
 
     @property
     def text(self) -> str:
@@ -51,86 +53,118 @@ def toml_text(keys: Keys) -> str:
     return HEADING + text.replace("\x7f", r"\u007f")
 
 
-def infer_contest(
-    path: Path,
-    *,
-    target: Target = None,
-    id: str | None = None,
-    metric: object = None,
-    encoding: str = "utf-8",
-) -> InferredConfig:
+def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
     """`path` is a folder or a zip. Nothing is written."""
+    encoding = options.get("encoding", "utf-8")
 
     def read(file: Source) -> UntypedTable:
         return UntypedTable(read_raw(file, (), encoding, extra=True, numbers=True))
 
     files = find_files(path, encoding)
-    header = read_header(files.sample, encoding=encoding) if files.sample else []
-    if id or "id" in map(str.lower, header) or not files.test:  # so that it will be the id
-        for file in filter(None, (files.train, files.test, files.sample)):
-            refuse_repeated_ids(file, id or "id", encoding)
     others = (read(file) if file else None for file in (files.test, files.sample))
-    found = _infer(Tables(read(files.train), *others), files, target, id, metric)
+    tables = Tables(read(files.train), *others)
+    _refuse_labels_apart(tables, files, options)
+    found = _infer(tables, files, options)
     if codecs.lookup(encoding).name != "utf-8":
         found.keys["encoding"] = encoding
     return found
 
 
 def infer_from_frames(
-    train: Any,
-    test: Any = None,
-    sample: Any = None,
-    *,
-    target: Target,
-    id: str | None = None,
-    metric: object = None,
+    train: "Frame | None",
+    test: "Frame | None" = None,
+    sample: "Frame | None" = None,
+    **options: Unpack[Options],
 ) -> InferredConfig:
-    def read(frame: Any, name: str) -> UntypedTable:
+    def read(frame: "Frame | None", name: str) -> UntypedTable:
         return UntypedTable(raw_frame(frame, (), name, extra=True))
 
     pairs = ((test, "test"), (sample, "sample"))
     others = (None if frame is None else read(frame, name) for frame, name in pairs)
-    return _infer(Tables(read(train, "train"), *others), None, target, id, metric)
+    return _infer(Tables(read(train, "train"), *others), None, options)
 
 
-def _infer(
-    tables: Tables, files: Files | None, target: Target, id: str | None, given: object
-) -> InferredConfig:
+def _refuse_labels_apart(tables: Tables, files: Files, options: Options) -> None:
+    wanted = as_names(options["target"]) if "target" in options else tables.asked()
+    if wanted and all(map(tables.train.spelling, wanted)):
+        return
+    for file in files.labels:
+        header = read_header(file, encoding=options.get("encoding", "utf-8"))
+        new = {name_key(name) for name in header if not tables.train.spelling(name)}
+        has_wanted = bool(wanted) and new.issuperset(map(name_key, wanted))
+        if has_wanted or (new and tables.test and not tables.hidden() and "target" not in options):
+            raise InputError(
+                f"The labels are in {file.label}, and a contest's tables cannot be joined yet. Add "
+                f"them to {tables.train.short_label}, matched by id. If that file has the target "
+                "already, name it with --target."
+            )
+
+
+def _infer(tables: Tables, files: Files | None, options: Options) -> InferredConfig:
     # A user's own metric says nothing about the task, and the caller puts it in the keys.
+    given = options.get("metric")
     metric = given if isinstance(given, str) and not names_a_file(given) else None
     own_metric = None if metric or given is None else getattr(given, "__name__", str(given))
     train, test, notes = tables.train, tables.test, ConfigNotes()
+    target, id = options.get("target"), options.get("id")
     targets = tables.chosen_targets(target) if target else tables.find_targets()
-    key = tables.chosen_id(id) if id else tables.find_id(targets)
+    chosen_id = tables.chosen_id(id) if id else tables.find_id(targets)
+    key = chosen_id if isinstance(chosen_id, str) else None
     names = [name for name in train.names if name != key and name not in targets]
     queries = find_queries(tables, names)
-    asked = [tables.sample.text(name) for name in tables.asked()] if tables.sample else []
-    clues = TargetClues([train.text(name) for name in targets], asked, bool(queries))
-    name = _choose_task(clues, metric, train.label)
+    clues = TargetClues(
+        [train.text(name) for name in targets],
+        [tables.sample.text(name) for name in tables.asked()] if tables.sample else [],
+        has_query=bool(queries),
+        has_test=test is not None,
+        declared_order=train.raw.orders.get(targets[0], ()),
+    )
+    stated = Keys()
+    if "positive" in options:
+        stated["positive"] = str(options["positive"])
+    if "classes" in options:
+        stated["classes"] = as_names(options["classes"])
+    name = _choose_task(clues, metric, stated, train.label)
     task = TASKS[name]
     length = {"k": clues.list_length} if clues.list_length > 1 else {}
-    chosen = task.metrics[0] if own_metric else metric or task.infer_metric(clues)
-    keys: Keys = {"task": name, "metric": metric_name(chosen, **length)}
-    keys |= {"id": key} if key else {}
+    chosen = metric_name(
+        task.metrics[0] if own_metric else metric or task.infer_metric(clues), **length
+    )
+    keys: Keys = {"task": name, "metric": chosen}
+    keys |= {"id": chosen_id} if chosen_id else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
-    keys |= (own := task.infer_keys(clues))
+    own = task.infer_keys(clues, own_metric or chosen)
+    own |= {key: value for key, value in stated.items() if key in task.optional_keys}
+    keys |= own
 
     keys |= _roles(tables, task, names, key, queries, clues, notes)
     for extra in test.names if test else ():
         if extra != key and not train.spelling(extra):
             notes.leave_out(extra, f"{train.short_label} has no such column")
     if files:
-        keys |= files.keys() | (
-            catalog_key(files, notes) if "catalog" in task.optional_keys else {}
-        )
+        keys |= files.keys()
+        if "catalog" in task.optional_keys:
+            keys |= catalog_key(files, notes)
         if unused := [file.entry.name for file in files.others]:
             notes.add(f"Other tables are not read: {listed(unused)}. To use one, join it first.")
     summary = f"Task: {name}. Target: {', '.join(targets)}"
     summary += "".join(f" ({key} = {value})" for key, value in own.items())
-    summary += f". Metric: {own_metric or keys['metric']}" + (
-        "." if given else " (a guess: --metric sets it)."
-    )
-    return InferredConfig(keys, notes.lines(), summary)
+    summary += f". Metric: {own_metric or chosen}"
+    summary += "." if given else " (a guess: --metric sets it)."
+    return InferredConfig(keys, notes.lines(), summary, _row_weights(tables, names))
+
+
+def _row_weights(tables: Tables, names: list[str]) -> str:
+    for name in names:
+        if (
+            names_weights(name, not tables.known_at_test(name))
+            and tables.train[name].n_unique() > 1
+        ):
+            return (
+                f"{tables.train.short_label}: {name!r} holds row weights, which are not supported, "
+                "so no local score is the host's weighted one."
+            )
+    return ""
 
 
 def _roles(
@@ -155,9 +189,10 @@ def _roles(
     return table_roles(tables, kinds, group, notes)
 
 
-def _choose_task(clues: TargetClues, metric: str | None, file: str) -> str:
-    """Of the tasks that have the metric, the one that suits the target best."""
+def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str) -> str:
+    """Of the tasks that have the metric and the stated keys, the one that suits the target best."""
     names = tasks_with(metric) if metric else list(TASKS)
+    names = [name for name in names if stated.keys() <= {*TASKS[name].optional_keys}] or names
     best = max(names, key=lambda name: TASKS[name].detect(clues))
     if len(clues.columns) > 1 and not TASKS[best].detect(clues):
         raise InputError(

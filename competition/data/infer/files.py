@@ -29,6 +29,7 @@ class Files:
     test: Source | None
     sample: Source | None
     others: list[Source]  # tables that play no part, and hold no answers
+    labels: list[Source]  # those that may hold the training rows' labels, the likeliest first
 
     def keys(self) -> dict[str, str]:
         """The names that differ from the usual ones."""
@@ -58,8 +59,12 @@ def find_files(path: Path, encoding: str) -> Files:
     others = [file for file in tables if _stem(file) not in used and not file.has_suffix(".txt")]
     if sample is None and test is not None:
         sample = _sample_by_header(others, train, test, encoding)
-    others = [f for f in others if f is not sample and not named(_stem(f), ANSWERS)]
-    return Files(folder, train, test, sample, others)
+    others = [file for file in others if file is not sample]
+    labels = [f for f in others if named(_stem(f), ANSWERS) and not named(_stem(f), TEST)]
+    labels = [f for f in labels if named(_stem(f), f"{TRAIN}|labels?|targets?|y")]
+    labels.sort(key=lambda file: not named(_stem(file), TRAIN))
+    others = [file for file in others if not named(_stem(file), ANSWERS)]
+    return Files(folder, train, test, sample, others, labels)
 
 
 def find_catalogs(folder: Source) -> list[Source]:

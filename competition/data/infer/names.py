@@ -39,5 +39,12 @@ def names_a(name: str, pattern: str) -> bool:
     return bool(nouns and re.fullmatch(pattern, nouns[-1])) and not named(name, QUANTITIES)
 
 
+def names_weights(name: str, is_not_a_feature: bool) -> bool:
+    """Whether a column holds row weights. A feature named just `weight` does not."""
+    prefix = "(?:sample|sampling|row|instance|obs|observation|case|eval|metric|score|survey)"
+    optional = "?" if is_not_a_feature else ""
+    return bool(re.fullmatch(f"{prefix}{optional}(?:weights?|wt|wgt|w)", "".join(words(name))))
+
+
 def names_a_group(name: str) -> bool:
     return bool(re.fullmatch(f"(?:{GROUPS})(?:id|name|key|hash|code|no)?", "".join(words(name))))

@@ -23,5 +23,5 @@ class ConfigNotes:
 
 
 def listed(names: list[str]) -> str:
-    more = len(names) - MAX_NAMES
-    return ", ".join(map(repr, names[:MAX_NAMES])) + f" and {more:,} more" * (more > 0)
+    shown, more = ", ".join(map(repr, names[:MAX_NAMES])), len(names) - MAX_NAMES
+    return f"{shown} and {more:,} more" if more > 0 else shown

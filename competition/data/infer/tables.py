@@ -1,5 +1,6 @@
 """A contest's tables before their columns have roles, and its target and id."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,10 +8,11 @@ from pathlib import PurePath
 
 import polars as pl
 
+from competition.core.options import Names, as_names
 from competition.data.infer.names import IDS, TARGETS, named, names_a, words
 from competition.readers.canonical import usable_name
 from competition.readers.cells import NO_VALUE, BadCell, as_text, filled, no_hint, with_value
-from competition.readers.columns import Column, Kind, type_column
+from competition.readers.columns import Column, Kind, as_labels, type_column
 from competition.readers.header import name_key, nearest
 from competition.readers.raw import RawTable
 from models.errors import InputError, unknown
@@ -76,21 +78,25 @@ class Tables:
         if own is None or (own != name and own in self.train.columns):
             return False
         cells = self.test[name]
+        if cells.dtype.is_float() and math.isfinite(cells[0] or math.nan):
+            return True  # a quick answer, which counts in a wide table
         if cells.dtype != pl.String:
             return (cells.fill_nan(None) if cells.dtype.is_float() else cells).count() > 0
         first = (cells[0] or "").strip().lower()
         return first not in ("", *NO_VALUE) or with_value(filled(cells.unique())).count() > 0
 
-    def chosen_targets(self, given: str | Sequence[str]) -> list[str]:
-        """Several may be given as a list, or with commas between."""
-        if not isinstance(given, list | tuple):
-            given = str(given)
-            given = [given] if self.train.spelling(given) else given.split(",")
-        return [self.train.chosen(str(name).strip()) for name in given]
+    def chosen_targets(self, given: Names) -> list[str]:
+        names = [given] if isinstance(given, str) and self.train.spelling(given) else given
+        return [self.train.chosen(name) for name in as_names(names)]
 
-    def chosen_id(self, name: str) -> str:
-        only_at_test = self.test and self.test.spelling(name) and not self.train.spelling(name)
-        return (self.test if self.test and only_at_test else self.train).chosen(name)
+    def chosen_id(self, given: Names) -> str | list[str]:
+        """A column, or the test columns that the sample's id is made of."""
+        rows = self.test or self.train
+        whole = isinstance(given, str) and (self.train.spelling(given) or rows.spelling(given))
+        if whole:
+            return whole
+        names = [rows.chosen(name) for name in as_names(given)]
+        return names if len(names) > 1 else self.chosen_id(names[0])
 
     def sample_id(self) -> str | None:
         """The sample's column that names its rows."""
@@ -111,36 +117,49 @@ class Tables:
         key = self.sample_id()
         return [name for name in self.sample.names if name != key] if self.sample else []
 
+    def hidden(self) -> list[str]:
+        """The training columns that the test rows lack, but for an id."""
+        hidden = [name for name in self.train.names if not self.known_at_test(name)]
+        return self._may_be_targets(hidden)
+
     def find_targets(self) -> list[str]:
         """What the sample asks for or, if it has other names, what the test rows lack."""
-        train, asked = self.train, self.asked()
-        hidden = [name for name in train.names if not self.known_at_test(name)]
+        train, asked, hidden = self.train, self.asked(), self.hidden()
         own = [name for name in map(train.spelling, asked) if name]
-        if (
-            own
-            and len(own) == len(asked)
-            and (set(own) <= set(hidden) or not self._may_be_targets(hidden))
-        ):
+        if own and len(own) == len(asked) and (not hidden or not any(map(self.known_at_test, own))):
             return own
-        pool = self._may_be_targets(hidden) or hidden
-        by_name = [
-            name for name in pool or train.names if names_a(name, TARGETS) and len(words(name)) == 1
-        ]
-        near = nearest(asked[0], pool) if len(asked) == 1 else None
-        shown = [name for name in pool or train.names if asked and self._sample_shows(name)]
+        pool = hidden or train.names
+        # A column that the test rows have is a feature, unless it is plainly named otherwise.
+        pattern = TARGETS if hidden or self.test is None else "target|label"
+        by_name = [name for name in pool if names_a(name, pattern) and len(words(name)) == 1]
+        near = nearest(asked[0], hidden) if len(asked) == 1 else None
+        shown = [name for name in pool if asked and self._sample_shows(name)]
         for found in (
-            pool,
+            hidden,
             [near] if near and len(shown) != 1 else [],
-            shown if pool or len(asked) > 1 else [],
-            by_name,
+            shown if hidden or len(asked) > 1 else [],
+            by_name if hidden or self.test is None or not asked else [],
         ):
-            if len(found) == 1:
+            if len(found) == 1 and not self._sample_contradicts(found[0]):
                 return found
         raise InputError(
             f"{train.label}: the files do not show which column is the target. Name it with "
-            f"--target: one of {', '.join((pool or train.names)[:30])}. If the labels are in "
-            "another file, join them to the training rows first."
+            f"--target: one of {', '.join(pool[:30])}. If the labels are in another file, join "
+            "them to the training rows first."
         )
+
+    def _sample_contradicts(self, name: str) -> bool:
+        """Whether the sample holds words, none of which is among the column's values."""
+        if self.sample is None or len(self.asked()) != 1:
+            return False
+        cells = with_value(self.sample.text(self.asked()[0])).drop_nulls().unique().head(100)
+        if cells.is_empty() or not cells.str.contains(r"^[\pL _-]+$").all():
+            return False
+        values = self.train.text(name).drop_nulls().unique()
+        if not as_labels(cells).has_nulls() and len(values) == 2:
+            return False  # no and yes may be spelt another way
+        shown = {word for cell in cells for word in words(cell)}
+        return not any(shown.intersection(words(value)) for value in values)
 
     def _may_be_targets(self, names: list[str]) -> list[str]:
         return [name for name in names if not (named(name, IDS) and self.train.is_key(name))]

@@ -9,9 +9,9 @@ import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
 from competition.data.infer.contest import toml_text
-from competition.data.metric_choice import OwnFormula
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
+from competition.tasks.own_metrics import OwnFormula
 from models.roles import Roles
 
 FILES = ("train", "test", "sample")
@@ -24,14 +24,16 @@ def csv_name(name: str) -> str:
     return re.sub(rf"(?i)(?!\.csv)({formats})(?=(\.gz|\.zip)?$)", ".csv", name)
 
 
-def practice_config(contest: Contest) -> tuple[str, list[Path]]:
-    """Its text, and the Python files of a user's own metric, which must lie beside it."""
+def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
+    """Its text, and the Python files of a user's own metric, by their names beside it."""
     keys = {key: _value(contest, key) for key in contest.keys if key not in NOT_HANDED_OUT}
     keys = {"task": contest.task, "metric": contest.metric} | keys
-    files: list[Path] = []
+    files: dict[str, Path] = {}
     if contest.own_metric and isinstance(contest.own_metric.formula, OwnFormula):
         code = contest.own_metric.formula.code
-        keys["metric"], files = Path(code.label).name, list(code.files)
+        keys["metric"] = code.label
+        sources = [file for file in code.files if file.is_file()]  # the named one first
+        files = {str(file.relative_to(sources[0].parent)): file for file in sources}
     return toml_text(keys), files
 
 

@@ -59,8 +59,8 @@ def split_contest(
         if contest.keys:  # a built-in contest needs no description
             text, code = practice_config(contest)
             (staged / FILE_NAME).write_bytes(text.encode())
-            for file in code:
-                shutil.copyfile(file, _inside(staged, file.name))
+            for name, file in code.items():
+                shutil.copyfile(file, _inside(staged, name))
         _pack(staged)
         _write_table(staged / ANSWERS, tables.answers)  # after the packing, which leaves them out
         new, same, taken = compare(staged, out)

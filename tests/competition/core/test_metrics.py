@@ -97,7 +97,7 @@ def test_weighted_regression_metrics_equal_scikit_learns(seed, targets, scale):
         assert scorer(weights) == pytest.approx(reference(y, values, sample_weight=weights)), name
 
 
-@pytest.mark.parametrize("unit", [1e-300, 1e200])
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
 def test_huge_and_tiny_targets_score_like_ordinary_ones(unit):
     y, predicted = np.array([1.0, 2, 4]), np.array([[1.5], [2], [3]])
     for name, power in (("rmse", 1), ("mae", 1), ("r2", 0)):

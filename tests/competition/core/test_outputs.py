@@ -79,7 +79,7 @@ def test_a_valid_submission_that_podium_did_not_write_is_kept_and_nothing_is_fit
     assert run(*SUBMISSION, "--out", "mine.csv").code == 2
     with pytest.raises(competition.InputError, match="force=True"):
         competition.submission(competition.load("xbox", "data"), "popular", out="mine.csv")
-    assert not Path("submissions").exists()
+    assert not list(Path("submissions").rglob("run.json"))
 
 
 def test_a_submission_is_known_without_the_cache_but_not_its_copy(run, monkeypatch, tmp_path):

@@ -66,7 +66,7 @@ def test_a_submission_takes_the_cross_validated_runs_predictions(cv, podium, sma
     assert podium("submission", *arguments, "--out", "kept.csv").json["run"] == run
     podium("submission", *arguments, "--out", "fresh.csv", "--runs", "elsewhere")
     assert Path("kept.csv").read_bytes() == Path("fresh.csv").read_bytes()
-    assert "other data" in podium("submission", "xbox", "--run", run).err
+    assert "other data" in podium("submission", "xbox", "--forget", "--run", run).err
 
 
 @pytest.mark.parametrize("file", ["run.json", "oof.parquet"])
@@ -103,7 +103,9 @@ def test_a_full_disk_leaves_earlier_work_whole(cv, podium, small_log, monkeypatc
         for result in (cv(model="popular"), remake):
             assert result.code == 2 and "No space left" in result.err
     assert Path("out.csv").read_text() == "earlier"
-    assert [path.name for path in RUNS.iterdir()] == [run] and not list(Path().glob(".*.part"))
+    assert {path.name for path in RUNS.iterdir()} == {run, "options"} and not list(
+        Path().glob(".*.part")
+    )
     assert cv(model="popular").code == 0
 
 
@@ -126,7 +128,7 @@ def test_parallel_commands_keep_one_whole_run(tmp_path, small_log):
     command = [PODIUM, "cv", "xbox", "--data", small_log, "--model", "popular", "--runs", tmp_path]
     processes = [subprocess.Popen(command) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
-    assert len(Store(tmp_path).runs("xbox")) == len(list(tmp_path.iterdir())) == 1
+    assert len(Store(tmp_path).runs("xbox")) == 1 and len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.parametrize("contest", ["xbox", "bikes"])

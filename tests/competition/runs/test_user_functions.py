@@ -118,7 +118,8 @@ def test_an_own_metric_shows_what_it_needs_and_its_direction(
     data = load(make(task), metric=function)
     metric, run = data.contest.find_metric(), cv(data, "linear", folds=2)
     assert (metric.needs, metric.greater_is_better) == (needs, higher)
-    predicted = run.oof.most_likely() if needs == "label" else run.oof.values.squeeze()
+    oof = metric.decide_oof(run.validation, run.oof)
+    predicted = oof.most_likely() if needs == "label" else oof.values.squeeze()
     y, fold = run.rows["label"].to_numpy(), run.rows["fold"].to_numpy()
     by_fold = [function(y[fold == at], predicted[fold == at]) for at in (0, 1)]
     assert run.score == pytest.approx(np.mean(by_fold))

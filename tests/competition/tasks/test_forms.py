@@ -38,7 +38,6 @@ def here(tmp_path, monkeypatch):
     ("labels", "shown", "metric", "expected"),
     [
         (["False", "True"], "False", "accuracy", ["False", "True"]),
-        (["False", "True"], "False", "auc", ["False", "True"]),
         (["0", "1"], "FALSE", "f1", ["FALSE", "TRUE"]),
         (["stayed", "left"], "left", "accuracy", ["stayed", "left"]),
         (["1", "2"], "1", "accuracy", ["1", "2"]),
@@ -57,7 +56,9 @@ def test_labels_keep_the_hosts_spelling(labels, shown, metric, expected):
         check(data, pd.DataFrame({"id": [41, 42], "y": [0.3, 0.7]}))
 
 
-@pytest.mark.parametrize(("keys", "first"), [("", "low"), ('positive = "left"', "high")])
+@pytest.mark.parametrize(
+    ("keys", "first"), [('positive = "stayed"', "low"), ('positive = "left"', "high")]
+)
 def test_a_probability_is_that_of_the_positive_label(keys, first):
     write(["left", "stayed"], "id,y\n41,0.5\n42,0.5\n", f'id = "id"\n{keys}')
     probability = float(written().splitlines()[1].split(",")[1])

@@ -50,12 +50,6 @@ class Durations(Task):
     def row_loss(self, y, predictions, metric):
         return np.abs(y.to_numpy() - predictions.values[:, 0])
 
-    def fit_stacker(self, parts, y, metric):
-        return np.full(len(parts), 1 / len(parts)), 0.0
-
-    def stack(self, parts, weights, intercept, metric):
-        return Values.mean(parts, weights)
-
 
 def seconds(cells):
     return pl.Series(cells.name, [60.0 * int(cell[:-3]) + int(cell[-2:]) for cell in cells])

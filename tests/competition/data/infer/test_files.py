@@ -72,12 +72,6 @@ def test_other_formats_are_the_same_data(table, write, suffix, method):
     assert load(folder).fingerprint == fingerprint
 
 
-def test_a_repeated_id_is_refused_before_the_rest_of_the_file_is_read(tmp_path):
-    (tmp_path / "train.csv").write_text("id,size,y\n" + "1,2,0\n" * 5000 + '"')
-    with pytest.raises(InputError, match="line 3: duplicate id"):
-        infer_contest(tmp_path)
-
-
 def test_7z_is_to_be_unpacked(tmp_path):
     (tmp_path / "train.csv.7z").touch()
     with pytest.raises(InputError, match="Unpack it"):

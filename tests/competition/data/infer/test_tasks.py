@@ -62,8 +62,8 @@ def test_the_positive_label_is_the_one_that_its_words_suggest(table, write, infe
     assert infer(write(table.with_columns(won=labels))).keys["positive"] == yes
 
 
-@pytest.mark.parametrize(("rate", "positive"), [(0.5, "b"), (0.75, "a")])
-def test_other_labels_go_by_the_samples_rate_or_else_the_rarer(table, write, infer, rate, positive):
+@pytest.mark.parametrize(("rate", "positive"), [(0.25, "b"), (0.75, "a")])
+def test_other_labels_go_by_the_samples_rate(table, write, infer, rate, positive):
     labels = pl.when(pl.col("id") % 4 == 0).then(pl.lit("b")).otherwise(pl.lit("a"))
     folder = write(table.with_columns(won=labels), sample={"id": "id", "won": rate})
     assert infer(folder).keys["positive"] == positive
@@ -131,7 +131,7 @@ def test_a_search_log(table, write, infer, days):
     assert infer(folder).keys == {
         **{"task": "ranking", "metric": "map@3", "target": "item", "query": "search"},
         **{"group": "user", "category": "category", "time": "clicked", "query_time": "search_time"},
-        **{"sample": "benchmark.csv", "catalog": "shop.xml"},
+        **{"sample": "benchmark.csv", "catalog": "shop.xml", "split": "time"},
     }
 
 

@@ -110,7 +110,7 @@ def test_a_ranking_contest_keeps_its_catalog_and_can_be_split_from_a_zip(podium)
     assert podium("split", "xbox", "--out", "one", "--json").json["demo"]
     podium("split", "xbox", "--data", "one/handout.zip", "--out", "two")
     catalog = "small_product_data.xml"
-    assert contents("two")[catalog] == (load("xbox").path / catalog).read_bytes()
+    assert contents("two")[catalog] == contents("one")[catalog] != b""
     assert "sku" not in rows("two/test.csv")[0]
     counts = Counter(row["sku"] for row in rows("two/train.csv"))
     guess = rows("two/popular_skus.csv")[0]["sku"].split()

@@ -1,0 +1,106 @@
+"""The argument CONTEST, and the options that every command takes with it."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
+
+from typer import Option
+
+from competition.api.inputs import Inputs
+from competition.cli import options
+from competition.core.options import given_options
+
+Command = Callable[..., None]
+
+
+def _text(name: str, metavar: str, help: str) -> object:
+    return Annotated[str | None, Option(f"--{name}", metavar=metavar, help=help)]
+
+
+def _names(name: str, metavar: str, help: str) -> object:
+    help += " Separate several with commas, or repeat the option."
+    return Annotated[list[str] | None, Option(f"--{name}", metavar=metavar, help=help)]
+
+
+SHARED = {
+    "metric": _text(
+        "metric",
+        "NAME",
+        "auc, logloss, accuracy, f1, macro-f1, kappa, map@K, rmse, rmsle, mae, r2, or your own as "
+        "FILE.py:function. Default: the contest's.",
+    ),
+    "target": _names("target", "COLUMN", "The column to predict."),
+    "id": _names("id", "COLUMN", "The id column, or those that the sample's id is made of."),
+    "positive": _text("positive", "LABEL", "Of two labels, the one whose probability is wanted."),
+    "classes": _names("classes", "LABEL", "The classes, from lowest to highest."),
+    "encoding": _text(
+        "encoding", "NAME", "The tables' encoding. Default: the contest's, or UTF-8."
+    ),
+    "forget": Annotated[
+        bool, Option("--forget", help="Drop the options that are remembered for this contest.")
+    ],
+    "runs": _text(
+        "runs",
+        "DIR",
+        "Where runs and the options above are stored. Default: PODIUM_RUNS, or submissions/runs.",
+    ),
+}
+
+
+def takes_contest(
+    *,
+    argument: object = options.ContestName,
+    data: object = options.Data,
+    features: bool = False,
+    remember: bool = True,
+    required: bool = True,
+) -> Callable[[Command], Command]:
+    """Give a command CONTEST and the shared options. Its first parameter gets them as Inputs.
+
+    `data` is the command's --data, or None if that is not where the contest's data is.
+    """
+    shared = ({"data": data} if data else {}) | ({"features": options.Features} if features else {})
+    shared |= SHARED
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(contest: str | None, **arguments: Any) -> None:
+            values = {key: arguments.pop(key) for key in shared}
+            inputs = None if contest is None else _inputs(contest, **values)
+            command(inputs, **arguments)
+            if inputs and remember and (inputs.given or inputs.forget):
+                inputs.remember()
+
+        own = list(signature(command).parameters.values())[1:]
+        kind = Parameter.KEYWORD_ONLY
+        parameters = [
+            Parameter(
+                "contest", kind, annotation=argument, default=Parameter.empty if required else None
+            ),
+            *(parameter.replace(kind=kind) for parameter in own),
+            *(
+                Parameter(
+                    key, kind, annotation=shared[key], default=False if key == "forget" else None
+                )
+                for key in shared
+            ),
+        ]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _inputs(
+    contest: str,
+    runs: str | None,
+    forget: bool,
+    features: list[str] | str | None = "",
+    **values: object,
+) -> Inputs:
+    for key, value in values.items():
+        if isinstance(value, list) and len(value) <= 1:  # one may hold commas
+            values[key] = value[0] if value else None
+    return Inputs(contest, given_options(**values), runs or "", features, forget)

@@ -1,0 +1,259 @@
+"""A user's own metric: a function of y_true and y_pred, as in scikit-learn.
+
+Generated predictions show what it takes, which way is better, and which loss suits it.
+The function's attributes `needs` and `greater_is_better` overrule that.
+"""
+
+import logging
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import inf, isclose, isnan, nan
+from typing import SupportsFloat
+
+import numpy as np
+import polars as pl
+
+from competition.core.metrics import Metric
+from competition.core.metrics.decisions import tune_labels, tune_values
+from competition.core.metrics.formulas import Scorer, classified, dense
+from competition.core.metrics.metric import Needs
+from competition.core.user_code import UserCode, running
+from competition.tasks.labels import label_keys
+from models.base import Loss
+from models.errors import InputError, unknown
+from models.predictions import Array, Dense, Predictions, Values
+
+log = logging.getLogger("podium")
+PROBE_ROWS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class OwnFormula:
+    code: UserCode
+    needs: Needs
+    labels: tuple[object, ...] = ()  # what the function gets for each class code; () for the codes
+
+    @cached_property
+    def function(self) -> Callable[[Array, Array], SupportsFloat]:
+        function: Callable[[Array, Array], SupportsFloat] = self.code.load()
+        return function
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "function"}
+
+    def __call__(self, y: pl.Series, predictions: Predictions) -> Scorer:
+        true = y.to_numpy()
+        predicted = self.predicted(predictions)
+
+        def scorer(weights: Array) -> float:
+            rows = np.repeat(np.arange(len(y)), weights.astype(np.int64))
+            # A resample may lack a class, which is no fault of the function.
+            call = self.call if (weights == 1).all() else self.attempt
+            return call(true[rows], predicted[rows])
+
+        return scorer
+
+    def predicted(self, predictions: Predictions) -> Array:
+        if self.needs == "label":
+            return classified(predictions).most_likely()
+        return dense(predictions).values
+
+    def call(self, true: Array, predicted: Array) -> float:
+        """The function's value. Classes are given as codes, and reach it as `labels`."""
+        if self.needs == "value":
+            predicted = predicted.reshape(true.shape)
+        elif self.labels:
+            labels = pl.Series(self.labels).to_numpy()
+            true = labels[true]
+            if self.needs == "label":
+                predicted = labels[predicted]
+            elif predicted.ndim == 2:  # scikit-learn expects the columns in sorted order
+                predicted = predicted[:, np.argsort(labels)]
+        else:
+            true = true.astype(np.int64)
+        with running(self.code.label):
+            return float(self.function(true.copy(), predicted.copy()))
+
+    def attempt(self, true: Array, predicted: Array) -> float:
+        """NaN where the function fails."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self.call(true, predicted)
+        except InputError:
+            return nan
+
+    def gain(self, sign: int, true: Array, predicted: Array) -> float:
+        score = self.attempt(true, predicted)
+        return -inf if isnan(score) else sign * score
+
+
+def unsettled_metric(code: UserCode, forms: Sequence[Needs]) -> Metric:
+    """The metric before the labels are read. `Task.settle` completes it."""
+    if not forms:
+        raise InputError("This kind of contest takes no metric of your own.")
+    needs = getattr(code.load(), "needs", forms[0])
+    if needs not in forms:
+        raise unknown("value of needs", str(needs), forms)
+    # It may compare rows with each other, so it is applied fold by fold.
+    return Metric(
+        code.label,
+        OwnFormula(code, needs),
+        needs,
+        bounds=(-inf, inf),
+        within_fold=True,
+        source=code.text_fingerprint,
+    )
+
+
+def sees_written_labels(metric: Metric) -> bool:
+    formula = metric.formula
+    return isinstance(formula, OwnFormula) and formula.needs == "label" and bool(formula.labels)
+
+
+def value_metric(metric: Metric, targets: tuple[str, ...], has_negatives: bool) -> Metric:
+    """Models learn the loss whose best constant the metric likes most, on a skewed target."""
+    formula = _own(metric)
+    column = np.exp(np.random.default_rng(0).normal(3, 1, PROBE_ROWS + 1))
+    values = np.tile(column[:, None], len(targets))
+    y = values if len(targets) > 1 else column
+    example = y, Values(1.01 * values, targets), Values(2 * values[::-1], targets)
+    sign = _direction(formula, *example) or _declared_direction([formula], *example)
+
+    def gain(constant: float) -> float:
+        return formula.gain(sign, y, np.full(y.shape, constant))
+
+    gains: dict[Loss, float] = {
+        "squared": gain(column.mean()),
+        "absolute": gain(float(np.median(column))),
+        "squared-log": gain(np.expm1(np.log1p(column).mean())),
+    }
+    best = max(*gains.values(), *map(gain, np.quantile(column, np.linspace(0, 1, 51))))
+    loss = next((loss for loss in gains if isclose(gains[loss], best, abs_tol=1e-9)), None)
+    tune = None if loss else partial(tune_values, partial(formula.gain, sign))
+    is_relative = isclose(formula.attempt(y, 2 * y), formula.attempt(10 * y, 20 * y))
+    if loss is None and is_relative and not has_negatives:
+        loss = "squared-log"
+    elif loss is None:
+        loss = "squared" if gains["squared"] > gains["absolute"] else "absolute"
+    adjusted = ", and a factor or shift is then tuned out of fold" if tune else ""
+    log.info("Under %s, models learn %s error%s.", metric.name, loss, adjusted)
+    source = formula.code.text_fingerprint + ("-tuned" if tune else "")
+    return replace(metric, greater_is_better=sign > 0, loss=loss, tune=tune, source=source)
+
+
+def class_metric(
+    metric: Metric,
+    classes: tuple[str, ...],
+    from_matrix: Callable[[Array, tuple[str, ...]], Dense],
+    writes_labels: Callable[[Metric], bool],
+) -> Metric:
+    """`writes_labels` says whether the submission holds labels under a metric."""
+    own, count = _own(metric), len(classes)
+    y, one_hot = np.arange(max(PROBE_ROWS // count, 2) * count) % count, np.eye(count)
+    good, bad = (from_matrix(0.7 * one_hot[at] + 0.3 / count, classes) for at in (y, y - 1))
+    forms = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
+    rounds = _spellings(own.code, forms, _as_written(classes))  # type: ignore[arg-type]
+    for formulas in rounds:
+        signs = {formula: _direction(formula, y, good, bad) for formula in formulas}
+        if usable := [formula for formula in formulas if signs[formula]]:
+            break
+    else:
+        usable = rounds[0][:1]
+        signs = {usable[0]: _declared_direction(rounds[0], y, good, bad)}
+    metrics = [
+        replace(metric, formula=f, needs=f.needs, greater_is_better=signs[f] > 0, tune=None)
+        for f in usable
+    ]
+    metric = metrics[0]
+    if len(metrics) > 1:
+        labelled = {writes_labels(one) for one in metrics}
+        if len(labelled) == 1:  # the sample submission settles it
+            metric = metrics[labelled.pop()]
+        else:
+            metric = _better_form(metrics, _calibrated(y, from_matrix, classes), y)
+    formula = _own(metric)
+    spelling = "as written" if formula.labels else f"as codes from 0, for {', '.join(classes[:10])}"
+    form = "labels" if metric.needs == "label" else "probabilities"
+    log.info("%s gets predicted %s, and the classes %s.", metric.name, form, spelling)
+    if metric.needs == "label":
+        metric = replace(metric, tune=partial(tune_labels, partial(formula.gain, metric.sign)))
+    # Stored scores hold only if the function got the same arguments.
+    plain = not metric.tune and formula.labels in ((), tuple(range(count)))
+    return replace(metric, source=own.code.text_fingerprint + ("" if plain else f"-{metric.needs}"))
+
+
+def _own(metric: Metric) -> OwnFormula:
+    assert isinstance(metric.formula, OwnFormula)
+    return metric.formula
+
+
+def _as_written(classes: tuple[str, ...]) -> tuple[object, ...]:
+    """Numbers as numbers, True and False as Booleans, and words as text."""
+    keys = label_keys(pl.Series(classes))
+    if set(keys.str.to_lowercase()) == {"false", "true"}:
+        return tuple(keys.str.to_lowercase() == "true")
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = keys.cast(dtype, strict=False)
+        if numbers.drop_nulls().n_unique() == len(classes):
+            return tuple(numbers)
+    return classes
+
+
+def _spellings(
+    code: UserCode, forms: list[Needs], labels: tuple[object, ...]
+) -> list[list[OwnFormula]]:
+    """The formulas with the labels as written, and then those with codes."""
+    written, codes = ([OwnFormula(code, form, kind) for form in forms] for kind in (labels, ()))
+    # scikit-learn takes one probability to be that of the label that sorts last.
+    if len(labels) == 2 and not pl.Series(labels).is_sorted() and forms[0] == "probability":
+        written[0], codes[0] = codes[0], written[0]
+    return [written, codes]
+
+
+def _direction(formula: OwnFormula, y: Array, good: Dense, bad: Dense) -> int:
+    """1 if more is better, -1 if less is, and 0 if the function cannot tell good from bad."""
+    better, worse = (formula.attempt(y, formula.predicted(part)) for part in (good, bad))
+    if isnan(better - worse) or isclose(better, worse):
+        return 0
+    return 1 if getattr(formula.function, "greater_is_better", better > worse) else -1
+
+
+def _declared_direction(formulas: list[OwnFormula], y: Array, good: Dense, bad: Dense) -> int:
+    function, code = formulas[0].function, formulas[0].code
+    if hasattr(function, "greater_is_better") and len(formulas) == 1:
+        return 1 if function.greater_is_better else -1
+    failure = ""
+    try:
+        formulas[-1].call(y, formulas[-1].predicted(good))
+    except InputError as error:
+        failure = f"\n{error}"
+    forms = " or ".join(repr(formula.needs) for formula in formulas)
+    raise InputError(
+        f"A metric is a function of y_true and y_pred, and {code.label} does not tell good "
+        f"predictions from bad in a small example. If it is right, set {code.name}.needs to "
+        f"{forms} and {code.name}.greater_is_better to True or False.{failure}"
+    )
+
+
+def _calibrated(
+    y: Array, from_matrix: Callable[[Array, tuple[str, ...]], Dense], classes: tuple[str, ...]
+) -> Dense:
+    """The exact posterior of evenly spread classes, each seen with Gaussian noise."""
+    noise = np.random.default_rng(0).normal(size=(len(y), len(classes)))
+    odds = np.exp(np.eye(len(classes))[y] + noise)
+    return from_matrix(odds / odds.sum(axis=1, keepdims=True), classes)
+
+
+def _better_form(metrics: list[Metric], calibrated: Dense, y: Array) -> Metric:
+    """AUC and log loss reward probabilities, while F-scores and costs reward a decision."""
+    of_probabilities, of_labels = metrics
+    code = _own(of_labels).code
+    if of_probabilities.sign != of_labels.sign:
+        raise InputError(
+            f"{code.label} takes both probabilities and labels, and the sample does not show which "
+            f"the host wants. Set {code.name}.needs to 'probability' or 'label'."
+        )
+    soft, hard = (_own(m).gain(m.sign, y, _own(m).predicted(calibrated)) for m in metrics)
+    return of_probabilities if soft > hard and not isclose(soft, hard) else of_labels
