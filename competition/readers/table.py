@@ -91,10 +91,6 @@ def read_raw(
     return read_csv(source, columns, encoding, extra, numbers)
 
 
-def refuse_repeated_ids(source: Source, id: str, encoding: str) -> None:
-    """Unused."""
-
-
 def _reader(source: Source) -> Reader | None:
     return READERS.get(Path(source.table().entry.name.lower().removesuffix(".gz")).suffix)
 
