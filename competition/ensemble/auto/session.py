@@ -159,9 +159,9 @@ def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
     """For one more run, the blend and the file. Scoring a run shows how quick the metric is."""
     data, columns = default.data, max(len(default.data.classes), 2)
     scoring = median(members.scoring_seconds or [len(data.train) * (1e-5 + 1e-7 * columns)])
-    seconds = 0.5 + scoring
-    if data.test is not None:
-        seconds += 2.5e-6 * len(data.test) * columns
+    seconds = 0.3 + 1.5e-6 * columns * (0 if data.test is None else len(data.test))
+    if members.runs or any(members.results.values()):  # until then, there is nothing to score
+        seconds += 0.2 + scoring
     if members.runs:
         count = min(len(members.runs), MAX_MEMBERS) + 1
         scores = min(min(len(data.train), MAX_ROWS) * columns, MAX_DENSE_SCORES)
