@@ -7,7 +7,19 @@ MIN_SIMILARITY = 0.65
 
 
 class InputError(ValueError):
-    """Something that the user can mend. Commands tell it without a traceback and exit with 2."""
+    """Something that the user can mend. Commands tell it without a traceback and exit with 2.
+
+    Args:
+        *args: The message, which gives the cause and the remedy.
+
+    Example:
+        >>> from competition import InputError, load
+        >>> try:
+        ...     load("xbx")
+        ... except InputError as error:
+        ...     print(str(error).partition(" Known")[0])
+        Unknown contest 'xbx'. Did you mean 'xbox'?
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

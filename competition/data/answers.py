@@ -54,7 +54,7 @@ class Answers:
         """A submission's predictions in the order of the answers."""
         task, expected = TASKS[self.contest.task], len(self.y) if self.ids is None else self.ids
         found, _ = read_submission(file, task, self.format, expected, self.y)
-        for remark in task.review_against_answers(found, self.y):
+        for remark in task.submissions.review_against_answers(found, self.y):
             log.warning("%s: %s", file, remark)
         return found
 
@@ -111,10 +111,10 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     cells = table[roles.target]
     if train and targets[0].kind == "category":  # some classes may be in the training rows alone
         cells = pl.concat([cells, read_table(train, targets, encoding=encoding).to_series()])
-    classes = task.find_classes(cells, found, sample_rows, place)
-    y = task.parse_target(table.select(roles.targets), found, classes, place)
-    found = task.settle(found, y, classes, sample_rows)
-    format = task.submission_format(found, classes, sample_rows)
+    classes = task.target.find_classes(cells, found, sample_rows, place)
+    y = task.target.parse(table.select(roles.targets), found, classes, place)
+    found = task.target.settle(found, y, classes, sample_rows)
+    format = task.submissions.format(found, classes, sample_rows)
     # The sample may have an id that the contest lacks. Only the classes show which column it is.
     if (key := roles.id or format.id) != roles.id:
         table, usage = read(key)

@@ -23,7 +23,7 @@ from competition.readers.header import name_key
 from competition.readers.raw import RawTable
 from competition.readers.table import read_header, read_raw, read_table
 from competition.tasks import TASKS
-from competition.tasks.base import Place
+from competition.tasks.target import Place
 from models.errors import InputError
 from models.roles import ROW, Roles
 
@@ -59,7 +59,7 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
 
 
 def target_columns(contest: Contest) -> list[Column]:
-    return [Column(name, TASKS[contest.task].target_kind) for name in contest.roles.targets]
+    return [Column(name, TASKS[contest.task].target.kind) for name in contest.roles.targets]
 
 
 def read_sample(contest: Contest, source: Source) -> pl.DataFrame:
@@ -174,8 +174,8 @@ def _labelled(
     """The training rows, under a contest that requires just the optional columns they fill."""
     rows = rows.drop(n for n in contest.optional if n in rows and rows[n].is_null().all())
     task, targets = TASKS[contest.task], rows.select(map(rows.get_column, contest.roles.targets))
-    classes = task.find_classes(targets.to_series(), contest, sample, place)
-    y = task.parse_target(targets, contest, classes, place)
+    classes = task.target.find_classes(targets.to_series(), contest, sample, place)
+    y = task.target.parse(targets, contest, classes, place)
     if classes and y.n_unique() < 2:
         raise InputError(
             f"{place(0).rpartition(', ')[0]}: {y.name} is {targets[0, 0]} in every row, so there "
@@ -190,7 +190,7 @@ def _labelled(
     files = (contest.path,) if contest.path else ()
     contest = replace(contest, roles=Roles(**present), optional=frozenset())
     if contest.keys and "model" not in contest.keys:
-        contest = replace(contest, model=task.default_model(contest.roles, len(classes)))
+        contest = replace(contest, model=task.defaults.model(contest.roles, len(classes)))
     train = _numbered(rows.drop(targets.columns), 0)
     return Dataset(contest, train, y, sample=sample, files=files, classes=classes)
 
@@ -208,7 +208,7 @@ def _test_columns(contest: Contest, data: Dataset, header: set[str]) -> list[Col
     ]
     taken = {name_key(name) for name in (*header, *(column.name for column in columns))}
     if not contest.roles.id and data.sample is not None and data.sample.width > 1:
-        key = TASKS[contest.task].submission_format(contest, data.classes, data.sample).id
+        key = TASKS[contest.task].submissions.format(contest, data.classes, data.sample).id
         if key and name_key(key) not in taken:
             return [Column(key, "id", required=False, unique=True), *columns]
     return columns

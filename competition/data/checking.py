@@ -32,7 +32,9 @@ def check(data: Dataset, file: Any) -> Checked:
     with as_file(file) as path:
         try:
             predictions, cells = read_submission(path, task, format, ids, data.labels)
-            return Checked(len(order), task.review(cells, predictions, data), predictions)
+            return Checked(
+                len(order), task.submissions.review(cells, predictions, data), predictions
+            )
         except InputError:
             if not _is_the_sample(data, path, format):
                 raise

@@ -104,7 +104,7 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
         if not values.get(key):
             raise _BadKey(key, f'A {task_name} contest needs {key} = "COLUMN".')
     values["target"], *others = values["target"]
-    if others and not task.several_targets:
+    if others and not task.target.several:
         raise _BadKey("target", f"A {task_name} contest has one target.")
     id_parts = values.pop("id") if isinstance(values.get("id"), tuple) else ()
     time_parts = values.pop("time") if isinstance(values.get("time"), tuple) else ()
@@ -116,8 +116,8 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     data = folder / Path(values.get("data", "")).expanduser()
     settings = {key: values[key] for key in (*SETTINGS, "positive", "classes") if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
-    settings["model"] = settings.get("model") or task.default_model(roles)
-    split = settings.get("split", "time" if time_parts else task.default_split(roles))
+    settings["model"] = settings.get("model") or task.defaults.model(roles)
+    split = settings.get("split", "time" if time_parts else task.defaults.split(roles))
     settings["split"] = split = _choice("split", split, SPLITS)
     if time_parts:
         values["time"] = time_parts

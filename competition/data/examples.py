@@ -36,6 +36,16 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
     """Write a generated contest about parcels, as a host would hand it out, and return its folder.
 
     The test rows' targets go to `answers/answers.csv` in it. No file is replaced.
+
+    Args:
+        folder: Where to write it.
+        task: "binary", "multiclass" or "regression".
+        rows: The number of training rows. There are a third as many test rows.
+        seed: The same seed gives the same files.
+
+    Example:
+        >>> sorted(file.name for file in example("parcels", rows=100).glob("*.csv"))
+        ['sample_submission.csv', 'test.csv', 'train.csv']
     """
     random, size, folder = np.random.default_rng(seed), rows + rows // 3, Path(folder)
     from_x, from_y, to_x, to_y = random.uniform(0, 100, (4, size)).round(1)

@@ -44,7 +44,7 @@ def tasks_with(metric: str) -> list[str]:
 def with_metric(contest: Contest, given: object, folder: Path = Path()) -> Contest:
     task = TASKS[contest.task]
     if not isinstance(given, str) or names_a_file(given):
-        own = unsettled_metric(UserCode.find(given, "metric", folder), task.own_metric_forms)
+        own = unsettled_metric(UserCode.find(given, "metric", folder), task.target.own_metric_forms)
         return replace(contest, metric=own.name, own_metric=own)
     name = metric_name(given, contest.k)
     if re.sub(r"@\d+$", "@k", name) not in task.metrics:

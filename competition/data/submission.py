@@ -24,7 +24,7 @@ log = logging.getLogger("podium")
 
 
 def submission_format(data: Dataset) -> SubmissionFormat:
-    return TASKS[data.contest.task].submission_format(data.contest, data.classes, data.sample)
+    return TASKS[data.contest.task].submissions.format(data.contest, data.classes, data.sample)
 
 
 def with_sample_ids(
@@ -101,7 +101,7 @@ def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series 
 def submission_frame(
     task: Task, format: SubmissionFormat, ids: pl.Series | int, predictions: Predictions
 ) -> pl.DataFrame:
-    columns = dict(zip(format.columns, task.write(predictions, format), strict=True))
+    columns = dict(zip(format.columns, task.submissions.write(predictions, format), strict=True))
     if format.id and isinstance(ids, pl.Series):
         columns[format.id] = ids
     return pl.DataFrame({_spelt(name): columns[name] for name in format.header})
@@ -158,7 +158,7 @@ def read_submission(
     count = expected if isinstance(expected, int) else len(expected)
     columns = read_columns(path, format)
     predicted: Sequence[Cells] = [columns[name] for name in format.columns]
-    predictions, cells = task.read(predicted, format, y), predicted[0]
+    predictions, cells = task.submissions.read(predicted, format, y), predicted[0]
     if format.id is None or isinstance(expected, int):
         if (found := len(predictions)) != count:
             raise InputError(

@@ -35,7 +35,9 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     if not steps:
         return data
     # A transformer may read any file, so runs are told apart by what it gives on one split.
-    splits = data.context().partition(data.train, TASKS[data.contest.task].strata(data.labels))
+    splits = data.context().partition(
+        data.train, TASKS[data.contest.task].target.strata(data.labels)
+    )
     training = np.zeros(len(data.train), bool)
     training[splits[-1][0] if splits else slice(None)] = True
     trial = _run(data, steps, training, splits=None)
@@ -49,7 +51,7 @@ def in_fold(data: Dataset, training: Array | None, split: str | None) -> Dataset
     mask = np.ones(len(data.train), bool) if training is None else training
 
     def run() -> Dataset:
-        strata = TASKS[data.contest.task].strata(data.labels.filter(mask))
+        strata = TASKS[data.contest.task].target.strata(data.labels.filter(mask))
         splits = data.context(split=split).partition(data.train.filter(mask), strata)
         made = _run(data, data.fold_steps, mask, splits)
         return replace(made, target_encodings=_target_encodings(data, made, mask, splits))
@@ -125,7 +127,7 @@ def _fit_transform(
     import pandas as pd
     from sklearn.base import clone
 
-    y = TASKS[data.contest.task].estimator_target(data.labels[fit], data.context())
+    y = TASKS[data.contest.task].estimators.target(data.labels[fit], data.context())
     with running(step.label):
         given = step.load()
         transformer = given() if isinstance(given, type) else clone(given, safe=False)

@@ -61,7 +61,9 @@ def blend_files(
     for file in files:
         predictions, cells = read_submission(file, task, format, expected, data.labels)
         if not data.demo:
-            remarks += [f"{file}: {remark}" for remark in task.review(cells, predictions, data)]
+            remarks += [
+                f"{file}: {remark}" for remark in task.submissions.review(cells, predictions, data)
+            ]
         parts.append(predictions)
     blended = method.combine(method.prepare(parts), weights)
     text = submission_frame(task, format, expected, blended)[order].write_csv()

@@ -67,7 +67,9 @@ class Method:
             weights[passed] = found.round(4)
             if weights.any():
                 return Weights(weights, round(intercept, 4), stacked=True)
-        weights[passed] = greedy(chosen, validation, self.task.smooth_metric(self.metric))
+        weights[passed] = greedy(
+            chosen, validation, self.task.diagnostics.smooth_metric(self.metric)
+        )
         return Weights(weights)
 
     def combine(self, parts: Sequence[Predictions], weights: Weights) -> Predictions:

@@ -31,7 +31,7 @@ def learn_weights(
 ) -> Weighting:
     """A mix if it does better than picking one member would, and otherwise that member."""
     validation, metric = members.validation, method.metric
-    smooth, everyone = method.task.smooth_metric(metric), np.arange(len(parts))
+    smooth, everyone = method.task.diagnostics.smooth_metric(metric), np.arange(len(parts))
     size = min(MAX_ROWS, MAX_SCORES // (parts[0].width * len(parts)))
     if isinstance(parts[0], Dense):
         size = min(size, MAX_DENSE_SCORES // parts[0].width)

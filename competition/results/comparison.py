@@ -83,9 +83,10 @@ class Comparison:
             conclusion = (
                 f"{group.names[overall.winner]} is better, and the difference is significant."
             )
+        row_win = TASKS[group.info.task].diagnostics.row_win
         return [
             f"{conclusion} A - B is {gap} (95% interval {low} to {high}).",
-            f"A {TASKS[group.info.task].row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
+            f"A {row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
             *(
                 line
                 for pair in zip(group.names, group.runs, strict=True)
@@ -135,7 +136,8 @@ def compare(group: RunGroup) -> Comparison:
     fold = rows["fold"].to_numpy()
     masks = {f"fold {at + 1}": fold == at for at in np.unique(fold)} | slices(rows)
     first, second = (
-        -TASKS[group.info.task].row_loss(rows["label"], oof, metric) for oof in group.oofs
+        -TASKS[group.info.task].diagnostics.row_loss(rows["label"], oof, metric)
+        for oof in group.oofs
     )
     return Comparison(
         group,

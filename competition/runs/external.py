@@ -95,7 +95,7 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
     oof, y = _predictions(data, path, scored, format), data.labels[folds.scored]
     task, metric = TASKS[data.contest.task], data.contest.find_metric()
     lists = scored[format.columns[0]].cast(pl.String).str.contains(" ").any() and format.k > 1
-    if not lists and not task.row_loss(y, oof, metric).any():
+    if not lists and not task.diagnostics.row_loss(y, oof, metric).any():
         raise InputError(
             f"{path}: the column that was read as the predictions holds the true labels. "
             "Name the column of predictions `prediction`."
@@ -134,7 +134,7 @@ def _read(data: Dataset, path: Path, keys: list[Column]) -> tuple[pl.DataFrame, 
     others = [name for name in header if name_key(name) not in [name_key(k.name) for k in keys]]
     as_text = [*keys, *(Column(name, "text", empty=True) for name in others)]
     text = read_table(path, as_text, encoding=contest.encoding).select(others)
-    format = TASKS[contest.task].imported_format(text, column, format)
+    format = TASKS[contest.task].submissions.imported_format(text, column, format)
     columns = [
         Column(n, "number" if format.numeric else "text", empty=True) for n in format.columns
     ]
@@ -167,7 +167,7 @@ def _predictions(
     task, columns = TASKS[data.contest.task], [Cells(path, text, table[LINE]) for text in texts]
     first = columns[0]
     first.refuse(first.text == "", "the prediction is empty or NaN. Every scored row needs one.")
-    predictions = task.read(columns, format, data.labels)
-    for remark in task.review(first, predictions, data):
+    predictions: Predictions = task.submissions.read(columns, format, data.labels)
+    for remark in task.submissions.review(first, predictions, data):
         log.info("%s: %s", path, remark)
     return predictions

@@ -24,7 +24,7 @@ def make_folds(
     splitter, count = data.splitter(split), data.contest.folds if count is None else count
     if count is not None and count < 2:
         raise InputError(f"There must be at least 2 folds, not {count}.")
-    strata = TASKS[data.contest.task].strata(data.labels)
+    strata = TASKS[data.contest.task].target.strata(data.labels)
     folds = splitter.folds(data.train[ROW].to_numpy(), strata, count, seed)
     wanted = count or (2 if splitter.forward else FOLDS)
     if len(folds.splits()) < max(wanted, folds.count):

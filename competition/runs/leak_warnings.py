@@ -54,7 +54,7 @@ def by_user(info: RunInfo) -> bool:
 
 def _warnings(runs: Sequence[Run], contest: Contest) -> dict[str, list[str]]:
     """By id, for each of the user's runs."""
-    metric = TASKS[contest.task].leak_metric(contest.find_metric())
+    metric = TASKS[contest.task].diagnostics.leak_metric(contest.find_metric())
     suspects = [run for run in runs if by_user(run.info) and run.info.task == contest.task]
     if metric is None or not suspects:
         return {}

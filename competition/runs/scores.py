@@ -24,7 +24,7 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
         "group": 0,
         "label": data.labels,
     }
-    for name, values in TASKS[data.contest.task].slice_keys(data.base or data).items():
+    for name, values in TASKS[data.contest.task].diagnostics.slice_keys(data.base or data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
             known = values.filter(folds.training(fold)).unique().implode()

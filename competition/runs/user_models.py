@@ -57,14 +57,16 @@ class OwnModel(Model):
                 from features.tabular.plain import PlainEncoder
 
                 self.encoder = PlainEncoder().fit(rows, context=context)
-                self.estimator = task.adapt(self.estimator, context)
-            self.estimator.fit(self._features(rows), task.estimator_target(y, context))
+                self.estimator = task.estimators.adapt(self.estimator, context)
+            self.estimator.fit(self._features(rows), task.estimators.target(y, context))
         return self
 
     def predict(self, rows: pl.DataFrame) -> Predictions:
         task = TASKS[self.context.task]
         with running(self.code.name):
-            return task.from_estimator(self.estimator, self._features(rows), self.y, self.context)
+            return task.estimators.predict(
+                self.estimator, self._features(rows), self.y, self.context
+            )
 
     def _features(self, rows: pl.DataFrame) -> Any:
         return self.encoder.transform(rows) if self.encoder else rows.drop(ROW).to_pandas()

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,40 +11,26 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric, formulas
+from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import Cells, SubmissionFormat
-from competition.tasks.base import Task
+from competition.tasks.diagnostics import TableDiagnostics
 from competition.tasks.labels import label_keys
 from competition.tasks.own_metrics import class_metric
 from competition.tasks.sample import match_columns
-from models.predictions import Array, Dense, positions
+from competition.tasks.submissions import Submissions
+from competition.tasks.target import Target
+from models.predictions import Array, positions
+
+if TYPE_CHECKING:
+    pass
 
 
-class Classification(Task):
-    """A submission's form is a "label", a "probability", all "classes" or the "top-k"."""
-
-    target_kind = "category"
-    own_metric_forms = ("probability", "label")
-    row_win = "gives the true class a higher probability"
+class ClassSubmissions(Submissions[Classified]):
+    """The form is a "label", a "probability", all "classes" or the "top-k"."""
 
     @abstractmethod
-    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> Dense:
+    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> Classified:
         """Predictions from a column for each class."""
-
-    def strata(self, y: pl.Series) -> Array:
-        return y.to_numpy()
-
-    def settle(
-        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
-    ) -> Contest:
-        if contest.own_metric is None:
-            return contest
-
-        def writes_labels(metric: Metric) -> bool:
-            trial = replace(contest, own_metric=metric)
-            return self.submission_format(trial, classes, sample).form == "label"
-
-        metric = class_metric(contest.own_metric, classes, self.from_matrix, writes_labels)
-        return replace(contest, own_metric=metric)
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
@@ -54,7 +40,7 @@ class Classification(Task):
         form = "top-k" if format.form == "top-k" else "label"
         return replace(format, columns=(column,), form=form, numeric=False, k=len(format.names))
 
-    def write(self, predictions: Any, format: SubmissionFormat) -> list[pl.Series]:
+    def write(self, predictions: Classified, format: SubmissionFormat) -> list[pl.Series]:
         labels = pl.Series(format.labels, dtype=pl.String)
         if format.form == "label":
             return [labels[predictions.most_likely()]]
@@ -67,7 +53,7 @@ class Classification(Task):
         # Every digit is kept: rounding would tie the extreme values, which changes AUC.
         return [pl.Series(np.clip(c, 0, 1), dtype=pl.Float64).cast(pl.String) for c in columns]
 
-    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Dense:
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Classified:
         if format.form == "label":
             matrix = np.eye(len(format.labels))[_codes(columns[0], columns[0].text, format)]
         elif format.form == "top-k":
@@ -82,7 +68,7 @@ class Classification(Task):
             )
         return self.from_matrix(matrix / matrix.sum(axis=1, keepdims=True), format.names)
 
-    def review(self, cells: Cells, predictions: Any, data: Dataset) -> list[str]:
+    def review(self, cells: Cells, predictions: Classified, data: Dataset) -> list[str]:
         metric = data.contest.find_metric()
         if remarks := super().review(cells, predictions, data):
             return remarks
@@ -90,10 +76,45 @@ class Classification(Task):
             return [f"Every value is 0 or 1. Probabilities score better on {metric.name}."]
         return []
 
-    def row_loss(self, y: pl.Series, predictions: Any, metric: Metric) -> Array:
+
+class ClassTarget(Target):
+    submissions: ClassSubmissions  # whose form shows what a user's own metric is to get
+    kind = "category"
+    own_metric_forms = ("probability", "label")
+
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        if contest.own_metric is None:
+            return contest
+
+        def writes_labels(metric: Metric) -> bool:
+            trial = replace(contest, own_metric=metric)
+            return self.submissions.format(trial, classes, sample).form == "label"
+
+        metric = class_metric(
+            contest.own_metric, classes, self.submissions.from_matrix, writes_labels
+        )
+        return replace(contest, own_metric=metric)
+
+    def strata(self, y: pl.Series) -> Array:
+        return y.to_numpy()
+
+
+class ClassDiagnostics(TableDiagnostics[Classified]):
+    row_win = "gives the true class a higher probability"
+
+    def row_loss(self, y: pl.Series, predictions: Classified, metric: Metric) -> Array:
         return 1 - formulas.true_class_probability(y, predictions)
 
-    def describe(self, data: Dataset, y: pl.Series, predictions: Any) -> dict[str, pl.Series]:
+    def smooth_metric(self, metric: Metric) -> Metric:
+        if metric.loss == "ordinal":
+            return Metric("ordinal error", formulas.ordinal_error, "probability", False)
+        return find_metric("logloss") if metric.needs == "label" or metric.k else metric
+
+    def describe(
+        self, data: Dataset, y: pl.Series, predictions: Classified
+    ) -> dict[str, pl.Series]:
         names, target = pl.Series(data.classes), data.contest.roles.target
         right = formulas.true_class_probability(y, predictions)
         return {
@@ -101,11 +122,6 @@ class Classification(Task):
             f"predicted {target}": names[predictions.most_likely()],
             "probability of the true class": pl.Series(right).round(4),
         }
-
-    def smooth_metric(self, metric: Metric) -> Metric:
-        if metric.loss == "ordinal":
-            return Metric("ordinal error", formulas.ordinal_error, "probability", False)
-        return find_metric("logloss") if metric.needs == "label" or metric.k else metric
 
 
 def _probabilities(cells: Cells) -> Array:

@@ -8,7 +8,8 @@ from functools import cached_property
 import polars as pl
 
 from competition.readers.cells import BadCell
-from competition.readers.columns import Column, as_labels, type_column
+from competition.readers.columns import Column, Kind, as_labels, type_column
+from competition.tasks.leaks import LeakScore, single_column_accuracy
 from models.errors import InputError
 
 NEGATIVE = r"no|not|non|none|neg(ative)?|false|absen(t|ce)|normal|benign|healthy|ham|control"
@@ -103,6 +104,26 @@ class TargetClues:
         if self.shown.is_empty() or self.shows_labels:
             return 1
         return int(self.shown.str.count_matches(r"\S+").to_numpy().max())
+
+
+class Detection:
+    """How a task is inferred from the files. By default it must be named in contest.toml."""
+
+    def suitability(self, target: TargetClues) -> Suitability:
+        """Of the tasks that have the user's metric, the one that fits best is taken."""
+        return Suitability.NONE
+
+    def metric(self, target: TargetClues) -> str | None:
+        """The metric that the sample submission's form suggests. None for the task's first."""
+        return None
+
+    def keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
+        """Keys of the task's own."""
+        return {}
+
+    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
+        """How well one column predicts the target, which is text as in the file."""
+        return single_column_accuracy(column, target)
 
 
 def binary_metric(target: TargetClues) -> str:

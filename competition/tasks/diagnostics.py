@@ -1,12 +1,21 @@
-"""The figures that tasks offer the report, as plain data."""
+"""Row losses, slices and figures, by which runs are compared and reported."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Generic, TypeVar
 
 import numpy as np
+import polars as pl
 
-from models.predictions import Array
+from competition.core.dataset import Dataset
+from competition.core.metrics import Metric
+from competition.core.metrics.formulas import dense
+from competition.core.parallel import cores
+from models.predictions import Array, Dense, Predictions
 
+P = TypeVar("P", bound=Predictions)
+WORST_ROWS = 12
 MAX_POINTS, MAX_CLASSES = 600, 12
 UNIT = (0.0, 1.0)
 
@@ -33,6 +42,70 @@ class ConfusionMatrix:
 Figure = Plot | ConfusionMatrix
 
 
+class Diagnostics(Generic[P]):
+    """What comparisons and the report measure. The defaults suit predictions of numbers."""
+
+    row_win = "is nearer the truth"  # what the run with the lower `row_loss` does
+
+    def row_loss(self, y: pl.Series, predictions: P, metric: Metric) -> Array:
+        true, predicted = on_scale(y, dense(predictions), metric)
+        return np.asarray(np.abs(true - predicted).mean(axis=1))
+
+    def smooth_metric(self, metric: Metric) -> Metric:
+        """What weights and trials are chosen by: the metric, or a less noisy one that tracks it."""
+        return metric
+
+    def leak_metric(self, metric: Metric) -> Metric | None:
+        """A metric that is 1 for perfect predictions, by which imported ones may look too good."""
+        return metric if metric.bounds[1] == 1 else None
+
+    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
+        """Values by which a scored row is either seen or unseen in its training rows."""
+        group = data.contest.roles.group
+        return {group: data.train[group]} if group else {}
+
+    def figures(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, P], decided: P
+    ) -> list[Figure]:
+        """The report's figures on the top runs. `decided` is the first one's, as submitted."""
+        return []
+
+    def importances(self, data: Dataset) -> dict[str, float]:
+        """Each column's share of what a quick model learns, the largest first."""
+        return {}
+
+    def worst_rows(
+        self, data: Dataset, rows: Array, y: pl.Series, oof: P, metric: Metric
+    ) -> tuple[str, pl.DataFrame]:
+        """A caption, and the training `rows` that were predicted worst."""
+        at, roles = np.argsort(-self.row_loss(y, oof, metric), kind="stable"), data.contest.roles
+        at = at[:WORST_ROWS]
+        columns = [roles.id, *roles.text[:1], *roles.numbers[:2], *roles.categories[:1]]
+        shown = data.train[rows[at]].select(name for name in dict.fromkeys(columns) if name)
+        outcomes = self.describe(data, y[at], oof.take(at))
+        return "The rows with the largest errors.", pl.DataFrame(shown.to_dict() | outcomes)
+
+    def describe(self, data: Dataset, y: pl.Series, predictions: P) -> dict[str, pl.Series]:
+        """The truth and the predictions of some rows, as columns to show."""
+        predicted = {f"predicted {column.name}": column for column in predictions.to_frame()}
+        return {data.contest.roles.target: y} | predicted
+
+
+class TableDiagnostics(Diagnostics[P]):
+    """For a task that the table models serve."""
+
+    def importances(self, data: Dataset) -> dict[str, float]:
+        measure = resolve_name("models.tabular.importances:importances")
+        shares = measure(data.train, data.labels, data.context(threads=cores()))
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+
+
+def on_scale(y: pl.Series, predictions: Dense, metric: Metric) -> tuple[Array, Array]:
+    """The true and the predicted values, on the scale on which the metric measures errors."""
+    true = predictions.with_values(predictions.perfect(y))
+    return metric.to_scale(true).values, metric.to_scale(predictions).values
+
+
 def roc(y: Array, probabilities: Mapping[str, Array]) -> Plot:
     from sklearn.metrics import roc_curve
 
@@ -52,7 +125,7 @@ def calibration(title: str, outcomes: Mapping[str, tuple[Array, Array]]) -> Plot
 
     series = {
         name: np.column_stack(
-            calibration_curve(1 * y, np.clip(p, 0, 1), n_bins=10, strategy="quantile")[::-1]
+            calibration_curve(y.astype(int), np.clip(p, 0, 1), n_bins=10, strategy="quantile")[::-1]
         )
         for name, (y, p) in outcomes.items()
     }
@@ -73,7 +146,9 @@ def confusion_matrix(y: Array, y_pred: Array, classes: Sequence[str]) -> Confusi
     """Of many classes, the commonest are shown and the others share a row."""
     sizes = np.bincount(y, minlength=len(classes))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
-    names = [classes[at] for at in shown] + ["(others)"] * (len(shown) < len(classes))
+    names = [classes[at] for at in shown]
+    if len(shown) < len(classes):
+        names.append("(others)")
     place = np.full(len(classes), len(shown))
     place[shown] = np.arange(len(shown))
     counts = np.bincount(place[y] * len(names) + place[y_pred], minlength=len(names) ** 2)

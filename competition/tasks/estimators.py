@@ -1,20 +1,46 @@
 """Calling a user's estimator, and checking what it returns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sized
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+import polars as pl
 
+from models.base import Context
 from models.errors import InputError
-from models.predictions import Array
+from models.predictions import Array, Predictions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Estimator: TypeAlias = Any  # the user's object, of which only `fit` is certain
+Rows: TypeAlias = "pd.DataFrame | Array"
 
 
-def richest_method(estimator: Any) -> str:
+class Estimators(ABC):
+    """How a task's y reaches a user's estimator, and how its output becomes predictions."""
+
+    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+        """y as a user's `fit` gets it."""
+        return y.to_pandas()
+
+    def adapt(self, estimator: Estimator, context: Context) -> Estimator:
+        """A library's bare estimator, made to take this task's target."""
+        return estimator
+
+    @abstractmethod
+    def predict(
+        self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
+    ) -> Predictions: ...
+
+
+def richest_method(estimator: Estimator) -> str:
     methods = ("predict_proba", "decision_function")
     return next((method for method in methods if hasattr(estimator, method)), "predict")
 
 
-def call(estimator: Any, method: str, rows: Any) -> Any:
+def call(estimator: Estimator, method: str, rows: Rows) -> Any:
     """A pandas result that kept the rows' index through a sort is put back in order by it."""
     returned = getattr(estimator, method)(rows)
     if not isinstance(returned, Sized) or len(returned) != len(rows):
@@ -24,7 +50,7 @@ def call(estimator: Any, method: str, rows: Any) -> Any:
     return returned
 
 
-def numbers(returned: Any, method: str) -> Array:
+def numbers(returned: object, method: str) -> Array:
     try:
         values = np.asarray(returned, dtype=float)
     except (TypeError, ValueError):
@@ -34,7 +60,7 @@ def numbers(returned: Any, method: str) -> Array:
     return values
 
 
-def class_scores(returned: Any, method: str, classes: Sized) -> Array:
+def class_scores(returned: object, method: str, classes: Sized) -> Array:
     """A column of probabilities for each class. Margins are squashed, but not calibrated."""
     from scipy.special import softmax
 
@@ -49,13 +75,13 @@ def class_scores(returned: Any, method: str, classes: Sized) -> Array:
 class OnClassCodes:
     """For classifiers such as XGBoost's, which take only the labels 0, 1, 2 and so on."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
 
-    def fit(self, rows: Any, y: Any) -> Self:
+    def fit(self, rows: Rows, y: "pd.Series") -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.estimator.fit(rows, codes)
         return self
 
-    def predict_proba(self, rows: Any) -> Any:
+    def predict_proba(self, rows: Rows) -> object:
         return self.estimator.predict_proba(rows)

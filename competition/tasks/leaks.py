@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from competition.core.metrics.formulas import roc_auc
 from models.predictions import Array
 
 LeakScore = tuple[str, float]
@@ -43,17 +44,22 @@ def single_column_correlation(values: pl.Series, target: pl.Series) -> LeakScore
 
 
 def _ranks(values: pl.Series) -> Array:
-    return values.rank().fill_null(0).to_numpy()
+    """From 1, with ties averaged, and 0 for a missing value."""
+    if values.dtype == pl.String or values.has_nulls():
+        return values.rank().fill_null(0).to_numpy()
+    _, level, counts = np.unique(values.to_numpy(), return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[level])  # quicker on a short column
 
 
 def _auc(scores: Array, positive: Array) -> float:
-    _, at, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2)[at]
-    return float((ranks[positive].mean() - ranks[~positive].mean()) / len(ranks) + 0.5)
+    return roc_auc(positive, scores)(np.ones(len(scores)))
 
 
 def _out_of_fold_means(values: Array, y: Array) -> Array:
-    """The mean label of the rows with the same value in the other folds."""
+    """The mean label of the rows with the same value in the other folds.
+
+    This runs before the columns have roles, and so before there is a Splitter.
+    """
     value = np.unique(values, return_inverse=True)[1]
     cell = value * FOLDS + np.arange(len(y)) % FOLDS
     total = np.bincount(value, y)[value] - np.bincount(cell, y)[cell]

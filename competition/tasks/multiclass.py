@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -12,50 +12,66 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
+from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import SubmissionFormat
 from competition.readers.columns import as_labels
 from competition.tasks import diagnostics, estimators, labels
-from competition.tasks.base import FEATURE_KEYS, Place
-from competition.tasks.classification import Classification
-from competition.tasks.detection import Suitability, TargetClues
+from competition.tasks.base import FEATURE_KEYS, Task
+from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
+from competition.tasks.detection import Detection, Suitability, TargetClues
+from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.ordinal import natural_order
 from competition.tasks.sample import default_sample, id_column, match_columns
+from competition.tasks.target import Place
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, ClassProbabilities, positions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_LEVELS = 20  # more whole numbers than this are taken for a quantity
 MAX_CLASSES = 2_000
 MIN_PROBABILITY = 1e-6  # of a class that a model has not met
 
 
-class Multiclass(Classification):
-    metrics = ("logloss", "accuracy", "macro-f1", "kappa", "map@k")
-    secondary_metrics = ("accuracy", "logloss")
-    optional_keys = (*FEATURE_KEYS, "classes")
-    several_targets = True  # one-hot columns, which are named after the classes
+class MulticlassSubmissions(ClassSubmissions):
+    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> ClassProbabilities:
+        return ClassProbabilities(by_class, classes)
 
-    def detect(self, target: TargetClues) -> Suitability:
-        if len(target.columns) > 1:
-            return Suitability.CERTAIN if target.is_one_hot else Suitability.NONE
-        if target.numbers is None or target.shows_classes or target.list_length > 1:
-            return Suitability.LIKELY
-        few = target.is_whole and len(target.values) <= MAX_LEVELS
-        return (
-            Suitability.LIKELY
-            if few and (target.shows_labels or not target.sample)
-            else Suitability.POSSIBLE
-        )
+    def format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        metric = contest.find_metric()
+        if sample is None:
+            wide = metric.needs == "probability"
+            sample = default_sample(contest, classes if wide else contest.roles.targets)
+        header = tuple(sample.columns)
+        if columns := match_columns(header, classes):
+            key = id_column(contest, sample, len(classes), columns)
+            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
+        if sample.width > 2:
+            raise InputError(
+                f"{contest.sample} has the columns {', '.join(header[:30])}, which do not name "
+                f"each class: {', '.join(classes[:30])}. Check the target, and the sample's header."
+            )
+        key = id_column(contest, sample, 1)
+        [column] = (name for name in header if name != key)
+        spelling = labels.as_the_sample_spells(classes, sample[column])
+        if metric.k and metric.k > 1:
+            # Spaces separate the labels, so hosts write those within a label as underscores.
+            spelling = tuple("_".join(name.split()) for name in spelling)
+        form, k = "top-k" if (metric.k or 1) > 1 else "label", metric.k or 1
+        return SubmissionFormat(header, key, (column,), form, False, classes, spelling, k)
 
-    def infer_metric(self, target: TargetClues) -> str:
-        if len(target.sample) > 1 or len(target.columns) > 1:
-            return "logloss"
-        return "map@k" if target.list_length > 1 else "accuracy"
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> ClassProbabilities:
+        counts = np.bincount(y.to_numpy(), minlength=len(context.classes)) + 1
+        return ClassProbabilities(np.tile(counts / counts.sum(), (rows, 1)), context.classes)
 
-    def infer_keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
-        present = set(target.values)
-        declared = [name for name in target.declared_order if name in present]
-        return {"classes": declared} if declared and metric == "kappa" else {}
+
+class MulticlassTarget(ClassTarget):
+    submissions = MulticlassSubmissions()
+    several = True  # one-hot columns, which are named after the classes
 
     def find_classes(
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
@@ -84,7 +100,7 @@ class Multiclass(Classification):
             " (this is only the alphabet's order)."
         )
 
-    def parse_target(
+    def parse(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
     ) -> pl.Series:
         cells = columns.to_series() if columns.width == 1 else _from_one_hot(columns, place)
@@ -96,27 +112,22 @@ class Multiclass(Classification):
             )
         return pl.Series(cells.name, codes, pl.Int32)
 
-    def from_matrix(self, by_class: Array, classes: tuple[str, ...]) -> ClassProbabilities:
-        return ClassProbabilities(by_class, classes)
 
-    def baseline(self, y: pl.Series, rows: int, context: Context) -> ClassProbabilities:
-        counts = np.bincount(y.to_numpy(), minlength=len(context.classes)) + 1
-        return ClassProbabilities(np.tile(counts / counts.sum(), (rows, 1)), context.classes)
-
-    def estimator_target(self, y: pl.Series, context: Context) -> Any:
+class MulticlassEstimators(Estimators):
+    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
         """The labels themselves, as whole numbers if they all are."""
         names = pl.Series(y.name, context.classes)
         numbers = names.cast(pl.Int64, strict=False)
         whole = numbers.cast(pl.String).equals(names)
         return (numbers if whole else names)[y.to_numpy()].to_pandas()
 
-    def adapt(self, estimator: Any, context: Context) -> Any:
+    def adapt(self, estimator: Estimator, context: Context) -> Estimator:
         return (
             estimators.OnClassCodes(estimator) if hasattr(estimator, "predict_proba") else estimator
         )
 
-    def from_estimator(
-        self, estimator: Any, rows: Any, y: pl.Series, context: Context
+    def predict(
+        self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
     ) -> ClassProbabilities:
         method, classes = estimators.richest_method(estimator), context.classes
         returned = estimators.call(estimator, method, rows)
@@ -131,36 +142,37 @@ class Multiclass(Classification):
             raise InputError(f"{method} gave every class of some row a probability of 0.")
         return ClassProbabilities(matrix / matrix.sum(axis=1, keepdims=True), classes)
 
-    def submission_format(
-        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
-    ) -> SubmissionFormat:
-        metric = contest.find_metric()
-        if sample is None:
-            wide = metric.needs == "probability"
-            sample = default_sample(contest, classes if wide else contest.roles.targets)
-        header = tuple(sample.columns)
-        if columns := match_columns(header, classes):
-            key = id_column(contest, sample, len(classes), columns)
-            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
-        if sample.width > 2:
-            raise InputError(
-                f"{contest.sample} has the columns {', '.join(header[:30])}, which do not name "
-                f"each class: {', '.join(classes[:30])}. Check the target, and the sample's header."
-            )
-        key = id_column(contest, sample, 1)
-        [column] = (name for name in header if name != key)
-        spelling = labels.as_the_sample_spells(classes, sample[column])
-        if metric.k and metric.k > 1:
-            # Spaces separate the labels, so hosts write those within a label as underscores.
-            spelling = tuple("_".join(name.split()) for name in spelling)
-        form, k = "top-k" if (metric.k or 1) > 1 else "label", metric.k or 1
-        return SubmissionFormat(header, key, (column,), form, False, classes, spelling, k)
 
+class MulticlassDetection(Detection):
+    def suitability(self, target: TargetClues) -> Suitability:
+        if len(target.columns) > 1:
+            return Suitability.CERTAIN if target.is_one_hot else Suitability.NONE
+        if target.numbers is None or target.shows_classes or target.list_length > 1:
+            return Suitability.LIKELY
+        few = target.is_whole and len(target.values) <= MAX_LEVELS
+        return (
+            Suitability.LIKELY
+            if few and (target.shows_labels or not target.sample)
+            else Suitability.POSSIBLE
+        )
+
+    def metric(self, target: TargetClues) -> str:
+        if len(target.sample) > 1 or len(target.columns) > 1:
+            return "logloss"
+        return "map@k" if target.list_length > 1 else "accuracy"
+
+    def keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
+        present = set(target.values)
+        declared = [name for name in target.declared_order if name in present]
+        return {"classes": declared} if declared and metric == "kappa" else {}
+
+
+class MulticlassDiagnostics(ClassDiagnostics):
     def leak_metric(self, metric: Metric) -> Metric:
         return find_metric("accuracy")
 
-    def diagnostics(
-        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Any], decided: Any
+    def figures(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
     ) -> list[diagnostics.Figure]:
         true = y.to_numpy()
         top = {n: (oof.most_likely() == true, oof.values.max(axis=1)) for n, oof in oofs.items()}
@@ -168,6 +180,18 @@ class Multiclass(Classification):
             diagnostics.calibration("Calibration of the most likely class", top),
             diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
         ]
+
+
+MULTICLASS = Task(
+    metrics=("logloss", "accuracy", "macro-f1", "kappa", "map@k"),
+    secondary_metrics=("accuracy", "logloss"),
+    optional_keys=(*FEATURE_KEYS, "classes"),
+    submissions=MulticlassSubmissions(),
+    target=MulticlassTarget(),
+    estimators=MulticlassEstimators(),
+    detection=MulticlassDetection(),
+    diagnostics=MulticlassDiagnostics(),
+)
 
 
 def _refuse_several_labels(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -12,15 +12,22 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
-from competition.tasks.base import WORST_ROWS, Place, Task
-from competition.tasks.detection import Suitability, TargetClues
+from competition.tasks.base import Defaults, Task
+from competition.tasks.detection import Detection, Suitability, TargetClues
+from competition.tasks.diagnostics import WORST_ROWS, Diagnostics
+from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.multiclass import MAX_CLASSES
 from competition.tasks.sample import default_sample, id_column
+from competition.tasks.submissions import Submissions
+from competition.tasks.target import Place, Target
 from features.search.normalise import normalise
 from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Candidates
 from models.roles import Roles
+
+if TYPE_CHECKING:
+    pass
 
 BATCH = 100_000  # rows that are lists of text at one time
 MAX_IMPORTED = 100  # items in a row of predictions made elsewhere
@@ -34,65 +41,8 @@ FORMAT_ERRORS = {
 }
 
 
-class Ranking(Task):
-    metrics = ("map@k",)
-    required_keys = ("target", "query")
-    optional_keys = ("category", "query_time", "k", "catalog", *CATALOG_KEYS)
-    portfolio = "models.search.portfolio:portfolio"
-    baseline_model = "popular"
-    target_kind = "item"
-    row_win = "ranks the right item higher"
-
-    def default_model(self, roles: Roles, classes: int = 0) -> str:
-        return "rerank"
-
-    def bagging(self, data: Dataset) -> bool:
-        return False  # every click counts toward its own query
-
-    def default_split(self, roles: Roles) -> str:
-        return "random"
-
-    def detect(self, target: TargetClues) -> Suitability:
-        """A search log: queries, and a target of item ids and not of grades or names of classes."""
-        if target.list_length > 1:
-            return (
-                Suitability.CERTAIN
-                if target.has_query or len(target.values) > MAX_CLASSES
-                else Suitability.NONE
-            )
-        ids = target.values.str.contains(r"^[^\s.]*[0-9]{3}[^\s.]*$").all()
-        return (
-            Suitability.CERTAIN
-            if target.has_query and ids and not target.sample
-            else Suitability.NONE
-        )
-
-    def parse_target(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
-        return columns.to_series()
-
-    def baseline(self, y: pl.Series, rows: int, context: Context) -> Candidates:
-        counts = y.alias("item").value_counts().sort("count", "item", descending=[True, False])
-        top = counts["item"].head(context.k).implode().to_frame("items")
-        return Candidates.from_frame(top).take(np.zeros(rows, dtype=np.int64))
-
-    def from_estimator(
-        self, estimator: Any, rows: Any, y: pl.Series, context: Context
-    ) -> Candidates:
-        if (
-            hasattr(estimator, "classes_")
-            and (method := estimators.richest_method(estimator)) != "predict"
-        ):
-            returned, classes = estimators.call(estimator, method, rows), estimator.classes_
-            scores = estimators.class_scores(returned, method, classes)
-            return item_lists.class_candidates(scores, classes, context.k)
-        found = item_lists.listed_candidates(estimators.call(estimator, "predict", rows), context.k)
-        if found.names.str.contains(",").any() and not y.str.contains(",").any():
-            raise InputError("predict joined ids with commas. Return a list of ids for each row.")
-        return found
-
-    def submission_format(
+class RankingSubmissions(Submissions[Candidates]):
+    def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
         sample = default_sample(contest, contest.roles.targets) if sample is None else sample
@@ -105,6 +55,11 @@ class Ranking(Task):
     ) -> SubmissionFormat:
         columns = (column, "scores") if "scores" in map(str.lower, table.columns) else (column,)
         return replace(format, columns=columns, k=max(MAX_IMPORTED, format.k))
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Candidates:
+        counts = y.alias("item").value_counts().sort("count", "item", descending=[True, False])
+        top = counts["item"].head(context.k).implode().to_frame("items")
+        return Candidates.from_frame(top).take(np.zeros(rows, dtype=np.int64))
 
     def write(self, predictions: Candidates, format: SubmissionFormat) -> list[pl.Series]:
         batches = np.array_split(np.arange(len(predictions)), len(predictions) // BATCH + 1)
@@ -160,10 +115,6 @@ class Ranking(Task):
             if rows.any()
         ]
 
-    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
-        queries = normalise(data.train[str(data.contest.roles.query)])
-        return {"query": queries, **super().slice_keys(data)}
-
     def review_against_answers(self, predictions: Candidates, y: pl.Series) -> list[str]:
         strange = set(predictions.names) - set(y)
         if len(strange) == len(predictions.names):
@@ -171,11 +122,59 @@ class Ranking(Task):
         short = strange & set(y.str.strip_chars_start("0"))
         return [f"has {min(short)!r} lost its leading zeros? It earns nothing."] if short else []
 
+
+class RankingTarget(Target):
+    kind = "item"
+
+    def parse(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        return columns.to_series()
+
+
+class RankingEstimators(Estimators):
+    def predict(
+        self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
+    ) -> Candidates:
+        if (
+            hasattr(estimator, "classes_")
+            and (method := estimators.richest_method(estimator)) != "predict"
+        ):
+            returned, classes = estimators.call(estimator, method, rows), estimator.classes_
+            scores = estimators.class_scores(returned, method, classes)
+            return item_lists.class_candidates(scores, classes, context.k)
+        found = item_lists.listed_candidates(estimators.call(estimator, "predict", rows), context.k)
+        if found.names.str.contains(",").any() and not y.str.contains(",").any():
+            raise InputError("predict joined ids with commas. Return a list of ids for each row.")
+        return found
+
+
+class RankingDetection(Detection):
+    def suitability(self, target: TargetClues) -> Suitability:
+        """A search log: queries, and a target of item ids and not of grades or names of classes."""
+        if target.list_length > 1:
+            return (
+                Suitability.CERTAIN
+                if target.has_query or len(target.values) > MAX_CLASSES
+                else Suitability.NONE
+            )
+        ids = target.values.str.contains(r"^[^\s.]*[0-9]{3}[^\s.]*$").all()
+        return (
+            Suitability.CERTAIN
+            if target.has_query and ids and not target.sample
+            else Suitability.NONE
+        )
+
+
+class RankingDiagnostics(Diagnostics[Candidates]):
+    row_win = "ranks the right item higher"
+
     def row_loss(self, y: pl.Series, predictions: Candidates, metric: Metric) -> Array:
         return 1 - predictions.reciprocal_ranks(y, metric.k or predictions.width)
 
-    def importances(self, data: Dataset) -> dict[str, float]:
-        return {}
+    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
+        queries = normalise(data.train[str(data.contest.roles.query)])
+        return {"query": queries, **super().slice_keys(data)}
 
     def worst_rows(
         self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
@@ -194,6 +193,33 @@ class Ranking(Task):
         )
         caption = f"The queries whose item was most often left out of the top {data.contest.k}."
         return caption, worst.drop("score").with_columns(named)
+
+
+class RankingDefaults(Defaults):
+    portfolio = "models.search.portfolio:portfolio"
+    baseline_model = "popular"
+
+    def model(self, roles: Roles, classes: int = 0) -> str:
+        return "rerank"
+
+    def bagging(self, data: Dataset) -> bool:
+        return False  # every click counts toward its own query
+
+    def split(self, roles: Roles) -> str:
+        return "random"
+
+
+RANKING = Task(
+    metrics=("map@k",),
+    required_keys=("target", "query"),
+    optional_keys=("category", "query_time", "k", "catalog", *CATALOG_KEYS),
+    submissions=RankingSubmissions(),
+    target=RankingTarget(),
+    estimators=RankingEstimators(),
+    detection=RankingDetection(),
+    diagnostics=RankingDiagnostics(),
+    defaults=RankingDefaults(),
+)
 
 
 def _rows_with(candidates: Candidates, marked: pl.Series) -> Array:

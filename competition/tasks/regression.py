@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,80 +13,25 @@ from competition.core.metrics import Metric, find_metric
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
-from competition.tasks.base import Place, Task
-from competition.tasks.detection import Suitability, TargetClues
+from competition.tasks.base import Task
+from competition.tasks.detection import Detection, Suitability, TargetClues
+from competition.tasks.diagnostics import TableDiagnostics
+from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.leaks import LeakScore, single_column_correlation
 from competition.tasks.own_metrics import value_metric
 from competition.tasks.sample import default_sample, id_column, match_columns
+from competition.tasks.submissions import Submissions
+from competition.tasks.target import Place, Target
 from models.base import Context
 from models.errors import InputError
-from models.predictions import Array, Values
+from models.predictions import Values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Regression(Task):
-    metrics = ("rmse", "rmsle", "mae", "r2")
-    secondary_metrics = ("rmse", "mae", "r2")
-    several_targets = True
-    own_metric_forms = ("value",)
-    target_kind = "number"
-
-    def detect(self, target: TargetClues) -> Suitability:
-        return Suitability.NONE if target.numbers is None else Suitability.LIKELY
-
-    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
-        return single_column_correlation(column, target.cast(pl.Float64, strict=False))
-
-    def parse_target(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
-        for column in columns if contest.find_metric().loss == "squared-log" else ():
-            if (column < 0).any():
-                row = int((column < 0).arg_true()[0])
-                raise InputError(
-                    f"{place(row)}: {column.name} is {column[row]:g}, and {contest.metric} takes "
-                    "no negative value. Correct it, or choose another metric."
-                )
-        if columns.width == 1:
-            return columns.to_series()
-        return pl.Series(columns.columns[0], columns.to_numpy(order="c"))
-
-    def baseline(self, y: pl.Series, rows: int, context: Context) -> Values:
-        medians = np.median(y.to_numpy().reshape(len(y), -1), axis=0)
-        return Values(np.tile(medians, (rows, 1)), context.roles.targets)
-
-    def estimator_target(self, y: pl.Series, context: Context) -> Any:
-        if not context.roles.other_targets:
-            return y.to_pandas()
-        return Values(y.to_numpy(), context.roles.targets).to_pandas()
-
-    def adapt(self, estimator: Any, context: Context) -> Any:
-        from sklearn.compose import TransformedTargetRegressor
-        from sklearn.multioutput import MultiOutputRegressor
-
-        if context.roles.other_targets:
-            estimator = MultiOutputRegressor(estimator)
-        if context.loss != "squared-log":
-            return estimator
-        return TransformedTargetRegressor(estimator, func=np.log1p, inverse_func=np.expm1)
-
-    def from_estimator(self, estimator: Any, rows: Any, y: pl.Series, context: Context) -> Values:
-        targets, returned = context.roles.targets, estimators.call(estimator, "predict", rows)
-        if set(targets) <= set(getattr(returned, "columns", ())):
-            returned = returned[list(targets)]
-        values = estimators.numbers(returned, "predict").reshape(len(returned), -1)
-        if values.shape[1] != len(targets):
-            raise InputError(f"predict must return a column for each of: {', '.join(targets)}.")
-        return Values(values, targets)
-
-    def settle(
-        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
-    ) -> Contest:
-        if contest.own_metric is None:
-            return contest
-        metric = value_metric(contest.own_metric, contest.roles.targets, y.to_numpy().min() < 0)
-        return replace(contest, own_metric=metric)
-
-    def submission_format(
+class RegressionSubmissions(Submissions[Values]):
+    def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
         targets = contest.roles.targets
@@ -111,6 +56,10 @@ class Regression(Task):
         named = match_columns(table.columns, format.names) or format.names
         return replace(format, columns=tuple(named) if len(named) > 1 else (column,), minimum=None)
 
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Values:
+        medians = np.median(y.to_numpy().reshape(len(y), -1), axis=0)
+        return Values(np.tile(medians, (rows, 1)), context.roles.targets)
+
     def write(self, predictions: Values, format: SubmissionFormat) -> list[pl.Series]:
         values = np.clip(predictions.values, format.minimum, np.inf)
         return [pl.Series(column, dtype=pl.Float64).cast(pl.String) for column in values.T]
@@ -124,22 +73,81 @@ class Regression(Task):
                 )
         return Values(np.column_stack(values), format.names)
 
-    def row_loss(self, y: pl.Series, predictions: Values, metric: Metric) -> Array:
-        return np.asarray(
-            np.abs(_true(y, predictions, metric) - _on(predictions, metric)).mean(axis=1)
-        )
 
+class RegressionTarget(Target):
+    kind = "number"
+    several = True
+    own_metric_forms = ("value",)
+
+    def parse(
+        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
+    ) -> pl.Series:
+        for column in columns if contest.find_metric().loss == "squared-log" else ():
+            if (column < 0).any():
+                row = int((column < 0).arg_true()[0])
+                raise InputError(
+                    f"{place(row)}: {column.name} is {column[row]:g}, and {contest.metric} takes "
+                    "no negative value. Correct it, or choose another metric."
+                )
+        if columns.width == 1:
+            return columns.to_series()
+        return pl.Series(columns.columns[0], columns.to_numpy(order="c"))
+
+    def settle(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Contest:
+        if contest.own_metric is None:
+            return contest
+        metric = value_metric(contest.own_metric, contest.roles.targets, y.to_numpy().min() < 0)
+        return replace(contest, own_metric=metric)
+
+
+class RegressionEstimators(Estimators):
+    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+        if not context.roles.other_targets:
+            return y.to_pandas()
+        return Values(y.to_numpy(), context.roles.targets).to_pandas()
+
+    def adapt(self, estimator: Estimator, context: Context) -> Estimator:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.multioutput import MultiOutputRegressor
+
+        if context.roles.other_targets:
+            estimator = MultiOutputRegressor(estimator)
+        if context.loss != "squared-log":
+            return estimator
+        return TransformedTargetRegressor(estimator, func=np.log1p, inverse_func=np.expm1)
+
+    def predict(self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context) -> Values:
+        targets, returned = context.roles.targets, estimators.call(estimator, "predict", rows)
+        if set(targets) <= set(getattr(returned, "columns", ())):
+            returned = returned[list(targets)]
+        values = estimators.numbers(returned, "predict").reshape(len(returned), -1)
+        if values.shape[1] != len(targets):
+            raise InputError(f"predict must return a column for each of: {', '.join(targets)}.")
+        return Values(values, targets)
+
+
+class RegressionDetection(Detection):
+    def suitability(self, target: TargetClues) -> Suitability:
+        return Suitability.NONE if target.numbers is None else Suitability.LIKELY
+
+    def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
+        return single_column_correlation(column, target.cast(pl.Float64, strict=False))
+
+
+class RegressionDiagnostics(TableDiagnostics[Values]):
     def leak_metric(self, metric: Metric) -> Metric:
         return find_metric("r2")
 
-    def diagnostics(
-        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Any], decided: Any
+    def figures(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Values], decided: Values
     ) -> list[diagnostics.Figure]:
         metric = data.contest.find_metric()
         scale = "log(1 + {})" if metric.loss == "squared-log" else "{}"
-        true, predicted = _true(y, decided, metric).T, _on(decided, metric).T
+        true, predicted = diagnostics.on_scale(y, decided, metric)
         return [
-            diagnostics.residuals(scale.format(name), true[at], predicted[at])
+            diagnostics.residuals(scale.format(name), true[:, at], predicted[:, at])
             for at, name in enumerate(decided.columns[:4])
         ]
 
@@ -148,9 +156,12 @@ class Regression(Task):
         return true | {f"predicted {c.name}": c.round_sig_figs(5) for c in predictions.to_frame()}
 
 
-def _on(predictions: Values, metric: Metric) -> Array:
-    return np.asarray(metric.to_scale(predictions).values)
-
-
-def _true(y: pl.Series, like: Values, metric: Metric) -> Array:
-    return _on(like.with_values(like.perfect(y)), metric)
+REGRESSION = Task(
+    metrics=("rmse", "rmsle", "mae", "r2"),
+    secondary_metrics=("rmse", "mae", "r2"),
+    submissions=RegressionSubmissions(),
+    target=RegressionTarget(),
+    estimators=RegressionEstimators(),
+    detection=RegressionDetection(),
+    diagnostics=RegressionDiagnostics(),
+)

@@ -50,8 +50,12 @@ def mean_average_precision(y: pl.Series, predicted: Predictions, k: int) -> Scor
 
 
 def auc(y: pl.Series, predicted: Predictions) -> Scorer:
-    level = np.unique(dense(predicted).values, return_inverse=True)[1]
-    cell, size = 2 * level + y.to_numpy(), 2 * int(level.max(initial=0)) + 2
+    return roc_auc(y.to_numpy(), dense(predicted).values)
+
+
+def roc_auc(y: Array, scores: Array) -> Scorer:
+    level = np.unique(scores, return_inverse=True)[1]
+    cell, size = 2 * level + y, 2 * int(level.max(initial=0)) + 2
 
     def scorer(weights: Array) -> float:
         negative, positive = np.bincount(cell, weights, size).reshape(-1, 2).T

@@ -127,13 +127,12 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
     name = _choose_task(clues, metric, stated, train.label)
     task = TASKS[name]
     length = {"k": clues.list_length} if clues.list_length > 1 else {}
-    chosen = metric_name(
-        task.metrics[0] if own_metric else metric or task.infer_metric(clues), **length
-    )
+    named = None if own_metric else metric or task.detection.metric(clues)
+    chosen = metric_name(named or task.metrics[0], **length)
     keys: Keys = {"task": name, "metric": chosen}
     keys |= {"id": chosen_id} if chosen_id else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
-    own = task.infer_keys(clues, own_metric or chosen)
+    own = task.detection.keys(clues, own_metric or chosen)
     own |= {key: value for key, value in stated.items() if key in task.optional_keys}
     keys |= own
 
@@ -193,8 +192,8 @@ def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str
     """Of the tasks that have the metric and the stated keys, the one that suits the target best."""
     names = tasks_with(metric) if metric else list(TASKS)
     names = [name for name in names if stated.keys() <= {*TASKS[name].optional_keys}] or names
-    best = max(names, key=lambda name: TASKS[name].detect(clues))
-    if len(clues.columns) > 1 and not TASKS[best].detect(clues):
+    best = max(names, key=lambda name: TASKS[name].detection.suitability(clues))
+    if len(clues.columns) > 1 and not TASKS[best].detection.suitability(clues):
         raise InputError(
             f"{file} has {len(clues.columns)} targets, and several targets are supported only as "
             "numbers. With --metric rmse each is predicted, which also ranks the rows for AUC."

@@ -48,7 +48,7 @@ class LeakCheck:
 
     def __call__(self, values: pl.Series, kind: Kind) -> tuple[float, str]:
         """The score, and the same in words."""
-        measure, score = self.task.leak_score(values.gather(self.rows), self.target, kind)
+        measure, score = self.task.detection.leak_score(values.gather(self.rows), self.target, kind)
         return score, f"{measure} {score:.3f} by itself"
 
 

@@ -19,7 +19,7 @@ def fallback(
     members: Members, default: CrossValidation, unfinished: list[CrossValidation]
 ) -> Run | None:
     """A partial run, or else the baseline. None if the complete members are the better choice."""
-    baseline = TASKS[default.info.task].baseline_model
+    baseline = TASKS[default.info.task].defaults.baseline_model
     complete = [run for run in members.ranked() if run.info.model != baseline]
     if not (unfinished or complete):
         raise InputError("Every model failed, so there is nothing to submit. See the causes above.")

@@ -33,7 +33,11 @@ def start_search(members: Members, scheduler: Scheduler) -> None:
     candidates = []
     for run in members.ranked():
         job = members.jobs.get(run.info.id)
-        if job and job.spec.model.reusable and job.spec.name != TASKS[run.info.task].baseline_model:
+        if (
+            job
+            and job.spec.model.reusable
+            and job.spec.name != TASKS[run.info.task].defaults.baseline_model
+        ):
             tuning_folds = range(max(int(TUNING_SHARE * job.folds.count), 1))
             candidates.append(Search(members, scheduler, replace(job, tuned_on=tuning_folds), run))
     best: dict[str, Search] = {}
@@ -161,7 +165,7 @@ class Search:
         """More is better, and an undefined score is the worst."""
         data = self.job.data
         y = data.labels.filter(self.job.folds.held_out(fold))
-        metric = TASKS[data.contest.task].smooth_metric(self.members.metric)
+        metric = TASKS[data.contest.task].diagnostics.smooth_metric(self.members.metric)
         score = metric.score(y, predictions.take(np.arange(len(y))))
         return -np.inf if np.isnan(score) else metric.sign * score
 

@@ -90,12 +90,12 @@ def _portfolio(
 ) -> tuple[CrossValidation, list[CrossValidation]]:
     """The default model's job, or the first named one's, and all the jobs in order."""
     contest, task = data.contest, TASKS[data.contest.task]
-    portfolio = resolve_name(contest.portfolio or task.portfolio)
+    portfolio = resolve_name(contest.portfolio or task.defaults.portfolio)
     listed = portfolio(data.train, data.labels, data.context(split=folds.split))
     specs = [make_spec(contest, *member) for member in listed if not models or member[0] in models]
     named = [make_spec(contest, model) for model in models or [None]]
     # Forward in time, the early folds' models are too old to predict the test rows.
-    bagging = not folds.forward and task.bagging(data)
+    bagging = not folds.forward and task.defaults.bagging(data)
     first, rest = (
         [CrossValidation(data, s, folds, seed, bagged=bagging and s.model.reusable) for s in some]
         for some in (named, specs)

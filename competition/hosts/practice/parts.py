@@ -18,7 +18,7 @@ def choose_rows(
         if not 0 < share < 1:
             raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
     splitter, random = data.splitter(split), np.random.default_rng(seed)
-    split, strata = splitter.name, TASKS[contest.task].strata(data.labels)
+    split, strata = splitter.name, TASKS[contest.task].target.strata(data.labels)
     classes = np.zeros(len(data.labels)) if strata is None else strata
     held_out = splitter.holdout(np.arange(len(classes)), strata, test_share, random)
     # The file's own order may follow the labels.

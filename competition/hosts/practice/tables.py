@@ -46,7 +46,7 @@ def make_tables(
     answers = test.select(filter(None, (key, *targets)))
     usage = usage_column(answers.columns)
     answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
-    baseline = task.baseline(data.labels.filter(training), len(test), data.context())
+    baseline = task.submissions.baseline(data.labels.filter(training), len(test), data.context())
     sample = submission_frame(task, format, test[key] if key else len(test), baseline)
 
     known = read_header(old_test, columns, encoding=encoding) if old_test else []

@@ -33,9 +33,11 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     task, validation, metric = TASKS[group.info.task], group.validation, group.metric
     assert top.oof is not None
     oofs = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
-    figures = task.diagnostics(data, validation.y, oofs, metric.decide_oof(validation, top.oof))
+    figures = task.diagnostics.figures(
+        data, validation.y, oofs, metric.decide_oof(validation, top.oof)
+    )
     rows = group.rows["row"].to_numpy()
-    caption, misses = task.worst_rows(data, rows, validation.y, top.oof, metric)
+    caption, misses = task.diagnostics.worst_rows(data, rows, validation.y, top.oof, metric)
     return templates.get_template("page.html.j2").render(
         data=data,
         info=group.info,
@@ -44,7 +46,7 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         axis=_axis(leaderboard),
         plots=[one for one in figures if isinstance(one, Plot)],
         matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
-        importances=task.importances(data),
+        importances=task.diagnostics.importances(data),
         blends=[one for one in leaderboard.rows if one.run.info.kind == "blend"],
         drift=drift(data),
         misses=misses,

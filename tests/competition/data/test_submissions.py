@@ -82,7 +82,7 @@ ID = st.text(st.characters(exclude_categories=("C", "Z")), min_size=1, max_size=
 def test_ranking_round_trip(tmp_path_factory, rows):
     file, format = (
         tmp_path_factory.getbasetemp() / "ranking.csv",
-        TASKS["ranking"].submission_format(XBOX, (), None),
+        TASKS["ranking"].submissions.format(XBOX, (), None),
     )
     written = Candidates.from_frame(pl.DataFrame({"items": rows}))
     submission_frame(TASKS["ranking"], format, len(rows), written).write_csv(file)
@@ -94,7 +94,7 @@ def test_ranking_round_trip(tmp_path_factory, rows):
 def test_binary_round_trip_by_id(tmp_path_factory, rows):
     file, format = (
         tmp_path_factory.getbasetemp() / "binary.csv",
-        TASKS["binary"].submission_format(
+        TASKS["binary"].submissions.format(
             BIKES, ("0", "1"), pl.DataFrame({"p": ["1"], "Id": ["1"]})
         ),
     )

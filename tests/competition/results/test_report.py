@@ -59,7 +59,9 @@ def test_the_worst_miss_is_the_surest_wrong_row(tmp_path):
     run = make_run(data, "a", split="time", keep=False)
     worst = abs(run.oof.values - run.rows["label"].to_numpy()).argmax()
     rows, metric = run.rows["row"].to_numpy(), data.contest.find_metric()
-    _, shown = TASKS["binary"].worst_rows(data, rows, run.rows["label"], run.oof, metric)
+    _, shown = TASKS["binary"].diagnostics.worst_rows(
+        data, rows, run.rows["label"], run.oof, metric
+    )
     assert shown["id"][0] == data.train["id"][run.rows["row"][int(worst)]]
 
 

@@ -10,7 +10,11 @@ import pytest
 from competition.core.metrics import METRICS, Metric
 from competition.core.metrics.formulas import ratio
 from competition.core.submission_format import SubmissionFormat
-from competition.tasks import TASKS, Task
+from competition.tasks import TASKS
+from competition.tasks.base import Defaults, Task
+from competition.tasks.estimators import Estimators
+from competition.tasks.submissions import Submissions
+from competition.tasks.target import Target
 from models.base import Model
 from models.entry import Entry
 from models.params import param
@@ -18,26 +22,21 @@ from models.predictions import Values
 from models.registry import MODELS
 
 
-class Durations(Task):
+class ClockTarget(Target):
     """The target is written like 3:25, in minutes and seconds."""
 
-    metrics = ("seconds-off",)
-    target_kind = "category"
+    kind = "category"
 
-    def default_model(self, roles, classes=0):
-        return "polynomial"
-
-    def parse_target(self, columns, contest, classes, place):
+    def parse(self, columns, contest, classes, place):
         return seconds(columns.to_series())
+
+
+class ClockSubmissions(Submissions):
+    def format(self, contest, classes, sample):
+        return SubmissionFormat(("id", "time"), "id", ("time",), "clock", numeric=False)
 
     def baseline(self, y, rows, context):
         return Values(np.full((rows, 1), y.median()), ("time",))
-
-    def from_estimator(self, estimator, rows, y, context):
-        return Values(estimator.predict(rows)[:, None], ("time",))
-
-    def submission_format(self, contest, classes, sample):
-        return SubmissionFormat(("id", "time"), "id", ("time",), "clock", numeric=False)
 
     def write(self, predictions, format):
         return [pl.Series(map(clock, predictions.values[:, 0]))]
@@ -47,8 +46,31 @@ class Durations(Task):
         cells.refuse(~cells.text.str.contains(r"^\d+:\d\d$"), "{} is not like 3:25.")
         return Values(seconds(cells.text).to_numpy()[:, None], ("time",))
 
-    def row_loss(self, y, predictions, metric):
-        return np.abs(y.to_numpy() - predictions.values[:, 0])
+
+class SecondsEstimators(Estimators):
+    def predict(self, estimator, rows, y, context):
+        return Values(estimator.predict(rows)[:, None], ("time",))
+
+
+class PolynomialDefaults(Defaults):
+    portfolio = f"{__name__}:portfolio"
+    baseline_model = "polynomial"
+
+    def model(self, roles, classes=0):
+        return "polynomial"
+
+
+DURATIONS = Task(
+    ("seconds-off", "mae"),
+    ClockTarget(),
+    ClockSubmissions(),
+    SecondsEstimators(),
+    defaults=PolynomialDefaults(),
+)
+
+
+def portfolio(rows, y, context):
+    return [("polynomial", {"degree": degree}) for degree in (0, 1)]
 
 
 def seconds(cells):
@@ -74,9 +96,9 @@ class Polynomial(Model):
 @pytest.fixture
 def toy(monkeypatch):
     def error(y, predicted):
-        return ratio(Durations().row_loss(y, predicted, None))
+        return ratio(np.abs(y.to_numpy() - predicted.values[:, 0]))
 
-    monkeypatch.setitem(TASKS, "durations", Durations())
+    monkeypatch.setitem(TASKS, "durations", DURATIONS)
     metric = Metric("seconds-off", error, "value", greater_is_better=False, bounds=(0, np.inf))
     monkeypatch.setitem(METRICS, metric.name, metric)
     entry = Entry(f"{__name__}:Polynomial", "A polynomial of km", tasks=("durations",))
@@ -101,3 +123,6 @@ def test_a_toy_task_goes_through_every_command(podium, toy):
     assert podium("check", "contest.toml", "out.csv").code == 0
     scored = podium("score", "contest.toml", "out.csv", "--answers", "answers.csv", "--json")
     assert scored.json["score"] == 0
+    # Worker processes do not see this test's patch of METRICS, so `auto` gets a built-in metric.
+    auto = podium("auto", "contest.toml", "--metric", "mae", "--runs", "new", "--json").json
+    assert auto["score"] < 1e-6 and Path(auto["file"]).read_text() == Path("out.csv").read_text()
