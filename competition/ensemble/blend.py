@@ -42,7 +42,8 @@ def blend(
         data, members, method.name, None if method.learns else fixed.of_members.tolist()
     )
     if store and (stored := store.reusable(info.id)):
-        return stored
+        weighted = [at for at, one in enumerate(stored.info.scores["members"]) if one["weight"]]
+        return stored.with_scores(doubts=_doubts(members, weighted))  # a mark may be newer
     parts = method.prepare(members.oofs)
     tests = [run.test for run in members.runs if run.test is not None]
     with threadpool_limits(1, "blas"):  # whose rounding depends on the number of threads
@@ -64,7 +65,7 @@ def blend(
         "intercept": found.weights.intercept,
         "likeness": asdict(similarity(members.oofs)),
         **compare_to_best_member(members, found, method.learns),
-        "doubts": [line for at in used for line in leak_notes(members.names[at], members.runs[at])],
+        "doubts": _doubts(members, used.tolist()),
     }
     scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
     seconds = time.perf_counter() - start + sum(members.runs[at].info.seconds or 0 for at in used)
@@ -72,6 +73,10 @@ def blend(
     if store:
         store.save(run)
     return run
+
+
+def _doubts(members: RunGroup, used: list[int]) -> list[str]:
+    return [line for at in used for line in leak_notes(members.names[at], members.runs[at])]
 
 
 def _describe(

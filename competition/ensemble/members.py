@@ -49,11 +49,12 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
                 log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
             runs = [run for run in runs if run.test is not None]
         stale = stale_runs(store.infos(contest.name, group.info.data), contest)
-        ids, runs = [run.info.id for run in runs], without_leaks(leave_out(runs, stale))
+        unmarked = [run.info.id for run in runs if not run.info.scores.get("doubts")]
+        runs = without_leaks(leave_out(runs, stale))
         if len(runs) < 2:
             raise InputError(
                 "A blend needs two runs, and too few are left. Run `podium cv` again, or name the "
-                f"runs to blend from: {' '.join(ids)}."
+                f"runs to blend{': ' + ' '.join(unmarked) if len(unmarked) > 1 else ''}."
             )
         return in_fixed_order(runs, group.metric)
     raise InputError(

@@ -27,6 +27,7 @@ from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from models.errors import InputError
+from models.registry import models_for
 
 log = logging.getLogger("podium")
 MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
@@ -92,7 +93,8 @@ def _portfolio(
     contest, task = data.contest, TASKS[data.contest.task]
     portfolio = resolve_name(contest.portfolio or task.defaults.portfolio)
     listed = portfolio(data.train, data.labels, data.context(split=folds.split))
-    specs = [make_spec(contest, *member) for member in listed if not models or member[0] in models]
+    wanted = models or list(models_for(contest.task))
+    specs = [make_spec(contest, name, params) for name, params in listed if name in wanted]
     named = [make_spec(contest, model) for model in models or [None]]
     # Forward in time, the early folds' models are too old to predict the test rows.
     bagging = not folds.forward and task.defaults.bagging(data)
@@ -102,7 +104,7 @@ def _portfolio(
     )
     listed_ids = [job.info.id for job in rest]
     jobs = [*(job for job in first if models or job.info.id not in listed_ids), *rest]
-    if data.base and not models:  # the yardstick for a leak in the user's features
+    if data.base and not models:  # the reference for finding a leak in the user's features
         jobs.insert(1, replace(first[0], data=data.base))
     by_id = {job.info.id: job for job in jobs}
     return by_id[first[0].info.id], list(by_id.values())
@@ -152,7 +154,7 @@ def _drop_leaks(members: Members, data: Dataset, named: Sequence[object]) -> Non
     """Mark the runs that are too good to be true. Only those of named models stay."""
     others = [run for run in members.stored.values() if run.info.id not in members.runs]
     runs = marked([*others, *members.runs.values()], data.contest)[len(others) :]
-    members.runs = {run.info.id: run for run in (runs if named else without_leaks(runs) or runs)}
+    members.runs = {run.info.id: run for run in (runs if named else without_leaks(runs))}
 
 
 def _seconds_to_finish(members: Members, default: CrossValidation) -> float:

@@ -75,5 +75,5 @@ def _drift(name: str, train: pl.Series, test: pl.Series, bins: Array, *texts: li
     for column, at, text in zip((train, test), np.split(bins, [len(train)]), texts, strict=True):
         empty = column.is_null().to_numpy()
         shares.append(np.bincount(np.where(empty, BINS, at), minlength=BINS + 1) / len(column))
-        words.append(", ".join(text + [f"{empty.mean():.0%} empty"] * bool(empty.any())))
+        words.append(", ".join([*text, f"{empty.mean():.0%} empty"] if empty.any() else text))
     return Drift(name, words[0], words[1], (shares[0], shares[1]))

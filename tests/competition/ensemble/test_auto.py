@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
-from competition import cv, example, load
+from competition import add, cv, example, load
 from competition.ensemble.auto import auto, members, scheduler, search, session
 from competition.runs.cross_validation import CrossValidation, predict_test
 from competition.runs.export import write_submission
@@ -267,3 +268,15 @@ def test_leaky_features_are_found_and_left_out_on_the_first_call(data, run, capl
     labels = dict(zip(data.train["id"], data.labels, strict=True))
     leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
     assert run(leaky).info.label == "linear" and "too good" in caplog.text
+
+
+def test_a_marked_run_is_no_fallback_when_time_is_short(data, run):
+    ids, labels = data.ids(), data.labels.cast(float)
+    add(
+        data,
+        pl.DataFrame({"id": ids, "prediction": 0.9 * labels}),
+        folds=3,
+        name="leaky",
+        test=pl.DataFrame({"id": data.ids(test=True), "prediction": 0.5}),
+    )
+    assert run(data, Simulated(1), 25).info.model == "linear"
