@@ -19,7 +19,9 @@ NEAR_PERFECT = 0.98
 # A gain is a share of the way from the best known score to a perfect one. These are the largest
 # that pass: if the test predictions differ from the folds', for an import, and with no test rows.
 MAX_GAIN_SHIFTED, MAX_GAIN_IMPORTED, MAX_GAIN_UNTESTED = 1 / 10, 1 / 4, 3 / 4
-MAX_FALL, MAX_RISE = 0.85, 1.25  # of the test rows' variance or covariance, against the folds'
+# On the test rows, as multiples of the folds'. A fit on more rows is less noisy, so even an honest
+# run's variance falls somewhat, and its covariance rises.
+MIN_VARIANCE, MIN_COVARIANCE, MAX_COVARIANCE = 0.75, 0.85, 1.4
 
 
 def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
@@ -117,9 +119,11 @@ def _shifts(run: Run, reference: Run) -> bool:
     residuals = in_test - np.outer(found, in_test[2] / max(found[2], tiny))
     margin = 3 * residuals.std(axis=1) / np.sqrt(in_test.shape[1])
     low, high = expected.min(axis=0), np.abs(expected).max(axis=0)
-    falls = found < np.minimum(MAX_FALL * low, low - margin)
-    rises = found > np.maximum(MAX_RISE * high, high + margin)
-    return bool(falls[0] or falls[1] or rises[1])
+    return bool(
+        found[0] < min(MIN_VARIANCE * low[0], low[0] - margin[0])
+        or found[1] < min(MIN_COVARIANCE * low[1], low[1] - margin[1])
+        or found[1] > max(MAX_COVARIANCE * high[1], high[1] + margin[1])
+    )
 
 
 def _moments(run: Run, reference: Run) -> tuple[Array, Array]:
