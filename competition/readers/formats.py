@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,10 +18,13 @@ from competition.readers.archives import Source
 from competition.readers.columns import Column
 from competition.readers.csv import parse_rows, select
 from competition.readers.csv_records import read_lines, whole_rows
-from competition.readers.frames import raw_frame
-from competition.readers.header import find_columns, find_sheet_header, locate
+from competition.readers.frames import ODD_OFFSET, Values, pandas_columns, raw_columns
+from competition.readers.header import PANDAS_INDEX, find_columns, find_sheet_header
 from competition.readers.raw import RawTable
 from models.errors import InputError
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
 
 log = logging.getLogger("podium")
 # Numbers stay as they are written, so that a long id keeps its digits.
@@ -29,90 +33,106 @@ Json = dict[str, Any]
 
 
 def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
-    content = source.read_bytes()
+    content = io.BytesIO(source.read_bytes())
     with _parquet_errors(source):
-        frame, pandas = pl.read_parquet(content), _pandas_metadata(content)
-    ranges = {
-        name: pl.int_range(index["start"], index["stop"], index["step"], eager=True)
-        for name, index in _named_ranges(pandas, frame.columns).items()
-    }
-    frame = frame.with_columns(r.alias(name) for name, r in ranges.items() if len(r) == len(frame))
-    # Only pandas restores its periods and intervals, and the order of its categories.
-    described = {str(column["name"]): column for column in pandas.get("columns", ())}
-    orders: Mapping[str, tuple[str, ...]] = {}
-    if special := [name for name, column in described.items() if _needs_pandas(column)]:
-        import pandas as pd
-
-        part = raw_frame(pd.read_parquet(io.BytesIO(content), columns=special), (), "", extra=True)
-        restored = {name: part.cells[name.strip()] for name in special if name in frame}
-        frame, orders = frame.with_columns(**restored), part.orders
-    raw = raw_frame(frame, columns, source.label, extra, first=1)
-    declared = (n.strip() for n, c in described.items() if c["pandas_type"] == "categorical")
-    return replace(raw, categories=raw.categories.union(declared), orders={**raw.orders, **orders})
+        file = _written_by_pandas(content)
+        cells = _pandas_cells(file, content) if file else pl.read_parquet(content).to_dict()
+    raw = raw_columns(list(cells.items()), columns, source.label, extra, first=1)
+    # Parquet itself declares only the categories that are text.
+    described = file.schema_arrow.pandas_metadata["columns"] if file else ()
+    declared = (str(c["name"]).strip() for c in described if c["pandas_type"] == "categorical")
+    return replace(raw, categories=raw.categories.union(declared))
 
 
 def parquet_header(source: Source) -> list[str]:
     """Of a file on disk, only the footer is read."""
-    file = source.table()
-    on_disk = isinstance(file.entry, Path) and not file.has_suffix(".gz")
+    table = source.table()
+    on_disk = isinstance(table.entry, Path) and not table.has_suffix(".gz")
     with _parquet_errors(source), source.open() as stream:
-        content = stream if on_disk else stream.read()
-        names = list(pl.read_parquet_schema(content))
-        return [*names, *_named_ranges(_pandas_metadata(content), names)]
+        content = stream if on_disk else io.BytesIO(stream.read())
+        if file := _written_by_pandas(content):
+            return [*file.schema_arrow.names, *_named_ranges(file)]
+        return list(pl.read_parquet_schema(content))
 
 
 @contextmanager
 def _parquet_errors(source: Source) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         raise InputError(
             f"{source.label} cannot be read as Parquet ({error}). Download or write it again."
         ) from error
 
 
-def _pandas_metadata(content: bytes | IO[bytes]) -> Json:
-    metadata: Json = json.loads(pl.read_parquet_metadata(content).get("pandas", "{}"))
-    return metadata
+def _written_by_pandas(content: IO[bytes]) -> "ParquetFile | None":
+    """Such a file is read with pyarrow, since polars fails on an offset such as +05:30."""
+    metadata = pl.read_parquet_metadata(content)
+    content.seek(0)
+    if "pandas" not in metadata:
+        return None
+    from pyarrow.parquet import ParquetFile
+
+    return ParquetFile(content)
 
 
-def _named_ranges(pandas: Json, names: list[str]) -> dict[str, Json]:
+def _pandas_cells(file: "ParquetFile", content: IO[bytes]) -> Mapping[str, Values]:
+    names = [name for name in file.schema_arrow.names if not PANDAS_INDEX.fullmatch(name)]
+    described = file.schema_arrow.pandas_metadata["columns"]
+    special = [c["field_name"] for c in described if _needs_pandas(c) and c["field_name"] in names]
+    plain = file.read([name for name in names if name not in special])
+    cells: dict[str, Values] = {**pl.DataFrame(plain).to_dict()}
+    if special:
+        import pandas as pd
+
+        cells |= pandas_columns(pd.read_parquet(content, columns=special))
+    ranges = {name: pl.Series(ids) for name, ids in _named_ranges(file).items()}
+    return {name: cells[name] for name in names} | ranges
+
+
+def _named_ranges(file: "ParquetFile") -> dict[str, range]:
     """pandas stores an index of evenly spaced numbers, as ids often are, in its metadata alone."""
-    ranges = (index for index in pandas.get("index_columns", ()) if isinstance(index, dict))
-    return {str(r["name"]): r for r in ranges if r["name"] and r["name"] not in names}
+    schema = file.schema_arrow
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in schema.pandas_metadata["index_columns"]
+        if isinstance(index, dict) and index["name"] and index["name"] not in schema.names
+    }
+    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
 
 
 def _needs_pandas(column: Json) -> bool:
-    ordered = column["pandas_type"] == "categorical" and column["metadata"]["ordered"]
-    return bool(ordered or str(column["numpy_type"]).startswith(("period", "interval")))
+    """Only pandas restores its periods, intervals, ordered categories and odd offsets."""
+    details = column["metadata"] or {}
+    own_type = str(column["numpy_type"]).startswith(("period", "interval"))
+    return bool(
+        own_type or details.get("ordered") or ODD_OFFSET.search(str(details.get("timezone")))
+    )
 
 
 def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
     """One object a line, or one array of objects. A key that a row lacks is an empty cell."""
     with source.open() as stream:
         array = re.search(rb"^[^{]*\[", stream.read(1000)) is not None
-    cells: dict[str, list[str | None]] = {}
-    lines: list[int] = []
     unit = "row" if array else "line"
+    rows: dict[int, Json] = {}
     for number, row in _json_values(source, encoding, array):
         if not isinstance(row, dict):
             raise InputError(
                 f'{source.label}, {unit} {number}: a row must be an object, like {{"id": 1}}.'
             )
-        for name, value in row.items():
-            column = cells.setdefault(name, [])
-            column += [None] * (len(lines) - len(column))
-            column.append(_json_text(value))
-        lines.append(number)
-    if not lines:
+        rows[number] = row
+    if not rows:
         raise InputError(f"{source.label} is empty: it has no rows.")
-    texts = [pl.Series(c + [None] * (len(lines) - len(c)), dtype=pl.String) for c in cells.values()]
-    positions = locate(list(cells), columns, source.label, extra)
-    named = {name: texts[at].str.replace_all("\r\n?", "\n") for name, at in positions.items()}
-    return RawTable(source.label, pl.DataFrame(named), lambda: pl.Series(lines), unit=unit)
+    cells = [
+        (key, pl.Series([_json_text(row.get(key)) for row in rows.values()], dtype=pl.String))
+        for key in dict.fromkeys(chain.from_iterable(rows.values()))
+    ]
+    raw, lines = raw_columns(cells, columns, source.label, extra), pl.Series(list(rows))
+    return replace(raw, lines=lambda: lines, unit=unit)
 
 
-def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[int, Any]]:
+def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[int, object]]:
     number = 1
     try:
         if array:
@@ -136,7 +156,7 @@ def _json_values(source: Source, encoding: str, array: bool) -> Iterator[tuple[i
         raise InputError(f"{source.label}, line {number}: the JSON is nested too deep.") from error
 
 
-def _json_text(value: Any) -> str | None:
+def _json_text(value: object) -> str | None:
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         value = ", ".join(value)
     if value is None:

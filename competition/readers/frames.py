@@ -1,7 +1,8 @@
 """Frames from a notebook, typed by the same rules as files."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Frame: TypeAlias = "pd.DataFrame | pl.DataFrame | pl.LazyFrame"
+Values: TypeAlias = "pd.Series | pl.Series"
 PROSE_WORDS = 4  # the mean number of words from which a new feature is text, and not a category
+ODD_OFFSET = re.compile(r"[-+]\d\d:(?!00)")  # such as +05:30; polars takes only whole hours
 # By what pandas infers a column to hold.
 FEATURE_KINDS: dict[str, Kind] = {
     **dict.fromkeys(["datetime64", "datetime", "date", "period"], "time"),
@@ -71,39 +74,51 @@ def _type_feature(values: "pd.Series", name: str, known: Kind | None) -> tuple[K
     return known, text.fill_null("") if known == "text" else text
 
 
-def raw_frame(
-    frame: Frame, columns: Sequence[Column], name: str, extra: bool = False, first: int = 0
-) -> RawTable:
-    """The columns, and with `extra` the other named ones. Rows are numbered from `first`."""
+def raw_frame(frame: Frame, columns: Sequence[Column], name: str, extra: bool = False) -> RawTable:
+    """The columns, and with `extra` the other named ones."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
-    if not isinstance(frame, pl.DataFrame):
-        if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
-            raise InputError(
-                f"{name} must be a pandas or polars frame, not {type(frame).__name__}."
-            )
-        if levels := [level for level in frame.index.names if level and level not in frame]:
-            frame = frame.reset_index(levels)
-    positions = locate([str(label) for label in frame.columns], columns, name, extra)
+    if isinstance(frame, pl.DataFrame):
+        return raw_columns(list(frame.to_dict().items()), columns, name, extra)
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise InputError(f"{name} must be a pandas or polars frame, not {type(frame).__name__}.")
+    return raw_columns(pandas_columns(frame), columns, name, extra)
+
+
+def pandas_columns(frame: "pd.DataFrame") -> list[tuple[str, Values]]:
+    """An index counts as a column if it has a name."""
+    if levels := [level for level in frame.index.names if level and level not in frame]:
+        frame = frame.reset_index(levels)
+    return [(str(name), values) for name, values in frame.items()]
+
+
+def raw_columns(
+    given: Sequence[tuple[str, Values]],
+    columns: Sequence[Column],
+    label: str,
+    extra: bool,
+    first: int = 0,
+) -> RawTable:
+    """The same from named pandas or polars series. Rows are numbered from `first`."""
     cells, categories, orders = {}, set(), {}
-    for column, at in positions.items():
-        if isinstance(frame, pl.DataFrame):
-            values = frame.to_series(at)
+    for name, at in locate([name for name, _ in given], columns, label, extra).items():
+        values = given[at][1]
+        if isinstance(values, pl.Series):
             declared = values.dtype in (pl.Categorical, pl.Enum)
             order = values.dtype.categories if isinstance(values.dtype, pl.Enum) else None
         else:
-            given = frame.iloc[:, at]
-            values, declared = _from_pandas(given), given.dtype == "category"
-            ordered = declared and given.cat.ordered
-            order = _from_pandas(given.cat.categories.to_series()) if ordered else None
-        cells[column] = _plain(values)
+            declared = values.dtype == "category"
+            ordered = declared and values.cat.ordered
+            order = _from_pandas(values.cat.categories.to_series()) if ordered else None
+            values = _from_pandas(values)
+        cells[name] = _plain(values)
         if declared:
-            categories.add(column)
+            categories.add(name)
         if order is not None:
-            orders[column] = tuple(parse_categories(as_text(order)).drop_nulls())
-    rows = pl.int_range(first, first + len(frame), eager=True)
-    table = RawTable(name, pl.DataFrame(cells), lambda: rows, unit="row")
-    return replace(table, categories=frozenset(categories), orders=orders)
+            orders[name] = tuple(parse_categories(as_text(order)).drop_nulls())
+    table = pl.DataFrame(cells)
+    rows = partial(pl.int_range, first, first + len(table), eager=True)
+    return RawTable(label, table, rows, unit="row", categories=frozenset(categories), orders=orders)
 
 
 def _plain(values: pl.Series) -> pl.Series:
@@ -115,7 +130,7 @@ def _plain(values: pl.Series) -> pl.Series:
 
 
 def _from_pandas(values: "pd.Series") -> pl.Series:
-    """Intervals, periods and mixed objects become text."""
+    """Intervals, periods, mixed objects, and times at an offset that polars lacks become text."""
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
     if values.dtype == "category":
@@ -125,7 +140,8 @@ def _from_pandas(values: "pd.Series") -> pl.Series:
         values = values.astype("float32")
     if values.dtype.kind == "b":  # spelt as pandas writes them, and as in a column with gaps
         return pl.Series(values).cast(pl.String).str.to_titlecase()
-    if values.dtype.kind in "iufMm" or values.dtype.name in ("str", "string"):
+    typed = values.dtype.kind in "iufMm" or values.dtype.name in ("str", "string")
+    if typed and not ODD_OFFSET.search(str(values.dtype)):
         return pl.Series(values)
     cells = zip(values, values.isna(), strict=True)
     return pl.Series([None if gap else str(value) for value, gap in cells], dtype=pl.String)

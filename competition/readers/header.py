@@ -18,7 +18,8 @@ DELIMITERS = ",;\t|"
 HEADER_LINES = 100  # the header is among this many first lines
 LINE_START = 1_000_000  # characters of a line in which the names are sought
 COLUMN_LIMIT = 10_000
-PANDAS_INDEX = re.compile(r"Unnamed: \d+(?:\.\d+)*|__index_level_\d+__")  # one without a name
+# What pandas and Dask call an index that has no name.
+PANDAS_INDEX = re.compile(r"Unnamed: \d+(?:\.\d+)*|__index_level_\d+__|__null_dask_index__")
 NAME_LIMIT = 200  # characters of a name that are compared with the wanted one
 
 

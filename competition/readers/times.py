@@ -22,6 +22,12 @@ TIME = (
     r"(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?\s*(?<half>[ap]\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:(?<sign>[-+])(?<hours>[01]?[0-9]):?(?<minutes>[0-5][0-9])?)?)?$"
 )
+# Rewritten in that form: 20240305t093000, Twitter's mar 05 09:30:00 +0100 2024, and Java's zone.
+REWRITES = {
+    r"^(\d{8}t\d\d)(\d\d)(\d\d)": "${1}:${2}:${3}",
+    r" (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": " ${2} ${1}",
+    r"([-+]\d\d:\d\d|z)\[[\w/]+\]$": "${1}",
+}
 YEAR, DAY = r"(?<year>[0-9]{4}|[0-9]{2})", r"(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 CLEAR_DATES = (
     r"^(?<year>[0-9]{4})[-/.](?<month>[0-9]{1,2}|[a-z]+)[-/.](?<day>[0-9]{1,2})$",
@@ -126,8 +132,10 @@ def from_unix(numbers: pl.Series, microseconds: float) -> pl.Series:
 
 def _split(texts: pl.Series) -> pl.DataFrame:
     """Each text's parts as integers. `one` and `two` are day and month in an unknown order."""
-    lower = texts.str.to_lowercase().str.replace(r"^(\d{8}t\d\d)(\d\d)(\d\d)", "${1}:${2}:${3}")
-    parts = lower.str.extract_groups(TIME).struct.unnest()
+    texts = texts.str.to_lowercase()
+    for pattern, replacement in REWRITES.items():
+        texts = texts.str.replace(pattern, replacement)
+    parts = texts.str.extract_groups(TIME).struct.unnest()
     dates = parts["date"].unique()
     clear = [dates.str.extract_groups(pattern).struct.unnest() for pattern in CLEAR_DATES]
     either = dates.str.extract_groups(EITHER_ORDER).struct.unnest()

@@ -21,7 +21,8 @@ MAX_LEVELS = 10  # so few numbers, mixed with words, are levels such as 0, 1, 2 
 MIN_CODE = 10_000  # smaller whole numbers are codes only if their name says so
 DATE = (
     r"(?:\w{3,9},? )?(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d{1,4}/\d\d?/\d\d?"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,25})?"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,50})?"
+    r"|\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d(?: \S+)? \d{4}"
 )
 COMPACT_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:T\d{6}Z?)?"
 # A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
@@ -72,10 +73,11 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
             return ColumnGuess("category")
         if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
             return ColumnGuess("time")
-        if are_periods(known):
-            return ColumnGuess("time")
-        if are_durations(known):
-            return ColumnGuess("number")
+        if not names_a(cells.name, f"{CODES}|ratio"):  # a product 2024-01, a dilution of 1:20
+            if are_periods(known):
+                return ColumnGuess("time")
+            if are_durations(known):
+                return ColumnGuess("number")
         words = stray_words(known)
         if not _are_numbers(known.filter(~words), known.filter(words)):
             return _guess_words(cells, values)

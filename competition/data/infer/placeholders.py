@@ -14,10 +14,11 @@ from competition.readers.columns import Kind
 from models.errors import InputError
 
 PLACEHOLDER = re.compile(
-    r"(?i)0|-1|-9+|9{3,}|false|no|x+|\?+|unk|unknown|missing|undefined|unspecified|unavailable"
-    r"|not[ _](?:available|applicable|known|set|given)|hidden|masked|redacted|withheld|removed"
-    r"|pending|tb[acd]|placeholder|dummy|blank|empty|nil"
-    r"|(?:0000-00-00|0001-01-01|1899-12-3[01]|19[07]0-01-01|9999-12-31).*"
+    r"(?i)(?:0|-1|-9+|9{2,})(?:\.(?:0|9+))?|[\W_]+"
+    r"|\W*(?:false|no|x+|unk|unknown|undefined|unspecified|unavailable|none|null|n/?[ad]|nil"
+    r"|(?:not?|missing)[ _](?:available|applicable|known|set|given|data|value)|missing|hidden"
+    r"|masked|redacted|withheld|removed|pending|tb[acd]|placeholder|dummy|blank|empty)\W*"
+    r"|(?:0000-00-00|0001-01-01|1899-12-3[01]|(?:19[07]0|2100)-01-01|[29][09]99-12-31).*"
 )
 CALENDAR = (
     "(?:is)?(?:year|yr|quarter|season|month|mnth|week|weekend|weekday|dayofweek|dow|day|hour)"
@@ -35,17 +36,24 @@ class Placeholders:
 
         It is a usual one such as 0 or "unknown" or, in a `strong` predictor, any value.
         """
-        train, test = self.tables.train, self.tables.test
+        test = self.tables.test
         if test is None or _varies(test[name]):
             return None
         tested = with_value(test.text(name)).drop_nulls()
         if tested.n_unique() != 1:
             return None
-        value: str = tested[0]
-        usual = PLACEHOLDER.fullmatch(value) is not None
+        written: str = tested[0]
+        before, after = self._values(name)
+        value = after.drop_nulls()[0]
+        word_for_number = self.kinds[name] in ("number", "time") and not re.search(r"\d", written)
+        usual = word_for_number or PLACEHOLDER.fullmatch(str(value))
         if not usual and (not strong or name in self._times):  # such as the next year
             return None
-        same = with_value(train.text(name)).str.to_lowercase() == value.lower()
+        if before.dtype.is_float() and before.max() == value - 1:  # week 99 follows week 98
+            return None
+        if value == "no" and (before == "no").any() and "yes" not in before:  # as in SE, NO, DK
+            return None
+        same = before == value
         share = same.sum() / max(same.count(), 1)
         if share ** (len(tested) - 1) > CHANCE:
             return None
@@ -53,21 +61,28 @@ class Placeholders:
             return None
         # A holiday flag is 0 for weeks on end, in the training period too.
         stretches = (_longest_stretch(same, times) for times in self._times.values())
-        return None if any(rows >= len(tested) / 2 for rows in stretches) else value
+        return None if any(rows >= len(tested) / 2 for rows in stretches) else written
+
+    def _values(self, name: str) -> tuple[pl.Series, pl.Series]:
+        """The training and test values. Typed if possible, so that $0.00 and 00:00 are both 0."""
+        train, test, kind = self.tables.train, self.tables.test, self.kinds[name]
+        assert test is not None
+        if kind in ("number", "time"):
+            with suppress(InputError):
+                if (after := test.typed(name, kind, sibling=train)).count():
+                    return train.typed(name, kind, sibling=test), after
+        before, after = (with_value(t.text(name)).str.to_lowercase() for t in (train, test))
+        return before, after
 
     @cached_property
     def _times(self) -> dict[str, pl.Series]:
         """The training values of each column by which the test rows are later."""
-        train, test = self.tables.train, self.tables.test
-        assert test is not None
         times = {}
         for name in (name for name, kind in self.kinds.items() if kind in ("time", "number")):
-            with suppress(InputError):
-                before = train.typed(name, self.kinds[name], sibling=test)
-                after = test.typed(name, self.kinds[name], sibling=train)
-                filler = PLACEHOLDER.fullmatch(test.text(name)[0] or "") and after.n_unique() == 1
-                later = before.count() and (after >= before.max()).sum() >= 0.9 * len(after)
-                if later and not filler:
+            before, after = self._values(name)
+            if before.dtype != pl.String and before.count():
+                filler = PLACEHOLDER.fullmatch(str(after[0])) and after.n_unique() == 1
+                if not filler and (after >= before.max()).sum() >= 0.9 * len(after):
                     times[name] = before
         return times
 
