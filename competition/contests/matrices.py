@@ -13,9 +13,8 @@ from competition.contests import report_method
 from competition.core.dataset import Dataset
 from competition.core.outputs import check_output, write_output
 
-Column = pl.Series | list[str]
 # By name: an unfitted scikit-learn transformer, its training input, and its test input or None.
-FeatureSets = dict[str, tuple[TransformerMixin, Column, Column | None]]
+FeatureSets = dict[str, tuple[TransformerMixin, pl.Series, pl.Series | None]]
 
 
 @dataclass(frozen=True)

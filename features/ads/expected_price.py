@@ -5,6 +5,7 @@ from sklearn.linear_model import Ridge
 
 from features.ads.history import Ads
 from features.arrays import Array
+from features.splitters import Splitter
 
 FOLDS = 4
 
@@ -12,12 +13,11 @@ FOLDS = 4
 class ExpectedPrice:
     def fit_predict(self, ads: Ads) -> Array:
         """Out of fold, by seller, or a repost would give the ad's own price away."""
-        sellers = np.unique(ads.sellers, return_inverse=True)[1]
-        fold = np.where(ads.sellers < 0, np.arange(len(sellers)), sellers) % FOLDS
-        expected = np.full(len(fold), np.nan)
-        for at in np.unique(fold):
-            self._fit(ads.take(np.flatnonzero(fold != at)))
-            expected[fold == at] = self.predict(ads.take(np.flatnonzero(fold == at)))
+        rows, expected = np.arange(len(ads.days)), np.full(len(ads.days), np.nan)
+        by_seller = Splitter(blocks=np.where(ads.sellers < 0, len(rows) + rows, ads.sellers))
+        for train, valid in by_seller.partition(rows, None, FOLDS, seed=0):
+            self._fit(ads.take(train))
+            expected[valid] = self.predict(ads.take(valid))
         self._fit(ads)
         return expected
 

@@ -27,7 +27,9 @@ class Ads(Batch):
     prices: Array  # on a log scale; NaN if unknown
 
     def words(self) -> sparse.csr_array:
-        return sparse.hstack([self.titles, self.bodies], "csr")
+        """With a last, empty column, since scikit-learn refuses a matrix without any."""
+        empty = sparse.csr_array((len(self.days), 1), dtype=np.float32)
+        return sparse.hstack([self.titles, self.bodies, empty], "csr")
 
 
 class History:

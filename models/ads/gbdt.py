@@ -1,36 +1,33 @@
-"""The table model `lightgbm`, given stack's features."""
+"""The table model `lightgbm`, with the ads' features as further columns."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
-from models.ads.encoder import EncodedAds
-from models.ads.stack.model import Stack
-from models.base import Context
+from features.ads.encoder import AdEncoder
+from features.context import Context, Frame, as_rows
 from models.predictions import Predictions
 from models.tabular.gbdt import LightGBM
 
 
 @dataclass
 class AdLightGBM(LightGBM):
-    def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:  # type: ignore[override]
-        self.encoder = Stack(columns=False).encoder(context)
-        rows = self._extended(rows, self.encoder.fit_transform(rows, y.to_numpy()))
-        numbers = dict.fromkeys([*context.roles.numbers, *self.encoder.names])
-        roles = replace(context.roles, numbers=tuple(numbers))
-        # Without unlabelled rows, no later ad can reach a count or a vocabulary. The shared
-        # cache is of no use, since it holds these rows' encoding without the added features.
-        context = replace(context, roles=roles, unlabelled=rows.clear())
+    def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
+        self.encoder = AdEncoder()
+        numbers = self.encoder.fit_transform(rows, np.asarray(y, np.int64), context).numbers()
+        rows = as_rows(rows).with_columns(numbers)
+        if context:  # without unlabelled rows, no later ad can reach a count or a vocabulary
+            names = (*context.roles.numbers, *(column.name for column in numbers))
+            roles = replace(context.roles, numbers=names)
+            context = replace(context, roles=roles, unlabelled=rows.clear(), every_row=None)
         return super().fit(rows, y, context)
 
-    def predict(self, rows: pl.DataFrame) -> Predictions:
-        if len(rows):
-            rows = self._extended(rows, self.encoder.transform(rows))
-        return super().predict(rows)
+    def predict(self, rows: Frame) -> Predictions:
+        numbers = self.encoder.transform(rows).numbers() if len(rows) else []
+        return super().predict(as_rows(rows).with_columns(numbers))
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return len(rows) / 3_000 + super().cost(rows, y, context)
-
-    def _extended(self, rows: pl.DataFrame, encoded: EncodedAds) -> pl.DataFrame:
-        return rows.with_columns(encoded.features[n].fill_nan(None) for n in self.encoder.names)

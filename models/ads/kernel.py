@@ -10,13 +10,14 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from features.arrays import Array
 from features.batch import Batch
+from features.context import Context
+from features.tabular.plain import frequent_levels
 from models.ads.base import AdModel
-from models.ads.stack.inputs import Matrices, MatrixBuilder
+from models.ads.stack.inputs import Matrices
 from models.ads.stack.model import Stack
-from models.base import Context
 from models.params import param
-from models.predictions import Array
 
 TEXT_COMPONENTS = 128
 BATCH_ROWS = 256
@@ -36,7 +37,16 @@ class Points(Batch):
 
 @dataclass
 class AdKernel(AdModel):
-    """The weights of the kernel's parts are prior variances of the log odds."""
+    """Kernel logistic regression. The weights of its parts are prior variances of the log odds.
+
+    Its parameters are declared below, and `podium models bikes` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"title": ["a shiny new road bike", "a rusty old road bike"] * 20})
+        >>> model = AdKernel().fit(rows, y=[1, 0] * 20)
+        >>> model.predict(rows[:2]).values.round().tolist()
+        [1.0, 0.0]
+    """
 
     numbers: float = param(0.6, "Weight of similar numbers", ge=0, search=(0.2, 1.5), log=True)
     text: float = param(0.4, "Weight of similar text", ge=0, search=(0.1, 1.5), log=True)
@@ -49,16 +59,17 @@ class AdKernel(AdModel):
         return len(rows) / 1_500 + (min(len(rows), self.max_rows) / 4_000) ** 2
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
-        self.inputs = MatrixBuilder(Stack(topics=False).encoder(self.context))
-        inputs = self.inputs.fit_transform(rows, y)
-        self.sorted = [np.sort(column[~np.isnan(column)]) for column in self._numbers(inputs).T]
+        self.inputs = Stack(topics=False).features()
+        inputs = self.inputs.fit_transform(rows, y, self.context)
+        self.sorted = [np.sort(column[~np.isnan(column)]) for column in inputs.table.numbers.T]
+        self.levels = [frequent_levels(codes, MAX_LEVELS) for codes in inputs.table.codes.T]
         self.components = randomized_svd(
             inputs.text.astype(np.float32),
             TEXT_COMPONENTS,
             n_iter=1,
             random_state=self.context.seed,
         )[2]
-        latest = np.argsort(inputs.ads.days, kind="stable")[-self.max_rows :]
+        latest = np.argsort(inputs.encoded.ads.days, kind="stable")[-self.max_rows :]
         self.points = self._points(inputs).take(latest)
         kernel = np.empty((len(latest), len(latest)), np.float32)
         for batch in _batches(len(latest)):
@@ -70,21 +81,14 @@ class AdKernel(AdModel):
         margins = [self._kernel(points.take(batch)) @ self.dual for batch in _batches(len(rows))]
         return np.asarray(expit(logit(self.base_rate) + np.concatenate(margins)))
 
-    def _numbers(self, inputs: Matrices) -> Array:
-        return inputs.table[:, : len(self.inputs.encoder.names)]
-
     def _points(self, inputs: Matrices) -> Points:
-        ranks = map(_ranks, self._numbers(inputs).T, self.sorted)
-        codes = inputs.table[:, len(self.sorted) :].T
-        one_hot = [
-            column[:, None] == np.arange(min(len(levels), MAX_LEVELS))
-            for column, levels in zip(codes, self.inputs.common.values(), strict=True)
-        ]
+        ranks = map(_ranks, inputs.table.numbers.T, self.sorted)
+        one_hot = map(np.equal.outer, inputs.table.codes.T, self.levels)
         return Points(
             np.column_stack([np.zeros(len(inputs.table)), *ranks, *one_hot]).astype(np.float32),
             normalize(inputs.text @ self.components.T).astype(np.float32),
-            inputs.ads.sellers,
-            np.nan_to_num(inputs.ads.days),
+            inputs.encoded.ads.sellers,
+            np.nan_to_num(inputs.encoded.ads.days),
         )
 
     def _kernel(self, new: Points) -> Array:

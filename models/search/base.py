@@ -2,18 +2,19 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from numpy.typing import ArrayLike
 
 from features.codes import positions
+from features.context import Context, Frame, as_rows
 from features.periods import in_days
-from features.sparse import top_sparse
-from models.base import Context, Model
+from features.roles import ROW, Roles
+from features.sparse import tally, top_sparse
+from models.base import Model
 from models.predictions import Array, Candidates, merge_repeats
-from models.roles import ROW
 
 WIDTH = 20  # more than a submission needs, so that runs can be blended
 BATCH = 10_000
@@ -27,8 +28,16 @@ class RankingModel(Model):
     after the first `clicked`. So the lower code wins every tie.
     """
 
-    def fit(self, rows: pl.DataFrame, labels: pl.Series, context: Context) -> Self:
-        self.context = context
+    def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
+        """Learn from a pandas or polars frame.
+
+        Args:
+            rows: The search log.
+            y: The id of each row's clicked item.
+            context: The contest's. Without it, only the column `query` is read.
+        """
+        rows, labels = as_rows(rows), pl.Series(cast(Array, y)).cast(pl.String)
+        self.context = context = context or Context(Roles("item", query="query"), rows.clear())
         counted = labels.rename("item").value_counts()
         self.items = counted.sort("count", "item", descending=[True, False])["item"]
         self.clicked = len(self.items)
@@ -43,8 +52,8 @@ class RankingModel(Model):
         self._fit(clicks, codes)
         return self
 
-    def predict(self, rows: pl.DataFrame) -> Candidates:
-        clicks, empty = self.clicks(rows), np.empty((0, self.width))
+    def predict(self, rows: Frame) -> Candidates:
+        clicks, empty = self.clicks(as_rows(rows)), np.empty((0, self.width))
         ranked, proba = self._rank(clicks) if len(rows) else (empty, empty)
         # A million rows' arrays take 200 MB, so the model's own are used again where they fit.
         codes, scores = (
@@ -96,7 +105,7 @@ class RankingModel(Model):
         # The last row counts every click, and serves unknown categories, whose position is -1.
         last = len(self.categories)
         rows = np.append(positions(clicks["category"], self.categories), np.full(len(codes), last))
-        counts = sparse.csr_array((np.ones(len(rows)), (rows, np.tile(codes, 2))))
+        counts = tally(rows, np.tile(codes, 2), (last + 1, self.clicked))
         best, clicked = top_sparse(counts, self.width)
         return best, (clicked / counts.sum(axis=1)[:, None]).astype(np.float32)
 

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from features.arrays import Array
+from features.roles import ROW
 from features.sparse import gather, tally
-from models.predictions import Array
-from models.roles import ROW
 
 MAX_CLICKS = 8  # of one user after one query; more are a robot's, or a shared account's
 PRIOR_PAIRS = 4  # so a log with few repeated queries is left nearly as it is

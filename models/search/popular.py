@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from models.predictions import Array
+from features.arrays import Array
 from models.search.base import RankingModel
 
 

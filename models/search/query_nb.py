@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
 from features.codes import distinct, one_hot, positions
+from features.context import Context
 from features.periods import period_of
+from features.search.partitions import CategoryPartitions
 from features.search.spelling import TRUSTED, Speller
 from features.search.tokens import TokenIndex
 from features.sparse import (
@@ -19,11 +22,8 @@ from features.sparse import (
     top_sparse,
 )
 from features.splines import interpolate, linear_splines
-from models.base import Context
 from models.params import param
-from models.predictions import Array
 from models.search.base import BATCH, RankingModel
-from models.search.partitions import CategoryPartitions
 
 BINS = 6
 CANDIDATES = 30
@@ -35,6 +35,17 @@ DATE_SMOOTHING = 5
 
 @dataclass
 class QueryNB(RankingModel):
+    """Counts the clicks of each query, and falls back on similar queries.
+
+    Its parameters are declared below, and `podium models xbox` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"query": ["gears of war", "halo 3"] * 10})
+        >>> model = QueryNB().fit(rows, ["sku-gears", "sku-halo"] * 10)
+        >>> model.predict(pl.DataFrame({"query": ["gers of war"]})).top(1).to_list()
+        [['sku-gears']]
+    """
+
     nearest: bool = param(True, "Fall back on the known queries that share the most words")
     names: bool = param(True, "Let catalog names act as extra queries")
     date: bool = param(True, "Use the date as a feature")

@@ -2,7 +2,7 @@
 
 from competition.contests.matrices import FeatureSets
 from competition.core.dataset import Dataset
-from models.ads.base import PARTS, texts
+from features.ads.texts import PARTS, texts
 from models.ads.report.terms import TermVectors
 from models.errors import InputError
 

@@ -11,12 +11,12 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from features.arrays import Splits
-from models.ads.base import PARTS, AdModel, texts, validation_splits
+from features.ads.texts import PARTS, texts
+from features.arrays import Array, Splits
+from models.ads.base import AdModel, validation_splits
 from models.ads.report.information_gain import ranked_terms
 from models.ads.report.terms import TermVectors, document_frequency, idf, weigh
 from models.params import param
-from models.predictions import Array
 from models.stacking import fit_logistic_blend
 
 SIZES = (15, 45, 150, 500, 1500)  # the numbers of terms that pruning tries, besides all
@@ -95,11 +95,13 @@ class MarginModel(AdModel):
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.vectors, seed = TermVectors(weighted=False), self.context.seed
-        counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
+        counts = self.vectors.fit_transform(texts(rows, self.context.roles, self.text))
         splits = validation_splits(rows, y, self.context, 3)
         self.n_terms, self.slope, self.shift = self.tune(counts, y, splits, seed)
         self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.n_terms], seed)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        margins = self.fitted.margins(self.vectors.transform(texts(rows, self.roles, self.text)))
+        margins = self.fitted.margins(
+            self.vectors.transform(texts(rows, self.context.roles, self.text))
+        )
         return np.asarray(expit(self.slope * margins + self.shift))

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from sklearn.naive_bayes import MultinomialNB
 
-from models.ads.base import PARTS, AdModel, texts
+from features.ads.texts import PARTS, texts
+from features.arrays import Array
+from models.ads.base import AdModel
 from models.ads.report.terms import TermVectors
 from models.params import param
-from models.predictions import Array
 
 
 @dataclass
@@ -19,9 +20,9 @@ class AdNaiveBayes(AdModel):
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
         self.vectors = TermVectors(weighted=False)
-        counts = self.vectors.fit_transform(texts(rows, self.roles, self.text))
+        counts = self.vectors.fit_transform(texts(rows, self.context.roles, self.text))
         self.bayes = MultinomialNB(alpha=self.alpha).fit(counts, y)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        counts = self.vectors.transform(texts(rows, self.roles, self.text))
+        counts = self.vectors.transform(texts(rows, self.context.roles, self.text))
         return np.asarray(self.bayes.predict_proba(counts)[:, 1])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from features.arrays import Array
+from features.roles import ROW
 from models.ads.base import AdModel
-from models.predictions import Array
-from models.roles import ROW
 
 
 @dataclass

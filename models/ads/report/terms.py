@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
+from features.ads.texts import plain_text
 from features.arrays import Array
-from features.text.plain import plain_text
 
 # Function words only. scikit-learn's list also drops "front", "full", "part" and "never".
 _STOP_WORDS = """

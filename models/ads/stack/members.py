@@ -6,12 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from features.arrays import Splits
+from features.arrays import Array, Splits
+from features.context import Context
 from features.sparse import scale_rows
 from models.ads.stack.inputs import Matrices
-from models.base import Context
 from models.boosting import deterministic_params, fit_booster, lightgbm
-from models.predictions import Array
 
 MAX_TREES, PATIENCE = 1500, 40
 
@@ -40,7 +39,7 @@ class LinearMember:
         blocks = [inputs.effects, splines]
         if self.text:
             # A feature may mean one thing in a first ad, and another in a dealer's.
-            of_returning = scale_rows(splines, inputs.returning)
+            of_returning = scale_rows(splines, inputs.encoded.returning)
             blocks += [inputs.text, of_returning, splines - of_returning]
         matrix = sparse.hstack(blocks, "csr", dtype=float)
         matrix.eliminate_zeros()
@@ -72,8 +71,8 @@ class TreeMember:
             "feature_pre_filter": False,
             **self.shape,
         }
-        table, width = inputs.table, inputs.table.shape[1]
-        codes = list(range(width - inputs.categories, width))
+        table = self._matrix(inputs)
+        codes = list(range(inputs.table.numbers.shape[1], table.shape[1]))
         data = lightgbm().Dataset(table, y, categorical_feature=codes)
         self.booster, of_folds = fit_booster(params, data, MAX_TREES, splits, patience=PATIENCE)
         return [
@@ -82,5 +81,8 @@ class TreeMember:
         ]
 
     def log_odds(self, inputs: Matrices) -> Array:
-        threads = self.context.threads
-        return np.asarray(self.booster.predict(inputs.table, raw_score=True, num_threads=threads))
+        table, threads = self._matrix(inputs), self.context.threads
+        return np.asarray(self.booster.predict(table, raw_score=True, num_threads=threads))
+
+    def _matrix(self, inputs: Matrices) -> Array:
+        return np.hstack([inputs.table.numbers, inputs.table.codes], dtype=np.float32)

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from features.ads.encoder import AdEncoder
+from features.arrays import Array
+from features.context import Context
 from models.ads.base import AdModel, validation_splits
-from models.ads.encoder import AdEncoder
-from models.ads.stack.inputs import MatrixBuilder
+from models.ads.stack.inputs import AdFeatures
 from models.ads.stack.members import LinearMember, TreeMember
-from models.base import Context
 from models.params import param
-from models.predictions import Array
 from models.stacking import fit_logistic_blend
 
 Member = LinearMember | TreeMember
@@ -32,6 +32,17 @@ L2 = 10.0  # toward equal weights, in units of the summed log loss
 
 @dataclass
 class Stack(AdModel):
+    """Two logistic regressions and three LightGBM models, blended and calibrated.
+
+    Its parameters are declared below, and `podium models bikes` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"title": ["a shiny new road bike", "a rusty old road bike"] * 20})
+        >>> model = Stack().fit(rows, y=[1, 0] * 20)
+        >>> model.predict(rows[:2]).values.round().tolist()
+        [1.0, 0.0]
+    """
+
     C: float = param(
         0.25, "The linear members' inverse regularisation", gt=0, search=(0.1, 0.6), log=True
     )
@@ -53,23 +64,23 @@ class Stack(AdModel):
     depreciation: bool = param(True, "The price that the words suggest, and a quoted price or year")
     trend: bool = param(True, "Follow the base rate over time, and predict at its latest level")
 
-    def encoder(self, context: Context) -> AdEncoder:
+    def features(self) -> AdFeatures:
         """For the groups of features that are switched on."""
         groups = {name for name, value in self.parameters().items() if value is True}
-        return AdEncoder(context, groups, self.delay, self.horizon)
+        return AdFeatures(AdEncoder(self.delay, self.horizon), groups)
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return 0.5 + len(rows) / 800
 
     def _fit(self, rows: pl.DataFrame, y: Array) -> None:
-        self.inputs = MatrixBuilder(self.encoder(self.context))
-        inputs = self.inputs.fit_transform(rows, y)
+        self.inputs = self.features()
+        inputs = self.inputs.fit_transform(rows, y, self.context)
         splits = validation_splits(rows, y, self.context, 5)
         self.members: list[Member] = [
             LinearMember(self.C, 0.2, True),
             LinearMember(self.C, 2, False),
         ]
-        if splits and self.trees and inputs.table.size:
+        if splits and self.trees and inputs.table.numbers.size + inputs.table.codes.size:
             self.members += [TreeMember(self.context, shape) for shape in SHAPES]
         oof = [
             member.fit(inputs, y, splits) for member in self.context.steps(self.members, "stack")

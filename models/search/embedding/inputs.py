@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
 from features.batch import Batch
 from features.codes import distinct, one_hot
+from features.search.sessions import DEFAULT_DELAY, other_rows, session_features
 from features.search.tokens import TokenIndex
 from features.sparse import scale_rows, tally
 from features.splines import linear_splines
-from models.predictions import Array
-from models.search.sessions import DEFAULT_DELAY, other_rows, session_features
 
 MAX_GRAMS, MAX_WORDS = 3_000, 1_200  # the commonest get a vector
 TIME_BINS = (6, 24, 82)  # over the training period: coarse for trends, and fine for single days
@@ -30,8 +30,9 @@ class Bags(Batch):
 
 
 class EmbeddingInputs:
-    def __init__(self, log: pl.DataFrame, names: pl.DataFrame, items: int) -> None:
-        """`log` holds the labelled and the unlabelled rows."""
+    def __init__(self, log: pl.DataFrame, names: pl.DataFrame, items: int, forward: bool) -> None:
+        """`log` holds the labelled and the unlabelled rows. `forward` is for later test rows."""
+        self.time_bins = TIME_BINS[:1] if forward else TIME_BINS  # a day's trend will not last
         self.log, self.items, self.days = log, items, float(log["when"].to_numpy().max())
         self.partitions = int(log["partition"].to_numpy().max()) + 1
         # Without partitions, so that categories share what is learnt about a word.
@@ -53,7 +54,7 @@ class EmbeddingInputs:
         gaps = {name: np.where(session[name] < 0, np.nan, session[name]) for name in GAPS}
         parts = [
             self._partition(rows),
-            *(_bins(when, 0, self.days, bins) for bins in TIME_BINS),
+            *(_bins(when, 0, self.days, bins) for bins in self.time_bins),
             _bins(delay, *DELAYS),
             sparse.csr_array(np.column_stack([*numbers, (delay - DEFAULT_DELAY) / 2])),
             *(SESSION_WEIGHT * _bins(gaps[name], *bins) for name, bins in GAPS.items()),

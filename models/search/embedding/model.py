@@ -4,23 +4,34 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from features.arrays import Array
+from features.context import Context
 from features.periods import period_of
+from features.search.partitions import CategoryPartitions
+from features.search.sessions import LogFormat
 from features.sparse import top_sparse
-from models.base import Context
 from models.errors import InputError
 from models.params import param
-from models.predictions import Array
 from models.search.base import RankingModel
 from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
-from models.search.partitions import CategoryPartitions
-from models.search.sessions import LogFormat
 
 MAX_CELLS = 500_000_000  # rows times items, which is the work of an epoch
 
 
 @dataclass
 class Embedding(RankingModel):
+    """A neural network that learns vectors for the query's parts, the session and the items.
+
+    Its parameters are declared below, and `podium models xbox` lists them.
+
+    Example:
+        >>> rows = pl.DataFrame({"query": ["gears of war", "halo 3"] * 10})
+        >>> model = Embedding(size=32).fit(rows, ["sku-gears", "sku-halo"] * 10)
+        >>> model.predict(pl.DataFrame({"query": ["gers of war"]})).top(1).to_list()
+        [['sku-gears']]
+    """
+
     size: int = param(128, "The length of each vector", ge=1, le=4096, search=(96, 256), log=True)
     networks: int = param(2, "Networks, which are averaged", ge=1, search=(2, 6))
 

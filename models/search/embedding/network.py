@@ -7,8 +7,8 @@ before a release and another after it, which a sum alone learns poorly.
 import numpy as np
 from scipy import sparse
 
+from features.arrays import Array
 from models.optim import Adam
-from models.predictions import Array
 from models.search.embedding.inputs import Bags
 
 BATCH = 512

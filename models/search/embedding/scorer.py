@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from models.base import Context
+from features.context import Context
 from models.search.embedding.inputs import Bags, EmbeddingInputs
 from models.search.embedding.network import EmbeddingNetwork, epochs_for
 
@@ -33,7 +33,7 @@ class EmbeddingScorer:
         self.items = int(codes.max()) + 1
         names = names.filter(pl.col("code") < self.items)
         log = pl.concat([labelled, unlabelled], how="diagonal")
-        self.inputs = EmbeddingInputs(log, names, self.items)
+        self.inputs = EmbeddingInputs(log, names, self.items, context.splitter.forward)
         rows = self.inputs.of_rows(labelled)
         named = self.inputs.of_names(names, rows.context.shape[1])
         bags = Bags.concat([rows, *[named] * NAME_CLICKS])

@@ -8,13 +8,13 @@ import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
+from features.arrays import Array
 from features.codes import distinct, positions
+from features.search.partitions import CategoryPartitions
 from features.sparse import tally, top_dense
 from models.errors import InputError
 from models.params import param
-from models.predictions import Array
 from models.search.base import RankingModel
-from models.search.partitions import CategoryPartitions
 from models.search.report.inputs import FEATURES, ClassifierInputs, feature_names
 from models.search.report.scorers import Scorer, TwoStage
 

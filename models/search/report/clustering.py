@@ -10,10 +10,10 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
+from features.arrays import Array
+from features.catalog import Catalog
 from features.codes import one_hot
 from features.sparse import shares
-from models.catalog import Catalog
-from models.predictions import Array
 from models.search.report.products import encode, series
 
 log = logging.getLogger("podium")

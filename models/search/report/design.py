@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from scipy import sparse
 
-from models.predictions import Array
+from features.arrays import Array
 from models.search.report.losses import Loss, Terms
 
 CHUNK = 2_048  # rows; fixed, so that threads cannot change the order of a sum

@@ -7,8 +7,8 @@ from sklearn.base import TransformerMixin
 from features.counts import BinaryWords, CharacterCounts, CharacterPairs
 from features.dates import DateBins
 from features.periods import period_of
+from features.search.partitions import clean
 from models.errors import unknown
-from models.search.partitions import clean
 
 # Each name's transformer, and the column that it reads.
 FEATURES: dict[str, tuple[type[TransformerMixin], str]] = {

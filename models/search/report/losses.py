@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.predictions import Array
+from features.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import sparse
 
-from models.predictions import Array
+from features.arrays import Array
 from models.search.report.design import Design, SummedLoss
 from models.search.report.losses import SOFTMAX, Loss
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
+from features.arrays import Array
 from features.sparse import tally
-from models.predictions import Array
 from models.search.report.losses import LOGISTIC
 
 

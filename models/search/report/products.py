@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from sklearn.preprocessing import scale
 
+from features.arrays import Array
 from features.counts import BinaryWords
 from features.search.normalise import normalise
-from models.predictions import Array
 
 ID_FIELD = re.compile(r"(?i:(^|_)(id|sku|upc|ean|isbn)s?$)|[a-z](Id|ID|Sku|Upc)s?$|modelNumber")
 FEW_VALUES = 20  # up to this many, each whole text gets a bit; above it, each word does

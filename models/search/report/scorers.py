@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import TransformerMixin
 
+from features.arrays import Array
 from features.codes import one_hot
-from models.predictions import Array
 
 Scorer = Callable[[sparse.csr_array], Array]
 # From distinct rows, and each one's clicks on each class.

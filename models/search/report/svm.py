@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from features.arrays import Array
 from models.params import param
-from models.predictions import Array
 from models.search.report.linear import Regularised
 from models.search.report.losses import SQUARED_HINGE
 from models.search.report.newton import one_versus_rest

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from features.arrays import Array
 from features.codes import one_hot
-from models.base import Context
+from features.context import Context
+from features.search.candidates.pairs import Pairs
 from models.optim import Adam
-from models.predictions import Array
-from models.search.rerank.pairs import Pairs
 from models.search.rerank.scaling import Scaler
 
 BATCH = 128  # rows

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from features.search.candidates.counts import DAMPING
 from features.sparse import gather
-from models.search.rerank.counts import DAMPING
 from models.search.rerank.model import Rerank
 
 NOTABLE_LIFT = 0.25  # a log ratio
@@ -12,8 +12,9 @@ NOTABLE_LIFT = 0.25  # a log ratio
 
 def reasons(model: Rerank, row: pl.DataFrame, codes: list[int]) -> list[list[str]]:
     """For each of the item codes that the fitted model predicted for this one row."""
-    prepared = model.prepare(model.clicks(row))
-    block, counts = model.open(int(model.block_of[prepared["partition"][0]]))
+    step = model.features
+    prepared = step.format.rows(model.permitted(model.clicks(row)))
+    block, counts = step.open(int(step.block_of[prepared["partition"][0]]))
     batch = block.batch(prepared)
     pairs = block.pairs(batch, np.arange(1), counts)
     matches = batch.matches.take(batch.rows["query"].to_numpy())

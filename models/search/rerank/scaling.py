@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.predictions import Array
+from features.arrays import Array
 
 CLIP = 5  # standard deviations
 RIDGE = 0.1  # keeps whitening from blowing up the directions that hardly vary

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.base import Context
+from features.arrays import Array
+from features.context import Context
+from features.search.candidates.pairs import Pairs
 from models.boosting import deterministic_params, fit_booster, lightgbm
-from models.predictions import Array
-from models.search.rerank.pairs import Pairs
 
 PARAMS = {
     "num_leaves": 31,

@@ -1,7 +1,7 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 
 from features.ads import history as module
 from features.ads.expected_price import ExpectedPrice
@@ -12,14 +12,14 @@ from features.ads.history_features import (
     repost_features,
     seller_features,
 )
-from features.text.word_vectors import fit_word_tfidf
+from features.search.tokens import TokenIndex
 
 NAN = np.nan
 
 
 def made(rows):
     days, sellers, titles, prices = zip(*rows, strict=True)
-    vectors = sparse.csr_array(fit_word_tfidf(titles).transform(titles))
+    vectors = TokenIndex(pl.DataFrame({"text": titles})).vectors
     return Ads(np.array(days, float), np.array(sellers), vectors, vectors, np.array(prices, float))
 
 

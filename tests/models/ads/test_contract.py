@@ -56,7 +56,10 @@ def test_no_later_ad_changes_a_prediction(name, ads, fit, split):
         ads = replace(ads, contest=replace(ads.contest, split=split))
     earlier = ads.test.filter(pl.col("posted") <= pl.col("posted").median())
     whole = fit(name, ads).predict(ads.test).values[ads.test["id"].is_in(earlier["id"].to_list())]
-    assert same(name, fit(name, replace(ads, test=earlier)).predict(earlier).values, whole)
+    # The split stays, since the length of the test period sets that of the inner windows.
+    context = replace(replace(ads, test=earlier).context(), splitter=ads.splitter())
+    model = MODELS[name].create().fit(ads.train, ads.labels, context)
+    assert same(name, model.predict(earlier).values, whole)
 
 
 def test_learns_a_telling_word_under_any_column_names(name, fit):

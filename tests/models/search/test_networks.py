@@ -4,6 +4,7 @@ import pytest
 from scipy import sparse
 
 from competition import load
+from features.search.candidates.pairs import Pairs
 from models.errors import InputError
 from models.registry import MODELS
 from models.search.embedding.inputs import Bags
@@ -11,7 +12,6 @@ from models.search.embedding.model import Embedding
 from models.search.embedding.network import EmbeddingNetwork
 from models.search.portfolio import portfolio
 from models.search.rerank import network
-from models.search.rerank.pairs import Pairs
 from models.search.rerank.scaling import Scaler
 
 
@@ -41,14 +41,17 @@ def test_scaled_features_are_finite_and_hardly_correlated():
     assert np.isfinite(scaler.transform(np.array([[1e30, -1e30, -1]]))).all()
 
 
-def test_the_portfolio_starts_with_the_default_and_fits_the_log(small_log):
+def test_the_portfolio_starts_with_the_cheapest_and_fits_the_log(small_log):
     data = load("xbox", small_log)
     inputs = (data.train, data.labels, data.context())
     members = portfolio(*inputs)
     costs = [MODELS[name].create().with_params(params).cost(*inputs) for name, params in members]
-    assert members[0] == ("rerank", {}) and 0 < costs[0] == min(costs)
+    assert members[:2] == [("query-nb", {}), ("rerank", {})] and 0 < costs[0] == min(costs)
     y = pl.int_range(30_000, eager=True).cast(pl.String)
-    assert {name for name, _ in portfolio(y.to_frame(), y, data.context())} == {"rerank"}
+    assert {name for name, _ in portfolio(y.to_frame(), y, data.context())} == {
+        "query-nb",
+        "rerank",
+    }
     with pytest.raises(InputError, match="Use --model rerank"):
         Embedding().check_size(y.to_frame(), y)
 

@@ -6,18 +6,15 @@ import polars as pl
 import pytest
 
 from benchmarks import big_log
-from competition import cv, from_frames, load
-from competition.contests.xbox import XBOX
+from competition import cv, load
 from competition.core.metrics import find_metric
 from competition.runs.cross_validation import Fit, fit_and_predict
 from competition.runs.folds import make_folds
-from models.roles import Roles
+from features.search.candidates import step
+from features.search.partitions import CategoryPartitions
 from models.search.embedding.model import Embedding
-from models.search.partitions import CategoryPartitions
 from models.search.query_nb import QueryNB
 from models.search.rerank import model as rerank
-from models.search.rerank.training import out_of_fold_pairs
-from models.splitters import Splitter
 
 
 @pytest.fixture(scope="module")
@@ -73,33 +70,29 @@ def test_without_user_and_delay_those_columns_change_nothing(data):
     )
 
 
-def test_copies_that_share_an_outer_fold_share_an_inner_one():
-    # Each query occurs only in the copies of one row, so no count out of fold may know it.
-    rows = [(f"item{n % 7}", f"query {n}") for n in range(60)] * 3
-    log = pl.DataFrame(rows, ["sku", "query"], orient="row")
-    data = from_frames(replace(XBOX, roles=Roles("sku", query="query"), catalog=None), log)
-    context = replace(data.context(), splitter=Splitter(blocks=np.arange(180) % 60))
-    block, _ = rerank.Rerank().fit(data.train, data.labels, context).open(0)
+def test_trials_share_the_candidate_features(data, monkeypatch):
+    def predict(data, **params):
+        return one_fold(data, rerank.Rerank(embedding=0, **params))[0].to_frame()
 
-    def most_clicks(context):
-        folds = out_of_fold_pairs(block, 4, 180, context)
-        return max(f.pairs.values[:, f.pairs.names.index("exact")].max() for f in folds)
-
-    assert most_clicks(context) == 0
-    assert most_clicks(replace(context, splitter=Splitter())) == 2
+    alone, shared = predict(replace(data), hidden=8), replace(data)
+    predict(shared, hidden=16)
+    monkeypatch.setattr(step, "Block", None)  # building the features again would fail
+    assert predict(shared, hidden=8).equals(alone)
+    with pytest.raises(TypeError):
+        predict(shared, hidden=8, time=False)
 
 
 def test_another_shop_in_several_blocks(tmp_path, monkeypatch):
     for name, size in {"TRAIN_ROWS": 1500, "TEST_ROWS": 500, "PRODUCTS": 900}.items():
         monkeypatch.setattr(big_log, name, size)
-    monkeypatch.setattr(rerank, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(step, "BLOCK_ROWS", 500)
     big_log.write(tmp_path, 1)
     shop, answers = (
         load("xbox", tmp_path),
         pl.read_csv(tmp_path / "answers.csv", infer_schema=False),
     )
     model = rerank.Rerank(inner_folds=4).fit(shop.train, shop.labels, shop.context(threads=2))
-    assert model.blocks == 3
+    assert model.features.blocks == 3
     assert find_metric("map@5").score(answers["sku"], model.predict(shop.test)) > 0.8
 
 

@@ -7,8 +7,6 @@ from typing import TypedDict
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from competition.contests.bikes import is_bikes
 from competition.contests.bikes.appraise.draft import AdDraft
@@ -16,9 +14,8 @@ from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.model_spec import make_spec
-from features.text.plain import plain_text
-from features.text.word_vectors import fit_word_tfidf
-from models.ads.base import texts
+from features.ads.texts import plain_text, plain_texts, words
+from features.search.tokens import TokenIndex
 from models.ads.report.terms import STOP_WORDS
 from models.base import Model
 from models.errors import InputError
@@ -34,7 +31,7 @@ OUTCOME = "going within four weeks"
 ASSOCIATIONS = "These are associations in past data, not causes, and a few points may be noise."
 NOT_SOLD = "Taken down is not the same as sold: an ad may be withdrawn, or posted again."
 Values = dict[str, object]
-Indexes = dict[str, tuple[TfidfVectorizer, sparse.csr_matrix]]
+Indexes = dict[str, TokenIndex]
 
 
 class WordEffect(TypedDict):
@@ -91,9 +88,9 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
         notes.append("None of the draft's words is in the data, so the probability says little.")
 
     given = [n for n in (*roles.numbers, *roles.categories, roles.group) if n and n in values]
-    words = _words(values, data, indexes)
+    tried = _words(values, data, indexes)
     variants = [values, *({k: v for k, v in values.items() if k != name} for name in given)]
-    variants += [_without(values, word, data) for word in words]
+    variants += [_without(values, word, data) for word in tried]
     rows = pl.concat(_rows(data, background_rows, variant) for variant in variants)
     proba = (
         model.predict(rows)
@@ -103,7 +100,7 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
         .mean(axis=1)
     )
     effects = (proba[0] - proba[1:]).tolist()
-    moving = sorted(zip(words, effects[len(given) :], strict=True), key=lambda one: -abs(one[1]))
+    moving = sorted(zip(tried, effects[len(given) :], strict=True), key=lambda one: -abs(one[1]))
     return Appraisal(
         float(proba[0]),
         float(data.labels.to_numpy().mean()),
@@ -132,12 +129,8 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
 def _fit(data: Dataset, job: tuple[Model, int], threads: int) -> tuple[Model, Indexes]:
     model, seed = job
     fitted = model.with_params({}).fit(data.train, data.labels, data.context(None, seed, threads))
-    indexes = {}
-    for part in TEXT_WEIGHTS:
-        plain = list(map(plain_text, texts(data.train, data.contest.roles, part)))
-        vocabulary = fit_word_tfidf(plain)
-        indexes[part] = vocabulary, vocabulary.transform(plain)
-    return fitted, indexes
+    plain = {part: plain_texts(data.train, data.contest.roles, part) for part in TEXT_WEIGHTS}
+    return fitted, {part: TokenIndex(words(text)) for part, text in plain.items()}
 
 
 def _similarity(data: Dataset, values: Values, indexes: Indexes) -> Array:
@@ -145,11 +138,10 @@ def _similarity(data: Dataset, values: Values, indexes: Indexes) -> Array:
     roles = data.contest.roles
     row = _rows(data, data.train.head(1), dict.fromkeys(roles.text, "") | values)
     total, weight = np.zeros(len(data.train)), 0
-    for part, (vocabulary, vectors) in indexes.items():
-        if text := plain_text(texts(row, roles, part)[0]):
-            total += (
-                TEXT_WEIGHTS[part] * (vectors @ vocabulary.transform([text]).T).toarray().ravel()
-            )
+    for part, index in indexes.items():
+        if (text := plain_texts(row, roles, part))[0]:
+            cosines = index.vectors @ index.transform(words(text)).T
+            total += TEXT_WEIGHTS[part] * cosines.toarray().ravel()
             weight += TEXT_WEIGHTS[part]
     return total / max(weight, 1)
 
@@ -200,9 +192,10 @@ def _rows(data: Dataset, background_rows: pl.DataFrame, values: Values) -> pl.Da
 def _words(values: Values, data: Dataset, indexes: Indexes) -> list[str]:
     """The draft's first words among those that the data holds too."""
     text = plain_text(" ".join(str(values.get(name, "")) for name in data.contest.roles.text))
-    words = (word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS)
-    known = [w for w in words if any(w in tfidf.vocabulary_ for tfidf, _ in indexes.values())]
-    return known[:WORDS_TRIED]
+    typed = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if word not in STOP_WORDS]
+    asked = pl.Series("text", typed, pl.String).to_frame()
+    known = np.sum([index.transform(asked).sum(axis=1) for index in indexes.values()], axis=0) > 0
+    return asked["text"].filter(known).head(WORDS_TRIED).to_list()
 
 
 def _without(values: Values, word: str, data: Dataset) -> Values:

@@ -17,8 +17,9 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import METRICS
 from competition.core.source import kit_source
 from competition.runs.folds import Folds, make_folds
+from features.ads.texts import PARTS, texts
 from models import registry
-from models.ads.base import PARTS, texts, validation_splits
+from models.ads.base import validation_splits
 from models.ads.report.information_gain import ranked_terms
 from models.ads.report.margins import MarginModel
 from models.ads.report.naive_bayes import AdNaiveBayes

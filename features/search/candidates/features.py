@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
+from features.search.candidates.counts import Counts, KeyCounts, lift
+from features.search.candidates.matching import Matches
+from features.search.candidates.retrieval import QueryPrior, Session
 from features.sparse import gather, keep_top
-from models.predictions import Array
-from models.search.rerank.counts import Counts, KeyCounts, lift
-from models.search.rerank.matching import Matches
-from models.search.rerank.retrieval import QueryPrior, Session
 
 Features = dict[str, Array]
 

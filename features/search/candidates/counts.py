@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
 from features.search.timeline import Timeline
 from features.sparse import gather, keep_top, scale_rows, tally, top_sparse
-from models.predictions import Array
 
 # Widths of the kernels: in days, and for the delay in log seconds.
 ITEM_DAYS = (0.1, 0.7, 4.0)

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
 from features.codes import one_hot
+from features.search.candidates.counts import Counts, lift
+from features.search.candidates.matching import Matches
 from features.sparse import gather, keep_top, places, scale_rows, shares, tally, top_sparse
-from models.predictions import Array
-from models.search.rerank.counts import Counts, lift
-from models.search.rerank.matching import Matches
 
 BY_QUERY = 30
 BY_USER = 3

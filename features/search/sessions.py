@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from models.predictions import Array
-from models.roles import ROW
-from models.search.partitions import CategoryPartitions
+from features.arrays import Array
+from features.roles import ROW
+from features.search.partitions import CategoryPartitions
 
 REACH = 8  # rows to either side, so that a robot's thousands of rows cost no more each
 SECONDS = 86_400

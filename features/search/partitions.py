@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from features.arrays import Array
+from features.catalog import Catalog
 from features.codes import distinct, positions
 from features.search.normalise import normalise
 from features.search.tokens import TokenIndex
 from features.sparse import top_sparse
-from models.catalog import Catalog
-from models.predictions import Array
 
 MAX_QUERY_LENGTH = 200  # characters that are read of a query or a name
 SHARED_CLICKS = 0.25  # a category with more of its clicks on others' items joins them

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from features.arrays import Array
 from features.codes import distinct, one_hot
+from features.roles import ROW
+from features.search.candidates.counts import Counts
+from features.search.candidates.features import PairFeatures
+from features.search.candidates.matching import Matcher, Matches
+from features.search.candidates.pairs import Pairs
+from features.search.candidates.retrieval import QueryPrior, Session, generate_candidates
+from features.search.sessions import other_rows, session_features
 from features.sparse import gather
-from models.predictions import Array
-from models.search.rerank.counts import Counts
-from models.search.rerank.features import PairFeatures
-from models.search.rerank.matching import Matcher, Matches
-from models.search.rerank.pairs import Pairs
-from models.search.rerank.retrieval import QueryPrior, Session, generate_candidates
-from models.search.sessions import other_rows, session_features
 
 MIN_NAME_SIMILARITY = 0.15  # below this, an item's name does not explain a click on it
 _OFF, _SEARCH, _LATER = pl.col("unlike_name"), pl.col("search"), pl.col("gap") >= 0
@@ -81,13 +82,18 @@ class Block:
         owners = one_hot(named["code"].to_numpy(), len(self.codes)).T.tocsr()
         self.alike = owners @ self.matcher.share_words(named, 10).power(2)
 
-    def count(self, mask: Array | None = None) -> Counts:
-        clicks = self.clicks if mask is None else self.clicks.filter(mask)
+    def count(self, rows: Array | None = None) -> Counts:
+        clicks = self.clicks if rows is None else self.clicks[rows]
         partitions = int(self.clicks["partition"].to_numpy().max()) + 1
         return Counts(clicks, len(self.matcher.known), len(self.codes), partitions)
 
-    def batch(self, rows: pl.DataFrame) -> QueryBatch:
-        others = other_rows(rows, self.log)
+    def batch(self, rows: pl.DataFrame, labelled: pl.Series | None = None) -> QueryBatch:
+        """With `labelled`, only the clicks of those ROWs are known in a user's session."""
+        log = self.log
+        if labelled is not None:
+            known = pl.col(ROW).is_in(labelled.implode())
+            log = log.with_columns(pl.when(known).then(pl.col("code", "unlike_name")))
+        others = other_rows(rows, log)
         features = session_features(others, len(rows), **OFF_QUERY_CLICKS)
         matches, at = self.matcher.match(
             pl.concat([part.select("partition", "text") for part in (rows, others)])

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from features.arrays import Array
 from features.batch import Batch
 from features.codes import distinct, one_hot, positions
+from features.search.partitions import clean
 from features.search.spelling import TRUSTED, Speller
 from features.search.tokens import TokenIndex
 from features.sparse import gather, tally
-from models.predictions import Array
-from models.search.partitions import clean
 
 NAMES = 30
 
