@@ -1,5 +1,5 @@
 """One function for each command. Users import them from `competition`.
 
-Each takes the result of `load`, or what `load` takes. `runs` is the folder of stored runs: by
-default the command line's, and with None nothing is stored.
+Each takes the result of `load`, or what `load` takes. `runs` is the folder of stored runs and
+remembered options: by default the command line's, and with None nothing is stored.
 """

@@ -118,7 +118,8 @@ class Inputs:
         if self.given_data:
             return self.given_data
         path = self.data or self.described.data
-        if path and path.exists() and self.dataset.fingerprint == run.data:
+        is_at_hand = "dataset" in vars(self) or (path is not None and path.exists())
+        if is_at_hand and self.dataset.fingerprint == run.data:
             return self.dataset
         return data_of(self.described, run)
 

@@ -1,7 +1,7 @@
 """The argument CONTEST, and the options that every command takes with it."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
@@ -60,8 +60,8 @@ def takes_contest(
 
     `data` is the command's --data, or None if that is not where the contest's data is.
     """
-    shared = ({"data": data} if data else {}) | ({"features": options.Features} if features else {})
-    shared |= SHARED
+    optional = {"data": data, "features": options.Features if features else None}
+    shared = {key: annotation for key, annotation in optional.items() if annotation} | SHARED
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -72,22 +72,16 @@ def takes_contest(
             if inputs and remember and (inputs.given or inputs.forget):
                 inputs.remember()
 
-        own = list(signature(command).parameters.values())[1:]
-        kind = Parameter.KEYWORD_ONLY
-        parameters = [
-            Parameter(
-                "contest", kind, annotation=argument, default=Parameter.empty if required else None
-            ),
-            *(parameter.replace(kind=kind) for parameter in own),
-            *(
-                Parameter(
-                    key, kind, annotation=shared[key], default=False if key == "forget" else None
-                )
-                for key in shared
-            ),
-        ]
+        parameter = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+        default: object = Parameter.empty if required else None
+        parameters = [parameter("contest", annotation=argument, default=default)]
+        for own in list(signature(command).parameters.values())[1:]:
+            parameters.append(own.replace(kind=Parameter.KEYWORD_ONLY))
+        for key, annotation in shared.items():
+            default = False if key == "forget" else None
+            parameters.append(parameter(key, annotation=annotation, default=default))
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
         return run
 
     return decorate

@@ -5,32 +5,46 @@ template is found from left to right, by adding any piece after which the rows s
 ids. A date is offered as its parts, so any spelling of it can be composed.
 """
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from calendar import timegm
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from operator import add
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from competition.data.infer.names import words
-from competition.readers.cells import as_text
-from competition.readers.columns import as_labels
+from competition.readers.cells import YES_NO, as_text
 from models.errors import InputError
 from models.predictions import Array, positions
 
-DATE_PARTS = "%Y %m %d %y %-m %-d %b %B %H %-H %M %S %s"
+DATE_PARTS = "{:%Y} {:%m} {:%d} {:%y} {.month} {.day} {:%b} {:%B} {:%H} {.hour} {:%M} {:%S}"
 MAX_PADDING = 10  # digits
 MAX_STEPS = 500  # templates that are extended
 PROBE_ROWS = 20  # a piece is tried on these first
+MAX_COUNTED = 1000  # different texts whose ids are counted
 MAX_UNMATCHED = 0.1  # share of ids up to which a template is right, and the files disagree
 
 
 @dataclass(frozen=True)
 class Piece:
-    column: str | None  # None for constant text
-    text: pl.Expr  # of the columns `text` and `date`
-    cells: pl.DataFrame
-    probe: list[str]  # its text in the probe rows
+    """One spelling of a column, or of a part of it."""
+
+    cells: pl.Series
+    spell: Callable[[Any], str]
+
+    def text(self, values: Iterable[object]) -> list[str]:
+        return ["" if value is None else _plain(self.spell(value)) for value in values]
+
+    @cached_property
+    def column(self) -> pl.Series:
+        values = self.cells.unique()
+        return self.cells.replace_strict(values, self.text(values), return_dtype=pl.String)
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ def match_ids(
     `dates` holds the table's dates, parsed. `parts` are the id's columns, if the user named them.
     """
     ids = ids.str.strip_chars()
-    matches = list(_matches(_plain(ids), table, dates, parts))
+    matches = list(_matches(ids, table, dates, parts))
     if parts:
         matches = [match for match in matches if _in_order(match.columns, parts)]
     if not matches:
@@ -74,78 +88,89 @@ def _in_order(columns: Sequence[str], order: Sequence[str]) -> bool:
     return list(columns) == [name for name in order if name in columns]
 
 
-def _plain(text: pl.Series) -> pl.Series:
+def _plain(text: str) -> str:
     """Letter case and the choice of separator do not count."""
-    return text.str.to_lowercase().str.replace_all(r"\W", "_").fill_null("")
+    return re.sub(r"\W", "_", text.strip().lower())
 
 
 def _matches(
     ids: pl.Series, table: pl.DataFrame, dates: pl.DataFrame, parts: Sequence[str]
 ) -> Iterator[Match]:
+    columns = [c for c in table if (c.name in parts or not parts) and not c.dtype.is_nested()]
+    counter = ids.str.extract(r"^\D*(\d+)\D*$").cast(pl.Int64, strict=False)
+    if not parts and (counter.sort().to_numpy() - np.arange(len(ids)) <= 1).all():
+        columns = [c for c in columns if c.head(100).is_unique().all()]  # a counter has one part
+    ids = ids.str.to_lowercase().str.replace_all(r"\W", "_")
     in_order = ids.sort()
     listed, probed = in_order.to_list(), np.linspace(0, len(table) - 1, PROBE_ROWS).astype(int)
     pieces = [
-        piece
-        for column in table
-        if (column.name in parts or not parts) and not column.dtype.is_nested()
-        for piece in _pieces(column, dates.get_column(column.name, default=None), probed)
+        (column.name, piece.text(piece.cells.gather(probed)), piece)
+        for column in columns
+        for piece in _pieces(column, dates.get_column(column.name, default=None))
     ]
     constants = sorted(set(listed[len(listed) // 2]))
-    pieces += [Piece(None, pl.lit(text), pl.DataFrame(), [text] * PROBE_ROWS) for text in constants]
     # Any column of small numbers nearly matches ids that are plain numbers.
     slack = 0 if ids.str.contains(r"^\d+$").all() else MAX_UNMATCHED
-    empty = pl.repeat("", len(table), eager=True)
-    waiting: list[tuple[tuple[str, ...], pl.Series]] = [((), empty)]
+    waiting: list[tuple[tuple[str, ...], pl.Series]] = [((), pl.repeat("", len(table), eager=True))]
     seen = set()
     for _ in range(MAX_STEPS):
         if not waiting:
             return
-        columns, start = waiting.pop(0)
-        rows = _rows(ids, start)
-        if columns and (rows < 0).mean() <= slack:
-            yield Match(columns, rows)
-            continue
+        used, start = waiting.pop(0)
         starts = start.gather(probed).to_list()
-        for piece in pieces:
-            probe = [a + b for a, b in zip(starts, piece.probe, strict=True)]
-            used = tuple(dict.fromkeys(filter(None, (*columns, piece.column))))
-            if (used, *probe) not in seen and _begin_ids(probe, listed, 3 * slack):
-                seen.add((used, *probe))
-                longer = start + _plain(piece.cells.select(piece.text).to_series())
-                if _share_without_id(longer, in_order) <= slack:
-                    waiting.append((used, longer))
+        if used and _share_found(starts, listed, str.__eq__) >= 0.5:
+            rows = _rows(ids, start)
+            if (rows < 0).mean() <= slack:
+                yield Match(used, rows)
+                continue
+        steps: list[tuple[tuple[str, ...], list[str], Piece | str]]
+        steps = [(used, [text] * PROBE_ROWS, text) for text in constants]
+        steps += [
+            (tuple(dict.fromkeys([*used, name])), texts, piece) for name, texts, piece in pieces
+        ]
+        for names, texts, step in steps:
+            probe = list(map(add, starts, texts))
+            if _share_found(probe, listed, str.startswith) < 1 - 3 * slack:
+                continue
+            longer = start + (step.column if isinstance(step, Piece) else step)
+            key = names, hash(longer.hash().to_numpy().tobytes())
+            if key not in seen and _share_without_id(longer, in_order) <= slack:
+                waiting.append((names, longer))
+            seen.add(key)
 
 
-def _pieces(column: pl.Series, dates: pl.Series | None, probed: Array) -> Iterator[Piece]:
-    """The ways in which an id may spell the column, or a part of it."""
+def _pieces(column: pl.Series, dates: pl.Series | None) -> Iterator[Piece]:
     if column.n_unique() < 2:
-        return
-    cells = pl.DataFrame({"text": as_text(column), "date": dates})
-    text, probe = pl.col("text").str.strip_chars(), cells[probed]
-    spellings = [text, text.str.replace_all(r"[\W_]", "")]
-    if probe["text"].str.contains(r"^\s*\d+(\.0+)?\s*$").all():
-        whole = text.str.extract(r"^0*(\d+)")
-        spellings += [whole.str.zfill(width) for width in range(1, MAX_PADDING + 1)]
-    elif not as_labels(probe["text"]).has_nulls():
-        spellings.append(text.str.contains("(?i)^[ty]").cast(pl.Int8).cast(pl.String))
+        return  # constant text covers it
+    cells = as_text(column)
+    shown = [cell.strip() for cell in cells.head(100) if cell]
+    if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in shown):
+        yield from (Piece(cells, partial(_padded, width)) for width in range(1, MAX_PADDING + 1))
+    elif {cell.lower() for cell in shown} <= set(chain(*YES_NO)):
+        yield Piece(cells, lambda cell: "1" if cell.lower().startswith(("t", "y")) else "0")
     if dates is not None:
-        spellings += [pl.col("date").dt.to_string(part) for part in DATE_PARTS.split()]
-    for spelling in spellings:
-        probed_text = _plain(probe.select(spelling).to_series()).to_list()
-        yield Piece(column.name, spelling, cells, probed_text)
+        yield from (Piece(dates, part.format) for part in DATE_PARTS.split())
+        yield Piece(dates, lambda date: str(timegm(date.timetuple())))
+    yield Piece(cells, partial(re.sub, r"[\W_]", ""))
+    yield Piece(cells, str)
 
 
-def _begin_ids(starts: list[str], in_order: list[str], slack: float) -> bool:
-    """Whether each of these texts begins some id, but for a share of `slack`."""
-    nearest = (in_order[min(bisect_left(in_order, text), len(in_order) - 1)] for text in starts)
-    return sum(map(str.startswith, nearest, starts)) >= (1 - slack) * len(starts)
+def _padded(width: int, number: str) -> str:
+    return number.strip().partition(".")[0].lstrip("0").zfill(width)
+
+
+def _share_found(texts: list[str], in_order: list[str], fits: Callable[[str, str], bool]) -> float:
+    """The share of the texts that the next id in order fits."""
+    nearest = (in_order[min(bisect_left(in_order, text), len(in_order) - 1)] for text in texts)
+    return sum(map(fits, nearest, texts)) / len(texts)
 
 
 def _share_without_id(starts: pl.Series, in_order: pl.Series) -> float:
     """The share of rows for which too few ids begin as they do."""
-    texts, counts = starts.alias("text").value_counts()
+    counted = starts.alias("text").value_counts().sort("text")
+    texts, counts = counted.gather_every(len(counted) // MAX_COUNTED + 1)
     first, last = (in_order.search_sorted(texts + end).to_numpy() for end in ("", "\U0010ffff"))
-    return 1 - float(np.minimum(counts.to_numpy(), last - first).sum()) / len(starts)
+    return 1 - float(np.minimum(counts.to_numpy(), last - first).sum() / counts.sum())
 
 
 def _rows(ids: pl.Series, made: pl.Series) -> Array:
