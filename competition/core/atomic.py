@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,8 +37,12 @@ def write_file(path: Path, content: bytes | str) -> None:
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _temporary_path(target.parent) as part:
-            _write_synced(part, content)
+        with _temporary_dir(target.parent) as staged:
+            part = staged / "file"
+            with part.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, part)
             part.replace(target)
@@ -63,8 +67,7 @@ def write_folder(folder: Path, fill: Callable[[Path], object]) -> None:
 def staging_dir(folder: Path) -> Iterator[Path]:
     """An empty hidden folder on the same disk as `folder`, which is not made meanwhile."""
     try:
-        with _temporary_path(_nearest_folder(folder.resolve())) as staged:
-            staged.mkdir()
+        with _temporary_dir(_nearest_folder(folder.resolve())) as staged:
             yield staged
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror or error}.") from error
@@ -103,42 +106,27 @@ def _nearest_folder(path: Path) -> Path:
     return found
 
 
-def _write_synced(path: Path, content: bytes | str) -> None:
-    with path.open("xb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
 @contextmanager
-def _temporary_path(folder: Path) -> Iterator[Path]:
-    """An unused hidden name in the folder. What killed commands left there is removed first.
+def _temporary_dir(folder: Path) -> Iterator[Path]:
+    """A new hidden folder in this one. What killed commands left there is removed first.
 
-    A lock marks the name as in use, so that no other command removes it.
+    A lock marks it as in use, so that no other command removes it.
     """
     for left in [*folder.glob(f"{TEMPORARY}.part"), *folder.glob(f"{TEMPORARY}.lock")]:
-        with suppress(OSError, InputError), _claimed(left.with_suffix(".part"), timeout=0):
-            pass
-    # Another command's clean-up may hold the new lock for a moment.
-    with _claimed(folder / f".{secrets.token_hex(8)}.part", timeout=60) as part:
-        yield part
-
-
-@contextmanager
-def _claimed(part: Path, timeout: float) -> Iterator[Path]:
-    """Lock the name, and remove whatever has it afterwards."""
-    lock = part.with_suffix(".lock")
-    with ExitStack() as after_release, locked(lock, timeout):
-        after_release.callback(_remove, lock)  # Windows cannot delete a lock that is held
-        try:
+        _remove_unless_locked(left.with_suffix(".part"))
+    part = folder / f".{secrets.token_hex(8)}.part"
+    try:
+        with locked(part.with_suffix(".lock")):
+            part.mkdir()
             yield part
-        finally:
-            _remove(part)
+    finally:
+        shutil.rmtree(part, ignore_errors=True)  # first, since a full disk may refuse the lock
+        _remove_unless_locked(part)
 
 
-def _remove(path: Path) -> None:
-    with suppress(OSError):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+def _remove_unless_locked(part: Path) -> None:
+    lock = part.with_suffix(".lock")
+    with suppress(OSError, InputError):
+        with locked(lock, timeout=0):
+            shutil.rmtree(part, ignore_errors=True)
+        lock.unlink()  # Windows cannot delete a lock that is held

@@ -80,8 +80,9 @@ def read_sample(contest: Contest, source: Source) -> pl.DataFrame:
 def read_dataset(contest: Contest, path: Path) -> Dataset:
     """The contest's files, from its folder or zip."""
     folder, train = data_folder(path, contest.train)
-    test, sample = _find(contest, folder, "test"), _find(contest, folder, "sample")
-    catalog = _find_catalog(contest, folder)
+    test = _find(contest, folder, "test", contest.test)
+    sample = _find(contest, folder, "sample", contest.sample)
+    catalog = _find(contest, folder, "catalog", *contest.catalog.files) if contest.catalog else None
 
     def reader(source: Source) -> Reader:
         return partial(read_raw, source, encoding=contest.encoding, extra=False, numbers=True)
@@ -101,8 +102,8 @@ def type_dataset(
     """The same from pandas or polars frames."""
     train = train.collect() if isinstance(train, pl.LazyFrame) else train
     if sample is not None:
-        header = raw_frame(sample, (), "sample", extra=True).columns()
-        sample = type_frame(sample, [Column(c.name, "text", empty=True) for c in header], "sample")
+        header = raw_frame(sample, (), "sample", extra=True).cells.columns
+        sample = type_frame(sample, [Column(name, "text", empty=True) for name in header], "sample")
     test_reader = None if test is None else partial(raw_frame, test, name="test")
     data = _assemble(contest, partial(raw_frame, train, name="train"), test_reader, sample)
     read = {name_key(column.name) for column in contest_columns(contest)}
@@ -114,7 +115,10 @@ def type_dataset(
 def _assemble(
     contest: Contest, read_train: Reader, read_test: Reader | None, sample: pl.DataFrame | None
 ) -> Dataset:
-    columns = _train_columns(contest, read_test is not None)
+    columns, roles = contest_columns(contest), contest.roles
+    id_is_feature = roles.id in (*roles.categories, *roles.dates, roles.time)
+    if read_test and "id" in contest.keys and not id_is_feature:  # it may be in the test file alone
+        columns = [replace(c, required=False) if c.name == roles.id else c for c in columns]
     unlabelled = contest_columns(contest, target=False)
     sibling = SiblingTable(lambda: read_test(unlabelled).cells, unlabelled) if read_test else None
     train = read_train(columns)
@@ -127,45 +131,18 @@ def _assemble(
         test.refuse_empty()
         rows = test.typed(wanted, train.as_sibling(columns))
         data, tables = _with_test(data, rows, wanted[0], train.label, test.label), [train, test]
-    return with_time_columns(_without_stray_spellings(data), tables)
+    return with_time_columns(_with_usual_spellings(data), tables)
 
 
-def _train_columns(contest: Contest, has_test: bool) -> list[Column]:
-    """In a user's contest, the id may be in the test file alone."""
-    roles = contest.roles
-    optional = (
-        has_test
-        and "id" in contest.keys
-        and roles.id not in (*roles.categories, *roles.dates, roles.time)
-    )
-    return [
-        replace(column, required=False) if optional and column.name == roles.id else column
-        for column in contest_columns(contest)
-    ]
-
-
-def _find(contest: Contest, folder: Source, key: str) -> Source | None:
-    name = getattr(contest, key)
-    found = folder.find(name)
+def _find(contest: Contest, folder: Source, key: str, *names: str) -> Source | None:
+    """The first of these files that the folder has. One that contest.toml names must be there."""
+    found = next(filter(None, map(folder.find, names)), None)
     if found is None and key in contest.keys:
-        raise _absent(contest, folder, name, f"{key} file")
+        raise InputError(
+            f"{folder.label} has no {names[0]}, which {contest.path} names as the {key} file. "
+            "Correct the name, or remove the key."
+        )
     return found
-
-
-def _find_catalog(contest: Contest, folder: Source) -> Source | None:
-    if contest.catalog is None:
-        return None
-    found = next(filter(None, map(folder.find, contest.catalog.files)), None)
-    if found is None and "catalog" in contest.keys:
-        raise _absent(contest, folder, contest.catalog.files[0], "catalog")
-    return found
-
-
-def _absent(contest: Contest, folder: Source, name: str, what: str) -> InputError:
-    return InputError(
-        f"{folder.label} has no {name}, which {contest.path} names as the {what}. "
-        "Correct the name, or remove the key."
-    )
 
 
 def _labelled(
@@ -227,18 +204,15 @@ def _with_test(data: Dataset, rows: pl.DataFrame, first: Column, train: str, tes
             f"{without}: the column {name!r} is missing, though {other} has it. Add it, or "
             f"remove it from {other} to do without it."
         )
-    rows = respell(rows, data.train, _categories(data.contest.roles))
     return replace(data, test=_numbered(rows.select(used), len(data.train)))
 
 
-def _categories(roles: Roles) -> list[str]:
-    return [name for name in (*roles.categories, roles.category) if name and name != roles.id]
-
-
-def _without_stray_spellings(data: Dataset) -> Dataset:
-    """A rare CABIN joins the many rows that say cabin."""
+def _with_usual_spellings(data: Dataset) -> Dataset:
+    """The test rows take the training rows' spellings, and a rare CABIN joins the usual cabin."""
     roles, train, test = data.contest.roles, data.train, data.test
-    for name in (name for name in _categories(roles) if name != roles.group):
+    names = [name for name in (*roles.categories, roles.category) if name and name != roles.id]
+    test = None if test is None else respell(test, train, names)
+    for name in (name for name in names if name != roles.group):
         cells = train[name] if test is None else pl.concat([train[name], test[name]])
         if strays := stray_spellings(cells):
             log.warning("%s: %r is read as %r, its usual spelling.", name, *min(strays.items()))

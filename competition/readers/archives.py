@@ -141,11 +141,9 @@ class Source:
                 with file.open() as stream:
                     yield file.label, stream
 
-    def _limit(self) -> int:
-        return min(max(UNPACKED_RATIO * self.path.stat().st_size, UNPACKED_FLOOR), UNPACKED_LIMIT)
-
     def _check_size(self, unpacked: int) -> None:
-        if unpacked > (limit := self._limit()):
+        limit = min(max(UNPACKED_RATIO * self.path.stat().st_size, UNPACKED_FLOOR), UNPACKED_LIMIT)
+        if unpacked > limit:
             raise InputError(
                 f"{self.label} unpacks to more than {limit >> 20:,} MiB, the limit for an "
                 "archive of its size. If you trust it, unpack it yourself."

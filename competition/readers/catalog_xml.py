@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO
 
 import polars as pl
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from competition.core.contest import CatalogFormat
 from competition.core.parallel import Workers, cores
@@ -61,10 +62,10 @@ def _read_part(
     """The products' columns as text. Adds their fields to `details`, until that is over full."""
     batches: list[pl.DataFrame] = []
     rows: list[tuple[str | int | None, ...]] = []
-    finder = _Finder([getattr(format, column.name) for column in COLUMNS])
+    paths = [["{*}" + tag for tag in getattr(format, c.name).split("/")] for c in COLUMNS]
     for file, stream in part.streams(".xml"):
         for product in _products(stream, replace(part, label=file), format.product):
-            item, *others = finder.texts(product)
+            item, *others = _texts(product, paths)
             if not item:
                 raise InputError(
                     f"{file}, line {product.sourceline}: this <{format.product}> has no "
@@ -79,7 +80,7 @@ def _read_part(
     return pl.concat([*batches, pl.DataFrame(rows, SCHEMA, orient="row")])
 
 
-def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
+def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Element]:
     """Each product that is not inside another. It is freed when the next is asked for."""
     tag = f"{{*}}{tag}"
     # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
@@ -110,41 +111,25 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Any]:
         ) from error
 
 
-class _Finder:
-    """Follows each column's path, in any namespace.
-
-    One pass over a product's children is several times as fast as a `find` for each column,
-    which counts over a million products.
-    """
-
-    def __init__(self, paths: list[str]) -> None:
-        steps = [path.split("/") for path in paths]
-        self.tags = [f"{{*}}{first}" for first, *_ in steps]
-        self.routes = [
-            (first, [f"{{*}}{step}" for step in rest], -1 if column.name == "category" else 0)
-            for column, (first, *rest) in zip(COLUMNS, steps, strict=True)
-        ]
-
-    def texts(self, product: Any) -> list[str | None]:
-        children: dict[str, list[Any]] = {}
-        for child in product.iterchildren(*self.tags):
-            children.setdefault(child.tag.rpartition("}")[2], []).append(child)
-        texts = []
-        for first, rest, which in self.routes:
-            found = children.get(first, [])
-            for step in rest:
-                found = [child for element in found for child in element.iterchildren(step)]
-            texts.append(_text(found[which]) if found else None)
-        return texts
+def _texts(product: Element, paths: list[list[str]]) -> Iterator[str | None]:
+    """Each column's text. One pass over the children is quicker than a `find` for each path."""
+    children: dict[str, list[Element]] = {}
+    for child in product.iterchildren([path[0] for path in paths]):
+        children.setdefault("{*}" + child.tag.rpartition("}")[2], []).append(child)
+    for column, (first, *rest) in zip(COLUMNS, paths, strict=True):
+        found = children.get(first, [])
+        for step in rest:
+            found = [child for element in found for child in element.iterchildren(step)]
+        yield _text(found[-1 if column.name == "category" else 0]) if found else None
 
 
-def _text(element: Any) -> str:
+def _text(element: Element) -> str:
     if not len(element):
         return (element.text or "").strip()
     return " ".join(filter(None, map(str.strip, element.itertext())))
 
 
-def _fields(product: Any) -> dict[str, str]:
+def _fields(product: Element) -> dict[str, str]:
     fields: dict[str, str] = {}
     for child in product.iterchildren("{*}*"):
         fields.setdefault(child.tag.rpartition("}")[2], _text(child))

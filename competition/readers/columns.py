@@ -145,15 +145,14 @@ def _times(cells: pl.Series, column: Column, hint: FormatHint) -> pl.Series:
     text = filled(as_text(cells))
     if column.numeric and are_durations(text):
         return _numbers(cells, column, ",", hint)
-    if not text.drop_nulls().head(100).str.contains(r"^[-+]?[0-9][0-9.,eE+]*$").any():
-        return parse_times(text, hint, column.local)
-    if are_serials(text) and (dates := _sibling_dates(hint)).count():
-        return parse_serials(text, dates)
-    known = without_float_ending(with_value(text))
-    if known.str.contains(COMPACT_DATE).all():
-        return parse_times(known, hint)
-    if column.numeric and known.cast(pl.Float64, strict=False).count() >= 0.9 * known.count():
-        return _numbers(cells, column, ",", no_hint)
+    if text.drop_nulls().head(100).str.contains(r"^[-+]?[0-9][0-9.,eE+]*$").any():
+        if are_serials(text) and (dates := _sibling_dates(hint)).count():
+            return parse_serials(text, dates)
+        known = without_float_ending(with_value(text))
+        if known.str.contains(COMPACT_DATE).all():
+            text = known
+        elif column.numeric and known.cast(pl.Float64, strict=False).count() >= 0.9 * known.count():
+            return _numbers(cells, column, ",", no_hint)
     return parse_times(text, hint, column.local)
 
 

@@ -25,7 +25,6 @@ from competition.readers.numbers import holds_plain_numbers
 from competition.readers.raw import RawTable
 from models.errors import InputError
 
-BLOCK = 2**18  # bytes that stay in the processor's cache while they are counted
 # The columns, named by position, and a function that gives each row's line.
 Parsed = tuple[pl.DataFrame, Callable[[], pl.Series]]
 
@@ -145,8 +144,7 @@ def _is_regular(content: bytes, above: int, delimiter: str, cells: pl.DataFrame)
     if skipped is None or b"\0" in content:
         return False
     body = np.frombuffer(content, np.uint8, offset=skipped.end())
-    blocks = np.array_split(body, len(body) // BLOCK + 1)
-    separators = sum(int(np.count_nonzero(block == ord(delimiter))) for block in blocks)
+    separators = int(np.count_nonzero(body == ord(delimiter)))
     if content.find(b'"', skipped.end()) >= 0:
         field = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\n]*)'
         whole = rf"\A(?:.*\n){{{above}}}{field}(?:[{delimiter}\n]{field})*\z"

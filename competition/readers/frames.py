@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
 from competition.readers.categories import parse_categories
 from competition.readers.cells import BadCell, as_text
-from competition.readers.columns import Column, Kind, SiblingTable, type_column
+from competition.readers.columns import Column, Kind, type_column
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
 from models.errors import InputError
@@ -28,13 +27,11 @@ FEATURE_KINDS: dict[str, Kind] = {
 }
 
 
-def type_frame(
-    frame: Frame, columns: Sequence[Column], name: str, sibling: SiblingTable | None = None
-) -> pl.DataFrame:
+def type_frame(frame: Frame, columns: Sequence[Column], name: str) -> pl.DataFrame:
     """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
     table = raw_frame(frame, columns, name)
     table.refuse_empty()
-    return table.typed(columns, sibling)
+    return table.typed(columns)
 
 
 def type_features(
@@ -117,8 +114,8 @@ def raw_columns(
         if order is not None:
             orders[name] = tuple(parse_categories(as_text(order)).drop_nulls())
     table = pl.DataFrame(cells)
-    rows = partial(pl.int_range, first, first + len(table), eager=True)
-    return RawTable(label, table, rows, unit="row", categories=frozenset(categories), orders=orders)
+    rows = pl.int_range(first, first + len(table), eager=True)
+    return RawTable(label, table, lambda: rows, ",", "row", frozenset(categories), orders)
 
 
 def _plain(values: pl.Series) -> pl.Series:

@@ -1,13 +1,18 @@
 """A table before it is typed, from whatever source."""
 
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from competition.readers.columns import Column, SiblingTable, type_columns
-from competition.readers.totals import is_total
 from models.errors import InputError
+
+TOTALS = "totals?|totale|totaal|sum|summe|suma|somme|gesamt|gesamtergebnis|итого|合计|合計|总计"
+TOTAL_LABEL = re.compile(rf"(?i)(?:\S+ )?(?:sub-?)?(?:{TOTALS}|average|mean|count)(?: \S+)?:?")
+NUMBER = re.compile(r"(?:[^\w\s]{0,2}|R) ?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\w\s]{0,2}|=.+")
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class RawTable:
 
     def refuse_total(self) -> None:
         for row in (0, len(self.cells) - 1) if len(self.cells) else ():
-            if is_total(self.cells, row):
+            if _is_total(self.cells, row):
                 raise InputError(
                     f"{self.place(row)}: this is a spreadsheet's total, and not a row of data. "
                     "Remove it."
@@ -46,3 +51,30 @@ class RawTable:
 
     def as_sibling(self, columns: Sequence[Column]) -> SiblingTable:
         return SiblingTable(lambda: self.cells, columns)
+
+
+def _is_total(table: pl.DataFrame, row: int) -> bool:
+    """Whether a row holds numbers, gaps and one word such as Total, and is unlike the others."""
+    cells = {name: _text(cell) for name, cell in table.row(row, named=True).items()}
+    words = [name for name, cell in cells.items() if cell and not NUMBER.fullmatch(cell)]
+    if len(table) < 3 or len(words) != 1 or not TOTAL_LABEL.fullmatch(cells[words[0]]):
+        return False
+    others = table.filter(pl.int_range(pl.len()) != row)
+    first = {column.name: list(map(_text, column)) for column in others.head(200)}
+    gaps = [name for name, cell in cells.items() if not cell and all(first[name])]
+    return cells[words[0]] not in first[words[0]] and (
+        all(map(NUMBER.fullmatch, first[words[0]]))
+        or len(gaps) >= max(2, table.width / 3)
+        or any(_is_sum(cell, others[name]) for name, cell in cells.items())
+    )
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None or cell != cell else str(cell).strip()
+
+
+def _is_sum(cell: str, others: pl.Series) -> bool:
+    if not re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", cell):
+        return False
+    numbers = others.cast(pl.Float64, strict=False).fill_nan(None)
+    return (numbers != 0).sum() > 1 and math.isclose(float(cell), numbers.sum())

@@ -7,14 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.cells import BadCell, as_text
-from competition.readers.columns import LINE, Column, SiblingTable
+from competition.readers.columns import LINE, Column, SiblingTable, type_columns
 from competition.readers.csv import open_table, read_csv
 from competition.readers.formats import parquet_header, read_excel, read_json, read_parquet
 from competition.readers.frames import type_frame
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
-from models.errors import InputError
 
 __all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
 
@@ -46,7 +44,9 @@ def read_table(
     if not empty:
         raw.refuse_empty()
     if extra:
-        raw = _with_text(raw, skip={column.name for column in columns})
+        named = {column.name for column in columns}
+        others = (name for name in raw.cells.columns if name not in named)
+        columns = [*columns, *(Column(name, "text", empty=True) for name in others)]
     table = raw.typed(columns, sibling)
     return table.with_columns(raw.lines().alias(LINE)) if lines else table
 
@@ -76,7 +76,11 @@ def read_header(
 
 def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
     """The columns as text, in which an empty cell is an empty string."""
-    return _with_text(read_raw(source, columns, encoding, extra), skip=set())
+    raw = read_raw(source, columns, encoding, extra)
+    # A time keeps its offset, so that a copy of the table has the same local hour.
+    cells = raw.cells.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.to_string("%F %T%.f%:z"))
+    texts = [Column(name, "text", empty=True) for name in cells.columns]
+    return replace(raw, cells=type_columns(cells, texts, raw.place))
 
 
 def read_raw(
@@ -93,21 +97,3 @@ def read_raw(
 
 def _reader(source: Source) -> Reader | None:
     return READERS.get(Path(source.table().entry.name.lower().removesuffix(".gz")).suffix)
-
-
-def _text(cells: pl.Series) -> pl.Series:
-    """A time keeps its offset, so that a copy of the table has the same local hour."""
-    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
-        cells = cells.dt.to_string("%F %T%.f%:z")
-    return as_text(cells).fill_null("")
-
-
-def _with_text(raw: RawTable, skip: set[str]) -> RawTable:
-    try:
-        cells = {
-            name: column if name in skip else _text(column)
-            for name, column in raw.cells.to_dict().items()
-        }
-    except BadCell as bad:
-        raise InputError(f"{raw.label}: {bad}") from None
-    return replace(raw, cells=pl.DataFrame(cells))

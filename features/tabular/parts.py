@@ -4,9 +4,8 @@ import polars as pl
 
 # Scripts that are written without spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-UTC_SUFFIX = (
-    " (order in UTC)"  # ends the name of a copy of local times that serves only to order rows
-)
+# Ends the name of a copy of local times that serves only to order rows.
+UTC_SUFFIX = " (order in UTC)"
 
 
 def date_parts(column: pl.Series) -> list[pl.Series]:
