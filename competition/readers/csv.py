@@ -110,8 +110,7 @@ def select(cells: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
     """The columns at these positions, under their names."""
     if cells.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(positions, pl.String))
-    columns = cells.get_columns()
-    return pl.DataFrame({name: columns[at] for name, at in positions.items()})
+    return pl.DataFrame({name: cells.to_series(at) for name, at in positions.items()})
 
 
 def _parse(

@@ -42,6 +42,7 @@ MONTH = f"(?P<month>0?[1-9]|1[0-2]|{'|'.join(MONTH_NUMBERS)})"
 PERIODS = (
     rf"{FULL_YEAR}(?:[-/ ]|[- ]?m){MONTH}",
     rf"{MONTH}(?:[-/]|\.?,? ){FULL_YEAR}",
+    rf"(?P<short>{'|'.join(MONTH_NUMBERS)})-[0-9]{{2}}",  # jan-24, as a spreadsheet saves a month
     rf"{FULL_YEAR}[-/ ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]?{FULL_YEAR}",
     rf"{FULL_YEAR}[-/ ]?w(?P<week>0?[1-9]|[1-4][0-9]|5[0-3])",
@@ -89,6 +90,8 @@ def are_periods(texts: pl.Series) -> bool:
 
 def _first_day(period: str) -> str:
     parts = next(filter(None, (re.fullmatch(form, period) for form in PERIODS))).groupdict()
+    if "short" in parts:
+        return f"1-{period}"
     if "week" in parts:
         with suppress(ValueError):  # week 53 of a year that has 52
             return str(date.fromisocalendar(int(parts["year"]), int(parts["week"]), 1))

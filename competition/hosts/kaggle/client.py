@@ -28,7 +28,8 @@ ERRORS = {
     r"Could not find competition": (
         "Kaggle has no open contest named {name} (404): it is closed, or the name is wrong."
     ),
-    r"\b(only|must)\b[^/\n]* (notebook|kernel)|(notebook|kernel)s?[ -]only|code competition": (
+    r"\b(only|must(?! accept)|requires?|submit from)\b[^/\n]* (notebook|kernel)"
+    r"|(notebook|kernel)s?( submissions)?[ -]only|code competition": (
         "The contest {name} takes only notebooks, so no file can be uploaded to it. Run podium "
         "in a Kaggle notebook that writes submission.csv, and submit that notebook."
     ),

@@ -108,3 +108,8 @@ def test_dasks_unnamed_index_is_no_feature(loaded):
 def test_an_index_of_periods_counts_only_with_a_name(loaded, name, dates):
     data = loaded("parquet", pd.period_range("2000-01", periods=SIZE, freq="M", name=name))
     assert data.train.select(pl.selectors.datetime()).columns == dates
+
+
+def test_months_that_a_spreadsheet_has_saved_again(loaded):
+    data = loaded(month=cycle("2023-11", "2023-12", size=TRAIN) + cycle("Jan-24", "Feb-24")[:TEST])
+    assert data.test["month"][:2].to_list() == [datetime(2024, 1, 1), datetime(2024, 2, 1)]
