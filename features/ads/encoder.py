@@ -23,7 +23,8 @@ from features.splines import linear_splines
 from features.steps import FoldStep
 from features.tabular.numbers import quantile_knots
 
-TOPICS, TREND_BINS, OPENING = 24, 7, 350
+TOPICS, TREND_BINS = 24, 7
+OPENING = 150  # characters, of which the models take n-grams
 BATCH_ROWS = 20_000  # rows whose history is read at once, which bounds the memory
 GROUPS = ("style", "depreciation", "topics", "activity", "reposts", "outcomes", "market")
 

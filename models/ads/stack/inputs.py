@@ -56,7 +56,7 @@ class AdFeatures:
         return rows.with_columns(encoded.opening, *encoded.numbers())
 
     def _assemble(self, rows: pl.DataFrame, encoded: EncodedAds) -> Matrices:
-        empty = sparse.csr_array((len(rows), 1))
+        empty = sparse.csr_array((len(rows), 1), dtype="float32")
         characters = self.terms.transform(rows)[1:]  # the first block is of words
         text, effects = [empty, *characters], [empty]
         if "words" in self.groups:

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 
 from features.arrays import Array, Splits
 from features.context import Context
-from features.sparse import scale_rows
 from models.ads.stack.inputs import Matrices
 from models.boosting import deterministic_params, fit_booster, lightgbm
 
@@ -39,11 +38,10 @@ class LinearMember:
         blocks = [inputs.effects, splines]
         if self.text:
             # A feature may mean one thing in a first ad, and another in a dealer's.
-            of_returning = scale_rows(splines, inputs.encoded.returning)
-            blocks += [inputs.text, of_returning, splines - of_returning]
-        matrix = sparse.hstack(blocks, "csr", dtype=float)
-        matrix.eliminate_zeros()
-        return matrix
+            masks = (inputs.encoded.returning, ~inputs.encoded.returning)
+            selectors = (sparse.diags_array(mask.astype(np.float32)) for mask in masks)
+            blocks += [inputs.text, *(selector @ splines for selector in selectors)]
+        return sparse.hstack(blocks, "csr", dtype=np.float32)
 
     def _fit(self, x: sparse.csr_array, y: Array) -> LogisticRegression:
         # Weighting every row by C equals the parameter C, which scikit-learn 1.10 deprecates.
