@@ -4,13 +4,13 @@ import io
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import polars as pl
 
@@ -19,12 +19,9 @@ from competition.readers.columns import Column
 from competition.readers.csv import parse_rows, select
 from competition.readers.csv_records import read_lines, whole_rows
 from competition.readers.frames import ODD_OFFSET, Values, pandas_columns, raw_columns
-from competition.readers.header import PANDAS_INDEX, find_columns, find_sheet_header
+from competition.readers.header import find_columns, find_sheet_header
 from competition.readers.raw import RawTable
 from models.errors import InputError
-
-if TYPE_CHECKING:
-    from pyarrow.parquet import ParquetFile
 
 log = logging.getLogger("podium")
 # Numbers stay as they are written, so that a long id keeps its digits.
@@ -33,26 +30,39 @@ Json = dict[str, Any]
 
 
 def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
-    content = io.BytesIO(source.read_bytes())
+    content = source.read_bytes()
+    cells: dict[str, Values] = {}
     with _parquet_errors(source):
-        file = _written_by_pandas(content)
-        cells = _pandas_cells(file, content) if file else pl.read_parquet(content).to_dict()
+        pandas = _pandas_metadata(content)
+        described = {str(column["name"]): column for column in pandas.get("columns", ())}
+        if _has_odd_offset(pandas):
+            cells |= _read_with_pandas(content)
+        else:
+            frame = pl.read_parquet(content)
+            cells |= frame.to_dict()
+            if special := [n for n in cells if n in described and _needs_pandas(described[n])]:
+                cells |= _read_with_pandas(content, special)
+            ranges = _named_ranges(pandas, frame.columns)
+            cells |= {name: pl.Series(r) for name, r in ranges.items() if len(r) == len(frame)}
     raw = raw_columns(list(cells.items()), columns, source.label, extra, first=1)
     # Parquet itself declares only the categories that are text.
-    described = file.schema_arrow.pandas_metadata["columns"] if file else ()
-    declared = (str(c["name"]).strip() for c in described if c["pandas_type"] == "categorical")
+    declared = (n.strip() for n, c in described.items() if c["pandas_type"] == "categorical")
     return replace(raw, categories=raw.categories.union(declared))
 
 
 def parquet_header(source: Source) -> list[str]:
     """Of a file on disk, only the footer is read."""
-    table = source.table()
-    on_disk = isinstance(table.entry, Path) and not table.has_suffix(".gz")
+    file = source.table()
+    on_disk = isinstance(file.entry, Path) and not file.has_suffix(".gz")
     with _parquet_errors(source), source.open() as stream:
         content = stream if on_disk else io.BytesIO(stream.read())
-        if file := _written_by_pandas(content):
-            return [*file.schema_arrow.names, *_named_ranges(file)]
-        return list(pl.read_parquet_schema(content))
+        pandas = _pandas_metadata(content)
+        content.seek(0)
+        if _has_odd_offset(pandas):
+            names = [column["field_name"] for column in pandas["columns"]]
+        else:
+            names = list(pl.read_parquet_schema(content))
+    return [*names, *_named_ranges(pandas, names)]
 
 
 @contextmanager
@@ -65,49 +75,37 @@ def _parquet_errors(source: Source) -> Iterator[None]:
         ) from error
 
 
-def _written_by_pandas(content: IO[bytes]) -> "ParquetFile | None":
-    """Such a file is read with pyarrow, since polars fails on an offset such as +05:30."""
-    metadata = pl.read_parquet_metadata(content)
-    content.seek(0)
-    if "pandas" not in metadata:
-        return None
-    from pyarrow.parquet import ParquetFile
-
-    return ParquetFile(content)
+def _pandas_metadata(content: bytes | IO[bytes]) -> Json:
+    metadata: Json = json.loads(pl.read_parquet_metadata(content).get("pandas", "{}"))
+    return metadata
 
 
-def _pandas_cells(file: "ParquetFile", content: IO[bytes]) -> Mapping[str, Values]:
-    names = [name for name in file.schema_arrow.names if not PANDAS_INDEX.fullmatch(name)]
-    described = file.schema_arrow.pandas_metadata["columns"]
-    special = [c["field_name"] for c in described if _needs_pandas(c) and c["field_name"] in names]
-    plain = file.read([name for name in names if name not in special])
-    cells: dict[str, Values] = {**pl.DataFrame(plain).to_dict()}
-    if special:
-        import pandas as pd
-
-        cells |= pandas_columns(pd.read_parquet(content, columns=special))
-    ranges = {name: pl.Series(ids) for name, ids in _named_ranges(file).items()}
-    return {name: cells[name] for name in names} | ranges
-
-
-def _named_ranges(file: "ParquetFile") -> dict[str, range]:
+def _named_ranges(pandas: Json, names: list[str]) -> dict[str, range]:
     """pandas stores an index of evenly spaced numbers, as ids often are, in its metadata alone."""
-    schema = file.schema_arrow
-    ranges = {
+    return {
         str(index["name"]): range(index["start"], index["stop"], index["step"])
-        for index in schema.pandas_metadata["index_columns"]
-        if isinstance(index, dict) and index["name"] and index["name"] not in schema.names
+        for index in pandas.get("index_columns", ())
+        if isinstance(index, dict) and index["name"] and index["name"] not in names
     }
-    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
+
+
+def _has_odd_offset(pandas: Json) -> bool:
+    """polars cannot open a file with such a column."""
+    return any(
+        ODD_OFFSET.search(str(column.get("metadata"))) for column in pandas.get("columns", ())
+    )
 
 
 def _needs_pandas(column: Json) -> bool:
-    """Only pandas restores its periods, intervals, ordered categories and odd offsets."""
-    details = column["metadata"] or {}
-    own_type = str(column["numpy_type"]).startswith(("period", "interval"))
-    return bool(
-        own_type or details.get("ordered") or ODD_OFFSET.search(str(details.get("timezone")))
-    )
+    """Only pandas restores its periods and intervals, and the order of its categories."""
+    ordered = column["pandas_type"] == "categorical" and column["metadata"]["ordered"]
+    return bool(ordered or str(column["numpy_type"]).startswith(("period", "interval")))
+
+
+def _read_with_pandas(content: bytes, names: list[str] | None = None) -> list[tuple[str, Values]]:
+    import pandas as pd
+
+    return pandas_columns(pd.read_parquet(io.BytesIO(content), columns=names))
 
 
 def read_json(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
