@@ -40,9 +40,13 @@ class EncodedAds:
     trend: sparse.csr_array  # linear splines of the time; a later one gets the last knot
 
     def numbers(self, groups: Collection[str] = GROUPS) -> list[pl.Series]:
-        """The features of those groups, with null for a missing value."""
-        chosen = (frame for name, frame in self.groups.items() if name in groups)
-        return [column.cast(pl.Float64).fill_nan(None) for frame in chosen for column in frame]
+        """The features of those groups, named apart from the contest's own columns."""
+        return [
+            column.cast(pl.Float64).fill_nan(None).alias(f"{group}: {column.name}")
+            for group, frame in self.groups.items()
+            if group in groups
+            for column in frame
+        ]
 
 
 @dataclass

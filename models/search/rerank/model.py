@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.codes import positions
 from features.context import Context
 from features.search.candidates.pairs import Pairs
 from features.search.candidates.step import MAX_TRAIN_ROWS, CandidateFeatures
@@ -83,7 +84,7 @@ class Rerank(RankingModel):
 
         def rank(rows: pl.DataFrame, pairs: Pairs) -> None:
             shape, position = (len(rows), len(self.items)), rows["position"].to_numpy()
-            row = np.repeat(np.arange(len(rows)), pairs.sizes)
+            row = positions(pl.Series(pairs.row), rows["position"])
             scores = tally(row, pairs.item, shape, self._proba(pairs))
             if self.scorer:
                 embedded = self.scorer.proba(self.scorer.inputs.of_rows(rows))
@@ -101,6 +102,8 @@ class Rerank(RankingModel):
         return (100 * count + rankers * min(count, MAX_TRAIN_ROWS)) / 1e6 + embedding
 
     def _proba(self, pairs: Pairs) -> Array:
+        if not len(pairs.row):
+            return np.zeros(0)
         adjustments = [ranker.adjust(pairs) for ranker in self.rankers] or [np.zeros(1)]
         # The softmax is over the candidates alone, and a vague query's click is often elsewhere.
         covered = np.interp(pairs.over_row(np.maximum, pairs.first), *self.recall)

@@ -149,3 +149,12 @@ def test_real_ads_last_fifth(shared):
     assert roc_auc_score(y, values) > 0.76
     gaps = [(values - y)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
     assert np.abs(gaps).mean() < 0.04
+
+
+@pytest.mark.parametrize("name", ["stack", "ad-lightgbm"])
+def test_a_column_may_have_the_name_of_a_built_in_feature(fit, name):
+    x = np.linspace(-1, 1, 100)
+    frame = pl.DataFrame({"price": 1.0, "model year": x, "y": (x > 0).astype(int)})
+    roles = Roles("y", numbers=("price", "model year"))
+    data = from_frames(Contest("table", "binary", "logloss", roles, "stack"), frame)
+    assert roc_auc_score(x > 0, fit(name, data).predict(data.train).values) > 0.95

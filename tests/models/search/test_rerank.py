@@ -114,3 +114,14 @@ def test_one_real_fold(shared):
     folds = make_folds(real)
     found, _ = fit_and_predict(real, Fit(rerank.Rerank(), folds.training(0), folds.held_out(0)), 1)
     assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.held_out(0)), found) < 0.82
+
+
+def test_a_row_without_any_candidate_gets_popular_items_and_disturbs_no_other(data):
+    day = (pl.col("click_time") - pl.col("click_time").min()).dt.total_days()
+    kept = data.train.select(~day.is_between(25, 50)).to_series()
+    with_gap = replace(data, train=data.train.filter(kept), labels=data.labels.filter(kept))
+    model = rerank.Rerank(embedding=0).fit(with_gap.train, with_gap.labels, with_gap.context())
+    in_gap = data.train.filter(day == 38)[:1].with_columns(query=pl.lit("?"), user=pl.lit("new"))
+    both = model.predict(pl.concat([in_gap, data.test[:1]])).top(3).to_list()
+    assert both[0] == model.items[:3].to_list() == model.predict(in_gap).top(3).to_list()[0]
+    assert both[1] == model.predict(data.test[:1]).top(3).to_list()[0]
