@@ -15,6 +15,7 @@ from features.folds import Folds, stratified_group_folds
 FOLDS = 5
 MIN_UNITS = 5  # the effective number of groups from which a bootstrap can resample them
 MIN_WINDOW_ROWS = 10  # a shorter window could not be scored
+MIN_WINDOW_RARE = 5  # rows outside the commonest class that a window can expect
 MIN_INNER_WINDOW_ROWS = 500  # for early stopping; at most a tenth of the rows
 MIN_HISTORY = 0.15  # the share of the rows that the first window must train on
 UNITS_PER_WINDOW = 5
@@ -77,6 +78,10 @@ class Splitter:
             return coarser
         return joined
 
+    def unordered(self) -> "Splitter":
+        """The same blocks, dealt at random."""
+        return Splitter(blocks=self.blocks)
+
     def blocks_of(self, rows: Array) -> Array:
         return np.arange(len(rows)) if self.blocks is None else self.blocks[rows]
 
@@ -111,9 +116,19 @@ class Forward(Splitter):
         self, rows: Array, strata: Array | None = None, count: int | None = None, seed: int = 0
     ) -> Folds:
         """Without a `count`, as many whole windows as the history holds, from two to five."""
-        starts = self._windows(rows, count or FOLDS, MIN_WINDOW_ROWS)
+        min_rows, learnable = MIN_WINDOW_ROWS, -np.inf
+        if strata is not None and np.ptp(strata):
+            # A window needs some rows outside the commonest class, and so does its past.
+            rare = strata != np.bincount(strata).argmax()
+            min_rows = max(min_rows, int(MIN_WINDOW_RARE / rare.mean()))
+            learnable = max(self._dated(rows[part]).min(initial=np.inf) for part in (rare, ~rare))
+        starts = self._windows(rows, count or FOLDS, min_rows)
+        starts = [start for start in starts if start - self.gap > learnable]
         if len(starts) < (count or 2):
-            starts = self._periods(rows, count or (2 if self.horizon else FOLDS))
+            count = count or (2 if self.horizon else FOLDS)
+            starts = self._periods(rows, count)
+            if starts and starts[0] - self.gap <= learnable:
+                starts = self._periods(rows[self.times[rows] >= learnable], count) or starts
         return self._folds(rows, starts)
 
     def inner(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
@@ -121,7 +136,7 @@ class Forward(Splitter):
         starts = self._windows(rows, count, min(MIN_INNER_WINDOW_ROWS, len(rows) // 10))
         if len(starts) < count:
             starts = self._periods(rows, 4)[-count:]
-        return self._folds(rows, starts).splits() or self._unordered().inner(rows, strata, 5, seed)
+        return self._folds(rows, starts).splits() or self.unordered().inner(rows, strata, 5, seed)
 
     def partition(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
         """The last three fifths go forward. The rest have too little past, and are dealt."""
@@ -129,7 +144,7 @@ class Forward(Splitter):
         early = np.arange(len(rows))
         for _, valid in splits:
             early = np.setdiff1d(early, valid, assume_unique=True)
-        among = self._unordered().inner(rows[early], None, 3, seed)
+        among = self.unordered().inner(rows[early], None, 3, seed)
         return [(early[train], early[valid]) for train, valid in among] + splits
 
     def holdout(
@@ -150,9 +165,6 @@ class Forward(Splitter):
             instant = np.unique(times[inside], return_inverse=True)[1]
             units[inside] = UNITS_PER_WINDOW * (fold + instant / (instant.max() + 1))
         return units
-
-    def _unordered(self) -> Splitter:
-        return Splitter(blocks=self.blocks)
 
     def _dated(self, rows: Array) -> Array:
         return np.sort(self.times[rows][~np.isnan(self.times[rows])])

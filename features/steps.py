@@ -30,6 +30,10 @@ class Step(ABC, Generic[Output]):
     def transform(self, rows: Frame) -> Output:
         """The features of some rows, by what was learnt."""
 
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """For scikit-learn's `clone`, and so its pipelines and cross-validation."""
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
     def _start(self, frame: Frame, context: Context | None) -> pl.DataFrame:
         rows = as_rows(frame)
         self.context = context or Context.of(rows)
@@ -41,7 +45,7 @@ class Step(ABC, Generic[Output]):
 
     def _identity(self) -> Hashable:
         """The step's code and parameters."""
-        return type(self), tuple(getattr(self, declared.name) for declared in fields(self))
+        return type(self), tuple(self.get_params().values())
 
     def _fit_once(self, fit: Callable[[], T], key: Hashable, pin: Hashable = None) -> T:
         """Call `fit`, or take the fitted attributes of an equal step that did."""

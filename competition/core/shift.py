@@ -14,12 +14,14 @@ MIN_GROUPS = 10  # age groups and the like are fewer, and are categories
 MIN_SHARED = 0.2  # the share of rows with company in their group, from which groups matter
 MIN_NEW, ALL_NEW = 0.1, 0.9  # shares of the test rows that are new beyond chance
 MIN_Z = 4.0
+MIN_TEST_ROWS = 10  # fewer may all be new or high by chance
 SAMPLE_ROWS = 50_000
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def as_times(columns: Sequence[pl.Series]) -> Array:
     """One evenly spaced number for each row, or NaN: from a date, a number, or several parts."""
-    parts = [column.to_physical().cast(pl.Float64).to_numpy() for column in columns]
+    parts = [as_numbers(column).to_numpy() for column in columns]
     known = parts[0][~np.isnan(parts[0])]
     if len(parts) == 1 and np.all((known > 190_000) & (known < 210_000) & (known % 100 <= 53)):
         parts = list(np.divmod(parts[0], 100))  # 202412 is next to 202501
@@ -28,6 +30,28 @@ def as_times(columns: Sequence[pl.Series]) -> Array:
         if not np.isnan(part).all():
             times = times * (np.nanmax(part) - np.nanmin(part) + 1) + part
     return times
+
+
+def as_numbers(column: pl.Series) -> pl.Series:
+    """Dates and numbers as floats. March and week_3 are 3, and other words are null."""
+    numbers = column.to_physical().cast(pl.Float64, strict=False)
+    if column.dtype != pl.String or 2 * numbers.count() > column.count():
+        return numbers
+    short = column.str.to_lowercase().str.slice(0, 3)
+    months = short.replace_strict(MONTHS, range(1, 13), default=None, return_dtype=pl.Float64)
+    return column.str.extract(r"^\D+([0-9]+)$").cast(pl.Float64).fill_null(months)
+
+
+def since_cut_offs(train: Array, test: Array, series: Array) -> tuple[Array, Array] | None:
+    """The times from each series' last training row, if the test rows are later by those.
+
+    `series` has a number for each training row, and then for each test row.
+    """
+    known, tested = np.split(series, [len(train)])
+    last = np.full(series.max() + 1, np.nan)
+    np.fmax.at(last, known, train)
+    times = train - last[known], test - last[tested]
+    return times if np.mean(times[1] > 0) > 0.5 and are_later(*times) else None
 
 
 def are_later(train: Array, test: Array) -> bool:
@@ -100,12 +124,15 @@ def new_share(train: pl.Series, test: pl.Series, latest: Array | None = None) ->
     share = 1 - seen / expected
     # Both figures are estimates, and rows repeat in pairs.
     variance = expected * (1 - expected) * (1 / test.count() + 2 / train.count())
-    if share < MIN_NEW or expected - seen < MIN_Z * np.sqrt(variance):
-        return 0.0
+    significant = expected - seen >= MIN_Z * np.sqrt(variance) and test.count() >= MIN_TEST_ROWS
+    return share if significant and share >= MIN_NEW and are_groups(column) else 0.0
+
+
+def are_groups(column: pl.Series) -> bool:
+    """Whether there are enough values, and enough rows share one, for folds to follow them."""
     values = column.drop_nulls()
-    if values.n_unique() < MIN_GROUPS or values.is_duplicated().sum() < MIN_SHARED * len(column):
-        return 0.0
-    return share
+    shared = values.is_duplicated().sum()
+    return values.n_unique() >= MIN_GROUPS and shared >= MIN_SHARED * len(column)
 
 
 def group_numbers(names: pl.Series) -> Array:

@@ -1,6 +1,6 @@
 """The Splitter for a contest's data: the named one, or the one that mirrors its test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +16,12 @@ from competition.core.shift import (
     group_numbers,
     horizon_and_gap,
     new_share,
+    since_cut_offs,
 )
 from features.arrays import Array
+from features.roles import ROW
+from features.splitters import FOLDS, Forward, Splitter, join_blocks
 from models.errors import InputError, unknown
-from models.roles import ROW
-from models.splitters import FOLDS, Forward, Splitter, join_blocks
 
 SPLITS = ("random", "group", "time", "matched")
 MAX_SCANNED_COLUMNS = 200
@@ -34,6 +35,7 @@ class Splitting:
     train: pl.DataFrame
     labels: pl.Series
     test: pl.DataFrame | None
+    _made: dict[str, Splitter] = field(default_factory=dict)
 
     def splitter(self, name: str | None = None) -> Splitter:
         name = name or self.default
@@ -59,13 +61,18 @@ class Splitting:
 
     @cached_property
     def times(self) -> tuple[Array, Array] | None:
-        """Of the training rows and of the test rows."""
+        """Of the training and the test rows. Series with their own cut-offs are aligned there."""
         names = self.contest.time_parts or tuple(filter(None, [self.contest.roles.time]))
         if not names:
             return None
         tables = [self.train] if self.test is None else [self.train, self.test]
         times = as_times([pl.concat([table[name] for table in tables]) for name in names])
-        return times[: len(self.train)], times[len(self.train) :]
+        train, test = times[: len(self.train)], times[len(self.train) :]
+        group = self.contest.roles.group
+        if group and self.test is not None and not are_later(train, test):
+            series = group_numbers(pl.concat([table[group] for table in tables]))
+            return since_cut_offs(train, test, series) or (train, test)
+        return train, test
 
     @cached_property
     def groups(self) -> Array | None:
@@ -81,10 +88,6 @@ class Splitting:
         roles = self.contest.roles
         return self._newest([roles.query, *roles.dates, *roles.numbers, *roles.text])
 
-    @cached_property
-    def _made(self) -> dict[str, Splitter]:
-        return {}
-
     def _newest(self, others: list[str | None], latest: Array | None = None) -> NewValues | None:
         """Among the group, the categories and some other columns. A date counts by its day."""
         if self.test is None:
@@ -98,9 +101,11 @@ class Splitting:
             train, test = (c.dt.date() if c.dtype == pl.Datetime else c for c in pair)
             if share := new_share(train if originals is None else train[originals], test, latest):
                 found.append(NewValues(train, share))
-        # A patient's height is as new as the patient, so near ties go to the earlier role.
+        # A patient's height is as new as the patient, so near ties go to the earlier role. But a
+        # hospital that is as new has far fewer values, and keeps the patients together too.
         most = max((new.share for new in found), default=0)
-        return next((new for new in found if new.share > most - 0.1), None)
+        sizes = [(new, new.column.n_unique()) for new in found if new.share > most - 0.1]
+        return next((new for new, size in sizes if size < 2 * min(n for _, n in sizes)), None)
 
     def _dealt(self, name: str) -> Splitter:
         blocks = None

@@ -108,8 +108,11 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
         raise _BadKey("target", f"A {task_name} contest has one target.")
     id_parts = values.pop("id") if isinstance(values.get("id"), tuple) else ()
     time_parts = values.pop("time") if isinstance(values.get("time"), tuple) else ()
+    if values.get("time") in values.get("categories", ()):  # such as week_12
+        time_parts = (values.pop("time"),)
     if time_parts:  # they stay features, and the time is made from them on loading
-        values["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *time_parts]))
+        numbers = (part for part in time_parts if part not in values.get("categories", ()))
+        values["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *numbers]))
     named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
     roles = Roles(**named, other_targets=tuple(others))
     _check_roles(roles)

@@ -17,6 +17,8 @@ from features.roles import ROW
 if TYPE_CHECKING:
     import pandas as pd
 
+MIN_REPEATS = 10  # rows that repeat a level within an inner fold; fewer may agree by chance
+
 
 def with_features(data: Dataset, features: object = None) -> Dataset:
     """`features` is a step or a list of them, None for the contest's own, or "" for none.
@@ -77,13 +79,14 @@ def _target_encodings(
         fold[valid] = at
     rows, found = rows.with_columns(pl.Series(ROW, fold)), []
     new = [name for name in roles.numbers if name not in before.train]
-    for category in roles.categories:
+    codes = [name for name in roles.numbers if name in before.train]
+    for category in (*roles.categories, *codes) if new else ():
         cells, levels = rows.n_unique([category, ROW]), rows.n_unique(category)
-        for name in new if cells < len(rows) else ():
-            if (
-                rows.n_unique([category, ROW, name]) == cells
-                and rows.n_unique([category, name]) > levels
-            ):
+        if len(rows) - cells < MIN_REPEATS:
+            continue
+        for name in new:
+            constant = rows.n_unique([category, ROW, name]) == cells
+            if constant and rows.n_unique([category, name]) > levels:
                 found.append(name)
     return tuple(found)
 

@@ -52,16 +52,13 @@ class Arithmetic(FoldStep[Array]):
         self.encoder = TableEncoder().fit(rows, context=self.context)
 
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:
-        count, sought = (
-            min(self.count, MAX_EXTRA_CELLS // len(rows) // 4),
-            max(self.count, USUAL_COUNT),
-        )
+        count = min(self.count, MAX_EXTRA_CELLS // len(rows) // 4)
+        sought = max(self.count, USUAL_COUNT)
 
         def search() -> list[Formula]:
-            numbers = self.encoder.transform(
-                rows[sample(np.arange(len(rows)), MAX_SCREENED_ROWS)]
-            ).numbers
-            return useful_formulas(numbers, label_columns(y), sought)
+            some = sample(np.arange(len(rows)), MAX_SCREENED_ROWS)
+            numbers = self.encoder.transform(rows[some]).numbers
+            return useful_formulas(numbers, label_columns(y)[some], sought)
 
         self.formulas = self._shared(sought, search)[:count] if count else []
         return self._transform(rows)
@@ -80,7 +77,6 @@ class Arithmetic(FoldStep[Array]):
 
 def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
     """Up to `count` formulas, each of which explains what the columns and the others do not."""
-    numbers, y = sample(numbers, MAX_SCREENED_ROWS), sample(y, MAX_SCREENED_ROWS)
     residual = (y - y.mean(axis=0)).astype(float)
     varied = [at for at, column in enumerate(numbers.T) if len(np.unique(column)) > 4]
     bins = {at: _bins(numbers[:, at]) for at in varied}

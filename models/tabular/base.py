@@ -1,7 +1,7 @@
 """What the models for tables share: each names its features, and supplies only the method."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -17,7 +17,6 @@ from models.base import Model
 from models.predictions import Predictions
 from models.tabular.targets import Target, make_target
 
-MAX_CLASS_NUMBERS = 20  # on a frame alone, more whole numbers than this are a quantity
 X = TypeVar("X")
 X_co = TypeVar("X_co", covariant=True)
 
@@ -27,7 +26,7 @@ class Training:
     """The rows of one fit, with their target and their inner folds."""
 
     rows: pl.DataFrame
-    labels: pl.Series
+    labels: Array
     target: Target
     context: Context
 
@@ -78,9 +77,10 @@ class TabularModel(Model, Generic[X]):
             y: The labels. With a context, classes are given as codes.
             context: The contest's. Without it, types give the columns' roles and the task.
         """
-        rows, labels = as_rows(rows), y if isinstance(y, pl.Series) else pl.Series(np.asarray(y))
-        if context is None:
-            labels, context = _infer_task(labels, Context.of(rows))
+        rows, labels = as_rows(rows), np.asarray(y)
+        if len(labels) != len(rows):
+            raise ValueError(f"{type(self).__name__} needs a label for each row.")
+        context = context or Context.of(rows)
         self.target, self.has_signal = make_target(labels, context), False
         if self.target.varies:
             self.features, training = self._features(), Training(rows, labels, self.target, context)
@@ -103,16 +103,3 @@ class TabularModel(Model, Generic[X]):
     @abstractmethod
     def _estimate(self, x: X) -> Array:
         """The target's estimates: a column for each of its outputs."""
-
-
-def _infer_task(y: pl.Series, context: Context) -> tuple[pl.Series, Context]:
-    if y.dtype == pl.Array:
-        first, *others = (f"y{at}" for at in range(len(y[0])))
-        roles = replace(context.roles, target=first, other_targets=tuple(others))
-        return y, replace(context, roles=roles, task="regression", loss="squared")
-    classes, codes = np.unique(y.to_numpy(), return_inverse=True)
-    many = y.dtype.is_integer() and len(classes) > MAX_CLASS_NUMBERS
-    if many or (y.dtype.is_float() and len(classes) != 2):
-        return y, replace(context, task="regression", loss="squared")
-    task = "binary" if len(classes) == 2 else "multiclass"
-    return pl.Series(codes), replace(context, task=task, classes=tuple(map(str, classes)))

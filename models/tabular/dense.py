@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from features.arrays import Array
@@ -43,14 +44,11 @@ class DenseFeatures:
         sizes = self.table.fit(rows, context=context).sizes
         self.few = [at for at, size in enumerate(sizes) if size <= FEW_LEVELS + 1]
         self.has_text = bool(context.roles.text and TermEncoder().fit(rows, None, context).sources)
-        return self._assemble(
-            rows,
-            self.formulas.fit_transform(rows, y, context),
-            self.encodings.fit_transform(rows, y, context, strata),
-            self.text.fit_transform(rows, training.labels, context, strata)
-            if self.has_text
-            else None,
-        )
+        labels = training.labels
+        margins = self.text.fit_transform(rows, labels, context, strata) if self.has_text else None
+        formulas = self.formulas.fit_transform(rows, y, context)
+        encodings = self.encodings.fit_transform(rows, y, context, strata)
+        return self._assemble(rows, formulas, encodings, margins)
 
     def transform(self, rows: pl.DataFrame) -> DenseMatrix:
         margins = self.text.transform(rows) if self.has_text else None
@@ -67,13 +65,10 @@ class DenseFeatures:
     ) -> DenseMatrix:
         table, encoded = self.table.transform(rows), list(encodings.T)
         if margins is None:
-            margins = self.target.prior_margins(len(rows))
+            prior = self.target.link(self.target.prior)
+            margins = np.broadcast_to(prior, (len(rows), len(prior)))
         elif self.target.n_outputs <= MAX_ENCODED:
             encoded += list(self.target.margin_features(margins).T)
-        columns = [
-            *(table.codes[:, at] for at in self.few),
-            *table.numbers.T,
-            *formulas.T,
-            *encoded,
-        ]
+        codes = [table.codes[:, at] for at in self.few]
+        columns = [*codes, *table.numbers.T, *formulas.T, *encoded]
         return DenseMatrix(stack(columns, len(rows)), len(self.few), len(encoded), margins)

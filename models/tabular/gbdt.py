@@ -1,6 +1,7 @@
 """Gradient-boosted trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
+LEVEL_STEPS = 6  # trees times the rate, after which even a sampled column has had its effect
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
 
 
@@ -124,24 +126,29 @@ class LightGBM(TabularModel[DenseMatrix]):
 
     def _boost(self, data: "Dataset", params: dict[str, object], training: Training) -> "Booster":
         """Find the number of trees with quick fits on inner folds, then fit all the rows."""
-        trees, patience, outputs = (
-            self.n_estimators,
-            self.early_stopping_rounds,
-            self.target.n_outputs,
-        )
+        trees, patience = self.n_estimators, self.early_stopping_rounds
+        outputs, splitter = self.target.n_outputs, training.context.splitter
         if not patience or not training.splits:
             return fit_booster(params, data, min(trees, 100) if patience else trees)[0]
         # With many classes the loss creeps down for thousands of costly rounds.
         gain = 0.02 if outputs > MANY_CLASSES else 0.0
-        if len(training.rows) >= LARGE and not training.context.splitter.forward:
+        if len(training.rows) >= LARGE and not splitter.forward:
             train, valid = (data.subset(rows.tolist()) for rows in training.small_holdout())
             stop = lightgbm().early_stopping(patience, verbose=False, min_delta=gain)
             booster: Booster = lightgbm().train(params, train, trees, [valid], callbacks=[stop])
             return booster
-        speedup = max(1.0, PROBE_RATE / self._rate(len(training.rows), outputs))
-        splits = training.holdouts(PROBE_ROWS)
-        options = {"min_delta": gain, "speedup": speedup}
-        return fit_booster(params, data, trees, splits, patience=patience, **options)[0]
+        rate = self._rate(len(training.rows), outputs)
+        speedup = max(1.0, PROBE_RATE / rate)
+        fit = partial(fit_booster, params, data, patience=patience, min_delta=gain, speedup=speedup)
+        booster = fit(trees, training.holdouts(PROBE_ROWS))[0]
+        # A level that wanders can stop the later windows at once, by chance, and then the model
+        # would miss the latest level. Shuffled rows show whether there is more to learn.
+        enough = min(trees, round(LEVEL_STEPS / rate))
+        if splitter.forward and booster.current_iteration() < enough / 2:
+            shuffled = replace(training.context, splitter=splitter.unordered())
+            other = fit(enough, replace(training, context=shuffled).holdouts(PROBE_ROWS))[0]
+            return max(booster, other, key=lambda one: one.current_iteration())
+        return booster
 
     def _estimate(self, dense: DenseMatrix) -> Array:
         boosted = [

@@ -18,12 +18,12 @@ class Size:
 
     @classmethod
     def of(cls, rows: pl.DataFrame, context: Context) -> "Size":
-        from models.tabular.targets import target_type  # which imports SciPy
-
         roles = context.roles
         dates = len(roles.dates) + bool(roles.time)
         features = len(roles.numbers) + 1.5 * len(roles.categories) + 6 * (dates + len(roles.text))
-        outputs = target_type(context).expected_outputs(context)
+        outputs = len(roles.targets)
+        if len(context.classes) > 2 and context.loss != "ordinal":
+            outputs = len(context.classes)
         characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)
         return cls(len(rows), features, outputs, characters)
 

@@ -42,7 +42,7 @@ class TextModels:
     """For classes, naive Bayes on each tf-idf block. For a few outputs, ridge regression too."""
 
     def __init__(self, blocks: Blocks, target: Target, rows: Array) -> None:
-        blocks, self.target = [block[rows] for block in blocks], target
+        blocks, self.n_outputs = [block[rows] for block in blocks], target.n_outputs
         self.bayes, self.ridge = [], None
         if not target.identity_link:
             self.bayes = [TextNaiveBayes(b, target.y[rows], target.y.max() + 1) for b in blocks]
@@ -53,7 +53,7 @@ class TextModels:
     def scores(self, blocks: Blocks) -> Array:
         """Members by rows by outputs."""
         pairs = zip(self.bayes, blocks, strict=False)
-        scores = [self.target.of_class_scores(model.scores(block)) for model, block in pairs]
+        scores = [model.scores(block)[:, -self.n_outputs :] for model, block in pairs]
         if self.ridge:
             fitted = self.ridge.predict(sparse.hstack(blocks, format="csr"))
             scores.append(fitted.reshape(len(fitted), -1))
@@ -62,13 +62,21 @@ class TextModels:
 
 @dataclass
 class TextScores(FoldStep[Array]):
-    """The calibrated margins of quick models on tf-idf. It needs a contest's context."""
+    """The calibrated margins of quick models on tf-idf, with a column for each output.
+
+    Example:
+        >>> rows = pl.DataFrame({"note": ["a very good bike", "a very bad bike"] * 20})
+        >>> (TextScores().fit(rows, y=[1, 0] * 20).transform(rows[:2]) > 0).tolist()
+        [[True], [False]]
+    """
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         self.terms = TermEncoder().fit(rows, context=self.context)
 
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:
-        blocks, target = self.terms.transform(rows), make_target(pl.Series(y), self.context)
+        blocks, target = self.terms.transform(rows), make_target(y, self.context)
+        if not blocks:
+            raise ValueError("TextScores needs a column of text, with words that recur.")
         self.models = TextModels(blocks, target, np.arange(len(rows)))
         members = len(self.models.bayes) + bool(self.models.ridge)
         scores = np.zeros((members, len(rows), target.n_outputs), np.float32)

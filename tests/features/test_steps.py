@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from competition import cv, from_frames
@@ -13,6 +16,7 @@ from features.cache import StepCache
 from features.context import Context, as_rows
 from features.steps import FoldStep
 from features.tabular import arithmetic, target_encoding
+from features.tabular.plain import PlainEncoder
 from features.tabular.table import TableEncoder
 from models.registry import create
 
@@ -112,3 +116,10 @@ def test_a_model_can_be_tried_alone_on_a_pandas_frame(name, classes):
         assert (frame.idxmax(axis=1) == labels[400:]).mean() > 0.8
     else:
         assert np.abs(frame["y"] - labels[400:]).mean() < 0.3
+
+
+def test_a_step_serves_in_a_scikit_learn_pipeline():
+    rows = pd.DataFrame({"shop": [f"s{at % 20}" for at in range(200)]})
+    y = np.arange(200) % 20
+    for step in (PlainEncoder(), target_encoding.TargetEncoder(pairs=2)):
+        assert cross_val_score(make_pipeline(step, Ridge()), rows, y).min() > 0.9

@@ -10,7 +10,7 @@ from competition.data.infer.features import STRONG, LeakCheck, read_both
 from competition.data.infer.files import Files, find_catalogs
 from competition.data.infer.names import QUERIES, TITLES, named, names_a
 from competition.data.infer.notes import ConfigNotes
-from competition.data.infer.splits import Group, find_time
+from competition.data.infer.splits import Group, find_series, find_time, is_worded
 from competition.data.infer.tables import Tables
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.cells import as_text
@@ -47,9 +47,13 @@ def id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -
 def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: ConfigNotes) -> Keys:
     """A list for each kind of feature, and the columns that the folds follow."""
     kinds, keys = dict(kinds), Keys()
-    if time := find_time(tables, kinds):
+    time = find_time(tables, kinds)
+    if not time and not group.new and (found := find_series(tables, kinds)):
+        time, group = [found[0]], Group(found[1], False)
+    if time:
         keys["time"] = time if len(time) > 1 else time[0]
-        kinds = {name: kind for name, kind in kinds.items() if name not in time}
+        worded = [name for name in time if kinds[name] == "category" and is_worded(tables, name)]
+        kinds = {name: kind for name, kind in kinds.items() if name in worded or name not in time}
         _note_time(time, notes)
         if group.name in time:
             group = Group(None, False)
@@ -99,7 +103,8 @@ def query_roles(
         "query_time": searched,
     }
     candidates = {name: kind for name, kind in kinds.items() if name not in (searched, group.name)}
-    if len(later := find_time(tables, candidates)) == 1:
+    later = find_time(tables, candidates)
+    if len(later) == 1 and (kinds[later[0]] == "time" or not is_worded(tables, later[0])):
         found |= {"time": later[0], "split": "time"}
         _note_time(later, notes)
     for name in (name for name in kinds if name not in found.values()):

@@ -1,20 +1,23 @@
-"""How the organiser set the test rows apart, which the folds should mirror."""
+"""Which columns hold the time and the groups by which the host set the test rows apart."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from competition.core import shift
-from competition.core.shift import MIN_GROUPS, MIN_SHARED
 from competition.data.infer.names import IDS, named, names_a, names_a_group
 from competition.data.infer.tables import Tables
-from competition.readers.cells import as_text
 from competition.readers.columns import Kind
 from features.arrays import Array
 from models.errors import InputError
 
-PERIODS = "months?|mon|mo|mnth|weeks?|wk|quarter|qtr"
+PERIODS = "days?|hours?|months?|mon|mo|mnth|weeks?|wk|quarter|qtr"
+TIMES = f"{PERIODS}|years?|yr|date|time|timestamp|ts|t|period|epoch|step"
+MAX_SERIAL_STEP = 100
+MAX_PARTS = 4  # a year, a month, a day and an hour
 
 
 @dataclass(frozen=True)
@@ -24,109 +27,138 @@ class Group:
 
 
 def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
-    """The column by which the test rows are later, or a year and its month. Dates come first."""
+    """The column by which the test rows are later, or parts such as a year and its month."""
     if tables.test is None:
         return []
-    columns = {name: _both(tables, name, kind) for name, kind in kinds.items() if kind == "time"}
-
-    def times(*names: str) -> list[Array]:
-        return np.split(shift.as_times([columns[name] for name in names]), [tables.train.size])
-
-    if dates := [name for name in columns if shift.are_later(*times(name))]:
-        return dates[:1]
+    column = cache(lambda name: _both(tables, name, kinds[name]))
     numbers = [name for name, kind in kinds.items() if kind in ("number", "category")]
-    columns = {name: _both(tables, name, "number") for name in numbers if _rises(tables, name)}
-    later = [
-        [name]
-        for name in columns
-        if shift.are_later(*times(name)) and _orders_rows(tables, name, times(name)[0])
-    ]
-    for year in [name for name in columns if columns[name].is_between(1900, 2100).all()]:
-        train, test = times(year)
-        # A year that both files share shows which column divides it. Otherwise only a name can.
-        divided = np.nanmax(train, initial=0) == np.nanmin(test, initial=np.inf)
-        for part in (
-            name for name in numbers if name != year and (divided or named(name, PERIODS))
-        ):
-            columns[part] = _both(tables, part, "number")
-            train, test = times(year, part)
-            within = columns[part].count() and columns[part].is_between(0, 366).all()
-            if within and shift.are_later(train, test) and np.nanmax(train) < np.nanmin(test):
-                later.append([year, part])
+    few_rows = tables.test.size < shift.MIN_TEST_ROWS
 
-    # A running total or a price may rise too, but only the time parts the two files cleanly.
+    def times(names: list[str]) -> list[Array]:
+        return np.split(shift.as_times([column(name) for name in names]), [tables.train.size])
+
+    def distance(names: list[str]) -> float:
+        """From the last training row to the first test row."""
+        train, test = times(names)
+        return float(np.nanmin(test, initial=np.inf) - np.nanmax(train, initial=-np.inf))
+
+    def with_parts(names: list[str]) -> Iterator[list[str]]:
+        """A year that both files share shows which column divides it. Otherwise only a name can."""
+        yield names
+        shared, is_year = distance(names) == 0, column(names[0]).is_between(1900, 2100).all()
+        if len(names) == MAX_PARTS or (few_rows and not named(names[0], TIMES)):
+            return
+        for part in numbers:
+            if part not in names and (shared or (is_year and named(part, PERIODS))):
+                within = column(part).count() and column(part).is_between(0, 366).all()
+                if within and distance([*names, part]) >= 0 and (shared or len(names) == 1):
+                    yield from with_parts([*names, part])
+
+    def is_time(names: list[str]) -> bool:
+        """Serial numbers and new patients' ids rise too. They count only if the target drifts."""
+        name, (train, test) = names[0], times(names)
+        if not shift.are_later(train, test):
+            return False
+        is_id = names_a_group(name) or names_a(name, IDS) or is_worded(tables, name)
+        doubtful = few_rows or is_id or _is_serial(train)
+        if named(name, TIMES) or not doubtful:
+            return True
+        hidden = (tables.train.text(n) for n in tables.train.names if not tables.known_at_test(n))
+        return any(shift.drifts(train, target) for target in hidden)
+
     def evidence(names: list[str]) -> tuple[bool, bool, int]:
-        train, test = times(*names)
-        whole = bool(np.nansum(train % 1) == 0)
-        return np.nanmax(train) < np.nanmin(test), whole, len(names)
+        """A running total or a price may rise too, but only the time parts the files cleanly."""
+        return distance(names) > 0, bool(np.nansum(times(names)[0] % 1) == 0), len(names)
 
-    return max(later, key=evidence, default=[])
+    for name, kind in kinds.items():
+        if kind == "time" and shift.are_later(*times([name])):
+            return [name]
+    rising = [name for name in numbers if _rises(tables, name) and column(name).count()]
+    candidates = [names for name in rising for names in with_parts([name]) if is_time(names)]
+    return max(candidates, key=evidence, default=[])
 
 
-def _orders_rows(tables: Tables, name: str, times: Array) -> bool:
-    """New patients get higher numbers too. Such an id is a time only if the target drifts by it."""
-    if not (names_a_group(name) or names_a(name, IDS)) or named(name, PERIODS):
-        return True
-    hidden = (tables.train.text(n) for n in tables.train.names if not tables.known_at_test(n))
-    return any(shift.drifts(times, target) for target in hidden)
+def find_series(tables: Tables, kinds: dict[str, Kind]) -> tuple[str, str] | None:
+    """The time and the series, where each series' test rows follow a cut-off of its own."""
+    if tables.test is None or tables.test.size < shift.MIN_TEST_ROWS:
+        return None
+    times = {
+        name: np.split(shift.as_times([_both(tables, name, kind)]), [tables.train.size])
+        for name, kind in kinds.items()
+        if kind == "time" or (kind == "number" and named(name, TIMES))
+    }
+    for name in _keys(kinds) if times else ():
+        keys = pl.concat([tables.train.text(name), tables.test.text(name)])
+        # Hashes are quicker than exact codes, and a few collisions do not change the answer.
+        series = (keys.hash() % (8 * len(keys))).cast(pl.Int64).to_numpy()
+        for time, (train, test) in times.items():
+            if name != time and shift.since_cut_offs(train, test, series):
+                return time, name
+    return None
+
+
+def find_group(tables: Tables, kinds: dict[str, Kind]) -> Group:
+    """Without test rows, groups are taken to be new, so that no score is inflated."""
+    new, known = {}, []
+    for name in _keys(kinds):
+        by_name = names_a_group(name)
+        if not (tables.test or by_name):
+            continue
+        groups = tables.train.text(name)
+        if tables.test and tables.test.size >= shift.MIN_TEST_ROWS:
+            is_new = shift.new_share(groups, tables.test.text(name)) >= shift.ALL_NEW
+        else:
+            met = tables.test and tables.test.text(name).is_in(groups.implode()).any()
+            is_new = by_name and not met and shift.are_groups(groups)
+        if is_new:  # of nested groups, the largest keep all others together too
+            new[name] = groups.n_unique(), not by_name
+        elif by_name and shift.MIN_GROUPS <= groups.n_unique() < groups.count():
+            known.append(name)
+    if new:
+        return Group(min(new, key=new.__getitem__), True)
+    return Group(known[0] if known else None, False)
+
+
+def is_worded(tables: Tables, name: str) -> bool:
+    """Whether a time or a part of one is written like March or week_12."""
+    return bool(tables.train.text(name).head(100).str.contains(r"^\pL").mean() == 1)
+
+
+def _is_serial(numbers: Array) -> bool:
+    steps = np.diff(np.sort(numbers))
+    return bool(np.isin(steps, range(1, MAX_SERIAL_STEP)).all())
+
+
+def _keys(kinds: dict[str, Kind]) -> list[str]:
+    """The columns that may name a group or a series."""
+    return [
+        name
+        for name, kind in kinds.items()
+        if kind == "category" or (kind == "number" and (names_a_group(name) or names_a(name, IDS)))
+    ]
 
 
 def _both(tables: Tables, name: str, kind: Kind) -> pl.Series:
-    """The training rows' values and then the test rows', or nulls if they are not of that kind."""
+    """The training rows' values and then the test rows', as dates or as numbers."""
     train, test = tables.train, tables.test
     assert test is not None
+    kind = "time" if kind == "time" else "number"
     try:
         return pl.concat(
             [train.typed(name, kind, sibling=test), test.typed(name, kind, sibling=train)]
         )
     except InputError:
-        return pl.repeat(None, train.size + test.size, dtype=pl.Float64, eager=True)
+        return shift.as_numbers(pl.concat([train.text(name), test.text(name)]))
 
 
 def _rises(tables: Tables, name: str) -> bool:
     """A quick look that rules out most columns: whether a few test values are high ones."""
     assert tables.test is not None
     train, test = (
-        table[name].gather_every(table.size // 50 + 1).cast(pl.Float64, strict=False).to_numpy()
+        shift.as_numbers(table[name].gather_every(table.size // 50 + 1)).to_numpy()
         for table in (tables.train, tables.test)
     )
     train, test = np.sort(train[~np.isnan(train)]), np.sort(test[~np.isnan(test)])
     if not len(train) or not len(test):
         return False
     return bool(test[len(test) // 5] >= train[2 * len(train) // 3] and test[-1] > train[0])
-
-
-def find_group(tables: Tables, kinds: dict[str, Kind]) -> Group:
-    """Without test rows, groups are taken to be new, so that no score is inflated."""
-    ranked: dict[Group, tuple[bool, bool, int]] = {}
-    for name, kind in kinds.items():
-        by_name = names_a_group(name)
-        if kind != "category" and not (kind == "number" and (by_name or names_a(name, IDS))):
-            continue
-        if not by_name and _mostly_seen(tables, name):
-            continue
-        groups = tables.train.text(name)
-        if not MIN_GROUPS <= groups.n_unique() < groups.count():
-            continue
-        new = _are_new(groups, tables.test.text(name) if tables.test else None, by_name)
-        if new or by_name:  # of nested groups, the largest keep all others together too
-            ranked[Group(name, new)] = new, by_name, -groups.n_unique() * new
-    return max(ranked, key=ranked.__getitem__, default=Group(None, False))
-
-
-def _mostly_seen(tables: Tables, name: str) -> bool:
-    """A quick look that rules out most columns."""
-    if tables.test is None:
-        return True
-    train, test = (as_text(table[name].head(1000)) for table in (tables.train, tables.test))
-    return test.is_in(train.implode()).sum() > len(test) / 2
-
-
-def _are_new(train: pl.Series, test: pl.Series | None, by_name: bool) -> bool:
-    """Whether test rows meet their group in training far less often than training rows do."""
-    distinct = train.drop_nulls().unique()
-    seen = test.is_in(distinct.implode()).sum() / len(test) if test is not None else 1 - by_name
-    if test is not None and len(test) < MIN_GROUPS and not by_name:
-        return False
-    shared = int(train.drop_nulls().is_duplicated().sum()) / len(train)
-    return bool(shared >= MIN_SHARED and seen <= shared * (1 - shift.ALL_NEW))

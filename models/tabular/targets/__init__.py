@@ -1,25 +1,41 @@
 """The labels of one fit as numbers, with their link function and their loss."""
 
-import polars as pl
+from dataclasses import replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from features.arrays import Array
 from features.context import Context
 from models.tabular.targets.base import Target
 from models.tabular.targets.classes import BinaryTarget, MulticlassTarget
 from models.tabular.targets.numbers import OrdinalTarget, RegressionTarget
 
-__all__ = ["Target", "make_target", "target_type"]
+__all__ = ["Target", "make_target"]
 
-TARGETS: dict[str, type[Target]] = {
-    "binary": BinaryTarget,
-    "multiclass": MulticlassTarget,
-    "regression": RegressionTarget,
-}
+MAX_CLASS_NUMBERS = 20  # on a frame alone, more whole numbers than this are a quantity
 
 
-def target_type(context: Context) -> type[Target]:
-    ordinal = (context.task, context.loss) == ("multiclass", "ordinal")
-    return OrdinalTarget if ordinal else TARGETS[context.task]
+def make_target(y: ArrayLike, context: Context) -> Target:
+    """For the context's task. On a frame alone there is none, and the labels' type gives it."""
+    labels = np.asarray(y)
+    if not context.task:
+        labels, context = _infer_task(labels, context)
+    if context.task == "regression":
+        return RegressionTarget(labels, context)
+    if context.task == "binary":
+        return BinaryTarget(labels, context)
+    return (OrdinalTarget if context.loss == "ordinal" else MulticlassTarget)(labels, context)
 
 
-def make_target(y: pl.Series, context: Context) -> Target:
-    return target_type(context)(y.to_numpy(), context)
+def _infer_task(y: Array, context: Context) -> tuple[Array, Context]:
+    if y.ndim == 2:
+        first, *others = (f"y{at}" for at in range(y.shape[1]))
+        roles = replace(context.roles, target=first, other_targets=tuple(others))
+        return y, replace(context, roles=roles, task="regression")
+    classes, codes = np.unique(y, return_inverse=True)
+    many = y.dtype.kind in "iu" and len(classes) > MAX_CLASS_NUMBERS
+    if many or (y.dtype.kind == "f" and len(classes) != 2):
+        return y, replace(context, task="regression")
+    task = "binary" if len(classes) == 2 else "multiclass"
+    return codes, replace(context, task=task, classes=tuple(map(str, classes)))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 import numpy as np
 
 from features.arrays import Array
-from features.context import Context
 from models.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -44,14 +43,6 @@ class Target(ABC):
     objective: dict[str, object]  # LightGBM's parameters for the loss
     step_size = 1.0  # how much longer boosting steps must be than under log loss
 
-    @abstractmethod
-    def __init__(self, labels: Array, context: Context) -> None: ...
-
-    @classmethod
-    def expected_outputs(cls, context: Context) -> int:
-        """`n_outputs`, as far as it is known without labels."""
-        return len(context.roles.targets)
-
     # The link and the loss
 
     @abstractmethod
@@ -74,9 +65,6 @@ class Target(ABC):
     @abstractmethod
     def predictions(self, estimates: Array) -> Predictions: ...
 
-    def prior_margins(self, count: int) -> Array:
-        return np.broadcast_to(self.link(self.prior[None]), (count, self.n_outputs))
-
     # For feature steps
 
     def encoding_targets(self) -> Array:
@@ -86,10 +74,6 @@ class Target(ABC):
     def margin_features(self, margins: Array) -> Array:
         """Margins as features for another model."""
         return margins
-
-    def of_class_scores(self, scores: Array) -> Array:
-        """From a score for each class that is present to one for each output."""
-        return scores
 
     @abstractmethod
     def calibrate(self, scores: Array, rows: Array) -> Calibration:

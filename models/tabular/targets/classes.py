@@ -26,6 +26,12 @@ class ClassTarget(Target):
         self.strata, self.varies = self.y, len(self.present) > 1
         self.unseen = 0.5 / len(labels)  # absent classes share the probability of half a row
 
+    def loss(self, estimates: Array, rows: Array) -> float:
+        if self.n_outputs == 1:
+            estimates = np.hstack([1 - estimates, estimates])
+        right = estimates[np.arange(len(rows)), self.y[rows]]
+        return float(-np.log(right + MIN_PROBABILITY).mean())
+
     def fit_linear(
         self, x: Matrix, rows: Array, penalty: float, max_iter: int, start: "BaseEstimator | None"
     ) -> "BaseEstimator":
@@ -64,16 +70,9 @@ class BinaryTarget(ClassTarget):
     def inverse_link(self, margins: Array) -> Array:
         return np.asarray(expit(margins))
 
-    def loss(self, estimates: Array, rows: Array) -> float:
-        right = np.where(self.y[rows], estimates[:, 0], 1 - estimates[:, 0])
-        return float(-np.log(right + MIN_PROBABILITY).mean())
-
     def predictions(self, estimates: Array) -> Probabilities:
         values = estimates[:, 0].astype(float)
         return Probabilities(values.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
-
-    def of_class_scores(self, scores: Array) -> Array:
-        return np.diff(scores)
 
     def calibrate(self, scores: Array, rows: Array) -> Calibration:
         scale = scores.std(axis=(1, 2)) + 1e-9
@@ -97,10 +96,6 @@ class MulticlassTarget(ClassTarget):
             "max_delta_step": 3,
         }
 
-    @classmethod
-    def expected_outputs(cls, context: Context) -> int:
-        return len(context.classes)
-
     def link(self, estimates: Array) -> Array:
         return np.asarray(np.log(estimates))
 
@@ -109,11 +104,6 @@ class MulticlassTarget(ClassTarget):
 
     def perfect(self, rows: Array) -> Array:
         return np.asarray(self.y[rows, None] == np.arange(self.n_outputs), np.float32)
-
-    def loss(self, estimates: Array, rows: Array) -> float:
-        return float(
-            -np.log(estimates[np.arange(len(rows)), self.y[rows]] + MIN_PROBABILITY).mean()
-        )
 
     def predictions(self, estimates: Array) -> ClassProbabilities:
         absent = max(len(self.classes) - self.n_outputs, 1)

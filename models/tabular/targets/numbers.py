@@ -91,10 +91,6 @@ class OrdinalTarget(RegressionTarget):
         self.classes, self.strata = context.classes, labels
         self.counts = np.bincount(labels, minlength=len(self.classes))
 
-    @classmethod
-    def expected_outputs(cls, context: Context) -> int:
-        return 1
-
     def predictions(self, estimates: Array) -> Predictions:
         """The class shares, tilted until the expected index is the estimate."""
         index = np.arange(len(self.classes))

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition import cv, from_frames
+from competition import cv, from_frames, predict
 from competition.data.config import contest_from_keys
 from competition.hosts.practice.parts import choose_rows
 from competition.runs.folds import make_folds
@@ -42,6 +42,12 @@ SPELLINGS = {
     "date": {"t": monday},
     "unix seconds": {"t": 1_600_000_000 + week * 604_800},
     "year and month": {"yr": 2010 + (week + 3) // 12, "m": (week + 3) % 12 + 1},
+    "year and month's name": {
+        "yr": 2010 + (week + 3) // 12,
+        "m": pl.date(2001, (week + 3) % 12 + 1, 1).dt.strftime("%B"),
+    },
+    "three parts": {"a": (week + 3) // 40, "b": (week + 3) // 10 % 4, "c": (week + 3) % 10},
+    "word and number": {"d": pl.format("d_{}", week)},
     "yyyymm": {"t": 201_001 + (week + 3) // 12 * 100 + (week + 3) % 12},
     "first of month": {"t": pl.date(2010 + week // 12, week % 12 + 1, 1)},
     "with gaps": {"t": pl.when(pl.int_range(pl.len()) % 50 > 0).then(monday)},
@@ -94,6 +100,56 @@ def test_columns_that_merely_have_a_ceiling_or_a_floor_are_no_time():
 def test_a_rising_id_is_a_time_only_if_the_target_drifts_by_it(drift, split):
     rows = series() if drift else series().with_columns(y=pl.col("x") ** 3)
     assert make_folds(contest(rows, week >= 110, batch_id=week)[0]).split == split
+
+
+def test_a_serial_number_is_no_time_without_drift():
+    rows = series().with_columns(ticket=3 * pl.int_range(pl.len())).drop("week")
+    assert make_folds(contest(rows, pl.col("ticket") > 2700)[0]).split == "random"
+
+
+@pytest.mark.parametrize("tested", [1, 3])
+def test_a_few_test_rows_are_not_later_or_new_by_chance(tested):
+    values = np.random.default_rng(0).integers(100, size=(300, 40))
+    values[:tested, :2] = 99, 500
+    rows = pl.DataFrame(values).with_columns(y=np.random.default_rng(1).normal(size=300))
+    assert make_folds(contest(rows, pl.int_range(pl.len()) < tested)[0]).split == "random"
+
+
+def test_series_with_their_own_cut_offs_are_validated_at_their_own_ends():
+    rows = series().with_columns(shop=pl.int_range(pl.len()).over("week"))
+    left = 40 + 8 * pl.col("shop") - week
+    rows = rows.with_columns(left=left, shop=pl.format("s{}", "shop")).filter(pl.col("left") > -5)
+    train, test = rows.filter(pl.col("left") > 0), rows.filter(pl.col("left") <= 0)
+    data = from_frames(train.drop("left"), test.drop("left", "y"), target="y", metric="rmse")
+    folds = make_folds(data)
+    assert windows(folds, train["left"])[-2:] == [[6, 7, 8, 9, 10], [1, 2, 3, 4, 5]]
+    assert train["left"].filter(folds.training(4)).min() == 6
+
+
+@pytest.mark.parametrize(("first", "last", "tested"), [(70, 120, 100), (0, 100, 118)])
+def test_forward_folds_learn_and_score_a_class_that_is_rare_at_one_end(first, last, tested):
+    rows = series().with_columns(y=((pl.col("x") > 1.6) & week.is_between(first, last)).cast(int))
+    train, test = rows.filter(week < tested), rows.filter(week >= tested).drop("y")
+    splits = make_folds(from_frames(train, test, target="y", metric="auc")).splits()
+    assert all(train["y"][past].max() for past, _ in splits)
+    assert sum(train["y"][valid].max() for _, valid in splits) >= 2
+
+
+def test_trees_reach_the_latest_level_though_the_windows_stop_them_early():
+    level = pl.when(week >= 108).then(10).when(week >= 96).then(-10).otherwise(week // 12 % 2 * 20)
+    rows = series(per_week=20).with_columns(y=pl.when(week >= 105).then(30).otherwise(level))
+    data, _ = contest(rows, week >= 110)
+    assert np.mean(predict(data, "lightgbm")["y"].to_numpy()) > 25
+
+
+def test_of_nested_new_groups_the_largest_stay_whole():
+    table, tested = patients(1, "text")
+    table = table.rename({"who": "user"}).with_columns(
+        school=pl.format("s{}", pl.int_range(pl.len()) // 40)
+    )
+    data, train = contest(table, tested)
+    for past, valid in make_folds(data).splits():
+        assert not set(train["school"][past]) & set(train["school"][valid])
 
 
 def test_a_search_log_with_later_test_rows_goes_forward():

@@ -53,6 +53,20 @@ def test_a_naive_target_encoder_of_noise_leaves_the_score_unchanged(model, level
     assert encoded == pytest.approx(plain, rel=0.02)
 
 
+def test_linear_models_leave_out_an_encoding_of_whole_number_codes():
+    class CodeMean(ShopMean):
+        def fit(self, rows, y):
+            super().fit(rows.assign(shop=rows.code), y)
+
+        def transform(self, rows):
+            return rows.assign(code_mean=rows.code.map(self.means))
+
+    def coded(rows):
+        return rows.assign(code=rows.shop.str[1:].astype(int) % 25).drop(columns="shop")
+
+    assert in_fold(make([coded, CodeMean]), None, None).target_encodings == ("code_mean",)
+
+
 @pytest.mark.parametrize("step", [ShopMean(), OnlyNew, Merging])
 def test_each_way_of_returning_the_column_gives_the_same_rows(step):
     expected, found = (in_fold(make(one, 30, 2.0), None, None) for one in (ShopMean, step))
