@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from competition.core.cache import versions
-from competition.core.pool import Process, Reply, WorkerDied
+from competition.core.pool import Process, WorkerDied
 from competition.core.source import kit_source
 from models.errors import InputError
 
@@ -35,14 +35,14 @@ class ClusterSlot:
     processes: "Future[_Processes]"
     build: dict[str, str]
 
-    def run(self, request: bytes) -> Reply:
+    def run(self, request: bytes) -> bytes:
         from distributed import KilledWorker
 
         # Without a preferred worker, Dask runs every fit on the one worker that holds the data.
         place = {"workers": self.worker, "allow_other_workers": True}
         try:
             with _connection():
-                reply: Reply = self.client.submit(
+                reply: bytes = self.client.submit(
                     _run, self.build, self.processes, request, pure=False, **place
                 ).result()
         except KilledWorker as error:
@@ -133,7 +133,7 @@ class _Processes:
     def __reduce__(self) -> tuple[type["_Processes"], tuple[bytes]]:
         return _Processes, (self.shared,)
 
-    def run(self, request: bytes) -> Reply:
+    def run(self, request: bytes) -> bytes:
         try:
             process = self.idle.get_nowait()
         except queue.Empty:
@@ -162,7 +162,7 @@ def _build() -> dict[str, str]:
     return {"podium's source": kit_source()[:10], **versions()}
 
 
-def _run(build: dict[str, str], processes: _Processes, request: bytes) -> Reply:
+def _run(build: dict[str, str], processes: _Processes, request: bytes) -> bytes:
     for name, found in _build().items():
         if found != build[name]:
             raise InputError(

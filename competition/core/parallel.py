@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +11,7 @@ import cloudpickle
 from joblib import cpu_count
 
 from competition.core.pool import Pool, Process, Slot
-from competition.core.worker import Function, R, call
+from competition.core.worker import Function, Item, R, Shared, call
 
 
 def cores() -> int:
@@ -25,6 +25,10 @@ def cores() -> int:
 class Workers:
     jobs: int = 1
     scheduler: str | None = None
+
+    def combined(self) -> "Workers":
+        """One process with all the cores' threads. A cluster stays as it is."""
+        return Workers(1, self.scheduler)
 
     @contextmanager
     def pool(self, shared: object) -> Iterator[Pool]:
@@ -45,7 +49,9 @@ class Workers:
                 ]
             yield stack.enter_context(closing(Pool(slots)))
 
-    def map(self, function: Function[R], shared: object, items: Sequence[object]) -> Iterator[R]:
+    def map(
+        self, function: Function[Shared, Item, R], shared: Shared, items: Sequence[Item]
+    ) -> Generator[R, None, None]:
         """`function(shared, item, threads)` for each item, in order. All must be picklable."""
         jobs = min(self.jobs, cores(), len(items))
         if jobs > 1 or (self.scheduler and items):

@@ -11,19 +11,18 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol, cast
 
 import cloudpickle
 
-from competition.core.worker import Function, R, receive, send
+from competition.core.worker import Function, Item, R, Shared, send
 from models.errors import InputError
 
 log = logging.getLogger("podium")
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 _SENDING = threading.Lock()  # one pickle of the data at a time
-Reply = tuple[bytes, bytes]  # pickles of what a fit logged, and of its result or error
 
 
 class WorkerDied(InputError):
@@ -33,76 +32,44 @@ class WorkerDied(InputError):
 class Slot(Protocol):
     """A place where one fit runs at a time."""
 
-    def run(self, request: bytes) -> Reply: ...
+    def run(self, request: bytes) -> bytes:
+        """From a pickled fit to a pickle of what it logged, its result and its error."""
 
     def close(self) -> None:
         """Stop at once. Called from another thread than `run`."""
 
 
-class Request(NamedTuple):
-    future: Future[Any]
-    work: object
-    slot: int | None
-
-
 class Pool:
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.slots = len(slots)
-        self._slots, self._closed = slots, False
-        self._waiting: list[Request] = []
-        self._changed = threading.Condition()
-        for number in range(len(slots)):
-            threading.Thread(target=self._feed, args=(number,), daemon=True).start()
+        self._slots, self._idle = slots, list(range(len(slots)))
+        # With a thread for each slot, a thread that starts a fit always finds an idle slot.
+        self._threads, self._lock = ThreadPoolExecutor(len(slots)), threading.Lock()
 
-    def submit(self, function: Function[R], item: object, slot: int | None = None) -> Future[R]:
-        """Run `function(shared, item, threads)` in this slot, or in the first that is free."""
-        future: Future[R] = Future()
-        with self._changed:
-            if self._closed:
-                raise RuntimeError("The pool is closed.")
-            self._waiting.append(Request(future, (function, item), slot))
-            self._changed.notify_all()
-        return future
+    def submit(self, function: Function[Shared, Item, R], item: Item, slot: int = 0) -> Future[R]:
+        """Run `function(shared, item, threads)` in this slot if it is idle, or else in another."""
+        return self._threads.submit(self._run, function, item, slot)
 
     def close(self) -> None:
         """Cancel the waiting fits, and kill the running ones."""
-        with self._changed:
-            self._closed = True
-            while self._waiting:
-                future = self._waiting.pop().future
-                future.cancel()
-                future.set_running_or_notify_cancel()  # which wakes those who wait for it
-            self._changed.notify_all()
+        self._threads.shutdown(wait=False, cancel_futures=True)
         for slot in self._slots:
             slot.close()
 
-    def _feed(self, number: int) -> None:
-        while request := self._take(number):
-            if request.future.set_running_or_notify_cancel():
-                try:
-                    reply = self._slots[number].run(cloudpickle.dumps(request.work))
-                    request.future.set_result(_unpack(*reply))
-                except BaseException as error:
-                    request.future.set_exception(error)
-
-    def _take(self, number: int) -> Request | None:
-        """Wait for a request that this slot may run. None once the pool is closed."""
-        with self._changed:
-            while not self._closed:
-                for at, request in enumerate(self._waiting):
-                    if request.slot in (None, number):
-                        return self._waiting.pop(at)
-                self._changed.wait()
-        return None
-
-
-def _unpack(logged: bytes, outcome: bytes) -> object:
-    for level, message in pickle.loads(logged):
-        log.log(level, "%s", message)
-    result, error = pickle.loads(outcome)
-    if error is not None:
-        raise error
-    return result
+    def _run(self, function: Function[Shared, Item, R], item: Item, slot: int) -> R:
+        with self._lock:
+            slot = slot if slot in self._idle else self._idle[0]
+            self._idle.remove(slot)
+        try:
+            reply = self._slots[slot].run(cloudpickle.dumps((function, item)))
+        finally:
+            self._idle.append(slot)
+        logged, result, error = pickle.loads(reply)
+        for level, message in logged:
+            log.log(level, "%s", message)
+        if error is not None:
+            raise error
+        return cast(R, result)
 
 
 class Process:
@@ -114,7 +81,7 @@ class Process:
         self._child: subprocess.Popen[bytes] | None = None
         self._closed, self._lock = False, threading.Lock()
 
-    def run(self, request: bytes) -> Reply:
+    def run(self, request: bytes) -> bytes:
         with self._lock:
             if self._closed:
                 raise WorkerDied("The fit was stopped.")
@@ -126,8 +93,8 @@ class Process:
                 with _SENDING:
                     send(child.stdin, self._shared())
             send(child.stdin, request)
-            return receive(child.stdout), receive(child.stdout)
-        except (OSError, EOFError, ValueError):
+            return bytes(pickle.load(child.stdout))
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             _stop(child)
             raise WorkerDied(
                 f"A worker process ended during a fit, with status {child.returncode}. "

@@ -10,34 +10,28 @@ import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from logging.handlers import BufferingHandler
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from models.errors import InputError
 
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
 R = TypeVar("R")
-Function = Callable[[Any, Any, int], R]  # of the shared data, an item and the number of threads
+Function = Callable[[Shared, Item, int], R]  # the int is the number of threads
 
 
-def call(function: Function[R], shared: object, item: object, threads: int) -> R:
+def call(function: Function[Shared, Item, R], shared: Shared, item: Item, threads: int) -> R:
     # BLAS rounds differently with each number of threads, so it always gets one.
     with threadpool_limits({"blas": 1, "openmp": threads}), redirect_stdout(sys.stderr):
         return function(shared, item, threads)
 
 
 def send(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(8))
-    pipe.write(message)
+    pickle.dump(message, pipe)
     pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> bytes:
-    size = int.from_bytes(pipe.read(8))
-    if not size or len(message := pipe.read(size)) < size:
-        raise EOFError
-    return message
 
 
 def serve(threads: int) -> None:
@@ -55,21 +49,24 @@ def serve(threads: int) -> None:
     while True:
         try:
             function, item = pickle.loads(inbox.get())
-            outcome = cloudpickle.dumps((call(function, shared, item, threads), None))
+            result = call(function, shared, item, threads)
+            reply = cloudpickle.dumps((_logged(notes), result, None))
         except Exception as error:
-            outcome = cloudpickle.dumps((None, _portable(error)))
-        logged = [(record.levelno, record.getMessage()) for record in notes.buffer]
+            reply = cloudpickle.dumps((_logged(notes), None, _portable(error)))
         notes.flush()
         with suppress(BrokenPipeError):
-            send(replies, pickle.dumps(logged))
-            send(replies, outcome)
+            send(replies, reply)
+
+
+def _logged(notes: BufferingHandler) -> list[tuple[int, str]]:
+    return [(record.levelno, record.getMessage()) for record in notes.buffer]
 
 
 def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     """The pipe closes when the parent ends, even by a kill. No fit runs on after that."""
-    with suppress(EOFError):
+    with suppress(EOFError, pickle.UnpicklingError):
         while True:
-            inbox.put(receive(requests))
+            inbox.put(pickle.load(requests))
     os._exit(0)
 
 

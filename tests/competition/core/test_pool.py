@@ -57,7 +57,8 @@ def test_leaving_the_block_ends_running_and_waiting_fits():
         pid = pool.submit(lambda *_: os.getpid(), 0).result()
         futures = [pool.submit(lambda *_: time.sleep(600), n) for n in range(3)]
     assert not psutil.pid_exists(pid)
-    assert not wait(futures, timeout=60).not_done and futures[-1].cancelled()
+    assert futures[-1].cancelled()
+    assert all(one.cancelled() or one.exception(timeout=60) for one in futures)
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
