@@ -15,7 +15,7 @@ from competition.ensemble.similarity import similarity
 from competition.ensemble.summary import compare_to_best_member
 from competition.ensemble.weighting import Weighting, learn_weights
 from competition.results.groups import RunGroup
-from competition.results.leaderboard import leak_notes
+from competition.runs.leak_warnings import with_members_doubts
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import summarise
 from competition.runs.store import Store
@@ -42,8 +42,7 @@ def blend(
         data, members, method.name, None if method.learns else fixed.of_members.tolist()
     )
     if store and (stored := store.reusable(info.id)):
-        weighted = [at for at, one in enumerate(stored.info.scores["members"]) if one["weight"]]
-        return stored.with_scores(doubts=_doubts(members, weighted))  # a mark may be newer
+        return with_members_doubts(stored, members.runs)  # a mark may be newer
     parts = method.prepare(members.oofs)
     tests = [run.test for run in members.runs if run.test is not None]
     with threadpool_limits(1, "blas"):  # whose rounding depends on the number of threads
@@ -65,18 +64,14 @@ def blend(
         "intercept": found.weights.intercept,
         "likeness": asdict(similarity(members.oofs)),
         **compare_to_best_member(members, found, method.learns),
-        "doubts": _doubts(members, used.tolist()),
     }
     scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
     seconds = time.perf_counter() - start + sum(members.runs[at].info.seconds or 0 for at in used)
     run = Run(replace(info, scores=scores, seconds=seconds), members.rows, found.oof, test)
+    run = with_members_doubts(run, members.runs)
     if store:
         store.save(run)
     return run
-
-
-def _doubts(members: RunGroup, used: list[int]) -> list[str]:
-    return [line for at in used for line in leak_notes(members.names[at], members.runs[at])]
 
 
 def _describe(

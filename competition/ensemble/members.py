@@ -8,7 +8,7 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.results.groups import RunGroup, find_groups, named_group, no_runs
 from competition.runs.run import Run
-from competition.runs.staleness import stale_runs
+from competition.runs.staleness import stale_runs, user_code
 from competition.runs.store import Store
 from models.errors import InputError
 
@@ -38,29 +38,33 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
     groups = find_groups(store, contest, data)
     if not groups:
         raise no_runs(store, contest)
-    for group in groups:
-        runs = [run for run in group.runs if run.info.kind != "blend"]
-        if len(runs) < 2 or group.info.data != groups[0].info.data:
-            continue
-        if apart := sum(len(other.runs) for other in groups if other is not group):
-            log.info("Left out: %d on other data or folds.", apart)
-        if sum(run.test is not None for run in runs) >= 2:
-            for info in (run.info for run in runs if run.test is None):
-                log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
-            runs = [run for run in runs if run.test is not None]
-        stale = stale_runs(store.infos(contest.name, group.info.data), contest)
-        unmarked = [run.info.id for run in runs if not run.info.scores.get("doubts")]
-        runs = without_leaks(leave_out(runs, stale))
-        if len(runs) < 2:
-            raise InputError(
-                "A blend needs two runs, and too few are left. Run `podium cv` again, or name the "
-                f"runs to blend{': ' + ' '.join(unmarked) if len(unmarked) > 1 else ''}."
-            )
-        return in_fixed_order(runs, group.metric)
-    raise InputError(
-        f"A blend needs two runs on the same data and folds, and {store.folder} has fewer. "
-        "Run `podium cv` with another --model."
-    )
+    on_same_data = (group for group in groups if group.info.data == groups[0].info.data)
+    group = next((group for group in on_same_data if len(_unblended(group)) > 1), None)
+    if group is None:
+        raise InputError(
+            f"A blend needs two runs on the same data and folds, and {store.folder} has fewer. "
+            "Run `podium cv` with another --model."
+        )
+    if apart := sum(len(other.runs) for other in groups if other is not group):
+        log.info("Left out: %d on other data or folds.", apart)
+    runs, infos = _unblended(group), store.infos(contest.name, group.info.data)
+    if sum(run.test is not None for run in runs) > 1:
+        for info in (run.info for run in runs if run.test is None):
+            log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
+        runs = [run for run in runs if run.test is not None]
+    stale = stale_runs(infos, contest, user_code(data) if data else {})
+    usable = without_leaks(leave_out(runs, stale))
+    if len(usable) < 2:
+        unmarked = [run.info.id for run in runs if not run.doubts]
+        raise InputError(
+            "A blend needs two runs, and too few are left. Run `podium cv` again, or name the "
+            f"runs to blend{': ' + ' '.join(unmarked) if len(unmarked) > 1 else ''}."
+        )
+    return in_fixed_order(usable, group.metric)
+
+
+def _unblended(group: RunGroup) -> list[Run]:
+    return [run for run in group.runs if run.info.kind != "blend"]
 
 
 def leave_out(runs: Sequence[Run], reasons: Mapping[str, str]) -> list[Run]:
@@ -74,7 +78,7 @@ def leave_out(runs: Sequence[Run], reasons: Mapping[str, str]) -> list[Run]:
 
 
 def without_leaks(runs: Sequence[Run]) -> list[Run]:
-    leaky = [run.info.id for run in runs if run.info.scores.get("doubts")]
+    leaky = [run.info.id for run in runs if run.doubts]
     return leave_out(runs, dict.fromkeys(leaky, "too good to be out of fold (check for a leak)"))
 
 

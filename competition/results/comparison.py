@@ -87,11 +87,7 @@ class Comparison:
         return [
             f"{conclusion} A - B is {gap} (95% interval {low} to {high}).",
             f"A {row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
-            *(
-                line
-                for pair in zip(group.names, group.runs, strict=True)
-                for line in leak_notes(*pair)
-            ),
+            *leak_notes(group.names, group.runs),
         ]
 
     @property

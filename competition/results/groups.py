@@ -1,6 +1,6 @@
 """Runs in groups that share data, folds and metric. Only within a group can they be compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -67,7 +67,7 @@ def setting(info: RunInfo) -> str:
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
     by_key: dict[object, list[Run]] = {}
-    for run in _by_the_contests_metric(store.runs(contest.name), contest):
+    for run in rescored(store.runs(contest.name), contest):
         by_key.setdefault((run.info.data, run.info.folds, run.info.metric), []).append(run)
     # Contests in different folders may share a name.
     home = str(contest.data.resolve()) if contest.data else None
@@ -77,6 +77,7 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
         meant = info.data == data.fingerprint if data else info.data_path == home
         return (
             bool(data or home) and meant,
+            bool(data and group.runs[0].is_from(data)),
             not info.demo,
             info.metric == contest.metric,
             store.last_used(group.runs[-1].info),
@@ -87,7 +88,7 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
         for runs in by_key.values()
     ]
     groups.sort(key=preference, reverse=True)
-    if groups and data and groups[0].info.data != data.fingerprint:
+    if groups and data and not groups[0].runs[0].is_from(data):
         raise InputError(
             f"The runs of {contest.name} in {store.folder} were made from other data "
             f"({groups[0].info.data_path}). Run `podium cv` on this data first."
@@ -95,36 +96,31 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
     return groups
 
 
-def runs_on(store: Store, contest: Contest, like: RunInfo) -> list[Run]:
-    """The runs on the same data and folds, blends apart, scored by the contest's metric."""
-    runs = [run for run in store.runs(contest.name, like) if run.info.kind != "blend"]
-    return list(_by_the_contests_metric(runs, contest))
-
-
-def _by_the_contests_metric(runs: list[Run], contest: Contest) -> Iterator[Run]:
+def rescored(runs: Sequence[Run], contest: Contest) -> list[Run]:
     """A run that was made under another metric is scored again, which needs no fit.
 
     A blend's weights were chosen for its metric, so it keeps that and stands apart.
     """
-    metric = contest.find_metric()
-    current = [
-        (run.info.metric, run.info.metric_source) == (metric.name, metric.source) for run in runs
-    ]
-    known = {
-        (run.info.fit, run.info.folds) for run, is_so in zip(runs, current, strict=True) if is_so
-    }
-    for run, is_current in zip(runs, current, strict=True):
+    metric, found = contest.find_metric(), []
+    current = [run.info for run in runs if _is_scored_by(run.info, metric)]
+    known = {(info.fit, info.folds) for info in current}
+    for run in runs:
         info = run.info
-        if is_current:
-            yield run
+        if _is_scored_by(info, metric):
+            found.append(run)
         elif info.kind == "blend" or info.task != contest.task:
             if not info.metric_source:  # an earlier metric of the user's own is gone
-                yield run
+                found.append(run)
         elif (info.fit, info.folds) not in known and run.rows is not None and run.oof is not None:
             known.add((info.fit, info.folds))
             scores = info.scores | summarise(metric, info.task, run.rows, run.oof, info.split)
             info = replace(info, metric=metric.name, metric_source=metric.source, scores=scores)
-            yield replace(run, info=info)
+            found.append(replace(run, info=info))
+    return found
+
+
+def _is_scored_by(info: RunInfo, metric: Metric) -> bool:
+    return (info.metric, info.metric_source) == (metric.name, metric.source)
 
 
 def no_runs(store: Store, contest: Contest) -> InputError:
@@ -139,7 +135,7 @@ def named_group(
     main = groups[0].info.data if groups else None
     found = [store.find(contest.name, name, main) for name in names]
     for group in groups:
-        if data and group.info.data != data.fingerprint:
+        if data and not group.runs[0].is_from(data):
             continue
         by_id = {run.info.id: run for run in group.runs}
         by_label = {run.info.label: run for run in group.runs}

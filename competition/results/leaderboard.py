@@ -58,12 +58,13 @@ class Leaderboard:
             notes.append(f"Published figures, measured on other rows: {figures}.")
         if any(row.public is not None for row in self.rows):
             notes.append("Public scores are the host's, measured on other rows.")
-        return notes + [line for one in self.rows for line in leak_notes(one.name, one.run)]
+        return notes + leak_notes([row.name for row in self.rows], [row.run for row in self.rows])
 
 
-def leak_notes(name: str, run: Run) -> list[str]:
-    """A run's leak warnings, which are repeated wherever its score is shown."""
-    return [f"{name}: {doubt}" for doubt in run.info.scores.get("doubts", [])]
+def leak_notes(names: list[str], runs: list[Run]) -> list[str]:
+    """The runs' leak warnings, which are repeated wherever their scores are shown."""
+    pairs = zip(names, runs, strict=True)
+    return [f"{name}: {doubt}" for name, run in pairs for doubt in run.doubts]
 
 
 def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:

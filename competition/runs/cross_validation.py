@@ -3,8 +3,9 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,23 +13,26 @@ from tqdm import tqdm
 
 from competition.core.atomic import check_writable
 from competition.core.dataset import Dataset
-from competition.core.parallel import Workers
+from competition.core.parallel import Workers, cores
 from competition.core.source import kit_source
 from competition.core.validation import file_order
-from competition.core.worker import Function
+from competition.core.worker import Function, call
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import Folds, make_folds
-from competition.runs.leak_warnings import by_user, find_leak_warnings
-from competition.runs.model_spec import ModelSpec
+from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
+from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.staleness import object_settings, user_code
 from competition.runs.store import Store
 from models.errors import InputError
 from models.predictions import Predictions, concat
+from models.registry import models_for
 
 log = logging.getLogger("podium")
+REFERENCE_MODELS = ("linear", "query-nb")
+QUICK_SECONDS = 2.0  # of one fit, by its model's estimate
 
 
 class Result(NamedTuple):
@@ -110,9 +114,9 @@ class CrossValidation:
         return folds if self.bagged or self.data.test is None else [*folds, self.whole]
 
     @property
-    def function(self) -> Function[Result]:
+    def function(self) -> Function[Dataset, Fit, Result]:
         """Runs one of its fits. A worker's data may have features that this run leaves out."""
-        return partial(_run_fit, bool(self.data.features))
+        return _run_fit if self.data.features else _run_fit_without_features
 
     def fit(self, key: int) -> Fit:
         folds = self.folds
@@ -124,6 +128,20 @@ class CrossValidation:
             fit, training=folds.training(key), scored=folds.held_out(key), test_too=test_too
         )
 
+    def run_here(self) -> Run:
+        """The run, from fits in this process."""
+        fits = Workers().map(self.function, self.data, [self.fit(key) for key in self.keys])
+        return self.finish(dict(zip(self.keys, fits, strict=True)))
+
+    def reference(self) -> "CrossValidation | None":
+        """For a run of the user's code, a quick one without it, against which a leak shows."""
+        data = self.data.base or self.data
+        quick = [name for name in REFERENCE_MODELS if name in models_for(data.contest.task)]
+        if not (quick and by_user(self.info)):
+            return None
+        job = CrossValidation(data, make_spec(data.contest, quick[0]), self.folds, self.seed)
+        return job if job.cost <= max(self.cost, QUICK_SECONDS) else None
+
     def stored(self, store: Store | None) -> Run | None:
         """The run, if it is stored already or needs only to be scored by another metric."""
         if store is None or not self.spec.model.reusable:
@@ -131,15 +149,12 @@ class CrossValidation:
         info = self.info
         if run := store.reusable(info.id):
             return run
-        for other in store.infos(info.contest):
-            if (other.fit, other.folds) == (info.fit, info.folds) and (
-                run := store.reusable(other.id)
-            ):
-                assert run.oof is not None
-                run = self._run(replace(info, seconds=other.seconds), run.oof, run.test)
-                store.save(run)
-                return run
-        return None
+        run = store.same_fit(info)
+        if run is None or run.oof is None or run.info.folds != info.folds:
+            return None
+        run = self._run(replace(info, seconds=run.info.seconds), run.oof, run.test)
+        store.save(run)
+        return run
 
     def finish(self, results: Mapping[int, Result]) -> Run:
         """The run, from the results of the fits in `keys`."""
@@ -178,8 +193,13 @@ class CrossValidation:
         return Run(replace(info, scores=scores), rows, oof, test)
 
 
-def _run_fit(with_features: bool, data: Dataset, fit: Fit, threads: int) -> Result:
-    return Result(*fit_and_predict(data if with_features else data.base or data, fit, threads))
+def _run_fit(data: Dataset, fit: Fit, threads: int) -> Result:
+    fit.model.check_size(data.train, data.labels)
+    return Result(*fit_and_predict(data, fit, threads))
+
+
+def _run_fit_without_features(data: Dataset, fit: Fit, threads: int) -> Result:
+    return _run_fit(data.base or data, fit, threads)
 
 
 def evaluate(
@@ -194,36 +214,42 @@ def evaluate(
 ) -> Iterator[Run]:
     """Cross-validate each model, or reuse its run. Each run is stored as soon as it is done."""
     jobs = [CrossValidation(data, spec, folds, seed, repeats) for spec in specs]
-    ids = [job.info.id for job in jobs]
-    runs = {id: job.stored(store) for id, job in zip(ids, jobs, strict=True)}
-    new = {id: job for id, job in zip(ids, jobs, strict=True) if not runs[id]}
+    distinct = {job.info.id: job for job in jobs}
+    runs = {id: run for id, job in distinct.items() if (run := job.stored(store))}
+    new = [job for id, job in distinct.items() if id not in runs]
     if store and new:
         check_writable(store.folder / "new")
-    for job in new.values():
+    for job in new:
         job.spec.model.check_size(data.train, data.labels)
-    fits = [job.fit(key) for job in new.values() for key in job.keys]
-    results = (workers or Workers()).map(fit_and_predict, data, fits)
+    fits = [job.fit(key) for job in new for key in job.keys]
+    results = (workers or Workers()).map(_run_fit, data, fits)
     hidden = None if progress and fits else True
-    with tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
-        for id, job in zip(ids, jobs, strict=True):
-            if run := runs[id]:
+    with closing(results), tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
+        for job in jobs:
+            if run := runs.get(job.info.id):
                 log.info("Reusing run %s (%s).", run.info.id, run.info.label)
-            else:
-                bar.set_description(job.spec.name)
-                parts = {}
-                for key in job.keys:
-                    parts[key] = Result(*next(results))
-                    bar.update()
-                runs[id] = run = job.finish(parts)
-                if store:
-                    store.save(run)
-                bar.clear()
-            yield _checked_for_leaks(run, data, store) if by_user(run.info) else run
+                yield _checked_for_leaks(run, job, store)
+                continue
+            bar.set_description(job.spec.name)
+            parts = {}
+            for key in job.keys:
+                parts[key] = next(results)
+                bar.update()
+            bar.clear()
+            runs[job.info.id] = run = _checked_for_leaks(job.finish(parts), job, store)
+            if store:
+                store.save(run)
+            yield run
 
 
-def _checked_for_leaks(run: Run, data: Dataset, store: Store | None) -> Run:
+def _checked_for_leaks(run: Run, job: CrossValidation, store: Store | None) -> Run:
+    if not by_user(run.info):
+        return run
     others = store.runs(run.info.contest, like=run.info) if store else []
-    doubts = find_leak_warnings(run, others, data.contest)
+    is_judged = "doubts" in run.info.scores or any(is_reference(other.info) for other in others)
+    if not is_judged and (reference := job.reference()):
+        others.append(reference.run_here())  # which is not stored: the user did not ask for it
+    doubts = find_leak_warnings(run, others, job.data.contest)
     for doubt in doubts:
         log.warning("Warning: %s: %s", run.info.label, doubt)
     return run.with_scores(doubts=doubts)
@@ -247,15 +273,11 @@ def predict_test(
         [run] = evaluate(data, [spec], folds, store, seed, repeats, progress=progress)
         return run
     info = describe(data, spec, None, seed, repeats)
-    if store and spec.model.reusable:
-        same = [other for other in store.infos(info.contest) if other.fit == info.fit]
-        for other in sorted(same, key=lambda other: other.folds is None):
-            if stored := store.reusable(other.id):
-                log.info("Reusing run %s (%s).", other.id, info.label)
-                return stored
-    spec.model.check_size(data.train, data.labels)
+    if store and spec.model.reusable and (stored := store.same_fit(info)):
+        log.info("Reusing run %s (%s).", stored.info.id, info.label)
+        return stored
     fit = Fit(spec.model, None, None, seed, repeats, progress, alone=repeats == 1)
-    [(test, seconds)] = Workers().map(fit_and_predict, data, [fit])
+    test, seconds = call(_run_fit, data, fit, cores())
     info = replace(info, seconds=seconds)
     run = Run(info if spec.model.reusable else _by_result(info, test), test=test)
     try:

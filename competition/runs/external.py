@@ -53,7 +53,7 @@ def add_run(
         data, folds, id=id, model=name, parameters={}, changed={}, kind="added", source=source
     )
     run = Run(info, rows, oof, test)
-    scores["doubts"] = find_leak_warnings(run, store.runs(contest.name), contest)
+    scores["doubts"] = find_leak_warnings(run, store.runs(contest.name, like=info), contest)
     run = replace(run, info=replace(info, scores=scores))
     store.save(run)
     return run

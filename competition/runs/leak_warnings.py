@@ -1,8 +1,10 @@
 """Runs whose out-of-fold score is too good to be true.
 
-A high score alone may come from a good feature. But a leak exists only for the labelled rows, so
-on the test rows a leaky run's predictions vary less than in its folds, or their covariance with
-an honest run's changes. A good feature does neither.
+A high score alone may come from a good feature. But a leak exists only for the labelled rows. So
+we regress a run's predictions on those of a reference, podium's best own run, in each fold and on
+the test rows. If the leak is noise on the test rows, the slope and the correlation fall there. If
+it is absent, so is what the run adds to the reference, and the residual variance falls. A good
+feature does neither.
 """
 
 from collections.abc import Sequence
@@ -10,43 +12,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from competition.core.contest import Contest
+from competition.core.metrics import Metric
 from competition.runs.run import Run, RunInfo
 from competition.tasks import TASKS
 from models.predictions import Array, Predictions
+from models.registry import models_for
 
 BASELINES = ("popular", "random", "baseline")  # which any real model leaves far behind
 NEAR_PERFECT = 0.98
-# A gain is a share of the way from the best known score to a perfect one. These are the largest
+# A gain is a share of the way from the reference's score to a perfect one. These are the largest
 # that pass: if the test predictions differ from the folds', for an import, and with no test rows.
 MAX_GAIN_SHIFTED, MAX_GAIN_IMPORTED, MAX_GAIN_UNTESTED = 1 / 10, 1 / 4, 3 / 4
-# On the test rows, as multiples of the folds'. A fit on more rows is less noisy, so even an honest
-# run's variance falls somewhat, and its covariance rises.
-MIN_VARIANCE, MIN_COVARIANCE, MAX_COVARIANCE = 0.75, 0.85, 1.4
-
-
-def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
-    """The same runs, which share data and folds, with any warnings under `scores["doubts"]`."""
-    doubts = _warnings([run for run in runs if run.info.kind != "blend"], contest)
-    leaky = {run.info.trained_on.get("features") for run in runs if doubts.get(run.info.id)}
-    for info in (run.info for run in runs if not doubts.get(run.info.id)):
-        if info.features and info.trained_on.get("features") in leaky:
-            doubts[info.id] = ["its features make another run too good to be out of fold."]
-    for info in (run.info for run in runs if run.info.kind == "blend"):
-        used = [member for member in info.scores["members"] if member["weight"]]
-        inherited = [f"{m['name']}: {line}" for m in used for line in doubts.get(m["run"], [])]
-        doubts[info.id] = inherited or info.scores.get("doubts", [])
-    return [
-        run.with_scores(doubts=doubts[run.info.id]) if run.info.id in doubts else run
-        for run in runs
-    ]
-
-
-def find_leak_warnings(run: Run, others: Sequence[Run], contest: Contest) -> list[str]:
-    """Reasons to doubt one run, given the contest's other runs."""
-    setting = (run.info.data, run.info.folds)
-    others = [other for other in others if other.info.id != run.info.id]
-    comparable = [other for other in others if (other.info.data, other.info.folds) == setting]
-    return list(marked([*comparable, run], contest)[-1].info.scores.get("doubts", []))
+# What is left of a statistic on the test rows, as a share of the folds', if it has fallen.
+MIN_SLOPE, MIN_CORRELATION = 0.9, 0.9
+# Some of the residual is noise, which a mean of fits removes. It is most of it if the gain is
+# small, so the gain is added to the first share, up to the second.
+MIN_RESIDUAL = 0.3, 0.8
+STANDARD_ERRORS = 3
 
 
 def by_user(info: RunInfo) -> bool:
@@ -54,90 +36,108 @@ def by_user(info: RunInfo) -> bool:
     return bool(info.kind == "added" or info.features or info.user_code or ".py:" in info.model)
 
 
-def _warnings(runs: Sequence[Run], contest: Contest) -> dict[str, list[str]]:
-    """By id, for each of the user's runs."""
+def is_reference(info: RunInfo) -> bool:
+    return info.kind == "model" and info.model not in BASELINES and not by_user(info)
+
+
+def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
+    """The same runs, which share data and folds, with their leak warnings up to date."""
     metric = TASKS[contest.task].diagnostics.leak_metric(contest.find_metric())
     suspects = [run for run in runs if by_user(run.info) and run.info.task == contest.task]
     if metric is None or not suspects:
-        return {}
-    scores = {
-        run.info.id: metric.cv_score(run.validation, run.oof) for run in runs if run.oof is not None
+        return list(runs)
+    references = [run for run in runs if is_reference(run.info)]
+    best = max(references, key=lambda run: _score(run, metric), default=None)
+    # With no reference here, a warning from when the run was made stands.
+    doubts = {
+        run.info.id: _warnings(run, best, metric) or ([] if best else run.doubts)
+        for run in suspects
     }
-    ranked = sorted(
-        (run for run in runs if run.info.model not in BASELINES), key=lambda r: scores[r.info.id]
+    # If podium's model is marked, the leak is in the features. If the user's is, it may not be.
+    kit = [run.info for run in suspects if run.info.model in models_for(contest.task)]
+    leaky = {info.trained_on.get("features") for info in kit if doubts[info.id]}
+    for info in (run.info for run in suspects if not doubts[run.info.id]):
+        if info.features and info.trained_on.get("features") in leaky:
+            doubts[info.id] = ["its features make another run too good to be out of fold."]
+    runs = [r.with_scores(doubts=doubts[r.info.id]) if r.info.id in doubts else r for r in runs]
+    return [with_members_doubts(run, runs) if run.info.kind == "blend" else run for run in runs]
+
+
+def with_members_doubts(blend: Run, runs: Sequence[Run]) -> Run:
+    """A blend is marked if a member that has weight is."""
+    doubts = {run.info.id: run.doubts for run in runs}
+    used = [member for member in blend.info.scores["members"] if member["weight"]]
+    inherited = [f"{one['name']}: {line}" for one in used for line in doubts.get(one["run"], [])]
+    return blend.with_scores(doubts=inherited or blend.doubts)
+
+
+def find_leak_warnings(run: Run, others: Sequence[Run], contest: Contest) -> list[str]:
+    """Reasons to doubt one run, given other runs on its data and folds."""
+    return marked([*others, run], contest)[-1].doubts
+
+
+def _score(run: Run, metric: Metric) -> float:
+    assert run.oof is not None
+    return metric.cv_score(run.validation, run.oof)
+
+
+def _warnings(run: Run, reference: Run | None, metric: Metric) -> list[str]:
+    score, reason = _score(run, metric), ""
+    known = {reference.info.label: _score(reference, metric)} if reference else {}
+    if run.info.kind == "added" or run.test is None:
+        # The test predictions, if any, need not come from the same model. So the score decides.
+        known |= run.info.references
+        name = max(known, key=known.__getitem__, default=None)
+        max_gain = MAX_GAIN_IMPORTED if run.info.kind == "added" else MAX_GAIN_UNTESTED
+        if name is None and score >= NEAR_PERFECT:
+            reason = "is nearly perfect"
+        elif name is not None and _gain(score, known[name]) > max_gain:
+            reason = f"is far above {name} ({known[name]:.4f})"
+    if reference and not reason:
+        name = reference.info.label
+        gain = _gain(score, known[name])
+        if gain > MAX_GAIN_SHIFTED and _shifts(run, reference, gain):
+            reason = f"is far above {name} ({known[name]:.4f}), and its test predictions are "
+            reason += "unlike its folds'"
+    warning = (
+        f"{metric.name} {score:.4f} {reason}, so it may be too good to be out of fold. Check "
+        "for a leak: no row's label may reach the model, or the features, that predicted it."
     )
-    kit = [run for run in ranked if not by_user(run.info)]
-    warnings = {}
-    for run in suspects:
-        score = scores[run.info.id]
-        if run.info.kind == "added" or run.test is None:
-            known = {other.info.label: scores[other.info.id] for other in kit}
-            reason = _by_score(run, score, known | run.info.references)
-        else:
-            # Without a run of podium's own, the weakest is the least likely to leak.
-            reference = kit[-1] if kit else next(iter(ranked), run)
-            reason = _by_test_rows(run, score, reference, scores[reference.info.id])
-        warning = (
-            f"{metric.name} {score:.4f} {reason}, so it may be too good to be out of fold. Check "
-            "for a leak: no row's label may reach the model, or the features, that predicted it."
-        )
-        warnings[run.info.id] = [warning] if reason else []
-    return warnings
+    return [warning] if reason else []
 
 
-def _by_score(run: Run, score: float, known: dict[str, float]) -> str | None:
-    """For a run whose test predictions are missing, or need not come from the same model."""
-    if not known:
-        return "is nearly perfect" if score >= NEAR_PERFECT else None
-    best = max(known, key=known.__getitem__)
-    limit = MAX_GAIN_IMPORTED if run.info.kind == "added" else MAX_GAIN_UNTESTED
-    return f"is far above {best} ({known[best]:.4f})" if _gains(score, known[best], limit) else None
+def _gain(score: float, known: float) -> float:
+    return (score - known) / (1 - known) if score > known + 0.01 else 0.0
 
 
-def _by_test_rows(run: Run, score: float, reference: Run, known: float) -> str | None:
-    if reference is run or reference.test is None:
-        in_folds, in_test = _moments(run, run)
-        if score >= NEAR_PERFECT and in_test[0].mean() < in_folds[:, 0].min() / 2:
-            return "is nearly perfect, and its test predictions vary far less than its folds'"
-    elif _gains(score, known, MAX_GAIN_SHIFTED) and _shifts(run, reference):
-        lead = f"is far above {reference.info.label} ({known:.4f})"
-        return f"{lead}, and its test predictions are unlike its folds'"
-    return None
-
-
-def _gains(score: float, known: float, share: float) -> bool:
-    return score > known + max(share * (1 - known), 0.01)
-
-
-def _shifts(run: Run, reference: Run) -> bool:
-    """Whether the test rows' variance or covariance is significantly outside the folds' range."""
-    in_folds, in_test = _moments(run, reference)
-    found, tiny = in_test.mean(axis=1), np.finfo(np.float32).tiny
-    # Where the reference varies more or less on the test rows, an honest run may follow it.
-    scaled = in_folds * found[2] / np.maximum(in_folds[:, 2:], tiny)
-    expected = np.vstack([in_folds, scaled])
-    residuals = in_test - np.outer(found, in_test[2] / max(found[2], tiny))
-    margin = 3 * residuals.std(axis=1) / np.sqrt(in_test.shape[1])
-    low, high = expected.min(axis=0), np.abs(expected).max(axis=0)
-    return bool(
-        found[0] < min(MIN_VARIANCE * low[0], low[0] - margin[0])
-        or found[1] < min(MIN_COVARIANCE * low[1], low[1] - margin[1])
-        or found[1] > max(MAX_COVARIANCE * high[1], high[1] + margin[1])
-    )
-
-
-def _moments(run: Run, reference: Run) -> tuple[Array, Array]:
-    """The run's variance, the two runs' covariance, and the reference's variance.
-
-    They come as folds by 3, and as 3 by test rows.
-    """
-    assert run.oof and run.test and reference.oof and reference.test
-
-    def by_row(ours: Predictions, theirs: Predictions) -> Array:
-        pairs = ((ours, ours), (ours, theirs), (theirs, theirs))
-        return np.array([first.covariance(second) for first, second in pairs], dtype=float)
-
+def _shifts(run: Run, reference: Run, gain: float) -> bool:
+    """Whether any statistic of the regression is significantly lower on the test rows."""
+    if run.oof is None or run.test is None or reference.oof is None or reference.test is None:
+        return False
     fold = run.validation.fold
-    folds = (np.flatnonzero(fold == at) for at in np.unique(fold))
-    in_folds = [by_row(run.oof.take(at), reference.oof.take(at)).mean(axis=1) for at in folds]
-    return np.array(in_folds), by_row(run.test, reference.test)
+    rows = [np.flatnonzero(fold == at) for at in np.unique(fold)]
+    by_fold = [_regression(run.oof.take(at), reference.oof.take(at)) for at in rows]
+    in_folds, sampling = np.array(by_fold).transpose(1, 0, 2)
+    in_test, test_sampling = _regression(run.test, reference.test)
+    # Folds differ by their rows and by their fits. The test rows have a fit of their own too.
+    fitting = np.maximum(in_folds.var(axis=0, ddof=1) - sampling.mean(axis=0), 0)
+    error = np.sqrt(test_sampling + fitting + (sampling.mean(axis=0) + fitting) / len(rows))
+    usual = in_folds.mean(axis=0)
+    shares = [MIN_SLOPE, MIN_CORRELATION, min(MIN_RESIDUAL[0] + gain, MIN_RESIDUAL[1])]
+    limits = [usual - STANDARD_ERRORS * error, usual * shares, in_folds.min(axis=0)]
+    return bool(np.any(in_test < np.min(limits, axis=0)))
+
+
+def _regression(y: Predictions, x: Predictions) -> tuple[Array, Array]:
+    """The slope, the correlation and the residual variance, and their sampling variances."""
+    xx, xy, yy = (a.covariance(b).astype(float) for a, b in ((x, x), (x, y), (y, y)))
+    x_variance, y_variance = xx.mean() or 1.0, yy.mean() or 1.0
+    scale = np.sqrt(x_variance * y_variance)
+    slope, correlation = xy.mean() / x_variance, xy.mean() / scale
+    residuals = yy - 2 * slope * xy + slope**2 * xx
+    influences = [  # of each row, by the delta method
+        (xy - slope * xx) / x_variance,
+        xy / scale - correlation * (xx / x_variance + yy / y_variance) / 2,
+        residuals,
+    ]
+    return np.array([slope, correlation, residuals.mean()]), np.var(influences, axis=1) / len(x)

@@ -75,6 +75,19 @@ class RunInfo:
             self.contest, self.data, model, code, self.seed, self.repeats, self.trained_on
         )
 
+    def has_files_of(self, data: Dataset) -> bool:
+        """Whether it was made from this data, or from the very files, unchanged since then.
+
+        A later podium may give a column another role, and so those files another fingerprint.
+        """
+        if self.data == data.fingerprint:
+            return True
+        path = str(data.path.resolve()) if data.path else ""
+        stats = (file.stat() for file in (data.base or data).files if file.exists())
+        changed = max((max(stat.st_mtime, stat.st_ctime) for stat in stats), default=float("inf"))
+        is_unchanged = datetime.fromisoformat(self.created).timestamp() > changed
+        return is_unchanged and (self.data_path, self.task) == (path, data.contest.task)
+
     def with_id(self, *more: object) -> "RunInfo":
         return replace(self, id=run_id(self.fit, self.metric, self.metric_source, self.folds, more))
 
@@ -116,9 +129,23 @@ class Run:
         return float(self.info.scores.get("score", "nan"))
 
     @property
+    def doubts(self) -> list[str]:
+        """Why its score may be too good to be true. Empty for most runs."""
+        return list(self.info.scores.get("doubts", []))
+
+    @property
     def validation(self) -> Validation:
         assert self.rows is not None
         return Validation.of(self.rows, self.info.split)
+
+    def is_from(self, data: Dataset) -> bool:
+        """Whether its predictions are for this data's rows and labels."""
+        if self.info.data == data.fingerprint:
+            return True
+        if self.rows is None or not self.info.has_files_of(data):
+            return False
+        scored, labels = self.rows["row"], self.rows["label"]
+        return scored[-1] < len(data.labels) and data.labels[scored].equals(labels)
 
     def with_scores(self, **more: object) -> "Run":
         return replace(self, info=replace(self.info, scores=self.info.scores | more))

@@ -14,17 +14,20 @@ from models.errors import InputError
 from models.registry import models_for
 
 
-def user_code(data: Dataset, spec: ModelSpec) -> dict[str, str]:
+def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
     """A fingerprint of each piece of the user's code: by path for a file, and otherwise by name."""
-    found, files = {}, list(spec.code.files) if spec.code else []
+    code = spec.code if spec else None
+    found, files = {}, code.files if code else []
     if data.base:
         found[f"features {data.features}"] = run_id(data.content)
         files += [file for file in data.files if file not in data.base.files]
-    if spec.code and not spec.code.files:
-        given = spec.code.load()
+    if code and not code.files:
+        given = code.load()
         maker = given if inspect.isclass(given) or inspect.isfunction(given) else type(given)
         codes = [f.__code__ for f in (maker, *vars(maker).values()) if inspect.isfunction(f)]
-        found[f"model {spec.name}"] = _digest([(c.co_code, c.co_names, c.co_consts) for c in codes])
+        found[f"model {code.label}"] = _digest(
+            [(c.co_code, c.co_names, c.co_consts) for c in codes]
+        )
     for file in filter(Path.is_file, files):
         # Relative to the working folder, so that a copy of a project follows its own files.
         path = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
@@ -41,20 +44,21 @@ def object_settings(spec: ModelSpec) -> str | None:
 
 
 def stale_runs(
-    infos: Sequence[RunInfo], contest: Contest, current: Mapping[str, str] | None = None
+    infos: Sequence[RunInfo], contest: Contest, in_use: Mapping[str, str]
 ) -> dict[str, str]:
     """By id, why each run is out of date. `infos` are on the same data, oldest first.
 
-    The current version of the user's code is the one in `current`, or else the one on disk, or
-    else the one that was run last.
+    The current version of the user's code is the one `in_use`, or else the one on disk, or else
+    the one that was run last.
     """
-    latest = {name: version for info in infos for name, version in info.user_code.items()}
-    files = [name for name in latest if name.endswith(".py") and Path(name).is_file()]
-    latest |= {name: file_fingerprint(Path(name)) for name in files} | dict(current or {})
+    current = {name: version for info in infos for name, version in info.user_code.items()}
+    for name in [name for name in current if name.endswith(".py")]:
+        current[name] = file_fingerprint(Path(name)) if Path(name).is_file() else "gone"
+    current |= in_use
     stale: dict[str, str] = {}
     latest_of_recipe: dict[str, str] = {}
     for info in reversed(infos):
-        changed = [name for name, version in info.user_code.items() if version != latest[name]]
+        changed = [name for name, version in info.user_code.items() if version != current[name]]
         if info.kind == "model" and info.source != kit_source():
             stale[info.id] = "made by another version of podium"
         elif changed:

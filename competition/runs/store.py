@@ -49,6 +49,12 @@ class Store:
         self._touch(id)
         return run
 
+    def same_fit(self, info: RunInfo) -> Run | None:
+        """A run with the same test predictions: on the same folds, or else on any, if possible."""
+        same = [other for other in self.infos(info.contest) if other.fit == info.fit]
+        same.sort(key=lambda other: (other.folds is None, other.folds != info.folds))
+        return next(filter(None, (self.reusable(other.id) for other in same)), None)
+
     def last_used(self, info: RunInfo) -> tuple[int, str]:
         """Sorts runs by when they were last made or reused."""
         return (self.folder / info.id).stat().st_mtime_ns, info.created

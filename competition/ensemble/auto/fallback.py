@@ -20,13 +20,10 @@ def fallback(
 ) -> Run | None:
     """A partial run, or else the baseline. None if the complete members are the better choice."""
     baseline = TASKS[default.info.task].defaults.baseline_model
-    complete = [run for run in members.ranked() if run.info.model != baseline]
-    if not (unfinished or complete):
-        raise InputError("Every model failed, so there is nothing to submit. See the causes above.")
-    for job in [default] if complete else [default, *unfinished]:
-        if run := job.partial_run(members.results[job.info.id]):
-            if complete and _is_better(complete[0], run, members):
-                return None
+    best = next((run for run in members.ranked() if run.info.model != baseline), None)
+    for job in [default] if best else [default, *unfinished]:
+        run = job.partial_run(members.results.of(job))
+        if run and not (best and _is_better(best, run, members)):
             done = len(run.info.scores.get("folds", []))
             log.warning(
                 "The time was too short to cross-validate %s. The file is from that model alone, "
@@ -35,13 +32,14 @@ def fallback(
                 f"its score from {done} of {job.folds.count} folds" if done else "has no score",
             )
             return run.with_scores(partial={"folds": done, "of": job.folds.count})
-    if complete:
+    if best:
         return None
+    if not unfinished:
+        raise InputError("Every model failed, so there is nothing to submit. See the causes above.")
     log.warning(
         "The time was too short for any model, so this is only the baseline. Give more --time."
     )
-    job = replace(default, spec=make_spec(default.data.contest, baseline))
-    return job.finish({key: job.function(job.data, job.fit(key), 1) for key in job.keys})
+    return replace(default, spec=make_spec(default.data.contest, baseline)).run_here()
 
 
 def _is_better(complete: Run, partial: Run, members: Members) -> bool:

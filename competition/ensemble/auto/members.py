@@ -1,112 +1,86 @@
 """The runs that `auto` blends: stored ones, and new ones as their fits come in."""
 
 import logging
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 from time import monotonic
 
-from competition.core import cache
 from competition.core.figures import figure
-from competition.core.metrics import Metric
-from competition.ensemble.auto.scheduler import Batch, Scheduler
-from competition.runs.cross_validation import CrossValidation, Result
+from competition.ensemble.auto.results import Results
+from competition.ensemble.auto.scheduler import Batch, Plan
+from competition.ensemble.members import leave_out, without_leaks
+from competition.results.groups import rescored
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.leak_warnings import marked
 from competition.runs.run import Run, RunInfo
+from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
-from models.errors import InputError
 
 log = logging.getLogger("podium")
-SLOW_FIT = 1.0  # seconds from which a fit is cached until its run is complete
 
 
-@dataclass
 class Members:
-    metric: Metric
-    store: Store | None
-    started: float
-    stored: dict[str, Run]  # all runs on these folds, by `RunInfo.fit`
-    runs: dict[str, Run] = field(default_factory=dict)
-    jobs: dict[str, CrossValidation] = field(default_factory=dict)  # of the runs that have one
-    # The fits of incomplete runs, by job id and then by fold. The fit on all rows comes last.
-    results: dict[str, dict[int, Result]] = field(default_factory=lambda: defaultdict(dict))
-    scoring_seconds: list[float] = field(default_factory=list)
-
-    def reuse(self, job: CrossValidation) -> bool:
-        """Take the job's run if it is stored."""
-        run = self.stored.get(job.info.fit) if job.spec.model.reusable else None
-        if run:
-            self._add(run, job)
-        return run is not None
+    def __init__(self, jobs: Sequence[CrossValidation], store: Store | None, started: float):
+        """Start from the runs of earlier calls, and the user's own and imported ones."""
+        data, info = jobs[0].data, jobs[0].info
+        self.store, self.started, self.results = store, started, Results(store)
+        self.contest, self.metric = data.contest, data.contest.find_metric()
+        self.scoring_seconds: list[float] = []
+        runs = store.runs(info.contest, like=info) if store else []
+        runs = rescored([run for run in runs if run.info.kind != "blend"], data.contest)
+        self._stored = {run.info.fit: run for run in runs}
+        in_use = {name: version for job in jobs for name, version in job.info.user_code.items()}
+        infos = store.infos(info.contest, info.data) if store else []
+        reasons = stale_runs(infos, data.contest, in_use)
+        for other in (run.info for run in runs if run.info.features not in (None, data.features)):
+            reasons[other.id] = f"made with the features {other.features}, which are not in use"
+        usable = [run for run in runs if run.test is not None or data.test is None]
+        self.runs = {_key(run.info): run for run in leave_out(usable, reasons)}
 
     def find(self, job: CrossValidation) -> Run | None:
         """The member with the job's out-of-fold predictions, bagged or not."""
-        return next((run for run in self.runs.values() if _twins(run.info, job.info)), None)
+        return self.runs.get(_key(job.info))
 
-    def request(
-        self, scheduler: Scheduler, job: CrossValidation, keys: list[int], insist: bool = False
-    ) -> None:
-        """Queue those of these fits that are still missing. The last to return makes the run."""
-        if self.reuse(job) or job.info.id in scheduler.failed:
-            return
-        try:
-            job.spec.model.check_size(job.data.train, job.data.labels)
-        except InputError as error:
-            log.warning("Skipped %s: %s", job.info.label, error)
-            scheduler.failed.add(job.info.id)
-            return
-        results = self.results[job.info.id]
-        for key in keys if self._caches(job) else ():
-            if cached := cache.read(self._cache_key(job, key)):
-                results[key] = cached
-        if fits := {key: job.fit(key) for key in keys if key not in results}:
-            keep = partial(self._keep, job)
-            scheduler.add(Batch(job, fits, lambda _: self.finish(job), keep, insist))
+    def unfinished(self, jobs: Iterable[CrossValidation]) -> list[CrossValidation]:
+        return [job for job in jobs if not self.find(job) and not self.results.has_failed(job)]
+
+    def is_stored(self, job: CrossValidation) -> bool:
+        return job.spec.model.reusable and job.info.fit in self._stored
+
+    def make_run(self, job: CrossValidation, insist: bool = False) -> Plan:
+        """Make the job's run a member, with fits unless it is stored."""
+        if self.is_stored(job):
+            self.runs[_key(job.info)] = self._stored[job.info.fit]
         else:
-            self.finish(job)
+            yield Batch([(job, key) for key in job.keys], insist)
+            self._finish(job)
 
-    def finish(self, job: CrossValidation) -> None:
-        """Score and store the job's run, if all its fits are in."""
-        if not set(job.keys) <= set(self.results[job.info.id]):
-            return
-        start, results = monotonic(), self.results.pop(job.info.id)
-        run = job.finish(results)
+    def screen(self, named: Collection[str]) -> None:
+        """Mark leaky runs. Keep those of the named models or, with no names, the unmarked ones."""
+        ids = {run.info.id for run in self.runs.values()}
+        runs = marked(list(self._stored.values()), self.contest)
+        runs = [run for run in runs if run.info.id in ids]
+        runs = [run for run in runs if run.info.model in named] if named else without_leaks(runs)
+        self.runs = {_key(run.info): run for run in runs}
+
+    def ranked(self) -> list[Run]:
+        """Best first, whatever the order in which they finished."""
+        return sorted(self.runs.values(), key=lambda r: (-self.metric.sign * r.score, r.info.label))
+
+    def _finish(self, job: CrossValidation) -> None:
+        start = monotonic()
+        run = job.finish(self.results.of(job))
         self.scoring_seconds.append(monotonic() - start)
         if self.store:
             self.store.save(run)
-        for key in results:
-            cache.forget(self._cache_key(job, key))
-        self.stored[run.info.fit] = run
-        self._add(run, job)
+        self.results.forget(job)
+        self.runs[_key(run.info)] = self._stored[run.info.fit] = run
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
             *(monotonic() - self.started, self.metric.name, figure(run.score)),
             *(figure(self.ranked()[0].score), run.info.label),
         )
 
-    def ranked(self) -> list[Run]:
-        """Best first, whatever the order in which they finished."""
-        return sorted(self.runs.values(), key=lambda r: (-self.metric.sign * r.score, r.info.label))
 
-    def _add(self, run: Run, job: CrossValidation) -> None:
-        # A twin from `cv` would add nothing, and would make the file depend on what ran before.
-        self.runs = {id: old for id, old in self.runs.items() if not _twins(old.info, run.info)}
-        self.runs[run.info.id], self.jobs[run.info.id] = run, job
-
-    def _keep(self, job: CrossValidation, key: int, result: Result) -> None:
-        self.results[job.info.id][key] = result
-        if self._caches(job) and result.seconds > SLOW_FIT:
-            cache.write(self._cache_key(job, key), result)
-
-    def _caches(self, job: CrossValidation) -> bool:
-        return self.store is not None and job.spec.model.reusable
-
-    def _cache_key(self, job: CrossValidation, key: int) -> object:
-        return self.store and self.store.folder.resolve(), job.info.id, key
-
-
-def _twins(first: RunInfo, second: RunInfo) -> bool:
-    one, other = (
-        (info.label, info.seed, info.trained_on.get("loss"), info.trained_on.get("object"))
-        for info in (first, second)
-    )
-    return one == other
+def _key(info: RunInfo) -> object:
+    """A job's run replaces that of `cv`, so that the file does not depend on what ran before."""
+    return info.label, info.seed, info.trained_on.get("loss"), info.trained_on.get("object")

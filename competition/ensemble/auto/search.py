@@ -4,16 +4,17 @@ Every choice here looks only at the first folds, which under the time split are 
 runs record those folds, and a blend scores them without these runs.
 """
 
-from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from competition.core import cache
 from competition.ensemble.auto.members import Members
-from competition.ensemble.auto.scheduler import Batch, Scheduler
-from competition.runs.cross_validation import CrossValidation, Result
+from competition.ensemble.auto.scheduler import Batch, Plan
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.leak_warnings import BASELINES
 from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.tasks import TASKS
@@ -28,138 +29,96 @@ ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on th
 TUNING_SHARE = 0.4  # of the folds
 
 
-def start_search(members: Members, scheduler: Scheduler) -> None:
-    """Queue tuning and seeds for the best run of each of the best few models."""
-    candidates = []
-    for run in members.ranked():
-        job = members.jobs.get(run.info.id)
-        if (
-            job
-            and job.spec.model.reusable
-            and job.spec.name != TASKS[run.info.task].defaults.baseline_model
-        ):
-            tuning_folds = range(max(int(TUNING_SHARE * job.folds.count), 1))
-            candidates.append(Search(members, scheduler, replace(job, tuned_on=tuning_folds), run))
+def search_plans(members: Members, jobs: Sequence[CrossValidation]) -> list[Plan]:
+    """Tuning and seeds for the best run of each of the best few models."""
+    searches = [
+        Search(members, job, run)
+        for job in jobs
+        if job.spec.model.reusable and job.spec.name not in BASELINES and (run := members.find(job))
+    ]
     best: dict[str, Search] = {}
-    for search in sorted(candidates, key=lambda one: (-np.mean(one.scores), one.job.info.label)):
+    for search in sorted(searches, key=lambda one: (-np.mean(one.scores), one.job.info.label)):
         best.setdefault(search.job.spec.name, search)
-    for search in list(best.values())[:TUNED_MODELS]:
-        search.tune()
-        search.reseed(search.job.seed + 1)
+    chosen = list(best.values())[:TUNED_MODELS]
+    return [plan for search in chosen for plan in (search.tune(), search.reseed())]
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     asked: "optuna.Trial"
     job: CrossValidation
     scores: list[float]  # on the tuning folds so far
-    results: dict[int, Result]
 
 
 class Search:
-    """Variants of one run. Each step queues a batch, whose `on_done` takes the next step."""
+    """Variants of one run."""
 
-    def __init__(self, members: Members, scheduler: Scheduler, job: CrossValidation, run: Run):
+    def __init__(self, members: Members, job: CrossValidation, run: Run) -> None:
         assert run.oof is not None
-        self.members, self.scheduler, self.job = members, scheduler, job
-        rows = [np.flatnonzero(run.validation.fold == fold) for fold in job.tuned_on]
+        self.members, self.results = members, members.results
+        self.job = replace(job, tuned_on=range(max(int(TUNING_SHARE * job.folds.count), 1)))
+        rows = [np.flatnonzero(run.validation.fold == fold) for fold in self.job.tuned_on]
         self.scores = [self._score(fold, run.oof.take(at)) for fold, at in enumerate(rows)]
-        self.best = float(np.mean(self.scores))
-        self.trials: list[Trial] = []  # those of this round that are not pruned
-        self.fold = 0  # the one that they are at
-        # With the scores of earlier calls, the same trials replay at once and the search goes on.
-        self.cache_key = ("trials", members.store and members.store.folder.resolve(), job.info.id)
-        self.history: dict[str, list[float]] = {}
 
-    def reseed(self, seed: int) -> None:
-        """Make runs with this seed and the next ones, unless the seed hardly matters."""
-        if seed > self.job.seed + EXTRA_SEEDS:
-            return
-        spec = replace(self.job.spec, changed=self.job.spec.changed | {"seed": seed})
-        job = replace(self.job, spec=spec, seed=seed)
+    def reseed(self) -> Plan:
+        """Make runs with the next seeds, unless the first fold shows that seeds hardly matter."""
+        for seed in range(self.job.seed + 1, self.job.seed + 1 + EXTRA_SEEDS):
+            spec = replace(self.job.spec, changed=self.job.spec.changed | {"seed": seed})
+            job = replace(self.job, spec=spec, seed=seed)
+            if not self.members.is_stored(job):
+                yield Batch([(job, 0)])
+                if np.isclose(self._score_fit(job, 0), self.scores[0], rtol=1e-5):
+                    return
+            yield from self.members.make_run(job)
 
-        def go_on(results: dict[int, Result]) -> None:
-            if not np.isclose(self._score(0, results[0].predictions), self.scores[0], rtol=1e-5):
-                self._make_run(job, results)
-                self.reseed(seed + 1)
-
-        if self.members.reuse(job):
-            self.reseed(seed + 1)
-        else:
-            self.scheduler.add(Batch(job, {0: job.fit(0)}, go_on))
-
-    def tune(self) -> None:
+    def tune(self) -> Plan:
         """A trial stops after a poor fold. Only one that beats all before it becomes a run."""
-        if self.scheduler.time_left() <= 0 or not (space := _search_space(self.job.spec.model)):
+        if not (space := _search_space(self.job.spec.model)):
             return
-        import optuna
+        study, best = _new_study(self.job.seed), np.mean(self.scores)
+        # With the scores of earlier calls, the same trials replay at once and the search goes on.
+        cache_key = ("trials", self.results.folder, self.job.info.id)
+        history: dict[str, list[float]] = cache.read(cache_key) or {}
+        for _ in range(MAX_TRIALS // ROUND):
+            trials = alive = [self._trial(study.ask(space), history) for _ in range(ROUND)]
+            for fold in self.job.tuned_on:
+                new = [trial for trial in alive if len(trial.scores) == fold]
+                yield Batch([(trial.job, fold) for trial in new])
+                for trial in new:
+                    trial.scores[fold:] = [self._score_fit(trial.job, fold)]
+                if new and self.results.folder:
+                    cache.write(cache_key, history)
+                alive = [trial for trial in alive if self._survives(study, trial, fold)]
+            winner = max(alive, key=lambda trial: np.mean(trial.scores), default=None)
+            if winner and np.mean(winner.scores) > best:
+                best = np.mean(winner.scores)
+                yield from self.members.make_run(replace(winner.job, bagged=self.job.bagged))
+            for trial in trials:
+                self.results.forget(trial.job)
 
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=self.job.seed, n_startup_trials=6)
-        pruner = optuna.pruners.MedianPruner(n_startup_trials=2)
-        self.study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
-        self.space, self.trials_left = space, MAX_TRIALS
-        self.history = (self.members.store and cache.read(self.cache_key)) or {}
-        self._next_batch()
-
-    def _next_batch(self) -> None:
-        """Go through rounds and folds until some trial needs a fit."""
-        while (self.trials or self.trials_left > 0) and self.scheduler.time_left() > 0:
-            if not self.trials:
-                self.trials, self.fold = [self._ask() for _ in range(ROUND)], 0
-                self.trials_left -= ROUND
-            if new := [trial for trial in self.trials if len(trial.scores) == self.fold]:
-                # Most trials lose, so none spends time on the test rows.
-                fits = [replace(trial.job, bagged=False).fit(self.fold) for trial in new]
-                slowest = max((trial.job for trial in new), key=lambda job: job.cost)
-                self.scheduler.add(
-                    Batch(slowest, dict(enumerate(fits)), partial(self._record, new))
-                )
-                return
-            self._end_fold()
-
-    def _ask(self) -> Trial:
-        asked, spec = self.study.ask(self.space), self.job.spec
+    def _trial(self, asked: "optuna.Trial", history: dict[str, list[float]]) -> Trial:
         # Two digits are as good as any, and make a label that can be read and typed.
         rounded = {k: float(f"{v:.2g}") for k, v in asked.params.items() if isinstance(v, float)}
-        params = asked.params | rounded
+        params, spec = asked.params | rounded, self.job.spec
         spec = make_spec(self.job.data.contest, spec.name, spec.changed | params)
-        scores = self.history.setdefault(repr(sorted(params.items())), [])
-        return Trial(asked, replace(self.job, spec=spec), scores, {})
+        # Most trials lose, so none spends time on the test rows, as a bagged fold does.
+        job = replace(self.job, spec=spec, bagged=False)
+        return Trial(asked, job, history.setdefault(repr(sorted(params.items())), []))
 
-    def _record(self, trials: list[Trial], results: dict[int, Result]) -> None:
-        for at, trial in enumerate(trials):
-            trial.results[self.fold] = results[at]
-            trial.scores[self.fold :] = [self._score(self.fold, results[at].predictions)]
-        if self.members.store:
-            cache.write(self.cache_key, self.history)
-        self._next_batch()
-
-    def _end_fold(self) -> None:
-        """Prune the poor trials or, after the last tuning fold, end the round."""
+    def _survives(self, study: "optuna.Study", trial: Trial, fold: int) -> bool:
+        """Tell Optuna the trial's score up to this fold. False if it is pruned."""
         from optuna.trial import TrialState
 
-        last, alive = self.fold == self.job.tuned_on[-1], []
-        for trial in self.trials:
-            score = float(np.mean(trial.scores[: self.fold + 1]))
-            trial.asked.report(score, self.fold)
-            if np.isinf(score) or (not last and trial.asked.should_prune()):
-                self.study.tell(trial.asked, state=TrialState.PRUNED)
-                continue
-            alive.append(trial)
-            if last:
-                self.study.tell(trial.asked, score)
-        self.trials, self.fold = [] if last else alive, self.fold + 1
-        if last and alive:
-            winner = max(alive, key=lambda trial: np.mean(trial.scores))
-            if (score := float(np.mean(winner.scores))) > self.best:
-                self.best = score
-                # A bagged run needs each fold's test predictions, which its trial left out.
-                self._make_run(winner.job, {} if winner.job.bagged else winner.results)
+        score, is_last = float(np.mean(trial.scores[: fold + 1])), fold == self.job.tuned_on[-1]
+        trial.asked.report(score, fold)
+        if np.isinf(score) or (not is_last and trial.asked.should_prune()):
+            study.tell(trial.asked, state=TrialState.PRUNED)
+            return False
+        if is_last:
+            study.tell(trial.asked, score)
+        return True
 
-    def _make_run(self, job: CrossValidation, known: dict[int, Result]) -> None:
-        self.members.results[job.info.id].update(known)
-        self.members.request(self.scheduler, job, job.keys)
+    def _score_fit(self, job: CrossValidation, fold: int) -> float:
+        return self._score(fold, self.results.of(job)[fold].predictions)
 
     def _score(self, fold: int, predictions: Predictions) -> float:
         """More is better, and an undefined score is the worst."""
@@ -170,18 +129,25 @@ class Search:
         return -np.inf if np.isnan(score) else metric.sign * score
 
 
+def _new_study(seed: int) -> "optuna.Study":
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)
+    pruner = optuna.pruners.MedianPruner(n_startup_trials=2)
+    return optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
+
+
 def _search_space(model: Model) -> "dict[str, optuna.distributions.BaseDistribution]":
     """Optuna's distributions, from the ranges that the parameters declare."""
-    from optuna import distributions
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-    space: dict[str, distributions.BaseDistribution] = {}
+    space: dict[str, optuna.distributions.BaseDistribution] = {}
     for declared in fields(model):
         rule, kind = declared.metadata["rule"], type(declared.default)
         if len(rule.search) == 2 and kind in (int, float):
-            numbers = (
-                distributions.IntDistribution if kind is int else distributions.FloatDistribution
-            )
+            numbers = IntDistribution if kind is int else FloatDistribution
             space[declared.name] = numbers(rule.search[0], rule.search[1], log=rule.log)
         elif rule.search:
-            space[declared.name] = distributions.CategoricalDistribution(rule.search)
+            space[declared.name] = CategoricalDistribution(rule.search)
     return space

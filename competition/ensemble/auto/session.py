@@ -1,4 +1,12 @@
-"""One call of `auto`, from the first fit to the blend."""
+"""One call of `auto`, from the first fit to the blend.
+
+1. Fit the default model on all rows, as `submission` does.
+2. Cross-validate the portfolio's models.
+3. Tune the best of them, and add seeds.
+4. Blend the runs or, if the default model's did not finish, fall back on a part of it.
+
+The scheduler stops steps 1 to 3 early enough to leave time for step 4.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -11,19 +19,16 @@ from competition.core.dataset import Dataset
 from competition.core.parallel import Workers, cores
 from competition.ensemble.auto.fallback import fallback
 from competition.ensemble.auto.members import Members
-from competition.ensemble.auto.scheduler import Scheduler
-from competition.ensemble.auto.search import start_search
+from competition.ensemble.auto.scheduler import Batch, Plan, Scheduler
+from competition.ensemble.auto.search import search_plans
 from competition.ensemble.blend import blend
-from competition.ensemble.members import in_fixed_order, leave_out, without_leaks
+from competition.ensemble.members import in_fixed_order
 from competition.ensemble.weighting import MAX_DENSE_SCORES, MAX_ROWS
-from competition.results.groups import runs_on
 from competition.runs.cross_validation import CrossValidation
 from competition.runs.export import check_submittable
 from competition.runs.folds import Folds, make_folds
-from competition.runs.leak_warnings import marked
 from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
-from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from models.errors import InputError
@@ -32,7 +37,7 @@ from models.registry import models_for
 log = logging.getLogger("podium")
 MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
 MAX_MEMBERS = 40
-MAX_OVERESTIMATE = 4  # a fit may take this many times less than its model estimates
+COST_ERROR = 4  # a fit may be this many times quicker or slower than its model estimates
 
 
 def default_jobs() -> int:
@@ -56,22 +61,31 @@ def auto(
         raise InputError(f"The time must be a number of seconds above 0, not {seconds}.")
     if data.test is not None:
         check_submittable(data)
+    workers = workers or Workers(default_jobs())
     default, jobs = _portfolio(data, make_folds(data, folds, split, seed), seed, models)
-    members = _stored_members(store, jobs, started, confined=bool(models))
+    named = {make_spec(data.contest, model).name for model in models}
+    members = Members(jobs, store, started)
 
-    def deadline() -> float:
-        return started + seconds - _seconds_to_finish(members, default)
+    def time_left() -> float:
+        return started + seconds - monotonic() - _seconds_to_finish(members, default)
 
-    with (workers or Workers(default_jobs())).pool(data) as pool:
-        scheduler = Scheduler(pool, deadline)
-        _queue_portfolio(members, scheduler, default, jobs)
-        scheduler.run()
-        unfinished = [j for j in jobs if not members.find(j) and j.info.id not in scheduler.failed]
-        _drop_leaks(members, data, models)
-        if default not in unfinished:
-            start_search(members, scheduler)
-            scheduler.run()
-            _drop_leaks(members, data, models)
+    scheduler = Scheduler(members.results, time_left)
+    in_reach = default.cost < COST_ERROR * time_left()
+    first = _first_fits(members, default, jobs[0]) if in_reach else []
+    if first and workers.jobs > 1 and COST_ERROR * default.cost > time_left():
+        # There may be time for no more than these, so they get all the cores, as in `submission`.
+        with workers.combined().pool(data) as pool:
+            scheduler.run(pool, first)
+    # Even some of the default model's folds are of use: they give the file a score.
+    plans = [members.make_run(job, insist=job is default and in_reach) for job in jobs]
+    last = [] if in_reach else _first_fits(members, default, jobs[0])
+    with workers.pool(data) as pool:
+        scheduler.run(pool, [*first, *plans, *last])
+        unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
+        members.screen(named)
+        if default not in unfinished and time_left() > 0:
+            scheduler.run(pool, search_plans(members, jobs))
+            members.screen(named)
     is_short = default in unfinished or not members.runs
     if is_short and (run := fallback(members, default, unfinished)):
         return run
@@ -104,57 +118,21 @@ def _portfolio(
     )
     listed_ids = [job.info.id for job in rest]
     jobs = [*(job for job in first if models or job.info.id not in listed_ids), *rest]
-    if data.base and not models:  # the reference for finding a leak in the user's features
+    # A leak in the user's code shows only against a run without that code.
+    if data.base and not models:
         jobs.insert(1, replace(first[0], data=data.base))
+    elif reference := next(filter(None, (job.reference() for job in first)), None):
+        jobs.append(reference)
     by_id = {job.info.id: job for job in jobs}
     return by_id[first[0].info.id], list(by_id.values())
 
 
-def _stored_members(
-    store: Store | None, jobs: list[CrossValidation], started: float, confined: bool
-) -> Members:
-    """Start from the runs of earlier calls, and the user's own and imported ones."""
-    data, info = jobs[0].data, jobs[0].info
-    runs = runs_on(store, data.contest, info) if store else []
-    members = Members(data.contest.find_metric(), store, started, {r.info.fit: r for r in runs})
-    if store and runs:
-        current = {name: version for job in jobs for name, version in job.info.user_code.items()}
-        reasons = stale_runs(store.infos(info.contest, info.data), data.contest, current)
-        for other in (run.info for run in runs if run.info.features not in (None, data.features)):
-            reasons[other.id] = f"made with the features {other.features}, which are not in use"
-        names = {job.spec.name for job in jobs}
-        runs = [run for run in runs if run.info.model in names or not confined]
-        runs = [run for run in runs if run.test is not None or data.test is None]
-        members.runs = {run.info.id: run for run in leave_out(runs, reasons)}
-    return members
-
-
-def _queue_portfolio(
-    members: Members, scheduler: Scheduler, default: CrossValidation, jobs: list[CrossValidation]
-) -> None:
-    """The fit that `submission` makes goes first, so that there is always as good a file."""
-    in_reach = default.cost < MAX_OVERESTIMATE * scheduler.time_left()
-    early = []
-    if default.data.test is not None and not members.find(default):
-        if jobs[0].cost < default.cost / 5:  # a quick fallback, should that fit not finish
-            early.append(jobs[0])
-        if in_reach:
-            early.append(default)
-    for job in early:
-        members.request(scheduler, job, [job.whole], insist=True)
-    for job in jobs:
-        keys = [key for key in job.keys if key != job.whole or job not in early]
-        # Even some of the default model's folds are of use: they give the file a score.
-        members.request(scheduler, job, keys, insist=job is default and in_reach)
-    if not in_reach and default.data.test is not None and not members.find(default):
-        members.request(scheduler, default, [default.whole], insist=True)
-
-
-def _drop_leaks(members: Members, data: Dataset, named: Sequence[object]) -> None:
-    """Mark the runs that are too good to be true. Only those of named models stay."""
-    others = [run for run in members.stored.values() if run.info.id not in members.runs]
-    runs = marked([*others, *members.runs.values()], data.contest)[len(others) :]
-    members.runs = {run.info.id: run for run in (runs if named else without_leaks(runs))}
+def _first_fits(members: Members, default: CrossValidation, quick: CrossValidation) -> list[Plan]:
+    """The fit that `submission` makes, after that of a far quicker model in case it is too slow."""
+    if default.data.test is None or members.find(default):
+        return []
+    jobs = [quick, default] if quick.cost < default.cost / 5 else [default]
+    return [iter([Batch([(job, job.whole)], insist=True)]) for job in jobs if not members.find(job)]
 
 
 def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
@@ -162,7 +140,7 @@ def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
     data, columns = default.data, max(len(default.data.classes), 2)
     scoring = median(members.scoring_seconds or [len(data.train) * (1e-5 + 1e-7 * columns)])
     seconds = 0.3 + 1.5e-6 * columns * (0 if data.test is None else len(data.test))
-    if members.runs or any(members.results.values()):  # until then, there is nothing to score
+    if members.runs or not members.results.is_empty():  # until then, there is nothing to score
         seconds += 0.2 + scoring
     if members.runs:
         count = min(len(members.runs), MAX_MEMBERS) + 1

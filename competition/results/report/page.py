@@ -14,12 +14,15 @@ from competition.results.report.drift import drift
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
+from models.errors import InputError
 
 MAX_CURVES = 4
 
 
 def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     """The first group in full, and the others by name."""
+    if not groups[0].runs[0].is_from(data):
+        raise InputError("The latest runs were made for other labels. Run `podium cv` again.")
     leaderboard = rank(groups[0], data.contest, store)
     templates = Environment(
         loader=PackageLoader("competition.results.report", "."),

@@ -37,6 +37,13 @@ class Simulated:
         self.slots, self.seconds, self.limit = slots, seconds, limit
         self.now, self.fits, self.used, self.running = 0.0, [], [], {}
 
+    @property
+    def jobs(self):
+        return self.slots
+
+    def combined(self):
+        return self
+
     @contextmanager
     def pool(self, data):
         self.data = data
@@ -280,3 +287,33 @@ def test_a_marked_run_is_no_fallback_when_time_is_short(data, run):
         test=pl.DataFrame({"id": data.ids(test=True), "prediction": 0.5}),
     )
     assert run(data, Simulated(1), 25).info.model == "linear"
+
+
+@pytest.mark.parametrize(("seconds", "pools"), [(15, ["combined", "split"]), (1000, ["split"])])
+def test_the_first_fit_gets_all_the_cores_if_time_is_short(
+    data, run, monkeypatch, no_search, seconds, pools
+):
+    class Cores(Simulated):
+        def combined(self):
+            opened.append("combined")
+            return self
+
+        @contextmanager
+        def pool(self, data):
+            self.data = data
+            if self.fits or not opened:
+                opened.append("split")
+            yield self
+
+    monkeypatch.setattr(CrossValidation, "cost", 10)
+    opened = []
+    workers = Cores(2, lambda fit: 10 if opened == ["combined"] else 20)
+    made = run(data, workers, seconds, store=None)
+    assert opened == pools and made.info.model != "baseline"
+
+
+def test_a_named_model_with_leaky_features_is_marked_on_the_first_call(data, run, no_search):
+    labels = dict(zip(data.train["id"], data.labels, strict=True))
+    leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
+    made = run(leaky, models=["extra-trees"])
+    assert made.info.model == "extra-trees" and "too good" in made.doubts[0]

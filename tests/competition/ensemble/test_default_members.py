@@ -64,6 +64,21 @@ def test_features_join_until_their_file_changes(data):
     assert own not in joined(data)
 
 
+def test_a_run_whose_file_was_renamed_no_longer_joins(data):
+    Path("m.py").write_text(MODEL)
+    own = cv(data, "m.py:M", folds=2).info.id
+    Path("m.py").rename("mended.py")
+    assert own not in joined(data)
+
+
+def test_a_redefined_function_replaces_its_runs_before_it_is_run_again(data):
+    first = load("c", features=lambda rows: rows.assign(new=rows.to_x * 2))
+    own = cv(first, "linear", folds=2).info.id
+    mended = load("c", features=lambda rows: rows.assign(new=rows.to_y * 2))
+    assert own in blend(first).info.parameters["members"]
+    assert own not in blend(mended).info.parameters["members"]
+
+
 def test_objects_join_side_by_side_and_a_redefined_class_replaces_its_runs(data):
     trees = {cv(data, DecisionTreeClassifier(max_depth=n), folds=2).info.id for n in (1, 2)}
     own = []
@@ -106,6 +121,8 @@ def distance(rows):
 def test_a_leak_that_came_first_is_marked_and_a_strong_feature_is_not(podium, task):
     example("c", task, 900)
     leaky = cv(load("c", features=shop_mean(task)), "linear", folds=3)
+    assert leaky.doubts and len(STORE.infos("c")) == 1  # the reference is not stored
+    assert podium("leaderboard", "c", "--json").json[0]["doubts"]
     plain = cv(data := load("c"), "linear", folds=3)
     strong = cv(load("c", features=distance), "linear", folds=3)
     assert data.contest.find_metric().sign * (strong.score - plain.score) > 0.03

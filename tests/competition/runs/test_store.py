@@ -147,6 +147,15 @@ def test_runs_of_format_2_open_whole(task):
     assert 0 < rescored == pytest.approx(run.score)
 
 
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_runs_of_format_3_open_whole(task):
+    [run] = Store(Path(__file__).with_name("format-3")).runs(task)
+    assert (len(run.rows), len(run.oof), len(run.test)) == (30, 30, 10)
+    assert list(run.info.user_code) == ["features f.py:add", "f.py"]
+    rescored = find_metric(run.info.metric).cv_score(run.validation, run.oof)
+    assert 0 < rescored == pytest.approx(run.score)
+
+
 def test_format_1_is_scored_within_folds_and_keeps_its_data_fingerprint():
     folder = Path(__file__).with_name("format-1")
     [run] = Store(folder).runs("bikes")

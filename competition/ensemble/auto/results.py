@@ -1,0 +1,50 @@
+"""The fits of runs that are not complete yet. Slow ones are cached for the next call."""
+
+import logging
+
+from competition.core import cache
+from competition.runs.cross_validation import CrossValidation, Result
+from competition.runs.store import Store
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+MIN_CACHED_SECONDS = 1.0
+
+
+class Results:
+    def __init__(self, store: Store | None) -> None:
+        self.folder = store and store.folder.resolve()  # None where nothing is to be stored
+        self._by_job: dict[str, dict[int, Result]] = {}
+        self._failed: set[str] = set()
+
+    def of(self, job: CrossValidation) -> dict[int, Result]:
+        """The job's finished fits, by key."""
+        if job.info.id not in self._by_job:
+            keys = range(job.whole + 1) if self._caches(job) else ()
+            cached = {key: cache.read((self.folder, job.info.id, key)) for key in keys}
+            self._by_job[job.info.id] = {key: found for key, found in cached.items() if found}
+        return self._by_job[job.info.id]
+
+    def keep(self, job: CrossValidation, key: int, result: Result) -> None:
+        self.of(job)[key] = result
+        if self._caches(job) and result.seconds > MIN_CACHED_SECONDS:
+            cache.write((self.folder, job.info.id, key), result)
+
+    def forget(self, job: CrossValidation) -> None:
+        for key in self._by_job.pop(job.info.id, ()):
+            cache.forget((self.folder, job.info.id, key))
+
+    def is_empty(self) -> bool:
+        return not any(self._by_job.values())
+
+    def fail(self, job: CrossValidation, error: Exception) -> None:
+        if not self.has_failed(job):
+            cause = error if isinstance(error, InputError) else repr(error)
+            log.warning("Skipped %s, which failed: %s", job.info.label, cause)
+        self._failed.add(job.info.id)
+
+    def has_failed(self, job: CrossValidation) -> bool:
+        return job.info.id in self._failed
+
+    def _caches(self, job: CrossValidation) -> bool:
+        return self.folder is not None and job.spec.model.reusable
