@@ -33,7 +33,7 @@ def main() -> None:
     metric, scorers, rows = find_metric(data.contest.metric), [], []
     for name, settings in VARIANTS.items():
         run = cv(data, "rerank", settings, jobs=arguments.jobs)
-        assert run.oof is not None
+        assert not isinstance(run, list) and run.oof is not None
         scorers.append(metric.scorer(data.labels, run.oof))
         gaps = np.array([scorers[-1](w) - scorers[0](w) for w in resampled_weights(data.groups)])
         change = run.score - scorers[0](np.ones(len(data.labels)))

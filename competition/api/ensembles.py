@@ -6,12 +6,7 @@ from numbers import Real
 from pathlib import Path
 from time import monotonic
 
-from competition.api.inputs import (
-    Data,
-    RunsFolder,
-    check_counts,
-    inputs_of,
-)
+from competition.api.inputs import Data, RunsFolder, check_counts, inputs_of
 from competition.api.results import names_of
 from competition.core.parallel import Workers
 from competition.ensemble import blend as blending

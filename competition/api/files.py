@@ -1,9 +1,8 @@
-"""A contest's own files: its contest.toml, its models, and checking a submission."""
+"""A contest's own files: its contest.toml, and checking a submission."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from competition.api.inputs import Data, Inputs, RunsFolder, as_path, inputs_of
 from competition.core.atomic import as_file
@@ -11,26 +10,16 @@ from competition.core.outputs import check_output, write_output
 from competition.core.user_code import names_a_file
 from competition.data import checking
 from competition.data.config import FILE_NAME, data_name, parse_contest
+from competition.data.infer.contest import InferredConfig, infer_contest
 from competition.data.load import load
 from competition.readers.frames import Frame
 from competition.runs.provenance import trace
+from competition.runs.remembered import RememberedOptions
 from models.errors import InputError
-from models.registry import MODELS
-
-if TYPE_CHECKING:
-    from competition.data.infer.contest import InferredConfig
 
 
-@dataclass(frozen=True)
-class ContestFile:
-    file: Path
-    config: "InferredConfig"
-
-
-def init(inputs: Inputs, *, out: Path | None, force: bool) -> ContestFile:
+def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredConfig]:
     """Write a contest.toml for a folder or zip: there or, if that is read-only, in this folder."""
-    from competition.data.infer.contest import infer_contest
-
     data = as_path(inputs.source)
     if not data.exists():
         raise InputError(f"{data} does not exist. Give the contest's folder or zip.")
@@ -52,7 +41,9 @@ def init(inputs: Inputs, *, out: Path | None, force: bool) -> ContestFile:
     if config.unsupported:
         config.notes.append(config.unsupported)
     write_output(file, config.text, "contest file", force=force)
-    return ContestFile(file, config)
+    if inputs.store:  # the new file is the latest statement
+        RememberedOptions.of(inputs.store, file).clear()
+    return file, config
 
 
 def _seen_from(file: Path, path: Path) -> str:
@@ -103,20 +94,3 @@ def check(data: Data, file: "str | Path | Frame", *, runs: RunsFolder = "") -> V
         checked = checking.check(dataset, path)
         run = trace(store, path).get("run") if store else None
     return ValidFile(checked.rows, checked.remarks, run)
-
-
-def list_models(data: "Data | None" = None) -> list[dict[str, Any]]:
-    """Each model with its parameters, once for each task: the contest's, or all."""
-    only = inputs_of(data).described.task if data else None
-    listed = []
-    for name, entry in MODELS.items():
-        if tasks := [task for task in entry.tasks if only in (None, task)]:
-            model = entry.create()
-            rules = {declared.name: declared.metadata["rule"] for declared in fields(model)}
-            parameters = {
-                key: {"default": value, "help": rules[key].help, "choices": rules[key].choices}
-                for key, value in model.parameters().items()
-            }
-            about = {"summary": entry.summary, "parameters": parameters}
-            listed += [{"name": name, "task": task, **about} for task in tasks]
-    return listed

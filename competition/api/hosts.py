@@ -1,50 +1,15 @@
-"""Where a submission is scored: at Kaggle, or against answers on this machine."""
+"""Scoring a submission against answers on this machine."""
 
-import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from competition.api.inputs import Data, Inputs, as_path, inputs_of
+from competition.api.inputs import Data, inputs_of
 from competition.core.atomic import as_file
 from competition.core.options import MetricChoice, given_options
 from competition.data.answers import open_answers
-from competition.hosts.kaggle.client import find_client
-from competition.hosts.kaggle.download import Downloaded, download_files
-from competition.hosts.kaggle.upload import Uploaded, upload_file
-from competition.hosts.practice.split import Practice, split_contest
 from competition.hosts.practice.standings import PracticeLeaderboard
 from competition.readers.frames import Frame
-
-log = logging.getLogger("podium")
-
-
-def download(data: Data) -> Downloaded:
-    """Fetch the contest's files into its data folder."""
-    inputs = inputs_of(data)
-    contest = inputs.described
-    client = find_client(contest)
-    default = contest.data or Path("data", contest.name)
-    log.info("Downloading %s …", client.name)
-    return download_files(client, as_path(inputs.data or default))
-
-
-def upload(data: Data, file: Path, *, message: str | None, wait: float, send: bool) -> Uploaded:
-    inputs = inputs_of(data)
-    client = find_client(inputs.described)
-    return upload_file(client, inputs.dataset, file, inputs.stored_runs, message, wait, send)
-
-
-def split(
-    data: Data, out: Path, *, split: str | None, test_share: float, public_share: float, seed: int
-) -> Practice:
-    """Write the labelled rows as a practice contest."""
-    inputs = inputs_of(data)
-    contest = inputs.described
-    # The test and sample files that a contest.toml names are yet to be made.
-    unsplit = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
-    dataset = Inputs(unsplit, given_options(data=inputs.options.get("data")), runs=None).dataset
-    return split_contest(contest, dataset, out, split, test_share, public_share, seed)
 
 
 def score(
@@ -90,26 +55,3 @@ def score(
             team = PracticeLeaderboard(known).enter(name, path, predictions)
             result |= {"name": team.name, "rank": team.rank}
     return result
-
-
-@dataclass(frozen=True)
-class Standings:
-    metric: str
-    part: str
-    rows: int
-    teams: list[dict[str, Any]]
-
-
-def standings(data: Data, answers: Path, *, private: bool) -> Standings:
-    inputs = inputs_of(data)
-    known = open_answers(inputs.described, answers)
-    part, leaderboard = known.part(private), PracticeLeaderboard(known)
-    teams = leaderboard.standings()
-    public = {team.name: {"public": team.score, "public_rank": team.rank} for team in teams}
-    listed = [
-        {"rank": team.rank, "name": team.name, "score": team.score}
-        | (public.get(team.name, {}) if private else {})
-        | {"entries": team.entries, "file": team.chosen.file, "entered": team.chosen.entered}
-        for team in (leaderboard.standings(private) if private and teams else teams)
-    ]
-    return Standings(known.contest.metric, part, len(known.parts[part]), listed)

@@ -113,7 +113,7 @@ class Inputs:
 
     def data_of(self, run: "RunInfo") -> "Dataset":
         """The data that a run was made from, unless the user chose other data."""
-        from competition.results.origins import data_of
+        from competition.data.load import load
 
         if self.given_data:
             return self.given_data
@@ -121,7 +121,15 @@ class Inputs:
         is_at_hand = "dataset" in vars(self) or (path is not None and path.exists())
         if is_at_hand and self.dataset.fingerprint == run.data:
             return self.dataset
-        return data_of(self.described, run)
+        origin = run.data_path if run.data_path and Path(run.data_path).exists() else None
+        if origin or run.demo:  # a demo that has left the cache is made again
+            dataset = load(self.described, origin, features="")
+            if run.has_files_of(dataset):
+                return replace(dataset, demo=run.demo)
+        raise InputError(
+            f"The data of run {run.id} ({run.data_path or 'frames'}) has moved or changed. "
+            "Give it with --data, or run `podium cv` again."
+        )
 
 
 Data: TypeAlias = "Inputs | Dataset | Contest | str | Path"
@@ -175,16 +183,7 @@ def load(
 
 def inputs_of(data: Data, runs: RunsFolder = "") -> Inputs:
     """A command's Inputs as they are. They have their own folder of runs."""
-    from competition.core.contest import Contest
-
-    if isinstance(data, Inputs):
-        return data
-    if not (isinstance(data, str | os.PathLike | Contest) or _is_dataset(data)):
-        raise InputError(
-            "Give the result of load or from_frames, or a contest's name or path, "
-            f"not a {type(data).__name__}."
-        )
-    return Inputs(data, runs=runs, features=None)
+    return data if isinstance(data, Inputs) else Inputs(data, runs=runs, features=None)
 
 
 def _is_dataset(value: object) -> "TypeIs[Dataset]":

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING
 
 from competition.api.inputs import (
     Data,
@@ -40,24 +40,6 @@ if TYPE_CHECKING:
 Settings = Mapping[str, object] | None
 
 
-class CvOptions(TypedDict, total=False):
-    folds: int | None
-    split: str | None
-    seed: int
-    repeats: int
-    jobs: int
-    scheduler: str | None
-    runs: RunsFolder
-
-
-@overload
-def cv(  # type: ignore[overload-overlap]
-    data: Data, model: list[object], settings: Settings = None, **options: Unpack[CvOptions]
-) -> list[Run]: ...
-@overload
-def cv(
-    data: Data, model: object = None, settings: Settings = None, **options: Unpack[CvOptions]
-) -> Run: ...
 def cv(
     data: Data,
     model: object = None,

@@ -9,9 +9,10 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
+from competition.cli.output import run_command
 from competition.core.options import given_options
 
-Command = Callable[..., None]
+Command = Callable[..., object]
 
 
 def _text(name: str, metavar: str, help: str) -> object:
@@ -24,6 +25,7 @@ def _names(name: str, metavar: str, help: str) -> object:
 
 
 SHARED = {
+    "json": Annotated[bool, Option("--json", help="Print one JSON value.")],
     "metric": _text(
         "metric",
         "NAME",
@@ -67,8 +69,9 @@ def takes_contest(
         @wraps(command)
         def run(contest: str | None, **arguments: Any) -> None:
             values = {key: arguments.pop(key) for key in shared}
+            as_json = values.pop("json")
             inputs = None if contest is None else _inputs(contest, **values)
-            command(inputs, **arguments)
+            run_command(partial(command, inputs, **arguments), as_json)
             if inputs and remember and (inputs.given or inputs.forget):
                 inputs.remember()
 
@@ -78,7 +81,7 @@ def takes_contest(
         for own in list(signature(command).parameters.values())[1:]:
             parameters.append(own.replace(kind=Parameter.KEYWORD_ONLY))
         for key, annotation in shared.items():
-            default = False if key == "forget" else None
+            default = False if key in ("json", "forget") else None
             parameters.append(parameter(key, annotation=annotation, default=default))
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {one.name: one.annotation for one in parameters}

@@ -39,7 +39,6 @@ Features = Annotated[
         "chain several, or give none to use none.",
     ),
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
 Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]
 Force = Annotated[

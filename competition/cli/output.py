@@ -1,5 +1,6 @@
 """Results, and nothing else, go to standard output."""
 
+import io
 import json
 import math
 import os
@@ -8,8 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar
-from functools import wraps
-from typing import Any, TextIO
+from typing import TextIO
 
 from competition.core.figures import figure
 from competition.core.notes import plain
@@ -26,27 +26,21 @@ def reserve_stdout() -> None:
         os.dup2(2, 1)
 
 
-def results_only(command: Callable[..., None]) -> Callable[..., None]:
-    """The command, during which only the `say` functions reach `sys.stdout`."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        _RESULTS.set(sys.stdout)
-        with redirect_stdout(sys.stderr):
-            command(**arguments)
-
-    return run
+def run_command(command: Callable[[], object], as_json: bool) -> None:
+    """Only what the command says, or else the value that it returns, reaches `sys.stdout`."""
+    _RESULTS.set(io.StringIO() if as_json else sys.stdout)
+    with redirect_stdout(sys.stderr):
+        value = command()
+    if as_json:
+        print(json.dumps(_without_nan(value), indent=2, default=str))
 
 
-def say(text: object = "") -> None:
-    print(plain(text), file=_RESULTS.get(sys.stdout))
+def say(*lines: object) -> None:
+    for line in lines:
+        print(plain(line), file=_RESULTS.get(sys.stdout))
 
 
-def say_json(value: object) -> None:
-    say(json.dumps(_without_nan(value), indent=2, default=str))
-
-
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], like: float = 1) -> None:
+def say_table(header: Sequence[str], rows: Iterable[Iterable[object]], like: float = 1) -> None:
     """Aligned columns. Numbers stand to the right, with the decimals of the score `like`."""
     lines = [list(header), *([_cell(value, like) for value in row] for row in rows)]
     for column in range(len(header)):

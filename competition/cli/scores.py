@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from competition.core.figures import figure
 from competition.core.notes import note
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from competition.runs.run import RunInfo
 
 
-def run_json(info: "RunInfo") -> dict[str, Any]:
+def run_json(info: "RunInfo") -> dict[str, object]:
     keys = ("contest", "model", "parameters", "metric", "split", "seed", "repeats", "seconds")
     described = {key: getattr(info, key) for key in keys}
     return {**info.scores, "run": info.id, **described, "demo": info.demo}
@@ -45,21 +45,18 @@ def say_ranked(infos: "Sequence[RunInfo]", sign: int) -> None:
     say_table(header, rows, like=best.scores["score"])
 
 
-def say_blend(info: "RunInfo", file: "Submission | None", json: bool, unused: bool = True) -> None:
+def say_blend(info: "RunInfo", file: "Submission | None", unused: bool = True) -> dict[str, object]:
     """A blend, or the one run that `auto` had time for. `unused` lists members of no weight too."""
-    for line in [*(file.remarks if file else []), *info.scores.get("doubts", [])]:
-        note(line)
-    if json:
-        written = {"method": info.parameters.get("method"), "file": file and file.file}
-        say_json({"score": None} | run_json(info) | written)
-        return
+    note(*(file.remarks if file else []), *info.scores.get("doubts", []))
     if info.kind == "blend":
         say_members(info.scores["members"], info.scores["likeness"], unused)
-        say("\n".join([*info.scores["verdict"], ""]))
+        say(*info.scores["verdict"], "")
     if info.folds:
         say_run(info, by_fold=False)
     if file:
         say(f"Wrote {file.file}: {file.rows:,} rows, checked.")
+    written = {"method": info.parameters.get("method"), "file": file and file.file}
+    return {"score": None} | run_json(info) | written
 
 
 def say_members(members: list[dict[str, Any]], found: dict[str, Any], unused: bool = True) -> None:

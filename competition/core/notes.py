@@ -14,8 +14,9 @@ def plain(text: object) -> str:
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def note(text: object) -> None:
-    print(plain(text), file=sys.stderr)
+def note(*lines: object) -> None:
+    for line in lines:
+        print(plain(line), file=sys.stderr)
 
 
 class Notes(logging.Handler):

@@ -9,16 +9,19 @@ MetricChoice = str | Callable[..., SupportsFloat]  # a name, "FILE.py:function" 
 Names = str | Sequence[str]  # a list, or one text with commas between
 
 
-class Options(TypedDict, total=False):
+class ContestOptions(TypedDict, total=False):
     """Each is a command-line option, and a key of contest.toml, of the same name."""
 
-    data: str
     metric: MetricChoice
     target: Names
     id: Names
     positive: str
     classes: Names
     encoding: str
+
+
+class Options(ContestOptions, total=False):
+    data: str
 
 
 def given_options(**values: object) -> Options:

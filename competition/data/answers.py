@@ -155,7 +155,7 @@ def _refuse_weights(table: pl.DataFrame, contest: Contest, path: Path) -> None:
 
 def usage_column(others: Iterable[str]) -> str:
     """The name of the column that marks the parts, beside the id's and the targets'."""
-    return USAGE + "_" * (USAGE.casefold() in map(str.casefold, others))
+    return f"{USAGE}_" if USAGE.casefold() in map(str.casefold, others) else USAGE
 
 
 def _parts(usage: pl.Series, path: Path) -> dict[str, Array]:

@@ -65,8 +65,9 @@ def read_contest(path: Path) -> Contest:
 
 
 def parse_contest(text: str, path: Path) -> Contest:
+    name = None if path.name == FILE_NAME else path.stem
     try:
-        return replace(_contest(tomllib.loads(text), path.parent, _stem(path)), path=path)
+        return replace(_contest(tomllib.loads(text), path.parent, name), path=path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Lines look like target = "sold" or '
@@ -78,7 +79,7 @@ def parse_contest(text: str, path: Path) -> Contest:
         raise InputError(f"{path}{line}: {bad}") from None
 
 
-def contest_from_keys(keys: Mapping[str, Any], data: Path | None = None) -> Contest:
+def contest_from_keys(keys: Mapping[str, object], data: Path | None = None) -> Contest:
     """The contest that a contest.toml with these keys would give, for that folder or zip."""
     try:
         return replace(_contest(keys, Path(), data_name(data) if data else "frames"), data=data)
@@ -91,11 +92,7 @@ def data_name(data: Path) -> str:
     return _file_name(re.sub(r"(?i)\.zip$", "", data.resolve().name))
 
 
-def _stem(path: Path) -> str | None:
-    return None if path.name == FILE_NAME else path.stem
-
-
-def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contest:
+def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Contest:
     task_name = _task(given)
     task = TASKS[task_name]
     values = {key: _value(key, value, _keys(task)) for key, value in given.items()}
@@ -121,7 +118,9 @@ def _contest(given: Mapping[str, Any], folder: Path, name: str | None) -> Contes
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)
     split = settings.get("split", "time" if time_parts else task.defaults.split(roles))
-    settings["split"] = split = _choice("split", split, SPLITS)
+    if split.lower() not in SPLITS:
+        raise _BadKey("split", unknown("split", split, SPLITS))
+    settings["split"] = split = split.lower()
     if time_parts:
         values["time"] = time_parts
     if split in ("group", "time") and split not in values:
@@ -166,26 +165,26 @@ def _code_folder(folder: Path, code: str) -> Path:
 
 def with_options(contest: Contest, options: Options) -> Contest:
     """The contest as the user's options change it. Its columns keep their roles."""
-    roles, settings = contest.roles, dict[str, Any]()
-    columns = {"target": roles.targets, "id": contest.id_parts or (roles.id or "",)}
-    for key, names in (("target", options.get("target")), ("id", options.get("id"))):
-        if names and name_key(",".join(as_names(names))) != name_key(",".join(columns[key])):
+    roles = contest.roles
+    for key, names, columns in (
+        ("target", options.get("target"), roles.targets),
+        ("id", options.get("id"), contest.id_parts or (roles.id or "",)),
+    ):
+        if names and name_key(",".join(as_names(names))) != name_key(",".join(columns)):
             raise InputError(
                 f"{contest.path or contest.name} sets the {key}, and --{key} names another. "
                 f"Leave it out, or change {key} in a {FILE_NAME}."
             )
-    if "positive" in options:
-        settings["positive"] = str(options["positive"])
-    if "classes" in options:
-        settings["classes"] = tuple(dict.fromkeys(as_names(options["classes"])))
-    for key in settings.keys() - TASKS[contest.task].optional_keys:
-        raise InputError(f"A {contest.task} contest takes no --{key}.")
+    stated = options.keys() & {"positive", "classes"}
+    for key in stated.difference(TASKS[contest.task].optional_keys):
+        raise InputError(f"A {contest.task} contest takes no --{key}. Remove or --forget it.")
     contest = replace(
         contest,
+        positive=str(options["positive"]) if "positive" in options else contest.positive,
+        classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
         encoding=options.get("encoding", contest.encoding),
-        keys=contest.keys and tuple(sorted({*contest.keys, *settings})),
+        keys=contest.keys and tuple(sorted({*contest.keys, *stated})),
         options=contest.options | options,
-        **settings,
     )
     return with_metric(contest, options["metric"]) if "metric" in options else contest
 
@@ -198,7 +197,7 @@ def _keys(task: Task) -> tuple[str, ...]:
     return (*COMMON, *task.required_keys, *task.optional_keys)
 
 
-def _task(given: Mapping[str, Any]) -> str:
+def _task(given: Mapping[str, object]) -> str:
     known = ", ".join(f'"{name}"' for name in TASKS)
     if "task" not in given:
         for key in given:
@@ -240,12 +239,6 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
     return value.strip()
 
 
-def _choice(key: str, value: str, known: tuple[str, ...]) -> str:
-    if value.lower() not in known:
-        raise _BadKey(key, unknown(key, value, known))
-    return value.lower()
-
-
 def _check_roles(roles: Roles) -> None:
     taken: dict[str, str] = dict.fromkeys(roles.other_targets, "target")
     for role in (role.name for role in fields(Roles) if role.name != "other_targets"):
@@ -266,7 +259,7 @@ def _check_roles(roles: Roles) -> None:
         raise _BadKey("text", "There is nothing to learn from: list text, numbers or categories.")
 
 
-def _catalog(values: dict[str, Any]) -> CatalogFormat | None:
+def _catalog(values: Mapping[str, str]) -> CatalogFormat | None:
     elements = {key: values[key] for key in CATALOG_KEYS if key in values}
     for key, path in elements.items():
         if "catalog" not in values:
@@ -278,4 +271,4 @@ def _catalog(values: dict[str, Any]) -> CatalogFormat | None:
     if "catalog" not in values:
         return None
     named = {CATALOG_KEYS[key]: path for key, path in elements.items()}
-    return replace(CatalogFormat(files=(values["catalog"],)), **named)
+    return CatalogFormat((values["catalog"],), **named)

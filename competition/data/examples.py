@@ -26,7 +26,7 @@ def _targets(delay: Array) -> dict[str, tuple[str, Array, dict[str, object]]]:
     """By task: the target's name, its values, and a row of the sample submission."""
     speed = SPEEDS[np.searchsorted(np.quantile(delay, [0.3, 0.75]), delay)]
     return {
-        "binary": ("late", 1 * (delay > np.quantile(delay, 0.6)), {"late": 0.5}),
+        "binary": ("late", (delay > np.quantile(delay, 0.6)).astype(int), {"late": 0.5}),
         "multiclass": ("speed", speed, dict.fromkeys(SPEEDS.tolist(), 0.33)),
         "regression": ("hours", np.round(12 * np.exp(delay / 2), 1), {"hours": 24.5}),
     }
@@ -58,7 +58,7 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
         np.hypot(to_x - from_x, to_y - from_y) / 40
         + 0.2 * np.log(weight)
         + [
-            CARRIERS[c] + NOTES[n] + 0.4 * (o.weekday() > 4)
+            CARRIERS[c] + NOTES[n] + (0.4 if o.weekday() > 4 else 0)
             for c, n, o in zip(carrier, note, ordered, strict=True)
         ]
         + random.normal(0, 0.3, size)

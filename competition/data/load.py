@@ -8,13 +8,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.options import Features, MetricChoice, Names, Options, given_options
+from competition.core.options import (
+    ContestOptions,
+    Features,
+    MetricChoice,
+    Names,
+    Options,
+    given_options,
+)
 from competition.data.assemble import read_dataset, type_dataset
 from competition.data.config import (
     FILE_NAME,
@@ -45,7 +52,8 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
     """A built-in contest, that of a contest.toml, or what a folder's or a zip's files suggest."""
     if not isinstance(contest, str | os.PathLike | Contest):
         raise InputError(
-            f"A contest is a name, a {FILE_NAME}, a folder or zip, not a {type(contest).__name__}."
+            "Give the result of load or from_frames, or a contest's name or path, "
+            f"not a {type(contest).__name__}."
         )
     if isinstance(contest, Contest):
         found = contest
@@ -78,7 +86,7 @@ def load(
     data: str | Path | None = None,
     *,
     features: Features = None,
-    **options: Any,
+    **options: Unpack[ContestOptions],
 ) -> Dataset:
     """Read a contest's folder or zip, with no remembered options."""
     found = find_contest(contest, **options)

@@ -8,12 +8,14 @@ ids. A date is offered as its parts, so any spelling of it can be composed.
 import re
 from bisect import bisect_left
 from calendar import timegm
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property, partial
 from itertools import chain
 from operator import add
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,27 +26,36 @@ from models.errors import InputError
 from models.predictions import Array, positions
 
 DATE_PARTS = "{:%Y} {:%m} {:%d} {:%y} {.month} {.day} {:%b} {:%B} {:%H} {.hour} {:%M} {:%S}"
-MAX_PADDING = 10  # digits
+MAX_DIGITS = 10  # of zero padding, or of a fraction
 MAX_STEPS = 500  # templates that are extended
-PROBE_ROWS = 20  # a piece is tried on these first
-MAX_COUNTED = 1000  # different texts whose ids are counted
+PROBE_ROWS = 40  # on which a piece is tried
 MAX_UNMATCHED = 0.1  # share of ids up to which a template is right, and the files disagree
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Piece:
+class Piece(Generic[Value]):
     """One spelling of a column, or of a part of it."""
 
     cells: pl.Series
-    spell: Callable[[Any], str]
+    spell: Callable[[Value], str]
+    exact: bool = False  # otherwise letter case and the choice of separator do not count
 
-    def text(self, values: Iterable[object]) -> list[str]:
-        return ["" if value is None else _plain(self.spell(value)) for value in values]
+    def texts(self, rows: Array) -> list[str]:
+        return list(map(self._text, self.cells.gather(rows)))
 
     @cached_property
     def column(self) -> pl.Series:
         values = self.cells.unique()
-        return self.cells.replace_strict(values, self.text(values), return_dtype=pl.String)
+        texts = list(map(self._text, values))
+        return self.cells.replace_strict(values, texts, return_dtype=pl.String)
+
+    def _text(self, value: Value | None) -> str:
+        text = "" if value is None else self.spell(value).strip()
+        return text if self.exact else re.sub(r"\W", "_", text).lower()
+
+
+AnyPiece = Piece[str] | Piece[float] | Piece[datetime]
 
 
 @dataclass(frozen=True)
@@ -61,14 +72,22 @@ def match_ids(
     `dates` holds the table's dates, parsed. `parts` are the id's columns, if the user named them.
     """
     ids = ids.str.strip_chars()
-    matches = list(_matches(ids, table, dates, parts))
-    if parts:
-        matches = [match for match in matches if _in_order(match.columns, parts)]
-    if not matches:
-        return None
-    most = max((match.rows >= 0).sum() for match in matches)
-    matches = [match for match in matches if (match.rows >= 0).sum() == most]
-    if most < len(ids) or all(np.array_equal(m.rows, matches[0].rows) for m in matches):
+    columns = [c for c in table if (c.name in parts or not parts) and not c.dtype.is_nested()]
+    if not parts and _is_a_counter(ids):  # which has one part
+        columns = [c for c in columns if c.head(100).is_unique().all()]
+    pieces = [p for c in columns for p in _pieces(c, dates.get_column(c.name, default=None))]
+    plain = ids.str.replace_all(r"\W", "_").str.to_lowercase()
+    if plain.n_unique() < ids.n_unique():  # such as a_1 and A_1
+        plain, pieces = ids, [replace(piece, exact=True) for piece in pieces]
+
+    def search(slack: float) -> Iterator[Match]:
+        found = _matches(plain, pieces, slack)
+        return (match for match in found if not parts or _in_order(match.columns, parts))
+
+    if not (matches := list(search(0))):
+        # Any column of small numbers nearly matches ids that are plain numbers.
+        return None if ids.str.contains(r"^\d+$").all() else next(search(MAX_UNMATCHED), None)
+    if all(np.array_equal(match.rows, matches[0].rows) for match in matches):
         return matches[0]
     # On a full grid, such as ten stores by ten items, the parts fit in either order.
     for match in matches:
@@ -88,92 +107,75 @@ def _in_order(columns: Sequence[str], order: Sequence[str]) -> bool:
     return list(columns) == [name for name in order if name in columns]
 
 
-def _plain(text: str) -> str:
-    """Letter case and the choice of separator do not count."""
-    return re.sub(r"\W", "_", text.strip().lower())
+def _is_a_counter(ids: pl.Series) -> bool:
+    numbers = ids.str.extract(r"^\D*(\d+)\D*$").cast(pl.Int64, strict=False)
+    return numbers.drop_nulls().n_unique() == len(ids) and bool((numbers <= len(ids)).all())
 
 
-def _matches(
-    ids: pl.Series, table: pl.DataFrame, dates: pl.DataFrame, parts: Sequence[str]
-) -> Iterator[Match]:
-    columns = [c for c in table if (c.name in parts or not parts) and not c.dtype.is_nested()]
-    counter = ids.str.extract(r"^\D*(\d+)\D*$").cast(pl.Int64, strict=False)
-    if not parts and (counter.sort().to_numpy() - np.arange(len(ids)) <= 1).all():
-        columns = [c for c in columns if c.head(100).is_unique().all()]  # a counter has one part
-    ids = ids.str.to_lowercase().str.replace_all(r"\W", "_")
-    in_order = ids.sort()
-    listed, probed = in_order.to_list(), np.linspace(0, len(table) - 1, PROBE_ROWS).astype(int)
-    pieces = [
-        (column.name, piece.text(piece.cells.gather(probed)), piece)
-        for column in columns
-        for piece in _pieces(column, dates.get_column(column.name, default=None))
-    ]
-    constants = sorted(set(listed[len(listed) // 2]))
-    # Any column of small numbers nearly matches ids that are plain numbers.
-    slack = 0 if ids.str.contains(r"^\d+$").all() else MAX_UNMATCHED
-    waiting: list[tuple[tuple[str, ...], pl.Series]] = [((), pl.repeat("", len(table), eager=True))]
-    seen = set()
+def _matches(ids: pl.Series, pieces: list[AnyPiece], slack: float) -> Iterator[Match]:
+    """One for each template, the shortest first. A share `slack` of ids may lack a row."""
+    in_order = ids.sort().to_list()
+    probed = np.random.default_rng(0).permutation(len(ids))[:PROBE_ROWS]
+    steps: list[tuple[AnyPiece | str, list[str]]]
+    steps = [(text, [text] * len(probed)) for text in sorted(set(in_order[len(ids) // 2]))]
+    steps += [(piece, piece.texts(probed)) for piece in pieces]
+    waiting: deque[tuple[tuple[str, ...], pl.Series]]
+    waiting, seen = deque([((), pl.repeat("", len(ids), eager=True))]), set()
+    enough = 1 - 3 * slack  # of the probed rows
     for _ in range(MAX_STEPS):
         if not waiting:
             return
-        used, start = waiting.pop(0)
+        used, start = waiting.popleft()
         starts = start.gather(probed).to_list()
-        if used and _share_found(starts, listed, str.__eq__) >= 0.5:
-            rows = _rows(ids, start)
+        if used and (_count(in_order, starts, whole=True) > 0).mean() >= enough:
+            first = start.arg_unique()
+            rows = np.append(first.to_numpy().astype(int), -1)[positions(ids, start[first])]
             if (rows < 0).mean() <= slack:
                 yield Match(used, rows)
                 continue
-        steps: list[tuple[tuple[str, ...], list[str], Piece | str]]
-        steps = [(used, [text] * PROBE_ROWS, text) for text in constants]
-        steps += [
-            (tuple(dict.fromkeys([*used, name])), texts, piece) for name, texts, piece in pieces
-        ]
-        for names, texts, step in steps:
-            probe = list(map(add, starts, texts))
-            if _share_found(probe, listed, str.startswith) < 1 - 3 * slack:
+        for step, texts in steps:
+            available = _count(in_order, map(add, starts, texts))
+            if (available > 0).mean() < enough:
                 continue
-            longer = start + (step.column if isinstance(step, Piece) else step)
-            key = names, hash(longer.hash().to_numpy().tobytes())
-            if key not in seen and _share_without_id(longer, in_order) <= slack:
+            if isinstance(step, str):
+                names, longer = used, start + step
+            else:
+                names, longer = tuple(dict.fromkeys([*used, step.cells.name])), start + step.column
+            hashes = longer.hash().to_numpy()
+            # Rows that begin alike need as many ids that begin so.
+            alike = np.array([np.count_nonzero(hashes == one) for one in hashes[probed]])
+            key = names, hash(hashes.tobytes())
+            if key not in seen and np.minimum(available / alike, 1).mean() >= enough:
                 waiting.append((names, longer))
             seen.add(key)
 
 
-def _pieces(column: pl.Series, dates: pl.Series | None) -> Iterator[Piece]:
+def _count(in_order: list[str], starts: Iterable[str], whole: bool = False) -> Array:
+    """How many ids begin with each text or, with `whole`, equal it."""
+    end = "\0" if whole else "\U0010ffff"  # the first and the last character
+    return np.array([bisect_left(in_order, s + end) - bisect_left(in_order, s) for s in starts])
+
+
+def _pieces(column: pl.Series, dates: pl.Series | None) -> Iterator[AnyPiece]:
     if column.n_unique() < 2:
         return  # constant text covers it
-    cells = as_text(column)
+    cells, digits = as_text(column), range(1, MAX_DIGITS + 1)
     shown = [cell.strip() for cell in cells.head(100) if cell]
     if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in shown):
-        yield from (Piece(cells, partial(_padded, width)) for width in range(1, MAX_PADDING + 1))
+        yield from (Piece(cells, partial(_padded, width)) for width in digits)
     elif {cell.lower() for cell in shown} <= set(chain(*YES_NO)):
-        yield Piece(cells, lambda cell: "1" if cell.lower().startswith(("t", "y")) else "0")
+        yield Piece[str](cells, lambda cell: "1" if cell.lower().startswith(("t", "y")) else "0")
+    elif all(re.fullmatch(r"-?\d*\.?\d+", cell) for cell in shown):
+        numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
+        yield from (Piece[float](numbers, f"{{:.{places}f}}".format) for places in digits)
+    elif all(re.search(r"\.\w+$", cell) for cell in shown):
+        yield Piece[str](cells, lambda file: file.rpartition(".")[0])
     if dates is not None:
-        yield from (Piece(dates, part.format) for part in DATE_PARTS.split())
-        yield Piece(dates, lambda date: str(timegm(date.timetuple())))
+        yield from (Piece[datetime](dates, part.format) for part in DATE_PARTS.split())
+        yield Piece[datetime](dates, lambda date: str(timegm(date.timetuple())))
     yield Piece(cells, partial(re.sub, r"[\W_]", ""))
-    yield Piece(cells, str)
+    yield Piece[str](cells, str)
 
 
 def _padded(width: int, number: str) -> str:
     return number.strip().partition(".")[0].lstrip("0").zfill(width)
-
-
-def _share_found(texts: list[str], in_order: list[str], fits: Callable[[str, str], bool]) -> float:
-    """The share of the texts that the next id in order fits."""
-    nearest = (in_order[min(bisect_left(in_order, text), len(in_order) - 1)] for text in texts)
-    return sum(map(fits, nearest, texts)) / len(texts)
-
-
-def _share_without_id(starts: pl.Series, in_order: pl.Series) -> float:
-    """The share of rows for which too few ids begin as they do."""
-    counted = starts.alias("text").value_counts().sort("text")
-    texts, counts = counted.gather_every(len(counted) // MAX_COUNTED + 1)
-    first, last = (in_order.search_sorted(texts + end).to_numpy() for end in ("", "\U0010ffff"))
-    return 1 - float(np.minimum(counts.to_numpy(), last - first).sum() / counts.sum())
-
-
-def _rows(ids: pl.Series, made: pl.Series) -> Array:
-    """The first row that has each id, or -1."""
-    first = made.arg_unique()
-    return np.asarray(np.append(first.to_numpy().astype(int), -1)[positions(ids, made[first])])

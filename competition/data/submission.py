@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ from models.errors import InputError
 from models.predictions import Array, Predictions, positions
 
 log = logging.getLogger("podium")
+SPARE_ROWS = 10_000  # beyond which a long file is not read on
+ANSWER_BYTES = 64  # more than an id or a prediction usually takes
 
 
 def submission_format(data: Dataset) -> SubmissionFormat:
@@ -111,10 +114,17 @@ def _spelt(name: str) -> str:
     return "" if name == UNNAMED else name
 
 
-def read_columns(path: Path, format: SubmissionFormat) -> dict[str, Cells]:
-    """Each column of the header, in the file's order."""
+def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[str, Cells]:
+    """Each column of the header, in the file's order. `count` rows are expected, if known."""
     records = read_records(path)
     _check_header(path, next(records, (1, []))[1], format)
+    if 0 < ANSWER_BYTES * count * len(format.header) * format.k < path.stat().st_size:
+        rows = (line for line, fields in read_records(path) if fields)
+        if line := next(islice(rows, count + SPARE_ROWS, None), None):
+            raise InputError(
+                f"{path}, line {line}: the file has far more rows than the {count:,} that are "
+                "expected. Write one row for each test row."
+            )
     header = Header(1, ",", list(map(_spelt, format.header)))
     cells, line_numbers = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
     if cells.is_empty():
@@ -156,7 +166,7 @@ def read_submission(
     Every row must be there, so a part of a file is never scored.
     """
     count = expected if isinstance(expected, int) else len(expected)
-    columns = read_columns(path, format)
+    columns = read_columns(path, format, count)
     predicted: Sequence[Cells] = [columns[name] for name in format.columns]
     predictions, cells = task.submissions.read(predicted, format, y), predicted[0]
     if format.id is None or isinstance(expected, int):

@@ -82,12 +82,6 @@ def decided_test(data: Dataset, run: Run) -> Predictions:
     return metric.decide(run.test, run.validation.y, run.oof)
 
 
-def submission_text(data: Dataset, predictions: Predictions) -> str:
-    format = submission_format(data)
-    ids, order = submission_rows(data, format)
-    return submission_frame(TASKS[data.contest.task], format, ids, predictions)[order].write_csv()
-
-
 def check_submittable(data: Dataset) -> None:
     """Refuse data whose test rows the host would refuse. Call it before slow work."""
     submission_rows(data, submission_format(data))
@@ -101,12 +95,14 @@ def write_submission(
     force: bool = False,
 ) -> Submission:
     """Write the run's test predictions. Only a file that passes `check` takes the name."""
-    if run.info.data != data.fingerprint:
+    if not run.is_from(data):
         raise InputError(
             f"Run {run.info.id} was made from other data ({run.info.data_path}). "
             "Give that data with --data."
         )
-    text = submission_text(data, decided_test(data, run))
+    task, format = TASKS[data.contest.task], submission_format(data)
+    ids, order = submission_rows(data, format)
+    text = submission_frame(task, format, ids, decided_test(data, run))[order].write_csv()
     file = out or default_path(run.info)
     force = check_target(file, data.files, force, store)
     with tempfile.TemporaryDirectory() as folder:

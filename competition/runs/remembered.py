@@ -61,6 +61,9 @@ class RememberedOptions:
             if portable:
                 log.warning("These options cannot be remembered, so give them again. %s", error)
 
+    def clear(self) -> None:
+        self._file.unlink(missing_ok=True)
+
     def _kept(self, given: Options) -> dict[str, object]:
         kept, new = self._read(), self._portable(given)
         for key, dependent in DEPENDENT.items():

@@ -21,7 +21,6 @@ from competition.tasks.detection import (
     Detection,
     Suitability,
     TargetClues,
-    binary_metric,
     likely_positive_label,
     positive_label,
 )
@@ -149,7 +148,7 @@ class BinaryEstimators(Estimators):
         if values.ndim == 2 and values.shape[1] <= 2:
             values = values[:, -1]
         if method == "decision_function":
-            values = _sigmoid(values)
+            values = np.exp(-np.logaddexp(0, -values))  # the sigmoid
         if values.ndim != 1 or ((values < 0) | (values > 1)).any():
             raise InputError(f"{method} must return one probability, from 0 to 1, for each row.")
         return Probabilities(values)
@@ -158,14 +157,21 @@ class BinaryEstimators(Estimators):
 class BinaryDetection(Detection):
     def suitability(self, target: TargetClues) -> Suitability:
         plain = len(target.columns) == 1 and len(target.sample) <= 2 and target.list_length == 1
-        return (
-            Suitability.CERTAIN
-            if plain and (len(target.values) <= 2 or target.is_yes_no)
-            else Suitability.NONE
-        )
+        has_two = len(target.values) <= 2 or target.is_yes_no
+        return Suitability.CERTAIN if plain and has_two else Suitability.NONE
 
     def metric(self, target: TargetClues) -> str:
-        return binary_metric(target)
+        if target.shows_classes:
+            return "logloss"
+        if target.shown.is_empty() or target.shows_fractions:
+            return "auc"
+        if len(target.shown) > 1 or target.shown.cast(pl.Float64, strict=False).has_nulls():
+            return "accuracy"
+        raise InputError(
+            f"The sample submission holds {target.shown[0]} in every row, which does not show "
+            "whether the host wants labels or probabilities. Name the contest's metric with "
+            "--metric: auc or logloss for probabilities, accuracy or f1 for labels."
+        )
 
     def keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
         if target.is_yes_no or len(target.values) != 2:
@@ -219,7 +225,3 @@ def _codes(cells: pl.Series, classes: Sequence[str]) -> Array:
     if as_labels(known).drop_nulls().n_unique() == 2:
         return positions(as_labels(cells), as_labels(known))
     return positions(_keys(cells), _keys(known))
-
-
-def _sigmoid(logits: Array) -> Array:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits)))

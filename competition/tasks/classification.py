@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -20,9 +19,6 @@ from competition.tasks.sample import match_columns
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Target
 from models.predictions import Array, positions
-
-if TYPE_CHECKING:
-    pass
 
 
 class ClassSubmissions(Submissions[Classified]):

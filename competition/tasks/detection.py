@@ -10,13 +10,13 @@ import polars as pl
 from competition.readers.cells import BadCell
 from competition.readers.columns import Column, Kind, as_labels, type_column
 from competition.tasks.leaks import LeakScore, single_column_accuracy
-from models.errors import InputError
 
 NEGATIVE = r"no|not|non|none|neg(ative)?|false|absen(t|ce)|normal|benign|healthy|ham|control"
-POSITIVE = r"yes|pos(itive)?|true|presen(t|ce)"
+POSITIVE = r"yes|pos(itive)?|true|presen(t|ce)|satisfied"
 # These only break a tie where the choice changes no file or score.
 OFTEN_NEGATIVE = rf"{NEGATIVE}|neg.*|neutral|stay.*"
 OFTEN_POSITIVE = rf"{POSITIVE}|pos.*|success.*|approved|accepted|win|won|pass.*|good|high"
+NEGATIONS = {"no", "not", "non"}
 STEM = 5  # letters that `churn` and `Churned` share
 
 
@@ -126,20 +126,6 @@ class Detection:
         return single_column_accuracy(column, target)
 
 
-def binary_metric(target: TargetClues) -> str:
-    if target.shows_classes:
-        return "logloss"
-    if target.shown.is_empty() or target.shows_fractions:
-        return "auc"
-    if len(target.shown) > 1 or target.shown.cast(pl.Float64, strict=False).has_nulls():
-        return "accuracy"
-    raise InputError(
-        f"The sample submission holds {target.shown[0]} in every row, which does not show whether "
-        "the host wants labels or probabilities. Name the contest's metric with --metric: auc or "
-        "logloss for probabilities, accuracy or f1 for labels."
-    )
-
-
 def positive_label(target: TargetClues) -> str | None:
     """Of two labels, the one whose probability the host wants. None unless the files show it."""
     first, second = target.values
@@ -153,24 +139,25 @@ def positive_label(target: TargetClues) -> str | None:
 def likely_positive_label(target: TargetClues) -> str:
     """A guess from weaker signs, or else the rarer label."""
     common, rare = target.values
-    for_common = _evidence(target, common, rare, OFTEN_NEGATIVE, OFTEN_POSITIVE)
-    for_rare = _evidence(target, rare, common, OFTEN_NEGATIVE, OFTEN_POSITIVE)
+    for_common = _evidence(target, common, rare, weak=True)
+    for_rare = _evidence(target, rare, common, weak=True)
     return str(rare if for_rare >= for_common else common)
 
 
-def _evidence(
-    target: TargetClues, label: str, other: str, negative: str = NEGATIVE, positive: str = POSITIVE
-) -> tuple[bool, ...]:
+def _evidence(target: TargetClues, label: str, other: str, weak: bool = False) -> tuple[bool, ...]:
     """The signs that `label` is the positive one, the strongest first."""
+    negative, positive = (OFTEN_NEGATIVE, OFTEN_POSITIVE) if weak else (NEGATIVE, POSITIVE)
+    prefixes = "no[nt]?|un|in|dis" if weak else "no[nt]?"  # `unpaid` may well be the event
     words, column = _words(label), target.columns[0]
     header = _words(" ".join([target.name, *(column.name for column in target.sample[:1])]))
     cells = target.shown.cast(pl.Float64, strict=False)
     rate = cells[0] if len(cells) == 1 and target.shows_fractions else 0.5
     share = float((column == label).sum()) / len(column)
-    negates = re.fullmatch(rf"(no[nt]?|un|in|dis)[\W_]?{re.escape(other)}", label, re.I)
+    negates = re.fullmatch(rf"({prefixes})[\W_]?{re.escape(other)}", label, re.I)
+    is_named = bool(words) and {word[:STEM] for word in words} <= {word[:STEM] for word in header}
     return (
         not (negates or label.startswith("<") or any(re.fullmatch(negative, w) for w in words)),
-        bool(words) and {word[:STEM] for word in words} <= {word[:STEM] for word in header},
+        is_named and words & NEGATIONS == header & NEGATIONS,  # no_show does not name `Show`
         rate != 0.5 and abs(share - rate) < 0.02,  # a sample often holds the base rate
         any(re.fullmatch(positive, word) for word in words),
     )

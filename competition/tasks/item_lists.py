@@ -1,8 +1,7 @@
 """The items that a user's estimator ranks, turned into checked predictions."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,13 +14,13 @@ from models.predictions import Array, Candidates
 MIN_WIDTH = 20  # more than a submission needs, so that runs can be blended
 
 
-def class_candidates(scores: Array, classes: Any, k: int) -> Candidates:
+def class_candidates(scores: Array, classes: Iterable[object], k: int) -> Candidates:
     codes = np.argsort(-scores, axis=1, kind="stable")[:, : max(MIN_WIDTH, 2 * k)]
     best = np.take_along_axis(scores, codes, 1).astype(np.float32)
     return Candidates(pl.Series([_id(name) for name in classes]), codes.astype(np.int32), best)
 
 
-def listed_candidates(returned: Any, k: int) -> Candidates:
+def listed_candidates(returned: Iterable[object], k: int) -> Candidates:
     """Each row is ids best first (a list, or text with spaces), or a dict from id to score."""
     rows = returned.to_numpy() if hasattr(returned, "to_numpy") else returned
     ranked = [list(_ranked(row).items())[: max(MIN_WIDTH, 2 * k)] for row in rows]
@@ -35,7 +34,7 @@ def listed_candidates(returned: Any, k: int) -> Candidates:
     return Candidates.from_frame(pl.DataFrame(columns, schema))
 
 
-def _ranked(row: Any) -> dict[str, float]:
+def _ranked(row: object) -> dict[str, float]:
     if isinstance(row, Set):
         raise InputError("predict returned a set, which has no order. Return a list, best first.")
     if isinstance(row, Mapping):

@@ -8,7 +8,8 @@ from competition.readers.cells import NO_VALUE, YES_NO
 from competition.readers.columns import as_labels
 from models.errors import InputError
 
-MAY_BE_A_CLASS = ("none", "-", "--", "–", "—", ".", "nat")  # among labels that are words
+UNKNOWN = ("unknown", "missing")  # missing labels among numbers, and classes among words
+MAY_BE_A_CLASS = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "nat")  # among labels that are words
 
 
 def label_keys(cells: pl.Series) -> pl.Series:
@@ -17,16 +18,19 @@ def label_keys(cells: pl.Series) -> pl.Series:
 
 
 def refuse_missing(
-    cells: pl.Series, sample: pl.DataFrame | None, place: Callable[[int], str]
+    cells: pl.Series, sample: pl.DataFrame | None, place: Callable[[int], str], advice: str = ""
 ) -> None:
     """Refuse a label such as NA, unless the sample or the other labels show that it is a class."""
     names = cells.drop_nulls().unique()
-    is_marker = names.str.to_lowercase().is_in(NO_VALUE)
+    is_marker = names.str.to_lowercase().is_in([*NO_VALUE, *UNKNOWN])
     markers, others = names.filter(is_marker), names.filter(~is_marker)
     if others.cast(pl.Float64, strict=False).has_nulls() and as_labels(others).has_nulls():
-        if len(others) > 2 and others.str.contains("^[A-Z]{2,5}$").all():
-            return  # codes, such as EU, AS and NA
+        are_codes = len(others) > 2 and others.str.contains("^[A-Z]{2,5}$").all()  # EU, AS, NA
+        if are_codes or len(names) == 2:
+            return
         markers = markers.filter(~markers.str.to_lowercase().is_in(MAY_BE_A_CLASS))
+    elif others.cast(pl.Float64, strict=False).has_nulls():  # yes, no and unknown
+        markers = markers.filter(~markers.str.to_lowercase().is_in(UNKNOWN))
     if sample is not None:
         markers = markers.filter(~markers.is_in(sample.columns))
     if len(markers):
@@ -34,8 +38,7 @@ def refuse_missing(
         row = int(missing.arg_true()[0])
         raise InputError(
             f"{place(row)}: {cells.name} is {cells[row]!r}, which marks a missing label (such "
-            f"rows: {missing.sum():,}). Fill them in, or remove them. If it is a class, list all "
-            "the classes with --classes."
+            f"rows: {missing.sum():,}). Fill them in, or remove them.{advice}"
         )
 
 

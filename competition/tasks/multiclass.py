@@ -3,8 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -78,7 +78,8 @@ class MulticlassTarget(ClassTarget):
     ) -> tuple[str, ...]:
         if contest.classes or contest.roles.other_targets:
             return contest.classes or contest.roles.targets
-        labels.refuse_missing(cells, sample, place)
+        advice = " If it is a class, list all the classes with --classes."
+        labels.refuse_missing(cells, sample, place, advice)
         found = labels.in_order(labels.label_keys(cells).unique())
         if len(found) > MAX_CLASSES:
             raise InputError(
@@ -122,9 +123,9 @@ class MulticlassEstimators(Estimators):
         return (numbers if whole else names)[y.to_numpy()].to_pandas()
 
     def adapt(self, estimator: Estimator, context: Context) -> Estimator:
-        return (
-            estimators.OnClassCodes(estimator) if hasattr(estimator, "predict_proba") else estimator
-        )
+        if hasattr(estimator, "predict_proba"):
+            return estimators.OnClassCodes(estimator)
+        return estimator
 
     def predict(
         self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
@@ -150,11 +151,9 @@ class MulticlassDetection(Detection):
         if target.numbers is None or target.shows_classes or target.list_length > 1:
             return Suitability.LIKELY
         few = target.is_whole and len(target.values) <= MAX_LEVELS
-        return (
-            Suitability.LIKELY
-            if few and (target.shows_labels or not target.sample)
-            else Suitability.POSSIBLE
-        )
+        if few and (target.shows_labels or not target.sample):
+            return Suitability.LIKELY
+        return Suitability.POSSIBLE
 
     def metric(self, target: TargetClues) -> str:
         if len(target.sample) > 1 or len(target.columns) > 1:
@@ -235,7 +234,7 @@ def _with_unseen(found: tuple[str, ...], contest: Contest, sample: pl.DataFrame)
     return labels.in_order([*found, *others])
 
 
-def _codes(given: Any, classes: tuple[str, ...], source: str) -> Array:
+def _codes(given: Iterable[object], classes: tuple[str, ...], source: str) -> Array:
     names = pl.Series([str(name) for name in given])
     codes = positions(labels.label_keys(names), labels.label_keys(pl.Series(classes)))
     if (codes < 0).any():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import inf, isinf
 
 import polars as pl
 
@@ -37,6 +38,7 @@ INTENSITIES = {"extremely": 0.4, "very": 0.2, "strongly": 0.2, "extra": 0.2, "hi
 INTENSITIES |= {"somewhat": -0.2, "slightly": -0.4}
 BELOW = r"<=?|≤|\b(?:under|below|less|fewer|up to)\b"
 ABOVE = r">=?|≥|\+|\b(?:over|above|more|greater|older|plus)\b"
+JOINING = r"\b(?:to|and|or|than|from|between|inf)\b"
 # A hyphen after a letter or a digit is no minus sign.
 NUMBER = r"((?:(?<![\w%])(?<![\w%] )-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)(k\b)?"
 
@@ -63,7 +65,7 @@ def natural_order(labels: Sequence[str]) -> tuple[str, ...] | None:
 
 
 def _range_ranks(names: list[str]) -> list[tuple[float, float]]:
-    """Each name's first and last number. Empty unless all have the same unit."""
+    """Each name's lowest and highest number. Empty unless they share a unit and do not overlap."""
     ranks, units = [], set()
     for name in names:
         numbers = [
@@ -72,16 +74,22 @@ def _range_ranks(names: list[str]) -> list[tuple[float, float]]:
         ]
         if not numbers:
             return []
-        rest = re.sub(
-            rf"{NUMBER}|{BELOW}|{ABOVE}|\b(?:to|and|or|than|from|between|inf)\b", " ", name
-        )
-        if not re.match(r"\d+\s*[-_.:)=]\s*[^\W\d]", name):  # in "1 - poor" the number decides
-            units.add(frozenset(word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", rest)))
+        low, high = numbers[0], numbers[-1]
         if re.search(f"{BELOW}|-inf", name) and len(numbers) == 1:
-            ranks.append((-float("inf"), numbers[0]))
-        else:
-            ranks.append((numbers[0], float("inf") if re.search(ABOVE, name) else numbers[-1]))
-    return ranks if len(units - {frozenset()}) <= 1 else []
+            low = -inf
+        elif re.search(ABOVE, name):
+            high = inf
+        ranks.append((low, high))
+        rest = re.sub(f"{NUMBER}|{BELOW}|{ABOVE}|{JOINING}", " ", name)
+        unit = frozenset(word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", rest))
+        is_numbered = re.match(r"\d+\s*[-_.:)=]\s*[^\W\d]", name)  # as in "1 - poor"
+        if high and not is_numbered:
+            units.add((unit, isinf(high - low)))
+    # An open end may be the only one to name the unit, or to leave it out.
+    closed = {unit for unit, is_open in units if not is_open}
+    named = {unit for unit, _ in units if unit}
+    ends = [end for rank in sorted(ranks) for end in rank]
+    return ranks if len(closed) <= 1 and len(named) <= 1 and ends == sorted(ends) else []
 
 
 def _scale_ranks(names: list[str], scale: list[str]) -> list[float | None]:

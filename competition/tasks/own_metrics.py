@@ -90,7 +90,7 @@ class OwnFormula:
 
 
 def unsettled_metric(code: UserCode, forms: Sequence[Needs]) -> Metric:
-    """The metric before the labels are read. `Task.settle` completes it."""
+    """The metric before the labels are read. `Target.settle` completes it."""
     if not forms:
         raise InputError("This kind of contest takes no metric of your own.")
     needs = getattr(code.load(), "needs", forms[0])
@@ -153,8 +153,8 @@ def class_metric(
     own, count = _own(metric), len(classes)
     y, one_hot = np.arange(max(PROBE_ROWS // count, 2) * count) % count, np.eye(count)
     good, bad = (from_matrix(0.7 * one_hot[at] + 0.3 / count, classes) for at in (y, y - 1))
-    forms = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
-    rounds = _spellings(own.code, forms, _as_written(classes))  # type: ignore[arg-type]
+    forms: list[Needs] = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
+    rounds = _spellings(own.code, forms, _as_written(classes))
     for formulas in rounds:
         signs = {formula: _direction(formula, y, good, bad) for formula in formulas}
         if usable := [formula for formula in formulas if signs[formula]]:
@@ -166,13 +166,15 @@ def class_metric(
         replace(metric, formula=f, needs=f.needs, greater_is_better=signs[f] > 0, tune=None)
         for f in usable
     ]
-    metric = metrics[0]
-    if len(metrics) > 1:
-        labelled = {writes_labels(one) for one in metrics}
-        if len(labelled) == 1:  # the sample submission settles it
-            metric = metrics[labelled.pop()]
-        else:
-            metric = _better_form(metrics, _calibrated(y, from_matrix, classes), y)
+    # The metric of probabilities comes first. The sample submission may settle which is meant.
+    if len(metrics) == 1 or not any(map(writes_labels, metrics)):
+        metric = metrics[0]
+    elif all(map(writes_labels, metrics)):
+        metric = metrics[1]
+    else:
+        # The exact posterior of evenly spread classes, each seen with Gaussian noise.
+        odds = np.exp(one_hot[y] + np.random.default_rng(0).normal(size=(len(y), count)))
+        metric = _better_form(metrics, from_matrix(odds / odds.sum(axis=1)[:, None], classes), y)
     formula = _own(metric)
     spelling = "as written" if formula.labels else f"as codes from 0, for {', '.join(classes[:10])}"
     form = "labels" if metric.needs == "label" else "probabilities"
@@ -235,15 +237,6 @@ def _declared_direction(formulas: list[OwnFormula], y: Array, good: Dense, bad: 
         f"predictions from bad in a small example. If it is right, set {code.name}.needs to "
         f"{forms} and {code.name}.greater_is_better to True or False.{failure}"
     )
-
-
-def _calibrated(
-    y: Array, from_matrix: Callable[[Array, tuple[str, ...]], Dense], classes: tuple[str, ...]
-) -> Dense:
-    """The exact posterior of evenly spread classes, each seen with Gaussian noise."""
-    noise = np.random.default_rng(0).normal(size=(len(y), len(classes)))
-    odds = np.exp(np.eye(len(classes))[y] + noise)
-    return from_matrix(odds / odds.sum(axis=1, keepdims=True), classes)
 
 
 def _better_form(metrics: list[Metric], calibrated: Dense, y: Array) -> Metric:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -25,9 +24,6 @@ from models.base import Context
 from models.errors import InputError
 from models.predictions import Array, Candidates
 from models.roles import Roles
-
-if TYPE_CHECKING:
-    pass
 
 BATCH = 100_000  # rows that are lists of text at one time
 MAX_IMPORTED = 100  # items in a row of predictions made elsewhere
@@ -153,17 +149,11 @@ class RankingDetection(Detection):
     def suitability(self, target: TargetClues) -> Suitability:
         """A search log: queries, and a target of item ids and not of grades or names of classes."""
         if target.list_length > 1:
-            return (
-                Suitability.CERTAIN
-                if target.has_query or len(target.values) > MAX_CLASSES
-                else Suitability.NONE
-            )
-        ids = target.values.str.contains(r"^[^\s.]*[0-9]{3}[^\s.]*$").all()
-        return (
-            Suitability.CERTAIN
-            if target.has_query and ids and not target.sample
-            else Suitability.NONE
-        )
+            is_log = target.has_query or len(target.values) > MAX_CLASSES
+        else:
+            ids = target.values.str.contains(r"^[^\s.]*[0-9]{3}[^\s.]*$").all()
+            is_log = target.has_query and bool(ids) and not target.sample
+        return Suitability.CERTAIN if is_log else Suitability.NONE
 
 
 class RankingDiagnostics(Diagnostics[Candidates]):

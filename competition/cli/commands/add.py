@@ -6,7 +6,6 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say_json
 from competition.cli.scores import run_json, say_run
 from competition.core.notes import note
 
@@ -28,8 +27,7 @@ def command(
     folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Store predictions made elsewhere as a run.
 
     They must be out-of-fold predictions on the folds of `podium folds`.
@@ -37,9 +35,7 @@ def command(
     from competition.api.runs import add
 
     run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed)
-    if json:
-        say_json(run_json(run.info))
-    else:
-        say_run(run.info)
+    say_run(run.info)
     for doubt in run.info.scores["doubts"]:
         note(f"Warning: {doubt}")
+    return run_json(run.info)

@@ -6,7 +6,7 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 
 if TYPE_CHECKING:
     from competition.contests.bikes.appraise.appraisal import Appraisal
@@ -27,27 +27,23 @@ def command(
         Option("--fact", metavar="COLUMN=VALUE", help="Any column's value. May be repeated."),
     ] = None,
     seed: options.Seed = 0,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Predict whether a draft ad will sell, and say why."""
-    from competition.api.contests import appraise
+    from competition.contests.bikes.appraise.appraisal import appraise
+    from competition.contests.bikes.appraise.draft import read_draft
 
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
-    found = appraise(inputs, given, facts or [], seed=seed)
-    if json:
-        say_json({**asdict(found), "demo": inputs.dataset.demo})
-        return
+    found = appraise(inputs.dataset, read_draft(inputs.dataset, given, facts or []), seed)
     demo = ", on generated demo data" if inputs.dataset.demo else ""
     say(
         f"Chance of {found.outcome}: {found.probability:.0%} "
-        f"(all past rows: {found.base_rate:.0%}){demo}"
+        f"(all past rows: {found.base_rate:.0%}){demo}",
+        *found.notes,
     )
-    for line in found.notes:
-        say(line)
     _say_reasons(found)
-    for line in ["", *found.caveats]:
-        say(line)
+    say("", *found.caveats)
+    return {**asdict(found), "demo": inputs.dataset.demo}
 
 
 def _say_reasons(found: "Appraisal") -> None:

@@ -29,8 +29,7 @@ def command(
     ] = None,
     scheduler: options.Scheduler = None,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Try, tune and blend many models, and write a submission.
 
     Each model is stored as a run, so a second call continues from the first.
@@ -56,4 +55,4 @@ def command(
         started=started,
     )
     made = None if data.test is None else submission(inputs, run, out=out, force=force)
-    say_blend(run.info, made, json, unused=False)
+    return say_blend(run.info, made, unused=False)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.cli.scores import say_blend, say_members
 from competition.core.notes import note
 from models.errors import InputError
@@ -40,8 +40,7 @@ def command(
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Blend runs, or submission files, into a checked submission."""
     from competition.api.ensembles import blend
     from competition.api.runs import submission
@@ -51,10 +50,8 @@ def command(
     shares = _parse_weights(weights, names)
     if files := _submission_files(names):
         method = method or "mean"
-        _say_files(
-            blend_files(inputs.dataset, files, method, shares, out, force), names, method, json
-        )
-        return
+        mixed = blend_files(inputs.dataset, files, method, shares, out, force)
+        return {"score": None, "method": method} | _say_files(mixed, names)
     run = blend(inputs, names, method=method, weights=shares)
     if run.test is None:
         cause = "a member has no test predictions"
@@ -62,7 +59,7 @@ def command(
             raise InputError(f"Cannot write {out}: {cause}.")
         note(f"No submission: {cause}.")
     made = None if run.test is None else submission(inputs, run, out=out, force=force)
-    say_blend(run.info, made, json)
+    return say_blend(run.info, made)
 
 
 def _submission_files(names: list[str]) -> list[Path]:
@@ -86,14 +83,11 @@ def _parse_weights(text: str | None, names: list[str]) -> list[float] | None:
         raise InputError(f"--weights takes numbers such as 0.7,0.3, not {text!r}.") from None
 
 
-def _say_files(made: "BlendedFiles", names: list[str], method: str, json: bool) -> None:
+def _say_files(made: "BlendedFiles", names: list[str]) -> dict[str, object]:
     members = [{"name": n, "weight": weight} for n, weight in zip(names, made.weights, strict=True)]
-    for remark in made.remarks:
-        note(remark)
-    if json:
-        details = {"members": members, "likeness": asdict(made.similarity), "rows": made.rows}
-        say_json({"score": None, "method": method, "file": made.file, **details})
-        return
-    say_members(members, asdict(made.similarity))
+    likeness = asdict(made.similarity)
+    note(*made.remarks)
+    say_members(members, likeness)
     say("There is no score: submissions hold no labelled rows.")
     say(f"Wrote {made.file}: {made.rows:,} rows, checked.")
+    return {"file": made.file, "members": members, "likeness": likeness, "rows": made.rows}

@@ -1,23 +1,15 @@
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 
 
 @takes_contest()
-def command(
-    inputs: Inputs,
-    file: options.SubmissionFile,
-    json: options.Json = False,
-) -> None:
+def command(inputs: Inputs, file: options.SubmissionFile) -> object:
     """Check a submission against the contest's format and test rows."""
     from competition.api.files import check
 
     checked = check(inputs, file)
-    run = checked.run
-    if json:
-        say_json({"valid": True, "rows": checked.rows, "remarks": checked.remarks, "run": run})
-        return
-    say(f"{file} is valid: {checked.rows:,} rows." + (f" Run {run} made it." if run else ""))
-    for remark in checked.remarks:
-        say(remark)
+    origin = f" Run {checked.run} made it." if checked.run else ""
+    say(f"{file} is valid: {checked.rows:,} rows.{origin}", *checked.remarks)
+    return {"valid": True, **vars(checked)}

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from competition.api.inputs import Inputs
-from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
+from models.errors import InputError
 
 
 @takes_contest(data=None, remember=False)
@@ -32,16 +32,24 @@ def command(
             "--seen", formats=["%Y-%m-%d"], help="The day of saved pages. Default: each file's."
         ),
     ] = None,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""
-    from competition.api.contests import collect
+    from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
+    from competition.contests.bikes.scraper.labelling import ad_columns
+    from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
 
-    day = seen.date() if seen else None
-    tally = collect(inputs, url, data, delay=delay, daily_cap=daily_cap, timeout=timeout, seen=day)
-    if json:
-        say_json(vars(tally))
-        return
+    ad_columns(inputs.described)  # refuses a contest that is not about ads
+    if origin_of(url):
+        if seen:
+            raise InputError("--seen is for saved pages. A site is always seen today.")
+        tally = collect_site(url, data, CrawlPolicy(delay, daily_cap, timeout))
+    elif url and Path(url).is_dir():
+        tally = collect_saved(Path(url), data, seen.date() if seen else None)
+    else:
+        raise InputError(
+            f"{url!r} is neither an address that starts with http:// or https:// and holds no "
+            "password, nor a folder of saved pages."
+        )
     say(f"Collected into {data}, with {tally.requests:,} requests.")
     counts = {
         "new": tally.new,
@@ -52,3 +60,4 @@ def command(
         "on another site, not fetched": tally.off_site,
     }
     say_table(["", "ads"], counts.items())
+    return vars(tally)

@@ -1,11 +1,11 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from competition.core.figures import figure
 
 if TYPE_CHECKING:
@@ -17,33 +17,30 @@ def command(
     inputs: Inputs,
     a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Test whether one run is better than another, and where."""
     from competition.api.results import compare
     from competition.results.groups import setting
 
     found = compare(a, b, inputs)
     group = found.group
-    if json:
-        sides = zip("ab", group.names, group.runs, found.rows_won, strict=True)
-        named = {
-            side: {"run": run.info.id, "name": name, "score": run.score, "rows_won": won}
-            for side, name, run, won in sides
-        }
-        parts = {part.name: _object(part) for part in found.parts}
-        say_json({**named, "metric": group.info.metric, **_object(found.overall), "parts": parts})
-        return
-    say("\n".join([setting(group.info), *found.sides]))
+    say(setting(group.info), *found.sides)
     like = found.overall.scores[0]
     lines = (_line(part, like) for part in [*found.parts, found.overall])
     say_table(["", "A", "B", "A - B", "95% interval", "rows", "better"], lines, like)
-    say("\n".join(found.summary))
+    say(*found.summary)
     if found.significant:
         say(
             "This tests one pair. `podium leaderboard` corrects for the number of runs, so it may "
             "call the same gap not significant."
         )
+    sides = zip("ab", group.names, group.runs, found.rows_won, strict=True)
+    named = {
+        side: {"run": run.info.id, "name": name, "score": run.score, "rows_won": won}
+        for side, name, run, won in sides
+    }
+    parts = {part.name: _object(part) for part in found.parts}
+    return {**named, "metric": group.info.metric, **_object(found.overall), "parts": parts}
 
 
 def _line(part: "Part", like: float) -> list[object]:
@@ -52,7 +49,7 @@ def _line(part: "Part", like: float) -> list[object]:
     return [part.name, *part.scores, gap.value, interval, part.rows, better]
 
 
-def _object(part: "Part") -> dict[str, Any]:
+def _object(part: "Part") -> dict[str, object]:
     return {
         "scores": part.scores,
         "difference": part.difference.value,

@@ -5,7 +5,7 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.cli.scores import run_json, say_ranked, say_run
 
 
@@ -23,18 +23,16 @@ def command(
     by_fold: Annotated[
         bool, Option("--by-fold", help="With several runs, also show each one's folds and slices.")
     ] = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Cross-validate models, and store each as a run.
 
     --set KEY=A,B runs each value, and several such keys make a grid.
     """
     from competition.api.runs import cv
 
-    named: list[object] = [*(models or [])]
     made = cv(
         inputs,
-        named,
+        models or [],
         options.parse_settings(settings),
         folds=folds,
         split=split,
@@ -43,13 +41,13 @@ def command(
         jobs=jobs,
         scheduler=scheduler,
     )
+    assert isinstance(made, list)
     infos = [run.info for run in made]
-    if json:
-        say_json(run_json(infos[0]) if len(infos) == 1 else [run_json(info) for info in infos])
-    elif len(infos) == 1:
+    if len(infos) == 1:
         say_run(infos[0])
-    else:
-        for info in infos if by_fold else []:
-            say_run(info)
-            say()
-        say_ranked(infos, inputs.contest.find_metric().sign)
+        return run_json(infos[0])
+    for info in infos if by_fold else []:
+        say_run(info)
+        say("")
+    say_ranked(infos, inputs.contest.find_metric().sign)
+    return [run_json(info) for info in infos]

@@ -4,9 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from competition.api.inputs import Inputs
-from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.core.notes import note
 
 Data = Annotated[
@@ -16,22 +15,20 @@ Data = Annotated[
 
 
 @takes_contest(data=Data)
-def command(
-    inputs: Inputs,
-    json: options.Json = False,
-) -> None:
+def command(inputs: Inputs) -> object:
     """Fetch a contest's files from Kaggle. No file of yours is replaced."""
-    from competition.api.hosts import download
+    from competition.hosts.kaggle.client import find_client
+    from competition.hosts.kaggle.download import download_files
 
-    got = download(inputs)
+    contest = inputs.described
+    client = find_client(contest)
+    note(f"Downloading {client.name} …")
+    got = download_files(client, inputs.data or contest.data or Path("data", contest.name))
     folder = got.folder
     for name in got.kept:
         note(f"Kept your {folder / name}, which differs from Kaggle's.")
     if got.kept:
         note("To get Kaggle's own, give --data another folder.")
-    if json:
-        say_json(vars(got))
-        return
     say(f"{folder}: {len(got.new)} new files, {len(got.same) + len(got.kept)} already there.")
-    for name in got.new:
-        say(f"  {name}")
+    say(*(f"  {name}" for name in got.new))
+    return vars(got)

@@ -6,7 +6,8 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say_json, say_table
+from competition.cli.output import say_table
+from competition.core.notes import note
 
 
 @takes_contest()
@@ -17,12 +18,13 @@ def command(
         Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
     ] = None,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Build the published report's features, and print their sizes."""
-    from competition.api.contests import feature_matrices
+    from competition.contests.matrices import build, save
 
-    built = feature_matrices(inputs, out=out, force=force)
+    built = build(inputs.dataset)
+    if out:
+        note(f"Wrote {len(save(built, out, inputs.dataset, force))} files in {out}")
     sizes = [
         {
             "name": one.name,
@@ -33,8 +35,6 @@ def command(
         }
         for one in built
     ]
-    if json:
-        say_json(sizes)
-    else:
-        header = ["features", "columns", "train rows", "test rows", "non-zeros in train"]
-        say_table(header, (list(size.values()) for size in sizes))
+    header = ["features", "columns", "train rows", "test rows", "non-zeros in train"]
+    say_table(header, (size.values() for size in sizes))
+    return sizes

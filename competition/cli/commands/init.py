@@ -6,7 +6,7 @@ from typer import Argument
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.core.notes import note
 
 
@@ -15,23 +15,14 @@ from competition.core.notes import note
     data=None,
     remember=False,
 )
-def command(
-    inputs: Inputs,
-    out: options.Out = None,
-    force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+def command(inputs: Inputs, out: options.Out = None, force: options.Force = False) -> object:
     """Describe a contest's files in a contest.toml that you can edit.
 
     It is written into DIR, or beside the zip. If that place is read-only, it is written here.
     """
     from competition.api.files import init
 
-    made = init(inputs, out=out, force=force)
-    config = made.config
-    if json:
-        say_json({"file": made.file, "contest": config.keys, "notes": config.notes})
-        return
-    for line in [config.text, *config.notes, config.summary, f"Wrote {made.file}"]:
-        say(line)
-    note(f"Next: podium cv {shlex.quote(str(made.file))}")
+    file, config = init(inputs, out, force)
+    say(config.text, *config.notes, config.summary, f"Wrote {file}")
+    note(f"Next: podium cv {shlex.quote(str(file))}")
+    return {"file": file, "contest": config.keys, "notes": config.notes}

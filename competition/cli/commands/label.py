@@ -6,8 +6,9 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from competition.core.notes import note
+from models.errors import InputError
 
 
 @takes_contest(data=None, remember=False)
@@ -26,19 +27,22 @@ def command(
         float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
     ] = None,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Turn polled ads into a training file. The label says if an ad was taken down in time."""
-    from competition.api.contests import label
+    from competition.contests.bikes.scraper.labelling import label
 
-    made = label(inputs, data, out, days=days, max_age=max_age, min_price=min_price, force=force)
+    made = label(inputs.described, data, out, days, max_age, min_price, force)
+    if not made.labelled:
+        counts = "".join(f"\n  {reason}: {n:,}" for reason, n in made.reasons.items() if n)
+        raise InputError(
+            f"No ad has a label, so {out} was not written. An ad needs polls up to {days} days "
+            f"after its posting. Ads left out: {made.ads:,}.{counts}"
+        )
     if made.unmatched_ids:
         note(f"Ids that are in sightings.csv and not in ads.csv: {made.unmatched_ids:,}.")
     if made.left_out["seen_early"]:
         note("Some ads were seen before they were posted, and are left out. Check their dates.")
-    if json:
-        counts = {key: getattr(made, key) for key in ("ads", "labelled", "positive", "left_out")}
-        say_json({"file": str(out), **counts, "strangers": made.unmatched_ids})
-        return
     say(f"Wrote {out}: {made.labelled:,} of {made.ads:,} ads, {made.positive:,} of them positive.")
     say_table(["left out", "ads"], made.reasons.items())
+    totals = {key: getattr(made, key) for key in ("ads", "labelled", "positive", "left_out")}
+    return {"file": out, **totals, "strangers": made.unmatched_ids}

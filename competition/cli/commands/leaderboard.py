@@ -1,9 +1,9 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from competition.cli.scores import run_json, seconds
 from competition.core.figures import figure
 
@@ -12,19 +12,14 @@ if TYPE_CHECKING:
 
 
 @takes_contest(data=options.RunsData)
-def command(
-    inputs: Inputs,
-    json: options.Json = False,
-) -> None:
+def command(inputs: Inputs) -> object:
     """Rank the stored runs, and say which gaps are significant."""
     from competition.api.results import leaderboards
 
     ranked = leaderboards(inputs)
-    if json:
-        say_json([row for at, one in enumerate(ranked, 1) for row in _objects(one, at)])
-        return
     for at, leaderboard in enumerate(ranked):
         _say_leaderboard(leaderboard, first=at == 0)
+    return [row for at, one in enumerate(ranked, 1) for row in _objects(one, at)]
 
 
 def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:
@@ -50,11 +45,10 @@ def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:
         for place, one in enumerate(leaderboard.rows, 1)
     ]
     say_table([*header, "public"] if public else header, lines, like)
-    for line in leaderboard.notes:
-        say(line)
+    say(*leaderboard.notes)
 
 
-def _objects(leaderboard: "Leaderboard", group: int) -> list[dict[str, Any]]:
+def _objects(leaderboard: "Leaderboard", group: int) -> list[dict[str, object]]:
     return [
         {
             **run_json(one.run.info),

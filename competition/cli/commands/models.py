@@ -1,11 +1,11 @@
+from dataclasses import fields
 from typing import Annotated
 
 from typer import Argument
 
 from competition.api.inputs import Inputs
 from competition.cli.contest import takes_contest
-from competition.cli.options import Json
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 
 
 @takes_contest(
@@ -15,21 +15,22 @@ from competition.cli.output import say, say_json
     data=None,
     required=False,
 )
-def command(
-    inputs: Inputs | None,
-    json: Json = False,
-) -> None:
+def command(inputs: Inputs | None) -> object:
     """List the models, with their parameters."""
-    from competition.api.files import list_models
+    from models.registry import MODELS
 
-    listed = list_models(inputs)
-    if json:
-        say_json(listed)
-        return
-    for item in {item["name"]: item for item in listed}.values():
-        tasks = ", ".join(other["task"] for other in listed if other["name"] == item["name"])
-        say(f"{item['name']} ({tasks}): {item['summary']}")
-        for key, parameter in item["parameters"].items():
-            setting = f"{key}={str(parameter['default']).lower()}"
-            choices = f" ({', '.join(parameter['choices'])})" if parameter["choices"] else ""
-            say(f"    {setting:<24} {parameter['help']}{choices}")
+    only, listed = inputs.described.task if inputs else None, []
+    for name, entry in MODELS.items():
+        if not (tasks := [task for task in entry.tasks if only in (None, task)]):
+            continue
+        say(f"{name} ({', '.join(tasks)}): {entry.summary}")
+        model, parameters = entry.create(), {}
+        rules = {declared.name: declared.metadata["rule"] for declared in fields(model)}
+        for key, value in model.parameters().items():
+            rule, setting = rules[key], f"{key}={str(value).lower()}"
+            choices = f" ({', '.join(rule.choices)})" if rule.choices else ""
+            say(f"    {setting:<24} {rule.help}{choices}")
+            parameters[key] = {"default": value, "help": rule.help, "choices": rule.choices}
+        about = {"summary": entry.summary, "parameters": parameters}
+        listed += [{"name": name, "task": task, **about} for task in tasks]
+    return listed

@@ -4,9 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from competition.api.inputs import Inputs
-from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say_json, say_table
+from competition.cli.output import say_table
 
 
 @takes_contest()
@@ -19,16 +18,11 @@ def command(
     category: Annotated[
         str | None, Option("--category", help="Default: that of the most similar query.")
     ] = None,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Offer products for a search, each with its reason."""
     from competition.api.contests import recommend
 
     found = recommend(inputs, query, at, category)
-    if json:
-        say_json([asdict(product) for product in found])
-    else:
-        say_table(
-            [inputs.contest.roles.target, "name", "probability", "reason"],
-            ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in found),
-        )
+    rows = ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in found)
+    say_table([inputs.contest.roles.target, "name", "probability", "reason"], rows)
+    return [asdict(product) for product in found]

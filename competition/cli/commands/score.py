@@ -6,7 +6,7 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.cli.scores import host_figure, say_metrics, scored_rows
 
 Data = Annotated[
@@ -28,8 +28,7 @@ def command(
     private: Annotated[
         bool, Option("--private", help="Score the answers' private part, not the public one.")
     ] = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Score a submission against known answers.
 
     If the answers have a public and a private part, the public one is scored.
@@ -37,9 +36,6 @@ def command(
     from competition.api.hosts import score
 
     result = score(inputs, file, answers, private=private, name=name)
-    if json:
-        say_json(result)
-        return
     part = result["part"]
     say(f"{result['metric']} {host_figure(result['score'])} on {scored_rows(result['rows'], part)}")
     say_metrics(result["metrics"])
@@ -48,3 +44,4 @@ def command(
     if name is not None:
         where = "leaderboard" if part == "all" else "public leaderboard"
         say(f"Entered. {result['name']} is number {result['rank']} on the {where}.")
+    return result

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +7,8 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
+from competition.core.options import given_options
 
 
 @takes_contest()
@@ -21,19 +23,19 @@ def command(
         float, Option("--public-share", help="The share of the test rows that is public.")
     ] = 0.5,
     seed: options.Seed = 0,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Turn labelled data into a practice contest."""
-    from competition.api import hosts
+    from competition.hosts.practice.split import split_contest
 
-    shares = {"test_share": test_share, "public_share": public_share}
-    made = hosts.split(inputs, out, split=split, seed=seed, **shares)
-    if json:
-        say_json(vars(made))
-        return
+    contest = inputs.described
+    # The test and sample files that a contest.toml names are yet to be made.
+    unsplit = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
+    dataset = Inputs(unsplit, given_options(data=inputs.data), runs=None).dataset
+    made = split_contest(contest, dataset, out, split, test_share, public_share, seed)
     say(
         f"Wrote {out}: {made.train:,} training rows and {made.test:,} test rows "
         f"({made.public:,} public, {made.private:,} private), by the {made.split} split"
         f"{' of generated demo data' if made.demo else ''}."
     )
     say(f"Hand out {made.handout}, which has no answers. Keep {made.answers} to yourself.")
+    return vars(made)

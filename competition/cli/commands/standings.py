@@ -4,9 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from competition.api.inputs import Inputs
-from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from competition.cli.scores import scored_rows
 
 
@@ -17,18 +16,24 @@ def command(
     private: Annotated[
         bool, Option("--private", help="Reveal the private scores, and rank by them.")
     ] = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Show a practice contest's leaderboard. `podium score --name` fills it."""
-    from competition.api.hosts import standings
+    from competition.data.answers import open_answers
+    from competition.hosts.practice.standings import PracticeLeaderboard
 
-    found = standings(inputs, answers, private=private)
-    rows = found.teams
-    if json:
-        say_json(rows)
-    elif rows:
-        say(f"{found.metric} on {scored_rows(found.rows, found.part)}")
-        header = [key.replace("_", " ") for key in rows[0]]
-        say_table(header, (list(row.values()) for row in rows), like=rows[0]["score"])
-    else:
+    known = open_answers(inputs.described, answers)
+    part, leaderboard = known.part(private), PracticeLeaderboard(known)
+    if not (teams := leaderboard.standings(private)):
         say("There are no entries yet. `podium score … --name NAME` makes one.")
+        return []
+    public = {t.name: {"public": t.score, "public_rank": t.rank} for t in leaderboard.standings()}
+    rows = [
+        {"rank": team.rank, "name": team.name, "score": team.score}
+        | (public[team.name] if private else {})
+        | {"entries": team.entries, "file": team.chosen.file, "entered": team.chosen.entered}
+        for team in teams
+    ]
+    say(f"{known.contest.metric} on {scored_rows(len(known.parts[part]), part)}")
+    header = [key.replace("_", " ") for key in rows[0]]
+    say_table(header, (row.values() for row in rows), like=teams[0].score)
+    return rows

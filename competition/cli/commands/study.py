@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
+from competition.api.inputs import Inputs, output_path
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json, say_table
+from competition.cli.output import say, say_table
 from models.errors import InputError
 
 
@@ -29,33 +29,32 @@ def command(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Repeat the published report's experiments. Continues where it was interrupted."""
-    from competition.api.contests import study
+    from competition.contests import report_method
+    from competition.contests.study import Plan
+    from competition.core.parallel import Workers
 
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
-    findings = study(
-        inputs,
-        models=models or [],
+    dataset = inputs.dataset
+    inputs.remember()
+    plan = Plan(
+        out=output_path(out, dataset, "study"),
+        store=inputs.stored_runs,
+        workers=Workers(jobs, scheduler),
+        models=tuple(models or ()),
         folds=folds,
+        seed=seed,
         sample=0 if every else sample,
         figures=figures,
-        out=out,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        force=force,
+        force=force or not out,  # the default folder is podium's own
     )
-    if json:
-        say_json(asdict(findings))
-        return
+    findings = report_method(dataset.contest, "study")(dataset, plan)
     for table in findings.tables:
         say(table.title)
         if table.rows:
-            say_table(list(table.rows[0]), (list(row.values()) for row in table.rows))
-        for line in [*table.notes, ""]:
-            say(line)
-    for figure in findings.figures:
-        say(f"Drew {figure}")
+            say_table(list(table.rows[0]), (row.values() for row in table.rows))
+        say(*table.notes, "")
+    say(*(f"Drew {figure}" for figure in findings.figures))
+    return asdict(findings)

@@ -5,7 +5,7 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.core.notes import note
 
 
@@ -21,8 +21,7 @@ def command(
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,
     force: options.Force = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Train a model, and write a checked submission."""
     from competition.api.runs import submission
 
@@ -37,14 +36,10 @@ def command(
         progress=True,
         force=force,
     )
-    for remark in made.remarks:
-        note(remark)
+    note(*made.remarks)
     info = made.run.info
-    if json:
-        details = {"model": info.model, "run": info.id, "demo": info.demo}
-        say_json({"file": str(made.file), "rows": made.rows, **details})
-    else:
-        demo = ", on generated demo data" if info.demo else ""
-        rows = "1 row" if made.rows == 1 else f"{made.rows:,} rows"
-        say(f"Wrote {made.file}")
-        say(f"{rows}, checked; from run {info.id} ({info.label}){demo}.")
+    demo = ", on generated demo data" if info.demo else ""
+    rows = "1 row" if made.rows == 1 else f"{made.rows:,} rows"
+    say(f"Wrote {made.file}", f"{rows}, checked; from run {info.id} ({info.label}){demo}.")
+    details = {"model": info.model, "run": info.id, "demo": info.demo}
+    return {"file": made.file, "rows": made.rows, **details}

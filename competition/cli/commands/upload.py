@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -6,16 +5,11 @@ from typer import Option
 from competition.api.inputs import Inputs
 from competition.cli import options
 from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_json
+from competition.cli.output import say
 from competition.cli.scores import host_figure
 
-Data = Annotated[
-    Path | None,
-    Option("--data", help="The contest's folder or zip, for the check. Default: data/CONTEST."),
-]
 
-
-@takes_contest(data=Data)
+@takes_contest()
 def command(
     inputs: Inputs,
     file: options.SubmissionFile,
@@ -33,16 +27,14 @@ def command(
     score_only: Annotated[
         bool, Option("--score-only", help="Fetch the score of an earlier upload. Send nothing.")
     ] = False,
-    json: options.Json = False,
-) -> None:
+) -> object:
     """Check and upload a submission, and record its public score."""
-    from competition.api.hosts import upload
+    from competition.hosts.kaggle.client import find_client
+    from competition.hosts.kaggle.upload import upload_file
 
-    sent = upload(inputs, file, message=message, wait=wait, send=not score_only)
-    if json:
-        say_json({"file": file, "uploaded": not score_only, **vars(sent)})
-        return
-    if not score_only:
+    client, send = find_client(inputs.described), not score_only
+    sent = upload_file(client, inputs.dataset, file, inputs.stored_runs, message, wait, send)
+    if send:
         say(f"Uploaded {file} to {sent.kaggle}.")
     if sent.public is None:
         say("Kaggle has given no public score for this file. Ask again later with --score-only.")
@@ -50,3 +42,4 @@ def command(
         say(f"Public score {host_figure(sent.public)}")
     if sent.local is not None:
         say(f"Local score  {host_figure(sent.local)} (run {sent.run})")
+    return {"file": file, "uploaded": send, **vars(sent)}

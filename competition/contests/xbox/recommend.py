@@ -21,6 +21,23 @@ log = logging.getLogger("podium")
 
 @dataclass(frozen=True)
 class Recommendation:
+    """A product that `recommend` offers.
+
+    Attributes:
+        item: Its id.
+        name: Its name in the catalog.
+        probability: The chance that the search leads to it.
+        reasons: Why it is offered, in words.
+
+    Example:
+        >>> import pandas as pd
+        >>> from competition import from_frames, recommend
+        >>> log = pd.DataFrame({"query": ["halo", "forza"] * 20, "sku": ["1001", "2002"] * 20})
+        >>> best = recommend(from_frames(log, target="sku", metric="map@5"), "halo")[0]
+        >>> best.item, best.probability > 0.5
+        ('1001', True)
+    """
+
     item: str
     name: str
     probability: float

@@ -93,10 +93,10 @@ def _tables(folder: Source) -> list[Source]:
             return len(inner) == 1 and _stem(inner[0]) == _stem(file) and is_table(inner[0])
         return file.entry.name.lower().removesuffix(".gz").endswith((*TABLES, *UNOPENED))
 
-    def ease(file: Source) -> int:
+    def ease(file: Source) -> tuple[int, bool]:
         endings = (*TABLES, ".gz", ".zip", "")
         first = next(at for at, ending in enumerate(endings) if file.has_suffix(ending))
-        return first + file.has_suffix(*UNOPENED)
+        return first, file.has_suffix(*UNOPENED)
 
     return sorted(filter(is_table, folder.children()), key=ease)
 

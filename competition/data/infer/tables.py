@@ -176,12 +176,18 @@ class Tables:
         # A 0 is a placeholder, which any column of counts would hold.
         return cells.to_list() != ["0"] and bool(cells.is_in(values.implode()).all())
 
+    def _sample_lists(self, name: str) -> bool:
+        assert self.sample is not None
+        rows = self.test or self.train
+        return bool(self.sample.text(name).is_in(rows.text(name).implode()).any())
+
     def find_id(self, targets: Sequence[str]) -> str | None:
         """The test rows' column that the sample lists, or else one that is named like an id."""
         rows = self.test or self.train
         names = [name for name in rows.names if self.train.spelling(name) not in targets]
         if self.sample and (key := self.sample_id()):
-            if rows.spelling(key) in names:
+            # A column of that name whose values repeat may be just a part of the sample's id.
+            if rows.spelling(key) in names and (rows.is_key(key) or self._sample_lists(key)):
                 return self.train.spelling(key) or rows.spelling(key)
             listed = as_text(self.sample[key]).sort()
             for name in names if self.test and rows.size == self.sample.size else ():

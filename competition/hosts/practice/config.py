@@ -3,7 +3,6 @@
 import re
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -37,7 +36,7 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
     return toml_text(keys), files
 
 
-def _value(contest: Contest, key: str) -> Any:
+def _value(contest: Contest, key: str) -> str | list[str]:
     if key in FILES:
         return csv_name(getattr(contest, key))
     if contest.catalog and key.startswith("catalog"):
@@ -49,7 +48,7 @@ def _value(contest: Contest, key: str) -> Any:
         return _as_written(contest.time_parts)
     if key in (role.name for role in fields(Roles)):
         return _as_written(getattr(contest.roles, key))
-    value = getattr(contest, key)
+    value: str = getattr(contest, key)
     return _as_written(value) if key in ("positive", "classes") else value
 
 

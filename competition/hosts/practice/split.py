@@ -48,10 +48,10 @@ def split_contest(
         raise InputError("A practice contest is made from files, not from frames.")
     split, rows, public = choose_rows(data, split, test_share, public_share, seed)
     folder, source = data_folder(data.path, contest.train)
-    tables = make_tables(contest, data, (source, folder.find(contest.test)), rows, public)
+    *tables, answers = make_tables(contest, data, (source, folder.find(contest.test)), rows, public)
     with staging_dir(out) as staged:
-        for key in FILES:
-            _write_table(_inside(staged, csv_name(getattr(contest, key))), getattr(tables, key))
+        for key, table in zip(FILES, tables, strict=True):
+            _write_table(_inside(staged, csv_name(getattr(contest, key))), table)
         for name in contest.catalog.files if contest.catalog else ():
             if catalog := folder.find(name):
                 _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
@@ -62,7 +62,7 @@ def split_contest(
             for name, file in code.items():
                 shutil.copyfile(file, _inside(staged, name))
         _pack(staged)
-        _write_table(staged / ANSWERS, tables.answers)  # after the packing, which leaves them out
+        _write_table(staged / ANSWERS, answers)  # after the packing, which leaves them out
         new, same, taken = compare(staged, out)
         if taken or not new:  # the files of a split that was cut short are no obstacle
             raise InputError(
@@ -70,7 +70,7 @@ def split_contest(
                 "Give --out a new folder."
             )
         place(staged, out, new)
-    counts = len(tables.train), len(rows), int(public.sum()), int((~public).sum())
+    counts = len(tables[0]), len(rows), int(public.sum()), int((~public).sum())
     return Practice(split, *counts, out / ANSWERS, out / HANDOUT, data.demo)
 
 

@@ -1,7 +1,6 @@
 """The four tables of a practice contest, as text."""
 
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -22,18 +21,13 @@ from models.predictions import Array
 log = logging.getLogger("podium")
 
 
-@dataclass(frozen=True)
-class PracticeTables:
-    train: pl.DataFrame
-    test: pl.DataFrame
-    sample: pl.DataFrame
-    answers: pl.DataFrame
-
-
 def make_tables(
     contest: Contest, data: Dataset, files: tuple[Source, Source | None], rows: Array, public: Array
-) -> PracticeTables:
-    """`files` are the contest's own training and test files, and `rows` the new test rows."""
+) -> list[pl.DataFrame]:
+    """The training rows, the test rows, the sample and the answers.
+
+    `files` are the contest's own training and test files, and `rows` the new test rows.
+    """
     (source, old_test), encoding = files, data.contest.encoding
     task, targets, format = TASKS[contest.task], contest.roles.targets, submission_format(data)
     typed = data.train.hstack(read_table(source, target_columns(contest), encoding=encoding))
@@ -60,7 +54,7 @@ def make_tables(
             ", ".join(withheld),
         )
     tables = cells.filter(training), test.drop(withheld), sample, answers
-    return PracticeTables(*map(_without_formulas, tables))
+    return list(map(_without_formulas, tables))
 
 
 def spreadsheet_safe(cells: pl.Series) -> pl.Series:

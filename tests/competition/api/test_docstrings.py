@@ -8,15 +8,20 @@ import pytest
 import competition
 from competition.api.files import ValidFile
 from competition.api.results import Report
+from competition.contests.xbox.recommend import Recommendation
+from competition.results.comparison import Comparison
 from competition.runs.export import Submission
+from competition.runs.run import Run
 
 PUBLIC = [getattr(competition, name) for name in competition.__all__]
+RESULTS = [Comparison, Recommendation, Report, Run, Submission, ValidFile]
 
 
-@pytest.mark.parametrize("public", [*PUBLIC, Report, Submission, ValidFile])
+@pytest.mark.parametrize("public", [*PUBLIC, *RESULTS])
 def test_the_docstring_lists_every_parameter_and_has_an_example(public):
     described, _, example = inspect.getdoc(public).partition("\nExample:\n")
-    listed = re.findall(r"^    \*?(\w+): ", described.partition("\nArgs:\n")[2], re.MULTILINE)
+    parameters = re.split(r"\n(?:Args|Attributes):\n", described)[-1]
+    listed = re.findall(r"^    \*?(\w+): ", parameters, re.MULTILINE)
     is_error = public is competition.InputError
     assert listed == (["args"] if is_error else list(inspect.signature(public).parameters))
     assert ">>> " in example

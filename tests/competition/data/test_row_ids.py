@@ -108,3 +108,22 @@ def test_pairing_by_position_is_the_last_resort_and_is_said(podium):
     assert "by position" in submit(podium).err
     test = pl.read_csv("c/test.csv")
     assert np.array_equal(written()["sales"], 100 * test["store"] + test["item"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "spelling"),
+    [
+        ({"region": ["north", "São Paulo", "west"], "week": range(30)}, "{region}_{week}"),
+        ({"code": ["a", "A", "b"], "week": range(30)}, "{code}_{week}"),
+        ({"lat": [-1.51, 0.5, 2.25], "week": range(30)}, "ID_{lat:.3f}_{week:02}"),
+        ({"Id": range(20), "horizon": range(100, 104)}, "{Id}_{horizon}"),
+        ({"file": [f"cat{n}.jpg" for n in range(10, 60)]}, "{file:.5}"),
+    ],
+)
+def test_other_kinds_of_parts(columns, spelling):
+    rows = pl.DataFrame(list(product(*columns.values())), list(columns), orient="row")
+    rows = rows.with_columns(x=np.random.default_rng(0).normal(size=len(rows)))
+    ids = pl.Series("Id", [spelling.format(**row) for row in rows.to_dicts()])
+    sample = pl.DataFrame({"Id": ids, "y": 0.5})
+    data = from_frames(rows.with_columns(y=2 * pl.col("x")), rows.reverse(), sample)
+    assert data.ids(test=True).equals(ids.reverse())

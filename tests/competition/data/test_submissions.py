@@ -259,3 +259,8 @@ def test_the_api_explains_wrong_arguments(small_log):
         competition.cv({"a": 1})
     with pytest.raises(competition.InputError, match="repeats must be"):
         competition.cv(competition.load("xbox", small_log), repeats=0)
+
+
+def test_a_file_far_too_long_is_not_read_to_its_end(podium):
+    refused = score(podium, "bikes", "id,sold\n" + "7,0.5\n" * 200_000 + '"never closed')
+    assert refused.code == 2 and "far more rows than the 3" in refused.err

@@ -87,3 +87,11 @@ def test_real_data_is_never_replaced_by_the_demo(podium, small_log):
 def test_every_command_takes_the_shared_options(podium, command):
     shown = podium(command, "--help").out
     assert all(f"--{name} " in shown for name in ("metric", "target", "id", "positive", "classes"))
+
+
+def test_init_replaces_what_was_remembered(podium):
+    write_contest(None, 0)
+    assert podium("init", "c", "--metric", "rmse").code == 0
+    assert metric(podium, "--metric", "mae") == "mae"
+    assert podium("init", "c", "--metric", "rmse", "--force").code == 0
+    assert metric(podium) == "rmse"

@@ -16,7 +16,7 @@ def refused(result, *words):
     return result.code == 2 and all(w in result.err for w in words) and not Path("o.csv").exists()
 
 
-@pytest.mark.parametrize("labels", [("Retained", "Churned"), ("good", "bad"), ("stayed", "left")])
+@pytest.mark.parametrize("labels", [("Retained", "Churned"), ("good", "bad"), ("paid", "unpaid")])
 def test_the_positive_label_is_asked_for(podium, labels):
     y = write_contest(labels, 0.5, shares=[0.3, 0.7])
     assert refused(submit(podium, "--metric", "auc"), f"--positive {labels[1]}")
@@ -35,6 +35,14 @@ def test_the_positive_label_is_asked_for(podium, labels):
 def test_the_header_the_base_rate_or_a_negation_shows_it(podium, labels, target, shown):
     write_contest(labels, shown, shares=[0.3, 0.7], target=target)
     assert load("c").classes == labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "target"), [(("Show", "No Show"), "no_show"), (("fraud", "legit"), "not_fraud")]
+)
+def test_a_negated_header_does_not_name_the_plain_label(podium, labels, target):
+    write_contest(labels, 0.5, target=target)
+    assert refused(submit(podium), "--positive")
 
 
 def test_it_matters_to_f1_and_not_to_accuracy(podium):
@@ -56,6 +64,7 @@ def test_it_matters_to_f1_and_not_to_accuracy(podium):
         "0-10|11-20|91-100|More than 100 Days",
         "under $10k|$10k to $50k|$50,001 to $200,000|over $200k",
         "(-inf, -5]|(-5, 0]|(0, 10]|(10, inf]",
+        "0|1-2 days|3+ days",
         "level_2|level_9|level_10",
         "1 - poor|2 - so so|10 - fine",
         "-2|-1|0|10",
@@ -66,7 +75,17 @@ def test_ordered_names(order):
 
 
 @pytest.mark.parametrize(
-    "names", ["red|green|blue", "2 weeks|1 year|6 months", "low|high|unknown", "cat 1|dog 2|eel 3"]
+    "names",
+    [
+        "red|green|blue",
+        "2 weeks|1 year|6 months",
+        "low|high|unknown",
+        "cat 1|dog 2|eel 3",
+        "500K|1M|2M",
+        "$0-$10k|$10k-$50k|$1M+",
+        "0-500|500-1.000|1.000-2.000",
+        "1/4|1/2|3/4",
+    ],
 )
 def test_names_without_a_sure_order(names):
     assert natural_order(names.split("|")) is None
@@ -94,13 +113,15 @@ def test_an_ordered_categorical_gives_the_order(podium):
     assert load("c", metric="kappa").classes == order
 
 
-@pytest.mark.parametrize("labels", ["NA 0 1", "? 1 2 3", "null no yes", "N/A cat dog", "None 0 1"])
+@pytest.mark.parametrize(
+    "labels", ["NA 0 1", "? 1 2 3", "None 0 1", "null no yes", "N/A cat dog", "unknown 0 1"]
+)
 def test_a_missing_label_is_no_class(podium, labels):
     write_contest(labels.split(), labels.split()[1])
     assert refused(submit(podium, "--metric", "accuracy"), "train.csv, line", "missing label")
 
 
-@pytest.mark.parametrize("labels", ["NA EU AS AF", "None Mild Severe"])
+@pytest.mark.parametrize("labels", ["NA EU AS AF", "None Mild Severe", "NA EU", "unknown no yes"])
 def test_a_class_may_be_spelt_like_a_gap(podium, labels):
     write_contest(labels.split(), labels.split()[1])
     assert set(load("c").classes) == set(labels.split())
