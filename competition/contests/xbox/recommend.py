@@ -88,9 +88,7 @@ def _row(
     if column := roles.query_time or roles.time:
         times = data.train[column]
         when = times.max()
-        if at is not None and times.dtype.is_numeric():
-            when = type_frame(pl.DataFrame({"at": [at]}), [Column("at", "number")], "--at").item()
-        elif at is not None:
+        if at is not None:
             when = type_frame(pl.DataFrame({"date": [at]}), [Column("date", "time")], "--at").item()
             first, last = times.dt.date().min(), times.dt.date().max()
             if first is not None and not first <= when.date() <= last:

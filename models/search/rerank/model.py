@@ -8,6 +8,7 @@ import polars as pl
 from features.arrays import Array
 from features.codes import positions
 from features.context import Context
+from features.memory import release_free_memory
 from features.search.candidates.pairs import Pairs
 from features.search.candidates.step import MAX_TRAIN_ROWS, CandidateFeatures
 from features.sparse import tally, top_sparse
@@ -128,6 +129,7 @@ class Rerank(RankingModel):
         # A row whose click is not among its candidates teaches a ranker nothing.
         for at, part in enumerate(parts):
             parts[at] = part[part.over_row(np.add, part.y) > 0]
+            release_free_memory()  # another thread allocated the whole part
         parts[:] = [part for part in parts if len(part.row)]
         if self.trees:
             self.rankers.append(Trees(parts, self.trees, context))
