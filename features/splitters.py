@@ -60,18 +60,17 @@ class Splitter:
     ) -> Array:
         """A mask of about that share of the rows."""
         if self.blocks is None:
-            return stratified_sample(
-                np.zeros(len(rows)) if strata is None else strata, share, random
-            )
+            strata = np.zeros(len(rows)) if strata is None else strata
+            return stratified_sample(strata, share, random)
         blocks = np.unique(self.blocks[rows], return_inverse=True)[1]
         return _last(random.permutation(blocks.max() + 1)[blocks], share)
 
     def units(self, rows: Array, folds: Folds, groups: Array | None) -> Array:
         """A number that the scored rows share if the bootstrap must resample them together."""
-        rows = rows[folds.scored]
-        blocks = self.blocks_of(rows)
-        if groups is None or _effective_count(groups := groups[folds.scored]) < MIN_UNITS:
+        blocks = self.blocks_of(rows[folds.scored])
+        if groups is None or _effective_count(groups[folds.scored]) < MIN_UNITS:
             return blocks
+        groups = groups[folds.scored]
         # Users who span days would chain nearly all rows into one unit.
         coarser, joined = min(groups, blocks, key=_effective_count), join_blocks(groups, blocks)
         if self.blocks is None or _effective_count(joined) < _effective_count(coarser) / 2:
@@ -139,7 +138,7 @@ class Forward(Splitter):
         return self._folds(rows, starts).splits() or self.unordered().inner(rows, strata, 5, seed)
 
     def partition(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
-        """The last three fifths go forward. The rest have too little past, and are dealt."""
+        """The last three fifths go forward. The rest have too little past, so they are shuffled."""
         splits = self._folds(rows, self._periods(rows, 4)[-3:]).splits()
         early = np.arange(len(rows))
         for _, valid in splits:

@@ -8,7 +8,7 @@ may be shared, and so must not be changed in place.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -34,11 +34,10 @@ class Step(ABC, Generic[Output]):
         """For scikit-learn's `clone`, and so its pipelines and cross-validation."""
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
-    def _start(self, frame: Frame, context: Context | None) -> pl.DataFrame:
-        rows = as_rows(frame)
+    def _start(self, rows: pl.DataFrame, context: Context | None) -> Context:
         self.context = context or Context.of(rows)
         self._fit_inputs(rows)
-        return rows
+        return self.context
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         """Fit the steps that this one reads. They are cached apart from it."""
@@ -51,10 +50,8 @@ class Step(ABC, Generic[Output]):
         """Call `fit`, or take the fitted attributes of an equal step that did."""
 
         def fitted() -> tuple[T, dict[str, object]]:
-            result = fit()
-            return result, {
-                k: v for k, v in vars(self).items() if not isinstance(v, Step | Context)
-            }
+            result, learnt = fit(), vars(self).items()
+            return result, {k: v for k, v in learnt if not isinstance(v, Step | Context)}
 
         result, attributes = self.context.cache.get(key, fitted, pin)
         vars(self).update(attributes)
@@ -74,8 +71,8 @@ class DataStep(Step[Output]):
 
     def fit(self, rows: Frame, y: ArrayLike | None = None, context: Context | None = None) -> Self:
         """Learn from a pandas or polars frame. Without a context, types give the columns' roles."""
-        parts = [training := self._start(rows, context)]
-        context = self.context
+        training = as_rows(rows)
+        parts, context = [training], self._start(training, context)
         if len(context.unlabelled) and (self.row_wise or not context.splitter.forward):
             parts.append(context.unlabelled)
         # A sum does not depend on which of the rows this fold trains on.
@@ -110,9 +107,9 @@ class DataStep(Step[Output]):
     @abstractmethod
     def _transform(self, rows: pl.DataFrame) -> Output: ...
 
-    @abstractmethod
     def _take(self, rows: Array) -> Output:
         """Those rows of `whole`, the output for all the rows that it learnt from."""
+        return cast(Output, cast(Array, self.whole)[rows])
 
 
 @dataclass
@@ -137,10 +134,10 @@ class FoldStep(Step[Output]):
                 columns' roles, and inner folds are random.
             strata: Class codes to stratify the inner folds by.
         """
-        training, labels = self._start(rows, context), np.asarray(y)
+        training, labels = as_rows(rows), np.asarray(y)
         if labels.shape[:1] != (len(training),):
             raise ValueError(f"{type(self).__name__} needs a label for each row.")
-        context = self.context
+        context = self._start(training, context)
         content = map(context.cache.digest, (training, labels, strata, context.unlabelled))
         self._inputs = *content, context.key(), context.seed if self.uses_seed else None
         key = self._identity(), self._inputs

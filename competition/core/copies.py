@@ -35,12 +35,12 @@ def find_copies(
     # that differ there are copies only if their targets agree.
     if repeating != columns and (test is not None or roles.query is None):
         found = _copies(train, test, repeating, roles, period)
-        if found is not None and len(np.unique(first := found[0])) >= len(train) / 10:
+        if found and found.column.n_unique() >= len(train) / 10:
+            first = found.column.to_numpy()
             later = np.flatnonzero(first != np.arange(len(first)))
             if (y[later] == y[first[later]]).sum() >= 0.9 * len(later):
-                return NewValues(pl.Series(first), found[1])
-    found = _copies(train, test, columns, roles, period)
-    return NewValues(pl.Series(found[0]), found[1]) if found else None
+                return found
+    return _copies(train, test, columns, roles, period)
 
 
 def _copies(
@@ -49,7 +49,7 @@ def _copies(
     columns: list[str],
     roles: Roles,
     period: Array | None,
-) -> tuple[Array, float] | None:
+) -> NewValues | None:
     """Each row's first copy, and the share of copies that the test rows do not explain."""
 
     def keys(rows: pl.DataFrame) -> Array:
@@ -78,5 +78,5 @@ def _copies(
     expected = float(repeated.mean())
     noise = np.sqrt(among_train * (1 - among_train) / len(repeated))
     if among_train > min(2 * expected, max(1.25 * expected, expected + 3 * noise)):
-        return np.asarray(first[copy_of]), 1 - expected / among_train
+        return NewValues(pl.Series(first[copy_of]), 1 - expected / among_train)
     return None

@@ -84,10 +84,9 @@ class Dataset:
     @cached_property
     def splitting(self) -> Splitting:
         """Measured without a user's features, so that runs with and without them share folds."""
-        data = self.base
-        return (
-            data.splitting if data else Splitting(self.contest, self.train, self.labels, self.test)
-        )
+        if self.base:
+            return self.base.splitting
+        return Splitting(self.contest, self.train, self.labels, self.test)
 
     def splitter(self, name: str | None = None) -> Splitter:
         """The named split, or the one that mirrors the test rows."""

@@ -1,5 +1,6 @@
 """How the test rows differ from the training rows: whether they are later, or of new groups."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,11 +36,16 @@ def as_times(columns: Sequence[pl.Series]) -> Array:
 def as_numbers(column: pl.Series) -> pl.Series:
     """Dates and numbers as floats. March and week_3 are 3, and other words are null."""
     numbers = column.to_physical().cast(pl.Float64, strict=False)
-    if column.dtype != pl.String or 2 * numbers.count() > column.count():
+    if column.dtype != pl.String or 2 * numbers.count() >= column.count():
         return numbers
-    short = column.str.to_lowercase().str.slice(0, 3)
-    months = short.replace_strict(MONTHS, range(1, 13), default=None, return_dtype=pl.Float64)
-    return column.str.extract(r"^\D+([0-9]+)$").cast(pl.Float64).fill_null(months)
+    words = column.drop_nulls().unique().to_list()
+    return column.replace_strict(words, [*map(_number_in, words)], return_dtype=pl.Float64)
+
+
+def _number_in(word: str) -> float | None:
+    if found := re.fullmatch(r"[^\W\d]+[ -]?([0-9]+)", word):
+        return float(found[1])
+    return MONTHS.index(word[:3].lower()) + 1.0 if word[:3].lower() in MONTHS else None
 
 
 def since_cut_offs(train: Array, test: Array, series: Array) -> tuple[Array, Array] | None:
@@ -111,21 +117,24 @@ def new_share(train: pl.Series, test: pl.Series, latest: Array | None = None) ->
 
     Chance is what random validation rows would meet or, given their mask, the latest rows.
     """
-    column = train
-    if latest is None:
-        train = train.sample(SAMPLE_ROWS, seed=0) if len(train) > SAMPLE_ROWS else train
-        expected = train.drop_nulls().is_duplicated().mean()
-    else:
-        expected = train.filter(latest).is_in(train.filter(~latest).implode()).mean()
+    known = train
+    if latest is None and len(train) > SAMPLE_ROWS:
+        known = train.sample(SAMPLE_ROWS, seed=0)
     test = test.sample(SAMPLE_ROWS // 5, seed=0) if len(test) > SAMPLE_ROWS // 5 else test
-    seen = test.is_in(train.implode()).mean()
-    if not (isinstance(expected, float) and isinstance(seen, float) and expected):
+    seen = test.is_in(known.implode()).mean()
+    if not isinstance(seen, float) or seen > 1 - MIN_NEW or test.count() < MIN_TEST_ROWS:
+        return 0.0
+    if latest is None:
+        expected = known.drop_nulls().is_duplicated().mean()
+    else:
+        expected = known.filter(latest).is_in(known.filter(~latest).implode()).mean()
+    if not isinstance(expected, float) or not expected:
         return 0.0
     share = 1 - seen / expected
     # Both figures are estimates, and rows repeat in pairs.
-    variance = expected * (1 - expected) * (1 / test.count() + 2 / train.count())
-    significant = expected - seen >= MIN_Z * np.sqrt(variance) and test.count() >= MIN_TEST_ROWS
-    return share if significant and share >= MIN_NEW and are_groups(column) else 0.0
+    variance = expected * (1 - expected) * (1 / test.count() + 2 / known.count())
+    significant = expected - seen >= MIN_Z * np.sqrt(variance)
+    return share if significant and share >= MIN_NEW and are_groups(train) else 0.0
 
 
 def are_groups(column: pl.Series) -> bool:

@@ -115,9 +115,7 @@ class Splitting:
         elif name == "matched" and self.new_values:
             blocks = self.new_values.blocks()
         if self.copies:
-            copies = (
-                self.copies.blocks() if self.test is not None else self.copies.column.to_numpy()
-            )
+            copies = self.copies.column.to_numpy() if self.test is None else self.copies.blocks()
             blocks = copies if blocks is None else join_blocks(blocks, copies)
         return Splitter(name, None if blocks is None else self._by_row(blocks))
 

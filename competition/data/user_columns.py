@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from competition.core.dataset import Dataset
+from competition.data.infer.roles import LISTS
 from competition.readers.canonical import usable_name
-from competition.readers.columns import Kind
 from competition.readers.frames import type_features
 from features.roles import ROW
 from models.errors import InputError
@@ -15,18 +15,11 @@ from models.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-ROLES: dict[Kind, str] = {
-    "text": "text",
-    "number": "numbers",
-    "category": "categories",
-    "time": "dates",
-}
-
 
 def with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
     """The data with the frame's columns as its features, for the training and the test rows."""
     roles, rows = data.contest.roles, data.every_row
-    before = {name: kind for kind, role in ROLES.items() for name in getattr(roles, role)}
+    before = {name: kind for role, kind in LISTS.items() for name in getattr(roles, role)}
     made, kinds = type_features(frame, label, before)
     made = _in_row_order(made, rows, label)
 
@@ -47,7 +40,7 @@ def with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
     # A model may read the first column of a kind in a way of its own, so the old ones stay first.
     names = [name for name in dict.fromkeys([*before, *features]) if name in features]
     text, numbers, categories, dates = (
-        tuple(name for name in names if features[name] == kind) for kind in ROLES
+        tuple(name for name in names if features[name] == kind) for kind in LISTS.values()
     )
     roles = replace(roles, text=text, numbers=numbers, categories=categories, dates=dates)
     table, count = pl.DataFrame(columns), len(data.train)

@@ -37,9 +37,8 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     if not steps:
         return data
     # A transformer may read any file, so runs are told apart by what it gives on one split.
-    splits = data.context().partition(
-        data.train, TASKS[data.contest.task].target.strata(data.labels)
-    )
+    strata = TASKS[data.contest.task].target.strata(data.labels)
+    splits = data.context().partition(data.train, strata)
     training = np.zeros(len(data.train), bool)
     training[splits[-1][0] if splits else slice(None)] = True
     trial = _run(data, steps, training, splits=None)
@@ -72,7 +71,7 @@ def _run(
 def _target_encodings(
     before: Dataset, data: Dataset, training: Array, splits: Splits
 ) -> tuple[str, ...]:
-    """The number columns that have one value for each level and inner fold, but not each level."""
+    """The new number columns that are constant within a level and inner fold, but not a level."""
     rows, roles = data.train.filter(training), data.contest.roles
     fold = np.zeros(len(rows))
     for at, (_, valid) in enumerate(splits):
@@ -97,12 +96,10 @@ def _is_transformer(step: UserCode) -> bool:
 
 
 def _call(data: Dataset, step: UserCode) -> Dataset:
-    rows = data.every_row.drop(ROW).to_pandas()
+    rows, count = data.every_row.drop(ROW).to_pandas(), len(data.every_row)
     with running(step.label):
         returned = step.load()(rows)
-    return with_columns(
-        data, checked_frame(returned, data.every_row.height, step.label), step.label
-    )
+    return with_columns(data, checked_frame(returned, count, step.label), step.label)
 
 
 def _fit(data: Dataset, step: UserCode, training: Array, splits: Splits | None) -> Dataset:

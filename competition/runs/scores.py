@@ -52,11 +52,8 @@ def summarise(
     if len(oof) != len(rows):
         raise ValueError(f"{len(oof)} predictions for {len(rows)} rows")
     validation = Validation.of(rows, split)
-    decided, untuned, fold = (
-        metric.decide_oof(validation, oof),
-        replace(metric, tune=None),
-        validation.fold,
-    )
+    decided, fold = metric.decide_oof(validation, oof), validation.fold
+    untuned = replace(metric, tune=None)
 
     def measure(mask: Array) -> dict[str, Any]:
         at = np.flatnonzero(mask)

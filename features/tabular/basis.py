@@ -51,9 +51,6 @@ class BasisExpansion(DataStep[sparse.csr_array]):
         blocks = [*(NUMBER_SCALE * block for block in numbers), *categories]
         return sparse.hstack(blocks, format="csr", dtype=np.float32)
 
-    def _take(self, rows: Array) -> sparse.csr_array:
-        return self.whole[rows]
-
 
 @dataclass
 class OneHotPairs(FoldStep[sparse.csr_array]):

@@ -88,7 +88,7 @@ def interacting_pairs(
     a pair has at least `min_size` levels.
     """
     rows = sample(np.arange(len(table)), MAX_SCREENED_ROWS)
-    table, y = table.take(rows), y[rows] - y[rows].mean(axis=0)
+    table, y = table[rows], y[rows] - y[rows].mean(axis=0)
     columns = category_columns(sizes)
     for at, values in enumerate(table.numbers.T):
         discrete = len(np.unique(values)) <= MAX_DISCRETE

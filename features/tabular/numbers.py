@@ -66,11 +66,8 @@ class AsinhScaler:
         scaled = self._squash(table)
         scaled -= self.mean
         scaled /= self.deviation
-        return (
-            np.hstack([scaled, np.isnan(table[:, self.incomplete])])
-            if len(self.incomplete)
-            else scaled
-        )
+        missing = np.isnan(table[:, self.incomplete])
+        return np.hstack([scaled, missing]) if missing.shape[1] else scaled
 
 
 def quantile_knots(column: Array, bins: int) -> Array:

@@ -60,9 +60,6 @@ class PlainEncoder(DataStep[Array]):
             for column in dict.fromkeys(self.terms.sources)
         ]
 
-    def _take(self, rows: Array) -> Array:
-        return np.asarray(self.whole[rows])
-
 
 def frequent_levels(codes: Array, count: int) -> Array:
     """The `count` most frequent levels. Of two levels, one column is enough."""

@@ -27,14 +27,9 @@ class Table:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def take(self, rows: Array) -> "Table":
-        return Table(take(self.numbers, rows), take(self.codes, rows))
-
-
-def take(matrix: Array, rows: Array) -> Array:
-    """Some rows of a matrix, with each column contiguous in memory."""
-    taken: Array = np.take(matrix.T, rows, axis=1).T
-    return taken
+    def __getitem__(self, rows: Array) -> "Table":
+        """Each column stays contiguous in memory."""
+        return Table(np.take(self.numbers.T, rows, 1).T, np.take(self.codes.T, rows, 1).T)
 
 
 def stack(columns: list[Array], rows: int, dtype: type = np.float32) -> Array:
@@ -96,9 +91,6 @@ class TableEncoder(DataStep[Table]):
 
     def _transform(self, rows: pl.DataFrame) -> Table:
         return self._encode(rows, seen=None)
-
-    def _take(self, rows: Array) -> Table:
-        return self.whole.take(rows)
 
     def _encode(self, rows: pl.DataFrame, seen: set[int] | None) -> Table:
         """With `seen`, the hashes of the features kept so far, it also learns which to keep."""

@@ -21,13 +21,6 @@ from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Table, TableEnco
 SMOOTHING = 5.0
 
 
-@dataclass(frozen=True)
-class Encoding:
-    category: BinnedColumn | Cross
-    by_level: Array  # learnt from all training rows
-    out_of_fold: Array
-
-
 @dataclass
 class TargetEncoder(FoldStep[Array]):
     """How far the mean target of a row's level lies from the overall mean.
@@ -65,19 +58,20 @@ class TargetEncoder(FoldStep[Array]):
             crossed += self._shared("pairs", screen)[:count]
         splits = cache(partial(self.context.partition, rows, strata))
 
-        def encode(columns: tuple[BinnedColumn, ...]) -> Encoding:
+        def encode(columns: tuple[BinnedColumn, ...]) -> tuple[BinnedColumn | Cross, Array, Array]:
             single = len(columns) == 1 and columns[0].knots is None
             category = columns[0] if single else Cross(columns, self.encoder.whole)
             codes = category.codes(table)
             by_level = target_encoding(codes, category.size, y, SMOOTHING)
-            return Encoding(category, by_level, out_of_fold(codes, category.size, y, splits()))
+            return category, by_level, out_of_fold(codes, category.size, y, splits())
 
         encodings = [
             self._shared(tuple(column.key for column in columns), partial(encode, columns))
             for columns in (*chosen, *crossed)
         ]
-        self.tables = [(encoding.category, encoding.by_level) for encoding in encodings]
-        return self._with_counts([encoding.out_of_fold for encoding in encodings], table)
+        self.tables = [(category, by_level) for category, by_level, _ in encodings]
+        self.crosses = [category for category, _ in self.tables if isinstance(category, Cross)]
+        return self._with_counts([values for _, _, values in encodings], table)
 
     def _transform(self, rows: pl.DataFrame) -> Array:
         table = self.encoder.transform(rows)
@@ -85,17 +79,13 @@ class TargetEncoder(FoldStep[Array]):
         return self._with_counts(encoded, table)
 
     def _with_counts(self, encoded: list[Array], table: Table) -> Array:
-        counts = [cross.counts[cross.codes(table)] for cross in self._crosses]
+        counts = [cross.counts[cross.codes(table)] for cross in self.crosses]
         return stack([*(column for block in encoded for column in block.T), *counts], len(table))
-
-    @property
-    def _crosses(self) -> list[Cross]:
-        return [category for category, _ in self.tables if isinstance(category, Cross)]
 
     def sources(self) -> list[tuple[str, ...]]:
         """The frame's columns behind each column of the output."""
         categories = [category for category, by_level in self.tables for _ in by_level.T]
-        return [category.sources(self.encoder) for category in (*categories, *self._crosses)]
+        return [category.sources(self.encoder) for category in (*categories, *self.crosses)]
 
 
 def out_of_fold(codes: Array, size: int, y: Array, splits: Splits) -> Array:

@@ -20,11 +20,8 @@ class SparseFeatures:
     """Scaled numbers and their linear splines, one-hot categories and pairs, and tf-idf."""
 
     def __init__(self, n_knots: int, pairs: int, embeddings: str) -> None:
-        self.basis, self.pairs, self.terms = (
-            BasisExpansion(n_knots),
-            OneHotPairs(pairs),
-            TermEncoder(),
-        )
+        self.basis, self.pairs = BasisExpansion(n_knots), OneHotPairs(pairs)
+        self.terms = TermEncoder()
         self.embeddings = [Embeddings(embeddings)] if embeddings else []
 
     def fit_transform(self, training: Training) -> sparse.csr_array:

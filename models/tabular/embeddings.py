@@ -89,9 +89,6 @@ class Embeddings(DataStep[Array]):
         )
         return np.hstack(np.split(vectors[codes], len(self.columns)))
 
-    def _take(self, rows: Array) -> Array:
-        return np.asarray(self.whole[rows])
-
 
 def _load(model: str) -> "SentenceEncoder":
     from features.tabular.embeddings import SentenceEncoder

@@ -126,11 +126,8 @@ class MLP(TabularModel[DenseMatrix]):
     ) -> Network:
         """Stop early on the held-out rows, then go on briefly with all rows."""
         train, valid = split
-        widths = [
-            len(self.encoder.columns),
-            *[self.hidden_size] * self.layers,
-            self.target.n_outputs,
-        ]
+        hidden = [self.hidden_size] * self.layers
+        widths = [len(self.encoder.columns), *hidden, self.target.n_outputs]
         largest = 256 if len(compact) < 100_000 else 1024
         batch = self.batch_size or int(np.clip(len(compact) // 24, 32, largest))
         ema_decay = 1 - 1 / max(2 * len(compact) / batch, 2)  # averages over two epochs

@@ -64,7 +64,7 @@ def test_only_a_pair_that_interacts_is_chosen():
     table = Table(np.zeros((2000, 0)), codes)
     [pair] = interacting_pairs(table, [4] * 4, y)
     assert [factor.column for factor in pair] == [1, 3]
-    assert Cross(pair, table.take(np.arange(1))).codes(table).sum() < 200  # the rest are unseen
+    assert Cross(pair, table[np.arange(1)]).codes(table).sum() < 200  # the rest are unseen
 
 
 def test_only_numbers_that_recur_become_categories():
