@@ -120,7 +120,8 @@ def _shifts(run: Run, reference: Run, gain: float) -> bool:
     in_folds, sampling = np.array(by_fold).transpose(1, 0, 2)
     in_test, test_sampling = _regression(run.test, reference.test)
     # Folds differ by their rows and by their fits. The test rows have a fit of their own too.
-    fitting = np.maximum(in_folds.var(axis=0, ddof=1) - sampling.mean(axis=0), 0)
+    between_folds = in_folds.var(axis=0, ddof=1) if len(rows) > 1 else 0
+    fitting = np.maximum(between_folds - sampling.mean(axis=0), 0)
     error = np.sqrt(test_sampling + fitting + (sampling.mean(axis=0) + fitting) / len(rows))
     usual = in_folds.mean(axis=0)
     shares = [MIN_SLOPE, MIN_CORRELATION, min(MIN_RESIDUAL[0] + gain, MIN_RESIDUAL[1])]

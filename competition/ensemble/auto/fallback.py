@@ -7,6 +7,7 @@ import numpy as np
 
 from competition.ensemble.auto.members import Members
 from competition.runs.cross_validation import CrossValidation
+from competition.runs.leak_warnings import find_leak_warnings
 from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.tasks import TASKS
@@ -43,9 +44,13 @@ def fallback(
 
 
 def _is_better(complete: Run, partial: Run, members: Members) -> bool:
-    """Whether a complete run beats a partial one on the rows that both have scored."""
+    """Whether, on the rows that both have scored, a complete run wins or shows up a leak."""
     if partial.rows is None or complete.rows is None or complete.oof is None:
         return False
-    shared = np.flatnonzero(np.isin(complete.rows["row"], partial.rows["row"]))
-    score = members.metric.cv_score(partial.validation, complete.oof.take(shared))
+    oof = complete.oof.take(np.flatnonzero(np.isin(complete.rows["row"], partial.rows["row"])))
+    if find_leak_warnings(
+        partial, [replace(complete, rows=partial.rows, oof=oof)], members.contest
+    ):
+        return True
+    score = members.metric.cv_score(partial.validation, oof)
     return members.metric.sign * (score - partial.score) > 0

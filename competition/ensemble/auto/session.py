@@ -70,17 +70,19 @@ def auto(
         return started + seconds - monotonic() - _seconds_to_finish(members, default)
 
     scheduler = Scheduler(members.results, time_left)
-    in_reach = default.cost < COST_ERROR * time_left()
-    first = _first_fits(members, default, jobs[0]) if in_reach else []
-    if first and workers.jobs > 1 and COST_ERROR * default.cost > time_left():
-        # There may be time for no more than these, so they get all the cores, as in `submission`.
-        with workers.combined().pool(data) as pool:
-            scheduler.run(pool, first)
-    # Even some of the default model's folds are of use: they give the file a score.
-    plans = [members.make_run(job, insist=job is default and in_reach) for job in jobs]
-    last = [] if in_reach else _first_fits(members, default, jobs[0])
+    whole_fits = _whole_fits(members, default, quick=jobs[0])
+    if default.cost > COST_ERROR * time_left():  # hopeless, it seems, so others go first
+        plans = [*map(members.make_run, jobs), *whole_fits]
+    else:
+        # Even some folds of these two are of use: they give a score, and show up a leak.
+        insisted = (default, jobs[0])
+        plans = [*whole_fits, *(members.make_run(job, job in insisted) for job in jobs)]
+        if workers.jobs > 1 and COST_ERROR * default.cost > time_left():
+            # There may be time for no more, so these get all the cores, as in `submission`.
+            with workers.combined().pool(data) as pool:
+                scheduler.run(pool, whole_fits)
     with workers.pool(data) as pool:
-        scheduler.run(pool, [*first, *plans, *last])
+        scheduler.run(pool, plans)
         unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
         members.screen(named)
         if default not in unfinished and time_left() > 0:
@@ -118,16 +120,17 @@ def _portfolio(
     )
     listed_ids = [job.info.id for job in rest]
     jobs = [*(job for job in first if models or job.info.id not in listed_ids), *rest]
-    # A leak in the user's code shows only against a run without that code.
-    if data.base and not models:
+    if data.base and not models:  # what is left to submit if the user's features leak
         jobs.insert(1, replace(first[0], data=data.base))
-    elif reference := next(filter(None, (job.reference() for job in first)), None):
-        jobs.append(reference)
+    # A leak in the user's code shows only against a run without it, so a quick one goes first.
+    reference = next(filter(None, (job.reference() for job in first)), None)
+    if reference and reference.info.label not in {job.info.label for job in jobs}:
+        jobs.insert(0, reference)
     by_id = {job.info.id: job for job in jobs}
     return by_id[first[0].info.id], list(by_id.values())
 
 
-def _first_fits(members: Members, default: CrossValidation, quick: CrossValidation) -> list[Plan]:
+def _whole_fits(members: Members, default: CrossValidation, quick: CrossValidation) -> list[Plan]:
     """The fit that `submission` makes, after that of a far quicker model in case it is too slow."""
     if default.data.test is None or members.find(default):
         return []

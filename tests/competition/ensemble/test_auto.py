@@ -317,3 +317,14 @@ def test_a_named_model_with_leaky_features_is_marked_on_the_first_call(data, run
     leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
     made = run(leaky, models=["extra-trees"])
     assert made.info.model == "extra-trees" and "too good" in made.doubts[0]
+
+
+@pytest.mark.parametrize("seconds", [55, 75])
+def test_leaky_features_are_not_submitted_when_time_is_short(data, run, monkeypatch, seconds):
+    monkeypatch.setattr(CrossValidation, "cost", 1)
+    labels = dict(zip(data.train["id"], data.labels, strict=True))
+    contest = replace(data.contest, model="extra-trees")
+    leaky = load(contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
+    workers = Simulated(1, lambda fit: 1 if type(fit.model).__name__ == "Linear" else 15)
+    made = run(leaky, workers, seconds)
+    assert made.info.label == "linear" and not made.doubts
