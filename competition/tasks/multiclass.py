@@ -95,10 +95,11 @@ class MulticlassTarget(ClassTarget):
             return found
         if ordered := natural_order(found):
             return ordered
+        lists = found[:30] if "," in "".join(found) else [",".join(found[:30])]
+        option = " ".join(f"--classes {shlex.quote(names)}" for names in lists)
         raise InputError(
             f"{metric.name} depends on the order of the classes, which their names do not show. "
-            f"List them from lowest to highest, as in --classes {shlex.quote(','.join(found[:30]))}"
-            " (this is only the alphabet's order)."
+            f"List them from lowest to highest, as in {option} (this is only the alphabet's order)."
         )
 
     def parse(

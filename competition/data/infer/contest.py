@@ -191,9 +191,10 @@ def _roles(
 def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str) -> str:
     """Of the tasks that have the metric and the stated keys, the one that suits the target best."""
     names = tasks_with(metric) if metric else list(TASKS)
-    names = [name for name in names if stated.keys() <= {*TASKS[name].optional_keys}] or names
-    best = max(names, key=lambda name: TASKS[name].detection.suitability(clues))
-    if len(clues.columns) > 1 and not TASKS[best].detection.suitability(clues):
+    suits = {name: TASKS[name].detection.suitability(clues) for name in names}
+    with_keys = [n for n in names if suits[n] and stated.keys() <= {*TASKS[n].optional_keys}]
+    best = max(with_keys or names, key=lambda name: suits[name])
+    if len(clues.columns) > 1 and not suits[best]:
         raise InputError(
             f"{file} has {len(clues.columns)} targets, and several targets are supported only as "
             "numbers. With --metric rmse each is predicted, which also ranks the rows for AUC."

@@ -129,9 +129,7 @@ class Tables:
         if own and len(own) == len(asked) and (not hidden or not any(map(self.known_at_test, own))):
             return own
         pool = hidden or train.names
-        # A column that the test rows have is a feature, unless it is plainly named otherwise.
-        pattern = TARGETS if hidden or self.test is None else "target|label"
-        by_name = [name for name in pool if names_a(name, pattern) and len(words(name)) == 1]
+        by_name = [n for n in pool if names_a(n, TARGETS) and self._name_is_enough(n)]
         near = nearest(asked[0], hidden) if len(asked) == 1 else None
         shown = [name for name in pool if asked and self._sample_shows(name)]
         for found in (
@@ -147,6 +145,17 @@ class Tables:
             f"--target: one of {', '.join(pool[:30])}. If the labels are in another file, join "
             "them to the training rows first."
         )
+
+    def _name_is_enough(self, name: str) -> bool:
+        """Features are called `class` or `y` too, so such names need a second sign."""
+        if words(name) in (["target"], ["label"]):
+            return True
+        if len(words(name)) > 1:
+            return False
+        if self.test is not None:
+            return not self.known_at_test(name) and words(name) != ["class"]
+        columns = [other for other in self.train.names if not names_a(other, IDS)]
+        return name in (columns[0], columns[-1])
 
     def _sample_contradicts(self, name: str) -> bool:
         """Whether the sample holds words, none of which is among the column's values."""

@@ -1,5 +1,6 @@
 """A guess that changes what a file means has evidence, or is asked about."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from competition import from_frames, load
+from competition import InputError, from_frames, load
 from competition.tasks.ordinal import natural_order
 from tests.competition.meaning import scored, submit, submitted, write_contest
 
@@ -160,3 +161,28 @@ def test_a_feature_is_not_the_target_for_its_name(podium):
     train.select("id", "status").write_csv("c/train_labels.csv")
     assert refused(submit(podium), "train_labels.csv")
     assert refused(submit(podium, "--target", "status"), "train_labels.csv")
+
+
+@pytest.mark.parametrize("name", ["class", "y"])
+def test_without_a_test_file_such_a_name_counts_only_at_either_end(name):
+    rows = pd.DataFrame({"x": range(40), name: [0, 1] * 20, "price": [1.5, 2.5, 4.0, 8.5] * 10})
+    with pytest.raises(InputError, match="--target"):
+        from_frames(rows)
+    assert from_frames(rows[["x", "price", name]]).contest.roles.target == name
+
+
+def test_of_two_columns_that_the_test_rows_lack_class_is_not_taken():
+    rows = pd.DataFrame({"x": range(40), "price": [1.5, 2.5, 4.0, 8.5] * 10, "class": [0, 1] * 20})
+    with pytest.raises(InputError, match="--target"):
+        from_frames(rows, rows[["x"]])
+
+
+def test_the_advice_on_classes_works_where_a_name_holds_a_comma(podium):
+    write_contest(["cat", "dog, large", "eel"], "cat")
+    advice = submit(podium, "--metric", "kappa").err.partition("as in ")[2].partition(" (this")[0]
+    assert submit(podium, "--metric", "kappa", *shlex.split(advice)).code == 0
+
+
+def test_a_positive_label_is_refused_for_three_classes(podium):
+    write_contest(["cat", "dog", "eel"], "cat")
+    assert refused(submit(podium, "--positive", "cat"), "multiclass contest takes no --positive")
