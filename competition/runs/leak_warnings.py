@@ -28,6 +28,8 @@ MIN_SLOPE, MIN_CORRELATION = 0.9, 0.9
 # Some of the residual is noise, which a mean of fits removes. It is most of it if the gain is
 # small, so the gain is added to the first share, up to the second.
 MIN_RESIDUAL = 0.3, 0.8
+# Two folds train on half of the rows each, so a fit on all rows may differ far more from theirs.
+MIN_SHARES_WITH_TWO_FOLDS = [0.7, 0.7, 0.25]
 STANDARD_ERRORS = 3
 
 
@@ -125,6 +127,8 @@ def _shifts(run: Run, reference: Run, gain: float) -> bool:
     error = np.sqrt(test_sampling + fitting + (sampling.mean(axis=0) + fitting) / len(rows))
     usual = in_folds.mean(axis=0)
     shares = [MIN_SLOPE, MIN_CORRELATION, min(MIN_RESIDUAL[0] + gain, MIN_RESIDUAL[1])]
+    if len(rows) <= 2:
+        shares = MIN_SHARES_WITH_TWO_FOLDS
     limits = [usual - STANDARD_ERRORS * error, usual * shares, in_folds.min(axis=0)]
     return bool(np.any(in_test < np.min(limits, axis=0)))
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from competition import cv, example, load
 from competition.runs.leak_warnings import marked
 from models.predictions import Probabilities
 from tests.competition.made_runs import make_data, make_run
@@ -54,3 +55,12 @@ def test_features_are_blamed_only_for_a_leak_in_podiums_own_model(data, model, s
     _, leaky = runs_of(data, "absent on the test rows", model=model, **features)
     _, honest, leaky = marked([reference, honest, leaky], data.contest)
     assert leaky.doubts and bool(honest.doubts) == spreads
+
+
+@pytest.mark.parametrize(("task", "rows"), [("binary", 2000), ("multiclass", 600)])
+def test_a_reference_that_learns_more_from_all_rows_is_no_sign_of_a_leak(tmp_path, task, rows):
+    def distance(rows):
+        return rows.assign(distance=np.hypot(rows.to_x - rows.from_x, rows.to_y - rows.from_y))
+
+    data = load(example(tmp_path / "c", task, rows), features=distance, runs=None)
+    assert not cv(data, "linear", folds=2, runs=None).doubts
