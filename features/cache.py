@@ -55,11 +55,11 @@ class StepCache:
         return self._hashes[id(rows)]
 
     def digest(self, values: pl.DataFrame | Array | None) -> Hashable:
-        """Equal for equal content."""
+        """Equal for equal content. A cache that keeps nothing spares itself the work."""
+        if values is None or not self.max_bytes:
+            return None
         if isinstance(values, pl.DataFrame):
             return str(values.schema), self.digest(self.row_hashes(values))
-        if values is None:
-            return None
         if values.dtype == object:
             values = pl.Series(values).hash().to_numpy()
         content = hashlib.blake2b(np.ascontiguousarray(values).data).digest()

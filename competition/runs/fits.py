@@ -8,8 +8,8 @@ import polars as pl
 from competition.core.dataset import Dataset
 from competition.data.user_features import in_fold
 from features.cache import StepCache
+from features.memory import release_free_memory
 from models.base import Model
-from models.memory import release_free_memory
 from models.predictions import Array, Predictions
 
 
