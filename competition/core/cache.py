@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from competition.core.atomic import write_file
+from competition.core.source import kit_source
 from models.cache import cache_folder as cache_folder
 from models.errors import InputError
 
@@ -23,7 +24,7 @@ def versions() -> dict[str, str]:
 
 
 def read(key: object) -> Any:
-    """What was written under this key with the same library versions, or None."""
+    """What was written under this key by the same code and library versions, or None."""
     # A damaged pickle can raise nearly anything, and the remedy is always to make it again.
     with suppress(Exception):
         return pickle.loads(_path(key).read_bytes())
@@ -49,5 +50,5 @@ def cached(key: object, make: Callable[[], T]) -> T:
 
 
 def _path(key: object) -> Path:
-    name = hashlib.sha256(repr((key, versions())).encode()).hexdigest()
+    name = hashlib.sha256(repr((key, versions(), kit_source())).encode()).hexdigest()
     return cache_folder() / "fitted" / f"{name}.pickle"

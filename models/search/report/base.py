@@ -28,7 +28,7 @@ CELLS_AT_ONCE = 1_000_000
 class Classifier(RankingModel):
     """A subclass supplies the estimator, as `fit_scorer`."""
 
-    features: str = param("letters", f"sparse.csr_array of {', '.join(FEATURES)}, joined by +")
+    features: str = param("letters", f"Any of {', '.join(FEATURES)}, joined by +")
     clusters: bool = param(False, "First choose a cluster of the catalog, then a product in it")
 
     def __post_init__(self) -> None:
