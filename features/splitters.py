@@ -19,6 +19,8 @@ MIN_WINDOW_RARE = 5  # rows outside the commonest class that a window can expect
 MIN_INNER_WINDOW_ROWS = 500  # for early stopping; at most a tenth of the rows
 MIN_HISTORY = 0.15  # the share of the rows that the first window must train on
 UNITS_PER_WINDOW = 5
+LEVEL_PERIODS = 20
+MIN_LEVEL_SHARE = 0.25  # of the target's variance
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,9 @@ class Splitter:
             return coarser
         return joined
 
-    def unordered(self) -> "Splitter":
-        """The same blocks, dealt at random."""
-        return Splitter(blocks=self.blocks)
+    def for_tuning(self, rows: Array, y: Array) -> "Splitter":
+        """The rule for early stopping and for choosing a penalty, given the labels as columns."""
+        return self
 
     def blocks_of(self, rows: Array) -> Array:
         return np.arange(len(rows)) if self.blocks is None else self.blocks[rows]
@@ -135,7 +137,7 @@ class Forward(Splitter):
         starts = self._windows(rows, count, min(MIN_INNER_WINDOW_ROWS, len(rows) // 10))
         if len(starts) < count:
             starts = self._periods(rows, 4)[-count:]
-        return self._folds(rows, starts).splits() or self.unordered().inner(rows, strata, 5, seed)
+        return self._folds(rows, starts).splits() or self._shuffled().inner(rows, strata, 5, seed)
 
     def partition(self, rows: Array, strata: Array | None, count: int, seed: int) -> Splits:
         """The last three fifths go forward. The rest have too little past, so they are shuffled."""
@@ -143,7 +145,7 @@ class Forward(Splitter):
         early = np.arange(len(rows))
         for _, valid in splits:
             early = np.setdiff1d(early, valid, assume_unique=True)
-        among = self.unordered().inner(rows[early], None, 3, seed)
+        among = self._shuffled().inner(rows[early], None, 3, seed)
         return [(early[train], early[valid]) for train, valid in among] + splits
 
     def holdout(
@@ -164,6 +166,24 @@ class Forward(Splitter):
             instant = np.unique(times[inside], return_inverse=True)[1]
             units[inside] = UNITS_PER_WINDOW * (fold + instant / (instant.max() + 1))
         return units
+
+    def for_tuning(self, rows: Array, y: Array) -> Splitter:
+        """Shuffled rows if the target's level wanders, as a random walk does.
+
+        Its next steps would then swamp the loss on a few later windows. Those would often favour
+        a model that learns nothing, and so misses the latest level.
+        """
+        if len(rows) < MIN_WINDOW_ROWS * LEVEL_PERIODS:
+            return self
+        periods = np.array_split(y[np.argsort(self.times[rows], kind="stable")], LEVEL_PERIODS)
+        levels = np.array([period.mean(axis=0) for period in periods])
+        spread, steps = levels.var(axis=0).sum(), np.square(np.diff(levels, axis=0)).mean(axis=0)
+        # The last period's level predicts the next one's better than the mean does, and it matters.
+        wanders = steps.sum() < spread and spread > MIN_LEVEL_SHARE * y.var(axis=0).sum()
+        return self._shuffled() if wanders else self
+
+    def _shuffled(self) -> Splitter:
+        return Splitter(blocks=self.blocks)
 
     def _dated(self, rows: Array) -> Array:
         return np.sort(self.times[rows][~np.isnan(self.times[rows])])

@@ -32,13 +32,14 @@ class Training:
 
     @cached_property
     def splits(self) -> Splits:
-        """The folds of the out-of-fold features, across which those would leak.
+        """Folds for tuning: as a rule those of the out-of-fold features, which leak across others.
 
         The seed decides which is held out first. Forward in time, the latest is.
         """
         rows, context = self.rows[ROW].to_numpy(), self.context
-        splits = context.splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
-        first = 0 if context.splitter.forward else context.seed % max(len(splits), 1)
+        splitter = context.splitter.for_tuning(rows, self.target.encoding_targets())
+        splits = splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
+        first = 0 if splitter.forward else context.seed % max(len(splits), 1)
         return splits[first:] + splits[:first]
 
     def holdouts(self, rows: int) -> Splits:

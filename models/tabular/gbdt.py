@@ -1,7 +1,6 @@
 """Gradient-boosted trees."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
-LEVEL_STEPS = 6  # trees times the rate, after which even a sampled column has had its effect
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
 
 
@@ -137,18 +135,10 @@ class LightGBM(TabularModel[DenseMatrix]):
             stop = lightgbm().early_stopping(patience, verbose=False, min_delta=gain)
             booster: Booster = lightgbm().train(params, train, trees, [valid], callbacks=[stop])
             return booster
-        rate = self._rate(len(training.rows), outputs)
-        speedup = max(1.0, PROBE_RATE / rate)
-        fit = partial(fit_booster, params, data, patience=patience, min_delta=gain, speedup=speedup)
-        booster = fit(trees, training.holdouts(PROBE_ROWS))[0]
-        # A level that wanders can stop the later windows at once, by chance, and then the model
-        # would miss the latest level. Shuffled rows show whether there is more to learn.
-        enough = min(trees, round(LEVEL_STEPS / rate))
-        if splitter.forward and booster.current_iteration() < enough / 2:
-            shuffled = replace(training.context, splitter=splitter.unordered())
-            other = fit(enough, replace(training, context=shuffled).holdouts(PROBE_ROWS))[0]
-            return max(booster, other, key=lambda one: one.current_iteration())
-        return booster
+        speedup = max(1.0, PROBE_RATE / self._rate(len(training.rows), outputs))
+        splits = training.holdouts(PROBE_ROWS)
+        options = {"min_delta": gain, "speedup": speedup}
+        return fit_booster(params, data, trees, splits, patience=patience, **options)[0]
 
     def _estimate(self, dense: DenseMatrix) -> Array:
         boosted = [

@@ -135,11 +135,12 @@ def test_forward_folds_learn_and_score_a_class_that_is_rare_at_one_end(first, la
     assert sum(train["y"][valid].max() for _, valid in splits) >= 2
 
 
-def test_trees_reach_the_latest_level_though_the_windows_stop_them_early():
-    level = pl.when(week >= 108).then(10).when(week >= 96).then(-10).otherwise(week // 12 % 2 * 20)
-    rows = series(per_week=20).with_columns(y=pl.when(week >= 105).then(30).otherwise(level))
-    data, _ = contest(rows, week >= 110)
-    assert np.mean(predict(data, "lightgbm")["y"].to_numpy()) > 25
+@pytest.mark.parametrize("model", ["lightgbm", "linear", "mlp"])
+def test_models_reach_the_latest_level_though_the_last_windows_mislead(model):
+    level = np.interp(np.arange(120), [0, 40, 70, 85, 100, 119], [0, 5, 20, -20, 30, 30])
+    rows = series(per_week=20).with_columns(y=pl.lit(pl.Series(level)).gather(week) + pl.col("x"))
+    data, _ = contest(rows, week >= 105)
+    assert np.mean(predict(data, model)["y"].to_numpy()) > 24
 
 
 def test_of_nested_new_groups_the_largest_stay_whole():
