@@ -26,9 +26,9 @@ from models.errors import InputError
 from models.predictions import Array, positions
 
 DATE_PARTS = "{:%Y} {:%m} {:%d} {:%y} {.month} {.day} {:%b} {:%B} {:%H} {.hour} {:%M} {:%S}"
-MAX_DIGITS = 10  # of zero padding, or of a fraction
+MAX_PADDING = 10  # digits
 MAX_STEPS = 500  # templates that are extended
-PROBE_ROWS = 40  # on which a piece is tried
+PROBE_ROWS = 20  # on which a piece is tried
 MAX_UNMATCHED = 0.1  # share of ids up to which a template is right, and the files disagree
 Value = TypeVar("Value")
 
@@ -75,7 +75,8 @@ def match_ids(
     columns = [c for c in table if (c.name in parts or not parts) and not c.dtype.is_nested()]
     if not parts and _is_a_counter(ids):  # which has one part
         columns = [c for c in columns if c.head(100).is_unique().all()]
-    pieces = [p for c in columns for p in _pieces(c, dates.get_column(c.name, default=None))]
+    decimals = {len(digits) for digits in re.findall(r"\.(\d+)", ids[0])}
+    pieces = [piece for column in columns for piece in _pieces(column, dates, decimals)]
     plain = ids.str.replace_all(r"\W", "_").str.to_lowercase()
     if plain.n_unique() < ids.n_unique():  # such as a_1 and A_1
         plain, pieces = ids, [replace(piece, exact=True) for piece in pieces]
@@ -135,7 +136,7 @@ def _matches(ids: pl.Series, pieces: list[AnyPiece], slack: float) -> Iterator[M
                 continue
         for step, texts in steps:
             available = _count(in_order, map(add, starts, texts))
-            if (available > 0).mean() < enough:
+            if np.count_nonzero(available) < enough * len(probed):
                 continue
             if isinstance(step, str):
                 names, longer = used, start + step
@@ -156,23 +157,23 @@ def _count(in_order: list[str], starts: Iterable[str], whole: bool = False) -> A
     return np.array([bisect_left(in_order, s + end) - bisect_left(in_order, s) for s in starts])
 
 
-def _pieces(column: pl.Series, dates: pl.Series | None) -> Iterator[AnyPiece]:
+def _pieces(column: pl.Series, dates: pl.DataFrame, decimals: set[int]) -> Iterator[AnyPiece]:
     if column.n_unique() < 2:
         return  # constant text covers it
-    cells, digits = as_text(column), range(1, MAX_DIGITS + 1)
+    cells = as_text(column)
     shown = [cell.strip() for cell in cells.head(100) if cell]
     if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in shown):
-        yield from (Piece(cells, partial(_padded, width)) for width in digits)
+        yield from (Piece(cells, partial(_padded, width)) for width in range(1, MAX_PADDING + 1))
     elif {cell.lower() for cell in shown} <= set(chain(*YES_NO)):
         yield Piece[str](cells, lambda cell: "1" if cell.lower().startswith(("t", "y")) else "0")
     elif all(re.fullmatch(r"-?\d*\.?\d+", cell) for cell in shown):
         numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
-        yield from (Piece[float](numbers, f"{{:.{places}f}}".format) for places in digits)
+        yield from (Piece[float](numbers, f"{{:.{places}f}}".format) for places in decimals)
     elif all(re.search(r"\.\w+$", cell) for cell in shown):
         yield Piece[str](cells, lambda file: file.rpartition(".")[0])
-    if dates is not None:
-        yield from (Piece[datetime](dates, part.format) for part in DATE_PARTS.split())
-        yield Piece[datetime](dates, lambda date: str(timegm(date.timetuple())))
+    if column.name in dates:
+        yield from (Piece[datetime](dates[column.name], part.format) for part in DATE_PARTS.split())
+        yield Piece[datetime](dates[column.name], lambda date: str(timegm(date.timetuple())))
     yield Piece(cells, partial(re.sub, r"[\W_]", ""))
     yield Piece[str](cells, str)
 
