@@ -67,7 +67,9 @@ def auto(
     members = Members(jobs, store, started)
 
     def time_left() -> float:
-        return started + seconds - monotonic() - _seconds_to_finish(members, default)
+        """For fits. Until the default model's run is complete, none is kept for a blend."""
+        blending = 0 if members.unfinished([default]) else _seconds_to_blend(members, default)
+        return started + seconds - monotonic() - _seconds_to_write(members, data) - blending
 
     scheduler = Scheduler(members.results, time_left)
     whole_fits = _whole_fits(members, default, quick=jobs[0])
@@ -97,7 +99,7 @@ def auto(
             *(len(unfinished), len(jobs)),
         )
     runs = members.ranked()[:MAX_MEMBERS]
-    if len(runs) == 1:
+    if len(runs) == 1 or started + seconds - monotonic() < _seconds_to_blend(members, default) / 2:
         return runs[0]
     return blend(data, in_fixed_order(runs, members.metric), store=store)
 
@@ -138,15 +140,24 @@ def _whole_fits(members: Members, default: CrossValidation, quick: CrossValidati
     return [iter([Batch([(job, job.whole)], insist=True)]) for job in jobs if not members.find(job)]
 
 
-def _seconds_to_finish(members: Members, default: CrossValidation) -> float:
-    """For one more run, the blend and the file. Scoring a run shows how quick the metric is."""
-    data, columns = default.data, max(len(default.data.classes), 2)
-    scoring = median(members.scoring_seconds or [len(data.train) * (1e-5 + 1e-7 * columns)])
-    seconds = 0.3 + 1.5e-6 * columns * (0 if data.test is None else len(data.test))
-    if members.runs or not members.results.is_empty():  # until then, there is nothing to score
-        seconds += 0.2 + scoring
-    if members.runs:
-        count = min(len(members.runs), MAX_MEMBERS) + 1
-        scores = min(min(len(data.train), MAX_ROWS) * columns, MAX_DENSE_SCORES)
-        seconds += scoring * (3 + 0.8 * count) + 2e-7 * scores * count * (default.folds.count + 1)
+def _seconds_to_score(members: Members, data: Dataset) -> float:
+    """For one run. Those that were scored show how quick the metric is."""
+    estimate = len(data.train) * (1e-5 + 1e-7 * max(len(data.classes), 2))
+    return median(members.scoring_seconds or [estimate])
+
+
+def _seconds_to_write(members: Members, data: Dataset) -> float:
+    """For the file and, once any fit is in, for scoring a last run and a partial one."""
+    test_rows = 0 if data.test is None else len(data.test)
+    seconds = 0.3 + 1.5e-6 * test_rows * max(len(data.classes), 2)
+    if members.runs or not members.results.is_empty():
+        seconds += 0.2 + 2 * _seconds_to_score(members, data)
     return seconds
+
+
+def _seconds_to_blend(members: Members, default: CrossValidation) -> float:
+    """For the members and one more: scoring them, and choosing weights for each fold."""
+    data, count = default.data, min(len(members.runs), MAX_MEMBERS) + 1
+    scores = min(min(len(data.train), MAX_ROWS) * max(len(data.classes), 2), MAX_DENSE_SCORES)
+    choosing = 2e-7 * scores * count * (default.folds.count + 1)
+    return _seconds_to_score(members, data) * (3 + 0.8 * count) + choosing

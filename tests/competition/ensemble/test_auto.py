@@ -328,3 +328,16 @@ def test_leaky_features_are_not_submitted_when_time_is_short(data, run, monkeypa
     workers = Simulated(1, lambda fit: 1 if type(fit.model).__name__ == "Linear" else 15)
     made = run(leaky, workers, seconds)
     assert made.info.label == "linear" and not made.doubts
+
+
+@pytest.mark.parametrize(("seconds", "model"), [(32, "rerank"), (25, "query-nb")])
+def test_time_for_a_blend_is_not_taken_from_the_default_model(
+    tmp_path, run, monkeypatch, seconds, model
+):
+    data = make_data(tmp_path, "xbox", 200)
+    cost = property(lambda job: 1 if job.spec.name == "query-nb" else 6)
+    monkeypatch.setattr(CrossValidation, "cost", cost)
+    monkeypatch.setattr(session, "_seconds_to_blend", lambda *_: 20)
+    cv(data, "query-nb", {"neighbours": 1}, folds=3)
+    workers = Simulated(2, lambda fit: 1 if type(fit.model).__name__.startswith("Query") else 30)
+    assert run(data, workers, seconds).info.model == model
