@@ -334,7 +334,8 @@ def test_leaky_features_are_not_submitted_when_time_is_short(data, run, monkeypa
 def test_time_for_a_blend_is_not_taken_from_the_default_model(
     tmp_path, run, monkeypatch, seconds, model
 ):
-    data = make_data(tmp_path, "xbox", 200)
+    monkeypatch.chdir(tmp_path)
+    data = make_data("data", "xbox", 200)
     cost = property(lambda job: 1 if job.spec.name == "query-nb" else 6)
     monkeypatch.setattr(CrossValidation, "cost", cost)
     monkeypatch.setattr(session, "_seconds_to_blend", lambda *_: 20)
