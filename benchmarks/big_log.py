@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from models.predictions import Array
+from features.arrays import Array
 
 TRAIN_ROWS, TEST_ROWS, CATEGORIES, PRODUCTS = 42_393, 28_241, 35, 28_980
 FILE_PRODUCTS = 5_000

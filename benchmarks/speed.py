@@ -15,7 +15,7 @@ from competition.api.hosts import score
 from competition.cli.output import say, say_table
 from competition.core.dataset import Dataset
 from competition.runs.folds import make_folds
-from models.roles import ROW
+from features.roles import ROW
 
 MODELS = ("query-nb", "letters-logistic", "rerank")
 

@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from competition.core.contest import Contest
 from competition.data.load import from_frames
+from features.arrays import Array
+from features.roles import Roles
 from models import registry
-from models.predictions import Array
-from models.roles import Roles
 
 KINDS = ("passengers", "products", "xor", "additive")
 NUMBERS, CATEGORIES = tuple(f"x{n}" for n in range(8)), ("c0", "c1", "c2")

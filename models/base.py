@@ -7,12 +7,10 @@ from typing import ClassVar, Self
 
 import polars as pl
 
-from features.context import Context, Loss
+from features.context import Context
 from models.errors import unknown
 from models.params import convert
 from models.predictions import Predictions
-
-__all__ = ["Context", "Loss", "Model"]
 
 
 @dataclass

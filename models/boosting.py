@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
 from features.arrays import Array
-from models.base import Context
+from features.context import Context
 from models.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.predictions import Array
+from features.arrays import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -9,7 +9,8 @@ import numpy as np
 
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
-from models.predictions import Array, Predictions
+from features.arrays import Array
+from models.predictions import Predictions
 
 RESAMPLES, OWN_RESAMPLES = 300, 30
 MANY_ROWS = 100_000  # from here the error is tiny, and a fifth of the resamples estimates it

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from competition.core.atomic import write_file
 from competition.core.source import kit_source
-from models.cache import cache_folder as cache_folder
+from models.cache import cache_folder
 from models.errors import InputError
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from competition.core.metrics import Metric, find_metric
 from competition.core.options import Options
-from models.roles import Roles
+from features.roles import Roles
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from competition.core.shift import NewValues
-from models.predictions import Array
-from models.roles import ROW, Roles
+from features.arrays import Array
+from features.roles import ROW, Roles
 
 MIN_SHARE = 0.01  # fewer copies than this cannot move a score
 MIN_SHARE_FORWARD = 0.1  # moving rows between periods has a cost of its own

@@ -13,13 +13,13 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.splitting import Splitting
 from competition.core.user_code import UserCode
+from features.arrays import Array
 from features.cache import StepCache
+from features.catalog import Catalog
 from features.context import Context
-from models.catalog import Catalog
+from features.roles import ROW
+from features.splitters import Splitter
 from models.errors import InputError
-from models.predictions import Array
-from models.roles import ROW
-from models.splitters import Splitter
 
 if TYPE_CHECKING:
     import pandas as pd

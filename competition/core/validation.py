@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from models.predictions import Array
+from features.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ from competition.readers.cells import BadCell
 from competition.readers.columns import type_column
 from competition.readers.table import LINE, Column, read_table
 from competition.tasks import TASKS
+from features.arrays import Array
 from models.errors import InputError
-from models.predictions import Array, Predictions
+from models.predictions import Predictions
 
 log = logging.getLogger("podium")
 USAGE = "Usage"  # as in Kaggle's own solution files

@@ -24,8 +24,8 @@ from competition.readers.raw import RawTable
 from competition.readers.table import read_header, read_raw, read_table
 from competition.tasks import TASKS
 from competition.tasks.target import Place
+from features.roles import ROW, Roles
 from models.errors import InputError
-from models.roles import ROW, Roles
 
 log = logging.getLogger("podium")
 # The roles whose cells may be empty, in the order of a Dataset's columns.

@@ -23,9 +23,9 @@ from competition.readers.csv_records import read_lines
 from competition.readers.header import name_key
 from competition.tasks import TASKS, Task
 from competition.tasks.base import FEATURE_KEYS
+from features.roles import Roles
 from models.cache import cache_folder
 from models.errors import InputError, unknown
-from models.roles import Roles
 
 log = logging.getLogger("podium")
 FILE_NAME = "contest.toml"

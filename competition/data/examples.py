@@ -8,8 +8,8 @@ import polars as pl
 
 from competition.core.atomic import staging_dir
 from competition.core.placing import compare, place
+from features.arrays import Array
 from models.errors import InputError, unknown
-from models.predictions import Array
 
 CARRIERS = {"post": 0.4, "van": 0.0, "bike": -0.2, "rail": 0.2}
 NOTES = {

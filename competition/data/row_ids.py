@@ -22,8 +22,9 @@ import polars as pl
 
 from competition.data.infer.names import words
 from competition.readers.cells import YES_NO, as_text
+from features.arrays import Array
+from features.codes import positions
 from models.errors import InputError
-from models.predictions import Array, positions
 
 DATE_PARTS = "{:%Y} {:%m} {:%d} {:%y} {.month} {.day} {:%b} {:%B} {:%H} {.hour} {:%M} {:%S}"
 MAX_PADDING = 10  # digits

@@ -18,8 +18,10 @@ from competition.readers.csv_records import Record, read_records
 from competition.readers.header import Header
 from competition.readers.raw import RawTable
 from competition.tasks import TASKS, Task
+from features.arrays import Array
+from features.codes import positions
 from models.errors import InputError
-from models.predictions import Array, Predictions, positions
+from models.predictions import Predictions
 
 log = logging.getLogger("podium")
 SPARE_ROWS = 10_000  # beyond which a long file is not read on

@@ -9,9 +9,9 @@ from competition.core.dataset import Dataset
 from competition.readers.columns import Column
 from competition.readers.raw import RawTable
 from competition.readers.times import from_unix, has_offsets
+from features.roles import Roles
 from features.tabular.parts import UTC_SUFFIX
 from models.errors import InputError
-from models.roles import Roles
 
 # The unit of a search log's numeric times, in microseconds, by the number from which it applies:
 # nanoseconds, microseconds, milliseconds, seconds and days.

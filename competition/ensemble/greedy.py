@@ -7,7 +7,8 @@ import numpy as np
 
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
-from models.predictions import Array, Candidates, Dense, Predictions
+from features.arrays import Array
+from models.predictions import Candidates, Dense, Predictions
 from models.predictions.score_matrix import ScoreMatrix
 
 STEPS = 20

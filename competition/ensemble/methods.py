@@ -11,8 +11,9 @@ from competition.ensemble.greedy import greedy
 from competition.ensemble.screening import beats_chance, fallback_weights, z_scores
 from competition.ensemble.stacker import fit_stacker, stack
 from competition.tasks import Task
+from features.arrays import Array
 from models.errors import InputError, unknown
-from models.predictions import Array, ClassProbabilities, Predictions, Probabilities, concat
+from models.predictions import ClassProbabilities, Predictions, Probabilities, concat
 from models.predictions.base import Points
 
 RRF_CONSTANT = 60  # the usual one of reciprocal rank fusion

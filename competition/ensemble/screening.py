@@ -6,7 +6,8 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from models.predictions import Array, Predictions
+from features.arrays import Array
+from models.predictions import Predictions
 
 FALSE_PASSES = 0.1  # how many members of pure noise may be expected to pass, however many there are
 MAX_SCORES = 50_000  # of a member; enough to detect any skill that deserves a weight

@@ -7,14 +7,8 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import Metric
-from models.predictions import (
-    Array,
-    Candidates,
-    ClassProbabilities,
-    Dense,
-    Predictions,
-    Probabilities,
-)
+from features.arrays import Array
+from models.predictions import Candidates, ClassProbabilities, Dense, Predictions, Probabilities
 from models.predictions.score_matrix import ScoreMatrix
 from models.stacking import fit_logistic_blend
 

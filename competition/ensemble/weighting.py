@@ -11,7 +11,8 @@ from competition.core.validation import file_order
 from competition.ensemble.methods import Method, Weights
 from competition.results.groups import RunGroup
 from competition.runs.leak_warnings import BASELINES
-from models.predictions import Array, Dense, Predictions, concat
+from features.arrays import Array
+from models.predictions import Dense, Predictions, concat
 
 # Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
 MAX_ROWS, MAX_SCORES = 100_000, 12_000_000

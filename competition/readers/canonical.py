@@ -8,8 +8,8 @@ import polars as pl
 from competition.readers.archives import Source
 from competition.readers.header import locate
 from competition.readers.table import Column, read_header, read_text
+from features.roles import ROW
 from models.errors import InputError
-from models.roles import ROW
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
 ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"

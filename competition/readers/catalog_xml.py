@@ -12,7 +12,7 @@ from competition.core.contest import CatalogFormat
 from competition.core.parallel import Workers, cores
 from competition.readers.archives import Source
 from competition.readers.columns import Column, type_columns
-from models.catalog import DETAILS_LIMIT, Catalog
+from features.catalog import DETAILS_LIMIT, Catalog
 from models.errors import InputError
 
 COLUMNS = (

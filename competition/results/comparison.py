@@ -13,7 +13,7 @@ from competition.results.leaderboard import leak_notes
 from competition.runs.run import Run
 from competition.runs.scores import slices
 from competition.tasks import TASKS
-from models.predictions import Array
+from features.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -19,13 +19,14 @@ from competition.core.validation import file_order
 from competition.core.worker import Function, call
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, fit_and_predict
-from competition.runs.folds import Folds, make_folds
+from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.staleness import object_settings, user_code
 from competition.runs.store import Store
+from features.folds import Folds
 from models.errors import InputError
 from models.predictions import Predictions, concat
 from models.registry import models_for

@@ -15,14 +15,16 @@ from competition.data.submission import submission_format
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint
-from competition.runs.folds import Folds
 from competition.runs.leak_warnings import find_leak_warnings
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.store import Store
 from competition.tasks import TASKS
+from features.arrays import Array
+from features.codes import positions
+from features.folds import Folds
 from models.errors import InputError
-from models.predictions import Array, Predictions, positions
+from models.predictions import Predictions
 from models.registry import models_for
 
 log = logging.getLogger("podium")

@@ -7,10 +7,11 @@ import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.data.user_features import in_fold
+from features.arrays import Array
 from features.cache import StepCache
 from features.memory import release_free_memory
 from models.base import Model
-from models.predictions import Array, Predictions
+from models.predictions import Predictions
 
 
 @dataclass(frozen=True)

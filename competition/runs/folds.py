@@ -7,12 +7,10 @@ import numpy as np
 from competition.core.dataset import Dataset
 from competition.tasks import TASKS
 from features.arrays import Array
+from features.folds import Folds
+from features.roles import ROW
+from features.splitters import FOLDS, Forward, Splitter
 from models.errors import InputError
-from models.folds import Folds
-from models.roles import ROW
-from models.splitters import FOLDS, Forward, Splitter
-
-__all__ = ["Folds", "make_folds"]
 
 log = logging.getLogger("podium")
 

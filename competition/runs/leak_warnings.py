@@ -15,7 +15,8 @@ from competition.core.contest import Contest
 from competition.core.metrics import Metric
 from competition.runs.run import Run, RunInfo
 from competition.tasks import TASKS
-from models.predictions import Array, Predictions
+from features.arrays import Array
+from models.predictions import Predictions
 from models.registry import models_for
 
 BASELINES = ("popular", "random", "baseline")  # which any real model leaves far behind

@@ -10,10 +10,11 @@ from competition.core.bootstrap import PairedBootstrap
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
-from competition.runs.folds import Folds
 from competition.tasks import TASKS
-from models.predictions import Array, Predictions
-from models.roles import ROW
+from features.arrays import Array
+from features.folds import Folds
+from features.roles import ROW
+from models.predictions import Predictions
 
 
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:

@@ -14,10 +14,11 @@ from sklearn.base import clone
 from competition.core.user_code import UserCode, running
 from competition.tasks import TASKS
 from competition.tasks.estimators import richest_method
-from models.base import Context, Model
+from features.context import Context
+from features.roles import ROW
+from models.base import Model
 from models.errors import InputError, unknown
 from models.predictions import Predictions
-from models.roles import ROW
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 

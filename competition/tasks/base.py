@@ -9,8 +9,8 @@ from competition.tasks.diagnostics import Diagnostics
 from competition.tasks.estimators import Estimators
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Target
+from features.roles import Roles
 from models.predictions import Predictions
-from models.roles import Roles
 from models.tabular.portfolio import default_model
 
 P = TypeVar("P", bound=Predictions)

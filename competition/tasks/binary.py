@@ -29,9 +29,11 @@ from competition.tasks.leaks import LeakScore, single_column_auc
 from competition.tasks.own_metrics import sees_written_labels
 from competition.tasks.sample import default_sample, id_column, match_columns
 from competition.tasks.target import Place
-from models.base import Context
+from features.arrays import Array
+from features.codes import positions
+from features.context import Context
 from models.errors import InputError, unknown
-from models.predictions import Array, Probabilities, positions
+from models.predictions import Probabilities
 
 if TYPE_CHECKING:
     import pandas as pd

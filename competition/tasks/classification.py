@@ -18,7 +18,8 @@ from competition.tasks.own_metrics import class_metric
 from competition.tasks.sample import match_columns
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Target
-from models.predictions import Array, positions
+from features.arrays import Array
+from features.codes import positions
 
 
 class ClassSubmissions(Submissions[Classified]):

@@ -12,7 +12,8 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.core.metrics.formulas import dense
 from competition.core.parallel import cores
-from models.predictions import Array, Dense, Predictions
+from features.arrays import Array
+from models.predictions import Dense, Predictions
 
 P = TypeVar("P", bound=Predictions)
 WORST_ROWS = 12

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from models.base import Context
+from features.arrays import Array
+from features.context import Context
 from models.errors import InputError
-from models.predictions import Array, Predictions
+from models.predictions import Predictions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,9 @@ import polars as pl
 
 from competition.core.submission_format import Cells
 from competition.tasks.estimators import numbers
+from features.arrays import Array
 from models.errors import InputError
-from models.predictions import Array, Candidates
+from models.predictions import Candidates
 
 MIN_WIDTH = 20  # more than a submission needs, so that runs can be blended
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics.formulas import roc_auc
-from models.predictions import Array
+from features.arrays import Array
 
 LeakScore = tuple[str, float]
 MIN_ROWS = 5  # of each class, below which chance alone may separate them

@@ -23,9 +23,11 @@ from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.ordinal import natural_order
 from competition.tasks.sample import default_sample, id_column, match_columns
 from competition.tasks.target import Place
-from models.base import Context
+from features.arrays import Array
+from features.codes import positions
+from features.context import Context
 from models.errors import InputError
-from models.predictions import Array, ClassProbabilities, positions
+from models.predictions import ClassProbabilities
 
 if TYPE_CHECKING:
     import pandas as pd

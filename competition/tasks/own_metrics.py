@@ -21,9 +21,10 @@ from competition.core.metrics.formulas import Scorer, classified, dense
 from competition.core.metrics.metric import Needs
 from competition.core.user_code import UserCode, running
 from competition.tasks.labels import label_keys
-from models.base import Loss
+from features.arrays import Array
+from features.context import Loss
 from models.errors import InputError, unknown
-from models.predictions import Array, Dense, Predictions, Values
+from models.predictions import Dense, Predictions, Values
 
 log = logging.getLogger("podium")
 PROBE_ROWS = 600

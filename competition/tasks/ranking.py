@@ -19,11 +19,12 @@ from competition.tasks.multiclass import MAX_CLASSES
 from competition.tasks.sample import default_sample, id_column
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Place, Target
+from features.arrays import Array
+from features.context import Context
+from features.roles import Roles
 from features.search.normalise import normalise
-from models.base import Context
 from models.errors import InputError
-from models.predictions import Array, Candidates
-from models.roles import Roles
+from models.predictions import Candidates
 
 BATCH = 100_000  # rows that are lists of text at one time
 MAX_IMPORTED = 100  # items in a row of predictions made elsewhere

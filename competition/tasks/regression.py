@@ -22,7 +22,7 @@ from competition.tasks.own_metrics import value_metric
 from competition.tasks.sample import default_sample, id_column, match_columns
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Place, Target
-from models.base import Context
+from features.context import Context
 from models.errors import InputError
 from models.predictions import Values
 

@@ -12,7 +12,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics.formulas import dense
 from competition.core.submission_format import Cells, SubmissionFormat
-from models.base import Context
+from features.context import Context
 from models.predictions import Predictions
 
 P = TypeVar("P", bound=Predictions)

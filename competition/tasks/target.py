@@ -8,7 +8,7 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.metrics.metric import Needs
 from competition.readers.columns import Kind
-from models.predictions import Array
+from features.arrays import Array
 
 Place = Callable[[int], str]  # from a row to its file and line, for messages
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from features.arrays import Splits
+from features.arrays import Array, Splits
 from features.context import Context, Frame, as_rows
 from models.base import Model
-from models.predictions import Array, Probabilities
+from models.predictions import Probabilities
 
 MIN_CLASS_ROWS = 10  # with fewer rows of a class, validation scores are too noisy to use
 

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from features.arrays import Array
 from features.codes import positions
 from features.context import Context, Frame, as_rows
 from features.periods import in_days
 from features.roles import ROW, Roles
 from features.sparse import tally, top_sparse
 from models.base import Model
-from models.predictions import Array, Candidates, merge_repeats
+from models.predictions import Candidates, merge_repeats
 
 WIDTH = 20  # more than a submission needs, so that runs can be blended
 BATCH = 10_000

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from models.base import Context
+from features.context import Context
+from features.roles import Roles
 from models.params import Member
-from models.roles import Roles
 from models.tabular import embeddings
 from models.tabular.size import MANY_CLASSES, Size
 

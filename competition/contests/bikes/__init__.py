@@ -1,7 +1,7 @@
 """Will a classified ad go within four weeks?"""
 
 from competition.core.contest import Contest
-from models.roles import Roles
+from features.roles import Roles
 
 BIKES = Contest(
     name="bikes",

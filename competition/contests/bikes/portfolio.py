@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from models.base import Context
+from features.context import Context
 from models.params import Member
 
 

@@ -1,7 +1,7 @@
 """Which game will a Best Buy search lead to?"""
 
 from competition.core.contest import CatalogFormat, Contest
-from models.roles import Roles
+from features.roles import Roles
 
 XBOX = Contest(
     name="xbox",

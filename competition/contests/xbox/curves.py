@@ -13,8 +13,8 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import find_metric
 from competition.runs.cross_validation import describe
 from competition.runs.fits import Fit, fit_and_predict
-from competition.runs.folds import Folds
 from competition.runs.model_spec import ModelSpec
+from features.folds import Folds
 
 SHARES = (1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)  # of each fold's training rows
 

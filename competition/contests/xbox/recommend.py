@@ -11,8 +11,8 @@ from competition.core.dataset import Dataset
 from competition.core.parallel import cores
 from competition.core.worker import call
 from competition.readers.table import Column, type_frame
+from features.roles import ROW
 from models.errors import InputError, unknown
-from models.roles import ROW
 from models.search.rerank.model import Rerank
 from models.search.rerank.reasons import reasons
 

@@ -15,7 +15,7 @@ from competition.core.dataset import Dataset
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
-from models.roles import ROW
+from features.roles import ROW
 from models.search.report.clustering import MAX_CLUSTERS, cluster_products
 
 CURVES = ("letters-nb", "query-nb")

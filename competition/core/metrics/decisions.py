@@ -11,7 +11,8 @@ import polars as pl
 
 from competition.core.metrics import formulas
 from competition.core.metrics.formulas import classified, dense
-from models.predictions import Array, Predictions, Probabilities
+from features.arrays import Array
+from models.predictions import Predictions, Probabilities
 
 Rule = Callable[[Predictions], Array]  # from predictions to class codes, or to adjusted values
 Gain = Callable[[Array, Array], float]  # from the truth and a rule's output; more is better

@@ -9,14 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from models.predictions import (
-    Array,
-    Candidates,
-    ClassProbabilities,
-    Dense,
-    Predictions,
-    Probabilities,
-)
+from features.arrays import Array
+from models.predictions import Candidates, ClassProbabilities, Dense, Predictions, Probabilities
 
 Scorer = Callable[[Array], float]
 Formula = Callable[[pl.Series, Predictions], Scorer]

@@ -10,8 +10,9 @@ import polars as pl
 from competition.core.metrics.decisions import Rule, draw_labels
 from competition.core.metrics.formulas import Formula, Scorer, dense
 from competition.core.validation import Validation, file_order
-from models.base import Loss
-from models.predictions import Array, Dense, Predictions, concat, mean
+from features.arrays import Array
+from features.context import Loss
+from models.predictions import Dense, Predictions, concat, mean
 
 Needs = Literal["probability", "label", "ranking", "value"]
 P = TypeVar("P", bound=Predictions)

@@ -12,8 +12,8 @@ from competition.readers.columns import Kind
 from competition.readers.durations import are_durations
 from competition.readers.numbers import BOOLEANS, are_gaps, stray_words
 from competition.readers.times import are_periods
+from features.arrays import Array
 from features.tabular.parts import UNSPACED
-from models.predictions import Array
 
 SAMPLE_ROWS = 20_000
 MIN_ROWS = 20  # among fewer, values may all differ by chance

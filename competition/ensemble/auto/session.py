@@ -26,11 +26,12 @@ from competition.ensemble.members import in_fixed_order
 from competition.ensemble.weighting import MAX_DENSE_SCORES, MAX_ROWS
 from competition.runs.cross_validation import CrossValidation
 from competition.runs.export import check_submittable
-from competition.runs.folds import Folds, make_folds
+from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.runs.store import Store
 from competition.tasks import TASKS
+from features.folds import Folds
 from models.errors import InputError
 from models.registry import models_for
 

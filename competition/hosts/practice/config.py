@@ -11,7 +11,7 @@ from competition.data.infer.contest import toml_text
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
 from competition.tasks.own_metrics import OwnFormula
-from models.roles import Roles
+from features.roles import Roles
 
 FILES = ("train", "test", "sample")
 # These describe the teacher's own files, or the teacher's own solution.

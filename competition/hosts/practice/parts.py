@@ -4,9 +4,9 @@ import numpy as np
 
 from competition.core.dataset import Dataset
 from competition.tasks import TASKS
+from features.arrays import Array
+from features.splitters import stratified_sample
 from models.errors import InputError
-from models.predictions import Array
-from models.splitters import stratified_sample
 
 
 def choose_rows(

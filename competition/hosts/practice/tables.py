@@ -16,7 +16,7 @@ from competition.readers.formulas import guarded
 from competition.readers.header import name_key
 from competition.readers.table import read_header, read_table
 from competition.tasks import TASKS
-from models.predictions import Array
+from features.arrays import Array
 
 log = logging.getLogger("podium")
 

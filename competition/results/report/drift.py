@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
-from models.predictions import Array, positions
-from models.roles import ROW
+from features.arrays import Array
+from features.codes import positions
+from features.roles import ROW
 
 BINS = 16
 

@@ -2,8 +2,8 @@ import pytest
 
 from competition.contests.xbox import XBOX
 from competition.data.load import find_contest, load
+from features.roles import Roles
 from models.errors import InputError
-from models.roles import Roles
 
 BINARY = 'task = "binary"\nid = "key"\ntarget = "won"\nnumbers = ["size"]\n'
 RANKING = 'task = "ranking"\ntarget = "sku"\nquery = "query"\n'

@@ -17,8 +17,8 @@ from competition.contests.bikes import BIKES
 from competition.data.load import find_contest, from_frames, load
 from competition.data.submission import submission_format
 from competition.readers import archives as sources
+from features.roles import ROW
 from models.errors import InputError
-from models.roles import ROW
 
 CLICKS = {
     "train.csv": b"user,sku,category,query,click_time,query_time\n"

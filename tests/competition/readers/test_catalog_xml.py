@@ -5,7 +5,7 @@ import pytest
 from competition.core.contest import CatalogFormat
 from competition.readers import catalog_xml as products
 from competition.readers.archives import Source
-from models.catalog import PRODUCT_SCHEMA
+from features.catalog import PRODUCT_SCHEMA
 from models.errors import InputError
 
 XML = """<products>

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from competition.core.contest import Contest
 from competition.data.load import from_frames
+from features.roles import Roles
 from models.ads import MODELS
-from models.roles import Roles
 
 pytestmark = [
     pytest.mark.parametrize("name", MODELS),

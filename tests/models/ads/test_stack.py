@@ -14,9 +14,9 @@ from competition.runs.cross_validation import Fit, evaluate, fit_and_predict
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from features.ads import encoder
+from features.roles import Roles
 from models import registry
 from models.ads.stack.model import Stack
-from models.roles import Roles
 
 SWITCHES = [name for name, value in Stack().parameters().items() if isinstance(value, bool)]
 

@@ -12,7 +12,7 @@ from competition import from_frames, load
 from competition.contests.xbox import XBOX
 from competition.core.parallel import call
 from competition.runs.fits import Fit, fit_and_predict
-from models.roles import Roles
+from features.roles import Roles
 from models.search import MODELS
 
 ODD_QUERIES = ["", " ", "?!", "zzzz", "ガンダム", "0", "x" * 50_000, "a b " * 10_000]

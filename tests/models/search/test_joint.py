@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from competition import load
-from models.roles import ROW
+from features.roles import ROW
 from models.search.embedding.model import Embedding
 from models.search.joint import MAX_CLICKS, JointAssignment
 from models.search.rerank.model import Rerank

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.base import Context
+from features.context import Context
+from features.roles import ROW, Roles
 from models.registry import create
-from models.roles import ROW, Roles
 
 QUICK = {
     "lightgbm": {"learning_rate": 0.1},

@@ -5,9 +5,9 @@ import logging
 import numpy as np
 import pytest
 
+from features.roles import Roles
 from models.errors import InputError
 from models.registry import create
-from models.roles import Roles
 from models.tabular import embeddings, portfolio
 from models.tabular.importances import importances
 

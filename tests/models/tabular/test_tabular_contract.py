@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 from threadpoolctl import threadpool_limits
 
+from features.roles import ROW
 from features.splitters import Forward, Splitter
 from models.registry import create
-from models.roles import ROW
 from models.tabular import MODELS
 
 TASKS = ("binary", "multiclass", "regression")

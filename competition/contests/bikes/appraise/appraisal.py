@@ -15,12 +15,12 @@ from competition.core.dataset import Dataset
 from competition.core.parallel import Workers
 from competition.runs.model_spec import make_spec
 from features.ads.texts import plain_text, plain_texts, words
+from features.arrays import Array
+from features.roles import ROW
 from features.search.tokens import TokenIndex
 from models.ads.report.terms import STOP_WORDS
 from models.base import Model
 from models.errors import InputError
-from models.predictions import Array
-from models.roles import ROW
 
 NEIGHBOURS = 60  # similar rows whose values stand in for a column that is left out
 WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5

@@ -11,8 +11,8 @@ from competition.core.dataset import Dataset
 from competition.data.assemble import contest_columns
 from competition.readers.header import name_key
 from competition.readers.table import type_frame
+from features.roles import Roles
 from models.errors import InputError, unknown
-from models.roles import Roles
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,11 @@ from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.metrics import METRICS
 from competition.core.source import kit_source
-from competition.runs.folds import Folds, make_folds
+from competition.runs.folds import make_folds
 from features.ads.texts import PARTS, texts
+from features.arrays import Array
+from features.context import Context
+from features.folds import Folds
 from models import registry
 from models.ads.base import validation_splits
 from models.ads.report.information_gain import ranked_terms
@@ -25,9 +28,8 @@ from models.ads.report.margins import MarginModel
 from models.ads.report.naive_bayes import AdNaiveBayes
 from models.ads.report.random_baseline import RandomBaseline
 from models.ads.report.terms import TermVectors, document_frequency
-from models.base import Context
 from models.errors import InputError
-from models.predictions import Array, Probabilities
+from models.predictions import Probabilities
 
 TermModel = AdNaiveBayes | MarginModel
 KERNELS: dict[str, dict[str, object]] = {

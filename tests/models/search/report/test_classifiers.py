@@ -16,10 +16,10 @@ from competition.data.load import load
 from competition.runs.cross_validation import evaluate
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
-from models.base import Context
-from models.catalog import Catalog
+from features.catalog import Catalog
+from features.context import Context
+from features.roles import ROW, Roles
 from models.errors import InputError
-from models.roles import ROW, Roles
 from models.search import MODELS
 from models.search.report import base, svm
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from competition.data.load import load
-from models.catalog import Catalog
+from features.catalog import Catalog
 from models.search.report.clustering import cluster_products, eigengap
 
 

@@ -1,2 +1,0 @@
-from features.roles import ROW as ROW
-from features.roles import Roles as Roles
