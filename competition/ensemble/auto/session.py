@@ -38,6 +38,7 @@ from models.registry import models_for
 log = logging.getLogger("podium")
 MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
 MAX_MEMBERS = 40
+WORKER_START_SECONDS = 2
 COST_ERROR = 4  # a fit may be this many times quicker or slower than its model estimates
 
 
@@ -72,9 +73,18 @@ def auto(
         blending = 0 if members.unfinished([default]) else _seconds_to_blend(members, default)
         return started + seconds - monotonic() - _seconds_to_write(members, data) - blending
 
-    scheduler = Scheduler(members.results, time_left)
+    def time_left_with_grace() -> float:
+        """The first fit may overrun by a worker's start-up, which `submission` does not pay."""
+        if members.unfinished([default]) and default.whole not in members.results.of(default):
+            return started + seconds + WORKER_START_SECONDS - monotonic()
+        return time_left()
+
     whole_fits = _whole_fits(members, default, quick=jobs[0])
-    if default.cost > COST_ERROR * time_left():  # hopeless, it seems, so others go first
+    hopeless = default.cost > COST_ERROR * time_left()
+    scheduler = Scheduler(
+        members.results, time_left_with_grace if whole_fits and not hopeless else time_left
+    )
+    if hopeless:  # so others go first
         plans = [*map(members.make_run, jobs), *whole_fits]
     else:
         # Even some folds of these two are of use: they give a score, and show up a leak.

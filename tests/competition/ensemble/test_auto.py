@@ -192,12 +192,17 @@ def test_a_model_that_fails_is_named_and_skipped(data, run, caplog, no_search):
     assert "did not finish" not in caplog.text
 
 
-@pytest.mark.parametrize("seconds", [1e-9, 9])
+@pytest.mark.parametrize("seconds", [1e-9, 7])
 def test_without_time_for_one_fit_it_gives_the_baseline_and_says_so(data, run, caplog, seconds):
     made = run(data, workers := Simulated(), seconds)
     assert made.info.model == "baseline" and "time was too short" in caplog.text
-    assert workers.now < seconds
+    assert workers.now <= seconds + 2
     assert write_submission(data, made, Path("out.csv")).rows == 100
+
+
+def test_the_first_fit_may_overrun_by_the_start_of_a_worker(data, run):
+    made = run(data, workers := Simulated(1), 9)
+    assert np.array_equal(made.test.values, submitted(data)) and len(workers.fits) == 1
 
 
 @pytest.mark.parametrize("metric", ["auc", "f1"])
