@@ -55,7 +55,9 @@ def stray_words(cells: pl.Series) -> pl.Series:
     if not stray.any():
         return stray
     odd = with_value(cells.filter(stray).unique()).drop_nulls()
-    words = odd.filter(~_split(odd)["valid"] & ~odd.is_in(list(BOOLEANS)))
+    words = odd.filter(~odd.is_in(list(BOOLEANS)))
+    if words.str.contains(r"\d").any():  # splitting is slow, and plain words need none
+        words = words.filter(~_split(words)["valid"])
     return stray & cells.is_in(words.implode())
 
 

@@ -73,7 +73,8 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
             return ColumnGuess("category")
         if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
             return ColumnGuess("time")
-        if not names_a(cells.name, f"{CODES}|ratio"):  # a product 2024-01, a dilution of 1:20
+        # A product may be 2024-01, and a dilution 1:20.
+        if _mostly(known, r".*\d.*") and not names_a(cells.name, f"{CODES}|ratio"):
             if are_periods(known):
                 return ColumnGuess("time")
             if are_durations(known):

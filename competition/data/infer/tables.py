@@ -30,6 +30,7 @@ class UntypedTable:
         self.columns = {column.name: column for column in raw.columns()}
         self.names = list(self.columns)
         self._spellings = {name_key(name): name for name in reversed(self.names)}
+        self._texts: dict[str, pl.Series] = {}
 
     def spelling(self, name: str) -> str | None:
         """This table's own name for a column."""
@@ -46,7 +47,9 @@ class UntypedTable:
 
     def text(self, name: str) -> pl.Series:
         """With null for an empty cell."""
-        return self.typed(name, "category")
+        if name not in self._texts:
+            self._texts[name] = self.typed(name, "category")
+        return self._texts[name]
 
     def is_key(self, name: str) -> bool:
         cells = self[name]
