@@ -43,8 +43,8 @@ class Scheduler:
         self._last_slot: dict[int, int] = {}  # by key: where such a fit ran last
         self._ratios: defaultdict[str, list[float]] = defaultdict(list)  # measured over estimated
 
-    def run(self, pool: Pool, plans: Iterable[Plan]) -> None:
-        """Follow the plans until they have ended, or until the deadline."""
+    def run(self, pool: Pool, plans: Iterable[Plan]) -> bool:
+        """Follow the plans until they have ended. False if the deadline cut a fit short."""
         self._pool = pool
         self._queue: dict[Plan, Batch] = {}
         self._running: dict[Future[Result], Running] = {}
@@ -54,7 +54,7 @@ class Scheduler:
         while self._running:
             done, _ = wait(self._running, max(self.time_left(), 0), FIRST_COMPLETED)
             if not done:
-                return
+                return False
             for future in done:
                 self._collect(future)
             self._start_fits()  # first, so that no worker waits while a run is scored
@@ -62,6 +62,7 @@ class Scheduler:
                 del self._queue[plan]
                 self._advance(plan)
             self._start_fits()
+        return True
 
     def _advance(self, plan: Plan) -> None:
         """Queue the plan's next batch that needs a fit."""

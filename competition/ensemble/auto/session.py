@@ -1,6 +1,6 @@
 """One call of `auto`, from the first fit to the blend.
 
-1. Fit the default model on all rows, as `submission` does.
+1. Fit the default model on all rows, as `submission` does, if time may be short.
 2. Cross-validate the portfolio's models.
 3. Tune the best of them, and add seeds.
 4. Blend the runs or, if the default model's did not finish, fall back on a part of it.
@@ -79,7 +79,9 @@ def auto(
             return started + seconds + WORKER_START_SECONDS - monotonic()
         return time_left()
 
-    whole_fits = _whole_fits(members, default, quick=jobs[0])
+    # With ample time for the folds, the mean of their models serves in place of that fit.
+    ample = COST_ERROR * default.cost * default.folds.count / workers.jobs < time_left()
+    whole_fits = [] if default.bagged and ample else _whole_fits(members, default, quick=jobs[0])
     hopeless = default.cost > COST_ERROR * time_left()
     scheduler = Scheduler(
         members.results, time_left_with_grace if whole_fits and not hopeless else time_left
@@ -95,10 +97,10 @@ def auto(
             with workers.combined().pool(data) as pool:
                 scheduler.run(pool, whole_fits)
     with workers.pool(data) as pool:
-        scheduler.run(pool, plans)
+        in_time = scheduler.run(pool, plans)
         unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
         members.screen(named)
-        if default not in unfinished and time_left() > 0:
+        if in_time and default not in unfinished and time_left() > 0:
             scheduler.run(pool, search_plans(members, jobs))
             members.screen(named)
     is_short = default in unfinished or not members.runs
@@ -171,4 +173,4 @@ def _seconds_to_blend(members: Members, default: CrossValidation) -> float:
     data, count = default.data, min(len(members.runs), MAX_MEMBERS) + 1
     scores = min(min(len(data.train), MAX_ROWS) * max(len(data.classes), 2), MAX_DENSE_SCORES)
     choosing = 2e-7 * scores * count * (default.folds.count + 1)
-    return _seconds_to_score(members, data) * (3 + 0.8 * count) + choosing
+    return _seconds_to_score(members, data) * (1 + 0.7 * count) + choosing

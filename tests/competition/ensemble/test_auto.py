@@ -100,6 +100,12 @@ def no_search(monkeypatch):
     monkeypatch.setattr(search, "TUNED_MODELS", 0)
 
 
+@pytest.fixture
+def true_costs(monkeypatch):
+    """Models estimate the ten seconds that a simulated fit takes."""
+    monkeypatch.setattr(CrossValidation, "cost", 10)
+
+
 def names(blend):
     return sorted(member["name"] for member in blend.info.scores["members"])
 
@@ -173,13 +179,13 @@ def test_trials_leave_out_the_test_rows_and_an_undefined_score_never_wins(data, 
 
     workers.wait = spoil_trials
     made = run(with_metric(data, metric.name), workers)
-    assert sum(not fit.test_too for fit in workers.fits) == 1 + 2 * 4
+    assert sum(not fit.test_too for fit in workers.fits) == 2 * 4
     assert names(made) == ["lightgbm n_estimators=30", "linear"]
 
 
 def test_an_interrupt_loses_only_the_fit_in_hand(data, run, no_search):
     with pytest.raises(KeyboardInterrupt):
-        run(data, Simulated(1, limit=6))
+        run(data, Simulated(1, limit=5))
     assert [info.model for info in STORE.infos("c")] == ["linear"]
     run(data, workers := Simulated())
     assert len(workers.fits) == 1
@@ -200,7 +206,7 @@ def test_without_time_for_one_fit_it_gives_the_baseline_and_says_so(data, run, c
     assert write_submission(data, made, Path("out.csv")).rows == 100
 
 
-def test_the_first_fit_may_overrun_by_the_start_of_a_worker(data, run):
+def test_the_first_fit_may_overrun_by_the_start_of_a_worker(data, run, true_costs):
     made = run(data, workers := Simulated(1), 9)
     assert np.array_equal(made.test.values, submitted(data)) and len(workers.fits) == 1
 
@@ -208,7 +214,9 @@ def test_the_first_fit_may_overrun_by_the_start_of_a_worker(data, run):
 @pytest.mark.parametrize("metric", ["auc", "f1"])
 @pytest.mark.parametrize("split", ["random", "time"])
 @pytest.mark.parametrize("folds", [0, 1, 2])
-def test_a_deadline_during_a_fit_leaves_the_file_of_submission(data, run, folds, split, metric):
+def test_a_deadline_during_a_fit_leaves_the_file_of_submission(
+    data, run, true_costs, folds, split, metric
+):
     data = with_metric(data, metric)
     data = replace(data, contest=replace(data.contest, split=split))
     made = run(data, workers := Simulated(1), seconds := 15 + 10 * folds)
@@ -232,7 +240,7 @@ def test_a_model_that_cannot_finish_is_not_started(data, run, monkeypatch, caplo
     cost = property(lambda job: 1000 if job.spec.name == "lightgbm" else 10)
     monkeypatch.setattr(CrossValidation, "cost", cost)
     assert run(data, workers := Simulated(1), 500).info.model == "linear"
-    assert len(workers.fits) == 4 and "1 of the 2 models did not finish" in caplog.text
+    assert len(workers.fits) == 3 and "1 of the 2 models did not finish" in caplog.text
 
 
 def test_a_quick_model_stands_in_when_the_default_has_no_time(tmp_path, run, monkeypatch):
