@@ -31,7 +31,8 @@ class Members:
         in_use = {name: version for job in jobs for name, version in job.info.user_code.items()}
         infos = store.infos(info.contest, info.data) if store else []
         reasons = stale_runs(infos, data.contest, in_use)
-        for other in (run.info for run in runs if run.info.features not in (None, data.features)):
+        features = {None, *(job.info.features for job in jobs)}
+        for other in (run.info for run in runs if run.info.features not in features):
             reasons[other.id] = f"made with the features {other.features}, which are not in use"
         usable = [run for run in runs if run.test is not None or data.test is None]
         self.runs = {_key(run.info): run for run in leave_out(usable, reasons)}

@@ -284,6 +284,13 @@ def test_runs_with_replaced_or_unused_features_are_left_out(data, run, caplog, n
     assert "which are not in use" in caplog.text
 
 
+def test_a_run_with_the_same_features_joins_though_a_reference_goes_first(data, run, no_search):
+    data = replace(data, contest=replace(data.contest, model="lightgbm"))
+    data = load(data.contest, features=lambda rows: rows.assign(new=rows.to_x - rows.from_x))
+    cv(data, "extra-trees", {"n_estimators": 5}, folds=3)
+    assert "extra-trees n_estimators=5 +<lambda>" in names(run(data))
+
+
 def test_leaky_features_are_found_and_left_out_on_the_first_call(data, run, caplog, no_search):
     labels = dict(zip(data.train["id"], data.labels, strict=True))
     leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
