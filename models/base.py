@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import Field, dataclass, fields, replace
+from inspect import cleandoc
 from typing import ClassVar, Self
 
 import polars as pl
@@ -19,6 +20,14 @@ class Model(ABC):
 
     uses_loss: ClassVar[bool] = False  # if not, a change of metric needs no new fit
     reusable: ClassVar[bool] = True  # whether `source` covers all that its predictions depend on
+
+    def __init_subclass__(cls) -> None:
+        """List the declared parameters in the docstring, before its example."""
+        super().__init_subclass__()
+        declared = {k: v for k, v in vars(cls).items() if isinstance(v, Field) and v.metadata}
+        if declared and cls.__doc__:
+            args = "".join(f"    {k}: {v.metadata['rule'].help}.\n" for k, v in declared.items())
+            cls.__doc__ = cleandoc(cls.__doc__).replace("Example:", f"Args:\n{args}\nExample:")
 
     @abstractmethod
     def fit(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> Self:

@@ -12,6 +12,7 @@ from competition.contests.xbox.recommend import Recommendation
 from competition.results.comparison import Comparison
 from competition.runs.export import Submission
 from competition.runs.run import Run
+from models import registry
 
 PUBLIC = [getattr(competition, name) for name in competition.__all__]
 RESULTS = [Comparison, Recommendation, Report, Run, Submission, ValidFile]
@@ -24,4 +25,19 @@ def test_the_docstring_lists_every_parameter_and_has_an_example(public):
     listed = re.findall(r"^    \*?(\w+): ", parameters, re.MULTILINE)
     is_error = public is competition.InputError
     assert listed == (["args"] if is_error else list(inspect.signature(public).parameters))
+    assert ">>> " in example
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        *(("binary", name) for name in ("linear", "lightgbm", "extra-trees", "mlp")),
+        *(("binary", name) for name in ("gaussian-process", "stack", "ad-kernel")),
+        *(("ranking", name) for name in ("rerank", "embedding", "query-nb")),
+    ],
+)
+def test_a_models_docstring_lists_its_declared_parameters(task, name):
+    model = registry.create(task, name)
+    described, _, example = inspect.getdoc(type(model)).partition("\nExample:\n")
+    assert re.findall(r"^    (\w+): ", described, re.MULTILINE) == list(model.parameters())
     assert ">>> " in example
