@@ -35,12 +35,14 @@ class AdModel(Model):
             y: Ones and zeros.
             context: The contest's. Without it, types give the columns' roles.
         """
-        rows, labels = as_rows(rows), np.asarray(y).astype(np.int64)
+        rows, labels = as_rows(rows), np.asarray(y)
+        if labels.shape != (len(rows),) or not np.isin(labels, (0, 1)).all():
+            raise ValueError(f"{type(self).__name__} needs a label of 0 or 1 for each row.")
         self.context = context or Context.of(rows)
         self.base_rate = float((labels.sum() + 1) / (len(labels) + 2))
         self.one_class = len(np.unique(labels)) < 2
         if not self.one_class:
-            self._fit(rows, labels)
+            self._fit(rows, labels.astype(np.int64))
         return self
 
     def predict(self, rows: Frame) -> Probabilities:

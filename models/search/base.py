@@ -38,6 +38,8 @@ class RankingModel(Model):
             context: The contest's. Without it, only the column `query` is read.
         """
         rows, labels = as_rows(rows), pl.Series(cast(Array, y)).cast(pl.String)
+        if labels.count() != len(rows):
+            raise ValueError(f"{type(self).__name__} needs an item id for each row.")
         self.context = context = context or Context(Roles("item", query="query"), rows.clear())
         counted = labels.rename("item").value_counts()
         self.items = counted.sort("count", "item", descending=[True, False])["item"]
@@ -54,7 +56,7 @@ class RankingModel(Model):
         return self
 
     def predict(self, rows: Frame) -> Candidates:
-        clicks, empty = self.clicks(as_rows(rows)), np.empty((0, self.width))
+        clicks, empty = self.clicks(rows), np.empty((0, self.width))
         ranked, proba = self._rank(clicks) if len(rows) else (empty, empty)
         # A million rows' arrays take 200 MB, so the model's own are used again where they fit.
         codes, scores = (
@@ -64,8 +66,8 @@ class RankingModel(Model):
             for given, dtype in ((ranked, np.int32), (proba, np.float32))
         )
         for start in range(0, len(rows), BATCH):
-            at = slice(start, start + BATCH)
-            codes[at], scores[at] = self._complete(clicks[at], ranked[at], proba[at])
+            batch = slice(start, start + BATCH)
+            codes[batch], scores[batch] = self._complete(clicks[batch], ranked[batch], proba[batch])
         return Candidates(self.items, codes, scores)
 
     @abstractmethod
@@ -75,18 +77,18 @@ class RankingModel(Model):
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         """Item codes and their probabilities, rows by any width, in any order; -1 is no item."""
 
-    def clicks(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def clicks(self, frame: Frame) -> pl.DataFrame:
         """Rows under fixed names, whatever the contest calls them.
 
         `query` and `category` are "" where missing, and `user` is null. `day` (the click) and
         `query_day` count days since 1970; either stands in for the other.
         """
-        roles = self.context.roles
+        rows, roles = as_rows(frame), self.context.roles
         day, query_day = self._day(rows, roles.time), self._day(rows, roles.query_time)
         text = [pl.col(c) if c else pl.lit(None, pl.String) for c in (roles.category, roles.group)]
         return rows.select(
             ROW,
-            query=pl.col(str(roles.query)).fill_null(""),
+            query=pl.col(str(roles.query)).cast(pl.String).fill_null(""),
             category=text[0].fill_null(""),
             user=text[1],
             day=pl.coalesce(day, query_day, self._median_day),
