@@ -63,7 +63,7 @@ class CharacterPairs(_Bag):
 
     def _tokens(self, text: str) -> list[str]:
         joined = text.replace(" ", "")
-        return [joined[at : at + 2] for at in range(len(joined) - 1)]
+        return [joined[i : i + 2] for i in range(len(joined) - 1)]
 
 
 class BinaryWords(_Bag):

@@ -1,4 +1,4 @@
-"""Rows in folds, and the stratified way of dealing groups of rows into them."""
+"""Rows in folds, and stratified folds that keep groups whole."""
 
 import hashlib
 import heapq
@@ -16,12 +16,12 @@ class Folds:
     """Which rows each fold validates, and which it trains on."""
 
     split: str  # the name of the Splitter that made them
-    of_row: Array  # each row's fold, from 0; -1 for a row that is never validated
+    test_fold: Array  # each row's fold, from 0; -1 for a row that is never validated
     train_masks: Array | None = None  # folds by rows; by default each fold trains on all others
 
     @property
     def count(self) -> int:
-        return int(self.of_row.max()) + 1
+        return int(self.test_fold.max()) + 1
 
     @property
     def forward(self) -> bool:
@@ -31,26 +31,26 @@ class Folds:
     @property
     def scored(self) -> Array:
         """The positions of the rows that get an out-of-fold prediction."""
-        return np.flatnonzero(self.of_row >= 0)
+        return np.flatnonzero(self.test_fold >= 0)
 
-    def training(self, fold: int) -> Array:
+    def train_mask(self, fold: int) -> Array:
         """A mask of the rows that may be learnt from when `fold` is validated."""
         return np.asarray(
-            self.of_row != fold if self.train_masks is None else self.train_masks[fold]
+            self.test_fold != fold if self.train_masks is None else self.train_masks[fold]
         )
 
     def held_out(self, fold: int) -> Array:
-        return np.asarray(self.of_row == fold)
+        return np.asarray(self.test_fold == fold)
 
     def splits(self) -> Splits:
-        masks = [(self.training(fold), self.held_out(fold)) for fold in range(self.count)]
+        masks = [(self.train_mask(fold), self.held_out(fold)) for fold in range(self.count)]
         return [(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
 
     @property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.split.encode() + self.of_row.astype("<i4").tobytes())
+        digest = hashlib.sha256(self.split.encode() + self.test_fold.astype("<i4").tobytes())
         for fold, mask in enumerate(() if self.train_masks is None else self.train_masks):
-            if (mask != (self.of_row < fold)).any():  # `of_row` implies the usual masks
+            if (mask != (self.test_fold < fold)).any():  # `test_fold` implies the usual masks
                 digest.update(mask.tobytes())
         return digest.hexdigest()
 
@@ -82,7 +82,7 @@ def stratified_group_folds(strata: Array | None, groups: Array, count: int, seed
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
         # The commonest class comes last, and evens out the folds' sizes.
         last = stratum[members[0]] == len(frequency) - 1
-        loads = sorted((totals[at] if last else 0.0, totals[at], at) for at in range(count))
+        loads = sorted((totals[i] if last else 0.0, totals[i], i) for i in range(count))
         for member in members[:MAX_BALANCED]:
             load, total, fold[member] = loads[0]
             heapq.heapreplace(loads, (load + weights[member], total + sizes[member], fold[member]))

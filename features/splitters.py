@@ -33,7 +33,7 @@ class Splitter:
 
     Example:
         >>> by_patient = Splitter("group", blocks=np.array([7, 7, 8, 8, 9, 9]))
-        >>> by_patient.folds(np.arange(6), count=3).of_row.reshape(3, 2).std(axis=1).tolist()
+        >>> by_patient.folds(np.arange(6), count=3).test_fold.reshape(3, 2).std(axis=1).tolist()
         [0.0, 0.0, 0.0]
     """
 
@@ -102,7 +102,7 @@ class Forward(Splitter):
 
     Example:
         >>> weeks = Forward(times=np.repeat(np.arange(8.0), 10), horizon=2)
-        >>> weeks.folds(np.arange(80)).of_row[::10].tolist()
+        >>> weeks.folds(np.arange(80)).test_fold[::10].tolist()
         [-1, -1, 0, 0, 1, 1, 2, 2]
     """
 
@@ -162,7 +162,7 @@ class Forward(Splitter):
             return super().units(rows, folds, groups)
         units = np.zeros(len(times), np.int64)
         for fold in range(folds.count):
-            inside = folds.of_row[folds.scored] == fold
+            inside = folds.test_fold[folds.scored] == fold
             instant = np.unique(times[inside], return_inverse=True)[1]
             units[inside] = UNITS_PER_WINDOW * (fold + instant / (instant.max() + 1))
         return units
@@ -217,18 +217,18 @@ class Forward(Splitter):
         times, blocks = self.times[rows], self.blocks_of(rows)
         fold = np.where(np.isnan(times), -1, np.searchsorted(starts, times, side="right") - 1)
         masks = np.zeros((len(starts), len(rows)), bool)
-        for at, start in enumerate(starts):
+        for i, start in enumerate(starts):
             past = times < start - self.gap
             if past.sum() < np.sum(times < start) / 4:  # the history is too short for the gap
                 past = times < start
-            masks[at] = past
+            masks[i] = past
             if self.blocks is not None:
-                shared = np.isin(blocks, blocks[fold == at])
+                shared = np.isin(blocks, blocks[fold == i])
                 if np.mean(shared[past]) > 0.5:  # so the window validates only some blocks
-                    block = np.unique(blocks[fold == at], return_inverse=True)[1]
-                    fold[fold == at] = np.where((block + at) % 3 == 0, at, -1)
-                    shared = np.isin(blocks, blocks[fold == at])
-                masks[at] &= ~shared
+                    block = np.unique(blocks[fold == i], return_inverse=True)[1]
+                    fold[fold == i] = np.where((block + i) % 3 == 0, i, -1)
+                    shared = np.isin(blocks, blocks[fold == i])
+                masks[i] &= ~shared
         return Folds(self.name, fold.astype(np.int32), masks)
 
 

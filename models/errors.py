@@ -7,7 +7,7 @@ MIN_SIMILARITY = 0.65
 
 
 class InputError(ValueError):
-    """Something that the user can mend. Commands tell it without a traceback and exit with 2.
+    """Input that the user can correct. Commands report it without a traceback and exit with 2.
 
     Args:
         *args: The message, which gives the cause and the remedy.

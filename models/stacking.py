@@ -51,5 +51,5 @@ def fit_logistic_blend(
         return value / rows, (np.append(errors @ logits, errors.sum()) + penalty * away) / rows
 
     bounds = [*[(min_weight, None)] * members, (0, 0) if intercept_l2 is None else (None, None)]
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8)
-    return LogisticBlend(found.x[:-1], float(found.x[-1]), float(found.fun) * rows)
+    optimum = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8)
+    return LogisticBlend(optimum.x[:-1], float(optimum.x[-1]), float(optimum.fun) * rows)

@@ -41,7 +41,7 @@ def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredC
     if config.unsupported:
         config.notes.append(config.unsupported)
     write_output(file, config.text, "contest file", force=force)
-    if inputs.store:  # the new file is the latest statement
+    if inputs.store:  # the new file overrides the remembered options
         RememberedOptions.of(inputs.store, file).clear()
     return file, config
 
@@ -84,8 +84,8 @@ def check(data: Data, file: "str | Path | Frame", *, runs: RunsFolder = "") -> V
     Example:
         >>> from competition import example, load, submission
         >>> data = load(example("parcels", "regression", rows=200))
-        >>> made = submission(data, "linear")
-        >>> check(data, made.file).run == made.run.info.id
+        >>> written = submission(data, "linear")
+        >>> check(data, written.file).run == written.run.info.id
         True
     """
     inputs = inputs_of(data, runs)

@@ -67,7 +67,7 @@ class Inputs:
 
         source, given = self.source, self.given
         if _is_dataset(source):
-            if source.path is None:  # frames cannot be named again
+            if source.path is None:  # frames have no path to remember options under
                 return
             contest = source.contest
             source, given = contest.path or contest.data or contest.name, contest.options
@@ -84,9 +84,9 @@ class Inputs:
 
     @property
     def contest(self) -> "Contest":
-        if self.described.own_metric is None:
+        if self.described.custom_metric is None:
             return self.described
-        return replace(self.described, own_metric=self.dataset.contest.own_metric)
+        return replace(self.described, custom_metric=self.dataset.contest.custom_metric)
 
     @property
     def data(self) -> Path | None:
@@ -182,7 +182,7 @@ def load(
 
 
 def inputs_of(data: Data, runs: RunsFolder = "") -> Inputs:
-    """A command's Inputs as they are. They have their own folder of runs."""
+    """`data` as Inputs. Those of a command pass unchanged, with their own folder of runs."""
     return data if isinstance(data, Inputs) else Inputs(data, runs=runs, features=None)
 
 

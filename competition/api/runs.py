@@ -6,14 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from competition.api.inputs import (
-    Data,
-    RunsFolder,
-    as_path,
-    check_counts,
-    inputs_of,
-    output_path,
-)
+from competition.api.inputs import Data, RunsFolder, as_path, check_counts, inputs_of, output_path
 from competition.core.atomic import as_file
 from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
@@ -87,8 +80,8 @@ def cv(
         specs = [make_spec(dataset.contest, model, settings)]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     inputs.remember()
-    made = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=is_grid)
-    named = [run.with_ids(dataset) for run in made]
+    done = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=is_grid)
+    named = [run.with_ids(dataset) for run in done]
     return named if is_grid else named[0]
 
 
@@ -171,8 +164,8 @@ def submission(
         spec = make_spec(dataset.contest, model, settings)
         inputs.remember()
         model = predict_test(dataset, spec, inputs.store, seed, repeats, progress)
-    made = write_submission(dataset, model, file, inputs.store, force)
-    return replace(made, run=model.with_ids(dataset))
+    written = write_submission(dataset, model, file, inputs.store, force)
+    return replace(written, run=model.with_ids(dataset))
 
 
 def submission_path(

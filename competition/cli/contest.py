@@ -98,6 +98,6 @@ def _inputs(
     **values: object,
 ) -> Inputs:
     for key, value in values.items():
-        if isinstance(value, list) and len(value) <= 1:  # one may hold commas
+        if isinstance(value, list) and len(value) <= 1:  # a lone value is split at its commas
             values[key] = value[0] if value else None
     return Inputs(contest, given_options(**values), runs or "", features, forget)

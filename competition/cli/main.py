@@ -67,7 +67,7 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:  # the process is ours alone
+    if arguments is None:  # no user's program shares this process
         reserve_stdout()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

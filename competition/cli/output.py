@@ -14,7 +14,7 @@ from typing import TextIO
 from competition.core.figures import figure
 from competition.core.notes import plain
 
-NUMBER = re.compile(r"[-+]?[0-9,.]*")  # or a gap, shown as a dash or as nothing
+NUMBER = re.compile(r"[-+]?[0-9,.]*")  # or a missing value, shown as a dash or as nothing
 _RESULTS: ContextVar[TextIO] = ContextVar("results")
 
 

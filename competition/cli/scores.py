@@ -59,15 +59,17 @@ def say_blend(info: "RunInfo", file: "Submission | None", unused: bool = True) -
     return {"score": None} | run_json(info) | written
 
 
-def say_members(members: list[dict[str, Any]], found: dict[str, Any], unused: bool = True) -> None:
+def say_members(
+    members: list[dict[str, Any]], likeness: dict[str, Any], unused: bool = True
+) -> None:
     from competition.ensemble.similarity import Similarity
 
-    similarity, lines = Similarity(**found), []
-    for at, member in sorted(enumerate(members), key=lambda pair: -pair[1]["weight"]):
+    similarity, lines = Similarity(**likeness), []
+    for i, member in sorted(enumerate(members), key=lambda pair: -pair[1]["weight"]):
         if unused or member["weight"]:
-            twin, score = similarity.nearest(at), member.get("score")
+            nearest, score = similarity.nearest(i), member.get("score")
             cells = member | ({} if score is None else {"score": figure(score)})
-            lines.append([*cells.values(), members[twin]["name"], similarity.matrix[at][twin]])
+            lines.append([*cells.values(), members[nearest]["name"], similarity.matrix[i][nearest]])
     say_table([*members[0], "most similar to", "similarity"], lines)
     say(f"Similarity is {similarity.measure}.")
 

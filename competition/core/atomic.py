@@ -100,10 +100,10 @@ def _is_stored_run(folder: Path) -> bool:
 
 
 def _nearest_folder(path: Path) -> Path:
-    found = next(folder for folder in (path, *path.parents) if folder.exists())
-    if not found.is_dir():
-        raise InputError(f"{found} is not a folder. Give a folder to write into.")
-    return found
+    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is not a folder. Give a folder to write into.")
+    return nearest
 
 
 @contextmanager

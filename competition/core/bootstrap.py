@@ -13,7 +13,7 @@ from features.arrays import Array
 from models.predictions import Predictions
 
 RESAMPLES, OWN_RESAMPLES = 300, 30
-MANY_ROWS = 100_000  # from here the error is tiny, and a fifth of the resamples estimates it
+MANY_ROWS = 100_000  # with so many rows, a fifth of the resamples is enough
 
 
 def resampled_weights(groups: Array) -> Iterator[Array]:
@@ -51,18 +51,18 @@ class Estimate:
 
 
 class PairedBootstrap:
-    """Several runs scored on the same resamples, on all of their rows or on those `at`."""
+    """Several runs scored on the same resamples, on all of their rows or on a `subset`."""
 
     def __init__(
         self,
         metric: Metric,
         validation: Validation,
         oofs: Sequence[Predictions],
-        at: Array | None = None,
+        subset: Array | None = None,
     ) -> None:
         decided = [metric.decide_oof(validation, oof) for oof in oofs]
-        if at is not None:
-            validation, decided = validation.take(at), [oof.take(at) for oof in decided]
+        if subset is not None:
+            validation, decided = validation.take(subset), [oof.take(subset) for oof in decided]
         self.metric, self._groups = metric, validation.groups
         self._scorers = [metric.scorer(validation.y, oof, validation.fold) for oof in decided]
         self.scores = self._score(np.ones(len(self._groups)))
@@ -73,11 +73,11 @@ class PairedBootstrap:
         return standard_error(self._draws[:, run]) if np.ptp(self._groups) else np.nan
 
     def interval(self, run: int) -> Estimate:
-        found, (low, high) = (
+        value, (low, high) = (
             self._estimate(self.scores[run], self._draws[:, run]),
             self.metric.bounds,
         )
-        return Estimate(found.value, max(found.low, low), min(found.high, high))
+        return Estimate(value.value, max(value.low, low), min(value.high, high))
 
     def difference(self, first: int, second: int, comparisons: int = 1) -> Estimate:
         """First minus second. The interval widens with the `comparisons` it was picked from."""
@@ -96,7 +96,7 @@ class PairedBootstrap:
         """
         top, sign, behind = self.best(among), self.metric.sign, []
         for drawn, scores in zip(self._weights(), self._draws, strict=True):
-            picked, rest = self.best(among, scores), 1.0 * (drawn == 0)
+            picked, rest = self.best(among, scores), (drawn == 0).astype(float)
             behind.append(
                 0 if picked == top else self._scorers[top](rest) - self._scorers[picked](rest)
             )

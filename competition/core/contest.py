@@ -55,7 +55,7 @@ class Contest:
     data: Path | None = None  # its folder or zip
     keys: tuple[str, ...] = ()  # those that were set, and not left to their defaults
     features: tuple[str, ...] = ()  # each "FILE.py:Name"
-    own_metric: Metric | None = None
+    custom_metric: Metric | None = None
 
     # A built-in contest names these as "module:function", so that they load only when needed.
     demo: str | None = None  # writes a generated contest into a folder
@@ -66,5 +66,5 @@ class Contest:
 
     def find_metric(self, name: str | None = None) -> Metric:
         """The contest's metric, or another by name."""
-        name, own = name or self.metric, self.own_metric
+        name, own = name or self.metric, self.custom_metric
         return own if own and own.name == name else find_metric(name)

@@ -163,10 +163,10 @@ def _build() -> dict[str, str]:
 
 
 def _run(build: dict[str, str], processes: _Processes, request: bytes) -> bytes:
-    for name, found in _build().items():
-        if found != build[name]:
+    for name, local in _build().items():
+        if local != build[name]:
             raise InputError(
-                f"A worker has {name} {found}, and this machine {build[name]}. "
+                f"A worker has {name} {local}, and this machine {build[name]}. "
                 "Install the same versions on both, or their results would differ."
             )
     return processes.run(request)

@@ -10,8 +10,8 @@ log = logging.getLogger("podium")
 
 
 def plain(text: object) -> str:
-    """Text from a file stays text."""
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    """The text with its terminal control characters escaped."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def note(*lines: object) -> None:

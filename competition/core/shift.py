@@ -12,7 +12,7 @@ from features.arrays import Array
 MIN_TIMES = 3  # two forward folds need that many
 MIN_EARLIER = 0.8  # the share of training rows that lie before nine tenths of the test rows
 MIN_GROUPS = 10  # age groups and the like are fewer, and are categories
-MIN_SHARED = 0.2  # the share of rows with company in their group, from which groups matter
+MIN_SHARED = 0.2  # the share of rows in groups of two or more, from which groups matter
 MIN_NEW, ALL_NEW = 0.1, 0.9  # shares of the test rows that are new beyond chance
 MIN_Z = 4.0
 MIN_TEST_ROWS = 10  # fewer may all be new or high by chance
@@ -43,8 +43,8 @@ def as_numbers(column: pl.Series) -> pl.Series:
 
 
 def _number_in(word: str) -> float | None:
-    if found := re.fullmatch(r"[^\W\d]+[ -]?([0-9]+)", word):
-        return float(found[1])
+    if match := re.fullmatch(r"[^\W\d]+[ -]?([0-9]+)", word):
+        return float(match[1])
     return MONTHS.index(word[:3].lower()) + 1.0 if word[:3].lower() in MONTHS else None
 
 
@@ -83,7 +83,7 @@ def horizon_and_gap(train: Array, test: Array) -> tuple[float, float]:
     train, test = _without_strays(train), _without_strays(test)
     step = float(np.median(np.diff(np.unique(np.append(train, test)))))
     horizon, gap = float(np.ptp(test)) + step, float(test.min() - train.max()) - step
-    # A weekend between the two files is no gap worth leaving.
+    # Ignore a short gap between the two files, such as a weekend.
     return horizon, gap if gap > max(step / 2, horizon / 10) else 0.0
 
 

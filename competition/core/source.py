@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 # The code between a Dataset and a run's predictions and scores.
 KIT = ("features", "models", *(f"competition/{name}" for name in ("core", "data", "runs", "tasks")))
 
-# Every command that fits hashes the kit, and parsing it would take several times as long as these.
+# Every command that fits hashes podium's code. These patterns are far quicker than parsing it.
 LONG_STRING = r'"""(?:[^"\\]++|\\.|"(?!""))*+"""' + r"|'''(?:[^'\\]++|\\.|'(?!''))*+'''"
 STRING = rf"""{LONG_STRING}|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 COMMENT = re.compile(rf"({STRING})|#[^\n]*+", re.DOTALL)
@@ -22,9 +22,9 @@ def code_fingerprint(text: str) -> str:
     >>> code_fingerprint('"""Says hello."""\\nx = 1  # one') == code_fingerprint("x = 1")
     True
     '''
-    text = COMMENT.sub(lambda found: found[1] or "", text)
+    text = COMMENT.sub(lambda match: match[1] or "", text)
     # A docstring follows the colon that opens a block, so the module gets a colon too.
-    text = DOCSTRING.sub(lambda found: found[1] or repr(found[2]), f":\n{text}\n")
+    text = DOCSTRING.sub(lambda match: match[1] or repr(match[2]), f":\n{text}\n")
     lines = filter(None, map(str.rstrip, text.split("\n")))
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 

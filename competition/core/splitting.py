@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.copies import find_copies
+from competition.core.duplicates import find_duplicates
 from competition.core.shift import (
     ALL_NEW,
     NewValues,
@@ -80,8 +80,8 @@ class Splitting:
         return group_numbers(self.train[group]) if group else None
 
     @cached_property
-    def copies(self) -> NewValues | None:
-        return find_copies(self.train, self.labels, self.test, self.contest.roles)
+    def duplicates(self) -> NewValues | None:
+        return find_duplicates(self.train, self.labels, self.test, self.contest.roles)
 
     @cached_property
     def new_values(self) -> NewValues | None:
@@ -92,19 +92,20 @@ class Splitting:
         """Among the group, the categories and some other columns. A date counts by its day."""
         if self.test is None:
             return None
-        roles, found = self.contest.roles, []
+        roles, candidates = self.contest.roles, []
         names = [name for name in dict.fromkeys([roles.group, *roles.categories, *others]) if name]
-        # Copies repeat every value, and are kept together anyway.
-        originals = self.copies.column.unique().sort() if self.copies and latest is None else None
+        # Duplicates repeat every value, and are kept together anyway.
+        duplicates = self.duplicates if latest is None else None
+        originals = duplicates.column.unique().sort() if duplicates else None
         for name in names[:MAX_SCANNED_COLUMNS]:
             pair = self.train[name], self.test[name]
             train, test = (c.dt.date() if c.dtype == pl.Datetime else c for c in pair)
             if share := new_share(train if originals is None else train[originals], test, latest):
-                found.append(NewValues(train, share))
+                candidates.append(NewValues(train, share))
         # A patient's height is as new as the patient, so near ties go to the earlier role. But a
         # hospital that is as new has far fewer values, and keeps the patients together too.
-        most = max((new.share for new in found), default=0)
-        sizes = [(new, new.column.n_unique()) for new in found if new.share > most - 0.1]
+        most = max((new.share for new in candidates), default=0)
+        sizes = [(new, new.column.n_unique()) for new in candidates if new.share > most - 0.1]
         return next((new for new, size in sizes if size < 2 * min(n for _, n in sizes)), None)
 
     def _dealt(self, name: str) -> Splitter:
@@ -114,33 +115,33 @@ class Splitting:
                 raise self._lacks(name)
         elif name == "matched" and self.new_values:
             blocks = self.new_values.blocks()
-        if self.copies:
-            copies = self.copies.column.to_numpy() if self.test is None else self.copies.blocks()
-            blocks = copies if blocks is None else join_blocks(blocks, copies)
+        if duplicates := self.duplicates:
+            first = duplicates.column.to_numpy() if self.test is None else duplicates.blocks()
+            blocks = first if blocks is None else join_blocks(blocks, first)
         return Splitter(name, None if blocks is None else self._by_row(blocks))
 
     def _forward(self) -> Forward:
         if self.times is None:
             raise self._lacks("time")
         (times, tested), rows = self.times, np.arange(len(self.train))
-        periods = Forward(times=times).folds(rows, count=FOLDS).of_row
-        copies = None
+        periods = Forward(times=times).folds(rows, count=FOLDS).test_fold
+        duplicates, roles = None, self.contest.roles
         if periods.max() >= 0:
-            copies = find_copies(self.train, self.labels, self.test, self.contest.roles, periods)
-        if copies:  # they take the latest one's time, so that no label comes early
-            latest, first = times.copy(), copies.column.to_numpy()
+            duplicates = find_duplicates(self.train, self.labels, self.test, roles, periods)
+        if duplicates:  # all take the latest one's time, so that no label leaks back
+            latest, first = times.copy(), duplicates.column.to_numpy()
             np.fmax.at(latest, first, times)
             times = latest[first]
         if not are_later(self.times[0], tested):
             return Forward(times=self._by_row(times))
         horizon, gap = horizon_and_gap(self.times[0], tested)
         new = self._newest([], times >= np.nanmax(times) - horizon)
-        # Any period brings some new groups, so only a clear excess calls for more.
+        # Every period has some new groups, so hold groups out only on a clear excess.
         blocks = self._by_row(new.blocks()) if new and new.share > 0.5 else None
         return Forward(times=self._by_row(times), horizon=horizon, gap=gap, blocks=blocks)
 
     def _by_row(self, values: Array) -> Array:
-        """Indexed by ROW, which has holes in a sample of the rows."""
+        """Indexed by ROW, whose numbers are not consecutive in a sample of the rows."""
         rows = self.train[ROW].to_numpy()
         spread = np.zeros(rows.max() + 1, values.dtype)
         spread[rows] = values

@@ -34,9 +34,9 @@ class Cells:
     def refuse(self, wrong: pl.Series, cause: str) -> None:
         """Raise at the first wrong cell, if any. `cause` may show the cell as {}."""
         if wrong.any():
-            at = int(wrong.arg_true()[0])
-            shown = repr(self.text[at][:60])
-            raise InputError(f"{self.path}, line {self.lines[at]}: {cause.replace('{}', shown)}")
+            row = int(wrong.arg_true()[0])
+            shown = repr(self.text[row][:60])
+            raise InputError(f"{self.path}, line {self.lines[row]}: {cause.replace('{}', shown)}")
 
     def numbers(self, remedy: str) -> pl.Series:
         values = self.text.str.strip_chars().cast(pl.Float64, strict=False)

@@ -16,7 +16,6 @@ from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,11 @@ def _local_imports(name: str, file: Path, text: str, root: Path) -> Iterator[tup
             start += node.module.split(".") if node.module else []
             wanted = [[*start, alias.name] for alias in node.names]
         for parts in wanted:
-            found = [_file(root, parts[: depth + 1]) for depth in range(len(parts))]
+            paths = [_file(root, parts[: depth + 1]) for depth in range(len(parts))]
             # A folder without __init__.py counts only if a file in it is wanted. podium's own
             # packages, as seen from a clone, are not the user's.
-            if any(path.is_file() for path in found) and not _is_podium(found[0]):
-                for depth, path in enumerate(found):
+            if any(path.is_file() for path in paths) and not _is_podium(paths[0]):
+                for depth, path in enumerate(paths):
                     if path.is_file() or path.parent.is_dir():
                         yield ".".join(parts[: depth + 1]), path
 
@@ -116,8 +115,8 @@ class _Importer:
     def _import(
         self,
         name: str,
-        globals: Any = None,
-        locals: Any = None,
+        globals: dict[str, object] | None = None,
+        locals: dict[str, object] | None = None,
         fromlist: Sequence[str] = (),
         level: int = 0,
     ) -> ModuleType:

@@ -54,10 +54,10 @@ class Answers:
     def predictions(self, file: Path) -> Predictions:
         """A submission's predictions in the order of the answers."""
         task, expected = TASKS[self.contest.task], len(self.y) if self.ids is None else self.ids
-        found, _ = read_submission(file, task, self.format, expected, self.y)
-        for remark in task.submissions.review_against_answers(found, self.y):
+        submitted, _ = read_submission(file, task, self.format, expected, self.y)
+        for remark in task.submissions.review_against_answers(submitted, self.y):
             log.warning("%s: %s", file, remark)
-        return found
+        return submitted
 
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
         contest, rows = self.contest, self.parts[part]
@@ -90,10 +90,10 @@ class Answers:
 
 
 def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = None) -> Answers:
-    found = find_contest(contest)
-    roles, task, encoding = found.roles, TASKS[found.task], found.encoding
-    sample, train = (_find(found, name, path, data) for name in (found.sample, found.train))
-    sample_rows, targets = read_sample(found, sample) if sample else None, target_columns(found)
+    spec = find_contest(contest)
+    roles, task, encoding = spec.roles, TASKS[spec.task], spec.encoding
+    sample, train = (_find(spec, name, path, data) for name in (spec.sample, spec.train))
+    sample_rows, targets = read_sample(spec, sample) if sample else None, target_columns(spec)
 
     def read(key: str | None) -> tuple[pl.DataFrame, str]:
         columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
@@ -102,7 +102,7 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
         return read_table(path, columns, encoding=encoding, lines=True, extra=True), usage
 
     table, usage = read(roles.id)
-    _refuse_weights(table, found, path)
+    _refuse_weights(table, spec, path)
 
     def place(row: int) -> str:
         return (
@@ -112,18 +112,18 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     cells = table[roles.target]
     if train and targets[0].kind == "category":  # some classes may be in the training rows alone
         cells = pl.concat([cells, read_table(train, targets, encoding=encoding).to_series()])
-    classes = task.target.find_classes(cells, found, sample_rows, place)
-    y = task.target.parse(table.select(roles.targets), found, classes, place)
-    found = task.target.settle(found, y, classes, sample_rows)
-    format = task.submissions.format(found, classes, sample_rows)
+    classes = task.target.find_classes(cells, spec, sample_rows, place)
+    y = task.target.parse(table.select(roles.targets), spec, classes, place)
+    spec = task.target.settle(spec, y, classes, sample_rows)
+    format = task.submissions.format(spec, classes, sample_rows)
     # The sample may have an id that the contest lacks. Only the classes show which column it is.
     if (key := roles.id or format.id) != roles.id:
         table, usage = read(key)
     ids = table[key] if key and key in table else None
     if format.id and sample_rows is not None and len(sample_rows) == len(table):
-        ids = _sample_ids(sample_rows[format.id], ids, table.drop(LINE, *roles.targets), found)
+        ids = _sample_ids(sample_rows[format.id], ids, table.drop(LINE, *roles.targets), spec)
     parts = _parts(table[usage], path) if usage in table else {}
-    return Answers(path, found, format, ids, y, parts or {"all": np.arange(len(y))})
+    return Answers(path, spec, format, ids, y, parts or {"all": np.arange(len(y))})
 
 
 def _sample_ids(

@@ -136,13 +136,13 @@ def _assemble(
 
 def _find(contest: Contest, folder: Source, key: str, *names: str) -> Source | None:
     """The first of these files that the folder has. One that contest.toml names must be there."""
-    found = next(filter(None, map(folder.find, names)), None)
-    if found is None and key in contest.keys:
+    source = next(filter(None, map(folder.find, names)), None)
+    if source is None and key in contest.keys:
         raise InputError(
             f"{folder.label} has no {names[0]}, which {contest.path} names as the {key} file. "
             "Correct the name, or remove the key."
         )
-    return found
+    return source
 
 
 def _labelled(

@@ -74,8 +74,8 @@ def parse_contest(text: str, path: Path) -> Contest:
             'text = ["title", "body"], with straight quotes.'
         ) from error
     except _BadKey as bad:
-        found = re.search(rf"(?m)^[ \t\[\"']*{re.escape(bad.key)}[\"' \t]*[=\].]", text)
-        line = f", line {text.count(chr(10), 0, found.start()) + 1}" if found else ""
+        match = re.search(rf"(?m)^[ \t\[\"']*{re.escape(bad.key)}[\"' \t]*[=\].]", text)
+        line = f", line {text.count(chr(10), 0, match.start()) + 1}" if match else ""
         raise InputError(f"{path}{line}: {bad}") from None
 
 

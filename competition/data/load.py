@@ -56,21 +56,21 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
             f"not a {type(contest).__name__}."
         )
     if isinstance(contest, Contest):
-        found = contest
+        spec = contest
     elif isinstance(contest, str) and contest in CONTESTS:
-        found = pkgutil.resolve_name(CONTESTS[contest])
+        spec = pkgutil.resolve_name(CONTESTS[contest])
     elif is_bare(path := Path(contest).expanduser()):
         from competition.data.infer.contest import infer_contest
 
-        found = _inferred(infer_contest(path, **options), path)
+        spec = _inferred(infer_contest(path, **options), path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
-        found = read_contest(path)
+        spec = read_contest(path)
     elif path.suffix == ".toml":
         raise InputError(f"{path} does not exist. `podium init {path.parent}` drafts a contest.")
     else:
         error = unknown("contest", str(contest), CONTESTS)
         raise InputError(f"{error} Or give a contest's folder, its zip or a {FILE_NAME}.")
-    return with_options(found, options)
+    return with_options(spec, options)
 
 
 def is_bare(path: Path) -> bool:
@@ -89,18 +89,18 @@ def load(
     **options: Unpack[ContestOptions],
 ) -> Dataset:
     """Read a contest's folder or zip, with no remembered options."""
-    found = find_contest(contest, **options)
-    path = Path(data).expanduser() if data is not None else found.data or Path("data", found.name)
-    if data is None and found.demo and not path.exists():
-        demo = read_dataset(replace(found, encoding="utf-8"), _demo_folder(found.demo))
+    spec = find_contest(contest, **options)
+    path = Path(data).expanduser() if data is not None else spec.data or Path("data", spec.name)
+    if data is None and spec.demo and not path.exists():
+        demo = read_dataset(replace(spec, encoding="utf-8"), _demo_folder(spec.demo))
         dataset = replace(demo, demo=True)
     else:
-        dataset = read_dataset(found, path)
+        dataset = read_dataset(spec, path)
 
     def test_cells() -> RawTable:
-        test = data_folder(path, found.train)[0].find(found.test)
+        test = data_folder(path, spec.train)[0].find(spec.test)
         assert test is not None
-        return read_raw(test, (), found.encoding, extra=True)
+        return read_raw(test, (), spec.encoding, extra=True)
 
     return with_features(_settled(dataset, test_cells), features)
 
@@ -146,7 +146,7 @@ def from_frames(
         <frames: regression of rent by mae; 40 training and 0 test rows; columns rooms>
     """
     if not isinstance(contest, str | Path | Contest | None):
-        if train is not None:  # every frame stands one place early
+        if train is not None:  # no contest was given, so the arguments shift by one
             test, sample = train, sample if test is None else test
         contest, train = None, contest
     options = given_options(target=target, id=id, metric=metric, positive=positive, classes=classes)
@@ -154,9 +154,9 @@ def from_frames(
         from competition.data.infer.contest import infer_from_frames
 
         contest = _inferred(infer_from_frames(train, test, sample, **options), None)
-    found = find_contest(contest, **options)
-    found = replace(found, name=name or found.name)
-    data = type_dataset(found, train, test, sample, Path(catalog) if catalog else None)
+    spec = find_contest(contest, **options)
+    spec = replace(spec, name=name or spec.name)
+    data = type_dataset(spec, train, test, sample, Path(catalog) if catalog else None)
     if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
         data = replace(data, test_index=test.index)
     return with_features(_settled(data, lambda: raw_frame(test, (), "test", extra=True)), features)

@@ -8,7 +8,7 @@ from competition.core.contest import Contest
 from competition.core.metrics import find_metric
 from competition.core.user_code import UserCode, names_a_file
 from competition.tasks import TASKS
-from competition.tasks.own_metrics import unsettled_metric
+from competition.tasks.custom_metrics import unsettled_metric
 from models.errors import InputError, unknown
 
 MAX_K = 100
@@ -23,10 +23,10 @@ ALIASES = {
 
 
 def metric_name(given: str, k: int = Contest.k) -> str:
-    """The kit's own spelling. `k` serves a MAP that names none."""
+    """The metric's canonical name. `k` is the default for a MAP that gives none."""
     text = given.strip().lower()
-    if found := re.fullmatch(r"map(?:@(?:k|([0-9]{1,9})))?", text):
-        if not 1 <= (k := int(found[1] or k)) <= MAX_K:
+    if match := re.fullmatch(r"map(?:@(?:k|([0-9]{1,9})))?", text):
+        if not 1 <= (k := int(match[1] or k)) <= MAX_K:
             raise InputError(f"The k of map@k must be from 1 to {MAX_K}.")
         return f"map@{k}"
     plain = re.sub(r"[-_ ]", "", text)
@@ -36,18 +36,19 @@ def metric_name(given: str, k: int = Contest.k) -> str:
 def tasks_with(metric: str) -> list[str]:
     """The names of the tasks that have this metric."""
     name = re.sub(r"@\d+$", "@k", metric_name(metric))
-    if found := [key for key, task in TASKS.items() if name in task.metrics]:
-        return found
+    if tasks := [key for key, task in TASKS.items() if name in task.metrics]:
+        return tasks
     raise unknown("metric", metric, dict.fromkeys(m for t in TASKS.values() for m in t.metrics))
 
 
 def with_metric(contest: Contest, given: object, folder: Path = Path()) -> Contest:
     task = TASKS[contest.task]
     if not isinstance(given, str) or names_a_file(given):
-        own = unsettled_metric(UserCode.find(given, "metric", folder), task.target.own_metric_forms)
-        return replace(contest, metric=own.name, own_metric=own)
+        code = UserCode.find(given, "metric", folder)
+        custom = unsettled_metric(code, task.target.custom_metric_forms)
+        return replace(contest, metric=custom.name, custom_metric=custom)
     name = metric_name(given, contest.k)
     if re.sub(r"@\d+$", "@k", name) not in task.metrics:
         raise unknown(f"{contest.task} metric", given, task.metrics)
     k = (find_metric(name).k or contest.k) if "k" in task.optional_keys else contest.k
-    return replace(contest, metric=name, k=k, own_metric=None)
+    return replace(contest, metric=name, k=k, custom_metric=None)

@@ -83,8 +83,8 @@ def match_ids(
         plain, pieces = ids, [replace(piece, exact=True) for piece in pieces]
 
     def search(slack: float) -> Iterator[Match]:
-        found = _matches(plain, pieces, slack)
-        return (match for match in found if not parts or _in_order(match.columns, parts))
+        every = _matches(plain, pieces, slack)
+        return (match for match in every if not parts or _in_order(match.columns, parts))
 
     if not (matches := list(search(0))):
         # Any column of small numbers nearly matches ids that are plain numbers.

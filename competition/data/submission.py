@@ -62,9 +62,9 @@ def with_sample_ids(
         return data
     log.info("The ids of %s are made of %s.", contest.sample, ", ".join(match.columns))
     # A row that the sample does not list has no id, and `submission_rows` then refuses the files.
-    found = np.flatnonzero(match.rows >= 0)
+    matched = np.flatnonzero(match.rows >= 0)
     ids = pl.repeat(None, len(test), dtype=pl.String, eager=True).alias(wanted.name)
-    return replace(data, test_ids=ids.scatter(match.rows[found], wanted[found]))
+    return replace(data, test_ids=ids.scatter(match.rows[matched], wanted[matched]))
 
 
 def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series | int, Array]:
@@ -94,10 +94,10 @@ def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series 
     wanted = sample[format.id].str.strip_chars()
     order = positions(wanted, ids)
     if (order < 0).any() or wanted.n_unique() < count:
-        at = int(np.argmax((order < 0) | ~wanted.is_first_distinct().to_numpy()))
-        cause = f"{contest.test} lacks" if order[at] < 0 else "it has listed before"
+        row = int(np.argmax((order < 0) | ~wanted.is_first_distinct().to_numpy()))
+        cause = f"{contest.test} lacks" if order[row] < 0 else "it has listed before"
         raise InputError(
-            f"{contest.sample} lists the id {wanted[at]!r}, which {cause}, so the host would "
+            f"{contest.sample} lists the id {wanted[row]!r}, which {cause}, so the host would "
             f"refuse a submission for these test rows. {remedy}"
         )
     return ids, order
@@ -172,9 +172,9 @@ def read_submission(
     predicted: Sequence[Cells] = [columns[name] for name in format.columns]
     predictions, cells = task.submissions.read(predicted, format, y), predicted[0]
     if format.id is None or isinstance(expected, int):
-        if (found := len(predictions)) != count:
+        if (given := len(predictions)) != count:
             raise InputError(
-                f"{path}, line {cells.lines[min(count, found - 1)]}: the file has {found:,} rows, "
+                f"{path}, line {cells.lines[min(count, given - 1)]}: the file has {given:,} rows, "
                 f"and {count:,} are expected. Write one row for each test row, in the same order."
             )
         return predictions, cells
@@ -192,20 +192,20 @@ def read_submission(
     return predictions.take(order), Cells(path, cells.text[order], cells.lines[order])
 
 
-def _check_header(path: Path, found: list[str], format: SubmissionFormat) -> None:
+def _check_header(path: Path, actual: list[str], format: SubmissionFormat) -> None:
     header = list(map(_spelt, format.header))
-    wanted, text = ",".join(header), ",".join(found)
-    if found == header:
+    wanted, text = ",".join(header), ",".join(actual)
+    if actual == header:
         return
-    if not found:
+    if not actual:
         cause = f"the file or its first line is empty. Start with the header {wanted!r}."
-    elif found[1:] == header:
+    elif actual[1:] == header:
         cause = "there is an extra first column, such as an index. In pandas, pass index=False."
     elif ";" in text or "\t" in text:
         cause = (
             f"the header {text[:60]!r} is not comma-separated. Save it as plain CSV: {wanted!r}."
         )
-    elif any(field[:1].isdigit() for field in found):
+    elif any(field[:1].isdigit() for field in actual):
         cause = f"the header is missing: {text[:60]!r} looks like data. Add the line {wanted!r}."
     else:
         cause = f"the header is {text[:60]!r}. Change it to {wanted!r}."

@@ -20,8 +20,8 @@ def with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
     """The data with the frame's columns as its features, for the training and the test rows."""
     roles, rows = data.contest.roles, data.every_row
     before = {name: kind for role, kind in LISTS.items() for name in getattr(roles, role)}
-    made, kinds = type_features(frame, label, before)
-    made = _in_row_order(made, rows, label)
+    output, kinds = type_features(frame, label, before)
+    output = _in_row_order(output, rows, label)
 
     # These make the folds and the submission, which runs with and without the features share.
     fixed = {roles.id, roles.group, roles.time}
@@ -29,7 +29,7 @@ def with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
         column.name: column for column in rows if column.name in fixed or column.name not in before
     }
     features = {name: kind for name, kind in before.items() if name in fixed}
-    for column in (column for column in made if column.name not in fixed):
+    for column in (column for column in output if column.name not in fixed):
         name = column.name
         if name in roles.targets or not usable_name(name):
             raise InputError(f"{label} made a column named {name!r}. Give it another name.")
@@ -48,11 +48,11 @@ def with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
     return replace(data, contest=replace(data.contest, roles=roles), train=table[:count], test=test)
 
 
-def is_whole_frame(made: "pd.DataFrame", given: "pd.DataFrame") -> bool:
+def is_whole_frame(output: "pd.DataFrame", given: "pd.DataFrame") -> bool:
     """Whether some column came back with its values, in any order. If not, all are new ones."""
     return any(
-        made[name].value_counts().to_dict() == given[name].value_counts().to_dict()
-        for name in made.columns.intersection(given.columns)
+        output[name].value_counts().to_dict() == given[name].value_counts().to_dict()
+        for name in output.columns.intersection(given.columns)
     )
 
 
@@ -74,18 +74,18 @@ def checked_frame(returned: object, rows: int, name: str) -> "pd.DataFrame":
     return frame.reset_index(named) if named else frame
 
 
-def _in_row_order(made: pl.DataFrame, rows: pl.DataFrame, name: str) -> pl.DataFrame:
+def _in_row_order(output: pl.DataFrame, rows: pl.DataFrame, name: str) -> pl.DataFrame:
     """A sort or a merge can lose the index. The columns that came back unchanged identify rows."""
-    both = [column for column in made if column.dtype == rows.schema.get(column.name)]
+    both = [column for column in output if column.dtype == rows.schema.get(column.name)]
     moved = [column for column in both if not column.equals(rows[column.name])]
     changed = {c.name for c in moved if not c.sort().equals(rows[c.name].sort())}
     if len(changed) == len(moved):
-        return made
+        return output
     kept = [column.name for column in both if column.name not in changed]
-    old, new = (table.select(kept).hash_rows() for table in (rows, made))
+    old, new = (table.select(kept).hash_rows() for table in (rows, output))
     if not old.sort().equals(new.sort()) or old.n_unique() < rows.drop(ROW).n_unique():
         raise InputError(
             f"{name} changed the order of the rows, and they cannot be put back. Keep the frame's "
             "index, or return the columns that it got, unchanged, beside the new ones."
         )
-    return made[new.arg_sort()][old.arg_sort().arg_sort()]
+    return output[new.arg_sort()][old.arg_sort().arg_sort()]

@@ -54,8 +54,8 @@ def in_fold(data: Dataset, training: Array | None, split: str | None) -> Dataset
     def run() -> Dataset:
         strata = TASKS[data.contest.task].target.strata(data.labels.filter(mask))
         splits = data.context(split=split).partition(data.train.filter(mask), strata)
-        made = _run(data, data.fold_steps, mask, splits)
-        return replace(made, target_encodings=_target_encodings(data, made, mask, splits))
+        after = _run(data, data.fold_steps, mask, splits)
+        return replace(after, target_encodings=_target_encodings(data, after, mask, splits))
 
     return data.cache.get((data.content, data.cache.digest(mask), data.splitter(split).name), run)
 
@@ -74,9 +74,9 @@ def _target_encodings(
     """The new number columns that are constant within a level and inner fold, but not a level."""
     rows, roles = data.train.filter(training), data.contest.roles
     fold = np.zeros(len(rows))
-    for at, (_, valid) in enumerate(splits):
-        fold[valid] = at
-    rows, found = rows.with_columns(pl.Series(ROW, fold)), []
+    for i, (_, valid) in enumerate(splits):
+        fold[valid] = i
+    rows, encodings = rows.with_columns(pl.Series(ROW, fold)), []
     new = [name for name in roles.numbers if name not in before.train]
     codes = [name for name in roles.numbers if name in before.train]
     for category in (*roles.categories, *codes) if new else ():
@@ -86,8 +86,8 @@ def _target_encodings(
         for name in new:
             constant = rows.n_unique([category, ROW, name]) == cells
             if constant and rows.n_unique([category, name]) > levels:
-                found.append(name)
-    return tuple(found)
+                encodings.append(name)
+    return tuple(encodings)
 
 
 def _is_transformer(step: UserCode) -> bool:
@@ -136,8 +136,8 @@ def _fit_transform(
         returned = transformer.transform(rows[asked].to_pandas())
         if isinstance(returned, np.ndarray | pd.Series):
             returned = pd.DataFrame(returned).infer_objects().add_prefix(f"{step.name} ")
-    made, before = checked_frame(returned, len(asked), step.label), rows[asked].to_pandas()
-    if is_whole_frame(made, before):
-        return made
-    made = made.reset_index(drop=True)
-    return pd.concat([before.drop(columns=made.columns, errors="ignore"), made], axis=1)
+    output, before = checked_frame(returned, len(asked), step.label), rows[asked].to_pandas()
+    if is_whole_frame(output, before):
+        return output
+    output = output.reset_index(drop=True)
+    return pd.concat([before.drop(columns=output.columns, errors="ignore"), output], axis=1)

@@ -42,32 +42,32 @@ def blend(
         data, members, method.name, None if method.learns else fixed.of_members.tolist()
     )
     if store and (stored := store.reusable(info.id)):
-        return with_members_doubts(stored, members.runs)  # a mark may be newer
+        return with_members_doubts(stored, members.runs)  # a leak warning may be newer
     parts = method.prepare(members.oofs)
     tests = [run.test for run in members.runs if run.test is not None]
     with threadpool_limits(1, "blas"):  # whose rounding depends on the number of threads
-        found = (
+        weighting = (
             learn_weights(method, members, parts, data.contest.model)
             if method.learns
             else Weighting(method.combine(parts, fixed), fixed)
         )
     test = None
     if len(tests) == len(parts):
-        test = method.combine(method.prepare(tests), found.weights)
-    weights = found.weights.of_members
+        test = method.combine(method.prepare(tests), weighting.weights)
+    weights = weighting.weights.of_members
     used = np.flatnonzero(weights)
     details = {
         "members": [
             {"run": run.info.id, "name": label, "score": run.score, "weight": float(weight)}
             for run, label, weight in zip(members.runs, members.names, weights, strict=True)
         ],
-        "intercept": found.weights.intercept,
+        "intercept": weighting.weights.intercept,
         "likeness": asdict(similarity(members.oofs)),
-        **compare_to_best_member(members, found, method.learns),
+        **compare_to_best_member(members, weighting, method.learns),
     }
-    scores = summarise(metric, info.task, members.rows, found.oof, info.split) | details
-    seconds = time.perf_counter() - start + sum(members.runs[at].info.seconds or 0 for at in used)
-    run = Run(replace(info, scores=scores, seconds=seconds), members.rows, found.oof, test)
+    scores = summarise(metric, info.task, members.rows, weighting.oof, info.split) | details
+    seconds = time.perf_counter() - start + sum(members.runs[i].info.seconds or 0 for i in used)
+    run = Run(replace(info, scores=scores, seconds=seconds), members.rows, weighting.oof, test)
     run = with_members_doubts(run, members.runs)
     if store:
         store.save(run)

@@ -62,10 +62,10 @@ class Method:
         if not (passed := beats_chance(z)).any():
             return Weights(fallback_weights(z))
         weights = np.zeros(len(parts))
-        chosen = [parts[at] for at in np.flatnonzero(passed).tolist()]
+        chosen = [parts[i] for i in np.flatnonzero(passed).tolist()]
         if self.name == "stacker":
-            found, intercept = fit_stacker(chosen, validation.y, self.metric)
-            weights[passed] = found.round(4)
+            fitted, intercept = fit_stacker(chosen, validation.y, self.metric)
+            weights[passed] = fitted.round(4)
             if weights.any():
                 return Weights(weights, round(intercept, 4), stacked=True)
         weights[passed] = greedy(
@@ -76,8 +76,8 @@ class Method:
     def combine(self, parts: Sequence[Predictions], weights: Weights) -> Predictions:
         used, rows = np.flatnonzero(weights.of_members), np.arange(len(parts[0]))
         shares, batches = weights.of_members[used], []
-        for at in np.array_split(rows, len(rows) * len(used) // BATCH + 1):
-            members = [parts[member].take(at) for member in used.tolist()]
+        for batch in np.array_split(rows, len(rows) * len(used) // BATCH + 1):
+            members = [parts[member].take(batch) for member in used.tolist()]
             batches.append(
                 stack(members, shares, weights.intercept, self.metric)
                 if weights.stacked

@@ -25,6 +25,6 @@ def beats_chance(z: Array) -> Array:
 
 
 def fallback_weights(z: Array) -> Array:
-    """For when no member has proved itself: weights proportional to exp(z²/2)."""
+    """For when no member is significant: weights proportional to exp(z²/2)."""
     odds: Array = np.exp(np.maximum(z, 0) ** 2 / 2)
     return odds / float(odds.sum())

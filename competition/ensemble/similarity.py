@@ -1,4 +1,4 @@
-"""How alike the members are. Near twins have little to add to one another."""
+"""How similar the members are. Highly correlated ones add little to one another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ class Similarity:
     matrix: list[list[float]]  # members by members
 
     def nearest(self, member: int) -> int:
-        others = [at for at in range(len(self.matrix)) if at != member]
-        return max(others, key=lambda at: self.matrix[member][at])
+        others = [i for i in range(len(self.matrix)) if i != member]
+        return max(others, key=lambda i: self.matrix[member][i])
 
 
 def similarity(parts: Sequence[Predictions]) -> Similarity:

@@ -12,7 +12,7 @@ from models.predictions import Candidates, ClassProbabilities, Dense, Prediction
 from models.predictions.score_matrix import ScoreMatrix
 from models.stacking import fit_logistic_blend
 
-L2 = 5.0  # toward equal weights; it matters on few rows, and between near twins
+L2 = 5.0  # toward equal weights; it matters on few rows, and between correlated members
 
 
 def fit_stacker(parts: Sequence[Predictions], y: pl.Series, metric: Metric) -> tuple[Array, float]:
@@ -22,16 +22,16 @@ def fit_stacker(parts: Sequence[Predictions], y: pl.Series, metric: Metric) -> t
         matrix = ScoreMatrix.of(cast(list[Candidates], linked), y)
         unlisted = len(like.names) - np.bincount(matrix.row, minlength=len(y))
         logits = matrix.scores.astype(float)
-        found = fit_logistic_blend(logits, matrix.correct, l2=L2, row=matrix.row, unlisted=unlisted)
-        return found.weights, 0.0
+        blend = fit_logistic_blend(logits, matrix.correct, l2=L2, row=matrix.row, unlisted=unlisted)
+        return blend.weights, 0.0
     assert isinstance(like, Dense)
     design = np.array([part.values.ravel() for part in cast(list[Dense], linked)]).T
     true = metric.to_scale(like.with_values(like.perfect(y))).values.ravel()
     if isinstance(like, Probabilities):
         # AUC needs no calibration, and gains from weights that stay nearer to equal ones.
         l2 = 20 * L2 if metric.needs == "ranking" else L2
-        found = fit_logistic_blend(design, true, l2=l2, intercept_l2=10 * L2)
-        return found.weights, found.intercept
+        blend = fit_logistic_blend(design, true, l2=l2, intercept_l2=10 * L2)
+        return blend.weights, blend.intercept
     if isinstance(like, ClassProbabilities):
         row = np.repeat(np.arange(len(y)), like.width)
         return fit_logistic_blend(design, true, l2=L2, row=row, unlisted=0.0).weights, 0.0

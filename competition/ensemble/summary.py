@@ -6,10 +6,10 @@ from competition.ensemble.weighting import Weighting
 from competition.results.groups import RunGroup
 
 
-def compare_to_best_member(members: RunGroup, found: Weighting, learnt: bool) -> dict[str, object]:
+def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) -> dict[str, object]:
     """The blend against its best member, in figures and in words."""
     metric, count = members.metric, len(members.runs)
-    bootstrap = PairedBootstrap(metric, members.validation, [*members.oofs, found.oof])
+    bootstrap = PairedBootstrap(metric, members.validation, [*members.oofs, blend.oof])
     best, adjusted = bootstrap.best(range(count)), bootstrap.selection_adjusted_score(range(count))
     gap, score = bootstrap.difference(count, best), float(bootstrap.scores[best])
     better = gap.significant and metric.sign * gap.value > 0
@@ -19,8 +19,8 @@ def compare_to_best_member(members: RunGroup, found: Weighting, learnt: bool) ->
         f"{members.names[best]} ({figure(score)}): the difference is {value} "
         f"(95% interval {low} to {high}), {'' if gap.significant else 'not '}significant."
     ]
-    if not found.mixed:
-        alone = members.names[int(found.weights.of_members.argmax())]
+    if not blend.mixed:
+        alone = members.names[int(blend.weights.of_members.argmax())]
         verdict = [f"Mixing does not help these runs, so the submission is {alone} alone."]
         if gap.value and not members.validation.forward:
             verdict.append(

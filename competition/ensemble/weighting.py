@@ -24,7 +24,7 @@ Chooser = Callable[[Array, Array], Weights]  # from rows, and the members that m
 class Weighting:
     oof: Predictions
     weights: Weights  # chosen on all rows, for the test rows
-    mixed: bool = True  # False where mixing had no support, and one member stands alone
+    mixed: bool = True  # False if blending did not help, so one member has all the weight
 
 
 def learn_weights(
@@ -40,7 +40,7 @@ def learn_weights(
 
     def mix(rows: Array, usable: Array) -> Weights:
         rows = rows[:: (len(rows) - 1) // size + 1]
-        return method.fit([parts[at].take(rows) for at in usable], validation.take(rows))
+        return method.fit([parts[i].take(rows) for i in usable], validation.take(rows))
 
     def pick(by: Metric) -> Chooser:
         decided = (by.decide_oof(validation, part) for part in parts)
@@ -48,16 +48,16 @@ def learn_weights(
 
         def choose(rows: Array, usable: Array) -> Weights:
             mask = np.bincount(rows, minlength=len(validation.y)).astype(float)
-            scores = np.nan_to_num([by.sign * scorers[at](mask) for at in usable], nan=-np.inf)
+            scores = np.nan_to_num([by.sign * scorers[i](mask) for i in usable], nan=-np.inf)
             return Weights(np.eye(len(usable))[np.argmax(scores)])
 
         return choose
 
     def weights(choose: Chooser, rows: Array, usable: Array) -> Weights:
-        found = choose(rows, usable) if len(rows) else _prior(members, usable, default_model)
+        fitted = choose(rows, usable) if len(rows) else _prior(members, usable, default_model)
         of_members = np.zeros(len(parts))
-        of_members[usable] = found.of_members
-        return replace(found, of_members=of_members)
+        of_members[usable] = fitted.of_members
+        return replace(fitted, of_members=of_members)
 
     def cross_validate(choose: Chooser) -> Predictions:
         pieces = []
@@ -100,7 +100,7 @@ def _not_tuned_on(members: RunGroup, fold: int) -> Array:
 
 def _prior(members: RunGroup, usable: Array, default_model: str) -> Weights:
     """Weights from no label: equal for the default model's runs, or else for all but baselines."""
-    models = np.array([members.runs[at].info.model for at in usable])
+    models = np.array([members.runs[i].info.model for i in usable])
     preferences = (models == default_model, ~np.isin(models, BASELINES), np.full(len(models), True))
     chosen = next(mask for mask in preferences if mask.any())
     return Weights(chosen / chosen.sum())

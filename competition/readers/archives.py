@@ -87,12 +87,12 @@ class Source:
         stem = table_stem(first)
         names = [first, *(stem + suffix for suffix in TABLES if first.endswith(TABLES))]
         for name, packing in product(names, ("", ".gz", ".zip", *TARS)):
-            if found := children.get(name + packing):
-                return found.find(rest) if rest else found
+            if source := children.get(name + packing):
+                return source.find(rest) if rest else source
         if first.endswith(TABLES):  # as Kaggle ships them: train.zip holds train.csv
             for packing in (".zip", ""):
-                if (holder := children.get(stem + packing)) and (found := holder.find(first)):
-                    return found
+                if (holder := children.get(stem + packing)) and (source := holder.find(first)):
+                    return source
         packed = (name + packing for name in (*names, stem) for packing in UNOPENED)
         return next((children[name] for name in packed if name in children), None)
 
@@ -207,18 +207,18 @@ def search_folders(
     if not archives and not path.is_dir() and path.suffix.lower() != ".zip":
         raise InputError(f"{path} is not a folder or a zip. Give the one that holds {wanted}.")
     for _ in range(3):
-        found = [
+        hits = [
             (folder, file)
             for folder in level
             if (file := find(folder)) and not file.has_suffix(*UNOPENED)
         ]
-        if len(found) > 1:
+        if len(hits) > 1:
             raise InputError(
-                f"{path} holds more than one {wanted}: {found[0][1].label} and "
-                f"{found[1][1].label}. Give the folder of the one that you mean."
+                f"{path} holds more than one {wanted}: {hits[0][1].label} and "
+                f"{hits[1][1].label}. Give the folder of the one that you mean."
             )
-        if found:
-            return found[0]
+        if hits:
+            return hits[0]
         level = [child for folder in level for child in folder.children()]
         archives += [file for file in level if file.has_suffix(*UNOPENED, *TARS)]
     if archives:

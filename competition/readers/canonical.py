@@ -16,7 +16,7 @@ ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"
 
 
 def usable_name(name: str) -> bool:
-    """Not one of the kit's own columns, nor a name that polars would take for a pattern."""
+    """Not one of podium's own columns, nor a name that polars would take for a pattern."""
     return not re.fullmatch(rf"{ROW}|_line|\^.*\$|\*", name)
 
 

@@ -117,10 +117,10 @@ def _texts(product: Element, paths: list[list[str]]) -> Iterator[str | None]:
     for child in product.iterchildren([path[0] for path in paths]):
         children.setdefault("{*}" + child.tag.rpartition("}")[2], []).append(child)
     for column, (first, *rest) in zip(COLUMNS, paths, strict=True):
-        found = children.get(first, [])
+        elements = children.get(first, [])
         for step in rest:
-            found = [child for element in found for child in element.iterchildren(step)]
-        yield _text(found[-1 if column.name == "category" else 0]) if found else None
+            elements = [child for element in elements for child in element.iterchildren(step)]
+        yield _text(elements[-1 if column.name == "category" else 0]) if elements else None
 
 
 def _text(element: Element) -> str:

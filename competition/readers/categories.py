@@ -36,7 +36,7 @@ def parse_categories(cells: pl.Series) -> pl.Series:
 
 
 def without_float_ending(cells: pl.Series) -> pl.Series:
-    """pandas writes 12 as 12.0 in a file where the column has a gap, and as 12 in the next."""
+    """pandas writes 12 as 12.0 in a column with a missing value, and as 12 in the next file."""
     floats = cells.str.ends_with(".0")
     return cells.str.replace(r"^(-?[0-9]+)\.0$", "${1}") if floats.any() else cells
 

@@ -9,7 +9,7 @@ NO_VALUE = [
     *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!", "none", "\\n"),
     *("?", ".", "-", "--", "–", "—"),
 ]
-YES_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))  # no first
+YES_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))  # (no, yes)
 # Cells of the same kind in a sibling file, read only if a column's own format is ambiguous.
 FormatHint = Callable[[], pl.Series]
 

@@ -51,7 +51,7 @@ class Column:
     kind: Kind
     required: bool = True
     unique: bool = False
-    empty: bool = False  # whether a cell may be empty; a few words among numbers are then gaps
+    empty: bool = False  # whether a cell may be empty; a few words among numbers are then null
     words: bool = False  # whether any number of words, such as "free", count as empty
     numeric: bool = False  # whether a time may be a plain number, such as a week, which it stays
     local: bool = False  # whether a time is read as written, and not turned into UTC

@@ -45,7 +45,8 @@ def open_table(source: Source, columns: Sequence[Column], encoding: str) -> Open
     body, delimiter = head[header.line - 1 :], header.delimiter
     spaced = 0 < body[0].count(delimiter) == body[0].count(f"{delimiter} ")
     records = parse(chain(body, lines), source.label, delimiter, header.line, spaced)
-    return OpenCsv(head[: header.line - 1], header, delimiter + " " * spaced, records)
+    between = f"{delimiter} " if spaced else delimiter
+    return OpenCsv(head[: header.line - 1], header, between, records)
 
 
 def read_csv(
@@ -110,13 +111,13 @@ def select(cells: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
     """The columns at these positions, under their names."""
     if cells.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(positions, pl.String))
-    return pl.DataFrame({name: cells.to_series(at) for name, at in positions.items()})
+    return pl.DataFrame({name: cells.to_series(i) for name, i in positions.items()})
 
 
 def _parse(
     content: bytes, above: int, delimiter: str, width: int, floats: Collection[int]
 ) -> pl.DataFrame:
-    schema = {str(at): pl.Float64 if at in floats else pl.String for at in range(width)}
+    schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(width)}
     try:
         return pl.read_csv(
             content, has_header=False, skip_lines=above, separator=delimiter, schema=schema
@@ -156,8 +157,8 @@ def _is_regular(content: bytes, above: int, delimiter: str, cells: pl.DataFrame)
 def _all_data(cells: pl.DataFrame, names: list[str]) -> bool:
     """Whether no row is blank or repeats the header."""
     suspects = cells
-    for at, name in enumerate(names):
-        column = suspects.to_series(at)
+    for i, name in enumerate(names):
+        column = suspects.to_series(i)
         odd = column.is_null()
         if column.dtype == pl.String:
             odd |= column.str.strip_chars().is_in(["", name.strip()])
@@ -183,9 +184,9 @@ def _floats(
 ) -> set[int]:
     """The positions of the columns whose first cells are plain numbers."""
     numbers = {column.name for column in columns if column.kind == "number"}
-    wanted = (at for name, at in positions.items() if name in numbers or not columns)
+    wanted = (i for name, i in positions.items() if name in numbers or not columns)
     whole = bool(columns) and between == ","
-    return {at for at in wanted if holds_plain_numbers((row[at] for _, row in head), whole)}
+    return {i for i in wanted if holds_plain_numbers((row[i] for _, row in head), whole)}
 
 
 def _read_unquoted(

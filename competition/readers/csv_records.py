@@ -1,4 +1,4 @@
-"""CSV line by line, so that a fault is told with its line and its cause."""
+"""CSV line by line, so that an error is reported with its line and its cause."""
 
 import csv
 import io
@@ -91,7 +91,7 @@ def whole_rows(
     """The rows below the first record, the header, without blank ones and spare separators."""
     names = next(records)[1]
     width, blank = len(names), 0
-    named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+    named = max((i + 1 for i, name in enumerate(names) if name.strip()), default=width)
     min_width, max_width = named, width
     first: Record | None = None
     for record in records:

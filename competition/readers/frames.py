@@ -11,6 +11,7 @@ from competition.readers.cells import BadCell, as_text
 from competition.readers.columns import Column, Kind, type_column
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
+from features.context import PROSE_WORDS
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 Frame: TypeAlias = "pd.DataFrame | pl.DataFrame | pl.LazyFrame"
 Values: TypeAlias = "pd.Series | pl.Series"
-PROSE_WORDS = 4  # the mean number of words from which a new feature is text, and not a category
 ODD_OFFSET = re.compile(r"[-+]\d\d:(?!00)")  # such as +05:30; polars takes only whole hours
 # By what pandas infers a column to hold.
 FEATURE_KINDS: dict[str, Kind] = {
@@ -44,9 +44,9 @@ def type_features(
     for the column. `label` names the code in messages.
     """
     columns, kinds = {}, {}
-    for at, name in enumerate(map(str, frame.columns)):
+    for i, name in enumerate(map(str, frame.columns)):
         try:
-            kinds[name], columns[name] = _type_feature(frame.iloc[:, at], name, known.get(name))
+            kinds[name], columns[name] = _type_feature(frame.iloc[:, i], name, known.get(name))
         except BadCell as bad:
             raise InputError(f"{label}, row {bad.row}: {bad}") from None
     return pl.DataFrame(columns), kinds
@@ -98,8 +98,8 @@ def raw_columns(
 ) -> RawTable:
     """The same from named pandas or polars series. Rows are numbered from `first`."""
     cells, categories, orders = {}, set(), {}
-    for name, at in locate([name for name, _ in given], columns, label, extra).items():
-        values = given[at][1]
+    for name, i in locate([name for name, _ in given], columns, label, extra).items():
+        values = given[i][1]
         if isinstance(values, pl.Series):
             declared = values.dtype in (pl.Categorical, pl.Enum)
             order = values.dtype.categories if isinstance(values.dtype, pl.Enum) else None
@@ -135,10 +135,10 @@ def _from_pandas(values: "pd.Series") -> pl.Series:
         return _from_pandas(values.cat.categories.to_series()).gather(codes)
     if values.dtype == "float16":
         values = values.astype("float32")
-    if values.dtype.kind == "b":  # spelt as pandas writes them, and as in a column with gaps
+    if values.dtype.kind == "b":  # spelt as pandas writes them, with missing values or without
         return pl.Series(values).cast(pl.String).str.to_titlecase()
     typed = values.dtype.kind in "iufMm" or values.dtype.name in ("str", "string")
     if typed and not ODD_OFFSET.search(str(values.dtype)):
         return pl.Series(values)
     cells = zip(values, values.isna(), strict=True)
-    return pl.Series([None if gap else str(value) for value, gap in cells], dtype=pl.String)
+    return pl.Series([None if missing else str(value) for value, missing in cells], dtype=pl.String)

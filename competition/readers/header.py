@@ -32,7 +32,7 @@ class Header:
 
 @lru_cache(maxsize=4 * COLUMN_LIMIT)
 def name_key(name: str) -> str:
-    """What is left of a column's name when case and spacing do not count."""
+    """A key for a column's name that ignores case and spacing."""
     return re.sub(
         r"[\s_]+", "_", unicodedata.normalize("NFKC", name.strip()[:NAME_LIMIT]).casefold()
     )
@@ -60,11 +60,11 @@ def _by_names(candidates: Iterable[Header], columns: Sequence[Column]) -> Header
     needed = {name_key(column.name) for column in columns if column.required} or wanted
     best, max_found = None, 0
     for header in candidates if wanted else ():
-        found = wanted.intersection(map(name_key, header.names))
-        if found == wanted or (found >= needed and len(found) > 2):
+        present = wanted.intersection(map(name_key, header.names))
+        if present == wanted or (present >= needed and len(present) > 2):
             return header
-        if len(found) > max_found:
-            best, max_found = header, len(found)
+        if len(present) > max_found:
+            best, max_found = header, len(present)
     return best
 
 
@@ -106,8 +106,8 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
     """The name with the closest spelling or, failing that, one that has `name` as a word."""
     key, known = name_key(name), {name_key(other): other for other in names}
     containing = [other for other in known if key in other.split("_") or other in key.split("_")]
-    found = get_close_matches(key, known, n=1) or containing
-    return known[found[0]] if found else None
+    closest = get_close_matches(key, known, n=1) or containing
+    return known[closest[0]] if closest else None
 
 
 def find_columns(
@@ -135,40 +135,44 @@ def locate(
     wanted = {column.name for column in columns}
     exact: defaultdict[str, list[int]] = defaultdict(list)
     alike: defaultdict[str, list[int]] = defaultdict(list)
-    for at, name in enumerate(names):
+    for i, name in enumerate(names):
         if name.strip() in wanted:
-            exact[name.strip()].append(at)
+            exact[name.strip()].append(i)
         else:
-            alike[name_key(name)].append(at)
+            alike[name_key(name)].append(i)
     positions: dict[str, int] = {}
     taken: dict[int, str] = {}
     for column in columns:
-        found = exact[column.name] or alike[name_key(column.name)]
-        if len(found) > 1:
+        matches = exact[column.name] or alike[name_key(column.name)]
+        if len(matches) > 1:
             raise InputError(
-                f"{place}: {len(found)} columns are named {column.name!r}. Keep one of them."
+                f"{place}: {len(matches)} columns are named {column.name!r}. Keep one of them."
             )
-        if found and taken.setdefault(found[0], column.name) != column.name:
+        if matches and taken.setdefault(matches[0], column.name) != column.name:
             raise InputError(
-                f"{place}: the column {names[found[0]].strip()!r} would stand for both "
-                f"{taken[found[0]]!r} and {column.name!r}. Spell each name as the header does."
+                f"{place}: the column {names[matches[0]].strip()!r} would stand for both "
+                f"{taken[matches[0]]!r} and {column.name!r}. Spell each name as the header does."
             )
-        if found:
-            positions[column.name] = found[0]
-    others = {at: name.strip() for at, name in enumerate(names) if at not in taken}
+        if matches:
+            positions[column.name] = matches[0]
+    others = {i: name.strip() for i, name in enumerate(names) if i not in taken}
     spare = [name for name in others.values() if name]
     for column in columns:
         if column.required and column.name not in positions:
             near = nearest(column.name, spare)
-            held = ", ".join(map(shown, names[:30])) + ", …" * (len(names) > 30)
+            held = _listed([shown(name) for name in names])
             hint = f"The nearest name is {shown(near)}" if near else f"The columns are {held}"
             needed = [column.name for column in columns if column.required]
             raise InputError(
                 f"{place}: the column {column.name!r} is missing. {hint}. The header must name: "
-                f"{', '.join(needed[:30])}{', …' * (len(needed) > 30)}."
+                f"{_listed(needed)}."
             )
     if extra:
-        for at, name in others.items():
+        for i, name in others.items():
             if name and name != LINE and not PANDAS_INDEX.fullmatch(name):
-                positions.setdefault(name, at)
+                positions.setdefault(name, i)
     return positions
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= 30 else [*names[:30], "…"])

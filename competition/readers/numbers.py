@@ -18,7 +18,7 @@ CLEAR_DECIMAL = re.compile(rf"(?m)^(?!{LIKE_THOUSANDS}).*\.")
 OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
 BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.01
-MIN_NUMBERS = 10  # among so many, one misspelt number is a gap
+MIN_NUMBERS = 10  # among so many, one misspelt number is a missing value
 
 
 def _spelling(decimal: str, thousands: str) -> str:

@@ -54,17 +54,17 @@ class RawTable:
 
 
 def _is_total(table: pl.DataFrame, row: int) -> bool:
-    """Whether a row holds numbers, gaps and one word such as Total, and is unlike the others."""
+    """Whether a row holds numbers, blanks and one word such as Total, unlike the other rows."""
     cells = {name: _text(cell) for name, cell in table.row(row, named=True).items()}
     words = [name for name, cell in cells.items() if cell and not NUMBER.fullmatch(cell)]
     if len(table) < 3 or len(words) != 1 or not TOTAL_LABEL.fullmatch(cells[words[0]]):
         return False
     others = table.filter(pl.int_range(pl.len()) != row)
     first = {column.name: list(map(_text, column)) for column in others.head(200)}
-    gaps = [name for name, cell in cells.items() if not cell and all(first[name])]
+    blanks = [name for name, cell in cells.items() if not cell and all(first[name])]
     return cells[words[0]] not in first[words[0]] and (
         all(map(NUMBER.fullmatch, first[words[0]]))
-        or len(gaps) >= max(2, table.width / 3)
+        or len(blanks) >= max(2, table.width / 3)
         or any(_is_sum(cell, others[name]) for name, cell in cells.items())
     )
 

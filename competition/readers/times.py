@@ -144,9 +144,9 @@ def _split(texts: pl.Series) -> pl.DataFrame:
     either = dates.str.extract_groups(EITHER_ORDER).struct.unnest()
     calendar = pl.select(
         date=dates,
-        year=pl.coalesce(*(found["year"] for found in clear), either["year"]),
-        month=pl.coalesce(found["month"] for found in clear).replace(MONTH_NUMBERS),
-        day=pl.coalesce(found["day"] for found in clear),
+        year=pl.coalesce(*(groups["year"] for groups in clear), either["year"]),
+        month=pl.coalesce(groups["month"] for groups in clear).replace(MONTH_NUMBERS),
+        day=pl.coalesce(groups["day"] for groups in clear),
         one=either["one"],
         two=either["two"],
         padded=either["one"].str.len_chars() == 2,
@@ -166,8 +166,8 @@ def _split(texts: pl.Series) -> pl.DataFrame:
 def _settle_order(
     parts: pl.DataFrame, distinct: pl.Series, cells: pl.Series, hint: FormatHint
 ) -> pl.DataFrame:
-    def where(found: pl.Series) -> pl.Series:
-        return cells.is_in(distinct.filter(found).implode())
+    def where(mask: pl.Series) -> pl.Series:
+        return cells.is_in(distinct.filter(mask).implode())
 
     one, two = parts["one"], parts["two"]
     orders = _orders(parts)

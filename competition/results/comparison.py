@@ -43,8 +43,8 @@ class Comparison:
     Example:
         >>> from competition import compare, cv, example, load
         >>> data = load(example("parcels", rows=300))
-        >>> found = compare(cv(data, "linear", folds=2), cv(data, "baseline", folds=2))
-        >>> found.significant, found.winner.info.model
+        >>> result = compare(cv(data, "linear", folds=2), cv(data, "baseline", folds=2))
+        >>> result.significant, result.winner.info.model
         (True, 'linear')
     """
 
@@ -69,8 +69,8 @@ class Comparison:
     @property
     def winner(self) -> Run | None:
         """The better run, if the difference is significant."""
-        at = self.overall.winner
-        return None if at is None else self.group.runs[at]
+        index = self.overall.winner
+        return None if index is None else self.group.runs[index]
 
     @property
     def summary(self) -> list[str]:
@@ -122,15 +122,15 @@ def compare(group: RunGroup) -> Comparison:
     rows, metric = group.rows, group.metric
 
     def measure(name: str, mask: Array, comparisons: int) -> Part:
-        at = np.flatnonzero(mask)
-        bootstrap = PairedBootstrap(metric, group.validation, group.oofs, at)
+        subset = np.flatnonzero(mask)
+        bootstrap = PairedBootstrap(metric, group.validation, group.oofs, subset)
         first, second = bootstrap.scores.tolist()
         difference = bootstrap.difference(0, 1, comparisons)
         winner = bootstrap.best([0, 1]) if difference.significant else None
-        return Part(name, len(at), (first, second), difference, winner)
+        return Part(name, len(subset), (first, second), difference, winner)
 
     fold = rows["fold"].to_numpy()
-    masks = {f"fold {at + 1}": fold == at for at in np.unique(fold)} | slices(rows)
+    masks = {f"fold {i + 1}": fold == i for i in np.unique(fold)} | slices(rows)
     first, second = (
         -TASKS[group.info.task].diagnostics.row_loss(rows["label"], oof, metric)
         for oof in group.oofs

@@ -27,7 +27,7 @@ class RunGroup:
 
     @property
     def info(self) -> RunInfo:
-        """The latest record, which speaks for what all share."""
+        """The latest run's record, for the fields that all the runs share."""
         return max((run.info for run in self.runs), key=lambda info: info.created)
 
     @property
@@ -101,22 +101,22 @@ def rescored(runs: Sequence[Run], contest: Contest) -> list[Run]:
 
     A blend's weights were chosen for its metric, so it keeps that and stands apart.
     """
-    metric, found = contest.find_metric(), []
+    metric, scored = contest.find_metric(), []
     current = [run.info for run in runs if _is_scored_by(run.info, metric)]
     known = {(info.fit, info.folds) for info in current}
     for run in runs:
         info = run.info
         if _is_scored_by(info, metric):
-            found.append(run)
+            scored.append(run)
         elif info.kind == "blend" or info.task != contest.task:
             if not info.metric_source:  # an earlier metric of the user's own is gone
-                found.append(run)
+                scored.append(run)
         elif (info.fit, info.folds) not in known and run.rows is not None and run.oof is not None:
             known.add((info.fit, info.folds))
             scores = info.scores | summarise(metric, info.task, run.rows, run.oof, info.split)
             info = replace(info, metric=metric.name, metric_source=metric.source, scores=scores)
-            found.append(replace(run, info=info))
-    return found
+            scored.append(replace(run, info=info))
+    return scored
 
 
 def _is_scored_by(info: RunInfo, metric: Metric) -> bool:
@@ -133,7 +133,7 @@ def named_group(
     """The named runs, in that order. A label means its run in the first group that has them all."""
     groups = find_groups(store, contest, data)
     main = groups[0].info.data if groups else None
-    found = [store.find(contest.name, name, main) for name in names]
+    named = [store.find(contest.name, name, main) for name in names]
     for group in groups:
         if data and not group.runs[0].is_from(data):
             continue
@@ -141,16 +141,16 @@ def named_group(
         by_label = {run.info.label: run for run in group.runs}
         runs = [
             by_id.get(run.info.id) if run.info.id.startswith(name) else by_label.get(run.info.label)
-            for name, run in zip(names, found, strict=True)
+            for name, run in zip(names, named, strict=True)
         ]
         if all(runs):
             if len({run.info.id for run in runs if run}) < len(runs):
                 raise InputError("One run is named twice. Name different runs.")
             return RunGroup([run for run in runs if run], group.metric)
-    for info in (run.info for run in found):
+    for info in (run.info for run in named):
         if info.folds is None:
             raise InputError(f"Run {info.id} ({info.label}) has no score. Run `podium cv` on it.")
-    settings = "; ".join(f"{run.info.label} has {setting(run.info)}" for run in found)
+    settings = "; ".join(f"{run.info.label} has {setting(run.info)}" for run in named)
     given = f" The data given is {data.fingerprint[:6]}." if data else ""
     raise InputError(
         f"Runs on other data or folds cannot be compared or blended: {settings}.{given} "
@@ -159,7 +159,7 @@ def named_group(
 
 
 def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
-    """Runs that are at hand, and so need not be stored."""
+    """A group of runs that are in memory, stored or not."""
     infos = [run.info for run in runs]
     if unscored := [info for info in infos if info.folds is None]:
         raise InputError(f"Run {unscored[0].id} ({unscored[0].label}) has no score. Use cv.")
@@ -170,7 +170,7 @@ def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
             + ". Call cv for each with the same data, folds, split and seed."
         )
     runs = marked(runs, contest) if contest else runs
-    name, own = infos[0].metric, contest.own_metric if contest else None
+    name, own = infos[0].metric, contest.custom_metric if contest else None
     if not infos[0].metric_source:
         return RunGroup(list(runs), find_metric(name))
     if own is None or own.source != infos[0].metric_source:

@@ -77,13 +77,13 @@ def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
     pairs = count * (count - 1) // 2
     rows = [
         LeaderboardRow(
-            group.runs[at],
-            group.names[at],
-            bootstrap.interval(at),
-            None if at == order[0] else bootstrap.difference(at, order[0], pairs),
-            public.get(group.runs[at].info.fit),
+            group.runs[i],
+            group.names[i],
+            bootstrap.interval(i),
+            None if i == order[0] else bootstrap.difference(i, order[0], pairs),
+            public.get(group.runs[i].info.fit),
         )
-        for at in order
+        for i in order
     ]
     adjusted = bootstrap.selection_adjusted_score(order)
     return Leaderboard(setting(group.info), rows, adjusted, group.references)

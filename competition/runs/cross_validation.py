@@ -99,7 +99,7 @@ class CrossValidation:
     @cached_property
     def cost(self) -> float:
         """The model's estimate of the seconds that one fold takes."""
-        data, training = self.data, self.folds.training(self.folds.count - 1)
+        data, training = self.data, self.folds.train_mask(self.folds.count - 1)
         whole = self.spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
         return max(whole * float(np.mean(training)), 0.01)
 
@@ -126,7 +126,7 @@ class CrossValidation:
             return fit
         test_too = self.bagged and self.data.test is not None
         return replace(
-            fit, training=folds.training(key), scored=folds.held_out(key), test_too=test_too
+            fit, training=folds.train_mask(key), scored=folds.held_out(key), test_too=test_too
         )
 
     def run_here(self) -> Run:
@@ -164,7 +164,7 @@ class CrossValidation:
             part, size = results[fold].predictions, int(self.folds.held_out(fold).sum())
             oofs.append(part.take(np.arange(size)))
             tests.append(part.take(np.arange(size, len(part))))
-        oof, test = concat(oofs).take(file_order(self.folds.of_row[self.folds.scored])), None
+        oof, test = concat(oofs).take(file_order(self.folds.test_fold[self.folds.scored])), None
         if self.whole in self.keys:
             test = results[self.whole].predictions
         elif self.data.test is not None:
@@ -182,9 +182,9 @@ class CrossValidation:
             return whole and Run(replace(info, seconds=whole.seconds), test=whole.predictions)
         if not whole and self.whole in self.keys:
             return None
-        of_row = self.folds.of_row
-        of_row = np.where(np.isin(of_row, done), np.searchsorted(done, of_row), -1)
-        folds = Folds(self.folds.split, of_row, np.array([self.folds.training(at) for at in done]))
+        test_fold = self.folds.test_fold
+        test_fold = np.where(np.isin(test_fold, done), np.searchsorted(done, test_fold), -1)
+        folds = Folds(self.folds.split, test_fold, np.array(list(map(self.folds.train_mask, done))))
         some = replace(self, folds=folds, bagged=self.bagged and not whole)
         return some.finish(dict(enumerate(results[key] for key in sorted(results))))
 

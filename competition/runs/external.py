@@ -32,9 +32,9 @@ log = logging.getLogger("podium")
 
 def folds_table(data: Dataset, folds: Folds) -> pl.DataFrame:
     """Each row's id and fold, from 1 (0 is never scored), and whether it may train each fold."""
-    training = {f"train_{at + 1}": folds.training(at).astype(np.int8) for at in range(folds.count)}
+    training = {f"train_{i + 1}": folds.train_mask(i).astype(np.int8) for i in range(folds.count)}
     ids = _keys(data)
-    return pl.DataFrame({ids.name: ids, "fold": folds.of_row + 1, **training})
+    return pl.DataFrame({ids.name: ids, "fold": folds.test_fold + 1, **training})
 
 
 def add_run(
@@ -77,15 +77,15 @@ def _key_column(ids: pl.Series) -> Column:
 def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
     ids = _keys(data)
     table, format = _read(data, path, [_key_column(ids), Column("fold", "number", required=False)])
-    at = _match(path, table, ids, data.contest.train, ids[folds.scored])
-    expected = folds.of_row[at] + 1
+    file_rows = _match(path, table, ids, data.contest.train, ids[folds.scored])
+    expected = folds.test_fold[file_rows] + 1
     if "fold" not in table:
         log.warning(
             "%s has no fold column, so it is taken on trust that it used these folds.", path
         )
         table = table.with_columns(fold=expected)
     if len(wrong := np.flatnonzero(table["fold"].to_numpy() != expected)):
-        row, id = table.row(int(wrong[0]), named=True), ids[int(at[wrong[0]])]
+        row, id = table.row(int(wrong[0]), named=True), ids[int(file_rows[wrong[0]])]
         raise InputError(
             f"{path}, line {row[LINE]}: {ids.name} {id!r} has fold {row['fold']:g}, and "
             f"the {folds.count} folds of the {folds.split} split put it in {expected[wrong[0]]}; "
@@ -93,7 +93,7 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
             "both commands the same --folds, --split and --seed."
         )
     # The time split's earliest rows may be there, with or without a prediction.
-    scored = table[np.argsort(at)].filter(pl.col("fold") > 0)
+    scored = table[np.argsort(file_rows)].filter(pl.col("fold") > 0)
     oof, y = _predictions(data, path, scored, format), data.labels[folds.scored]
     task, metric = TASKS[data.contest.task], data.contest.find_metric()
     lists = scored[format.columns[0]].cast(pl.String).str.contains(" ").any() and format.k > 1
@@ -120,8 +120,8 @@ def _read_test(data: Dataset, path: Path) -> Predictions:
         elif "row" in header:
             ids = pl.Series("row", np.arange(len(ids)))
     table, format = _read(data, path, [_key_column(ids)])
-    at = _match(path, table, ids, data.contest.test, ids)
-    return _predictions(data, path, table[np.argsort(at)], format)
+    file_rows = _match(path, table, ids, data.contest.test, ids)
+    return _predictions(data, path, table[np.argsort(file_rows)], format)
 
 
 def _read(data: Dataset, path: Path, keys: list[Column]) -> tuple[pl.DataFrame, SubmissionFormat]:
@@ -145,21 +145,21 @@ def _read(data: Dataset, path: Path, keys: list[Column]) -> tuple[pl.DataFrame, 
 
 def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: pl.Series) -> Array:
     """Where each of the table's rows stands in the contest's file."""
-    found, ids, needed = table[ids.name], ids.cast(pl.String), needed.cast(pl.String)
-    if found.dtype.is_numeric():
-        found = found.cast(pl.String).str.strip_suffix(".0")
-    at = positions(found, ids)
-    Cells(path, found, table[LINE]).refuse(
-        pl.Series(at < 0),
+    given, ids, needed = table[ids.name], ids.cast(pl.String), needed.cast(pl.String)
+    if given.dtype.is_numeric():
+        given = given.cast(pl.String).str.strip_suffix(".0")
+    file_rows = positions(given, ids)
+    Cells(path, given, table[LINE]).refuse(
+        pl.Series(file_rows < 0),
         f"{ids.name} {{}} is not in {file}, whose first is {ids[0]!r} and last {ids[-1]!r}. "
         "Correct it, or remove the row.",
     )
-    if len(missing := needed.filter(positions(needed, found) < 0)):
+    if len(missing := needed.filter(positions(needed, given) < 0)):
         raise InputError(
             f"{path}: {len(missing):,} of {len(needed):,} rows of {file} are missing, such as "
             f"{ids.name} {missing[0]!r}. Every row is scored, so add a prediction for each."
         )
-    return at
+    return file_rows
 
 
 def _predictions(

@@ -40,11 +40,11 @@ def _too_few(data: Dataset, splitter: Splitter, count: int) -> str:
     rows = data.train[ROW].to_numpy()
     if isinstance(splitter, Forward) and len(rows) >= count:
         times = np.unique(splitter.times[rows])
-        found = int(np.isfinite(times).sum())
-        return f"{found} different times, too few for {count} folds forward in time"
-    found = len(np.unique(splitter.blocks_of(rows)))
-    what = "rows" if found == len(rows) else "groups"
-    return f"fewer {what} ({found}) than folds ({count})"
+        available = int(np.isfinite(times).sum())
+        return f"{available} different times, too few for {count} folds forward in time"
+    available = len(np.unique(splitter.blocks_of(rows)))
+    what = "rows" if available == len(rows) else "groups"
+    return f"fewer {what} ({available}) than folds ({count})"
 
 
 def _explain(data: Dataset, splitter: Splitter, folds: Folds) -> None:
@@ -67,17 +67,17 @@ def _explain(data: Dataset, splitter: Splitter, folds: Folds) -> None:
             100 * new.share,
             new.column.name,
         )
-    if copies := data.splitting.copies:
+    if duplicates := data.splitting.duplicates:
         log.info(
             "%s training rows are copies of others, far more than the test rows suggest. "
             "Copies share a fold, so that no model is scored on a row that it has seen.",
-            f"{len(copies.column) - copies.column.n_unique():,}",
+            f"{len(duplicates.column) - duplicates.column.n_unique():,}",
         )
 
 
 def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
     for fold in range(folds.count):
-        if np.ptp(strata[folds.training(fold)]) == 0:
+        if np.ptp(strata[folds.train_mask(fold)]) == 0:
             raise InputError(
                 f"{data.contest.train}: the rows that train fold {fold + 1} of the {folds.split} "
                 "split hold only one class. Use fewer --folds, another --split or more rows."
@@ -90,5 +90,5 @@ def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
             folds.count,
             ", ".join(rare if len(rare) <= 5 else [*rare[:5], f"and {len(rare) - 5} more"]),
         )
-    elif pure := [at + 1 for at in range(folds.count) if not np.ptp(strata[folds.held_out(at)])]:
+    elif pure := [i + 1 for i in range(folds.count) if not np.ptp(strata[folds.held_out(i)])]:
         log.warning("Fold %d holds only one class, so a metric such as AUC leaves it out.", pure[0])

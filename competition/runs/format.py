@@ -25,9 +25,9 @@ class DamagedRun(InputError):
 
 
 class NewerRun(InputError):
-    def __init__(self, folder: Path, found: int) -> None:
+    def __init__(self, folder: Path, version: int) -> None:
         super().__init__(
-            f"The run in {folder} has format {found}, and this podium reads up to {FORMAT}. "
+            f"The run in {folder} has format {version}, and this podium reads up to {FORMAT}. "
             "Upgrade podium to open it."
         )
 

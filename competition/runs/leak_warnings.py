@@ -118,8 +118,8 @@ def _shifts(run: Run, reference: Run, gain: float) -> bool:
     if run.oof is None or run.test is None or reference.oof is None or reference.test is None:
         return False
     fold = run.validation.fold
-    rows = [np.flatnonzero(fold == at) for at in np.unique(fold)]
-    by_fold = [_regression(run.oof.take(at), reference.oof.take(at)) for at in rows]
+    rows = [np.flatnonzero(fold == i) for i in np.unique(fold)]
+    by_fold = [_regression(run.oof.take(part), reference.oof.take(part)) for part in rows]
     in_folds, sampling = np.array(by_fold).transpose(1, 0, 2)
     in_test, test_sampling = _regression(run.test, reference.test)
     # Folds differ by their rows and by their fits. The test rows have a fit of their own too.

@@ -26,10 +26,10 @@ def make_spec(
     if isinstance(model, str) and not names_a_file(model):
         name, base = model, registry.create(contest.task, model)
     else:
-        from competition.runs.user_models import OwnModel
+        from competition.runs.user_models import UserModel
 
         code = UserCode.find(model, "model")
-        name, base = code.label, OwnModel(code)
+        name, base = code.label, UserModel(code)
     configured, defaults = base.with_params(settings or {}), base.parameters()
     changed = {
         key: value

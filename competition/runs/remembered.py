@@ -27,7 +27,7 @@ DEPENDENT = {"target": ("positive", "classes"), "data": ("encoding",)}
 
 @dataclass(frozen=True)
 class RememberedOptions:
-    """The latest statement wins, whether it is an option or an edit of contest.toml."""
+    """The latest value wins, whether it comes from an option or an edit of contest.toml."""
 
     store: Store
     contest: str | Path  # a built-in contest's name, or else an absolute path

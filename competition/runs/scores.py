@@ -19,16 +19,16 @@ from models.predictions import Predictions
 
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
     """The table that a run keeps as `rows`."""
-    columns: dict[str, Any] = {
+    columns: dict[str, Array | pl.Series | int] = {
         "row": np.arange(len(data.train)),
-        "fold": folds.of_row,
+        "fold": folds.test_fold,
         "group": 0,
         "label": data.labels,
     }
     for name, values in TASKS[data.contest.task].diagnostics.slice_keys(data.base or data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
-            known = values.filter(folds.training(fold)).unique().implode()
+            known = values.filter(folds.train_mask(fold)).unique().implode()
             seen |= folds.held_out(fold) & values.is_in(known).fill_null(False).to_numpy()
         columns |= {f"seen {name}": seen, f"unseen {name}": ~seen}
     units = data.splitter(folds.split).units(
@@ -56,19 +56,19 @@ def summarise(
     decided, fold = metric.decide_oof(validation, oof), validation.fold
     untuned = replace(metric, tune=None)
 
-    def measure(mask: Array) -> dict[str, Any]:
-        at = np.flatnonzero(mask)
-        bootstrap = PairedBootstrap(untuned, validation, [decided], at)
+    def measure(mask: Array) -> dict[str, float]:
+        subset = np.flatnonzero(mask)
+        bootstrap = PairedBootstrap(untuned, validation, [decided], subset)
         return {
             "score": float(bootstrap.scores[0]),
             "se": bootstrap.standard_error(0),
-            "rows": len(at),
+            "rows": len(subset),
         }
 
     others = map(find_metric, TASKS[task].secondary_metrics)
     return {
         **measure(np.ones(len(rows), dtype=bool)),
-        "folds": [{"fold": int(at) + 1, **measure(fold == at)} for at in np.unique(fold)],
+        "folds": [{"fold": int(i) + 1, **measure(fold == i)} for i in np.unique(fold)],
         "slices": {name: measure(mask) for name, mask in slices(rows).items()},
         "metrics": {
             other.name: other.score(validation.y, decided if other.needs == "label" else oof, fold)

@@ -17,22 +17,22 @@ from models.registry import models_for
 def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
     """A fingerprint of each piece of the user's code: by path for a file, and otherwise by name."""
     code = spec.code if spec else None
-    found, files = {}, code.files if code else []
+    fingerprints, files = {}, code.files if code else []
     if data.base:
-        found[f"features {data.features}"] = run_id(data.content)
+        fingerprints[f"features {data.features}"] = run_id(data.content)
         files += [file for file in data.files if file not in data.base.files]
     if code and not code.files:
         given = code.load()
         maker = given if inspect.isclass(given) or inspect.isfunction(given) else type(given)
         codes = [f.__code__ for f in (maker, *vars(maker).values()) if inspect.isfunction(f)]
-        found[f"model {code.label}"] = _digest(
+        fingerprints[f"model {code.label}"] = _digest(
             [(c.co_code, c.co_names, c.co_consts) for c in codes]
         )
     for file in filter(Path.is_file, files):
         # Relative to the working folder, so that a copy of a project follows its own files.
         path = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-        found[str(path)] = file_fingerprint(file)
-    return found
+        fingerprints[str(path)] = file_fingerprint(file)
+    return fingerprints
 
 
 def object_settings(spec: ModelSpec) -> str | None:

@@ -61,9 +61,9 @@ class Store:
 
     def infos(self, contest: str, data: str | None = None) -> list[RunInfo]:
         """The records of a contest's runs, oldest first. With `data`, only those on that data."""
-        found = [info for info in self._each(read_info) if info.contest == contest]
-        found = [info for info in found if data in (None, info.data)]
-        return sorted(found, key=self.last_used)
+        infos = [info for info in self._each(read_info) if info.contest == contest]
+        infos = [info for info in infos if data in (None, info.data)]
+        return sorted(infos, key=self.last_used)
 
     def runs(self, contest: str, like: RunInfo | None = None) -> list[Run]:
         """A contest's cross-validated runs, oldest first: all, or those on `like`'s folds."""
@@ -84,19 +84,19 @@ class Store:
                 raise InputError(f"Run {name} belongs to the contest {run.info.contest!r}.")
             return run
         infos = self.infos(contest)
-        found = [info for info in infos if info.label == name]
-        if not found:
-            found = [
+        matches = [info for info in infos if info.label == name]
+        if not matches:
+            matches = [
                 info
                 for info in infos
                 if info.model == name or (len(name) >= 4 and info.id.startswith(name))
             ]
-            if len({info.label for info in found}) > 1:
-                listed = ", ".join(f"{info.id} ({info.label})" for info in found)
+            if len({info.label for info in matches}) > 1:
+                listed = ", ".join(f"{info.id} ({info.label})" for info in matches)
                 raise InputError(f"{name!r} could be several runs. Give one id: {listed}.")
-        if not found:
+        if not matches:
             raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
-        best = max(reversed(found), key=lambda info: (info.data == data, info.folds is not None))
+        best = max(reversed(matches), key=lambda info: (info.data == data, info.folds is not None))
         return read_run(self.folder / best.id)
 
     def _touch(self, id: str) -> None:

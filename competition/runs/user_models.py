@@ -5,7 +5,7 @@ import inspect
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from competition.core.user_code import UserCode, running
 from competition.tasks import TASKS
-from competition.tasks.estimators import richest_method
+from competition.tasks.estimators import Estimator, Rows, richest_method
 from features.context import Context
 from features.roles import ROW
 from models.base import Model
@@ -24,14 +24,14 @@ LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 
 
 @dataclass
-class OwnModel(Model):
+class UserModel(Model):
     uses_loss = True
     reusable = False  # it may read any file, and import any module
 
     code: UserCode
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, object] = field(default_factory=dict)
 
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, object]:
         return self.params
 
     def with_params(self, params: Mapping[str, object]) -> Self:
@@ -51,8 +51,8 @@ class OwnModel(Model):
         random.seed(context.seed)
         np.random.seed(context.seed)
         with running(self.code.name):
-            found = _parameters_of(self.estimator)
-            if unseeded := [k for k in found if k.endswith("random_state") and found[k] is None]:
+            params = _parameters_of(self.estimator)
+            if unseeded := [k for k in params if k.endswith("random_state") and params[k] is None]:
                 self.estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             if _is_bare(self.estimator) and context.roles.query is None:
                 from features.tabular.plain import PlainEncoder
@@ -69,10 +69,10 @@ class OwnModel(Model):
                 self.estimator, self._features(rows), self.y, self.context
             )
 
-    def _features(self, rows: pl.DataFrame) -> Any:
+    def _features(self, rows: pl.DataFrame) -> Rows:
         return self.encoder.transform(rows) if self.encoder else rows.drop(ROW).to_pandas()
 
-    def _build(self) -> Any:
+    def _build(self) -> Estimator:
         """A new, unfitted estimator with the parameters."""
         with running(self.code.name):
             given = self.code.load()
@@ -93,8 +93,8 @@ class OwnModel(Model):
         return key in named or any(each.kind is each.VAR_KEYWORD for each in named.values())
 
 
-def _is_bare(estimator: Any) -> bool:
-    """Whether it is a library's, through and through, with nothing that could read a raw frame."""
+def _is_bare(estimator: Estimator) -> bool:
+    """Whether it holds only library estimators, and no pipeline that could read a raw frame."""
     for part in (estimator, *_parameters_of(estimator).values()):
         if hasattr(part, "fit"):
             module = getattr(part.fit, "__module__", None) or type(part).__module__
@@ -108,11 +108,11 @@ def _is_maker(given: object) -> bool:
     return inspect.isclass(given) or inspect.isfunction(given)
 
 
-def _signature(given: Any) -> Mapping[str, inspect.Parameter]:
+def _signature(given: Estimator) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(given).parameters if _is_maker(given) else {}
 
 
-def _parameters_of(estimator: Any) -> dict[str, Any]:
+def _parameters_of(estimator: Estimator) -> dict[str, object]:
     return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
 
 

@@ -17,6 +17,7 @@ from competition.readers.columns import Kind, as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
 from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
+from competition.tasks.custom_metrics import sees_written_labels
 from competition.tasks.detection import (
     Detection,
     Suitability,
@@ -26,7 +27,6 @@ from competition.tasks.detection import (
 )
 from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.leaks import LeakScore, single_column_auc
-from competition.tasks.own_metrics import sees_written_labels
 from competition.tasks.sample import default_sample, id_column, match_columns
 from competition.tasks.target import Place
 from features.arrays import Array
@@ -95,15 +95,15 @@ class BinaryTarget(ClassTarget):
         known = as_labels(cells)
         both = known.drop_nulls().n_unique() == 2 and known.count() >= 0.9 * len(cells)
         yes_no = labels.yes_no_spelling(cells.filter(known.is_not_null()))
-        found = labels.in_order(list(spelt.values())[:2])  # any third label is a fault
+        classes = labels.in_order(list(spelt.values())[:2])  # any third label is a fault
         if yes_no and (both or len(spelt) == 1):
-            found = yes_no
+            classes = yes_no
         if contest.positive is None:
-            return found
-        at = _codes(pl.Series([contest.positive]), found)[0]
-        if at < 0:
-            raise unknown("positive label", contest.positive, found)
-        return found if at else found[::-1]
+            return classes
+        positive = _codes(pl.Series([contest.positive]), classes)[0]
+        if positive < 0:
+            raise unknown("positive label", contest.positive, classes)
+        return classes if positive else classes[::-1]
 
     def parse(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place

@@ -12,9 +12,9 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric, formulas
 from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks.custom_metrics import class_metric
 from competition.tasks.diagnostics import TableDiagnostics
 from competition.tasks.labels import label_keys
-from competition.tasks.own_metrics import class_metric
 from competition.tasks.sample import match_columns
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Target
@@ -43,9 +43,8 @@ class ClassSubmissions(Submissions[Classified]):
             return [labels[predictions.most_likely()]]
         if format.form == "top-k":
             best = np.argsort(-predictions.by_class(), axis=1, kind="stable")[:, : format.k]
-            return [
-                pl.select(pl.concat_str(*(labels[at] for at in best.T), separator=" ")).to_series()
-            ]
+            joined = pl.concat_str(*(labels[codes] for codes in best.T), separator=" ")
+            return [pl.select(joined).to_series()]
         columns = predictions.by_class().T if format.form == "classes" else [predictions.values]
         # Every digit is kept: rounding would tie the extreme values, which changes AUC.
         return [pl.Series(np.clip(c, 0, 1), dtype=pl.Float64).cast(pl.String) for c in columns]
@@ -77,22 +76,22 @@ class ClassSubmissions(Submissions[Classified]):
 class ClassTarget(Target):
     submissions: ClassSubmissions  # whose form shows what a user's own metric is to get
     kind = "category"
-    own_metric_forms = ("probability", "label")
+    custom_metric_forms = ("probability", "label")
 
     def settle(
         self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> Contest:
-        if contest.own_metric is None:
+        if contest.custom_metric is None:
             return contest
 
         def writes_labels(metric: Metric) -> bool:
-            trial = replace(contest, own_metric=metric)
+            trial = replace(contest, custom_metric=metric)
             return self.submissions.format(trial, classes, sample).form == "label"
 
         metric = class_metric(
-            contest.own_metric, classes, self.submissions.from_matrix, writes_labels
+            contest.custom_metric, classes, self.submissions.from_matrix, writes_labels
         )
-        return replace(contest, own_metric=metric)
+        return replace(contest, custom_metric=metric)
 
     def strata(self, y: pl.Series) -> Array:
         return y.to_numpy()

@@ -63,7 +63,7 @@ class TargetClues:
 
     @cached_property
     def is_yes_no(self) -> bool:
-        """A few other words do not count: they are faults, which loading tells by their line."""
+        """A few other words do not count: they are errors, which loading reports by line."""
         cells = self.columns[0].drop_nulls()
         if len(self.values) > 10 or as_labels(self.values).drop_nulls().n_unique() < 2:
             return False

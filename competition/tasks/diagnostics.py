@@ -79,11 +79,11 @@ class Diagnostics(Generic[P]):
         self, data: Dataset, rows: Array, y: pl.Series, oof: P, metric: Metric
     ) -> tuple[str, pl.DataFrame]:
         """A caption, and the training `rows` that were predicted worst."""
-        at, roles = np.argsort(-self.row_loss(y, oof, metric), kind="stable"), data.contest.roles
-        at = at[:WORST_ROWS]
+        worst, roles = np.argsort(-self.row_loss(y, oof, metric), kind="stable"), data.contest.roles
+        worst = worst[:WORST_ROWS]
         columns = [roles.id, *roles.text[:1], *roles.numbers[:2], *roles.categories[:1]]
-        shown = data.train[rows[at]].select(name for name in dict.fromkeys(columns) if name)
-        outcomes = self.describe(data, y[at], oof.take(at))
+        shown = data.train[rows[worst]].select(name for name in dict.fromkeys(columns) if name)
+        outcomes = self.describe(data, y[worst], oof.take(worst))
         return "The rows with the largest errors.", pl.DataFrame(shown.to_dict() | outcomes)
 
     def describe(self, data: Dataset, y: pl.Series, predictions: P) -> dict[str, pl.Series]:
@@ -114,9 +114,9 @@ def roc(y: Array, probabilities: Mapping[str, Array]) -> Plot:
     for name, values in probabilities.items() if y.min() < y.max() else ():
         false, true, _ = roc_curve(y, values, drop_intermediate=False)
         # Evenly along the curve, so that the long straight step of a tie keeps both its ends.
-        at = np.searchsorted(false + true, np.linspace(0, 2, MAX_POINTS // 3))
-        at = np.unique(np.clip([at - 1, at], 0, len(false) - 1))
-        series[name] = np.column_stack([false[at], true[at]])
+        points = np.searchsorted(false + true, np.linspace(0, 2, MAX_POINTS // 3))
+        points = np.unique(np.clip([points - 1, points], 0, len(false) - 1))
+        series[name] = np.column_stack([false[points], true[points]])
     return Plot("ROC", "false positive rate", "true positive rate", series)
 
 
@@ -147,7 +147,7 @@ def confusion_matrix(y: Array, y_pred: Array, classes: Sequence[str]) -> Confusi
     """Of many classes, the commonest are shown and the others share a row."""
     sizes = np.bincount(y, minlength=len(classes))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
-    names = [classes[at] for at in shown]
+    names = [classes[i] for i in shown]
     if len(shown) < len(classes):
         names.append("(others)")
     place = np.full(len(classes), len(shown))

@@ -13,7 +13,7 @@ MAY_BE_A_CLASS = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "nat")  # amon
 
 
 def label_keys(cells: pl.Series) -> pl.Series:
-    """What is left of a label when a zero fraction does not count: 5.0 is 5."""
+    """A key for a label that ignores a zero fraction: 5.0 is 5."""
     return cells.str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]0+$", "${1}")
 
 
@@ -63,10 +63,10 @@ def yes_no_spelling(cells: pl.Series) -> tuple[str, str] | None:
     codes = as_labels(cells)
     if codes.has_nulls() or codes.is_empty():
         return None
-    found = commonest_spellings(cells, codes)
-    if len(found) == 2:
-        return found[0], found[1]
-    [shown] = label_keys(pl.Series(found.values()))
+    spellings = commonest_spellings(cells, codes)
+    if len(spellings) == 2:
+        return spellings[0], spellings[1]
+    [shown] = label_keys(pl.Series(spellings.values()))
     cases = (str.lower, str.title, str.upper)
     pairs = [(case(no), case(yes)) for no, yes in YES_NO for case in cases]
     return next((pair for pair in pairs if shown in pair), YES_NO[0])

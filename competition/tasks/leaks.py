@@ -12,17 +12,17 @@ FOLDS, BINS = 5, 20
 
 
 def single_column_auc(values: pl.Series, positive: Array, text: bool) -> LeakScore:
-    """The best AUC from the column's order, its values, its gaps or, in text, one word."""
+    """The best AUC from the column's order, its values, its missing values or one of its words."""
     if min(positive.sum(), (~positive).sum()) < MIN_ROWS:
         return "AUC", 0.5
     ranks = _ranks(values)
-    found = [_auc(_out_of_fold_means(ranks, positive), positive)]
+    scores = [_auc(_out_of_fold_means(ranks, positive), positive)]
     if values.dtype != pl.String:
         order, bins = _auc(ranks, positive), np.ceil(ranks * BINS / len(ranks))
-        found += [order, 1 - order, _auc(_out_of_fold_means(bins, positive), positive)]
+        scores += [order, 1 - order, _auc(_out_of_fold_means(bins, positive), positive)]
     elif text:
-        found.append(_best_word(values, positive))
-    return "AUC", max(found)
+        scores.append(_best_word(values, positive))
+    return "AUC", max(scores)
 
 
 def single_column_accuracy(values: pl.Series, labels: pl.Series) -> LeakScore:

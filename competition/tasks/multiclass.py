@@ -82,22 +82,22 @@ class MulticlassTarget(ClassTarget):
             return contest.classes or contest.roles.targets
         advice = " If it is a class, list all the classes with --classes."
         labels.refuse_missing(cells, sample, place, advice)
-        found = labels.in_order(labels.label_keys(cells).unique())
-        if len(found) > MAX_CLASSES:
+        classes = labels.in_order(labels.label_keys(cells).unique())
+        if len(classes) > MAX_CLASSES:
             raise InputError(
-                f"{place(0).rpartition(', ')[0]}: {cells.name} has {len(found):,} values, "
+                f"{place(0).rpartition(', ')[0]}: {cells.name} has {len(classes):,} values, "
                 f'and the limit is {MAX_CLASSES:,} classes. For numbers, set task = "regression".'
             )
         metric = contest.find_metric()
         if metric.k or metric.name == "macro-f1":
-            _refuse_several_labels(cells, found, sample, place)
+            _refuse_several_labels(cells, classes, sample, place)
         if sample is not None:
-            found = _with_unseen(found, contest, sample)
+            classes = _with_unseen(classes, contest, sample)
         if metric.loss != "ordinal":
-            return found
-        if ordered := natural_order(found):
+            return classes
+        if ordered := natural_order(classes):
             return ordered
-        lists = found[:30] if "," in "".join(found) else [",".join(found[:30])]
+        lists = classes[:30] if "," in "".join(classes) else [",".join(classes[:30])]
         option = " ".join(f"--classes {shlex.quote(names)}" for names in lists)
         raise InputError(
             f"{metric.name} depends on the order of the classes, which their names do not show. "
@@ -225,16 +225,16 @@ def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
     return pl.Series("class", columns.columns).gather(one_hot.argmax(axis=1))
 
 
-def _with_unseen(found: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
+def _with_unseen(known: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
     """A sample with a column for each class may name some that no training row has."""
-    if len(found) < 2 or not (columns := match_columns(sample.columns, found)):
-        return found
-    if sample.width <= len(found) + 1:
-        return found
+    if len(known) < 2 or not (columns := match_columns(sample.columns, known)):
+        return known
+    if sample.width <= len(known) + 1:
+        return known
     key = id_column(contest, sample, sample.width - 1, columns)
-    prefix = os.path.commonprefix([c.removesuffix(n) for c, n in zip(columns, found, strict=True)])  # noqa: RUF071
+    prefix = os.path.commonprefix([c.removesuffix(n) for c, n in zip(columns, known, strict=True)])  # noqa: RUF071
     others = (name.removeprefix(prefix) for name in sample.columns if name not in (key, *columns))
-    return labels.in_order([*found, *others])
+    return labels.in_order([*known, *others])
 
 
 def _codes(given: Iterable[object], classes: tuple[str, ...], source: str) -> Array:

@@ -93,7 +93,7 @@ def _range_ranks(names: list[str]) -> list[tuple[float, float]]:
 
 
 def _scale_ranks(names: list[str], scale: list[str]) -> list[float | None]:
-    steps = {word: at for at, step in enumerate(scale) for word in step.split("|")}
+    steps = {word: i for i, step in enumerate(scale) for word in step.split("|")}
     words = [re.findall(r"[^\W_]+|\+|-$", name) for name in names]
     shared = set(words[0]).intersection(*words)  # such as "risk" in "low risk" and "high risk"
     ranks: list[float | None] = []

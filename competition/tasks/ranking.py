@@ -60,7 +60,7 @@ class RankingSubmissions(Submissions[Candidates]):
 
     def write(self, predictions: Candidates, format: SubmissionFormat) -> list[pl.Series]:
         batches = np.array_split(np.arange(len(predictions)), len(predictions) // BATCH + 1)
-        return [pl.concat(predictions.take(at).top(format.k).list.join(" ") for at in batches)]
+        return [pl.concat(predictions.take(rows).top(format.k).list.join(" ") for rows in batches)]
 
     def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
         cells, k, known = columns[0], format.k, y.unique()
@@ -72,12 +72,13 @@ class RankingSubmissions(Submissions[Candidates]):
             text[start : start + BATCH].str.extract_all("[^ ]+")
             for start in range(0, len(counts), BATCH)
         )
-        found = Candidates.concat([Candidates.from_frame(part.to_frame("items")) for part in lists])
+        ranked = Candidates.concat([Candidates.from_frame(p.to_frame("items")) for p in lists])
         for pattern, cause in FORMAT_ERRORS.items():
             if not known.str.contains(pattern).any():
-                cells.refuse(pl.Series(_rows_with(found, found.names.str.contains(pattern))), cause)
+                wrong = _rows_with(ranked, ranked.names.str.contains(pattern))
+                cells.refuse(pl.Series(wrong), cause)
         cells.refuse(counts > k, f"{{}} has more than {k} ids. Keep the best {k}.")
-        return item_lists.with_scores(found, columns[1]) if len(columns) > 1 else found
+        return item_lists.with_scores(ranked, columns[1]) if len(columns) > 1 else ranked
 
     def review(self, cells: Cells, predictions: Candidates, data: Dataset) -> list[str]:
         k, names, known = data.contest.k, predictions.names, data.labels.unique()
@@ -140,10 +141,11 @@ class RankingEstimators(Estimators):
             returned, classes = estimators.call(estimator, method, rows), estimator.classes_
             scores = estimators.class_scores(returned, method, classes)
             return item_lists.class_candidates(scores, classes, context.k)
-        found = item_lists.listed_candidates(estimators.call(estimator, "predict", rows), context.k)
-        if found.names.str.contains(",").any() and not y.str.contains(",").any():
+        returned = estimators.call(estimator, "predict", rows)
+        ranked = item_lists.listed_candidates(returned, context.k)
+        if ranked.names.str.contains(",").any() and not y.str.contains(",").any():
             raise InputError("predict joined ids with commas. Return a list of ids for each row.")
-        return found
+        return ranked
 
 
 class RankingDetection(Detection):
@@ -171,9 +173,9 @@ class RankingDiagnostics(Diagnostics[Candidates]):
         self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
     ) -> tuple[str, pl.DataFrame]:
         names = dict(data.catalog.products.select("item", "name").rows()) if data.catalog else {}
-        found = {"query": data.train[str(data.contest.roles.query)][rows], "chosen": y}
-        found |= {"first guess": oof.top(1).list.first(), "score": pl.Series(oof.scores[:, 0])}
-        missed = pl.DataFrame(found).filter(self.row_loss(y, oof, metric) == 1)
+        columns = {"query": data.train[str(data.contest.roles.query)][rows], "chosen": y}
+        columns |= {"first guess": oof.top(1).list.first(), "score": pl.Series(oof.scores[:, 0])}
+        missed = pl.DataFrame(columns).filter(self.row_loss(y, oof, metric) == 1)
         worst = missed.group_by("query", "chosen", maintain_order=True).agg(
             pl.col("first guess").mode().min(), pl.col("score").max(), rows=pl.len()
         )

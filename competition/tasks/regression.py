@@ -14,11 +14,11 @@ from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
 from competition.tasks.base import Task
+from competition.tasks.custom_metrics import value_metric
 from competition.tasks.detection import Detection, Suitability, TargetClues
 from competition.tasks.diagnostics import TableDiagnostics
 from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.leaks import LeakScore, single_column_correlation
-from competition.tasks.own_metrics import value_metric
 from competition.tasks.sample import default_sample, id_column, match_columns
 from competition.tasks.submissions import Submissions
 from competition.tasks.target import Place, Target
@@ -77,7 +77,7 @@ class RegressionSubmissions(Submissions[Values]):
 class RegressionTarget(Target):
     kind = "number"
     several = True
-    own_metric_forms = ("value",)
+    custom_metric_forms = ("value",)
 
     def parse(
         self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
@@ -96,10 +96,10 @@ class RegressionTarget(Target):
     def settle(
         self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> Contest:
-        if contest.own_metric is None:
+        if contest.custom_metric is None:
             return contest
-        metric = value_metric(contest.own_metric, contest.roles.targets, y.to_numpy().min() < 0)
-        return replace(contest, own_metric=metric)
+        metric = value_metric(contest.custom_metric, contest.roles.targets, y.to_numpy().min() < 0)
+        return replace(contest, custom_metric=metric)
 
 
 class RegressionEstimators(Estimators):
@@ -147,8 +147,8 @@ class RegressionDiagnostics(TableDiagnostics[Values]):
         scale = "log(1 + {})" if metric.loss == "squared-log" else "{}"
         true, predicted = diagnostics.on_scale(y, decided, metric)
         return [
-            diagnostics.residuals(scale.format(name), true[:, at], predicted[:, at])
-            for at, name in enumerate(decided.columns[:4])
+            diagnostics.residuals(scale.format(name), true[:, i], predicted[:, i])
+            for i, name in enumerate(decided.columns[:4])
         ]
 
     def describe(self, data: Dataset, y: pl.Series, predictions: Values) -> dict[str, pl.Series]:

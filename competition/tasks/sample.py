@@ -21,9 +21,9 @@ def match_columns(header: Collection[str], names: Sequence[str]) -> list[str] | 
         return list(names)
     keys, longest = {name_key(column): column for column in header}, name_key(max(names, key=len))
     frames = [
-        (key[: found.start()], key[found.end() :])
+        (key[: match.start()], key[match.end() :])
         for key in keys
-        for found in re.finditer(re.escape(longest), key)
+        for match in re.finditer(re.escape(longest), key)
     ]
     for prefix, suffix in sorted(frames, key=lambda frame: len("".join(frame))):
         wanted = [prefix + name_key(name) + suffix for name in names]

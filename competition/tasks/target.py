@@ -16,7 +16,7 @@ Place = Callable[[int], str]  # from a row to its file and line, for messages
 class Target(ABC):
     kind: Kind
     several = False  # whether it may be several columns
-    own_metric_forms: tuple[Needs, ...] = ()  # what `y_pred` may hold, the richest first
+    custom_metric_forms: tuple[Needs, ...] = ()  # what `y_pred` may hold, the richest first
 
     def find_classes(
         self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place

@@ -139,7 +139,7 @@ class AdEncoder(FoldStep[EncodedAds]):
             "topics": pl.DataFrame(ads.words() @ self.topics.T, topics, orient="row"),
         }
         if roles.time:
-            batches = [slice(at, at + BATCH_ROWS) for at in range(0, len(rows), BATCH_ROWS)]
+            batches = [slice(i, i + BATCH_ROWS) for i in range(0, len(rows), BATCH_ROWS)]
             parts = [self._past(history, ads.take(batch), waits[batch]) for batch in batches]
             groups |= {name: pl.concat(pl.DataFrame(p[name]) for p in parts) for name in parts[0]}
         return EncodedAds(

@@ -48,6 +48,5 @@ def normalise(texts: pl.Series) -> pl.Series:
     )
     typed = texts.fill_null("").to_frame("text")
     distinct = typed.unique().lazy().with_columns(normal=numbered).collect(engine="streaming")
-    return typed.join(distinct, on="text", how="left", maintain_order="left")["normal"].alias(
-        texts.name
-    )
+    joined = typed.join(distinct, on="text", how="left", maintain_order="left")
+    return joined["normal"].alias(texts.name)

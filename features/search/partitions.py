@@ -53,9 +53,10 @@ class CategoryPartitions:
         partition: Array = self.of_category[category]
         if self.count > 1 and (unknown := category < 0).any():
             asked = clean(clicks["query"].filter(unknown)).to_frame("text")
-            texts, at = distinct(asked)
+            texts, inverse = distinct(asked)
             nearest = top_sparse(self._search.nearest(texts, 1), 1)[0][:, 0]
-            partition[unknown] = np.append(self.of_query["partition"], [self.largest])[nearest][at]
+            of_query = np.append(self.of_query["partition"], [self.largest])
+            partition[unknown] = of_query[nearest[inverse]]
         return partition
 
     @cached_property

@@ -69,8 +69,8 @@ def _nearest(words: list[str], known: list[str]) -> list[tuple[str, str]]:
     for start in range(0, len(words), BATCH):
         batch = words[start : start + BATCH]
         edits = process.cdist(batch, known, scorer=OSA.distance, score_cutoff=2, dtype=np.uint8)
-        for word, at, least in zip(batch, edits.argmin(axis=1), edits.min(axis=1), strict=True):
-            longer = max(len(word), len(known[at]))
+        for word, i, least in zip(batch, edits.argmin(axis=1), edits.min(axis=1), strict=True):
+            longer = max(len(word), len(known[i]))
             if longer >= MIN_LENGTH and least <= (2 if longer >= 7 else 1):
-                corrections.append((word, known[at]))
+                corrections.append((word, known[i]))
     return corrections

@@ -39,9 +39,8 @@ class Timeline:
         since, until = place - self.places[later - 1], self.places[later] - place
         densities = np.zeros((len(self.widths), len(keys)), dtype=np.float32)
         for density, width, (before, after) in zip(densities, self.widths, self.sums, strict=True):
-            density[known] = before[later - 1] * _decay(since, width) + after[later] * _decay(
-                until, width
-            )
+            past = before[later - 1] * _decay(since, width)
+            density[known] = past + after[later] * _decay(until, width)
         return list(densities)
 
     def _place(self, keys: Array, times: Array) -> Array:

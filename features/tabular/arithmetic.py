@@ -72,23 +72,23 @@ class Arithmetic(FoldStep[Array]):
     def sources(self) -> list[tuple[str, ...]]:
         """The frame's columns in each formula."""
         names = self.encoder.number_sources
-        return [tuple(names[at] for at in sorted(formula.columns)) for formula in self.formulas]
+        return [tuple(names[i] for i in sorted(formula.columns)) for formula in self.formulas]
 
 
 def useful_formulas(numbers: Array, y: Array, count: int) -> list[Formula]:
     """Up to `count` formulas, each of which explains what the columns and the others do not."""
     residual = (y - y.mean(axis=0)).astype(float)
-    varied = [at for at, column in enumerate(numbers.T) if len(np.unique(column)) > 4]
-    bins = {at: _bins(numbers[:, at]) for at in varied}
-    ranked = sorted(varied, key=lambda at: -_gain(bins[at], residual))
+    varied = [i for i, column in enumerate(numbers.T) if len(np.unique(column)) > 4]
+    bins = {i: _bins(numbers[:, i]) for i in varied}
+    ranked = sorted(varied, key=lambda i: -_gain(bins[i], residual))
     strongest = ranked[:MAX_SCREENED_COLUMNS]
-    for at in strongest * 3:
-        residual -= _means(bins[at], residual)
-    products = _products({at: bins[at] for at in ranked[:MAX_PRODUCT_COLUMNS]}, residual)
+    for i in strongest * 3:
+        residual -= _means(bins[i], residual)
+    products = _products({i: bins[i] for i in ranked[:MAX_PRODUCT_COLUMNS]}, residual)
     pairs = dict.fromkeys([*combinations(strongest, 2), *products])
     formulas = [Formula(operation, pair) for pair in pairs for operation in OPERATIONS]
     # Columns that are often zero tend to be amounts of one thing, whose total matters.
-    amounts = tuple(at for at in varied if np.mean(numbers[:, at] == 0) > 0.25)
+    amounts = tuple(i for i in varied if np.mean(numbers[:, i] == 0) > 0.25)
     formulas += [Formula(np.add, amounts)] if len(amounts) > 2 else []
     candidates = {formula: _bins(formula.values(numbers)) for formula in formulas}
     chosen: list[Formula] = []
@@ -113,7 +113,7 @@ def _products(bins: dict[int, Array], residual: Array) -> list[tuple[int, int]]:
         z = np.maximum(z, np.abs(weighted.T @ ranks) / deviation)
     first, second = np.nonzero(np.triu(z, 1) > MIN_PRODUCT_Z)
     best = np.argsort(-z[first, second], kind="stable")[:MAX_PRODUCTS]
-    return [(columns[first[at]], columns[second[at]]) for at in best]
+    return [(columns[first[i]], columns[second[i]]) for i in best]
 
 
 def _bins(values: Array) -> Array:

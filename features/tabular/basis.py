@@ -40,13 +40,13 @@ class BasisExpansion(DataStep[sparse.csr_array]):
         numbers = self.encoder.whole.numbers
         self.scaler = AsinhScaler(numbers)
         knots = [_knots(column, self.n_knots) for column in numbers.T] if self.n_knots else []
-        self.knots = {at: points for at, points in enumerate(knots) if len(points) > 2}
+        self.knots = {i: points for i, points in enumerate(knots) if len(points) > 2}
         return self._transform(rows)
 
     def _transform(self, rows: pl.DataFrame) -> sparse.csr_array:
         table = self.encoder.transform(rows)
         numbers = [sparse.csr_array(self.scaler.transform(table.numbers))]
-        numbers += [linear_splines(table.numbers[:, at], knots) for at, knots in self.knots.items()]
+        numbers += [linear_splines(table.numbers[:, i], knots) for i, knots in self.knots.items()]
         categories = map(one_hot, table.codes.T, self.encoder.sizes)
         blocks = [*(NUMBER_SCALE * block for block in numbers), *categories]
         return sparse.hstack(blocks, format="csr", dtype=np.float32)

@@ -61,8 +61,8 @@ class Cross:
 
     def codes(self, table: Table) -> Array:
         keys = self._keys(table)
-        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[at] == keys, at + 1, 0)
+        cells = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[cells] == keys, cells + 1, 0)
 
 
 def category_columns(sizes: list[int]) -> list[BinnedColumn]:
@@ -72,10 +72,10 @@ def category_columns(sizes: list[int]) -> list[BinnedColumn]:
 def repeated_numbers(table: Table) -> list[BinnedColumn]:
     """The number columns with many values that each recur, with a level for each value."""
     columns = []
-    for at, values in enumerate(table.numbers.T):
+    for i, values in enumerate(table.numbers.T):
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if len(distinct) > FEW_LEVELS and counts[counts >= 5].sum() > 0.5 * len(table):
-            columns.append(BinnedColumn(at, len(distinct) + 2, distinct))
+            columns.append(BinnedColumn(i, len(distinct) + 2, distinct))
     return columns
 
 
@@ -90,19 +90,19 @@ def interacting_pairs(
     rows = sample(np.arange(len(table)), MAX_SCREENED_ROWS)
     table, y = table[rows], y[rows] - y[rows].mean(axis=0)
     columns = category_columns(sizes)
-    for at, values in enumerate(table.numbers.T):
+    for i, values in enumerate(table.numbers.T):
         discrete = len(np.unique(values)) <= MAX_DISCRETE
         if discrete or bins:
             knots = quantile_knots(values, MAX_DISCRETE if discrete else bins)
             knots = knots if discrete else knots[:-1]
-            columns.append(BinnedColumn(at, len(knots) + 2, knots))
+            columns.append(BinnedColumn(i, len(knots) + 2, knots))
     codes = [column.codes(table).astype(np.int64) for column in columns]
     ranked = np.argsort([-_agreement(levels, y) for levels in codes], kind="stable")
     strong, weak = np.sort(ranked[:MAX_SCREENED_COLUMNS]), ranked[MAX_SCREENED_COLUMNS:]
-    residual = _additive_residual([codes[at] for at in strong], y)
+    residual = _additive_residual([codes[i] for i in strong], y)
 
     def eligible(pair: tuple[int, int]) -> bool:
-        return max(columns[at].size for at in pair) >= min_size
+        return max(columns[i].size for i in pair) >= min_size
 
     def z_score(a: int, b: int, rows: slice) -> float:
         cells = codes[a][rows] * columns[b].size + codes[b][rows]
@@ -110,9 +110,9 @@ def interacting_pairs(
 
     pairs = filter(eligible, combinations(strong, 2))
     scored = [(z, a, b) for a, b in pairs if (z := z_score(a, b, slice(None))) > MIN_Z]
-    # Two columns may matter only together, and then their rank alone is luck.
+    # Two columns may matter only together, and then neither ranks high alone.
     some = slice(None, None, len(y) // MAX_WEAK_ROWS + 1)
-    alone = cache(lambda at: max(_agreement(codes[at][some], residual[some]), 0))
+    alone = cache(lambda i: max(_agreement(codes[i][some], residual[some]), 0))
     pairs = filter(
         eligible, ((a, b) for n, b in enumerate(weak[:50]) for a in (*strong, *weak[:n]))
     )
@@ -138,10 +138,10 @@ def _additive_residual(columns: list[Array], y: Array) -> Array:
     residual = y.copy()
     effects = [np.zeros(1)] * len(columns)
     for _ in range(4):
-        for at, codes in enumerate(columns):
-            residual += effects[at]
-            effects[at] = target_encoding(codes, codes.max() + 1, residual, 20)[codes]
-            residual -= effects[at]
+        for i, codes in enumerate(columns):
+            residual += effects[i]
+            effects[i] = target_encoding(codes, codes.max() + 1, residual, 20)[codes]
+            residual -= effects[i]
     return residual
 
 

@@ -35,7 +35,7 @@ class Float32Caster:
 
 
 class AsinhScaler:
-    """Columns with mean 0, variance 1 and no missing values. asinh draws their outliers in.
+    """Columns with mean 0, variance 1 and no missing values. asinh shrinks their outliers.
 
     A missing value becomes the median, and its column gains a 0/1 indicator.
     """
@@ -44,11 +44,11 @@ class AsinhScaler:
         table = sample(table)
         self.incomplete = np.flatnonzero(np.isnan(table).any(axis=0))
         self.median, self.spread = np.ones((2, table.shape[1]), np.float32)
-        for at, column in enumerate(table.T):
+        for i, column in enumerate(table.T):
             values = known(column)
-            self.median[at] = np.median(values)
-            away = np.abs(values - self.median[at])
-            self.spread[at] = max(2 * np.median(away[away > 0]), 1e-15) if away.any() else 1
+            self.median[i] = np.median(values)
+            away = np.abs(values - self.median[i])
+            self.spread[i] = max(2 * np.median(away[away > 0]), 1e-15) if away.any() else 1
         squashed = self._squash(table)
         self.mean, deviation = squashed.mean(axis=0), squashed.std(axis=0)
         # The floor keeps a rare value from becoming a huge one. A constant column stays at 0.

@@ -29,13 +29,13 @@ def date_parts(column: pl.Series) -> list[pl.Series]:
 def word_parts(values: pl.Series) -> list[pl.Series]:
     """The first, second and last run of letters: a deck, a title, a surname."""
     words = values.str.extract_all(r"[\p{L}\p{M}]+").list
-    return [words.get(at, null_on_oob=True) for at in (0, 1, -1)]
+    return [words.get(i, null_on_oob=True) for i in (0, 1, -1)]
 
 
 def number_parts(values: pl.Series) -> list[pl.Series]:
     """The first and the last run of digits."""
     runs = values.str.extract_all(r"[0-9]+(?:\.[0-9]+)?").list
-    return [runs.get(at, null_on_oob=True).cast(pl.Float64) for at in (0, -1)]
+    return [runs.get(i, null_on_oob=True).cast(pl.Float64) for i in (0, -1)]
 
 
 def text_statistics(texts: pl.Series) -> list[pl.Series]:

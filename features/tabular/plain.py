@@ -64,5 +64,5 @@ class PlainEncoder(DataStep[Array]):
 def frequent_levels(codes: Array, count: int) -> Array:
     """The `count` most frequent levels. Of two levels, one column is enough."""
     counts = np.bincount(codes)
-    found = np.count_nonzero(counts)
-    return np.argsort(-counts, kind="stable")[: min(count, 1 if found == 2 else found)]
+    n_levels = np.count_nonzero(counts)
+    return np.argsort(-counts, kind="stable")[: min(count, 1 if n_levels == 2 else n_levels)]

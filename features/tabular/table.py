@@ -41,9 +41,9 @@ class Levels:
     """The distinct values of a column in sorted order, and how often each occurs."""
 
     def __init__(self, column: pl.Series) -> None:
-        found = column.rename("value").value_counts().sort("value")
-        self.values = found["value"]
-        self.counts = np.concatenate([[1], found["count"].to_numpy()])
+        counted = column.rename("value").value_counts().sort("value")
+        self.values = counted["value"]
+        self.counts = np.concatenate([[1], counted["count"].to_numpy()])
 
     def recur(self) -> bool:
         """Whether there are several values, and enough rows share one to learn from."""
@@ -97,20 +97,20 @@ class TableEncoder(DataStep[Table]):
         numbers, codes = [], []
         for name in dict.fromkeys([*self.numbers, *self.dates, *self.strings]):
             categories, values = self._parts(rows[name])
-            for at, part in enumerate(categories):
+            for i, part in enumerate(categories):
                 if seen is not None and (new := Levels(part)).recur() and _is_new(part, seen):
-                    self.levels[name, at] = new
-                if levels := self.levels.get((name, at)):
-                    found = levels.codes(part)
+                    self.levels[name, i] = new
+                if levels := self.levels.get((name, i)):
+                    level = levels.codes(part)
                     if name not in self.uncoded:
-                        codes.append(found)
+                        codes.append(level)
                     if name in self.uncoded or len(levels.values) > FEW_LEVELS:
-                        values.append(pl.Series(levels.counts[found]))
-            for at, part in enumerate(values):
+                        values.append(pl.Series(levels.counts[level]))
+            for i, part in enumerate(values):
                 part = part.cast(pl.Float64).fill_nan(None)
                 if seen is not None and _varies(part) and _is_new(part, seen):
-                    self.casters[name, at] = Float32Caster(part.to_numpy())
-                if caster := self.casters.get((name, at)):
+                    self.casters[name, i] = Float32Caster(part.to_numpy())
+                if caster := self.casters.get((name, i)):
                     numbers.append(caster.transform(part.to_numpy()))
         return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
 

@@ -66,7 +66,7 @@ class TfIdf:
         vocabulary = tokens.unique().sort().to_list()
         token = (tokens.rank("dense") - 1).to_numpy().astype(np.int32)
         if not vocabulary:
-            return [_tally(row, token, len(texts), self.buckets)] * (1 + int(self.characters))
+            return [_tally(row, token, len(texts), self.buckets)] * (2 if self.characters else 1)
         word = self._hash([token.lower()] for token in vocabulary).indices[token].astype(np.int64)
         follows = row[1:] == row[:-1]
         bigram = (word[:-1] * 1_000_003 + word[1:] + 1)[follows] % self.buckets
@@ -87,7 +87,7 @@ class TfIdf:
 
 def _character_grams(token: str) -> list[str]:
     padded = f" {token[:40]} "
-    return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
+    return [padded[i : i + n] for n in range(2, 6) for i in range(len(padded) - n + 1)]
 
 
 def _tally(rows: Array, columns: Array, height: int, width: int) -> sparse.csr_array:

@@ -8,6 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
 from features.arrays import Array
@@ -72,13 +73,14 @@ class AdKernel(AdModel):
         latest = np.argsort(inputs.encoded.ads.days, kind="stable")[-self.max_rows :]
         self.points = self._points(inputs).take(latest)
         kernel = np.empty((len(latest), len(latest)), np.float32)
-        for batch in _batches(len(latest)):
+        for batch in gen_batches(len(latest), BATCH_ROWS):
             kernel[batch] = self._kernel(self.points.take(batch))
         self.dual = _solve(kernel, y[latest], logit(self.base_rate))
 
     def _predict(self, rows: pl.DataFrame) -> Array:
         points = self._points(self.inputs.transform(rows))
-        margins = [self._kernel(points.take(batch)) @ self.dual for batch in _batches(len(rows))]
+        batches = map(points.take, gen_batches(len(rows), BATCH_ROWS))
+        margins = [self._kernel(batch) @ self.dual for batch in batches]
         return np.asarray(expit(logit(self.base_rate) + np.concatenate(margins)))
 
     def _points(self, inputs: Matrices) -> Points:
@@ -100,12 +102,11 @@ class AdKernel(AdModel):
         kernel += self.text * text * (1 + text * text)
         # A later ad counts as posted on the last training day, so the latest base rate holds.
         days = np.minimum(new.days, known.days.max())
-        kernel += TREND * np.exp(
-            -np.abs(days[:, None] - known.days).astype(np.float32) / TREND_DAYS
-        )
-        at = np.nonzero((new.sellers[:, None] == known.sellers) & (known.sellers >= 0))
-        recent = np.exp(-np.abs(new.days[at[0]] - known.days[at[1]]) / self.days)
-        kernel[at] += self.seller * (1 + recent * (1 + text[at]))
+        apart = np.abs(days[:, None] - known.days).astype(np.float32)
+        kernel += TREND * np.exp(-apart / TREND_DAYS)
+        same_seller = np.nonzero((new.sellers[:, None] == known.sellers) & (known.sellers >= 0))
+        recent = np.exp(-np.abs(new.days[same_seller[0]] - known.days[same_seller[1]]) / self.days)
+        kernel[same_seller] += self.seller * (1 + recent * (1 + text[same_seller]))
         return kernel
 
 
@@ -128,7 +129,3 @@ def _solve(kernel: Array, y: Array, offset: float) -> Array:
 def _ranks(values: Array, known: Array) -> Array:
     places = np.searchsorted(known, values) + np.searchsorted(known, values, side="right")
     return np.where(np.isnan(values), MISSING_RANK, places / (2 * max(len(known), 1)))
-
-
-def _batches(rows: int) -> list[slice]:
-    return [slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS)]

@@ -13,14 +13,7 @@ from features.periods import period_of
 from features.search.partitions import CategoryPartitions
 from features.search.spelling import TRUSTED, Speller
 from features.search.tokens import TokenIndex
-from features.sparse import (
-    gather,
-    keep_top,
-    scale_rows,
-    shares,
-    tally,
-    top_sparse,
-)
+from features.sparse import gather, keep_top, scale_rows, shares, tally, top_sparse
 from features.splines import interpolate, linear_splines
 from models.params import param
 from models.search.base import BATCH, RankingModel
@@ -63,11 +56,11 @@ class QueryNB(RankingModel):
             spelt = [asked.drop("code"), named.select("text", "partition", weight=float(TRUSTED))]
             self.speller = Speller(pl.concat(spelt))
         pairs = pl.concat([asked, named.with_columns(weight=NAME_CLICKS).select(asked.columns)])
-        typed, at = distinct(pairs.select("partition", "text"))
+        typed, inverse = distinct(pairs.select("partition", "text"))
         self.known, merged = distinct(self._corrected(typed))
         size = len(self.items)
         counts = tally(
-            merged[at],
+            merged[inverse],
             pairs["code"].to_numpy(),
             (len(self.known), size),
             pairs["weight"].to_numpy(),
@@ -91,20 +84,20 @@ class QueryNB(RankingModel):
         codes, proba = codes[query], proba[query]
         days = clicks["query_day"].to_numpy()
         for start in range(0, len(days), BATCH):
-            at = slice(start, start + BATCH)
+            batch = slice(start, start + BATCH)
             if self.date:
-                lower, share = (part[:, None] for part in interpolate(days[at], self.knots))
-                items = np.minimum(codes[at], self.clicked)
-                proba[at] *= (
+                lower, share = (part[:, None] for part in interpolate(days[batch], self.knots))
+                items = np.minimum(codes[batch], self.clicked)
+                proba[batch] *= (
                     self.lift[items, lower] * (1 - share) + self.lift[items, lower + 1] * share
                 )
-            proba[at] /= np.maximum(proba[at].sum(axis=1, keepdims=True), 1e-30)
+            proba[batch] /= np.maximum(proba[batch].sum(axis=1, keepdims=True), 1e-30)
         return codes, proba
 
     def _corrected(self, queries: pl.DataFrame) -> pl.DataFrame:
-        return (
-            queries.with_columns(text=self.speller.correct(queries)) if self.spelling else queries
-        )
+        if not self.spelling:
+            return queries
+        return queries.with_columns(text=self.speller.correct(queries))
 
     def _by_query(self, queries: pl.DataFrame) -> tuple[Array, Array]:
         """Items for each distinct query, before the date is considered."""
@@ -151,9 +144,9 @@ class _Feature:
 
     def __init__(self, known: pl.DataFrame, value: pl.Expr, counts: sparse.csr_array) -> None:
         self.value = value
-        self.values, at = distinct(known.select("partition", value))
+        self.values, inverse = distinct(known.select("partition", value))
         # One more row, left empty, stands for values that were never seen.
-        self.counts = one_hot(at, len(self.values) + 1).T.tocsr() @ counts
+        self.counts = one_hot(inverse, len(self.values) + 1).T.tocsr() @ counts
 
     def locate(self, queries: pl.DataFrame) -> Array:
         return positions(queries.select("partition", self.value), self.values)

@@ -32,7 +32,7 @@ class Training:
 
     @cached_property
     def splits(self) -> Splits:
-        """Folds for tuning: as a rule those of the out-of-fold features, which leak across others.
+        """Folds for tuning. They match the out-of-fold features', which would leak across others.
 
         The seed decides which is held out first. Forward in time, the latest is.
         """

@@ -42,7 +42,7 @@ class DenseFeatures:
         rows, context, self.target = training.rows, training.context, training.target
         y, strata = self.target.encoding_targets(), self.target.strata
         sizes = self.table.fit(rows, context=context).sizes
-        self.few = [at for at, size in enumerate(sizes) if size <= FEW_LEVELS + 1]
+        self.few = [i for i, size in enumerate(sizes) if size <= FEW_LEVELS + 1]
         self.has_text = bool(context.roles.text and TermEncoder().fit(rows, None, context).sources)
         labels = training.labels
         margins = self.text.fit_transform(rows, labels, context, strata) if self.has_text else None
@@ -57,7 +57,7 @@ class DenseFeatures:
 
     def sources(self) -> list[tuple[str, ...]]:
         """The frame's columns behind each of the matrix's, up to the text scores at its end."""
-        plain = [*(self.table.code_sources[at] for at in self.few), *self.table.number_sources]
+        plain = [*(self.table.code_sources[i] for i in self.few), *self.table.number_sources]
         return [*((name,) for name in plain), *self.formulas.sources(), *self.encodings.sources()]
 
     def _assemble(
@@ -69,6 +69,6 @@ class DenseFeatures:
             margins = np.broadcast_to(prior, (len(rows), len(prior)))
         elif self.target.n_outputs <= MAX_ENCODED:
             encoded += list(self.target.margin_features(margins).T)
-        codes = [table.codes[:, at] for at in self.few]
+        codes = [table.codes[:, i] for i in self.few]
         columns = [*codes, *table.numbers.T, *formulas.T, *encoded]
         return DenseMatrix(stack(columns, len(rows)), len(self.few), len(encoded), margins)

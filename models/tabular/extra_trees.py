@@ -52,7 +52,7 @@ class ExtraTrees(TabularModel[DenseMatrix]):
         return DenseFeatures(pairs=24, formulas=6)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
-        # Thresholds are drawn between a feature's extremes, so outliers must be drawn in.
+        # Thresholds are drawn between a feature's extremes, so outliers must be shrunk.
         self.scaler = AsinhScaler(dense.values)
         matrix, y = self._matrix(dense), self.target.y
         if not matrix.shape[1]:

@@ -52,9 +52,9 @@ class Kernel:
 
     def between(self, a: Array, b: Array) -> Array:
         covariance = np.empty((len(a), len(b)))
-        for at in range(0, len(a), 256):
-            distances = self._distances(a[at : at + 256], b)
-            covariance[at : at + 256] = (1 + distances) * np.exp(-distances)
+        for i in range(0, len(a), 256):
+            distances = self._distances(a[i : i + 256], b)
+            covariance[i : i + 256] = (1 + distances) * np.exp(-distances)
         return covariance
 
     def inverse(self, x: Array) -> Array:
@@ -127,9 +127,9 @@ class GaussianProcess(TabularModel[DenseMatrix]):
             held_out = np.zeros(len(dense.matrix), bool)
             for _, valid in training.splits:
                 # What the other rows predict for a block of rows has a closed form.
-                at = np.flatnonzero(np.isin(rows, valid))
-                errors = np.linalg.solve(inverse[np.ix_(at, at)], self.dual[at])
-                scores[0, rows[at]], held_out[rows[at]] = y[at] - errors, True
+                block = np.flatnonzero(np.isin(rows, valid))
+                errors = np.linalg.solve(inverse[np.ix_(block, block)], self.dual[block])
+                scores[0, rows[block]], held_out[rows[block]] = y[block] - errors, True
             self.calibration = calibrate(target, scores, np.flatnonzero(held_out))
         return True
 

@@ -85,10 +85,10 @@ class Linear(TabularModel[sparse.csr_array]):
         best, lowest = PENALTIES[0], np.inf
         for penalty in PENALTIES:
             loss = 0.0
-            for at, (train, valid) in enumerate(splits):
-                x_train, x_valid = parts[at]
-                fits[at] = target.fit_linear(x_train, train, penalty, self.max_iter, fits[at])
-                loss += target.loss(target.estimates(fits[at], x_valid), valid)
+            for i, (train, valid) in enumerate(splits):
+                x_train, x_valid = parts[i]
+                fits[i] = target.fit_linear(x_train, train, penalty, self.max_iter, fits[i])
+                loss += target.loss(target.estimates(fits[i], x_valid), valid)
             if loss > 0.999 * lowest:
                 return float(np.sqrt(best * penalty) if loss < lowest else best)
             best, lowest = penalty, loss

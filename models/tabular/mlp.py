@@ -30,14 +30,14 @@ class PiecewiseLinearEncoder:
         first_code = compact.shape[1] - dense.n_codes
         bins = min(bins, MAX_BINS // max(numbers, 1))
         # Each input is clip((column - centre) / half width), so one operation makes them all.
-        ramps = [(at, 0.0, 1.0, 6.0) for at in range(first_code)]
-        for at in range(numbers if bins > 1 else 0):
-            knots = quantile_knots(compact[:, at], bins).tolist()
+        ramps = [(i, 0.0, 1.0, 6.0) for i in range(first_code)]
+        for i in range(numbers if bins > 1 else 0):
+            knots = quantile_knots(compact[:, i], bins).tolist()
             if len(knots) > 2:
-                ramps += [(at, (a + b) / 2, 1 / max(b - a, 1e-6), 0.5) for a, b in pairwise(knots)]
+                ramps += [(i, (a + b) / 2, 1 / max(b - a, 1e-6), 0.5) for a, b in pairwise(knots)]
         self.first_level = len(ramps)
-        for at in range(first_code, compact.shape[1]):
-            ramps += [(at, level, 1.0, 1.0) for level in np.unique(compact[:, at])]
+        for i in range(first_code, compact.shape[1]):
+            ramps += [(i, level, 1.0, 1.0) for level in np.unique(compact[:, i])]
         columns, self.centres, self.slopes, self.limits = (
             np.array(ramps, np.float32).reshape(-1, 4).T.copy()
         )

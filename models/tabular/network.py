@@ -75,11 +75,11 @@ class Network:
     def step(self, grad_output: Array, learning_rate: float) -> None:
         """Learn from the loss's gradient at the outputs of the last `forward`."""
         gradient = grad_output
-        for at in reversed(range(len(self.hidden))):
-            np.matmul(self.hidden[at].T, gradient, out=self.gradients[2 * at + 1])
-            self.gradients[2 * at + 2][:] = gradient.sum(axis=0)
-            gradient = gradient @ self.layers[2 * at + 1].T
-            gradient *= self.gates[at - 1] if at else self.inputs
+        for i in reversed(range(len(self.hidden))):
+            np.matmul(self.hidden[i].T, gradient, out=self.gradients[2 * i + 1])
+            self.gradients[2 * i + 2][:] = gradient.sum(axis=0)
+            gradient = gradient @ self.layers[2 * i + 1].T
+            gradient *= self.gates[i - 1] if i else self.inputs
         self.scale_adam.step([gradient.sum(axis=0)], SCALE_SPEED * learning_rate)
         self.adam.step([self.gradient[gradient.shape[1] :]], learning_rate)
 

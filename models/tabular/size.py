@@ -19,7 +19,7 @@ class Size:
     @classmethod
     def of(cls, rows: pl.DataFrame, context: Context) -> "Size":
         roles = context.roles
-        dates = len(roles.dates) + bool(roles.time)
+        dates = len(roles.dates) + (1 if roles.time else 0)
         features = len(roles.numbers) + 1.5 * len(roles.categories) + 6 * (dates + len(roles.text))
         outputs = len(roles.targets)
         if len(context.classes) > 2 and context.loss != "ordinal":

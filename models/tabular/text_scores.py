@@ -78,7 +78,7 @@ class TextScores(FoldStep[Array]):
         if not blocks:
             raise ValueError("TextScores needs a column of text, with words that recur.")
         self.models = TextModels(blocks, target, np.arange(len(rows)))
-        members = len(self.models.bayes) + bool(self.models.ridge)
+        members = len(self.models.bayes) + (1 if self.models.ridge else 0)
         scores = np.zeros((members, len(rows), target.n_outputs), np.float32)
         held_out = np.zeros(len(rows), bool)
         for train, valid in self.context.partition(rows, strata):

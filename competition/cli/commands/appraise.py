@@ -34,32 +34,32 @@ def command(
 
     given = {"title": title, "body": body, "price": price, "images": images}
     given |= {"region": region, "seller": seller, "at": at}
-    found = appraise(inputs.dataset, read_draft(inputs.dataset, given, facts or []), seed)
+    appraisal = appraise(inputs.dataset, read_draft(inputs.dataset, given, facts or []), seed)
     demo = ", on generated demo data" if inputs.dataset.demo else ""
     say(
-        f"Chance of {found.outcome}: {found.probability:.0%} "
-        f"(all past rows: {found.base_rate:.0%}){demo}",
-        *found.notes,
+        f"Chance of {appraisal.outcome}: {appraisal.probability:.0%} "
+        f"(all past rows: {appraisal.base_rate:.0%}){demo}",
+        *appraisal.notes,
     )
-    _say_reasons(found)
-    say("", *found.caveats)
-    return {**asdict(found), "demo": inputs.dataset.demo}
+    _say_reasons(appraisal)
+    say("", *appraisal.caveats)
+    return {**asdict(appraisal), "demo": inputs.dataset.demo}
 
 
-def _say_reasons(found: "Appraisal") -> None:
-    if found.words:
+def _say_reasons(advice: "Appraisal") -> None:
+    if advice.words:
         say("\nEffect of each word, in percentage points")
-        say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in found.words))
-    if found.facts:
+        say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in advice.words))
+    if advice.facts:
         say("\nEffect of each value, compared with similar past rows")
         rows = (
             [fact["fact"], _brief(fact["value"]), _brief(fact["usual"]), _points(fact["effect"])]
-            for fact in found.facts
+            for fact in advice.facts
         )
         say_table(["column", "your value", "typical value", "points"], rows)
-    if found.similar:
+    if advice.similar:
         say("\nSimilar past rows")
-        say_table(list(found.similar[0]), (list(map(_brief, r.values())) for r in found.similar))
+        say_table(list(advice.similar[0]), (list(map(_brief, r.values())) for r in advice.similar))
 
 
 def _points(effect: float) -> str:

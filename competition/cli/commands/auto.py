@@ -54,5 +54,5 @@ def command(
         scheduler=scheduler,
         started=started,
     )
-    made = None if data.test is None else submission(inputs, run, out=out, force=force)
-    return say_blend(run.info, made, unused=False)
+    written = None if data.test is None else submission(inputs, run, out=out, force=force)
+    return say_blend(run.info, written, unused=False)

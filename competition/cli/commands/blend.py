@@ -58,8 +58,8 @@ def command(
         if out:
             raise InputError(f"Cannot write {out}: {cause}.")
         note(f"No submission: {cause}.")
-    made = None if run.test is None else submission(inputs, run, out=out, force=force)
-    return say_blend(run.info, made)
+    written = None if run.test is None else submission(inputs, run, out=out, force=force)
+    return say_blend(run.info, written)
 
 
 def _submission_files(names: list[str]) -> list[Path]:
@@ -83,11 +83,11 @@ def _parse_weights(text: str | None, names: list[str]) -> list[float] | None:
         raise InputError(f"--weights takes numbers such as 0.7,0.3, not {text!r}.") from None
 
 
-def _say_files(made: "BlendedFiles", names: list[str]) -> dict[str, object]:
-    members = [{"name": n, "weight": weight} for n, weight in zip(names, made.weights, strict=True)]
-    likeness = asdict(made.similarity)
-    note(*made.remarks)
+def _say_files(blended: "BlendedFiles", names: list[str]) -> dict[str, object]:
+    members = [{"name": n, "weight": w} for n, w in zip(names, blended.weights, strict=True)]
+    likeness = asdict(blended.similarity)
+    note(*blended.remarks)
     say_members(members, likeness)
     say("There is no score: submissions hold no labelled rows.")
-    say(f"Wrote {made.file}: {made.rows:,} rows, checked.")
-    return {"file": made.file, "members": members, "likeness": likeness, "rows": made.rows}
+    say(f"Wrote {blended.file}: {blended.rows:,} rows, checked.")
+    return {"file": blended.file, "members": members, "likeness": likeness, "rows": blended.rows}

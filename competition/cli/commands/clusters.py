@@ -33,13 +33,13 @@ def command(
             "The data has no product catalog, so there is nothing to cluster. "
             "Give the product XML with --catalog."
         )
-    found = cluster_products(products, seed)
-    listed = list_clusters(products, found)
+    clustering = cluster_products(products, seed)
+    listed = list_clusters(products, clustering)
     say_table(listed.columns, listed.iter_rows())
     say(
-        f"{len(listed):,} products in {found.groups.max() + 1:,} groups of similar names and "
-        f"{found.clusters.max() + 1:,} clusters, by {len(found.kept)} fields."
+        f"{len(listed):,} products in {clustering.groups.max() + 1:,} groups of similar names and "
+        f"{clustering.clusters.max() + 1:,} clusters, by {len(clustering.kept)} fields."
     )
     parts = listed.partition_by("cluster", include_key=False, as_dict=True)
     named = [{"cluster": key[0], "products": part.to_dicts()} for key, part in parts.items()]
-    return {"clusters": named, "fields": found.kept, "dropped": found.dropped}
+    return {"clusters": named, "fields": clustering.kept, "dropped": clustering.dropped}

@@ -22,25 +22,25 @@ def command(
     from competition.api.results import compare
     from competition.results.groups import setting
 
-    found = compare(a, b, inputs)
-    group = found.group
-    say(setting(group.info), *found.sides)
-    like = found.overall.scores[0]
-    lines = (_line(part, like) for part in [*found.parts, found.overall])
+    comparison = compare(a, b, inputs)
+    group = comparison.group
+    say(setting(group.info), *comparison.sides)
+    like = comparison.overall.scores[0]
+    lines = (_line(part, like) for part in [*comparison.parts, comparison.overall])
     say_table(["", "A", "B", "A - B", "95% interval", "rows", "better"], lines, like)
-    say(*found.summary)
-    if found.significant:
+    say(*comparison.summary)
+    if comparison.significant:
         say(
             "This tests one pair. `podium leaderboard` corrects for the number of runs, so it may "
             "call the same gap not significant."
         )
-    sides = zip("ab", group.names, group.runs, found.rows_won, strict=True)
+    sides = zip("ab", group.names, group.runs, comparison.rows_won, strict=True)
     named = {
         side: {"run": run.info.id, "name": name, "score": run.score, "rows_won": won}
         for side, name, run, won in sides
     }
-    parts = {part.name: _object(part) for part in found.parts}
-    return {**named, "metric": group.info.metric, **_object(found.overall), "parts": parts}
+    parts = {part.name: _object(part) for part in comparison.parts}
+    return {**named, "metric": group.info.metric, **_object(comparison.overall), "parts": parts}
 
 
 def _line(part: "Part", like: float) -> list[object]:

@@ -30,7 +30,7 @@ def command(
     """
     from competition.api.runs import cv
 
-    made = cv(
+    result = cv(
         inputs,
         models or [],
         options.parse_settings(settings),
@@ -41,8 +41,8 @@ def command(
         jobs=jobs,
         scheduler=scheduler,
     )
-    assert isinstance(made, list)
-    infos = [run.info for run in made]
+    assert isinstance(result, list)
+    infos = [run.info for run in result]
     if len(infos) == 1:
         say_run(infos[0])
         return run_json(infos[0])

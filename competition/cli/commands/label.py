@@ -31,18 +31,18 @@ def command(
     """Turn polled ads into a training file. The label says if an ad was taken down in time."""
     from competition.contests.bikes.scraper.labelling import label
 
-    made = label(inputs.described, data, out, days, max_age, min_price, force)
-    if not made.labelled:
-        counts = "".join(f"\n  {reason}: {n:,}" for reason, n in made.reasons.items() if n)
+    done = label(inputs.described, data, out, days, max_age, min_price, force)
+    if not done.labelled:
+        counts = "".join(f"\n  {reason}: {n:,}" for reason, n in done.reasons.items() if n)
         raise InputError(
             f"No ad has a label, so {out} was not written. An ad needs polls up to {days} days "
-            f"after its posting. Ads left out: {made.ads:,}.{counts}"
+            f"after its posting. Ads left out: {done.ads:,}.{counts}"
         )
-    if made.unmatched_ids:
-        note(f"Ids that are in sightings.csv and not in ads.csv: {made.unmatched_ids:,}.")
-    if made.left_out["seen_early"]:
+    if done.unmatched_ids:
+        note(f"Ids that are in sightings.csv and not in ads.csv: {done.unmatched_ids:,}.")
+    if done.left_out["seen_early"]:
         note("Some ads were seen before they were posted, and are left out. Check their dates.")
-    say(f"Wrote {out}: {made.labelled:,} of {made.ads:,} ads, {made.positive:,} of them positive.")
-    say_table(["left out", "ads"], made.reasons.items())
-    totals = {key: getattr(made, key) for key in ("ads", "labelled", "positive", "left_out")}
-    return {"file": out, **totals, "strangers": made.unmatched_ids}
+    say(f"Wrote {out}: {done.labelled:,} of {done.ads:,} ads, {done.positive:,} of them positive.")
+    say_table(["left out", "ads"], done.reasons.items())
+    totals = {key: getattr(done, key) for key in ("ads", "labelled", "positive", "left_out")}
+    return {"file": out, **totals, "strangers": done.unmatched_ids}

@@ -17,9 +17,9 @@ def command(inputs: Inputs) -> object:
     from competition.api.results import leaderboards
 
     ranked = leaderboards(inputs)
-    for at, leaderboard in enumerate(ranked):
-        _say_leaderboard(leaderboard, first=at == 0)
-    return [row for at, one in enumerate(ranked, 1) for row in _objects(one, at)]
+    for i, leaderboard in enumerate(ranked):
+        _say_leaderboard(leaderboard, first=i == 0)
+    return [row for i, one in enumerate(ranked, 1) for row in _objects(one, i)]
 
 
 def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:

@@ -22,7 +22,7 @@ def command(
     """Offer products for a search, each with its reason."""
     from competition.api.contests import recommend
 
-    found = recommend(inputs, query, at, category)
-    rows = ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in found)
+    products = recommend(inputs, query, at, category)
+    rows = ([p.item, p.name, p.probability, "; ".join(p.reasons)] for p in products)
     say_table([inputs.contest.roles.target, "name", "probability", "reason"], rows)
-    return [asdict(product) for product in found]
+    return [asdict(product) for product in products]

@@ -9,6 +9,6 @@ def command(inputs: Inputs, out: options.Out = None, force: options.Force = Fals
     """Write the leaderboard and an error analysis as one HTML page."""
     from competition.api.results import report
 
-    made = report(inputs, out, force=force)
-    say(f"Wrote {made.file}")
-    return vars(made)
+    page = report(inputs, out, force=force)
+    say(f"Wrote {page.file}")
+    return vars(page)

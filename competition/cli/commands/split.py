@@ -31,11 +31,11 @@ def command(
     # The test and sample files that a contest.toml names are yet to be made.
     unsplit = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
     dataset = Inputs(unsplit, given_options(data=inputs.data), runs=None).dataset
-    made = split_contest(contest, dataset, out, split, test_share, public_share, seed)
+    practice = split_contest(contest, dataset, out, split, test_share, public_share, seed)
     say(
-        f"Wrote {out}: {made.train:,} training rows and {made.test:,} test rows "
-        f"({made.public:,} public, {made.private:,} private), by the {made.split} split"
-        f"{' of generated demo data' if made.demo else ''}."
+        f"Wrote {out}: {practice.train:,} training rows and {practice.test:,} test rows "
+        f"({practice.public:,} public, {practice.private:,} private), by the {practice.split} split"
+        f"{' of generated demo data' if practice.demo else ''}."
     )
-    say(f"Hand out {made.handout}, which has no answers. Keep {made.answers} to yourself.")
-    return vars(made)
+    say(f"Hand out {practice.handout}, which has no answers. Keep {practice.answers} to yourself.")
+    return vars(practice)

@@ -25,7 +25,7 @@ def command(
     """Train a model, and write a checked submission."""
     from competition.api.runs import submission
 
-    made = submission(
+    written = submission(
         inputs,
         model,
         options.parse_settings(settings),
@@ -36,10 +36,10 @@ def command(
         progress=True,
         force=force,
     )
-    note(*made.remarks)
-    info = made.run.info
+    note(*written.remarks)
+    info = written.run.info
     demo = ", on generated demo data" if info.demo else ""
-    rows = "1 row" if made.rows == 1 else f"{made.rows:,} rows"
-    say(f"Wrote {made.file}", f"{rows}, checked; from run {info.id} ({info.label}){demo}.")
+    rows = "1 row" if written.rows == 1 else f"{written.rows:,} rows"
+    say(f"Wrote {written.file}", f"{rows}, checked; from run {info.id} ({info.label}){demo}.")
     details = {"model": info.model, "run": info.id, "demo": info.demo}
-    return {"file": made.file, "rows": made.rows, **details}
+    return {"file": written.file, "rows": written.rows, **details}

@@ -7,5 +7,5 @@ from models.params import Member
 
 
 def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
-    """Three unlike models on the same features. None lets a later ad change a prediction."""
+    """Three diverse models on the same features. None lets a later ad change a prediction."""
     return [("stack", {}), ("ad-kernel", {}), ("ad-lightgbm", {})]

@@ -55,7 +55,7 @@ def _point(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan, share: floa
     order = np.random.default_rng([plan.seed, 1]).permutation(len(data.train))
     fits = []
     for fold in range(folds.count):
-        allowed = order[folds.training(fold)[order]]
+        allowed = order[folds.train_mask(fold)[order]]
         training = np.zeros(len(order), dtype=bool)
         training[allowed[: int(np.ceil(share * len(allowed)))]] = True
         fits.append(Fit(spec.model, training, training | folds.held_out(fold), plan.seed))

@@ -28,7 +28,7 @@ def study(data: Dataset, plan: Plan) -> Findings:
     data = _sample(data, plan)
     folds = make_folds(data, plan.folds, seed=plan.seed)
     runs = evaluate(data, specs, folds, plan.store, plan.seed, 1, plan.workers, progress=True)
-    fits = folds.count + (data.test is not None)
+    fits = folds.count if data.test is None else folds.count + 1
     rows: list[dict[str, object]] = [
         {
             "model": run.info.model,
@@ -74,16 +74,12 @@ def _eigenvalues(data: Dataset, plan: Plan) -> list[Path]:
     clustering = cluster_products(data.catalog, plan.seed) if data.catalog else None
     if clustering is None or not len(clustering.eigenvalues):
         return []
-    figure = Figure(figsize=(10, 4), layout="constrained")
-    figure.suptitle(f"The Laplacian of {len(clustering.eigenvalues):,} groups of similar names")
+    figure, eigenvalues = Figure(figsize=(10, 4), layout="constrained"), clustering.eigenvalues
+    figure.suptitle(f"The Laplacian of {len(eigenvalues):,} groups of similar names")
     every, smallest = figure.subplots(1, 2)
     for axes, title, values in (
-        (every, "All eigenvalues", clustering.eigenvalues),
-        (
-            smallest,
-            "The smallest, among which k is chosen",
-            clustering.eigenvalues[: MAX_CLUSTERS + 1],
-        ),
+        (every, "All eigenvalues", eigenvalues),
+        (smallest, "The smallest, among which k is chosen", eigenvalues[: MAX_CLUSTERS + 1]),
     ):
         axes.plot(np.arange(1, len(values) + 1), values, "o", markersize=4, fillstyle="none")
         axes.set(title=title, xlabel="index, in ascending order", ylabel="eigenvalue")

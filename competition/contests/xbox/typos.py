@@ -1,4 +1,4 @@
-"""Slips of the finger, for generated text."""
+"""Typing errors, for generated text."""
 
 from random import Random
 from string import ascii_lowercase
@@ -6,8 +6,8 @@ from string import ascii_lowercase
 
 def mistype(random: Random, text: str) -> str:
     """Drop, double, swap or replace one letter."""
-    at = random.randrange(len(text))
-    head, letter, tail = text[:at], text[at], text[at + 1 :]
+    i = random.randrange(len(text))
+    head, letter, tail = text[:i], text[i], text[i + 1 :]
     return head + random.choice(
         [
             tail,

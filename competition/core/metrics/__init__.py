@@ -49,8 +49,8 @@ METRICS = {
 
 
 def find_metric(name: str) -> Metric:
-    if found := re.fullmatch(r"map@([1-9]\d*)", name):
-        k = int(found[1])
+    if match := re.fullmatch(r"map@([1-9]\d*)", name):
+        k = int(match[1])
         return Metric(name, partial(formulas.mean_average_precision, k=k), "ranking", k=k)
     if name not in METRICS:
         raise unknown("metric", name, ["map@5", *METRICS])

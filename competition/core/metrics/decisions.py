@@ -93,7 +93,7 @@ def tune_values(gain: Gain, y: Array, predicted: Predictions) -> Rule:
 
 
 def _clearly_best(gains: list[float], margin: float) -> int:
-    """The first stands unless another beats it by this share, since the best of many is lucky."""
+    """The first rule, unless another beats it by this share. The margin limits overfitting."""
     best = int(np.argmax(gains))
     return best if gains[best] - gains[0] >= margin * abs(gains[0]) else 0
 

@@ -18,7 +18,7 @@ Classified = Probabilities | ClassProbabilities
 
 
 def dense(predicted: Predictions) -> Dense:
-    """A task offers only the metrics that suit its predictions, so this and the next never fail."""
+    """Narrows the type. A task offers only the metrics that suit its predictions."""
     assert isinstance(predicted, Dense)
     return predicted
 

@@ -34,7 +34,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times a score, gives a number for which more is better."""
+        """1 if a higher score is better, and otherwise -1."""
         return 1 if self.greater_is_better else -1
 
     def score(self, y: pl.Series, predictions: Predictions, fold: Array | None = None) -> float:
@@ -46,7 +46,7 @@ class Metric:
         """Within folds, the score is the mean of those in which it is defined, by their sizes."""
         if fold is None or not self.within_fold:
             return self.formula(y, predictions)
-        parts = [np.flatnonzero(fold == at) for at in np.unique(fold)]
+        parts = [np.flatnonzero(fold == i) for i in np.unique(fold)]
         scorers = [self.formula(y[rows], predictions.take(rows)) for rows in parts]
 
         def over_folds(weights: Array) -> float:

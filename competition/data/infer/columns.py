@@ -95,7 +95,7 @@ def has_parts(cells: pl.Series) -> bool:
     if not _mostly(values, r"\w+(?:[-_/:|.]\w+)+") or _mostly(values, UUID):
         return False
     parts = values.str.extract_all(r"[^-_/:|.]+")
-    counts = (parts.list.get(at, null_on_oob=True).n_unique() for at in (0, 1, -1))
+    counts = (parts.list.get(i, null_on_oob=True).n_unique() for i in (0, 1, -1))
     return any(1 < count < 0.9 * len(values) for count in counts)
 
 

@@ -64,10 +64,10 @@ def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
     others = (read(file) if file else None for file in (files.test, files.sample))
     tables = Tables(read(files.train), *others)
     _refuse_labels_apart(tables, files, options)
-    found = _infer(tables, files, options)
+    inferred = _infer(tables, files, options)
     if codecs.lookup(encoding).name != "utf-8":
-        found.keys["encoding"] = encoding
-    return found
+        inferred.keys["encoding"] = encoding
+    return inferred
 
 
 def infer_from_frames(
@@ -104,7 +104,7 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
     # A user's own metric says nothing about the task, and the caller puts it in the keys.
     given = options.get("metric")
     metric = given if isinstance(given, str) and not names_a_file(given) else None
-    own_metric = None if metric or given is None else getattr(given, "__name__", str(given))
+    custom_metric = None if metric or given is None else getattr(given, "__name__", str(given))
     train, test, notes = tables.train, tables.test, ConfigNotes()
     target, id = options.get("target"), options.get("id")
     targets = tables.chosen_targets(target) if target else tables.find_targets()
@@ -127,12 +127,12 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
     name = _choose_task(clues, metric, stated, train.label)
     task = TASKS[name]
     length = {"k": clues.list_length} if clues.list_length > 1 else {}
-    named = None if own_metric else metric or task.detection.metric(clues)
+    named = None if custom_metric else metric or task.detection.metric(clues)
     chosen = metric_name(named or task.metrics[0], **length)
     keys: Keys = {"task": name, "metric": chosen}
     keys |= {"id": chosen_id} if chosen_id else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
-    own = task.detection.keys(clues, own_metric or chosen)
+    own = task.detection.keys(clues, custom_metric or chosen)
     own |= {key: value for key, value in stated.items() if key in task.optional_keys}
     keys |= own
 
@@ -148,7 +148,7 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
             notes.add(f"Other tables are not read: {listed(unused)}. To use one, join it first.")
     summary = f"Task: {name}. Target: {', '.join(targets)}"
     summary += "".join(f" ({key} = {value})" for key, value in own.items())
-    summary += f". Metric: {own_metric or chosen}"
+    summary += f". Metric: {custom_metric or chosen}"
     summary += "." if given else " (a guess: --metric sets it)."
     return InferredConfig(keys, notes.lines(), summary, _row_weights(tables, names))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from competition.core.copies import UNIQUE
+from competition.core.duplicates import UNIQUE
 from competition.data.infer.columns import ColumnGuess, guess_kind
 from competition.data.infer.notes import ConfigNotes
 from competition.data.infer.placeholders import Placeholders
@@ -20,7 +20,7 @@ from models.errors import InputError
 
 STRONG, LEAK = 0.95, 0.99  # scores of one column alone
 LEAK_ROWS, MIN_LEAK_ROWS, LEAK_CELLS = 5_000, 500, 500_000
-MAX_COPIES = 10
+MAX_DUPLICATES = 10
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,12 @@ class LeakCheck:
     def of(cls, task: Task, target: pl.Series, columns: list[pl.Series]) -> "LeakCheck":
         count = min(len(target), LEAK_ROWS, max(LEAK_CELLS // (len(columns) + 2), MIN_LEAK_ROWS))
         rows = pl.Series(np.random.default_rng(0).choice(len(target), count, replace=False))
-        # A row's copy would seem to predict it. Copies may differ in a column that names rows.
-        some = [
-            c.gather(rows).alias(str(at)) for at, c in enumerate(columns) if c.dtype != pl.Object
-        ]
+        # A row's duplicate would seem to predict it. Duplicates may differ in an id-like column.
+        some = [c.gather(rows).alias(str(i)) for i, c in enumerate(columns) if c.dtype != pl.Object]
         repeating = [column for column in some if column.n_unique() < UNIQUE * count]
         if repeating:
             keys = pl.DataFrame(repeating).hash_rows()
-            if (keys.unique_counts() <= MAX_COPIES).all():  # else the rows merely coincide
+            if (keys.unique_counts() <= MAX_DUPLICATES).all():  # else the rows merely coincide
                 rows = rows.filter(keys.is_first_distinct())
         return cls(task, rows, target.gather(rows))
 

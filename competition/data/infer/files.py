@@ -42,7 +42,7 @@ class Files:
 
 
 def find_files(path: Path, encoding: str) -> Files:
-    folder, _ = search_folders(path, lambda at: next(iter(_trains(at)), None), Contest.train)
+    folder, _ = search_folders(path, lambda place: next(iter(_trains(place)), None), Contest.train)
     tables = _tables(folder)
     samples = [f for pattern in SAMPLES for f in tables if re.search(pattern, _stem(f))]
     sample = samples[0] if samples else None
@@ -95,7 +95,7 @@ def _tables(folder: Source) -> list[Source]:
 
     def ease(file: Source) -> tuple[int, bool]:
         endings = (*TABLES, ".gz", ".zip", "")
-        first = next(at for at, ending in enumerate(endings) if file.has_suffix(ending))
+        first = next(i for i, ending in enumerate(endings) if file.has_suffix(ending))
         return first, file.has_suffix(*UNOPENED)
 
     return sorted(filter(is_table, folder.children()), key=ease)
@@ -103,13 +103,13 @@ def _tables(folder: Source) -> list[Source]:
 
 def _named(tables: list[Source], pattern: str) -> list[Source]:
     """One file for each name with that word, but none that holds only answers."""
-    found: dict[str, Source] = {}
+    by_name: dict[str, Source] = {}
     for file in tables:
         name = table_stem(file.entry.name)
         answers = named(name, ANSWERS) and "with" not in words(name)
         if named(name, pattern) and not answers and not named(name, "unlabell?ed"):
-            found.setdefault(name.lower(), file)
-    return list(found.values())
+            by_name.setdefault(name.lower(), file)
+    return list(by_name.values())
 
 
 def _trains(folder: Source) -> list[Source]:

@@ -1,4 +1,4 @@
-"""The keys that give each usable column its role."""
+"""The contest.toml keys that give each usable column its role."""
 
 from contextlib import suppress
 
@@ -48,8 +48,8 @@ def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: Con
     """A list for each kind of feature, and the columns that the folds follow."""
     kinds, keys = dict(kinds), Keys()
     time = find_time(tables, kinds)
-    if not time and not group.new and (found := find_series(tables, kinds)):
-        time, group = [found[0]], Group(found[1], False)
+    if not time and not group.new and (series := find_series(tables, kinds)):
+        time, group = [series[0]], Group(series[1], False)
     if time:
         keys["time"] = time if len(time) > 1 else time[0]
         worded = [name for name in time if kinds[name] == "category" and is_worded(tables, name)]
@@ -95,7 +95,7 @@ def query_roles(
     times = [name for name, kind in kinds.items() if kind == "time"]
     searched = next((name for name in times if named(name, QUERIES) and len(times) > 1), None)
     categories = (name for name, kind in kinds.items() if kind == "category")
-    found = {
+    roles = {
         "query": queries[0],
         "group": group.name,
         "category": next((n for n in categories if named(n, "cat.*|department|section")), None),
@@ -105,11 +105,11 @@ def query_roles(
     candidates = {name: kind for name, kind in kinds.items() if name not in (searched, group.name)}
     later = find_time(tables, candidates)
     if len(later) == 1 and (kinds[later[0]] == "time" or not is_worded(tables, later[0])):
-        found |= {"time": later[0], "split": "time"}
+        roles |= {"time": later[0], "split": "time"}
         _note_time(later, notes)
-    for name in (name for name in kinds if name not in found.values()):
+    for name in (name for name in kinds if name not in roles.values()):
         notes.leave_out(name, "it is not the query, the user, the category or a time")
-    return {role: name for role, name in found.items() if name}
+    return {role: name for role, name in roles.items() if name}
 
 
 def catalog_key(files: Files, notes: ConfigNotes) -> Keys:

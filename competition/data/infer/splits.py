@@ -67,7 +67,7 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
         return any(shift.drifts(train, target) for target in hidden)
 
     def evidence(names: list[str]) -> tuple[bool, bool, int]:
-        """A running total or a price may rise too, but only the time parts the files cleanly."""
+        """A running total or a price may rise too, but only the time separates the files."""
         return distance(names) > 0, bool(np.nansum(times(names)[0] % 1) == 0), len(names)
 
     for name, kind in kinds.items():

@@ -37,9 +37,9 @@ class UntypedTable:
         return name if name in self.columns else self._spellings.get(name_key(name))
 
     def chosen(self, name: str) -> str:
-        if not (found := self.spelling(name)):
+        if not (column := self.spelling(name)):
             raise unknown(f"column of {self.label}", name, self.names)
-        return found
+        return column
 
     def __getitem__(self, name: str) -> pl.Series:
         cells = self.columns[self.spelling(name) or name]
@@ -135,14 +135,14 @@ class Tables:
         by_name = [n for n in pool if names_a(n, TARGETS) and self._name_is_enough(n)]
         near = nearest(asked[0], hidden) if len(asked) == 1 else None
         shown = [name for name in pool if asked and self._sample_shows(name)]
-        for found in (
+        for candidates in (
             hidden,
             [near] if near and len(shown) != 1 else [],
             shown if hidden or len(asked) > 1 else [],
             by_name if hidden or self.test is None or not asked else [],
         ):
-            if len(found) == 1 and not self._sample_contradicts(found[0]):
-                return found
+            if len(candidates) == 1 and not self._sample_contradicts(candidates[0]):
+                return candidates
         raise InputError(
             f"{train.label}: the files do not show which column is the target. Name it with "
             f"--target: one of {', '.join(pool[:30])}. If the labels are in another file, join "
@@ -212,7 +212,7 @@ class Tables:
             tables = [table for table in (self.train, rows) if table.spelling(name)]
             whole = not as_text(rows[name].head(100)).str.contains(r"^-?\d*\.\d*[1-9]").any()
             if name.lower() == "id" and self.test is None:
-                return name  # a repeat is then a fault, which loading tells by its line
+                return name  # a repeat is then an error, which loading reports by line
             if whole and all(table.is_key(name) for table in tables):
                 return self.train.spelling(name) or name
         return None

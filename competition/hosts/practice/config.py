@@ -10,7 +10,7 @@ from competition.core.contest import CATALOG_KEYS, Contest
 from competition.data.infer.contest import toml_text
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
-from competition.tasks.own_metrics import OwnFormula
+from competition.tasks.custom_metrics import CustomFormula
 from features.roles import Roles
 
 FILES = ("train", "test", "sample")
@@ -28,8 +28,8 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
     keys = {key: _value(contest, key) for key in contest.keys if key not in NOT_HANDED_OUT}
     keys = {"task": contest.task, "metric": contest.metric} | keys
     files: dict[str, Path] = {}
-    if contest.own_metric and isinstance(contest.own_metric.formula, OwnFormula):
-        code = contest.own_metric.formula.code
+    if contest.custom_metric and isinstance(contest.custom_metric.formula, CustomFormula):
+        code = contest.custom_metric.formula.code
         keys["metric"] = code.label
         sources = [file for file in code.files if file.is_file()]  # the named one first
         files = {str(file.relative_to(sources[0].parent)): file for file in sources}

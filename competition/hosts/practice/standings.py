@@ -90,7 +90,7 @@ class PracticeLeaderboard:
             return []
         try:
             stored = json.loads(self.path.read_bytes())
-            if (found := stored["format"]) <= FORMAT:
+            if (version := stored["format"]) <= FORMAT:
                 if stored["answers"] != self.fingerprint:
                     raise ValueError
                 return [self._entry(**entry) for entry in stored["entries"]]
@@ -100,7 +100,7 @@ class PracticeLeaderboard:
                 "the files again."
             ) from None
         raise InputError(
-            f"{self.path} is of format {found}, and this podium reads format {FORMAT}. "
+            f"{self.path} is of format {version}, and this podium reads format {FORMAT}. "
             "Upgrade podium."
         )
 

@@ -31,16 +31,16 @@ def drift(data: Dataset) -> list[Drift]:
     """The most changed column first."""
     if data.test is None:
         return []
-    roles, found = data.contest.roles, []
+    roles, drifts = data.contest.roles, []
     for name in data.train.columns:
         train, test = data.train[name], data.test[name]
         if name in roles.text:
             lengths = (text.str.len_chars().replace(0, None) for text in (train, test))
-            found.append(_numeric(f"{name} (letters)", *lengths))
+            drifts.append(_numeric(f"{name} (letters)", *lengths))
         elif name not in (ROW, roles.id):
             measure = _categorical if train.dtype == pl.String else _numeric
-            found.append(measure(name, train, test))
-    return sorted(found, key=lambda column: -column.distance)
+            drifts.append(measure(name, train, test))
+    return sorted(drifts, key=lambda column: -column.distance)
 
 
 def _numeric(name: str, train: pl.Series, test: pl.Series) -> Drift:
@@ -73,8 +73,8 @@ def _categorical(name: str, train: pl.Series, test: pl.Series) -> Drift:
 
 def _drift(name: str, train: pl.Series, test: pl.Series, bins: Array, *texts: list[str]) -> Drift:
     shares, words = [], []
-    for column, at, text in zip((train, test), np.split(bins, [len(train)]), texts, strict=True):
+    for column, codes, text in zip((train, test), np.split(bins, [len(train)]), texts, strict=True):
         empty = column.is_null().to_numpy()
-        shares.append(np.bincount(np.where(empty, BINS, at), minlength=BINS + 1) / len(column))
+        shares.append(np.bincount(np.where(empty, BINS, codes), minlength=BINS + 1) / len(column))
         words.append(", ".join([*text, f"{empty.mean():.0%} empty"] if empty.any() else text))
     return Drift(name, words[0], words[1], (shares[0], shares[1]))

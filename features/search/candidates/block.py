@@ -36,15 +36,15 @@ class QueryBatch:
     features: dict[str, Array]
     matches: Matches
 
-    def take(self, at: Array) -> "QueryBatch":
+    def take(self, idx: Array) -> "QueryBatch":
         """The rows at those rising positions, and only the queries that they need."""
-        others = self.others.filter(pl.col("at").is_in(pl.Series(at, dtype=pl.UInt32).implode()))
-        rows = self.rows[at]
+        others = self.others.filter(pl.col("at").is_in(pl.Series(idx, dtype=pl.UInt32).implode()))
+        rows = self.rows[idx]
         used, query = np.unique(pl.concat([rows["query"], others["query"]]), return_inverse=True)
         return QueryBatch(
-            rows.with_columns(query=query[: len(at)]),
-            others.with_columns(query=query[len(at) :], at=np.searchsorted(at, others["at"])),
-            {name: values[at] for name, values in self.features.items()},
+            rows.with_columns(query=query[: len(idx)]),
+            others.with_columns(query=query[len(idx) :], at=np.searchsorted(idx, others["at"])),
+            {name: values[idx] for name, values in self.features.items()},
             self.matches.take(used),
         )
 
@@ -95,18 +95,18 @@ class Block:
             log = log.with_columns(pl.when(known).then(pl.col("code", "unlike_name")))
         others = other_rows(rows, log)
         features = session_features(others, len(rows), **OFF_QUERY_CLICKS)
-        matches, at = self.matcher.match(
+        matches, query = self.matcher.match(
             pl.concat([part.select("partition", "text") for part in (rows, others)])
         )
         rows = rows.select("partition", "when", "delay").with_columns(
-            query=at[: len(rows)], again=features["same_before"] > 0
+            query=query[: len(rows)], again=features["same_before"] > 0
         )
-        others = others.with_columns(query=at[len(rows) :])
+        others = others.with_columns(query=query[len(rows) :])
         return QueryBatch(rows, others, features, matches)
 
-    def pairs(self, batch: QueryBatch, at: Array, counts: Counts) -> Pairs:
+    def pairs(self, batch: QueryBatch, idx: Array, counts: Counts) -> Pairs:
         """Candidates for the rows at those positions, under the model's item codes."""
-        batch = batch.take(at)
+        batch = batch.take(idx)
         rows, matches = batch.rows, batch.matches
         query_prior = QueryPrior(matches, counts, self.alike)
         session = Session.of(batch.others, len(rows), query_prior)
@@ -123,4 +123,4 @@ class Block:
             best = np.zeros(len(rows), dtype=np.float32)
             np.maximum.at(best, row, features[name])
             features[f"{name}_gap"] = features[name] - best[row]
-        return Pairs.of(at[row], self.codes[item], features)
+        return Pairs.of(idx[row], self.codes[item], features)

@@ -68,13 +68,13 @@ class Counts:
 class Trend:
     """The density of clicks over time or delay: of a part, such as an item, and of its whole."""
 
-    def __init__(self, part: Array, whole: Array, at: Array, widths: tuple[float, ...]) -> None:
-        self.parts, self.wholes = Timeline(part, at, widths), Timeline(whole, at, widths)
+    def __init__(self, part: Array, whole: Array, when: Array, widths: tuple[float, ...]) -> None:
+        self.parts, self.wholes = Timeline(part, when, widths), Timeline(whole, when, widths)
 
-    def near(self, part: Array, whole: Array, at: Array, row: Array) -> list[tuple[Array, Array]]:
-        """Both densities at each width. `whole` and `at` are by row, and the rest by pair."""
-        wholes = [density[row] for density in self.wholes.around(whole, at)]
-        return list(zip(self.parts.around(part, at[row]), wholes, strict=True))
+    def near(self, part: Array, whole: Array, when: Array, row: Array) -> list[tuple[Array, Array]]:
+        """Both densities at each width. `whole` and `when` are by row, and the rest by pair."""
+        wholes = [density[row] for density in self.wholes.around(whole, when)]
+        return list(zip(self.parts.around(part, when[row]), wholes, strict=True))
 
 
 def lift(count: Array, total: Array, base_rate: Array) -> Array:
@@ -83,7 +83,7 @@ def lift(count: Array, total: Array, base_rate: Array) -> Array:
 
 
 class KeyCounts:
-    """Clicks by some key of the row: on each item, near a time, and after a like delay."""
+    """Clicks by some key of the row: on each item, near a time, and after a similar delay."""
 
     def __init__(
         self, key: Array, code: Array, shape: tuple[int, int], when: Array, delay: Array

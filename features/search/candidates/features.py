@@ -64,8 +64,7 @@ class PairFeatures:
         off_query = counts.off_query_clicks[item]
         return {
             **{
-                f"off_query_{at}": (own + share) / (total + 1)
-                for at, (own, total) in enumerate(near)
+                f"off_query_{i}": (own + share) / (total + 1) for i, (own, total) in enumerate(near)
             },
             "off_query_clicks": off_query,
             "off_query_share": (off_query + 0.2) / (counts.item_clicks[item] + 2),
@@ -93,7 +92,7 @@ class PairFeatures:
         near = table.by_time.near(pair, key, self.column("when"), row)
         near += table.by_delay.near(pair, key, self.column("delay"), row)
         features = {name: clicks, f"{name}_share": share}
-        for at, (own, total) in enumerate(near):
-            features[f"{name}_lift_{at}"] = lift(own, total, share)
-            features[f"{name}_share_{at}"] = (own + share) / (total + 1)
+        for i, (own, total) in enumerate(near):
+            features[f"{name}_lift_{i}"] = lift(own, total, share)
+            features[f"{name}_share_{i}"] = (own + share) / (total + 1)
         return features

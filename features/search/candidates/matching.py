@@ -54,8 +54,8 @@ class Matcher:
         self.name_letters, self.name_words = TokenIndex(names, (3,)), TokenIndex(names)
         self.to_items = one_hot(names["code"].to_numpy(), len(ids))
         named = names.unique("code", keep="first", maintain_order=True)
-        at = positions(self.ids["code"], named["code"])
-        self.item_names = pl.concat([named["text"], pl.Series([""])])[at]
+        name_rows = positions(self.ids["code"], named["code"])
+        self.item_names = pl.concat([named["text"], pl.Series([""])])[name_rows]
         self.of_known = self._match(known)
 
     def share_words(self, texts: pl.DataFrame, count: int = NAMES) -> sparse.csr_array:
@@ -63,12 +63,12 @@ class Matcher:
 
     def match(self, queries: pl.DataFrame) -> tuple[Matches, Array]:
         """Matches, and each query's position among them. Known queries are not matched again."""
-        at = positions(queries, self.known)
-        new, among_new = distinct(queries.filter(at < 0))
+        query = positions(queries, self.known)
+        new, among_new = distinct(queries.filter(query < 0))
         if new.is_empty():
-            return self.of_known, at
-        at[at < 0] = len(self.known) + among_new
-        return Matches.concat([self.of_known, self._match(new)]), at
+            return self.of_known, query
+        query[query < 0] = len(self.known) + among_new
+        return Matches.concat([self.of_known, self._match(new)]), query
 
     def _match(self, queries: pl.DataFrame) -> Matches:
         with ThreadPoolExecutor(self.threads) as pool:

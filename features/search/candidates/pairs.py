@@ -22,8 +22,8 @@ class Pairs:
         """Empties `features`, so that memory does not hold them twice."""
         names, first = tuple(features), features["first"]
         values = np.empty((len(row), len(names)), dtype=np.float32, order="F")
-        for at, name in enumerate(names):
-            values[:, at] = features.pop(name)
+        for i, name in enumerate(names):
+            values[:, i] = features.pop(name)
         return cls(row, item, np.zeros(len(row), dtype=np.float32), first, values, names)
 
     def __getitem__(self, which: Array | slice) -> "Pairs":

@@ -109,7 +109,7 @@ def generate_candidates(
     features = {name: values[kept] for name, values in features.items()}
     near = counts.times.near(item, partition, when, row)
     features["recent_share"] = near[1][0] / (near[1][1] + 1)
-    features |= {f"lift_{at}": lift(*both, features["item_share"]) for at, both in enumerate(near)}
+    features |= {f"lift_{i}": lift(*both, features["item_share"]) for i, both in enumerate(near)}
     score *= np.exp(0.4 * features["lift_1"] + 0.5 * features["lift_2"])
 
     kept, proba, place = _best(row, score, MIN_CANDIDATES, MIN_PROBA, MAX_CANDIDATES)

@@ -113,9 +113,9 @@ class CandidateFeatures(FoldStep[list[Pairs]]):
             batch, position = block.batch(mine), mine["position"].to_numpy()
 
             def map_slice(start: int) -> T:
-                at = np.arange(start, min(start + SLICE_ROWS, len(mine)))
-                pairs = block.pairs(batch, at, counts)
-                return function(mine[at], replace(pairs, row=position[pairs.row]))
+                subset = np.arange(start, min(start + SLICE_ROWS, len(mine)))
+                pairs = block.pairs(batch, subset, counts)
+                return function(mine[subset], replace(pairs, row=position[pairs.row]))
 
             return inner.map(map_slice, range(0, len(mine), SLICE_ROWS), "ranking")
 

@@ -12,9 +12,8 @@ def information_gain(counts: sparse.csr_array, y: Array) -> Array:
     """For each term, the label's entropy less its entropy given the term's presence, in bits."""
     total, positives = len(y), y.sum()
     frequency, positive_frequency = document_frequency(counts), document_frequency(counts[y == 1])
-    conditional = _total_entropy(positive_frequency, frequency) + _total_entropy(
-        positives - positive_frequency, total - frequency
-    )
+    conditional = _total_entropy(positive_frequency, frequency)
+    conditional += _total_entropy(positives - positive_frequency, total - frequency)
     return np.asarray((_total_entropy(positives, total) - conditional) / total / np.log(2))
 
 

@@ -101,7 +101,5 @@ class MarginModel(AdModel):
         self.fitted = self.fit_terms(counts, y, ranked_terms(counts, y)[: self.n_terms], seed)
 
     def _predict(self, rows: pl.DataFrame) -> Array:
-        margins = self.fitted.margins(
-            self.vectors.transform(texts(rows, self.context.roles, self.text))
-        )
-        return np.asarray(expit(self.slope * margins + self.shift))
+        counts = self.vectors.transform(texts(rows, self.context.roles, self.text))
+        return np.asarray(expit(self.slope * self.fitted.margins(counts) + self.shift))

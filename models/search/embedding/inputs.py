@@ -73,9 +73,9 @@ class EmbeddingInputs:
         return Bags(self._text(names["text"]), context, clicked)
 
     def _text(self, texts: pl.Series) -> sparse.csr_array:
-        unique, at = distinct(texts.to_frame("text"))
+        unique, inverse = distinct(texts.to_frame("text"))
         parts = [index.transform(unique)[:, columns] for index, columns in self.vocabularies]
-        return TEXT_WEIGHT * sparse.hstack(parts, format="csr")[at]
+        return TEXT_WEIGHT * sparse.hstack(parts, format="csr")[inverse]
 
     def _partition(self, rows: pl.DataFrame) -> sparse.csr_array:
         return one_hot(rows["partition"].to_numpy(), self.partitions)

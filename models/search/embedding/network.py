@@ -64,10 +64,8 @@ class EmbeddingNetwork:
         error[np.arange(len(y)), y] -= 1
         error /= len(y)
         grad_hidden = error @ self.items.T
-        grad_sum, grad_gate = (
-            grad_hidden * factor * (summed > 0),
-            grad_hidden * hidden * (2 - gate) * GATE_SCALE,
-        )
+        grad_sum = grad_hidden * factor * (summed > 0)  # the ReLU's derivative
+        grad_gate = grad_hidden * hidden * (2 - gate) * GATE_SCALE
         context = bags.context.T
         return [
             bags.text.T @ grad_sum,

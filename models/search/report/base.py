@@ -44,9 +44,10 @@ class Classifier(RankingModel):
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.inputs = ClassifierInputs(self.features, clicks)
-        rows, at = distinct(self.inputs.rows(clicks))
+        rows, inverse = distinct(self.inputs.rows(clicks))
         _refuse_above(MAX_CELLS, len(rows), "distinct rows", self.clicked)
-        features, counts = self.inputs.matrix(rows), tally(at, codes, (len(rows), self.clicked))
+        features = self.inputs.matrix(rows)
+        counts = tally(inverse, codes, (len(rows), self.clicked))
         _refuse_above(MAX_CELLS, features.shape[1], "features", self.clicked)
         self.scorer: Scorer = (
             TwoStage(self.fit_scorer, features, counts, self._clusters())
@@ -63,7 +64,7 @@ class Classifier(RankingModel):
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         partition = self.partition[positions(clicks["category"], self.categories)]
-        rows, at = distinct(self.inputs.rows(clicks).with_columns(partition=partition))
+        rows, inverse = distinct(self.inputs.rows(clicks).with_columns(partition=partition))
         parts = []
         for part in rows.iter_slices(max(1, CELLS_AT_ONCE // max(self.clicked, 100))):
             scores = self.scorer(self.inputs.matrix(part))
@@ -72,7 +73,7 @@ class Classifier(RankingModel):
             # Where the probability is nil, the category's popular items are the better guess.
             parts.append((np.where(top > 0, best, -1), top))
         codes, proba = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return codes[at], proba[at]
+        return codes[inverse], proba[inverse]
 
     def _clusters(self) -> Array:
         """Each clicked item's cluster. One that the catalog lacks is a cluster of its own."""

@@ -34,7 +34,7 @@ class Clustering:
 def cluster_products(catalog: Catalog, seed: int = 0) -> Clustering:
     """Group similar names, choose k by the eigengap, and run k-means on the groups' means."""
     names = catalog.products["name"]
-    keys = [key or f"#{at}" for at, key in enumerate(series(names))]
+    keys = [key or f"#{i}" for i, key in enumerate(series(names))]
     _, groups = np.unique(keys, return_inverse=True)
     count = groups.max() + 1
     if catalog.details is None or count > MAX_GROUPS:

@@ -55,19 +55,19 @@ class SummedLoss:
         self.hits = self.hits.compress(classes, axis=1)
 
     def value(self, weights: Array) -> Array:
-        def part(at: int) -> Array:
-            chunk, scores = self.design.chunks[at], self.design.rows[at] @ weights
-            self.terms[at] = self.loss.terms(scores, self.hits[chunk], self.totals[chunk])
-            return self.terms[at].value
+        def part(i: int) -> Array:
+            chunk, scores = self.design.chunks[i], self.design.rows[i] @ weights
+            self.terms[i] = self.loss.terms(scores, self.hits[chunk], self.totals[chunk])
+            return self.terms[i].value
 
         return self._sum(part)
 
     def gradient(self) -> Array:
-        return self._sum(lambda at: self.design.rows[at].T @ self.terms[at].gradient)
+        return self._sum(lambda i: self.design.rows[i].T @ self.terms[i].gradient)
 
     def hessian_times(self, vectors: Array) -> Array:
-        def part(at: int) -> Array:
-            rows, terms = self.design.rows32[at], self.terms[at]
+        def part(i: int) -> Array:
+            rows, terms = self.design.rows32[i], self.terms[i]
             change = rows @ vectors.astype(np.float32)
             if terms.proba is not None:
                 change -= np.einsum("ij,ij->i", terms.proba, change)[:, None]
@@ -78,7 +78,7 @@ class SummedLoss:
 
     def preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
         """Divides by each class's own Hessian if the rows are narrow, and else by its diagonal."""
-        sums = self._sum(lambda at: self.design.products[at].T @ self.terms[at].hessian)
+        sums = self._sum(lambda i: self.design.products[i].T @ self.terms[i].hessian)
         if not self.design.narrow:
             return lambda vectors: vectors / (ridge + sums)
         width = self.design.width

@@ -22,8 +22,8 @@ def fit_sigmoids(margins: Array, counts: sparse.csc_array) -> tuple[Array, Array
     """Each class's slope and offset, in the probability sigmoid(slope × margin + offset)."""
     totals = counts.sum(axis=1, dtype=float)
     fitted = [
-        _sigmoid(np.ascontiguousarray(margins[:, at]), counts[:, [at]].toarray()[:, 0], totals)
-        for at in range(counts.shape[1])
+        _sigmoid(np.ascontiguousarray(margins[:, i]), counts[:, [i]].toarray()[:, 0], totals)
+        for i in range(counts.shape[1])
     ]
     slopes, offsets = np.array(fitted).T
     return slopes, offsets

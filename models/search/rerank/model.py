@@ -127,8 +127,8 @@ class Rerank(RankingModel):
             return
         self.recall = _recall_curve(parts)
         # A row whose click is not among its candidates teaches a ranker nothing.
-        for at, part in enumerate(parts):
-            parts[at] = part[part.over_row(np.add, part.y) > 0]
+        for i, part in enumerate(parts):
+            parts[i] = part[part.over_row(np.add, part.y) > 0]
             release_free_memory()  # another thread allocated the whole part
         parts[:] = [part for part in parts if len(part.row)]
         if self.trees:

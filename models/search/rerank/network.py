@@ -96,8 +96,8 @@ def _train(
     optimiser = Adam(weights, weight_decay=DECAY)
     rates = np.linspace(RATE, 0, len(order) + 1)[1:].tolist()
     starts = random.integers(longest, size=len(order))
-    for at, start, rate in zip(order, starts, rates, strict=True):
-        batch = batches[at]
+    for i, start, rate in zip(order, starts, rates, strict=True):
+        batch = batches[i]
         inputs = batch.inputs * np.float32(STEP)
         inputs += noise[start : start + len(inputs)]
         optimiser.step(_gradients(weights, batch, inputs), rate)

@@ -30,7 +30,7 @@ def make_target(y: ArrayLike, context: Context) -> Target:
 
 def _infer_task(y: Array, context: Context) -> tuple[Array, Context]:
     if y.ndim == 2:
-        first, *others = (f"y{at}" for at in range(y.shape[1]))
+        first, *others = (f"y{i}" for i in range(y.shape[1]))
         roles = replace(context.roles, target=first, other_targets=tuple(others))
         return y, replace(context, roles=roles, task="regression")
     classes, codes = np.unique(y, return_inverse=True)

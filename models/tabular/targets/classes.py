@@ -53,7 +53,7 @@ class ClassTarget(Target):
         return probabilities[:, -self.n_outputs :]
 
     def smooth(self, estimates: Array) -> Array:
-        return np.asarray(0.99 * estimates + 0.01 * self.prior)  # no vote does not rule a class out
+        return np.asarray(0.99 * estimates + 0.01 * self.prior)  # so that no probability is 0
 
 
 class BinaryTarget(ClassTarget):

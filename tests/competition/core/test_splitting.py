@@ -60,7 +60,7 @@ def test_windows_are_as_long_as_the_test_period_and_end_the_history(spelling):
     folds = make_folds(data)
     assert windows(folds, train["week"]) == [list(range(at, at + 6)) for at in range(84, 114, 6)]
     for at in range(5):
-        assert train["week"].filter(folds.training(at)).max() == 83 + 6 * at
+        assert train["week"].filter(folds.train_mask(at)).max() == 83 + 6 * at
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_folds_leave_the_gap_that_the_test_rows_have():
     data, train = contest(series().filter(~week.is_between(100, 109)), week >= 110)
     folds = make_folds(data)
     assert windows(folds, train["week"])[-1] == list(range(90, 100))
-    assert train["week"].filter(folds.training(folds.count - 1)).max() == 79
+    assert train["week"].filter(folds.train_mask(folds.count - 1)).max() == 79
 
 
 def test_a_placeholder_date_does_not_stretch_the_windows():
@@ -123,7 +123,7 @@ def test_series_with_their_own_cut_offs_are_validated_at_their_own_ends():
     data = from_frames(train.drop("left"), test.drop("left", "y"), target="y", metric="rmse")
     folds = make_folds(data)
     assert windows(folds, train["left"])[-2:] == [[6, 7, 8, 9, 10], [1, 2, 3, 4, 5]]
-    assert train["left"].filter(folds.training(4)).min() == 6
+    assert train["left"].filter(folds.train_mask(4)).min() == 6
 
 
 @pytest.mark.parametrize(("first", "last", "tested"), [(70, 120, 100), (0, 100, 118)])
@@ -186,7 +186,7 @@ def test_validation_rows_are_of_new_groups_as_often_as_test_rows(kind, new):
         return 1 - rows.is_in(known.implode()).mean()
 
     shares = [
-        unseen(who.filter(folds.held_out(n)), who.filter(folds.training(n))) for n in range(5)
+        unseen(who.filter(folds.held_out(n)), who.filter(folds.train_mask(n))) for n in range(5)
     ]
     expected = unseen(table.filter(tested)["who"], who)
     assert np.mean(shares) == pytest.approx(expected, abs=0.05)
@@ -198,7 +198,7 @@ def test_validation_rows_are_of_new_groups_as_often_as_test_rows(kind, new):
 
 def test_a_named_split_is_taken_at_its_word():
     data, train = contest(*patients(0.5, "text"))
-    by_patient = train.with_columns(fold=make_folds(data, split="random").of_row).group_by("who")
+    by_patient = train.with_columns(fold=make_folds(data, split="random").test_fold).group_by("who")
     assert by_patient.agg(pl.col("fold").n_unique())["fold"].mean() > 3
 
 

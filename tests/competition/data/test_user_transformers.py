@@ -76,7 +76,7 @@ def test_each_way_of_returning_the_column_gives_the_same_rows(step):
 
 def test_no_row_gets_a_value_from_its_own_label_or_a_validation_label():
     data = make(ShopMean, 30)
-    training = make_folds(data).training(0)
+    training = make_folds(data).train_mask(0)
     own = int(training.argmax())
     changed = make(ShopMean, 30, labels=lambda y: y + 100 * (~training | (np.arange(900) == own)))
     hidden = make(ShopMean, 30, labels=lambda y: y + 100 * ~training)

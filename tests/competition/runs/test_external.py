@@ -28,7 +28,7 @@ def test_the_exported_folds_are_those_of_cv(podium, split):
     assert table["id"].equals(data.train["id"])
     for at in range(3):
         assert np.array_equal(table["fold"] == at + 1, folds.held_out(at))
-        assert np.array_equal(table[f"train_{at + 1}"], folds.training(at))
+        assert np.array_equal(table[f"train_{at + 1}"], folds.train_mask(at))
 
 
 def test_probabilities_come_back_in_any_order_and_join_the_other_runs(podium):

@@ -20,15 +20,15 @@ def data(small_log):
 
 def test_random_folds_score_every_row_once_and_follow_the_seed(data):
     folds = make_folds(data, 5)
-    assert np.ptp(np.bincount(folds.of_row)) <= 1
-    assert all((folds.training(n) != folds.held_out(n)).all() for n in range(5))
+    assert np.ptp(np.bincount(folds.test_fold)) <= 1
+    assert all((folds.train_mask(n) != folds.held_out(n)).all() for n in range(5))
     assert (
         folds.fingerprint == make_folds(data, 5).fingerprint != make_folds(data, seed=1).fingerprint
     )
 
 
 def test_group_folds_keep_a_user_together(data):
-    rows = data.train.with_columns(fold=make_folds(data, 5, "group").of_row)
+    rows = data.train.with_columns(fold=make_folds(data, 5, "group").test_fold)
     assert rows.group_by("user").agg(pl.col("fold").n_unique())["fold"].max() == 1
 
 
@@ -37,7 +37,7 @@ def test_time_folds_train_on_the_past_only(data, rounding):
     data = replace(data, train=data.train.with_columns(pl.col("click_time").dt.truncate(rounding)))
     folds, times = make_folds(data, 5, "time"), data.train["click_time"]
     for fold in range(5):
-        assert times.filter(folds.training(fold)).max() < times.filter(folds.held_out(fold)).min()
+        assert times.filter(folds.train_mask(fold)).max() < times.filter(folds.held_out(fold)).min()
 
 
 def test_binary_folds_go_forward_or_else_are_stratified():
@@ -46,7 +46,7 @@ def test_binary_folds_go_forward_or_else_are_stratified():
     undated = replace(ads.contest, roles=replace(ads.contest.roles, time=None))
     folds = make_folds(replace(ads, contest=undated))
     assert folds.split == "random"
-    assert np.ptp(np.bincount(folds.of_row, ads.labels)) <= 1
+    assert np.ptp(np.bincount(folds.test_fold, ads.labels)) <= 1
 
 
 @pytest.mark.parametrize(
@@ -81,11 +81,11 @@ def test_a_model_cannot_reach_the_held_out_labels(data):
 
     secret = pl.select(pl.when(pl.Series(folds.held_out(0))).then(pl.lit("secret")))
     for labels in (data.labels, secret.to_series().fill_null(data.labels)):
-        fit = Fit(Spy(), folds.training(0), folds.held_out(0))
+        fit = Fit(Spy(), folds.train_mask(0), folds.held_out(0))
         fit_and_predict(replace(data, labels=labels), fit, 1)
     assert handed[:2] == handed[2:] and b"secret" not in b"".join(handed)
     fit_and_predict(
-        replace(data, labels=labels), Fit(Spy(), folds.training(1), folds.held_out(1)), 1
+        replace(data, labels=labels), Fit(Spy(), folds.train_mask(1), folds.held_out(1)), 1
     )
     assert b"secret" in handed[4]  # so the spy does see the labels that it may
 
@@ -105,7 +105,7 @@ def table(copies, test_repeats=False, columns=4, rows=300):
 def test_copies_share_a_fold_and_an_inner_fold(caplog, with_test):
     data = table(150) if with_test else replace(table(150), test=None)
     with caplog.at_level("INFO", "podium"):
-        fold = make_folds(data).of_row
+        fold = make_folds(data).test_fold
     assert (fold[:150] == fold[300:]).all() and "Copies share a fold" in caplog.text
     for train, valid in data.context().inner_folds(data.train, None, 4):
         assert not set(data.train["x0"][train]) & set(data.train["x0"][valid])
@@ -115,8 +115,8 @@ def test_copies_share_a_fold_and_an_inner_fold(caplog, with_test):
 @pytest.mark.parametrize("changes", [{"test_repeats": True}, {"columns": 1}])
 def test_rows_that_the_test_file_repeats_too_keep_ordinary_folds(changes):
     data = table(150, **changes)
-    fold = make_folds(data).of_row
-    assert data.splitting.copies is None and (fold[:150] != fold[300:]).mean() > 0.6
+    fold = make_folds(data).test_fold
+    assert data.splitting.duplicates is None and (fold[:150] != fold[300:]).mean() > 0.6
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
@@ -132,7 +132,7 @@ def test_copies_may_have_a_time_and_a_reference_of_their_own(split):
     data = replace(
         data, contest=contest, train=stamped(data.train, 0), test=stamped(data.test, 999)
     )
-    fold = make_folds(data, split=split).of_row
+    fold = make_folds(data, split=split).test_fold
     assert (fold[:150] == fold[300:]).all()
 
 
@@ -143,7 +143,7 @@ def test_folds_hold_out_whole_days_if_the_host_did(whole_days):
     tested = (hours // 24 if whole_days else hours) % 5 == 0
     contest = contest_from_keys({"task": "regression", "target": "y", "dates": "at"})
     data = from_frames(contest, rows.filter(~tested), rows.filter(tested).drop("y"))
-    folds = data.train.with_columns(fold=make_folds(data).of_row)
+    folds = data.train.with_columns(fold=make_folds(data).test_fold)
     by_day = folds.group_by(pl.col("at").dt.date()).agg(pl.col("fold").n_unique())
     assert (by_day["fold"].max() == 1) == whole_days
 
@@ -154,7 +154,7 @@ def test_group_folds_are_stratified_and_inner_folds_follow_them():
     keys = {"task": "binary", "target": "y", "numbers": "x", "group": "who", "split": "group"}
     data = from_frames(contest_from_keys(keys), train)
     for seed in range(5):
-        assert np.bincount(make_folds(data, seed=seed).of_row, data.labels).tolist() == [4] * 5
+        assert np.bincount(make_folds(data, seed=seed).test_fold, data.labels).tolist() == [4] * 5
     for learn, valid in data.context().inner_folds(data.train, None, 3):
         assert not set(group[learn]) & set(group[valid])
 

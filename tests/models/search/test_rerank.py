@@ -24,7 +24,7 @@ def data(small_log):
 
 def one_fold(data, model=None):
     folds = make_folds(data, 3)
-    fit = Fit(model or rerank.Rerank(), folds.training(0), folds.held_out(0))
+    fit = Fit(model or rerank.Rerank(), folds.train_mask(0), folds.held_out(0))
     return fit_and_predict(data, fit, 1)[0], folds.held_out(0)
 
 
@@ -112,7 +112,9 @@ def test_missing_lightgbm_says_what_to_install(podium, small_log, monkeypatch):
 def test_one_real_fold(shared):
     real = load("xbox", shared / "xbox")
     folds = make_folds(real)
-    found, _ = fit_and_predict(real, Fit(rerank.Rerank(), folds.training(0), folds.held_out(0)), 1)
+    found, _ = fit_and_predict(
+        real, Fit(rerank.Rerank(), folds.train_mask(0), folds.held_out(0)), 1
+    )
     assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.held_out(0)), found) < 0.82
 
 

@@ -92,13 +92,8 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     variants = [values, *({k: v for k, v in values.items() if k != name} for name in given)]
     variants += [_without(values, word, data) for word in tried]
     rows = pl.concat(_rows(data, background_rows, variant) for variant in variants)
-    proba = (
-        model.predict(rows)
-        .to_frame()["probability"]
-        .to_numpy()
-        .reshape(len(variants), -1)
-        .mean(axis=1)
-    )
+    predicted = model.predict(rows).to_frame()["probability"].to_numpy()
+    proba = predicted.reshape(len(variants), -1).mean(axis=1)
     effects = (proba[0] - proba[1:]).tolist()
     moving = sorted(zip(tried, effects[len(given) :], strict=True), key=lambda one: -abs(one[1]))
     return Appraisal(
@@ -156,25 +151,25 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
         return []
     times = labelled if data.test is None else pl.concat([labelled, data.test[column]])
     last = times.drop_nulls().sort()[-1]
-    at = values.get(column)
-    if not isinstance(at, datetime):
+    posted = values.get(column)
+    if not isinstance(posted, datetime):
         values[column] = last + timedelta(days=1)
         return [f"It is appraised as of {values[column]:%Y-%m-%d}, the day after the data ends."]
-    if at <= labelled[0]:
+    if posted <= labelled[0]:
         raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
-    if at <= labelled[-1]:
+    if posted <= labelled[-1]:
         return ["The model has also learned from later rows, so this is hindsight, not a forecast."]
-    if at > last + timedelta(days=28):
+    if posted > last + timedelta(days=28):
         return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
     return []
 
 
-def _neighbours(data: Dataset, similarity: Array, at: object, seed: int) -> Array:
+def _neighbours(data: Dataset, similarity: Array, posted: object, seed: int) -> Array:
     """The closest earlier labelled rows. One of each seller, or reposts would fill the list."""
     order = np.random.default_rng(seed).permutation(len(similarity))
     order = order[np.argsort(-similarity[order], kind="stable")]
-    if (column := data.contest.roles.time) and at is not None:
-        order = order[(data.train[column] < at).fill_null(True).to_numpy()[order]]
+    if (column := data.contest.roles.time) and posted is not None:
+        order = order[(data.train[column] < posted).fill_null(True).to_numpy()[order]]
     first = pl.Series(data.groups[order]).is_first_distinct().to_numpy()
     return np.asarray(order[first][:NEIGHBOURS])
 
@@ -216,6 +211,6 @@ def _similar(data: Dataset, rows: Array, similarity: Array) -> list[Values]:
     shown = filter(None, (roles.id, *roles.text[:1], *roles.numbers[:2], roles.time))
     table = data.train[rows].select(*shown, data.labels[rows].alias(roles.target))
     return [
-        {**row, "likeness": float(similarity[at])}
-        for row, at in zip(table.to_dicts(), rows, strict=True)
+        {**row, "likeness": float(similarity[i])}
+        for row, i in zip(table.to_dicts(), rows, strict=True)
     ]

@@ -37,14 +37,14 @@ def append(
         mark = "\ufeff" if content.startswith("\ufeff".encode()) else ""
         above = mark + "".join(table.titles).replace("\n", end)
         content = above.encode() + _csv([titles + missing, *widened], delimiter, end)
-        places |= {name: width + at for at, name in enumerate(missing)}
+        places |= {name: width + i for i, name in enumerate(missing)}
         width += len(missing)
     else:
         width = max(width, len(next(records, ())))  # every row may end in a spare separator
         if not content.endswith((b"\n", b"\r")):
             content += end.encode()
-    name_at = {at: name for name, at in places.items()}
-    added = [[row.get(name_at.get(at, "")) for at in range(width)] for row in rows]
+    name_at = {i: name for name, i in places.items()}
+    added = [[row.get(name_at.get(i, "")) for i in range(width)] for row in rows]
     write_file(path, content + _csv(added, delimiter, end))
 
 

@@ -54,9 +54,9 @@ def _panels(figure: Figure, table: pl.DataFrame) -> Iterator[tuple[Axes, pl.Data
     """One for each model, all on one scale."""
     models = table.partition_by("model")
     across = min(len(models), 2)
-    for at, rows in enumerate(models, 1):
+    for i, rows in enumerate(models, 1):
         first = figure.axes[0] if figure.axes else None
-        axes = figure.add_subplot(-(-len(models) // across), across, at, sharey=first)
+        axes = figure.add_subplot(-(-len(models) // across), across, i, sharey=first)
         axes.set(title=rows["model"][0], ylabel="accuracy")
         axes.grid(alpha=0.3)
         yield axes, rows

@@ -15,12 +15,12 @@ def top_terms(sample: Sample, limit: int = 10) -> ResultTable:
         rows += [
             {
                 "text": part,
-                "term": str(sample.terms[part][at]),
-                "gain in bits": float(gains[at]),
-                "ads": int(frequency[at]),
-                "share positive": float(positive[at] / frequency[at]),
+                "term": str(sample.terms[part][i]),
+                "gain in bits": float(gains[i]),
+                "ads": int(frequency[i]),
+                "share positive": float(positive[i] / frequency[i]),
             }
-            for at in ranked_terms(counts, y)[:limit]
+            for i in ranked_terms(counts, y)[:limit]
         ]
     note = "Ranked on the whole sample, to describe it. Some are here by chance."
     return ResultTable("The top terms by information gain", rows, [note])

@@ -112,7 +112,7 @@ def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]
     counts, everyone = sample.counts[model.text], np.arange(len(y))
     margins, accuracies, sizes = np.zeros(len(y)), [], []
     for fold in range(sample.folds.count):
-        train_idx = _share(everyone[sample.folds.training(fold)], y, trial.share, sample.seed)
+        train_idx = _share(everyone[sample.folds.train_mask(fold)], y, trial.share, sample.seed)
         valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
         if isinstance(model, MarginModel) and model.prune and not size:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.

@@ -84,7 +84,7 @@ def test_only_the_leak_finds_something_in_noise(noise):
 
 @pytest.mark.parametrize("name", ["nb-title", "svm-title", "svr-title-ig"])
 def test_the_study_measures_the_registered_model(noise, name):
-    data, training = noise.data, noise.folds.training(0)
+    data, training = noise.data, noise.folds.train_mask(0)
     model = registry.create("binary", name)
     model.fit(data.train.filter(training), data.labels.filter(training), data.context(training))
     proba = model.predict(data.train.filter(~training)).values

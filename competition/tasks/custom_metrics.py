@@ -31,7 +31,7 @@ PROBE_ROWS = 600
 
 
 @dataclass(frozen=True, eq=False)
-class OwnFormula:
+class CustomFormula:
     code: UserCode
     needs: Needs
     labels: tuple[object, ...] = ()  # what the function gets for each class code; () for the codes
@@ -100,7 +100,7 @@ def unsettled_metric(code: UserCode, forms: Sequence[Needs]) -> Metric:
     # It may compare rows with each other, so it is applied fold by fold.
     return Metric(
         code.label,
-        OwnFormula(code, needs),
+        CustomFormula(code, needs),
         needs,
         bounds=(-inf, inf),
         within_fold=True,
@@ -110,11 +110,11 @@ def unsettled_metric(code: UserCode, forms: Sequence[Needs]) -> Metric:
 
 def sees_written_labels(metric: Metric) -> bool:
     formula = metric.formula
-    return isinstance(formula, OwnFormula) and formula.needs == "label" and bool(formula.labels)
+    return isinstance(formula, CustomFormula) and formula.needs == "label" and bool(formula.labels)
 
 
 def value_metric(metric: Metric, targets: tuple[str, ...], has_negatives: bool) -> Metric:
-    """Models learn the loss whose best constant the metric likes most, on a skewed target."""
+    """Models learn the loss whose best constant scores best under the metric, on skewed data."""
     formula = _own(metric)
     column = np.exp(np.random.default_rng(0).normal(3, 1, PROBE_ROWS + 1))
     values = np.tile(column[:, None], len(targets))
@@ -153,7 +153,7 @@ def class_metric(
     """`writes_labels` says whether the submission holds labels under a metric."""
     own, count = _own(metric), len(classes)
     y, one_hot = np.arange(max(PROBE_ROWS // count, 2) * count) % count, np.eye(count)
-    good, bad = (from_matrix(0.7 * one_hot[at] + 0.3 / count, classes) for at in (y, y - 1))
+    good, bad = (from_matrix(0.7 * one_hot[codes] + 0.3 / count, classes) for codes in (y, y - 1))
     forms: list[Needs] = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
     rounds = _spellings(own.code, forms, _as_written(classes))
     for formulas in rounds:
@@ -187,8 +187,8 @@ def class_metric(
     return replace(metric, source=own.code.text_fingerprint + ("" if plain else f"-{metric.needs}"))
 
 
-def _own(metric: Metric) -> OwnFormula:
-    assert isinstance(metric.formula, OwnFormula)
+def _own(metric: Metric) -> CustomFormula:
+    assert isinstance(metric.formula, CustomFormula)
     return metric.formula
 
 
@@ -206,16 +206,16 @@ def _as_written(classes: tuple[str, ...]) -> tuple[object, ...]:
 
 def _spellings(
     code: UserCode, forms: list[Needs], labels: tuple[object, ...]
-) -> list[list[OwnFormula]]:
+) -> list[list[CustomFormula]]:
     """The formulas with the labels as written, and then those with codes."""
-    written, codes = ([OwnFormula(code, form, kind) for form in forms] for kind in (labels, ()))
+    written, codes = ([CustomFormula(code, form, kind) for form in forms] for kind in (labels, ()))
     # scikit-learn takes one probability to be that of the label that sorts last.
     if len(labels) == 2 and not pl.Series(labels).is_sorted() and forms[0] == "probability":
         written[0], codes[0] = codes[0], written[0]
     return [written, codes]
 
 
-def _direction(formula: OwnFormula, y: Array, good: Dense, bad: Dense) -> int:
+def _direction(formula: CustomFormula, y: Array, good: Dense, bad: Dense) -> int:
     """1 if more is better, -1 if less is, and 0 if the function cannot tell good from bad."""
     better, worse = (formula.attempt(y, formula.predicted(part)) for part in (good, bad))
     if isnan(better - worse) or isclose(better, worse):
@@ -223,7 +223,7 @@ def _direction(formula: OwnFormula, y: Array, good: Dense, bad: Dense) -> int:
     return 1 if getattr(formula.function, "greater_is_better", better > worse) else -1
 
 
-def _declared_direction(formulas: list[OwnFormula], y: Array, good: Dense, bad: Dense) -> int:
+def _declared_direction(formulas: list[CustomFormula], y: Array, good: Dense, bad: Dense) -> int:
     function, code = formulas[0].function, formulas[0].code
     if hasattr(function, "greater_is_better") and len(formulas) == 1:
         return 1 if function.greater_is_better else -1
