@@ -23,7 +23,7 @@ MODELS = ("query-nb", "letters-logistic", "rerank")
 def write_copies(data: Dataset, whole: Path, held_out: Path) -> None:
     """The contest as plain files, and again with a fifth of the labelled rows as its test file."""
     labelled = data.train.drop(ROW).with_columns(sku=data.labels)
-    fifth = pl.Series(make_folds(data).held_out(0))
+    fifth = pl.Series(make_folds(data).valid_mask(0))
     for folder, train, test in (
         (whole, labelled, data.test_rows().drop(ROW)),
         (held_out, labelled.filter(~fifth), labelled.filter(fifth).drop("sku")),

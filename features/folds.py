@@ -39,11 +39,11 @@ class Folds:
             self.test_fold != fold if self.train_masks is None else self.train_masks[fold]
         )
 
-    def held_out(self, fold: int) -> Array:
+    def valid_mask(self, fold: int) -> Array:
         return np.asarray(self.test_fold == fold)
 
     def splits(self) -> Splits:
-        masks = [(self.train_mask(fold), self.held_out(fold)) for fold in range(self.count)]
+        masks = [(self.train_mask(fold), self.valid_mask(fold)) for fold in range(self.count)]
         return [(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
 
     @property

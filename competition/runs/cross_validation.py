@@ -126,7 +126,10 @@ class CrossValidation:
             return fit
         test_too = self.bagged and self.data.test is not None
         return replace(
-            fit, training=folds.train_mask(key), scored=folds.held_out(key), test_too=test_too
+            fit,
+            train_mask=folds.train_mask(key),
+            valid_mask=folds.valid_mask(key),
+            test_too=test_too,
         )
 
     def run_here(self) -> Run:
@@ -161,7 +164,7 @@ class CrossValidation:
         """The run, from the results of the fits in `keys`."""
         oofs, tests = [], []
         for fold in range(self.folds.count):
-            part, size = results[fold].predictions, int(self.folds.held_out(fold).sum())
+            part, size = results[fold].predictions, int(self.folds.valid_mask(fold).sum())
             oofs.append(part.take(np.arange(size)))
             tests.append(part.take(np.arange(size, len(part))))
         oof, test = concat(oofs).take(file_order(self.folds.test_fold[self.folds.scored])), None

@@ -17,8 +17,8 @@ from models.predictions import Predictions
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    training: Array | None  # a mask of the training file's rows, or None for all
-    scored: Array | None  # a mask of its rows to predict, or None for the test file
+    train_mask: Array | None  # a mask of the training file's rows, or None for all
+    valid_mask: Array | None  # a mask of its rows to predict, or None for the test file
     seed: int = 0
     repeats: int = 1
     progress: bool = False
@@ -30,16 +30,16 @@ class Fit:
 def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
     """The predictions, averaged over the repeats' seeds, and the seconds they took."""
     start = time.perf_counter()
-    data = in_fold(data, fit.training, fit.split)
+    data = in_fold(data, fit.train_mask, fit.split)
     rows, y = data.train, data.labels
-    if fit.training is not None:
-        rows, y = rows.filter(fit.training), y.filter(fit.training)
-    asked = data.test_rows() if fit.scored is None else data.train.filter(fit.scored)
+    if fit.train_mask is not None:
+        rows, y = rows.filter(fit.train_mask), y.filter(fit.train_mask)
+    asked = data.test_rows() if fit.valid_mask is None else data.train.filter(fit.valid_mask)
     if fit.test_too:
         asked = pl.concat([asked, data.test_rows()])
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
-        context = data.context(fit.training, seed, threads, fit.progress, fit.split)
+        context = data.context(fit.train_mask, seed, threads, fit.progress, fit.split)
         if fit.alone:
             context = replace(context, cache=StepCache(max_bytes=0))
         model = fit.model.with_params({}).fit(rows, y, context)

@@ -90,5 +90,5 @@ def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
             folds.count,
             ", ".join(rare if len(rare) <= 5 else [*rare[:5], f"and {len(rare) - 5} more"]),
         )
-    elif pure := [i + 1 for i in range(folds.count) if not np.ptp(strata[folds.held_out(i)])]:
+    elif pure := [i + 1 for i in range(folds.count) if not np.ptp(strata[folds.valid_mask(i)])]:
         log.warning("Fold %d holds only one class, so a metric such as AUC leaves it out.", pure[0])

@@ -29,7 +29,7 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
             known = values.filter(folds.train_mask(fold)).unique().implode()
-            seen |= folds.held_out(fold) & values.is_in(known).fill_null(False).to_numpy()
+            seen |= folds.valid_mask(fold) & values.is_in(known).fill_null(False).to_numpy()
         columns |= {f"seen {name}": seen, f"unseen {name}": ~seen}
     units = data.splitter(folds.split).units(
         data.train[ROW].to_numpy(), folds, data.splitting.groups

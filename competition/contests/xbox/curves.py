@@ -58,14 +58,14 @@ def _point(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan, share: floa
         allowed = order[folds.train_mask(fold)[order]]
         training = np.zeros(len(order), dtype=bool)
         training[allowed[: int(np.ceil(share * len(allowed)))]] = True
-        fits.append(Fit(spec.model, training, training | folds.held_out(fold), plan.seed))
+        fits.append(Fit(spec.model, training, training | folds.valid_mask(fold), plan.seed))
     return Point(*np.mean(list(plan.workers.map(_scores, data, fits)), axis=0).tolist())
 
 
 def _scores(data: Dataset, fit: Fit, threads: int) -> list[float]:
     """The number of training rows, the score on them, and the score on the other scored rows."""
     predictions, _ = fit_and_predict(data, fit, threads)
-    scored = np.asarray(fit.scored)
+    scored = np.asarray(fit.valid_mask)
     scorer = find_metric(data.contest.metric).scorer(data.labels.filter(scored), predictions)
-    seen = np.asarray(fit.training)[scored]
+    seen = np.asarray(fit.train_mask)[scored]
     return [seen.sum(), scorer(seen.astype(float)), scorer((~seen).astype(float))]

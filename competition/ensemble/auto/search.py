@@ -123,7 +123,7 @@ class Search:
     def _score(self, fold: int, predictions: Predictions) -> float:
         """More is better, and an undefined score is the worst."""
         data = self.job.data
-        y = data.labels.filter(self.job.folds.held_out(fold))
+        y = data.labels.filter(self.job.folds.valid_mask(fold))
         metric = TASKS[data.contest.task].diagnostics.smooth_metric(self.members.metric)
         score = metric.score(y, predictions.take(np.arange(len(y))))
         return -np.inf if np.isnan(score) else metric.sign * score

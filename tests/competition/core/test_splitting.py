@@ -34,7 +34,7 @@ def contest(table, tested, **columns):
 
 
 def windows(folds, values):
-    return [sorted(set(values.filter(folds.held_out(at)))) for at in range(folds.count)]
+    return [sorted(set(values.filter(folds.valid_mask(at)))) for at in range(folds.count)]
 
 
 SPELLINGS = {
@@ -186,7 +186,7 @@ def test_validation_rows_are_of_new_groups_as_often_as_test_rows(kind, new):
         return 1 - rows.is_in(known.implode()).mean()
 
     shares = [
-        unseen(who.filter(folds.held_out(n)), who.filter(folds.train_mask(n))) for n in range(5)
+        unseen(who.filter(folds.valid_mask(n)), who.filter(folds.train_mask(n))) for n in range(5)
     ]
     expected = unseen(table.filter(tested)["who"], who)
     assert np.mean(shares) == pytest.approx(expected, abs=0.05)

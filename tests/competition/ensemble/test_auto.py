@@ -159,7 +159,7 @@ def test_workers_stay_busy_and_keep_their_folds(data, run, no_search):
     run(data, workers := Simulated(3), split="time")
     assert (len(workers.fits), workers.now) == (8, 30)
     run(data, workers := Simulated(2), store=None)
-    rows = [fit.scored.tobytes() for fit in workers.fits[1:]]
+    rows = [fit.valid_mask.tobytes() for fit in workers.fits[1:]]
     assert len(set(zip(rows, workers.used[1:], strict=True))) < len(rows)
 
 
@@ -173,7 +173,7 @@ def test_trials_leave_out_the_test_rows_and_an_undefined_score_never_wins(data, 
         done, rest = wait(*arguments)
         for future in done:
             fit = running[future][3]
-            if fit.scored is not None and not fit.test_too:
+            if fit.valid_mask is not None and not fit.test_too:
                 future.result()[0].values[:] = np.nan
         return done, rest
 

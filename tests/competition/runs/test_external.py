@@ -27,7 +27,7 @@ def test_the_exported_folds_are_those_of_cv(podium, split):
     folds = make_folds(data, 3, split, 4)
     assert table["id"].equals(data.train["id"])
     for at in range(3):
-        assert np.array_equal(table["fold"] == at + 1, folds.held_out(at))
+        assert np.array_equal(table["fold"] == at + 1, folds.valid_mask(at))
         assert np.array_equal(table[f"train_{at + 1}"], folds.train_mask(at))
 
 

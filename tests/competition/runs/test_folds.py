@@ -21,7 +21,7 @@ def data(small_log):
 def test_random_folds_score_every_row_once_and_follow_the_seed(data):
     folds = make_folds(data, 5)
     assert np.ptp(np.bincount(folds.test_fold)) <= 1
-    assert all((folds.train_mask(n) != folds.held_out(n)).all() for n in range(5))
+    assert all((folds.train_mask(n) != folds.valid_mask(n)).all() for n in range(5))
     assert (
         folds.fingerprint == make_folds(data, 5).fingerprint != make_folds(data, seed=1).fingerprint
     )
@@ -37,7 +37,9 @@ def test_time_folds_train_on_the_past_only(data, rounding):
     data = replace(data, train=data.train.with_columns(pl.col("click_time").dt.truncate(rounding)))
     folds, times = make_folds(data, 5, "time"), data.train["click_time"]
     for fold in range(5):
-        assert times.filter(folds.train_mask(fold)).max() < times.filter(folds.held_out(fold)).min()
+        assert (
+            times.filter(folds.train_mask(fold)).max() < times.filter(folds.valid_mask(fold)).min()
+        )
 
 
 def test_binary_folds_go_forward_or_else_are_stratified():
@@ -79,13 +81,13 @@ def test_a_model_cannot_reach_the_held_out_labels(data):
             handed.append(pickle.dumps(replace(context, unlabelled=None, catalog=None)))
             return super().fit(rows, y, context)
 
-    secret = pl.select(pl.when(pl.Series(folds.held_out(0))).then(pl.lit("secret")))
+    secret = pl.select(pl.when(pl.Series(folds.valid_mask(0))).then(pl.lit("secret")))
     for labels in (data.labels, secret.to_series().fill_null(data.labels)):
-        fit = Fit(Spy(), folds.train_mask(0), folds.held_out(0))
+        fit = Fit(Spy(), folds.train_mask(0), folds.valid_mask(0))
         fit_and_predict(replace(data, labels=labels), fit, 1)
     assert handed[:2] == handed[2:] and b"secret" not in b"".join(handed)
     fit_and_predict(
-        replace(data, labels=labels), Fit(Spy(), folds.train_mask(1), folds.held_out(1)), 1
+        replace(data, labels=labels), Fit(Spy(), folds.train_mask(1), folds.valid_mask(1)), 1
     )
     assert b"secret" in handed[4]  # so the spy does see the labels that it may
 

@@ -144,8 +144,8 @@ def test_about_as_good_as_lightgbm_on_a_small_table(kind):
 def test_real_ads_last_fifth(shared):
     data = load("bikes", shared / "bikes")
     folds = make_folds(data, 4)
-    job = Fit(registry.create("binary", "stack"), folds.train_mask(3), folds.held_out(3))
-    values, y = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.scored]
+    job = Fit(registry.create("binary", "stack"), folds.train_mask(3), folds.valid_mask(3))
+    values, y = fit_and_predict(data, job, 1)[0].values, data.labels.to_numpy()[job.valid_mask]
     assert roc_auc_score(y, values) > 0.76
     gaps = [(values - y)[fifth].mean() for fifth in np.array_split(np.argsort(values), 5)]
     assert np.abs(gaps).mean() < 0.04

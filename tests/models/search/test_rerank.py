@@ -24,8 +24,8 @@ def data(small_log):
 
 def one_fold(data, model=None):
     folds = make_folds(data, 3)
-    fit = Fit(model or rerank.Rerank(), folds.train_mask(0), folds.held_out(0))
-    return fit_and_predict(data, fit, 1)[0], folds.held_out(0)
+    fit = Fit(model or rerank.Rerank(), folds.train_mask(0), folds.valid_mask(0))
+    return fit_and_predict(data, fit, 1)[0], folds.valid_mask(0)
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,9 @@ def test_one_real_fold(shared):
     real = load("xbox", shared / "xbox")
     folds = make_folds(real)
     found, _ = fit_and_predict(
-        real, Fit(rerank.Rerank(), folds.train_mask(0), folds.held_out(0)), 1
+        real, Fit(rerank.Rerank(), folds.train_mask(0), folds.valid_mask(0)), 1
     )
-    assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.held_out(0)), found) < 0.82
+    assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.valid_mask(0)), found) < 0.82
 
 
 def test_a_row_without_any_candidate_gets_popular_items_and_disturbs_no_other(data):

@@ -54,7 +54,7 @@ class Sample:
         y = self.data.labels.to_numpy().astype(np.int64)
         if shuffled:  # within each fold, so that the folds stay stratified
             random = np.random.default_rng([self.seed, 1])
-            for rows in map(self.folds.held_out, range(self.folds.count)):
+            for rows in map(self.folds.valid_mask, range(self.folds.count)):
                 y[rows] = random.permutation(y[rows])
         return y
 
@@ -113,7 +113,7 @@ def cross_validate(sample: Sample, trial: BikeTrial) -> tuple[Array, float, int]
     margins, accuracies, sizes = np.zeros(len(y)), [], []
     for fold in range(sample.folds.count):
         train_idx = _share(everyone[sample.folds.train_mask(fold)], y, trial.share, sample.seed)
-        valid_idx, size = everyone[sample.folds.held_out(fold)], trial.terms
+        valid_idx, size = everyone[sample.folds.valid_mask(fold)], trial.terms
         if isinstance(model, MarginModel) and model.prune and not size:
             # Under leave-one-out too, a fold's rows share a number that none of them helped choose.
             splits = validation_splits(data.train[train_idx], y[train_idx], context, 3)
