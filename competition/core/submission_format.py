@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from features.arrays import Array
 from models.errors import InputError
 
 UNNAMED = "(unnamed)"  # stands for an id column whose name in the header is empty
@@ -31,10 +32,10 @@ class Cells:
     text: pl.Series
     lines: pl.Series
 
-    def refuse(self, wrong: pl.Series, cause: str) -> None:
+    def refuse(self, wrong: pl.Series | Array, cause: str) -> None:
         """Raise at the first wrong cell, if any. `cause` may show the cell as {}."""
         if wrong.any():
-            row = int(wrong.arg_true()[0])
+            row = int(pl.Series(wrong).arg_true()[0])
             shown = repr(self.text[row][:60])
             raise InputError(f"{self.path}, line {self.lines[row]}: {cause.replace('{}', shown)}")
 

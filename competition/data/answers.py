@@ -109,11 +109,12 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
             f"{path}, line {table[LINE][row]}" if row < len(table) else str(train and train.label)
         )
 
-    cells = table[roles.target]
-    if train and targets[0].kind == "category":  # some classes may be in the training rows alone
-        cells = pl.concat([cells, read_table(train, targets, encoding=encoding).to_series()])
-    classes = task.target.find_classes(cells, spec, sample_rows, place)
-    y = task.target.parse(table.select(roles.targets), spec, classes, place)
+    labels = table.select(roles.targets)
+    # Some classes may be in the training rows alone.
+    if train and targets[0].kind == "category":
+        labels = pl.concat([labels, read_table(train, targets, encoding=encoding)[labels.columns]])
+    y, classes = task.target.read(labels, spec, sample_rows, place)
+    y = y[: len(table)]
     spec = task.target.settle(spec, y, classes, sample_rows)
     format = task.submissions.format(spec, classes, sample_rows)
     # The sample may have an id that the contest lacks. Only the classes show which column it is.

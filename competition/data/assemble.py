@@ -23,7 +23,7 @@ from competition.readers.header import name_key
 from competition.readers.raw import RawTable
 from competition.readers.table import read_header, read_raw, read_table
 from competition.tasks import TASKS
-from competition.tasks.target import Place
+from competition.tasks.base import Place
 from features.roles import ROW, Roles
 from models.errors import InputError
 
@@ -151,8 +151,7 @@ def _labelled(
     """The training rows, under a contest that requires just the optional columns they fill."""
     rows = rows.drop(n for n in contest.optional if n in rows and rows[n].is_null().all())
     task, targets = TASKS[contest.task], rows.select(map(rows.get_column, contest.roles.targets))
-    classes = task.target.find_classes(targets.to_series(), contest, sample, place)
-    y = task.target.parse(targets, contest, classes, place)
+    y, classes = task.target.read(targets, contest, sample, place)
     if classes and y.n_unique() < 2:
         raise InputError(
             f"{place(0).rpartition(', ')[0]}: {y.name} is {targets[0, 0]} in every row, so there "

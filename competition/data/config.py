@@ -114,7 +114,8 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
     roles = Roles(**named, other_targets=tuple(others))
     _check_roles(roles)
     data = folder / Path(values.get("data", "")).expanduser()
-    settings = {key: values[key] for key in (*SETTINGS, "positive", "classes") if key in values}
+    labels = ("positive", "guessed_positive", "classes")
+    settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)
     split = settings.get("split", "time" if time_parts else task.defaults.split(roles))

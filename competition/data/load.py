@@ -175,10 +175,9 @@ def _inferred(inferred: "InferredConfig", data: Path | None) -> Contest:
 
 def _settled(data: Dataset, test_cells: Callable[[], RawTable]) -> Dataset:
     """Settle what needs the labels and the sample: the metric's form, and each test row's id."""
-    task = TASKS[data.contest.task]
-    data = replace(
-        data, contest=task.target.settle(data.contest, data.labels, data.classes, data.sample)
-    )
+    target, has_test = TASKS[data.contest.task].target, data.test is not None
+    contest = target.settle(data.contest, data.labels, data.classes, data.sample, has_test)
+    data = replace(data, contest=contest)
     try:
         format = submission_format(data)
     except InputError:

@@ -45,9 +45,9 @@ def is_reference(info: RunInfo) -> bool:
 
 def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
     """The same runs, which share data and folds, with their leak warnings up to date."""
-    metric = TASKS[contest.task].diagnostics.leak_metric(contest.find_metric())
+    metric = contest.find_metric(TASKS[contest.task].diagnostics.leak_metric)
     suspects = [run for run in runs if by_user(run.info) and run.info.task == contest.task]
-    if metric is None or not suspects:
+    if metric.bounds[1] != 1 or not suspects:
         return list(runs)
     references = [run for run in runs if is_reference(run.info)]
     best = max(references, key=lambda run: _score(run, metric), default=None)

@@ -1,21 +1,80 @@
 """A kind of contest, put together from a few parts."""
 
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Generic
 
+import polars as pl
+
+from competition.core.contest import Contest
 from competition.core.dataset import Dataset
+from competition.core.metrics import Metric
+from competition.core.metrics.metric import Needs
+from competition.readers.cells import BadCell
+from competition.readers.columns import Kind
 from competition.tasks.detection import Detection
 from competition.tasks.diagnostics import Diagnostics
 from competition.tasks.estimators import Estimators
-from competition.tasks.submissions import Submissions
-from competition.tasks.target import Target
+from competition.tasks.submissions import P, Submissions
+from features.arrays import Array
 from features.roles import Roles
-from models.predictions import Predictions
+from models.errors import InputError
 from models.tabular.portfolio import default_model
 
-P = TypeVar("P", bound=Predictions)
+Place = Callable[[int], str]  # from a row to its file and line, for messages
 FEATURE_KEYS = ("text", "numbers", "categories", "dates")
 PROSE_BYTES = 50  # in a row
+
+
+class Target:
+    """From the target's cells to y. `find_classes` and `parse` report a fault with `refuse`."""
+
+    kind: Kind
+    several = False  # whether it may be several columns
+    custom_metric_forms: tuple[Needs, ...] = ()  # what `y_pred` may hold, the richest first
+
+    def read(
+        self, columns: pl.DataFrame, contest: Contest, sample: pl.DataFrame | None, place: Place
+    ) -> tuple[pl.Series, tuple[str, ...]]:
+        """y, and the classes that it has codes for."""
+        try:
+            classes = self.find_classes(columns.to_series(), contest, sample)
+            return self.parse(columns, contest, classes), classes
+        except BadCell as bad:
+            raise InputError(f"{place(bad.row)}: {bad}") from None
+
+    def find_classes(
+        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None
+    ) -> tuple[str, ...]:
+        """The labels that class codes will stand for, if the task has classes."""
+        return ()
+
+    def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
+        """y, from the target's columns as they were read."""
+        return columns.to_series()
+
+    def settle(
+        self,
+        contest: Contest,
+        y: pl.Series,
+        classes: tuple[str, ...],
+        sample: pl.DataFrame | None,
+        has_test: bool = True,
+    ) -> Contest:
+        """The contest once its labels are known. Ask about anything that they leave open."""
+        if contest.custom_metric is None:
+            return contest
+        return replace(contest, custom_metric=self.complete_metric(contest, y, classes, sample))
+
+    def complete_metric(
+        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> Metric:
+        """The user's own metric, with its direction, its loss and what it is to be given."""
+        return contest.find_metric()
+
+    def strata(self, y: pl.Series) -> Array | None:
+        """Labels to stratify the folds by."""
+        return None
 
 
 class Defaults:

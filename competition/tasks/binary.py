@@ -3,16 +3,15 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric, find_metric
 from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import SubmissionFormat
+from competition.readers.cells import filled, refuse
 from competition.readers.columns import Kind, as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
@@ -25,18 +24,18 @@ from competition.tasks.detection import (
     likely_positive_label,
     positive_label,
 )
-from competition.tasks.estimators import Estimator, Estimators, Rows
+from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.leaks import LeakScore, single_column_auc
-from competition.tasks.sample import default_sample, id_column, match_columns
-from competition.tasks.target import Place
+from competition.tasks.submissions import (
+    match_columns,
+    sample_format,
+    sample_or_default,
+)
 from features.arrays import Array
 from features.codes import positions
 from features.context import Context
 from models.errors import InputError, unknown
 from models.predictions import Probabilities
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SYMMETRIC_METRICS = ("accuracy", "macro-f1", "kappa")  # the same for either positive label
 
@@ -48,15 +47,12 @@ class BinarySubmissions(ClassSubmissions):
     def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
-        if sample is None:
-            sample = default_sample(contest, contest.roles.targets)
-        header, metric = tuple(sample.columns), contest.find_metric()
-        if columns := match_columns(header, classes):
-            key = id_column(contest, sample, 2, columns)
-            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
-        key = id_column(contest, sample, 1)
-        [column] = (name for name in header if name != key)
-        shown = sample[column].str.strip_chars().unique(maintain_order=True)
+        sample, metric = sample_or_default(contest, sample), contest.find_metric()
+        columns = match_columns(sample.columns, classes)
+        format = replace(sample_format(contest, sample, "classes", columns), names=classes)
+        if columns:
+            return replace(format, labels=classes)
+        shown = sample[format.columns[0]].str.strip_chars().unique(maintain_order=True)
         shown = shown.filter(shown != "")
         numbers = shown.cast(pl.Float64, strict=False)
         spelling = labels.as_the_sample_spells(classes, shown)
@@ -67,15 +63,14 @@ class BinarySubmissions(ClassSubmissions):
         else:
             as_label = bool(numbers.has_nulls() and (_codes(shown, spelling) >= 0).all())
         form = "label" if as_label else "probability"
-        return SubmissionFormat(header, key, (column,), form, not as_label, classes, spelling)
+        return replace(format, form=form, numeric=not as_label, labels=spelling)
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
     ) -> SubmissionFormat:
         if column in table.columns:
-            cells = labels.label_keys(table[column])
-            known = labels.label_keys(pl.Series(format.labels)).implode()
-            if not cells.filter(cells != "").is_in(known).all():
+            cells = filled(table[column]).drop_nulls()
+            if (labels.label_codes(cells, format.labels) < 0).any():
                 return replace(format, columns=(column,), form="probability", numeric=True)
         return super().imported_format(table, column, format)
 
@@ -87,10 +82,10 @@ class BinaryTarget(ClassTarget):
     submissions = BinarySubmissions()
 
     def find_classes(
-        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
+        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None
     ) -> tuple[str, ...]:
         """Negative, then positive: yes or true or 1, or else the later one in order."""
-        labels.refuse_missing(cells, sample, place)
+        labels.refuse_missing(cells, sample)
         spelt = labels.commonest_spellings(cells, _keys(cells))
         known = as_labels(cells)
         both = known.drop_nulls().n_unique() == 2 and known.count() >= 0.9 * len(cells)
@@ -98,38 +93,45 @@ class BinaryTarget(ClassTarget):
         classes = labels.in_order(list(spelt.values())[:2])  # any third label is a fault
         if yes_no and (both or len(spelt) == 1):
             classes = yes_no
-        if contest.positive is None:
+        if (label := contest.positive or contest.guessed_positive) is None:
             return classes
-        positive = _codes(pl.Series([contest.positive]), classes)[0]
+        positive = _codes(pl.Series([label]), classes)[0]
         if positive < 0:
-            raise unknown("positive label", contest.positive, classes)
+            raise unknown("positive label", label, classes)
         return classes if positive else classes[::-1]
 
-    def parse(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
+    def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
         cells = columns.to_series()
         codes = _codes(cells, classes)
-        if len(strange := np.flatnonzero(codes < 0)):
-            raise InputError(
-                f"{place(int(strange[0]))}: {cells.name} {cells[int(strange[0])][:60]!r} is not a "
-                f"label of this binary contest, which has {' and '.join(map(repr, classes))}. "
-                'Correct it or, for more classes, set task = "multiclass".'
-            )
+        cause = (
+            f"is not a label of this binary contest, which has {' and '.join(map(repr, classes))}. "
+            'Correct it or, for more classes, set task = "multiclass".'
+        )
+        refuse(cells, pl.Series(codes < 0), cause)
         return pl.Series(cells.name, codes, pl.Int8)
 
     def settle(
-        self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
+        self,
+        contest: Contest,
+        y: pl.Series,
+        classes: tuple[str, ...],
+        sample: pl.DataFrame | None,
+        has_test: bool = True,
     ) -> Contest:
-        contest, names = super().settle(contest, y, classes, sample), pl.Series(y.name, classes)
-        metric = contest.find_metric()
+        """Ask which label is positive, if that is not known and changes the score or the file."""
+        contest = super().settle(contest, y, classes, sample)
+        metric, names = contest.find_metric(), pl.Series(y.name, classes)
         if contest.positive or metric.name in SYMMETRIC_METRICS or sees_written_labels(metric):
             return contest
         target = TargetClues([names[y.to_numpy()]], [])
         if labels.yes_no_spelling(names) or len(target.values) < 2:
             return contest
+        if not contest.guessed_positive and positive_label(target) == classes[1]:
+            return contest
         by_class = sample is not None and match_columns(sample.columns, classes)
-        if positive_label(target) == classes[1] or (by_class and metric.needs != "label"):
+        if by_class and metric.needs != "label":
+            return contest
+        if not has_test and metric.name in ("auc", "logloss"):  # only a file would depend on it
             return contest
         raise InputError(
             f"The files do not show which label of {y.name!r} is the positive one, and "
@@ -139,7 +141,7 @@ class BinaryTarget(ClassTarget):
 
 
 class BinaryEstimators(Estimators):
-    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+    def target(self, y: pl.Series, context: Context) -> Labels:
         return y.cast(pl.Int64).to_pandas()
 
     def predict(
@@ -180,19 +182,15 @@ class BinaryDetection(Detection):
             return {}
         if label := positive_label(target):
             return {"positive": label}
-        # Otherwise `settle` asks, unless the choice changes neither a file nor a score.
-        unwritten = target.shows_classes or not target.has_test
-        if metric in SYMMETRIC_METRICS or (unwritten and metric in ("auc", "logloss")):
-            return {"positive": likely_positive_label(target)}
-        return {}
+        # The guess only numbers the classes. `settle` asks wherever more depends on it.
+        return {"guessed_positive": likely_positive_label(target)}
 
     def leak_score(self, column: pl.Series, target: pl.Series, kind: Kind) -> LeakScore:
         return single_column_auc(column, target.eq_missing(target[0]).to_numpy(), kind == "text")
 
 
 class BinaryDiagnostics(ClassDiagnostics):
-    def leak_metric(self, metric: Metric) -> Metric:
-        return find_metric("auc")  # which has one scale in every contest
+    leak_metric = "auc"
 
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
@@ -208,7 +206,7 @@ class BinaryDiagnostics(ClassDiagnostics):
 BINARY = Task(
     metrics=("auc", "logloss", "accuracy", "f1", "macro-f1", "kappa"),
     secondary_metrics=("auc", "accuracy", "precision", "recall", "f", "logloss"),
-    optional_keys=(*FEATURE_KEYS, "positive"),
+    optional_keys=(*FEATURE_KEYS, "positive", "guessed_positive"),
     submissions=BinarySubmissions(),
     target=BinaryTarget(),
     estimators=BinaryEstimators(),

@@ -12,14 +12,17 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric, formulas
 from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks.base import Target
 from competition.tasks.custom_metrics import class_metric
-from competition.tasks.diagnostics import TableDiagnostics
-from competition.tasks.labels import label_keys
-from competition.tasks.sample import match_columns
-from competition.tasks.submissions import Submissions
-from competition.tasks.target import Target
+from competition.tasks.diagnostics import Diagnostics
+from competition.tasks.labels import label_codes
+from competition.tasks.submissions import (
+    Submissions,
+    match_columns,
+)
 from features.arrays import Array
 from features.codes import positions
+from models.predictions import Probabilities
 
 
 class ClassSubmissions(Submissions[Classified]):
@@ -54,14 +57,11 @@ class ClassSubmissions(Submissions[Classified]):
             matrix = np.eye(len(format.labels))[_codes(columns[0], columns[0].text, format)]
         elif format.form == "top-k":
             matrix = _read_lists(columns[0], format)
+        elif format.form == "probability":
+            return Probabilities(_probabilities(columns[0]))
         else:
             matrix = np.column_stack([_probabilities(column) for column in columns])
-            if format.form == "probability":
-                matrix = np.column_stack([1 - matrix, matrix])
-                return self.from_matrix(matrix, format.names)
-            columns[0].refuse(
-                pl.Series(matrix.sum(axis=1) == 0), "every class has a probability of 0."
-            )
+            columns[0].refuse(matrix.sum(axis=1) == 0, "every class has a probability of 0.")
         return self.from_matrix(matrix / matrix.sum(axis=1, keepdims=True), format.names)
 
     def review(self, cells: Cells, predictions: Classified, data: Dataset) -> list[str]:
@@ -78,26 +78,22 @@ class ClassTarget(Target):
     kind = "category"
     custom_metric_forms = ("probability", "label")
 
-    def settle(
+    def complete_metric(
         self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
-    ) -> Contest:
-        if contest.custom_metric is None:
-            return contest
-
+    ) -> Metric:
         def writes_labels(metric: Metric) -> bool:
             trial = replace(contest, custom_metric=metric)
             return self.submissions.format(trial, classes, sample).form == "label"
 
-        metric = class_metric(
-            contest.custom_metric, classes, self.submissions.from_matrix, writes_labels
+        return class_metric(
+            contest.find_metric(), classes, self.submissions.from_matrix, writes_labels
         )
-        return replace(contest, custom_metric=metric)
 
     def strata(self, y: pl.Series) -> Array:
         return y.to_numpy()
 
 
-class ClassDiagnostics(TableDiagnostics[Classified]):
+class ClassDiagnostics(Diagnostics[Classified]):
     row_win = "gives the true class a higher probability"
 
     def row_loss(self, y: pl.Series, predictions: Classified, metric: Metric) -> Array:
@@ -128,10 +124,10 @@ def _probabilities(cells: Cells) -> Array:
 
 def _codes(cells: Cells, labels: pl.Series, format: SubmissionFormat) -> Array:
     """The class of one label in each row, or -1 where the row has none."""
-    known = pl.Series(format.labels, dtype=pl.String)
-    if not format.header:  # imported predictions need not be spelt for the host
-        labels, known = label_keys(labels), label_keys(known)
-    codes = positions(labels, known)
+    if format.header:
+        codes = positions(labels, pl.Series(format.labels, dtype=pl.String))
+    else:  # imported predictions need not be spelt for the host
+        codes = label_codes(labels, format.labels)
     listed = ", ".join(format.labels[:10]) + (", …" if len(format.labels) > 10 else "")
     cells.refuse(
         pl.Series(codes < 0) & labels.is_not_null(),
@@ -150,7 +146,7 @@ def _read_lists(cells: Cells, format: SubmissionFormat) -> Array:
     for place in range(1, int(lists.list.len().to_numpy().max()) + 1):
         codes = _codes(cells, lists.list.get(place - 1, null_on_oob=True), format)
         new = (codes >= 0) & (scores[rows, codes] == 0)
-        cells.refuse(pl.Series(new & repeated), "{} repeats a label, which wastes a place.")
+        cells.refuse(new & repeated, "{} repeats a label, which wastes a place.")
         repeated |= (codes >= 0) & ~new
         scores[rows[new], codes[new]] = 1 / (place * (place + 1))
     return scores

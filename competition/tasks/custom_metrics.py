@@ -119,8 +119,8 @@ def value_metric(metric: Metric, targets: tuple[str, ...], has_negatives: bool) 
     column = np.exp(np.random.default_rng(0).normal(3, 1, PROBE_ROWS + 1))
     values = np.tile(column[:, None], len(targets))
     y = values if len(targets) > 1 else column
-    example = y, Values(1.01 * values, targets), Values(2 * values[::-1], targets)
-    sign = _direction(formula, *example) or _declared_direction([formula], *example)
+    good, bad = Values(1.01 * values, targets), Values(2 * values[::-1], targets)
+    sign = _directions([[formula]], y, good, bad)[formula]
 
     def gain(constant: float) -> float:
         return formula.gain(sign, y, np.full(y.shape, constant))
@@ -155,17 +155,10 @@ def class_metric(
     y, one_hot = np.arange(max(PROBE_ROWS // count, 2) * count) % count, np.eye(count)
     good, bad = (from_matrix(0.7 * one_hot[codes] + 0.3 / count, classes) for codes in (y, y - 1))
     forms: list[Needs] = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
-    rounds = _spellings(own.code, forms, _as_written(classes))
-    for formulas in rounds:
-        signs = {formula: _direction(formula, y, good, bad) for formula in formulas}
-        if usable := [formula for formula in formulas if signs[formula]]:
-            break
-    else:
-        usable = rounds[0][:1]
-        signs = {usable[0]: _declared_direction(rounds[0], y, good, bad)}
+    signs = _directions(_spellings(own.code, forms, _as_written(classes)), y, good, bad)
     metrics = [
-        replace(metric, formula=f, needs=f.needs, greater_is_better=signs[f] > 0, tune=None)
-        for f in usable
+        replace(metric, formula=formula, needs=formula.needs, greater_is_better=sign > 0, tune=None)
+        for formula, sign in signs.items()
     ]
     # The metric of probabilities comes first. The sample submission may settle which is meant.
     if len(metrics) == 1 or not any(map(writes_labels, metrics)):
@@ -215,18 +208,22 @@ def _spellings(
     return [written, codes]
 
 
-def _direction(formula: CustomFormula, y: Array, good: Dense, bad: Dense) -> int:
-    """1 if more is better, -1 if less is, and 0 if the function cannot tell good from bad."""
-    better, worse = (formula.attempt(y, formula.predicted(part)) for part in (good, bad))
-    if isnan(better - worse) or isclose(better, worse):
-        return 0
-    return 1 if getattr(formula.function, "greater_is_better", better > worse) else -1
-
-
-def _declared_direction(formulas: list[CustomFormula], y: Array, good: Dense, bad: Dense) -> int:
-    function, code = formulas[0].function, formulas[0].code
+def _directions(
+    rounds: list[list[CustomFormula]], y: Array, good: Dense, bad: Dense
+) -> dict[CustomFormula, int]:
+    """The formulas that tell good from bad, of the first round that has any, with their signs."""
+    function, code = rounds[0][0].function, rounds[0][0].code
+    for formulas in rounds:
+        signs = {}
+        for formula in formulas:
+            better, worse = (formula.attempt(y, formula.predicted(part)) for part in (good, bad))
+            if not isnan(better - worse) and not isclose(better, worse):
+                signs[formula] = 1 if getattr(function, "greater_is_better", better > worse) else -1
+        if signs:
+            return signs
+    formulas = rounds[0]
     if hasattr(function, "greater_is_better") and len(formulas) == 1:
-        return 1 if function.greater_is_better else -1
+        return {formulas[0]: 1 if function.greater_is_better else -1}
     failure = ""
     try:
         formulas[-1].call(y, formulas[-1].predicted(good))

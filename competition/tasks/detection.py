@@ -13,7 +13,7 @@ from competition.tasks.leaks import LeakScore, single_column_accuracy
 
 NEGATIVE = r"no|not|non|none|neg(ative)?|false|absen(t|ce)|normal|benign|healthy|ham|control"
 POSITIVE = r"yes|pos(itive)?|true|presen(t|ce)|satisfied"
-# These only break a tie where the choice changes no file or score.
+# These only make a guess, on which no file or score depends.
 OFTEN_NEGATIVE = rf"{NEGATIVE}|neg.*|neutral|stay.*"
 OFTEN_POSITIVE = rf"{POSITIVE}|pos.*|success.*|approved|accepted|win|won|pass.*|good|high"
 NEGATIONS = {"no", "not", "non"}
@@ -34,7 +34,6 @@ class TargetClues:
     columns: list[pl.Series]  # the target, or each target, as text
     sample: list[pl.Series]  # the sample submission's predicted columns, as text
     has_query: bool = False  # whether a column holds search queries
-    has_test: bool = True
     declared_order: tuple[str, ...] = ()  # of an ordered Categorical
 
     @property

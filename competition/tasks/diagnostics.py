@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
 import polars as pl
@@ -12,10 +11,11 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.core.metrics.formulas import dense
 from competition.core.parallel import cores
+from competition.tasks.submissions import P
 from features.arrays import Array
-from models.predictions import Dense, Predictions
+from models.predictions import Dense
+from models.registry import models_for
 
-P = TypeVar("P", bound=Predictions)
 WORST_ROWS = 12
 MAX_POINTS, MAX_CLASSES = 600, 12
 UNIT = (0.0, 1.0)
@@ -47,6 +47,8 @@ class Diagnostics(Generic[P]):
     """What comparisons and the report measure. The defaults suit predictions of numbers."""
 
     row_win = "is nearer the truth"  # what the run with the lower `row_loss` does
+    # What scores are judged by for leaks, if it is 1 for perfect ones. None for the contest's own.
+    leak_metric: str | None = None
 
     def row_loss(self, y: pl.Series, predictions: P, metric: Metric) -> Array:
         true, predicted = on_scale(y, dense(predictions), metric)
@@ -55,10 +57,6 @@ class Diagnostics(Generic[P]):
     def smooth_metric(self, metric: Metric) -> Metric:
         """What weights and trials are chosen by: the metric, or a less noisy one that tracks it."""
         return metric
-
-    def leak_metric(self, metric: Metric) -> Metric | None:
-        """A metric that is 1 for perfect predictions, by which imported ones may look too good."""
-        return metric if metric.bounds[1] == 1 else None
 
     def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
         """Values by which a scored row is either seen or unseen in its training rows."""
@@ -73,7 +71,11 @@ class Diagnostics(Generic[P]):
 
     def importances(self, data: Dataset) -> dict[str, float]:
         """Each column's share of what a quick model learns, the largest first."""
-        return {}
+        if "lightgbm" not in models_for(data.contest.task):
+            return {}
+        from models.tabular.importances import importances
+
+        return importances(data.train, data.labels, data.context(threads=cores()))
 
     def worst_rows(
         self, data: Dataset, rows: Array, y: pl.Series, oof: P, metric: Metric
@@ -88,17 +90,9 @@ class Diagnostics(Generic[P]):
 
     def describe(self, data: Dataset, y: pl.Series, predictions: P) -> dict[str, pl.Series]:
         """The truth and the predictions of some rows, as columns to show."""
-        predicted = {f"predicted {column.name}": column for column in predictions.to_frame()}
-        return {data.contest.roles.target: y} | predicted
-
-
-class TableDiagnostics(Diagnostics[P]):
-    """For a task that the table models serve."""
-
-    def importances(self, data: Dataset) -> dict[str, float]:
-        measure = resolve_name("models.tabular.importances:importances")
-        shares = measure(data.train, data.labels, data.context(threads=cores()))
-        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+        values = dense(predictions)
+        true = values.with_values(values.perfect(y)).to_frame().to_dict()
+        return true | {f"predicted {c.name}": c.round_sig_figs(5) for c in values.to_frame()}
 
 
 def on_scale(y: pl.Series, predictions: Dense, metric: Metric) -> tuple[Array, Array]:

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 Estimator: TypeAlias = Any  # the user's object, of which only `fit` is certain
 Rows: TypeAlias = "pd.DataFrame | Array"
+Labels: TypeAlias = "pd.Series | pd.DataFrame"
 
 
 class Estimators(ABC):
     """How a task's y reaches a user's estimator, and how its output becomes predictions."""
 
-    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+    def target(self, y: pl.Series, context: Context) -> Labels:
         """y as a user's `fit` gets it."""
         return y.to_pandas()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -24,15 +25,12 @@ def class_candidates(scores: Array, classes: Iterable[object], k: int) -> Candid
 def listed_candidates(returned: Iterable[object], k: int) -> Candidates:
     """Each row is ids best first (a list, or text with spaces), or a dict from id to score."""
     rows = returned.to_numpy() if hasattr(returned, "to_numpy") else returned
-    ranked = [list(_ranked(row).items())[: max(MIN_WIDTH, 2 * k)] for row in rows]
-    columns = {
-        "items": [[item for item, _ in row] for row in ranked],
-        "scores": [[score for _, score in row] for row in ranked],
-    }
-    schema = pl.Schema({"items": pl.List(pl.String), "scores": pl.List(pl.Float32)})
+    ranked = [dict(islice(_ranked(row).items(), max(MIN_WIDTH, 2 * k))) for row in rows]
     if not all(ranked):
         raise InputError("predict gave no item for some rows. Fall back on popular ones there.")
-    return Candidates.from_frame(pl.DataFrame(columns, schema))
+    items = pl.Series("items", [list(row) for row in ranked], pl.List(pl.String))
+    scores = pl.Series("scores", [list(row.values()) for row in ranked], pl.List(pl.Float32))
+    return Candidates.from_frame(pl.DataFrame([items, scores]))
 
 
 def _ranked(row: object) -> dict[str, float]:
@@ -69,11 +67,9 @@ def with_scores(candidates: Candidates, cells: Cells) -> Candidates:
     scores = np.zeros_like(candidates.scores)
     scores[listed] = numbers.to_numpy()
     cells.refuse(
-        pl.Series(~np.all((scores >= 0) & (scores <= 1), axis=1)),
+        ~np.all((scores >= 0) & (scores <= 1), axis=1),
         "the scores {} are not all probabilities. Give values from 0 to 1, or drop the column.",
     )
-    cells.refuse(
-        pl.Series(np.any(np.diff(scores, axis=1) > 0, axis=1)),
-        "the scores {} rise. List each row's items best first.",
-    )
+    rising = np.any(np.diff(scores, axis=1) > 0, axis=1)
+    cells.refuse(rising, "the scores {} rise. List each row's items best first.")
     return replace(candidates, scores=scores)

@@ -1,12 +1,13 @@
 """Class labels as files spell them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from competition.readers.cells import NO_VALUE, YES_NO
+from competition.readers.cells import NO_VALUE, YES_NO, refuse
 from competition.readers.columns import as_labels
-from models.errors import InputError
+from features.arrays import Array
+from features.codes import positions
 
 UNKNOWN = ("unknown", "missing")  # missing labels among numbers, and classes among words
 MAY_BE_A_CLASS = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "nat")  # among labels that are words
@@ -17,9 +18,12 @@ def label_keys(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]0+$", "${1}")
 
 
-def refuse_missing(
-    cells: pl.Series, sample: pl.DataFrame | None, place: Callable[[int], str], advice: str = ""
-) -> None:
+def label_codes(cells: pl.Series, classes: Sequence[str]) -> Array:
+    """Each cell's place among the classes, or -1."""
+    return positions(label_keys(cells), label_keys(pl.Series(classes, dtype=pl.String)))
+
+
+def refuse_missing(cells: pl.Series, sample: pl.DataFrame | None, advice: str = "") -> None:
     """Refuse a label such as NA, unless the sample or the other labels show that it is a class."""
     names = cells.drop_nulls().unique()
     is_marker = names.str.to_lowercase().is_in([*NO_VALUE, *UNKNOWN])
@@ -33,13 +37,9 @@ def refuse_missing(
         markers = markers.filter(~markers.str.to_lowercase().is_in(UNKNOWN))
     if sample is not None:
         markers = markers.filter(~markers.is_in(sample.columns))
-    if len(markers):
-        missing = cells.is_in(markers.implode())
-        row = int(missing.arg_true()[0])
-        raise InputError(
-            f"{place(row)}: {cells.name} is {cells[row]!r}, which marks a missing label (such "
-            f"rows: {missing.sum():,}). Fill them in, or remove them.{advice}"
-        )
+    missing = cells.is_in(markers.implode())
+    remedy = f"Fill them in, or remove them.{advice}"
+    refuse(cells, missing, f"marks a missing label (such rows: {missing.sum():,}). {remedy}")
 
 
 def commonest_spellings(cells: pl.Series, keys: pl.Series) -> dict[object, str]:

@@ -4,33 +4,33 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric, find_metric
 from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import SubmissionFormat
+from competition.readers.cells import BadCell, refuse
 from competition.readers.columns import as_labels
 from competition.tasks import diagnostics, estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
 from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
 from competition.tasks.detection import Detection, Suitability, TargetClues
-from competition.tasks.estimators import Estimator, Estimators, Rows
+from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.ordinal import natural_order
-from competition.tasks.sample import default_sample, id_column, match_columns
-from competition.tasks.target import Place
+from competition.tasks.submissions import (
+    id_column,
+    match_columns,
+    sample_format,
+    sample_or_default,
+)
 from features.arrays import Array
-from features.codes import positions
 from features.context import Context
 from models.errors import InputError
 from models.predictions import ClassProbabilities
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_LEVELS = 20  # more whole numbers than this are taken for a quantity
 MAX_CLASSES = 2_000
@@ -45,26 +45,23 @@ class MulticlassSubmissions(ClassSubmissions):
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
         metric = contest.find_metric()
-        if sample is None:
-            wide = metric.needs == "probability"
-            sample = default_sample(contest, classes if wide else contest.roles.targets)
-        header = tuple(sample.columns)
-        if columns := match_columns(header, classes):
-            key = id_column(contest, sample, len(classes), columns)
-            return SubmissionFormat(header, key, tuple(columns), "classes", True, classes, classes)
+        wide = metric.needs == "probability"
+        sample = sample_or_default(contest, sample, classes if wide else ())
+        if columns := match_columns(sample.columns, classes):
+            format = sample_format(contest, sample, "classes", columns)
+            return replace(format, names=classes, labels=classes)
         if sample.width > 2:
             raise InputError(
-                f"{contest.sample} has the columns {', '.join(header[:30])}, which do not name "
-                f"each class: {', '.join(classes[:30])}. Check the target, and the sample's header."
+                f"{contest.sample} has the columns {', '.join(sample.columns[:30])}, which do not "
+                f"name each class: {', '.join(classes[:30])}. Check the target and that header."
             )
-        key = id_column(contest, sample, 1)
-        [column] = (name for name in header if name != key)
-        spelling = labels.as_the_sample_spells(classes, sample[column])
-        if metric.k and metric.k > 1:
+        k = metric.k or 1
+        format = sample_format(contest, sample, "top-k" if k > 1 else "label")
+        spelling = labels.as_the_sample_spells(classes, sample[format.columns[0]])
+        if k > 1:
             # Spaces separate the labels, so hosts write those within a label as underscores.
             spelling = tuple("_".join(name.split()) for name in spelling)
-        form, k = "top-k" if (metric.k or 1) > 1 else "label", metric.k or 1
-        return SubmissionFormat(header, key, (column,), form, False, classes, spelling, k)
+        return replace(format, numeric=False, names=classes, labels=spelling, k=k)
 
     def baseline(self, y: pl.Series, rows: int, context: Context) -> ClassProbabilities:
         counts = np.bincount(y.to_numpy(), minlength=len(context.classes)) + 1
@@ -76,21 +73,21 @@ class MulticlassTarget(ClassTarget):
     several = True  # one-hot columns, which are named after the classes
 
     def find_classes(
-        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None, place: Place
+        self, cells: pl.Series, contest: Contest, sample: pl.DataFrame | None
     ) -> tuple[str, ...]:
         if contest.classes or contest.roles.other_targets:
             return contest.classes or contest.roles.targets
         advice = " If it is a class, list all the classes with --classes."
-        labels.refuse_missing(cells, sample, place, advice)
+        labels.refuse_missing(cells, sample, advice)
         classes = labels.in_order(labels.label_keys(cells).unique())
         if len(classes) > MAX_CLASSES:
             raise InputError(
-                f"{place(0).rpartition(', ')[0]}: {cells.name} has {len(classes):,} values, "
+                f"{contest.train}: {cells.name} has {len(classes):,} values, "
                 f'and the limit is {MAX_CLASSES:,} classes. For numbers, set task = "regression".'
             )
         metric = contest.find_metric()
         if metric.k or metric.name == "macro-f1":
-            _refuse_several_labels(cells, classes, sample, place)
+            _refuse_several_labels(cells, classes, sample)
         if sample is not None:
             classes = _with_unseen(classes, contest, sample)
         if metric.loss != "ordinal":
@@ -104,21 +101,16 @@ class MulticlassTarget(ClassTarget):
             f"List them from lowest to highest, as in {option} (this is only the alphabet's order)."
         )
 
-    def parse(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
-        cells = columns.to_series() if columns.width == 1 else _from_one_hot(columns, place)
-        codes = positions(labels.label_keys(cells), labels.label_keys(pl.Series(classes)))
-        if len(strange := np.flatnonzero(codes < 0)):
-            raise InputError(
-                f"{place(int(strange[0]))}: {cells.name} {cells[int(strange[0])][:60]!r} is not "
-                "among the contest's classes. Correct it, or add it to them."
-            )
+    def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
+        cells = columns.to_series() if columns.width == 1 else _from_one_hot(columns)
+        codes = labels.label_codes(cells, classes)
+        cause = "is not among the contest's classes. Correct it, or add it to them."
+        refuse(cells, pl.Series(codes < 0), cause)
         return pl.Series(cells.name, codes, pl.Int32)
 
 
 class MulticlassEstimators(Estimators):
-    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+    def target(self, y: pl.Series, context: Context) -> Labels:
         """The labels themselves, as whole numbers if they all are."""
         names = pl.Series(y.name, context.classes)
         numbers = names.cast(pl.Int64, strict=False)
@@ -170,8 +162,7 @@ class MulticlassDetection(Detection):
 
 
 class MulticlassDiagnostics(ClassDiagnostics):
-    def leak_metric(self, metric: Metric) -> Metric:
-        return find_metric("accuracy")
+    leak_metric = "accuracy"
 
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
@@ -197,7 +188,7 @@ MULTICLASS = Task(
 
 
 def _refuse_several_labels(
-    cells: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None, place: Place
+    cells: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
 ) -> None:
     """Refuse cells such as "b c" if they are lists of labels, and not names of several words."""
     parts = {name: re.findall(r"[^\s,;|'\"\[\]]+", name) for name in classes}
@@ -207,29 +198,28 @@ def _refuse_several_labels(
         known |= set(" ".join(sample.to_series(-1).head(100)).split())
     lists = [name for name in compound if known.intersection(parts[name])]
     if len(lists) > len(compound) / 2 and any(known.issuperset(parts[name]) for name in lists):
-        row = int(cells.is_in(lists).arg_true()[0])
-        raise InputError(
-            f"{place(row)}: {cells.name} {cells[row][:60]!r} holds several labels, and several "
-            "right labels in a row are not supported. Keep one label in each row or, if this is "
-            "the name of one class, list all the classes with --classes."
+        cause = (
+            "holds several labels, and several right labels in a row are not supported. Keep one "
+            "label in each row or, if it is the name of one class, list all classes with --classes."
         )
+        refuse(cells, cells.is_in(lists), cause)
 
 
-def _from_one_hot(columns: pl.DataFrame, place: Place) -> pl.Series:
+def _from_one_hot(columns: pl.DataFrame) -> pl.Series:
     one_hot = np.column_stack([as_labels(column).fill_null(2) for column in columns])
     if len(wrong := np.flatnonzero(one_hot.sum(axis=1) != 1)):
-        raise InputError(
-            f"{place(int(wrong[0]))}: exactly one of {', '.join(columns.columns[:10])} must be 1, "
-            "and the others 0. Contests in which a row may have several classes are not supported."
+        raise BadCell(
+            int(wrong[0]),
+            f"exactly one of {', '.join(columns.columns[:10])} must be 1, and the others 0. "
+            "Contests in which a row may have several classes are not supported.",
         )
     return pl.Series("class", columns.columns).gather(one_hot.argmax(axis=1))
 
 
 def _with_unseen(known: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
     """A sample with a column for each class may name some that no training row has."""
-    if len(known) < 2 or not (columns := match_columns(sample.columns, known)):
-        return known
-    if sample.width <= len(known) + 1:
+    columns = match_columns(sample.columns, known)
+    if len(columns) < 2 or sample.width <= len(known) + 1:
         return known
     key = id_column(contest, sample, sample.width - 1, columns)
     prefix = os.path.commonprefix([c.removesuffix(n) for c, n in zip(columns, known, strict=True)])  # noqa: RUF071
@@ -239,7 +229,7 @@ def _with_unseen(known: tuple[str, ...], contest: Contest, sample: pl.DataFrame)
 
 def _codes(given: Iterable[object], classes: tuple[str, ...], source: str) -> Array:
     names = pl.Series([str(name) for name in given])
-    codes = positions(labels.label_keys(names), labels.label_keys(pl.Series(classes)))
+    codes = labels.label_codes(names, classes)
     if (codes < 0).any():
         raise InputError(
             f"{source} holds {names[int(codes.argmin())]!r}, which is not one of the classes: "

@@ -11,14 +11,12 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
-from competition.tasks.base import Defaults, Task
+from competition.tasks.base import Defaults, Target, Task
 from competition.tasks.detection import Detection, Suitability, TargetClues
 from competition.tasks.diagnostics import WORST_ROWS, Diagnostics
 from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.multiclass import MAX_CLASSES
-from competition.tasks.sample import default_sample, id_column
-from competition.tasks.submissions import Submissions
-from competition.tasks.target import Place, Target
+from competition.tasks.submissions import Submissions, sample_format, sample_or_default
 from features.arrays import Array
 from features.context import Context
 from features.roles import Roles
@@ -42,10 +40,8 @@ class RankingSubmissions(Submissions[Candidates]):
     def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
-        sample = default_sample(contest, contest.roles.targets) if sample is None else sample
-        key = id_column(contest, sample, 1)
-        columns = tuple(name for name in sample.columns if name != key)
-        return SubmissionFormat(tuple(sample.columns), key, columns, "items", False, k=contest.k)
+        format = sample_format(contest, sample_or_default(contest, sample), "items")
+        return replace(format, numeric=False, k=contest.k)
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
@@ -75,8 +71,7 @@ class RankingSubmissions(Submissions[Candidates]):
         ranked = Candidates.concat([Candidates.from_frame(p.to_frame("items")) for p in lists])
         for pattern, cause in FORMAT_ERRORS.items():
             if not known.str.contains(pattern).any():
-                wrong = _rows_with(ranked, ranked.names.str.contains(pattern))
-                cells.refuse(pl.Series(wrong), cause)
+                cells.refuse(_rows_with(ranked, ranked.names.str.contains(pattern)), cause)
         cells.refuse(counts > k, f"{{}} has more than {k} ids. Keep the best {k}.")
         return item_lists.with_scores(ranked, columns[1]) if len(columns) > 1 else ranked
 
@@ -93,7 +88,7 @@ class RankingSubmissions(Submissions[Candidates]):
             )
         shortened = strange & names.is_in(known.str.strip_chars_start("0").implode())
         cells.refuse(
-            pl.Series(_rows_with(predictions, shortened)),
+            _rows_with(predictions, shortened),
             "an id in {} has lost its leading zeros. Keep ids as text.",
         )
         codes = np.sort(predictions.codes, axis=1)
@@ -124,20 +119,13 @@ class RankingSubmissions(Submissions[Candidates]):
 class RankingTarget(Target):
     kind = "item"
 
-    def parse(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
-        return columns.to_series()
-
 
 class RankingEstimators(Estimators):
     def predict(
         self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
     ) -> Candidates:
-        if (
-            hasattr(estimator, "classes_")
-            and (method := estimators.richest_method(estimator)) != "predict"
-        ):
+        method = estimators.richest_method(estimator)
+        if hasattr(estimator, "classes_") and method != "predict":
             returned, classes = estimators.call(estimator, method, rows), estimator.classes_
             scores = estimators.class_scores(returned, method, classes)
             return item_lists.class_candidates(scores, classes, context.k)

@@ -2,53 +2,48 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric, find_metric
+from competition.core.metrics import Metric
 from competition.core.submission_format import Cells, SubmissionFormat
+from competition.readers.cells import refuse
 from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
-from competition.tasks.base import Task
+from competition.tasks.base import Target, Task
 from competition.tasks.custom_metrics import value_metric
 from competition.tasks.detection import Detection, Suitability, TargetClues
-from competition.tasks.diagnostics import TableDiagnostics
-from competition.tasks.estimators import Estimator, Estimators, Rows
+from competition.tasks.diagnostics import Diagnostics
+from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.leaks import LeakScore, single_column_correlation
-from competition.tasks.sample import default_sample, id_column, match_columns
-from competition.tasks.submissions import Submissions
-from competition.tasks.target import Place, Target
+from competition.tasks.submissions import (
+    Submissions,
+    match_columns,
+    sample_format,
+    sample_or_default,
+)
 from features.context import Context
 from models.errors import InputError
 from models.predictions import Values
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class RegressionSubmissions(Submissions[Values]):
     def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
-        targets = contest.roles.targets
-        sample = default_sample(contest, targets) if sample is None else sample
-        named = match_columns(sample.columns, targets) if len(targets) > 1 else None
-        key = id_column(contest, sample, len(targets), named or ())
-        columns = named or [name for name in sample.columns if name != key]
+        targets, sample = contest.roles.targets, sample_or_default(contest, sample)
+        named = match_columns(sample.columns, targets) if len(targets) > 1 else []
         if len(targets) > 1 and not named:
             raise InputError(
-                f"{contest.sample} has the columns {', '.join(columns)}, which do not name each "
-                f"target: {', '.join(targets)}. Give them the same names."
+                f"{contest.sample} has the columns {', '.join(sample.columns[:30])}, which do not "
+                f"name each target: {', '.join(targets)}. Give them the same names."
             )
+        format = sample_format(contest, sample, "values", named)
         minimum = 0 if contest.find_metric().loss == "squared-log" else None
-        header = tuple(sample.columns)
-        return SubmissionFormat(
-            header, key, tuple(columns), "values", names=targets, minimum=minimum
-        )
+        return replace(format, names=targets, minimum=minimum)
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
@@ -66,11 +61,9 @@ class RegressionSubmissions(Submissions[Values]):
 
     def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Values:
         values = [cells.numbers("Write it with a decimal point, as in 12.5.") for cells in columns]
-        for cells, numbers in zip(columns, values, strict=True):
-            if format.minimum is not None:
-                cells.refuse(
-                    numbers < format.minimum, "{} is negative, which the metric rules out."
-                )
+        if format.minimum is not None:
+            for cells, parsed in zip(columns, values, strict=True):
+                cells.refuse(parsed < format.minimum, "{} is negative, which the metric rules out.")
         return Values(np.column_stack(values), format.names)
 
 
@@ -79,31 +72,23 @@ class RegressionTarget(Target):
     several = True
     custom_metric_forms = ("value",)
 
-    def parse(
-        self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...], place: Place
-    ) -> pl.Series:
-        for column in columns if contest.find_metric().loss == "squared-log" else ():
-            if (column < 0).any():
-                row = int((column < 0).arg_true()[0])
-                raise InputError(
-                    f"{place(row)}: {column.name} is {column[row]:g}, and {contest.metric} takes "
-                    "no negative value. Correct it, or choose another metric."
-                )
+    def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
+        if contest.find_metric().loss == "squared-log":
+            cause = f"is negative, which {contest.metric} rules out. Correct it, or the metric."
+            for column in columns:
+                refuse(column, column < 0, cause)
         if columns.width == 1:
             return columns.to_series()
         return pl.Series(columns.columns[0], columns.to_numpy(order="c"))
 
-    def settle(
+    def complete_metric(
         self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
-    ) -> Contest:
-        if contest.custom_metric is None:
-            return contest
-        metric = value_metric(contest.custom_metric, contest.roles.targets, y.to_numpy().min() < 0)
-        return replace(contest, custom_metric=metric)
+    ) -> Metric:
+        return value_metric(contest.find_metric(), contest.roles.targets, y.to_numpy().min() < 0)
 
 
 class RegressionEstimators(Estimators):
-    def target(self, y: pl.Series, context: Context) -> "pd.Series | pd.DataFrame":
+    def target(self, y: pl.Series, context: Context) -> Labels:
         if not context.roles.other_targets:
             return y.to_pandas()
         return Values(y.to_numpy(), context.roles.targets).to_pandas()
@@ -136,9 +121,8 @@ class RegressionDetection(Detection):
         return single_column_correlation(column, target.cast(pl.Float64, strict=False))
 
 
-class RegressionDiagnostics(TableDiagnostics[Values]):
-    def leak_metric(self, metric: Metric) -> Metric:
-        return find_metric("r2")
+class RegressionDiagnostics(Diagnostics[Values]):
+    leak_metric = "r2"
 
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Values], decided: Values
@@ -150,10 +134,6 @@ class RegressionDiagnostics(TableDiagnostics[Values]):
             diagnostics.residuals(scale.format(name), true[:, i], predicted[:, i])
             for i, name in enumerate(decided.columns[:4])
         ]
-
-    def describe(self, data: Dataset, y: pl.Series, predictions: Values) -> dict[str, pl.Series]:
-        true = predictions.with_values(predictions.perfect(y)).to_frame().to_dict()
-        return true | {f"predicted {c.name}": c.round_sig_figs(5) for c in predictions.to_frame()}
 
 
 REGRESSION = Task(

@@ -116,7 +116,6 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
         [train.text(name) for name in targets],
         [tables.sample.text(name) for name in tables.asked()] if tables.sample else [],
         has_query=bool(queries),
-        has_test=test is not None,
         declared_order=train.raw.orders.get(targets[0], ()),
     )
     stated = Keys()
@@ -132,8 +131,8 @@ def _infer(tables: Tables, files: Files | None, options: Options) -> InferredCon
     keys: Keys = {"task": name, "metric": chosen}
     keys |= {"id": chosen_id} if chosen_id else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
-    own = task.detection.keys(clues, custom_metric or chosen)
-    own |= {key: value for key, value in stated.items() if key in task.optional_keys}
+    own = {key: value for key, value in stated.items() if key in task.optional_keys}
+    own = own or task.detection.keys(clues, custom_metric or chosen)
     keys |= own
 
     keys |= _roles(tables, task, names, key, queries, clues, notes)

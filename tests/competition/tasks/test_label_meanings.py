@@ -52,6 +52,23 @@ def test_it_matters_to_f1_and_not_to_accuracy(podium):
     assert submit(podium, "--metric", "accuracy").code == 0
 
 
+@pytest.mark.parametrize("metric", ["f1", "auc"])
+def test_a_guess_that_init_writes_is_not_trusted_under_another_metric(podium, metric):
+    write_contest(("cat", "dog"), "cat", shares=[0.3, 0.7])
+    before = load("c", metric="accuracy")
+    assert podium("init", "c", "--metric", "accuracy").code == 0
+    assert load("c").fingerprint == before.fingerprint
+    assert refused(submit(podium, "--metric", metric), "--positive")
+    assert load("c", metric="f1", positive="dog").classes == ("cat", "dog")
+
+
+def test_without_test_rows_it_matters_to_f1_and_not_to_auc():
+    rows = pd.DataFrame({"x": range(40), "y": ["cat", "dog"] * 20})
+    assert set(from_frames(rows, target="y", metric="auc").classes) == {"cat", "dog"}
+    with pytest.raises(InputError, match="--positive"):
+        from_frames(rows, target="y", metric="f1")
+
+
 @pytest.mark.parametrize(
     "order",
     [

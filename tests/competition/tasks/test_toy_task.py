@@ -11,10 +11,9 @@ from competition.core.metrics import METRICS, Metric
 from competition.core.metrics.formulas import ratio
 from competition.core.submission_format import SubmissionFormat
 from competition.tasks import TASKS
-from competition.tasks.base import Defaults, Task
+from competition.tasks.base import Defaults, Target, Task
 from competition.tasks.estimators import Estimators
 from competition.tasks.submissions import Submissions
-from competition.tasks.target import Target
 from models.base import Model
 from models.entry import Entry
 from models.params import param
@@ -27,7 +26,7 @@ class ClockTarget(Target):
 
     kind = "category"
 
-    def parse(self, columns, contest, classes, place):
+    def parse(self, columns, contest, classes):
         return seconds(columns.to_series())
 
 
