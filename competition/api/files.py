@@ -8,7 +8,7 @@ from competition.api.inputs import Data, Inputs, RunsFolder, as_path, inputs_of
 from competition.core.atomic import as_file
 from competition.core.outputs import check_output, write_output
 from competition.core.user_code import names_a_file
-from competition.data import checking
+from competition.data import submission
 from competition.data.config import FILE_NAME, data_name, parse_contest
 from competition.data.infer.contest import InferredConfig, infer_contest
 from competition.data.load import load
@@ -91,6 +91,6 @@ def check(data: Data, file: "str | Path | Frame", *, runs: RunsFolder = "") -> V
     inputs = inputs_of(data, runs)
     store, dataset = inputs.store, inputs.dataset
     with as_file(file) as path:
-        checked = checking.check(dataset, path)
+        checked = submission.check(dataset, path)
         run = trace(store, path).get("run") if store else None
     return ValidFile(checked.rows, checked.remarks, run)

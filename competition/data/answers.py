@@ -15,10 +15,10 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.submission_format import SubmissionFormat
-from competition.data.assemble import contest_columns, read_sample, target_columns
 from competition.data.infer.names import names_weights
 from competition.data.load import find_contest
 from competition.data.row_ids import match_ids
+from competition.data.sources import contest_columns, read_sample, target_columns
 from competition.data.submission import read_submission
 from competition.readers.archives import Source, data_folder
 from competition.readers.cells import BadCell
@@ -139,7 +139,7 @@ def _sample_ids(
             dates[name] = type_column(table[name], Column(name, "time"))
     match = match_ids(wanted, table, pl.DataFrame(dates), contest.id_parts)
     if match and (match.rows >= 0).all():
-        return wanted.str.strip_chars()[np.argsort(match.rows)]
+        return match.of_rows(wanted)
     if ids is None:
         log.warning("The answers have no %r, so rows are paired by position.", wanted.name)
     return ids

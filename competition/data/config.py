@@ -1,6 +1,7 @@
 """contest.toml: a user's contest, described by its columns."""
 
 import hashlib
+import json
 import logging
 import re
 import tomllib
@@ -17,10 +18,11 @@ from competition.core.options import Options, as_names
 from competition.core.splitting import SPLITS
 from competition.core.user_code import names_a_file
 from competition.data.metric_choice import MAX_K, with_metric
+from competition.data.sources import role_columns
 from competition.readers.archives import Source
-from competition.readers.canonical import usable_name
+from competition.readers.columns import Kind
 from competition.readers.csv_records import read_lines
-from competition.readers.header import name_key
+from competition.readers.header import name_key, usable_name
 from competition.tasks import TASKS, Task
 from competition.tasks.base import FEATURE_KEYS
 from features.roles import Roles
@@ -29,6 +31,14 @@ from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")
 FILE_NAME = "contest.toml"
+HEADING = "# Written by `podium init`. Check the metric and each column's role.\n"
+Keys = dict[str, str | list[str]]
+LISTS: dict[str, Kind] = {
+    "text": "text",
+    "numbers": "number",
+    "categories": "category",
+    "dates": "time",
+}
 SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample", "encoding")
 COMMON = ("task", "metric", "target", "id", "time", "group", "data", "features", *SETTINGS)
 # A column plays one part, but for these pairs.
@@ -46,6 +56,13 @@ class _BadKey(Exception):
     def __init__(self, key: str, cause: object) -> None:
         super().__init__(str(cause))
         self.key = key
+
+
+def toml_text(keys: Keys) -> str:
+    # JSON's strings and lists are TOML's too, but for DEL.
+    pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in keys.items())
+    text = "".join(f"{key} = {value}\n" for key, value in pairs)
+    return HEADING + text.replace("\x7f", r"\u007f")
 
 
 def packed_contest(path: Path) -> Source | None:
@@ -100,32 +117,20 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
     for key in task.required_keys:
         if not values.get(key):
             raise _BadKey(key, f'A {task_name} contest needs {key} = "COLUMN".')
-    values["target"], *others = values["target"]
-    if others and not task.target.several:
+    if len(values["target"]) > 1 and not task.target.several:
         raise _BadKey("target", f"A {task_name} contest has one target.")
     id_parts = values.pop("id") if isinstance(values.get("id"), tuple) else ()
-    time_parts = values.pop("time") if isinstance(values.get("time"), tuple) else ()
-    if values.get("time") in values.get("categories", ()):  # such as week_12
-        time_parts = (values.pop("time"),)
-    if time_parts:  # they stay features, and the time is made from them on loading
-        numbers = (part for part in time_parts if part not in values.get("categories", ()))
-        values["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *numbers]))
-    named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
-    roles = Roles(**named, other_targets=tuple(others))
-    _check_roles(roles)
+    time = values.get("time", ())
+    if time in values.get("categories", ()):  # such as week_12
+        time = (time,)
+    time_parts = time if isinstance(time, tuple) else ()
+    roles = _roles(values, time_parts)
     data = folder / Path(values.get("data", "")).expanduser()
     labels = ("positive", "guessed_positive", "classes")
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)
-    split = settings.get("split", "time" if time_parts else task.defaults.split(roles))
-    if split.lower() not in SPLITS:
-        raise _BadKey("split", unknown("split", split, SPLITS))
-    settings["split"] = split = split.lower()
-    if time_parts:
-        values["time"] = time_parts
-    if split in ("group", "time") and split not in values:
-        raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
+    settings["split"] = _split(values, "time" if time_parts else task.defaults.split(roles))
     contest = Contest(
         task=task_name,
         metric="",
@@ -149,6 +154,27 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
             "k", f"k is {values['k']} and the metric is {contest.metric}. Make them agree."
         )
     return contest
+
+
+def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
+    named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
+    named["target"], named["other_targets"] = values["target"][0], values["target"][1:]
+    if time_parts:  # they stay features, and the time is made from them on loading
+        numbers = (part for part in time_parts if part not in values.get("categories", ()))
+        named["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *numbers]))
+        del named["time"]
+    roles = Roles(**named)
+    _check_roles(roles)
+    return roles
+
+
+def _split(values: Mapping[str, Any], default: str) -> str:
+    split: str = values.get("split", default).lower()
+    if split not in SPLITS:
+        raise _BadKey("split", unknown("split", split, SPLITS))
+    if split in ("group", "time") and split not in values:
+        raise _BadKey("split", f'The {split} split needs {split} = "COLUMN".')
+    return split
 
 
 def _code_folder(folder: Path, code: str) -> Path:
@@ -225,8 +251,8 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
         value = [str(name).strip() for name in value]
         if len(set(value)) < len(value):
             raise _BadKey(key, "classes names a label twice.")
-    if key in ("id", "time") and isinstance(value, list) and len(value) == 1:
-        value = value[0]
+    if key in ("id", "time") and isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else ""
     several = key in ("id", "time") and isinstance(value, list)
     listed = key in (*FEATURE_KEYS, "classes") or (key in ("target", "features") and value != "")
     if several or listed:
@@ -243,8 +269,7 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
 def _check_roles(roles: Roles) -> None:
     taken: dict[str, str] = dict.fromkeys(roles.other_targets, "target")
     for role in (role.name for role in fields(Roles) if role.name != "other_targets"):
-        value = getattr(roles, role)
-        for name in [value] if isinstance(value, str) else value or ():
+        for name in role_columns(roles, role):
             if not usable_name(name):
                 raise _BadKey(role, f"A column cannot be named {name!r}. Rename it.")
             first = taken.get(name)

@@ -4,14 +4,14 @@ import hashlib
 import logging
 import os
 import pkgutil
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import polars as pl
 
+from competition.core.atomic import write_folder
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.options import (
@@ -22,7 +22,7 @@ from competition.core.options import (
     Options,
     given_options,
 )
-from competition.data.assemble import read_dataset, type_dataset
+from competition.data.assemble import assemble
 from competition.data.config import (
     FILE_NAME,
     contest_from_keys,
@@ -30,18 +30,15 @@ from competition.data.config import (
     read_contest,
     with_options,
 )
-from competition.data.submission import submission_format, with_sample_ids
+from competition.data.infer.contest import InferredConfig, infer_contest, infer_tables
+from competition.data.sources import Sources, contest_columns, find_sources
 from competition.data.user_features import with_features
-from competition.readers.archives import data_folder
-from competition.readers.frames import Frame, raw_frame
-from competition.readers.raw import RawTable
-from competition.readers.table import read_raw
-from competition.tasks import TASKS
+from competition.readers.archives import Source
+from competition.readers.frames import Frame, NamedFrame
+from competition.readers.header import name_key
+from competition.readers.table import read_header
 from models.cache import cache_folder
 from models.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    from competition.data.infer.contest import InferredConfig
 
 log = logging.getLogger("podium")
 # Named as text, since the built-in contests are a layer above this one.
@@ -60,8 +57,6 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
     elif isinstance(contest, str) and contest in CONTESTS:
         spec = pkgutil.resolve_name(CONTESTS[contest])
     elif is_bare(path := Path(contest).expanduser()):
-        from competition.data.infer.contest import infer_contest
-
         spec = _inferred(infer_contest(path, **options), path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
         spec = read_contest(path)
@@ -91,18 +86,11 @@ def load(
     """Read a contest's folder or zip, with no remembered options."""
     spec = find_contest(contest, **options)
     path = Path(data).expanduser() if data is not None else spec.data or Path("data", spec.name)
-    if data is None and spec.demo and not path.exists():
-        demo = read_dataset(replace(spec, encoding="utf-8"), _demo_folder(spec.demo))
-        dataset = replace(demo, demo=True)
-    else:
-        dataset = read_dataset(spec, path)
-
-    def test_cells() -> RawTable:
-        test = data_folder(path, spec.train)[0].find(spec.test)
-        assert test is not None
-        return read_raw(test, (), spec.encoding, extra=True)
-
-    return with_features(_settled(dataset, test_cells), features)
+    generator = spec.demo if data is None and not path.exists() else None
+    if generator:
+        spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)
+    dataset = assemble(spec, find_sources(spec, path))
+    return with_features(replace(dataset, path=path, demo=bool(generator)), features)
 
 
 def from_frames(
@@ -150,19 +138,25 @@ def from_frames(
             test, sample = train, sample if test is None else test
         contest, train = None, contest
     options = given_options(target=target, id=id, metric=metric, positive=positive, classes=classes)
+    sources = Sources(
+        NamedFrame(train, "train"),
+        None if test is None else NamedFrame(test, "test"),
+        None if sample is None else NamedFrame(sample, "sample"),
+        Source.at(catalog) if catalog else None,
+    )
     if contest is None:
-        from competition.data.infer.contest import infer_from_frames
-
-        contest = _inferred(infer_from_frames(train, test, sample, **options), None)
+        contest = _inferred(infer_tables(sources, options), None)
     spec = find_contest(contest, **options)
-    spec = replace(spec, name=name or spec.name)
-    data = type_dataset(spec, train, test, sample, Path(catalog) if catalog else None)
+    data = assemble(replace(spec, name=name or spec.name), sources)
+    read = {name_key(column.name) for column in contest_columns(spec)}
+    if unused := [column for column in read_header(sources.train) if name_key(column) not in read]:
+        log.warning("Not used, as the contest does not name them: %s.", ", ".join(unused))
     if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
         data = replace(data, test_index=test.index)
-    return with_features(_settled(data, lambda: raw_frame(test, (), "test", extra=True)), features)
+    return with_features(data, features)
 
 
-def _inferred(inferred: "InferredConfig", data: Path | None) -> Contest:
+def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:
     if inferred.unsupported:
         raise InputError(
             f"{inferred.unsupported} To train and score without them, remove the column, or "
@@ -173,29 +167,8 @@ def _inferred(inferred: "InferredConfig", data: Path | None) -> Contest:
     return contest_from_keys(inferred.keys, data)
 
 
-def _settled(data: Dataset, test_cells: Callable[[], RawTable]) -> Dataset:
-    """Settle what needs the labels and the sample: the metric's form, and each test row's id."""
-    target, has_test = TASKS[data.contest.task].target, data.test is not None
-    contest = target.settle(data.contest, data.labels, data.classes, data.sample, has_test)
-    data = replace(data, contest=contest)
-    try:
-        format = submission_format(data)
-    except InputError:
-        return data  # cross-validation needs no sample, and writing a file reports its fault
-    contest, metric = data.contest, data.contest.find_metric()
-    if format.form == "label" and metric.needs != "label" and not metric.k:
-        raise InputError(
-            f"{contest.sample} holds labels, and {metric.name} scores probabilities, so the local "
-            "score would not be the file's. Name the host's metric with --metric, such as "
-            "accuracy. If the host does take probabilities, put them in the sample."
-        )
-    return with_sample_ids(data, format, test_cells)
-
-
 def _demo_folder(generator: str) -> Path:
     """The generated files, made once for each version of the generator's package."""
-    from competition.core.atomic import write_folder
-
     digest = hashlib.sha256(generator.encode())
     if (spec := find_spec(generator.partition(":")[0])) and spec.origin:
         for source in sorted(Path(spec.origin).parent.glob("*.py")):

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
-from itertools import chain
 from operator import add
 from typing import Generic, TypeVar
 
@@ -21,7 +20,7 @@ import numpy as np
 import polars as pl
 
 from competition.data.infer.names import words
-from competition.readers.cells import YES_NO, as_text
+from competition.readers.cells import LABELS, as_text
 from features.arrays import Array
 from features.codes import positions
 from models.errors import InputError
@@ -63,6 +62,11 @@ AnyPiece = Piece[str] | Piece[float] | Piece[datetime]
 class Match:
     columns: tuple[str, ...]  # that the ids are made of, in their order
     rows: Array  # the row of each id, or -1
+
+    def of_rows(self, ids: pl.Series) -> pl.Series:
+        """The id of each row, or null."""
+        matched = np.flatnonzero(self.rows >= 0)
+        return ids.clear(len(ids)).scatter(self.rows[matched], ids[matched].str.strip_chars())
 
 
 def match_ids(
@@ -165,8 +169,8 @@ def _pieces(column: pl.Series, dates: pl.DataFrame, decimals: set[int]) -> Itera
     shown = [cell.strip() for cell in cells.head(100) if cell]
     if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in shown):
         yield from (Piece(cells, partial(_padded, width)) for width in range(1, MAX_PADDING + 1))
-    elif {cell.lower() for cell in shown} <= set(chain(*YES_NO)):
-        yield Piece[str](cells, lambda cell: "1" if cell.lower().startswith(("t", "y")) else "0")
+    elif {cell.lower() for cell in shown} <= LABELS.keys():
+        yield Piece[str](cells, lambda cell: str(LABELS.get(cell.strip().lower(), 0)))
     elif all(re.fullmatch(r"-?\d*\.?\d+", cell) for cell in shown):
         numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
         yield from (Piece[float](numbers, f"{{:.{places}f}}".format) for places in decimals)

@@ -1,8 +1,7 @@
 """A submission as the host reads it. Unlike other tables, it is held to one exact format."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -11,60 +10,29 @@ import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat
-from competition.data.row_ids import match_ids
 from competition.readers.archives import Source
 from competition.readers.csv import read_cells
 from competition.readers.csv_records import Record, read_records
 from competition.readers.header import Header
-from competition.readers.raw import RawTable
 from competition.tasks import TASKS, Task
 from features.arrays import Array
 from features.codes import positions
 from models.errors import InputError
 from models.predictions import Predictions
 
-log = logging.getLogger("podium")
 SPARE_ROWS = 10_000  # beyond which a long file is not read on
 ANSWER_BYTES = 64  # more than an id or a prediction usually takes
 
 
+@dataclass(frozen=True)
+class Checked:
+    rows: int
+    remarks: list[str]
+    predictions: Predictions | None = field(repr=False)  # None for a sample of placeholders
+
+
 def submission_format(data: Dataset) -> SubmissionFormat:
     return TASKS[data.contest.task].submissions.format(data.contest, data.classes, data.sample)
-
-
-def with_sample_ids(
-    data: Dataset, format: SubmissionFormat, test_cells: Callable[[], RawTable]
-) -> Dataset:
-    """Give each test row its id in the sample, where no column holds it as the sample spells it."""
-    sample, test, contest = data.sample, data.test, data.contest
-    if sample is None or test is None or not format.id or len(sample) != len(test):
-        return data
-    wanted = sample[format.id].str.strip_chars()
-    has_ids = bool(contest.roles.id) or data.test_ids is not None
-    if has_ids and wanted.is_in(data.ids(test=True).implode()).any():
-        return data
-    cells, dates = pl.DataFrame(test_cells().columns()), test.select(pl.selectors.datetime())
-    if contest.roles.id:
-        dates = dates.rename({f"{contest.roles.id} (date)": contest.roles.id}, strict=False)
-    match = match_ids(wanted, cells, dates, contest.id_parts)
-    if match is None:
-        if contest.id_parts:
-            raise InputError(
-                f"The ids of {contest.sample}, such as {wanted[0]!r}, are not made of "
-                f"{', '.join(contest.id_parts)}. Correct --id."
-            )
-        if not has_ids:
-            log.warning(
-                "No column of %s gives the ids of %s, so rows are paired with them by position. "
-                "Keep both files in their original order.",
-                *(contest.test, contest.sample),
-            )
-        return data
-    log.info("The ids of %s are made of %s.", contest.sample, ", ".join(match.columns))
-    # A row that the sample does not list has no id, and `submission_rows` then refuses the files.
-    matched = np.flatnonzero(match.rows >= 0)
-    ids = pl.repeat(None, len(test), dtype=pl.String, eager=True).alias(wanted.name)
-    return replace(data, test_ids=ids.scatter(match.rows[matched], wanted[matched]))
 
 
 def submission_rows(data: Dataset, format: SubmissionFormat) -> tuple[pl.Series | int, Array]:
@@ -128,10 +96,10 @@ def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[s
                 "expected. Write one row for each test row."
             )
     header = Header(1, ",", list(map(_spelt, format.header)))
-    cells, line_numbers = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
-    if cells.is_empty():
+    raw = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
+    if raw.cells.is_empty():
         raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
-    texts, lines = cells.fill_null("").get_columns(), line_numbers()
+    texts, lines = raw.cells.fill_null("").get_columns(), raw.lines()
     columns = {
         name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
     }
@@ -190,6 +158,20 @@ def read_submission(
             f"{len(expected):,} ids missing, such as {missing[0]!r}. Add a row for each."
         )
     return predictions.take(order), Cells(path, cells.text[order], cells.lines[order])
+
+
+def check(data: Dataset, path: Path) -> Checked:
+    """Raise InputError unless the host would read the whole file as it was meant."""
+    task, format = TASKS[data.contest.task], submission_format(data)
+    ids, order = submission_rows(data, format)
+    try:
+        predictions, cells = read_submission(path, task, format, ids, data.labels)
+        return Checked(len(order), task.submissions.review(cells, predictions, data), predictions)
+    except InputError:
+        columns = read_columns(path, format, len(order))
+        if data.sample is None or not all(c.equals(columns[c.name].text) for c in data.sample):
+            raise
+    return Checked(len(order), ["This is the host's own sample, which holds placeholders."], None)
 
 
 def _check_header(path: Path, actual: list[str], format: SubmissionFormat) -> None:

@@ -4,23 +4,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from competition.core.contest import Contest
 from competition.core.dataset import Dataset
+from competition.data.sources import has_local_times
 from competition.readers.columns import Column
 from competition.readers.raw import RawTable
 from competition.readers.times import from_unix, has_offsets
-from features.roles import Roles
 from features.tabular.parts import UTC_SUFFIX
 from models.errors import InputError
 
 # The unit of a search log's numeric times, in microseconds, by the number from which it applies:
 # nanoseconds, microseconds, milliseconds, seconds and days.
 UNITS = {1e17: 0.001, 1e14: 1, 1e11: 1e3, 1e6: 1e6, 0: 86_400e6}
-
-
-def has_local_times(contest: Contest) -> bool:
-    """A search log and the built-in contests measure the time between events, so they use UTC."""
-    return bool(contest.keys) and contest.roles.query is None
 
 
 def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
@@ -33,26 +27,20 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
         column = Column(roles.id, "time", numeric=roles.id == roles.time, local=local)
         dates = tuple(name if date == roles.id else date for date in roles.dates)
         roles = replace(roles, dates=dates, time=name if roles.time == roles.id else roles.time)
-        data = _with_column(data, name, _read(tables, column), roles)
+        data = with_columns(data, _read(tables, column).alias(name))
     for name in filter(None, (roles.time, roles.query_time)):
         times = _joined([rows[name] for rows in (data.train, data.test) if rows is not None])
         if roles.query and times.dtype == pl.Float64:
             largest = times.abs().fill_null(0).to_numpy().max()
             times = from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
-        data = _with_column(data, name, times, roles)
-    if local and source and roles.time and any(has_offsets(t.cells[source]) for t in tables):
-        data = _ordered_by_utc(data, roles.time, _read(tables, Column(source, "time", empty=True)))
-    return data
-
-
-def _ordered_by_utc(data: Dataset, name: str, utc: pl.Series) -> Dataset:
-    """Local times with several offsets are out of order, so a copy in UTC takes the time role."""
-    local = _joined([rows[name] for rows in (data.train, data.test) if rows is not None])
-    if (local - utc).drop_nulls().n_unique() < 2:
-        return data
-    roles = data.contest.roles
-    roles = replace(roles, time=name + UTC_SUFFIX, dates=tuple(dict.fromkeys([*roles.dates, name])))
-    return _with_column(data, name + UTC_SUFFIX, utc, roles)
+        data = with_columns(data, times)
+        if local and source and any(has_offsets(t.cells[source]) for t in tables):
+            # Local times with several offsets are out of order, so a copy in UTC takes the role.
+            utc = _read(tables, Column(source, "time", empty=True)).alias(name + UTC_SUFFIX)
+            if (times - utc).drop_nulls().n_unique() > 1:
+                dates = tuple(dict.fromkeys([*roles.dates, name]))
+                data, roles = with_columns(data, utc), replace(roles, time=utc.name, dates=dates)
+    return replace(data, contest=replace(data.contest, roles=roles))
 
 
 def _read(tables: list[RawTable], column: Column) -> pl.Series:
@@ -73,11 +61,8 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
     return pl.concat([part.cast(*dtypes) for part in parts])
 
 
-def _with_column(data: Dataset, name: str, values: pl.Series, roles: Roles) -> Dataset:
-    values, count = values.alias(name), len(data.train)
-    return replace(
-        data,
-        contest=replace(data.contest, roles=roles),
-        train=data.train.with_columns(values[:count]),
-        test=None if data.test is None else data.test.with_columns(values[count:]),
-    )
+def with_columns(data: Dataset, *columns: pl.Series) -> Dataset:
+    """Each holds the training rows' values, and then the test rows'."""
+    count = len(data.train)
+    test = None if data.test is None else data.test.with_columns(c[count:] for c in columns)
+    return replace(data, train=data.train.with_columns(c[:count] for c in columns), test=test)

@@ -1,23 +1,16 @@
 """Rewriting a table so that any subset of its rows is read with the same values."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.header import locate
+from competition.readers.header import locate, usable_name
 from competition.readers.table import Column, read_header, read_text
-from features.roles import ROW
 from models.errors import InputError
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
 ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"
-
-
-def usable_name(name: str) -> bool:
-    """Not one of podium's own columns, nor a name that polars would take for a pattern."""
-    return not re.fullmatch(rf"{ROW}|_line|\^.*\$|\*", name)
 
 
 def plain_cells(
@@ -31,7 +24,7 @@ def plain_cells(
     header = read_header(source, columns, encoding=encoding)
     if odd := [name for name in header if not usable_name(name)]:
         raise InputError(f"{source.label}: a column cannot be named {odd[0]!r}. Rename it.")
-    cells = read_text(source, columns, encoding, extra=True).cells
+    cells = read_text(source, columns, encoding, extra=True)
     for column in columns:
         if column.name not in cells.columns or column.kind in ("text", "category"):
             continue

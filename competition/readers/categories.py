@@ -1,18 +1,13 @@
 """Categories, and the different spellings that one category may have."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
-from competition.readers.cells import NO_VALUE, YES_NO, filled
+from competition.readers.cells import LABELS, NO_VALUE, filled
 
 # A spreadsheet writes True as TRUE, or in its own language.
 TRUE = ("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "no", "falsch", "faux", "falso", "onwaar")
-BOOLEAN_WORDS = {
-    **dict.fromkeys([*TRUE, *(yes for _, yes in YES_NO)], "true"),
-    **dict.fromkeys([*FALSE, *(no for no, _ in YES_NO)], "false"),
-}
+BOOLEAN_WORDS = LABELS | dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0)
 MAX_STRAY_SHARE = 0.05  # of the rows; with more in a second letter case, case has a meaning
 FEW_LEVELS = 6
 
@@ -60,18 +55,15 @@ def stray_spellings(cells: pl.Series) -> dict[str, str]:
     return dict(plain.select("spelling", "usual").iter_rows())
 
 
-def respell(test: pl.DataFrame, train: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """The test rows, with the categories in these columns spelt as the training rows spell them."""
-    return test.with_columns(_respell(test[name], train[name].unique()) for name in names)
-
-
-def _respell(cells: pl.Series, known: pl.Series) -> pl.Series:
-    shown = cells.unique()
+def respell(cells: pl.Series, train: pl.Series) -> pl.Series:
+    """A column of the test rows, with its categories spelt as the training rows spell them."""
+    shown, known = cells.unique(), train.unique()
     new = shown.filter(~shown.is_in(known.implode(), nulls_equal=True))
     if new.is_empty():
         return cells
-    boolean = all(_key(side, True).is_in(["true", "false", ""]).all() for side in (known, shown))
-    keys, wanted = _key(known, boolean), _key(new, boolean)
+    keys, wanted = _key(known), _key(new)
+    if pl.concat([keys, wanted]).is_in([*BOOLEAN_WORDS, ""]).all():
+        keys, wanted = keys.replace(BOOLEAN_WORDS), wanted.replace(BOOLEAN_WORDS)
     # A missing value has a new spelling only if the test rows never use the old one.
     usable = keys.is_unique() & ~((keys == "") & known.is_in(shown.implode(), nulls_equal=True))
     matched = wanted.is_in(keys.filter(usable).implode())
@@ -82,11 +74,9 @@ def _respell(cells: pl.Series, known: pl.Series) -> pl.Series:
     return cells.replace(new.filter(matched), spelt)
 
 
-def _key(values: pl.Series, boolean: bool) -> pl.Series:
+def _key(values: pl.Series) -> pl.Series:
     """A key that ignores case, Unicode form, leading zeros and missing-value markers."""
     lower = values.str.normalize("NFC").str.to_lowercase()
     lower = lower.replace(NO_VALUE, [""] * len(NO_VALUE)).fill_null("")
-    if boolean:
-        return lower.replace(BOOLEAN_WORDS)
     lower = lower.str.replace(r"^(-?[0-9]+)[.,]([0-9]*[1-9])0*$", "${1}.${2}")
     return lower.str.replace(r"^0+([0-9]+)$", "${1}")

@@ -1,8 +1,11 @@
 """What the parsers of single columns share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import polars as pl
+
+from models.errors import InputError
 
 # How R, pandas, databases and spreadsheets write "no value". Only numbers and times heed these.
 NO_VALUE = [
@@ -10,6 +13,8 @@ NO_VALUE = [
     *("?", ".", "-", "--", "–", "—"),
 ]
 YES_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))  # (no, yes)
+LABELS = {word: label for pair in YES_NO for label, word in enumerate(pair)}
+BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 # Cells of the same kind in a sibling file, read only if a column's own format is ambiguous.
 FormatHint = Callable[[], pl.Series]
 
@@ -24,6 +29,15 @@ class BadCell(Exception):
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(cause)
         self.row = row
+
+
+@contextmanager
+def located(place: Callable[[int], str]) -> Iterator[None]:
+    """Turn a BadCell into an InputError. `place` names a row's file and line."""
+    try:
+        yield
+    except BadCell as bad:
+        raise InputError(f"{place(bad.row)}: {bad}") from None
 
 
 def refuse(cells: pl.Series, bad: pl.Series, cause: str) -> None:
@@ -53,6 +67,14 @@ def filled(cells: pl.Series) -> pl.Series:
     return only(stripped, stripped != "")
 
 
+def rewritten(cells: pl.Series, rewrites: Mapping[str, str]) -> pl.Series:
+    """In lower case, and with each pattern replaced in turn."""
+    texts = cells.str.to_lowercase()
+    for pattern, replacement in rewrites.items():
+        texts = texts.str.replace(pattern, replacement)
+    return texts
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """A column of any type, as a CSV file would hold it."""
     dtype = values.dtype
@@ -61,7 +83,7 @@ def as_text(values: pl.Series) -> pl.Series:
     if dtype == pl.List(pl.String):
         return values.list.join(", ")
     if dtype == pl.Duration:
-        return as_text(in_seconds(values))
+        return as_text(values.dt.total_microseconds() / 1e6)
     if dtype == pl.Time:
         return values.dt.to_string("%T%.f")
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
@@ -69,10 +91,6 @@ def as_text(values: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.Datetime):
         return without_zone(values).dt.to_string("%F %T%.f")
     return (values.fill_nan(None) if dtype.is_float() else values).cast(pl.String)
-
-
-def in_seconds(durations: pl.Series) -> pl.Series:
-    return durations.dt.total_microseconds() / 1e6
 
 
 def without_zone(times: pl.Series, local: bool = False) -> pl.Series:

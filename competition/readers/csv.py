@@ -4,13 +4,12 @@ polars pads short rows and misreads stray quotes, so it gets only regular CSV. P
 any other file, to name the line at fault or to tidy the rows.
 """
 
-import codecs
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -19,14 +18,11 @@ import polars as pl
 
 from competition.readers.archives import Source
 from competition.readers.columns import Column
-from competition.readers.csv_records import Record, parse, read_lines, whole_rows
+from competition.readers.csv_records import Record, codec, parse, read_lines, whole_rows
 from competition.readers.header import HEADER_LINES, Header, find_columns, find_header
 from competition.readers.numbers import holds_plain_numbers
 from competition.readers.raw import RawTable
 from models.errors import InputError
-
-# The columns, named by position, and a function that gives each row's line.
-Parsed = tuple[pl.DataFrame, Callable[[], pl.Series]]
 
 
 @dataclass(frozen=True)
@@ -62,15 +58,15 @@ def read_csv(
         head = list(islice(rows, HEADER_LINES))
         floats = _floats(head, positions, columns, table.between) if numbers else ()
         if table.between == header.delimiter:
-            cells, lines = read_cells(source, encoding, header, chain(head, rows), floats)
+            raw = read_cells(source, encoding, header, chain(head, rows), floats)
         else:
-            cells, lines = parse_rows(chain(head, rows), floats)
+            raw = parse_rows(file, chain(head, rows), floats)
     except InputError:
         if table.between == "\t":
             with suppress(InputError):
-                return _read_unquoted(source, encoding, header, columns, positions)
+                return _read_unquoted(source, encoding, header, columns).select(positions, "\t")
         raise
-    return RawTable(file, select(cells, positions), lines, header.delimiter)
+    return raw.select(positions, header.delimiter)
 
 
 def read_cells(
@@ -79,8 +75,8 @@ def read_cells(
     header: Header,
     rows: Iterable[Record],
     floats: Collection[int] = (),
-) -> Parsed:
-    """All cells below the header, as text, in which an empty one may be null.
+) -> RawTable:
+    """All cells below the header, as text, in columns named by position. An empty one may be null.
 
     `rows` are the same records, from a generator that refuses faulty ones and skips blank ones. It
     is run only if the file is not regular. The columns at `floats` come as Float64 if they can.
@@ -90,11 +86,11 @@ def read_cells(
         content = _utf8(source, encoding)
         cells = _parse(content, above, header.delimiter, len(header.names), floats)
         if _is_regular(content, above, header.delimiter, cells) and _all_data(cells, header.names):
-            return cells, partial(_line_numbers, cells, above + 1)
-    return parse_rows(rows, floats)
+            return RawTable(source.label, cells, partial(_line_numbers, cells, above + 1))
+    return parse_rows(source.label, rows, floats)
 
 
-def parse_rows(rows: Iterable[Record], floats: Collection[int] = ()) -> Parsed:
+def parse_rows(label: str, rows: Iterable[Record], floats: Collection[int] = ()) -> RawTable:
     """The same from records that all have one width."""
     text, lines, width = io.StringIO(), [], 0
     writer = csv.writer(text, lineterminator="\n")
@@ -104,14 +100,7 @@ def parse_rows(rows: Iterable[Record], floats: Collection[int] = ()) -> Parsed:
         lines.append(line)
         width = len(fields)
     cells = _parse(text.getvalue().encode(), 1, ",", width, floats) if lines else pl.DataFrame()
-    return cells, partial(pl.Series, lines, dtype=pl.Int64)
-
-
-def select(cells: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
-    """The columns at these positions, under their names."""
-    if cells.is_empty():
-        return pl.DataFrame(schema=dict.fromkeys(positions, pl.String))
-    return pl.DataFrame({name: cells.to_series(i) for name, i in positions.items()})
+    return RawTable(label, cells, partial(pl.Series, lines, dtype=pl.Int64))
 
 
 def _parse(
@@ -131,7 +120,7 @@ def _parse(
 def _utf8(source: Source, encoding: str) -> bytes:
     """With line feeds for line ends, and no blank lines at the end."""
     content = source.read_bytes()
-    if codecs.lookup(encoding).name != "utf-8":
+    if codec(encoding) != "utf-8":
         content = content.decode(encoding).encode()
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -190,17 +179,13 @@ def _floats(
 
 
 def _read_unquoted(
-    source: Source,
-    encoding: str,
-    header: Header,
-    columns: Sequence[Column],
-    positions: dict[str, int],
+    source: Source, encoding: str, header: Header, columns: Sequence[Column]
 ) -> RawTable:
     """TSV as its standard has it: one row a line, in which a quote mark is like any other."""
     numbered = islice(enumerate(read_lines(source, encoding), 1), header.line - 1, None)
     records = ((number, line.removesuffix("\n").split("\t")) for number, line in numbered)
-    cells, lines = parse_rows(whole_rows(records, columns, source.label, "\t"))
+    raw = parse_rows(source.label, whole_rows(records, columns, source.label, "\t"))
     # Some writers wrap a whole column in quotes, and put a backslash before those inside.
-    wrapped = (c for c in cells if c.fill_null("").str.contains('^".*"$').all())
+    wrapped = (c for c in raw.cells if c.fill_null("").str.contains('^".*"$').all())
     unwrapped = (c.str.head(-1).str.slice(1).str.replace_all(r'\\"', '"') for c in wrapped)
-    return RawTable(source.label, select(cells.with_columns(unwrapped), positions), lines, "\t")
+    return replace(raw, cells=raw.cells.with_columns(unwrapped))

@@ -1,5 +1,6 @@
 """CSV line by line, so that an error is reported with its line and its cause."""
 
+import codecs
 import csv
 import io
 import re
@@ -19,23 +20,26 @@ csv.field_size_limit(max(csv.field_size_limit(), FIELD_LIMIT))
 Record = tuple[int, list[str]]
 
 
-def read_records(
-    path: str | Path | Source, *, encoding: str = "utf-8", delimiter: str = ","
-) -> Iterator[Record]:
+def read_records(path: Path) -> Iterator[Record]:
     """The first line number and the fields of every record. A blank line has no fields."""
-    source = Source.at(path)
-    return parse(read_lines(source, encoding), source.label, delimiter)
+    return parse(read_lines(Source.at(path), "utf-8"), str(path), ",")
+
+
+def codec(encoding: str) -> str:
+    """The standard name of a text encoding."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise InputError(
+            f"Unknown --encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
+        ) from None
+    return codecs.lookup(encoding).name
 
 
 def read_lines(source: Source, encoding: str) -> Iterator[str]:
     """Lines that end in a line feed however they were saved, without the byte-order mark."""
     with source.open() as stream:
-        try:
-            text = io.TextIOWrapper(stream, encoding)
-        except LookupError:
-            raise InputError(
-                f"Unknown --encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
-            ) from None
+        text = io.TextIOWrapper(stream, codec(encoding))
         number = 0
         try:
             while line := text.readline(FIELD_LIMIT + 2):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from competition.readers.cells import FormatHint, with_value
+from competition.readers.cells import FormatHint, rewritten, with_value
 
 AMOUNT = r"[0-9]+(?:\.[0-9]+)?"
 UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}  # by first letter
@@ -35,7 +35,7 @@ PROBE_ROWS = 1000
 
 def are_durations(cells: pl.Series) -> bool:
     """Whether nearly all of the first values are durations or times of day."""
-    texts = _standard(with_value(cells.drop_nulls().head(PROBE_ROWS)).drop_nulls())
+    texts = rewritten(with_value(cells.drop_nulls().head(PROBE_ROWS)).drop_nulls(), REWRITES)
     matches = texts.filter(_is_duration(texts))
     return len(matches) >= 0.9 * len(texts) and matches.str.contains(CLEAR).any()
 
@@ -43,19 +43,12 @@ def are_durations(cells: pl.Series) -> bool:
 def durations_as_seconds(cells: pl.Series, hint: FormatHint) -> pl.Series:
     """Each duration rewritten as its number of seconds. Other cells stay as they are."""
     distinct = cells.drop_nulls().unique()
-    distinct = distinct.filter(_is_duration(_standard(distinct)))
-    texts = _standard(distinct)
+    distinct = distinct.filter(_is_duration(rewritten(distinct, REWRITES)))
+    texts = rewritten(distinct, REWRITES)
     seconds = _clock_seconds(texts, _minutes_lead(texts, hint))
     for letter, size in UNIT_SECONDS.items():
         seconds += size * texts.str.extract(f"(-?{AMOUNT}) ?{letter}").cast(float).fill_null(0)
     return cells.replace(distinct, seconds.cast(pl.String))
-
-
-def _standard(cells: pl.Series) -> pl.Series:
-    texts = cells.str.to_lowercase()
-    for pattern, replacement in REWRITES.items():
-        texts = texts.str.replace(pattern, replacement)
-    return texts
 
 
 def _is_duration(texts: pl.Series) -> pl.Series:

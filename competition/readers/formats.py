@@ -16,7 +16,7 @@ import polars as pl
 
 from competition.readers.archives import Source
 from competition.readers.columns import Column
-from competition.readers.csv import parse_rows, select
+from competition.readers.csv import parse_rows
 from competition.readers.csv_records import read_lines, whole_rows
 from competition.readers.frames import ODD_OFFSET, Values, pandas_columns, raw_columns
 from competition.readers.header import find_columns, find_sheet_header
@@ -29,7 +29,7 @@ JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 Json = dict[str, Any]
 
 
-def read_parquet(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+def read_parquet(source: Source, columns: Sequence[Column], extra: bool) -> RawTable:
     content = source.read_bytes()
     cells: dict[str, Values] = {}
     with _parquet_errors(source):
@@ -164,7 +164,7 @@ def _json_text(value: object) -> str | None:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+def read_excel(source: Source, columns: Sequence[Column], extra: bool) -> RawTable:
     """The largest worksheet, since others tend to hold a cover or notes."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -185,8 +185,8 @@ def read_excel(source: Source, columns: Sequence[Column], encoding: str, extra: 
     header = find_sheet_header(rows, columns, source.label)
     positions = find_columns(header, rows[: header.line - 1], columns, source.label, extra)
     records = enumerate(rows[header.line - 1 :], header.line)
-    cells, lines = parse_rows(whole_rows(records, columns, source.label, ","))
-    return RawTable(source.label, select(cells, positions), lines, delimiter="\t", unit="row")
+    raw = parse_rows(source.label, whole_rows(records, columns, source.label, ","))
+    return replace(raw.select(positions, "\t"), unit="row")
 
 
 def _excel_texts(column: Sequence[object]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import polars as pl
 
 from competition.readers.categories import parse_categories
-from competition.readers.cells import BadCell, as_text
+from competition.readers.cells import BadCell, as_text, located
 from competition.readers.columns import Column, Kind, type_column
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
@@ -27,11 +27,20 @@ FEATURE_KINDS: dict[str, Kind] = {
 }
 
 
-def type_frame(frame: Frame, columns: Sequence[Column], name: str) -> pl.DataFrame:
-    """What `read_table` gives, from a pandas or polars frame. Messages count rows from 0."""
-    table = raw_frame(frame, columns, name)
-    table.refuse_empty()
-    return table.typed(columns)
+class NamedFrame:
+    """A pandas or polars frame, which is read wherever a file is. Messages count rows from 0."""
+
+    def __init__(self, frame: Frame, label: str) -> None:
+        self.label = label
+        self.columns: Sequence[tuple[str, Values]]
+        frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+        if isinstance(frame, pl.DataFrame):
+            self.columns = list(frame.to_dict().items())
+        elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
+            self.columns = pandas_columns(frame)
+        else:
+            kind = type(frame).__name__
+            raise InputError(f"{label} must be a pandas or polars frame, not {kind}.")
 
 
 def type_features(
@@ -45,10 +54,8 @@ def type_features(
     """
     columns, kinds = {}, {}
     for i, name in enumerate(map(str, frame.columns)):
-        try:
+        with located(lambda row: f"{label}, row {row}"):
             kinds[name], columns[name] = _type_feature(frame.iloc[:, i], name, known.get(name))
-        except BadCell as bad:
-            raise InputError(f"{label}, row {bad.row}: {bad}") from None
     return pl.DataFrame(columns), kinds
 
 
@@ -71,17 +78,6 @@ def _type_feature(values: "pd.Series", name: str, known: Kind | None) -> tuple[K
     return known, text.fill_null("") if known == "text" else text
 
 
-def raw_frame(frame: Frame, columns: Sequence[Column], name: str, extra: bool = False) -> RawTable:
-    """The columns, and with `extra` the other named ones."""
-    if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    if isinstance(frame, pl.DataFrame):
-        return raw_columns(list(frame.to_dict().items()), columns, name, extra)
-    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
-        raise InputError(f"{name} must be a pandas or polars frame, not {type(frame).__name__}.")
-    return raw_columns(pandas_columns(frame), columns, name, extra)
-
-
 def pandas_columns(frame: "pd.DataFrame") -> list[tuple[str, Values]]:
     """An index counts as a column if it has a name."""
     if levels := [level for level in frame.index.names if level and level not in frame]:
@@ -96,7 +92,7 @@ def raw_columns(
     extra: bool,
     first: int = 0,
 ) -> RawTable:
-    """The same from named pandas or polars series. Rows are numbered from `first`."""
+    """The columns, and with `extra` the other named ones. Rows are numbered from `first`."""
     cells, categories, orders = {}, set(), {}
     for name, i in locate([name for name, _ in given], columns, label, extra).items():
         values = given[i][1]

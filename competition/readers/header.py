@@ -12,6 +12,7 @@ from itertools import product
 
 from competition.readers.cells import shown
 from competition.readers.columns import LINE, Column
+from features.roles import ROW
 from models.errors import InputError
 
 DELIMITERS = ",;\t|"
@@ -36,6 +37,11 @@ def name_key(name: str) -> str:
     return re.sub(
         r"[\s_]+", "_", unicodedata.normalize("NFKC", name.strip()[:NAME_LIMIT]).casefold()
     )
+
+
+def usable_name(name: str) -> bool:
+    """Not one of podium's own columns, nor a name that polars would take for a pattern."""
+    return not re.fullmatch(rf"{ROW}|{LINE}|\^.*\$|\*", name)
 
 
 def find_header(lines: Sequence[str], columns: Sequence[Column], file: str) -> Header:

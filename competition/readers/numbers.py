@@ -1,11 +1,23 @@
 """Numbers and prices as people write them."""
 
+import math
 import re
 from collections.abc import Iterable
 
 import polars as pl
 
-from competition.readers.cells import FormatHint, only, refuse, shown, with_value
+from competition.readers.cells import (
+    BOOLEANS,
+    FormatHint,
+    as_text,
+    filled,
+    no_hint,
+    only,
+    refuse,
+    shown,
+    with_value,
+)
+from competition.readers.durations import are_durations, durations_as_seconds
 
 CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|(?i:R|Rs\.?|kr\.?|zł|ZAR|USD|EUR|GBP|CHF|CAD|AUD|INR|JPY))"
 NUMBER = (
@@ -16,7 +28,6 @@ NUMBER = (
 LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 CLEAR_DECIMAL = re.compile(rf"(?m)^(?!{LIKE_THOUSANDS}).*\.")
 OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
-BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 MAX_WORD_SHARE, MAX_MISSPELT_SHARE = 0.05, 0.01
 MIN_NUMBERS = 10  # among so many, one misspelt number is a missing value
 
@@ -27,17 +38,42 @@ def _spelling(decimal: str, thousands: str) -> str:
     return rf"^(?:(?:[0-9]+|{grouped}|{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)$"
 
 
-def parse_numbers(cells: pl.Series, delimiter: str, hint: FormatHint) -> pl.Series:
-    """Whether 1,200 holds a decimal mark is settled by the column, the hint or the separator."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count():
-        odd = cells.filter(numbers.is_null()).unique()
-        cells = only(cells, ~cells.is_in(odd.filter(with_value(odd).is_null()).implode()))
-        cells = cells.replace(BOOLEANS)
-        numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count() or all_like_thousands(cells):
-        return _spelt(with_value(cells), delimiter, hint).alias(cells.name)
-    return numbers
+def parse_numbers(
+    cells: pl.Series, delimiter: str, hint: FormatHint, empty: bool, words: bool = False
+) -> pl.Series:
+    """From cells of any type. `empty` and `words` are those of a Column."""
+    dtype = cells.dtype
+    if dtype == pl.Float64 or dtype.is_integer() or dtype == pl.Boolean:
+        numbers = cells.cast(pl.Float64)
+    elif dtype.is_numeric() or dtype == pl.Duration:
+        # By way of text, a Float32's 0.1 stays 0.1, and does not become 0.10000000149.
+        numbers = as_text(cells).cast(pl.Float64)
+    else:
+        text = as_text(cells)
+        numbers = text.cast(pl.Float64, strict=False)
+        if numbers.null_count() > text.null_count():
+            text = filled(text)
+            if empty and are_durations(text):  # a target's would be submitted as seconds
+                text, delimiter, hint = durations_as_seconds(text, hint), ",", no_hint
+            text = _without_words(text, empty, words)
+            numbers = text.cast(pl.Float64, strict=False)
+        if numbers.null_count() > text.null_count() or _all_like_thousands(text):
+            numbers = _spelt(with_value(text), delimiter, hint).alias(cells.name)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    if not empty:
+        refuse(cells, numbers.is_infinite(), "is not a finite number. Correct it.")
+    return only(numbers, numbers.is_finite())
+
+
+def _without_words(cells: pl.Series, few: bool, every: bool) -> pl.Series:
+    """True is 1 and NA is null. So are a `few` other words, or `every` one."""
+    words = stray_words(cells)
+    if every or (few and are_gaps(cells.filter(words), cells.count() - int(words.sum()))):
+        cells = only(cells, ~words)
+    odd = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).unique()
+    markers = odd.filter(with_value(odd).is_null())
+    return only(cells, ~cells.is_in(markers.implode())).replace(BOOLEANS)
 
 
 def holds_plain_numbers(cells: Iterable[str], whole: bool) -> bool:
@@ -78,7 +114,7 @@ def shows_decimal_comma(cells: pl.Series) -> bool:
     return bool(_split(cells.unique())[","].any())
 
 
-def all_like_thousands(cells: pl.Series) -> bool:
+def _all_like_thousands(cells: pl.Series) -> bool:
     """Whether every point could be a thousands mark. The first rows mostly show that it is not."""
     for part in (cells.head(100), cells):
         dotted = part.filter(part.str.contains(".", literal=True))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -30,14 +30,17 @@ class RawTable:
     def place(self, row: int) -> str:
         return f"{self.label}, {self.unit} {self.lines()[row]}"
 
-    def columns(self) -> list[pl.Series]:
-        return self.cells.get_columns()
-
-    def refuse_empty(self) -> None:
+    def select(self, positions: Mapping[str, int], delimiter: str) -> "RawTable":
+        """The columns at these positions, under their names."""
         if self.cells.is_empty():
-            raise InputError(f"{self.label} has a header and no rows.")
+            return replace(self, cells=pl.DataFrame(schema=dict.fromkeys(positions, pl.String)))
+        named = {name: self.cells.to_series(i) for name, i in positions.items()}
+        return replace(self, cells=pl.DataFrame(named), delimiter=delimiter)
 
-    def refuse_total(self) -> None:
+    def check_rows(self, empty: bool = False) -> None:
+        """Refuse a total in the first or last row and, unless `empty`, a table without rows."""
+        if self.cells.is_empty() and not empty:
+            raise InputError(f"{self.label} has a header and no rows.")
         for row in (0, len(self.cells) - 1) if len(self.cells) else ():
             if _is_total(self.cells, row):
                 raise InputError(
@@ -45,8 +48,10 @@ class RawTable:
                     "Remove it."
                 )
 
-    def typed(self, columns: Sequence[Column], sibling: SiblingTable | None = None) -> pl.DataFrame:
-        self.refuse_total()
+    def typed(
+        self, columns: Sequence[Column], sibling: SiblingTable | None = None, empty: bool = False
+    ) -> pl.DataFrame:
+        self.check_rows(empty)
         return type_columns(self.cells, columns, self.place, self.delimiter, sibling)
 
     def as_sibling(self, columns: Sequence[Column]) -> SiblingTable:

@@ -1,31 +1,30 @@
-"""The one reader of tables, whatever their format."""
+"""The one reader of tables, whether they are frames or files of any format."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from competition.readers.archives import Source
-from competition.readers.columns import LINE, Column, SiblingTable, type_columns
+from competition.readers.columns import LINE, Column, SiblingTable, text_columns, type_columns
 from competition.readers.csv import open_table, read_csv
 from competition.readers.formats import parquet_header, read_excel, read_json, read_parquet
-from competition.readers.frames import type_frame
+from competition.readers.frames import Frame, NamedFrame, raw_columns
 from competition.readers.header import locate
 from competition.readers.raw import RawTable
 
 __all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
 
-Reader = Callable[[Source, Sequence[Column], str, bool], RawTable]
-READERS: dict[str, Reader] = {
-    **dict.fromkeys([".parquet", ".pq"], read_parquet),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
-    **dict.fromkeys([".xlsx", ".xls"], read_excel),
+TableSource = Source | NamedFrame
+FORMATS = {  # any other file is read as CSV
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "json"),
+    **dict.fromkeys([".xlsx", ".xls"], "excel"),
 }
 
 
 def read_table(
-    path: str | Path | Source,
+    source: Path | TableSource,
     columns: Sequence[Column],
     *,
     encoding: str = "utf-8",
@@ -40,15 +39,15 @@ def read_table(
     `empty` accepts a table that has a header and no rows. If a column of numbers or times is
     ambiguous, its `sibling` table is checked too.
     """
-    raw = read_raw(Source.at(path), columns, encoding, extra, numbers=True)
-    if not empty:
-        raw.refuse_empty()
-    if extra:
-        named = {column.name for column in columns}
-        others = (name for name in raw.cells.columns if name not in named)
-        columns = [*columns, *(Column(name, "text", empty=True) for name in others)]
-    table = raw.typed(columns, sibling)
+    raw = read_raw(source, columns, encoding, extra, numbers=True)
+    named = {column.name for column in columns}
+    others = text_columns(name for name in raw.cells.columns if name not in named)
+    table = raw.typed([*columns, *others], sibling, empty)
     return table.with_columns(raw.lines().alias(LINE)) if lines else table
+
+
+def type_frame(frame: Frame, columns: Sequence[Column], name: str) -> pl.DataFrame:
+    return read_table(NamedFrame(frame, name), columns)
 
 
 def sibling_table(
@@ -56,44 +55,59 @@ def sibling_table(
 ) -> SiblingTable | None:
     if source is None:
         return None
-    return SiblingTable(lambda: read_raw(source, columns, encoding, extra=False).cells, columns)
+    return SiblingTable(lambda: read_raw(source, columns, encoding).cells, columns)
 
 
 def read_header(
-    path: str | Path | Source, columns: Sequence[Column] = (), *, encoding: str = "utf-8"
+    source: Path | TableSource, columns: Sequence[Column] = (), *, encoding: str = "utf-8"
 ) -> list[str]:
     """The names in a table's header, without an unnamed index. `columns` help to find it."""
-    source = Source.at(path)
-    reader = _reader(source)
-    if reader is read_parquet:
-        names = parquet_header(source)
-    elif reader:
-        names = reader(source, (), encoding, True).cells.columns
-    else:
+    source = Source.at(source) if isinstance(source, Path) else source
+    if isinstance(source, NamedFrame):
+        names = [name for name, _ in source.columns]
+    elif file_format(source) == "csv":
         names = open_table(source, columns, encoding).header.names
+    elif file_format(source) == "parquet":
+        names = parquet_header(source)
+    else:
+        names = read_raw(source, (), encoding, extra=True).cells.columns
     return list(locate(names, (), source.label, extra=True))
 
 
-def read_text(source: Source, columns: Sequence[Column], encoding: str, extra: bool) -> RawTable:
+def read_text(
+    source: Source, columns: Sequence[Column], encoding: str, extra: bool
+) -> pl.DataFrame:
     """The columns as text, in which an empty cell is an empty string."""
     raw = read_raw(source, columns, encoding, extra)
     # A time keeps its offset, so that a copy of the table has the same local hour.
     cells = raw.cells.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.to_string("%F %T%.f%:z"))
-    texts = [Column(name, "text", empty=True) for name in cells.columns]
-    return replace(raw, cells=type_columns(cells, texts, raw.place))
+    return type_columns(cells, text_columns(cells.columns), raw.place)
 
 
 def read_raw(
-    source: Source, columns: Sequence[Column], encoding: str, extra: bool, numbers: bool = False
+    source: Path | TableSource,
+    columns: Sequence[Column],
+    encoding: str = "utf-8",
+    extra: bool = False,
+    numbers: bool = False,
 ) -> RawTable:
     """With `numbers`, a CSV file's plain numbers come parsed, which is much quicker.
 
     That is those among the `columns` or, if none are given, every column with decimal fractions.
     """
-    if reader := _reader(source):
-        return reader(source, columns, encoding, extra)
+    if isinstance(source, NamedFrame):
+        return raw_columns(source.columns, columns, source.label, extra)
+    source = Source.at(source)
+    match file_format(source):
+        case "parquet":
+            return read_parquet(source, columns, extra)
+        case "json":
+            return read_json(source, columns, encoding, extra)
+        case "excel":
+            return read_excel(source, columns, extra)
     return read_csv(source, columns, encoding, extra, numbers)
 
 
-def _reader(source: Source) -> Reader | None:
-    return READERS.get(Path(source.table().entry.name.lower().removesuffix(".gz")).suffix)
+def file_format(source: Source) -> str:
+    name = source.table().entry.name.lower().removesuffix(".gz")
+    return FORMATS.get(Path(name).suffix, "csv")

@@ -7,7 +7,15 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from competition.readers.cells import FormatHint, as_text, filled, only, refuse, with_value
+from competition.readers.cells import (
+    FormatHint,
+    as_text,
+    filled,
+    only,
+    refuse,
+    rewritten,
+    with_value,
+)
 
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -135,10 +143,7 @@ def from_unix(numbers: pl.Series, microseconds: float) -> pl.Series:
 
 def _split(texts: pl.Series) -> pl.DataFrame:
     """Each text's parts as integers. `one` and `two` are day and month in an unknown order."""
-    texts = texts.str.to_lowercase()
-    for pattern, replacement in REWRITES.items():
-        texts = texts.str.replace(pattern, replacement)
-    parts = texts.str.extract_groups(TIME).struct.unnest()
+    parts = rewritten(texts, REWRITES).str.extract_groups(TIME).struct.unnest()
     dates = parts["date"].unique()
     clear = [dates.str.extract_groups(pattern).struct.unnest() for pattern in CLEAR_DATES]
     either = dates.str.extract_groups(EITHER_ORDER).struct.unnest()

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from competition.core.dataset import Dataset
 from competition.core.outputs import check_output, write_output
-from competition.data.checking import check
-from competition.data.submission import submission_format, submission_frame, submission_rows
+from competition.data.submission import check, submission_format, submission_frame, submission_rows
 from competition.runs.provenance import record, trace
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store

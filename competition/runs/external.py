@@ -10,8 +10,7 @@ import polars as pl
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
 from competition.core.submission_format import Cells, SubmissionFormat
-from competition.data.checking import check
-from competition.data.submission import submission_format
+from competition.data.submission import check, submission_format
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint

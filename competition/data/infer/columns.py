@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from competition.data.infer.names import CODES, IDS, QUANTITIES, TEXTS, named, names_a
-from competition.readers.cells import as_text, filled, with_value
-from competition.readers.columns import Kind
+from competition.readers.cells import BOOLEANS, as_text, filled, with_value
+from competition.readers.columns import COMPACT_DATE, Kind
 from competition.readers.durations import are_durations
-from competition.readers.numbers import BOOLEANS, are_gaps, stray_words
+from competition.readers.numbers import are_gaps, stray_words
 from competition.readers.times import are_periods
 from features.arrays import Array
 from features.tabular.parts import UNSPACED
@@ -24,7 +24,7 @@ DATE = (
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ,].{0,5}\d:\d.{0,50})?"
     r"|\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d(?: \S+)? \d{4}"
 )
-COMPACT_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:T\d{6}Z?)?"
+COMPACT_TIME = rf"{COMPACT_DATE}T\d{{6}}Z?"
 # A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
 WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*"
 SERIAL = r"[\w-]*\d[\w-]*|[0-9a-fA-F-]{6,}"  # id_0042, a hash or a UUID
@@ -41,15 +41,13 @@ class ColumnGuess:
 SECOND_ID = ColumnGuess(None, "it is an id, with a different value in each row")
 
 
-def sample_rows(cells: pl.Series, count: int = SAMPLE_ROWS) -> pl.Series:
-    if len(cells) <= count:
-        return cells
-    return cells.gather(_rows(len(cells), count))
+def sample_rows(cells: pl.Series) -> pl.Series:
+    return cells if len(cells) <= SAMPLE_ROWS else cells.gather(_rows(len(cells)))
 
 
 @lru_cache(maxsize=4)
-def _rows(size: int, count: int) -> pl.Series:
-    return pl.Series(np.random.default_rng(0).choice(size, count, replace=False)).sort()
+def _rows(size: int) -> pl.Series:
+    return pl.Series(np.random.default_rng(0).choice(size, SAMPLE_ROWS, replace=False)).sort()
 
 
 def guess_kind(cells: pl.Series) -> ColumnGuess:
@@ -71,7 +69,7 @@ def guess_kind(cells: pl.Series) -> ColumnGuess:
         known = with_value(values).drop_nulls()
         if known.is_empty() or known.is_in(list(BOOLEANS)).all():
             return ColumnGuess("category")
-        if _mostly(known, DATE) or (_mostly(known, COMPACT_DATE) and _mostly(known, ".*T.*")):
+        if _mostly(known, DATE) or _mostly(known, COMPACT_TIME):
             return ColumnGuess("time")
         # A product may be 2024-01, and a dilution 1:20.
         if _mostly(known, r".*\d.*") and not names_a(cells.name, f"{CODES}|ratio"):
@@ -116,9 +114,7 @@ def _guess_numbers(values: pl.Series, numbers: Array) -> ColumnGuess:
     if distinct[0] > 19e6 and _mostly(values, COMPACT_DATE) and named(name, "date|day|time|dt"):
         return ColumnGuess("time")
     if len(distinct) == len(numbers) > MIN_ROWS:
-        if names_a(name, IDS):
-            return SECOND_ID
-        return ColumnGuess("number")
+        return SECOND_ID if names_a(name, IDS) else ColumnGuess("number")
     if len(distinct) <= 2:
         return ColumnGuess("number")
     padded = values.str.contains(r"^0\d+$").any() and not named(name, QUANTITIES)

@@ -1,5 +1,6 @@
 """Which columns a model may learn from, and as what kind. Each other column gets a note."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -8,12 +9,11 @@ import polars as pl
 
 from competition.core.duplicates import UNIQUE
 from competition.data.infer.columns import ColumnGuess, guess_kind
-from competition.data.infer.notes import ConfigNotes
 from competition.data.infer.placeholders import Placeholders
 from competition.data.infer.tables import Tables
-from competition.readers.canonical import usable_name
 from competition.readers.cells import BadCell, as_text, shown
 from competition.readers.columns import Kind
+from competition.readers.header import usable_name
 from competition.readers.times import are_serials
 from competition.tasks import Task
 from models.errors import InputError
@@ -21,6 +21,29 @@ from models.errors import InputError
 STRONG, LEAK = 0.95, 0.99  # scores of one column alone
 LEAK_ROWS, MIN_LEAK_ROWS, LEAK_CELLS = 5_000, 500, 500_000
 MAX_DUPLICATES = 10
+MAX_NAMES = 12  # in one note
+
+
+class ConfigNotes:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._left_out: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, line: str) -> None:
+        self._lines.append(line)
+
+    def leave_out(self, name: str, why: str) -> None:
+        self._left_out[why].append(name)
+
+    def lines(self) -> list[str]:
+        """Columns that are left out for one reason share a line."""
+        left_out = [f"Left out {listed(names)}: {why}." for why, names in self._left_out.items()]
+        return [*self._lines, *left_out]
+
+
+def listed(names: list[str]) -> str:
+    shown, more = ", ".join(map(repr, names[:MAX_NAMES])), len(names) - MAX_NAMES
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 @dataclass(frozen=True)
@@ -63,7 +86,8 @@ def usable_kinds(
     for name, kind in kinds.items():
         fault = None
         try:
-            values = read_both(tables, name, kind)
+            is_text = kind in ("text", "category")  # for which any cell will do
+            values = as_text(tables.train[name]) if is_text else tables.typed(name, kind)[0]
         except InputError as error:
             fault = f"{name!r} is read as a category, and not as a {kind}. {error}"
             kind, values = "category", tables.train.text(name)
@@ -90,30 +114,11 @@ def usable_kinds(
     return usable
 
 
-def read_both(tables: Tables, name: str, kind: Kind) -> pl.Series:
-    """The training rows' values, if the test rows' can be read as well."""
-    if kind in ("text", "category"):  # any cell will do
-        return as_text(tables.train[name])
-    if tables.test:
-        tables.test.typed(name, kind, sibling=tables.train)
-    return tables.train.typed(name, kind, sibling=tables.test)
-
-
 def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     codes = []
     for name in names:
-        if tables.test and not tables.known_at_test(name):
-            notes.leave_out(name, f"{tables.test.short_label} has no values there")
-            continue
-        if not usable_name(name):
-            notes.leave_out(name, "a column cannot have that name. Rename it")
-            continue
-        try:
-            guess = _guess(tables, name)
-        except BadCell as bad:
-            notes.leave_out(name, str(bad).removesuffix("."))
-            continue
+        guess = _guess(tables, name)
         if guess.kind is None:
             notes.leave_out(name, guess.why)
             continue
@@ -129,14 +134,20 @@ def guess_kinds(tables: Tables, names: list[str], notes: ConfigNotes) -> dict[st
 
 def _guess(tables: Tables, name: str) -> ColumnGuess:
     train, test = tables.train, tables.test
-    guess = guess_kind(train[name])
+    if test and not tables.known_at_test(name):
+        return ColumnGuess(None, f"{test.short_label} has no values there")
+    if not usable_name(name):
+        return ColumnGuess(None, "a column cannot have that name. Rename it")
     if name in train.raw.categories and train[name].n_unique() > 1:
         return ColumnGuess("category")
-    # A spreadsheet may have saved the training file's dates as serial numbers.
-    serials = test and not test[name].dtype.is_numeric() and are_serials(train[name].head(100))
-    if test and serials and guess_kind(test[name]).kind == "time":
-        return ColumnGuess("time")
-    return guess
+    try:
+        # A spreadsheet may have saved the training file's dates as serial numbers.
+        serials = test and not test[name].dtype.is_numeric() and are_serials(train[name].head(100))
+        if test and serials and guess_kind(test[name]).kind == "time":
+            return ColumnGuess("time")
+        return guess_kind(train[name])
+    except BadCell as bad:
+        return ColumnGuess(None, str(bad).removesuffix("."))
 
 
 def _coded(tables: Tables, kinds: dict[str, Kind]) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from competition.core.contest import Contest
 from competition.data.infer.names import IDS, named, words
-from competition.readers.archives import TABLES, TARS, UNOPENED, Source, search_folders, table_stem
+from competition.readers.archives import TABLES, UNOPENED, Source, search_folders, table_stem
 from competition.readers.header import name_key
 from competition.readers.table import read_header
 from models.errors import InputError
@@ -33,20 +33,23 @@ class Files:
 
     def keys(self) -> dict[str, str]:
         """The names that differ from the usual ones."""
-        files = {"train": self.train, "test": self.test, "sample": self.sample}
-        return {
-            key: file.entry.name
-            for key, file in files.items()
-            if file and not _has_name(file, getattr(Contest, key))
-        }
+        keys = {}
+        for key, file in {"train": self.train, "test": self.test, "sample": self.sample}.items():
+            usual = [getattr(Contest, key) + packing for packing in ("", ".gz", ".zip")]
+            if file and file.entry.name.lower() not in usual:
+                keys[key] = file.entry.name
+        return keys
 
 
 def find_files(path: Path, encoding: str) -> Files:
-    folder, _ = search_folders(path, lambda place: next(iter(_trains(place)), None), Contest.train)
+    def any_train(folder: Source) -> Source | None:
+        return next(iter(_named(_tables(folder), TRAIN)), None)
+
+    folder, _ = search_folders(path, any_train, Contest.train)
     tables = _tables(folder)
     samples = [f for pattern in SAMPLES for f in tables if re.search(pattern, _stem(f))]
     sample = samples[0] if samples else None
-    train = _choose_train(_trains(folder), sample, encoding)
+    train = _choose_train(_named(tables, TRAIN), sample, encoding)
     tests = [file for file in _named(tables, TEST) if file not in (train, *samples)]
     # application_train goes with application_test.
     twin = re.sub("train(?:ing)?", "test", _stem(train))
@@ -67,21 +70,8 @@ def find_files(path: Path, encoding: str) -> Files:
     return Files(folder, train, test, sample, others, labels)
 
 
-def find_catalogs(folder: Source) -> list[Source]:
-    """The children that are XML, or may hold some."""
-    return [
-        child
-        for child in folder.children()
-        if any(file.has_suffix(".xml", ".xml.gz", *TARS) for file in child.files())
-    ]
-
-
 def _stem(file: Source) -> str:
     return table_stem(file.entry.name).lower()
-
-
-def _has_name(file: Source, name: str) -> bool:
-    return file.entry.name.lower() in (name, f"{name}.gz", f"{name}.zip")
 
 
 def _tables(folder: Source) -> list[Source]:
@@ -110,10 +100,6 @@ def _named(tables: list[Source], pattern: str) -> list[Source]:
         if named(name, pattern) and not answers and not named(name, "unlabell?ed"):
             by_name.setdefault(name.lower(), file)
     return list(by_name.values())
-
-
-def _trains(folder: Source) -> list[Source]:
-    return _named(_tables(folder), TRAIN)
 
 
 def _choose_train(trains: list[Source], sample: Source | None, encoding: str) -> Source:

@@ -63,16 +63,13 @@ class Placeholders:
         stretches = (_longest_stretch(same, times) for times in self._times.values())
         return None if any(rows >= len(tested) / 2 for rows in stretches) else written
 
-    def _values(self, name: str) -> tuple[pl.Series, pl.Series]:
+    def _values(self, name: str) -> list[pl.Series]:
         """The training and test values. Typed if possible, so that $0.00 and 00:00 are both 0."""
-        train, test, kind = self.tables.train, self.tables.test, self.kinds[name]
-        assert test is not None
-        if kind in ("number", "time"):
+        if self.kinds[name] in ("number", "time"):
             with suppress(InputError):
-                if (after := test.typed(name, kind, sibling=train)).count():
-                    return train.typed(name, kind, sibling=test), after
-        before, after = (with_value(t.text(name)).str.to_lowercase() for t in (train, test))
-        return before, after
+                if (typed := self.tables.typed(name, self.kinds[name]))[1].count():
+                    return typed
+        return [with_value(cells).str.to_lowercase() for cells in self.tables.texts(name)]
 
     @cached_property
     def _times(self) -> dict[str, pl.Series]:

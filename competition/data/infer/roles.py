@@ -5,35 +5,52 @@ from contextlib import suppress
 import polars as pl
 
 from competition.core.contest import CatalogFormat
+from competition.data.config import LISTS, Keys
 from competition.data.infer.columns import guess_kind, has_parts
-from competition.data.infer.features import STRONG, LeakCheck, read_both
-from competition.data.infer.files import Files, find_catalogs
+from competition.data.infer.features import (
+    STRONG,
+    ConfigNotes,
+    LeakCheck,
+    guess_kinds,
+    usable_kinds,
+)
+from competition.data.infer.files import Files
 from competition.data.infer.names import QUERIES, TITLES, named, names_a
-from competition.data.infer.notes import ConfigNotes
-from competition.data.infer.splits import Group, find_series, find_time, is_worded
+from competition.data.infer.splits import Group, find_group, find_series, find_time, is_worded
 from competition.data.infer.tables import Tables
+from competition.readers.archives import TARS
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.cells import as_text
 from competition.readers.columns import Kind
+from competition.tasks import Task
 from models.errors import InputError
 
-Keys = dict[str, str | list[str]]
-LISTS: dict[str, Kind] = {
-    "text": "text",
-    "numbers": "number",
-    "categories": "category",
-    "dates": "time",
-}
+
+def find_roles(
+    tables: Tables, task: Task, target: str, key: str | None, names: list[str], notes: ConfigNotes
+) -> Keys:
+    """The roles of `names`, the training columns besides the targets and the id `key`."""
+    check = LeakCheck.of(task, tables.train.text(target), [tables.train[name] for name in names])
+    kinds = guess_kinds(tables, names, notes)
+    group, queries = find_group(tables, kinds), find_queries(tables, names)
+    kinds = usable_kinds(tables, kinds, {group.name, *queries[:1]}, check, notes)
+    if "query" in task.required_keys:
+        return _query_roles(tables, kinds, queries, group, notes)
+    kinds |= _id_feature(tables, key, check, notes) if key else {}
+    if not kinds:
+        lines = [*notes.lines(), f"{tables.train.label} has no column to learn from."]
+        raise InputError("\n".join(lines))
+    return _table_roles(tables, kinds, group, notes)
 
 
-def id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -> dict[str, Kind]:
+def _id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -> dict[str, Kind]:
     """An id is a feature too if it is a date, or has parts that rows share."""
     if not tables.train.spelling(key):
         return {}
     ids = tables.train[key]
     if guess_kind(ids).kind == "time":
         with suppress(InputError):
-            read_both(tables, key, "time")
+            tables.typed(key, "time")
             return {key: "time"}
     if has_parts(ids):
         return {key: "category"}
@@ -44,7 +61,7 @@ def id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -
     return {}
 
 
-def table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: ConfigNotes) -> Keys:
+def _table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: ConfigNotes) -> Keys:
     """A list for each kind of feature, and the columns that the folds follow."""
     kinds, keys = dict(kinds), Keys()
     time = find_time(tables, kinds)
@@ -84,7 +101,7 @@ def find_queries(tables: Tables, names: list[str]) -> list[str]:
     return [name for name, kind in kinds.items() if kind not in ("time", "number")]
 
 
-def query_roles(
+def _query_roles(
     tables: Tables, kinds: dict[str, Kind], queries: list[str], group: Group, notes: ConfigNotes
 ) -> Keys:
     """One column for each role of a search log."""
@@ -113,7 +130,9 @@ def query_roles(
 
 
 def catalog_key(files: Files, notes: ConfigNotes) -> Keys:
-    for file in find_catalogs(files.folder):
+    for file in files.folder.children():
+        if not any(inner.has_suffix(".xml", ".xml.gz", *TARS) for inner in file.files()):
+            continue
         try:
             read_catalog(file.parts(".xml")[0], CatalogFormat())
         except InputError as error:

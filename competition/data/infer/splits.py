@@ -60,7 +60,8 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
         if not shift.are_later(train, test):
             return False
         is_id = names_a_group(name) or names_a(name, IDS) or is_worded(tables, name)
-        doubtful = few_rows or is_id or _is_serial(train)
+        is_serial = np.isin(np.diff(np.sort(train)), range(1, MAX_SERIAL_STEP)).all()
+        doubtful = few_rows or is_id or is_serial
         if named(name, TIMES) or not doubtful:
             return True
         hidden = (tables.train.text(n) for n in tables.train.names if not tables.known_at_test(n))
@@ -88,7 +89,7 @@ def find_series(tables: Tables, kinds: dict[str, Kind]) -> tuple[str, str] | Non
         if kind == "time" or (kind == "number" and named(name, TIMES))
     }
     for name in _keys(kinds) if times else ():
-        keys = pl.concat([tables.train.text(name), tables.test.text(name)])
+        keys = pl.concat(tables.texts(name))
         # Hashes are quicker than exact codes, and a few collisions do not change the answer.
         series = (keys.hash() % (8 * len(keys))).cast(pl.Int64).to_numpy()
         for time, (train, test) in times.items():
@@ -124,11 +125,6 @@ def is_worded(tables: Tables, name: str) -> bool:
     return bool(tables.train.text(name).head(100).str.contains(r"^\pL").mean() == 1)
 
 
-def _is_serial(numbers: Array) -> bool:
-    steps = np.diff(np.sort(numbers))
-    return bool(np.isin(steps, range(1, MAX_SERIAL_STEP)).all())
-
-
 def _keys(kinds: dict[str, Kind]) -> list[str]:
     """The columns that may name a group or a series."""
     return [
@@ -140,15 +136,10 @@ def _keys(kinds: dict[str, Kind]) -> list[str]:
 
 def _both(tables: Tables, name: str, kind: Kind) -> pl.Series:
     """The training rows' values and then the test rows', as dates or as numbers."""
-    train, test = tables.train, tables.test
-    assert test is not None
-    kind = "time" if kind == "time" else "number"
     try:
-        return pl.concat(
-            [train.typed(name, kind, sibling=test), test.typed(name, kind, sibling=train)]
-        )
+        return pl.concat(tables.typed(name, "time" if kind == "time" else "number"))
     except InputError:
-        return shift.as_numbers(pl.concat([train.text(name), test.text(name)]))
+        return shift.as_numbers(pl.concat(tables.texts(name)))
 
 
 def _rises(tables: Tables, name: str) -> bool:

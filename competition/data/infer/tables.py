@@ -10,10 +10,9 @@ import polars as pl
 
 from competition.core.options import Names, as_names
 from competition.data.infer.names import IDS, TARGETS, named, names_a, words
-from competition.readers.canonical import usable_name
-from competition.readers.cells import NO_VALUE, BadCell, as_text, filled, no_hint, with_value
+from competition.readers.cells import NO_VALUE, as_text, filled, located, no_hint, with_value
 from competition.readers.columns import Column, Kind, as_labels, type_column
-from competition.readers.header import name_key, nearest
+from competition.readers.header import name_key, nearest, usable_name
 from competition.readers.raw import RawTable
 from models.errors import InputError, unknown
 
@@ -22,12 +21,10 @@ class UntypedTable:
     """Columns by name, in any letter case."""
 
     def __init__(self, raw: RawTable) -> None:
-        if raw.cells.is_empty():
-            raise InputError(f"{raw.label} has a header and no rows.")
-        raw.refuse_total()
+        raw.check_rows()
         self.raw, self.label, self.size = raw, raw.label, len(raw.cells)
         self.short_label = PurePath(raw.label).name
-        self.columns = {column.name: column for column in raw.columns()}
+        self.columns = raw.cells.to_dict()
         self.names = list(self.columns)
         self._spellings = {name_key(name): name for name in reversed(self.names)}
         self._texts: dict[str, pl.Series] = {}
@@ -55,16 +52,10 @@ class UntypedTable:
         cells = self[name]
         return not cells.has_nulls() and cells.n_unique() == len(cells)
 
-    def typed(
-        self, name: str, kind: Kind, empty: bool = True, sibling: "UntypedTable | None" = None
-    ) -> pl.Series:
+    def typed(self, name: str, kind: Kind, sibling: "UntypedTable | None" = None) -> pl.Series:
         hint = partial(sibling.text, name) if sibling and sibling.spelling(name) else no_hint
-        try:
-            return type_column(
-                self[name], Column(name, kind, empty=empty), self.raw.delimiter, hint
-            )
-        except BadCell as bad:
-            raise InputError(f"{self.raw.place(bad.row)}: {bad}") from None
+        with located(self.raw.place):
+            return type_column(self[name], Column(name, kind, empty=True), self.raw.delimiter, hint)
 
 
 @dataclass(frozen=True)
@@ -72,6 +63,14 @@ class Tables:
     train: UntypedTable
     test: UntypedTable | None
     sample: UntypedTable | None
+
+    def typed(self, name: str, kind: Kind) -> list[pl.Series]:
+        """A column of the training rows and of any test rows. Each settles the other's format."""
+        test = [self.test.typed(name, kind, sibling=self.train)] if self.test else []
+        return [self.train.typed(name, kind, sibling=self.test), *test]
+
+    def texts(self, name: str) -> list[pl.Series]:
+        return [table.text(name) for table in (self.train, self.test) if table]
 
     def known_at_test(self, name: str) -> bool:
         """Whether the test rows have values in a column of the training rows."""
@@ -123,7 +122,7 @@ class Tables:
     def hidden(self) -> list[str]:
         """The training columns that the test rows lack, but for an id."""
         hidden = [name for name in self.train.names if not self.known_at_test(name)]
-        return self._may_be_targets(hidden)
+        return [name for name in hidden if not (named(name, IDS) and self.train.is_key(name))]
 
     def find_targets(self) -> list[str]:
         """What the sample asks for or, if it has other names, what the test rows lack."""
@@ -173,9 +172,6 @@ class Tables:
         shown = {word for cell in cells for word in words(cell)}
         return not any(shown.intersection(words(value)) for value in values)
 
-    def _may_be_targets(self, names: list[str]) -> list[str]:
-        return [name for name in names if not (named(name, IDS) and self.train.is_key(name))]
-
     def _sample_shows(self, name: str) -> bool:
         """Whether the sample has a column for each of a column's values, or holds some of them."""
         assert self.sample is not None
@@ -188,31 +184,34 @@ class Tables:
         # A 0 is a placeholder, which any column of counts would hold.
         return cells.to_list() != ["0"] and bool(cells.is_in(values.implode()).all())
 
-    def _sample_lists(self, name: str) -> bool:
-        assert self.sample is not None
-        rows = self.test or self.train
-        return bool(self.sample.text(name).is_in(rows.text(name).implode()).any())
-
     def find_id(self, targets: Sequence[str]) -> str | None:
         """The test rows' column that the sample lists, or else one that is named like an id."""
         rows = self.test or self.train
         names = [name for name in rows.names if self.train.spelling(name) not in targets]
-        if self.sample and (key := self.sample_id()):
-            # A column of that name whose values repeat may be just a part of the sample's id.
-            if rows.spelling(key) in names and (rows.is_key(key) or self._sample_lists(key)):
-                return self.train.spelling(key) or rows.spelling(key)
-            listed = as_text(self.sample[key]).sort()
-            for name in names if self.test and rows.size == self.sample.size else ():
-                if rows[name].head(100).is_unique().all() and as_text(rows[name]).sort().equals(
-                    listed
-                ):
-                    return self.train.spelling(name) or name
+        name = self._listed_id(rows, names) or self._named_id(rows, names)
+        return name and (self.train.spelling(name) or name)
+
+    def _listed_id(self, rows: UntypedTable, names: list[str]) -> str | None:
+        if not (self.sample and (key := self.sample_id())):
+            return None
+        # A column of that name whose values repeat may be just a part of the sample's id.
+        if rows.spelling(key) in names and (
+            rows.is_key(key) or self.sample.text(key).is_in(rows.text(key).implode()).any()
+        ):
+            return rows.spelling(key)
+        if not self.test or rows.size != self.sample.size:
+            return None
+        listed = as_text(self.sample[key]).sort()
+        unique = (name for name in names if rows[name].head(100).is_unique().all())
+        return next((name for name in unique if as_text(rows[name]).sort().equals(listed)), None)
+
+    def _named_id(self, rows: UntypedTable, names: list[str]) -> str | None:
         ids = sorted((n for n in names if names_a(n, IDS)), key=lambda name: name.lower() != "id")
         for name in ids:
-            tables = [table for table in (self.train, rows) if table.spelling(name)]
-            whole = not as_text(rows[name].head(100)).str.contains(r"^-?\d*\.\d*[1-9]").any()
             if name.lower() == "id" and self.test is None:
                 return name  # a repeat is then an error, which loading reports by line
+            tables = [table for table in (self.train, rows) if table.spelling(name)]
+            whole = not as_text(rows[name].head(100)).str.contains(r"^-?\d*\.\d*[1-9]").any()
             if whole and all(table.is_key(name) for table in tables):
-                return self.train.spelling(name) or name
+                return name
         return None

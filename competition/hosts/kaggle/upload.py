@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from competition.core.dataset import Dataset
-from competition.data.checking import check
+from competition.data.submission import check
 from competition.hosts.kaggle.client import Client, rate_limited
 from competition.runs.provenance import record, trace
 from competition.runs.store import Store

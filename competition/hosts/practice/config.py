@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
-from competition.data.infer.contest import toml_text
+from competition.data.config import toml_text
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
 from competition.tasks.custom_metrics import CustomFormula

@@ -8,7 +8,7 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.answers import usage_column
-from competition.data.assemble import contest_columns, target_columns
+from competition.data.sources import contest_columns, target_columns
 from competition.data.submission import submission_format, submission_frame
 from competition.readers.archives import Source
 from competition.readers.canonical import plain_cells

@@ -10,7 +10,7 @@ import pytest
 from competition.data.config import contest_from_keys
 from competition.data.load import from_frames, load
 from competition.readers.archives import Source
-from competition.readers.frames import raw_frame, type_features
+from competition.readers.frames import NamedFrame, type_features
 from competition.readers.table import read_header, read_raw
 from features.tabular.parts import date_parts
 from features.tabular.text import TfIdf
@@ -196,7 +196,7 @@ def test_the_order_of_declared_levels_is_kept(tmp_path):
     frame = pd.DataFrame({"y": pd.Categorical(["high", "low", "mid"], levels, ordered=True)})
     frame.assign(z=pd.Categorical(list("bac"))).to_parquet(tmp_path / "t.parquet")
     enum = pl.DataFrame({"y": ["high"]}, {"y": pl.Enum(levels)})
-    tables = [raw_frame(rows, (), "train", extra=True) for rows in (frame, enum)]
+    tables = [read_raw(NamedFrame(rows, "train"), (), extra=True) for rows in (frame, enum)]
     tables.append(read_raw(Source.at(tmp_path / "t.parquet"), (), "utf-8", extra=True))
     assert [raw.orders for raw in tables] == [{"y": levels}] * 3
 

@@ -5,8 +5,7 @@ from competition.readers.categories import parse_categories, respell
 
 
 def respelt(train, test):
-    tables = (pl.DataFrame({"x": cells}, {"x": pl.String}) for cells in (test, train))
-    return respell(*tables, ["x"])["x"].to_list()
+    return respell(*(pl.Series("x", cells, pl.String) for cells in (test, train))).to_list()
 
 
 @pytest.mark.parametrize(

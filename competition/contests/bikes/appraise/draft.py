@@ -8,7 +8,7 @@ import polars as pl
 
 from competition.contests.bikes import BIKES
 from competition.core.dataset import Dataset
-from competition.data.assemble import contest_columns
+from competition.data.sources import contest_columns
 from competition.readers.header import name_key
 from competition.readers.table import type_frame
 from features.roles import Roles

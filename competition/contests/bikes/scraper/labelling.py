@@ -11,7 +11,7 @@ from competition.contests.bikes.scraper.sightings import COLUMNS, histories, rea
 from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, STATE, read_state
 from competition.core.contest import Contest
 from competition.core.outputs import check_output, write_output
-from competition.data.assemble import contest_columns
+from competition.data.sources import contest_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.canonical import plain_cells
 from competition.readers.cells import shown, with_value
@@ -117,7 +117,7 @@ def label(
 
 
 def _note_words(source: Source, columns: list[Column], ads: pl.DataFrame, encoding: str) -> None:
-    text = read_text(source, columns, encoding, extra=False).cells
+    text = read_text(source, columns, encoding, extra=False)
     for name in (column.name for column in columns if column.words and column.name in ads):
         cells = with_value(text[name].str.strip_chars())
         if len(words := cells.filter((cells != "") & ads[name].is_null())):

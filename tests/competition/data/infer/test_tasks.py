@@ -2,7 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition.data.infer.contest import infer_contest, infer_from_frames
+from competition.data.infer.contest import infer_contest, infer_tables
+from competition.data.sources import Sources
+from competition.readers.frames import NamedFrame
 from models.errors import InputError
 
 won, size = pl.col("won"), pl.col("size")
@@ -140,4 +142,5 @@ def test_frames_give_the_keys_that_their_files_give(table, write, days, pandas):
     table = table.with_columns(born=days.shuffle(seed=0), flag=size > 0, shop_id=np.arange(400) % 9)
     frames = [table[:300], table[300:].drop("won")]
     frames = [frame.to_pandas() if pandas else frame for frame in frames]
-    assert infer_from_frames(*frames, target="won").keys == infer_contest(write(table)).keys
+    sources = Sources(*(NamedFrame(frame, "rows") for frame in frames))
+    assert infer_tables(sources, {"target": "won"}).keys == infer_contest(write(table)).keys

@@ -1,0 +1,105 @@
+"""A contest's tables, as files or as frames, and the columns that are read from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.submission_format import UNNAMED
+from competition.readers.archives import Source, data_folder
+from competition.readers.columns import Column, Kind, text_columns
+from competition.readers.csv import open_table
+from competition.readers.table import TableSource, file_format, read_header, read_table
+from competition.tasks import TASKS
+from features.roles import Roles
+from models.errors import InputError
+
+# The roles whose cells may be empty, in the order of a Dataset's columns.
+KINDS: dict[str, Kind] = {
+    "group": "id",
+    "category": "category",
+    "query": "text",
+    "text": "text",
+    "numbers": "number",
+    "categories": "category",
+    "time": "time",
+    "query_time": "time",
+    "dates": "time",
+}
+
+
+@dataclass(frozen=True)
+class Sources:
+    train: TableSource
+    test: TableSource | None = None
+    sample: TableSource | None = None
+    catalog: Source | None = None
+
+    def paths(self) -> list[Path]:
+        """The files on disk that hold them."""
+        sources = (source for source in vars(self).values() if isinstance(source, Source))
+        return [file.path for source in sources for file in source.files()]
+
+
+def find_sources(contest: Contest, path: Path) -> Sources:
+    """The contest's files in its folder or zip. One that contest.toml names must be there."""
+    folder, train = data_folder(path, contest.train)
+
+    def find(key: str, *names: str) -> Source | None:
+        source = next(filter(None, map(folder.find, names)), None)
+        if source is None and key in contest.keys:
+            raise InputError(
+                f"{folder.label} has no {names[0]}, which {contest.path} names as the {key} file. "
+                "Correct the name, or remove the key."
+            )
+        return source
+
+    test, sample = find("test", contest.test), find("sample", contest.sample)
+    catalog = find("catalog", *contest.catalog.files) if contest.catalog else None
+    return Sources(train, test, sample, catalog)
+
+
+def role_columns(roles: Roles, role: str) -> tuple[str, ...]:
+    names: str | tuple[str, ...] | None = getattr(roles, role)
+    return (names,) if isinstance(names, str) else names or ()
+
+
+def has_local_times(contest: Contest) -> bool:
+    """A search log and the built-in contests measure the time between events, so they use UTC."""
+    return bool(contest.keys) and contest.roles.query is None
+
+
+def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
+    """The columns of the training file or, without the target, of the test file."""
+    roles = contest.roles
+    columns = {roles.id: Column(roles.id, "id", unique=True)} if roles.id else {}
+    local = has_local_times(contest)
+    for role, kind in KINDS.items():
+        numeric = role in ("time", "query_time") and (local or roles.query is not None)
+        for name in role_columns(roles, role):
+            required = name not in contest.optional
+            column = Column(name, kind, required, empty=True, numeric=numeric, local=local)
+            columns.setdefault(name, column)
+    return [*columns.values(), *(target_columns(contest) if target else ())]
+
+
+def target_columns(contest: Contest) -> list[Column]:
+    return [Column(name, TASKS[contest.task].target.kind) for name in contest.roles.targets]
+
+
+def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:
+    """The sample submission, as text."""
+    names = filter(None, (contest.roles.id, *contest.roles.targets))
+    header = read_header(source, [Column(n, "text") for n in names], encoding=contest.encoding)
+    columns = text_columns(header)
+    sample = read_table(source, columns, encoding=contest.encoding, empty=True)
+    if not isinstance(source, Source) or file_format(source) != "csv":
+        return sample
+    # With no other id, an index that the host left unnamed is the id.
+    if contest.keys and len(header) == len(contest.roles.targets):
+        table = open_table(source, columns, contest.encoding)
+        if [name.strip() for name in table.header.names] == ["", *header]:
+            ids = [fields[0] for _, fields in table.records if "".join(fields).strip()][1:]
+            return sample.insert_column(0, pl.Series(UNNAMED, ids, pl.String))
+    return sample
