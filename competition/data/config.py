@@ -141,7 +141,9 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         catalog=_catalog(values),
         data=data,
         keys=tuple(sorted(values)),
-        features=tuple(str(folder / step) for step in values.get("features", ())),
+        features=tuple(
+            str(_code_folder(folder, step) / step) for step in values.get("features", ())
+        ),
         **settings,
     )
     metric = values.get("metric", task.metrics[0])
@@ -181,7 +183,7 @@ def _code_folder(folder: Path, code: str) -> Path:
     """Where the Python file that a key names is. Those of a zip are unpacked into the cache."""
     if not (names_a_file(code) and folder.is_file()):
         return folder
-    log.warning("Running the metric %s, which is Python code from %s.", code, folder)
+    log.warning("Running %s, which is Python code from %s.", code, folder)
     with zipfile.ZipFile(folder) as archive:
         names = [name for name in archive.namelist() if name.endswith(".py")]
         digest = hashlib.sha256(repr([(name, archive.read(name)) for name in names]).encode())

@@ -20,7 +20,8 @@ import numpy as np
 import polars as pl
 
 from competition.data.infer.names import words
-from competition.readers.cells import LABELS, as_text
+from competition.readers.cells import LABELS, as_text, is_readable
+from competition.readers.header import usable_name
 from features.arrays import Array
 from features.codes import positions
 from models.errors import InputError
@@ -77,7 +78,8 @@ def match_ids(
     `dates` holds the table's dates, parsed. `parts` are the id's columns, if the user named them.
     """
     ids = ids.str.strip_chars()
-    columns = [c for c in table if (c.name in parts or not parts) and not c.dtype.is_nested()]
+    columns = [c for c in table if usable_name(c.name) and is_readable(c)]
+    columns = [c for c in columns if c.name in parts or not parts]
     if not parts and _is_a_counter(ids):  # which has one part
         columns = [c for c in columns if c.head(100).is_unique().all()]
     decimals = {len(digits) for digits in re.findall(r"\.(\d+)", ids[0])}

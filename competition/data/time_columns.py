@@ -34,12 +34,12 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
             largest = times.abs().fill_null(0).to_numpy().max()
             times = from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
         data = with_columns(data, times)
-        if local and source and any(has_offsets(t.cells[source]) for t in tables):
-            # Local times with several offsets are out of order, so a copy in UTC takes the role.
-            utc = _read(tables, Column(source, "time", empty=True)).alias(name + UTC_SUFFIX)
-            if (times - utc).drop_nulls().n_unique() > 1:
-                dates = tuple(dict.fromkeys([*roles.dates, name]))
-                data, roles = with_columns(data, utc), replace(roles, time=utc.name, dates=dates)
+    if local and source and roles.time and any(has_offsets(t.cells[source]) for t in tables):
+        # Local times with several offsets are out of order, so a copy in UTC takes the time role.
+        utc = _read(tables, Column(source, "time", empty=True)).alias(roles.time + UTC_SUFFIX)
+        if (data.every_row[roles.time] - utc).drop_nulls().n_unique() > 1:
+            dates = tuple(dict.fromkeys([*roles.dates, roles.time]))
+            data, roles = with_columns(data, utc), replace(roles, time=utc.name, dates=dates)
     return replace(data, contest=replace(data.contest, roles=roles))
 
 

@@ -75,6 +75,12 @@ def rewritten(cells: pl.Series, rewrites: Mapping[str, str]) -> pl.Series:
     return texts
 
 
+def is_readable(values: pl.Series) -> bool:
+    """Whether `as_text` takes the column. It does not take images, embeddings or the like."""
+    dtype = values.dtype
+    return dtype == pl.List(pl.String) or not (dtype.is_nested() or dtype in (pl.Object, pl.Binary))
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """A column of any type, as a CSV file would hold it."""
     dtype = values.dtype
@@ -86,7 +92,7 @@ def as_text(values: pl.Series) -> pl.Series:
         return as_text(values.dt.total_microseconds() / 1e6)
     if dtype == pl.Time:
         return values.dt.to_string("%T%.f")
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+    if not is_readable(values):
         raise BadCell(0, f"{values.name} holds {dtype}. Give text, numbers or times.")
     if isinstance(dtype, pl.Datetime):
         return without_zone(values).dt.to_string("%F %T%.f")

@@ -20,7 +20,7 @@ from competition.data.infer.splits import Group, find_group, find_series, find_t
 from competition.data.infer.tables import Tables
 from competition.readers.archives import TARS
 from competition.readers.catalog_xml import read_catalog
-from competition.readers.cells import as_text
+from competition.readers.cells import as_text, is_readable
 from competition.readers.columns import Kind
 from competition.tasks import Task
 from models.errors import InputError
@@ -45,7 +45,7 @@ def find_roles(
 
 def _id_feature(tables: Tables, key: str, check: LeakCheck, notes: ConfigNotes) -> dict[str, Kind]:
     """An id is a feature too if it is a date, or has parts that rows share."""
-    if not tables.train.spelling(key):
+    if not (tables.train.spelling(key) and tables.known_at_test(key)):
         return {}
     ids = tables.train[key]
     if guess_kind(ids).kind == "time":
@@ -97,8 +97,8 @@ def _note_time(names: list[str], notes: ConfigNotes) -> None:
 def find_queries(tables: Tables, names: list[str]) -> list[str]:
     """The columns that are named like a query and hold words."""
     names = [name for name in names if names_a(name, f"{QUERIES}|term|string|text")]
-    kinds = {name: guess_kind(tables.train[name]).kind for name in names if named(name, QUERIES)}
-    return [name for name, kind in kinds.items() if kind not in ("time", "number")]
+    names = [name for name in names if named(name, QUERIES) and is_readable(tables.train[name])]
+    return [name for name in names if guess_kind(tables.train[name]).kind not in ("time", "number")]
 
 
 def _query_roles(

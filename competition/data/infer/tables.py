@@ -10,7 +10,15 @@ import polars as pl
 
 from competition.core.options import Names, as_names
 from competition.data.infer.names import IDS, TARGETS, named, names_a, words
-from competition.readers.cells import NO_VALUE, as_text, filled, located, no_hint, with_value
+from competition.readers.cells import (
+    NO_VALUE,
+    as_text,
+    filled,
+    is_readable,
+    located,
+    no_hint,
+    with_value,
+)
 from competition.readers.columns import Column, Kind, as_labels, type_column
 from competition.readers.header import name_key, nearest, usable_name
 from competition.readers.raw import RawTable
@@ -188,6 +196,7 @@ class Tables:
         """The test rows' column that the sample lists, or else one that is named like an id."""
         rows = self.test or self.train
         names = [name for name in rows.names if self.train.spelling(name) not in targets]
+        names = [name for name in names if is_readable(rows[name])]
         name = self._listed_id(rows, names) or self._named_id(rows, names)
         return name and (self.train.spelling(name) or name)
 

@@ -127,3 +127,23 @@ def test_other_kinds_of_parts(columns, spelling):
     sample = pl.DataFrame({"Id": ids, "y": 0.5})
     data = from_frames(rows.with_columns(y=2 * pl.col("x")), rows.reverse(), sample)
     assert data.ids(test=True).equals(ids.reverse())
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pl.Series("embedding", [[at / 2, 1.0] for at in range(120)]),
+        pl.Series("image_id", [bytes([at]) for at in range(120)]),
+        pl.Series("query_text", [{"length": at} for at in range(120)]),
+        pl.Series("thing", [object() for _ in range(120)], pl.Object),
+        pl.Series("^x$", range(120)),
+    ],
+    ids=lambda odd: odd.name,
+)
+def test_a_column_that_cannot_be_read_is_no_part_of_an_id(odd):
+    at = np.arange(120)
+    rows = pl.DataFrame({"a": at // 10, "b": at % 10, "y": np.sin(at)}).hstack([odd])
+    sample = rows[90:].select(Id=pl.format("{}_{}", "a", "b"), y=0.5)
+    data = from_frames(rows[:90], rows[90:].drop("y"), sample=sample.reverse())
+    assert data.test_ids.to_list() == sample["Id"].to_list()
+    assert odd.name not in data.train

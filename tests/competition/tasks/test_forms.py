@@ -142,3 +142,19 @@ def test_a_zip_is_read_by_the_contest_file_in_it():
         file.rename("in" / file)
     data = load(shutil.make_archive("handout", "zip", "in"))
     assert (data.contest.name, data.contest.metric, len(data.test)) == ("handout", "f1", 2)
+
+
+def test_a_zip_brings_the_features_that_its_contest_file_names():
+    write(["0", "1"], "id,y\n41,0.5\n42,0.5\n", 'id = "id"\nfeatures = "mine.py:more"')
+    Path("mine.py").write_text("def more(rows):\n    return rows.assign(one=1)\n")
+    Path("in").mkdir()
+    for file in Path().glob("*.*"):
+        file.rename("in" / file)
+    assert load(shutil.make_archive("handout", "zip", "in")).contest.roles.numbers == ("one",)
+
+
+def test_an_unnamed_id_is_kept_in_a_compressed_sample():
+    write(["0", "1"], ",y\n7,0\n8,0\n", 'metric = "accuracy"', "x\n0\n1\n", has_id=False)
+    shutil.make_archive("sample_submission.csv", "zip", base_dir="sample_submission.csv")
+    Path("sample_submission.csv").unlink()
+    assert list(csv.reader(written().splitlines())) == [["", "y"], ["7", "0"], ["8", "1"]]

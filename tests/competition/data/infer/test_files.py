@@ -88,3 +88,15 @@ def test_init_remembers_the_encoding_and_replaces_no_file(podium, table, write):
     assert "básico" in load(folder / "contest.toml").train["plan"]
     assert podium("init", folder, "--encoding", "latin-1", "--metric", "f1").code == 2
     assert (folder / "contest.toml").read_text() == text
+
+
+def test_an_unknown_encoding_is_refused_in_any_format(table, tmp_path):
+    table.write_parquet(tmp_path / "train.parquet")
+    with pytest.raises(InputError, match="Unknown --encoding 'utf-9'"):
+        infer_contest(tmp_path, target="won", encoding="utf-9")
+
+
+def test_a_date_as_the_id_must_be_in_the_test_file(table, days, write):
+    folder = write(table.with_columns(day=days), hidden=("won", "day"))
+    with pytest.raises(InputError, match=r"test\.csv.*'day' is missing"):
+        load(folder, target="won", id="day")
