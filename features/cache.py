@@ -1,6 +1,8 @@
 """The results of feature steps, kept in memory for other models, seeds and trials."""
 
+import ctypes
 import hashlib
+import platform
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -88,3 +90,9 @@ def size_of(value: object, seen: set[int]) -> int:
         return sum(8 + size_of(part, seen) for part in value)
     parts = getattr(value, "__dict__", {})
     return sum(size_of(part, seen) for name, part in parts.items() if name not in SHARED)
+
+
+def release_free_memory() -> None:
+    """glibc keeps what NumPy has freed, where neither polars nor another thread can use it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -26,7 +26,7 @@ from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_rows, summarise
 from competition.runs.staleness import object_settings, user_code
 from competition.runs.store import Store
-from features.folds import Folds
+from features.splitters import Folds
 from models.errors import InputError
 from models.predictions import Predictions, concat
 from models.registry import models_for

@@ -21,7 +21,7 @@ from competition.runs.store import Store
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.codes import positions
-from features.folds import Folds
+from features.splitters import Folds
 from models.errors import InputError
 from models.predictions import Predictions
 from models.registry import models_for

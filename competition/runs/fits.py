@@ -8,8 +8,7 @@ import polars as pl
 from competition.core.dataset import Dataset
 from competition.data.user_features import in_fold
 from features.arrays import Array
-from features.cache import StepCache
-from features.memory import release_free_memory
+from features.cache import StepCache, release_free_memory
 from models.base import Model
 from models.predictions import Predictions
 

@@ -7,9 +7,8 @@ import numpy as np
 from competition.core.dataset import Dataset
 from competition.tasks import TASKS
 from features.arrays import Array
-from features.folds import Folds
 from features.roles import ROW
-from features.splitters import FOLDS, Forward, Splitter
+from features.splitters import FOLDS, Folds, Forward, Splitter
 from models.errors import InputError
 
 log = logging.getLogger("podium")

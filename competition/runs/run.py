@@ -12,7 +12,7 @@ import polars as pl
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
 from competition.core.validation import Validation
-from features.folds import Folds
+from features.splitters import Folds
 from models.predictions import Predictions
 
 

@@ -12,8 +12,8 @@ from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.tasks import TASKS
 from features.arrays import Array
-from features.folds import Folds
 from features.roles import ROW
+from features.splitters import Folds
 from models.predictions import Predictions
 
 

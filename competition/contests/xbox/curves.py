@@ -14,7 +14,7 @@ from competition.core.metrics import find_metric
 from competition.runs.cross_validation import describe
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.model_spec import ModelSpec
-from features.folds import Folds
+from features.splitters import Folds
 
 SHARES = (1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)  # of each fold's training rows
 

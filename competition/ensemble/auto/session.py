@@ -31,7 +31,7 @@ from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.runs.store import Store
 from competition.tasks import TASKS
-from features.folds import Folds
+from features.splitters import Folds
 from models.errors import InputError
 from models.registry import models_for
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.cache import release_free_memory
 from features.catalog import PRODUCT_SCHEMA
 from features.context import Context
-from features.memory import release_free_memory
 from features.periods import period_of
 from features.roles import ROW
 from features.search.candidates.block import Block

@@ -1,4 +1,4 @@
-"""The report's text features: counts and tf-idf of stems, without stop words or exact numbers."""
+"""The report's text features: stems without stop words, their tf-idf, and information gain."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import snowballstemmer
 from scipy import sparse
+from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
@@ -90,3 +91,24 @@ class TermVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         return np.asarray(self.counter_.get_feature_names_out())
+
+
+def information_gain(counts: sparse.csr_array, y: Array) -> Array:
+    """For each term, the label's entropy less its entropy given the term's presence, in bits."""
+    total, positives = len(y), y.sum()
+    frequency, positive_frequency = document_frequency(counts), document_frequency(counts[y == 1])
+    conditional = _total_entropy(positive_frequency, frequency)
+    conditional += _total_entropy(positives - positive_frequency, total - frequency)
+    return np.asarray((_total_entropy(positives, total) - conditional) / total / np.log(2))
+
+
+def ranked_terms(counts: sparse.csr_array, y: Array) -> Array:
+    """The columns of the terms that these texts hold, with the highest gain first."""
+    order = np.argsort(-information_gain(counts, y).round(12), kind="stable")
+    return order[document_frequency(counts)[order] > 0]
+
+
+def _total_entropy(positives: Array, size: Array | int) -> Array:
+    """A set's entropy times its size."""
+    share = positives / np.maximum(size, 1)
+    return np.asarray(size * (entr(share) + entr(1 - share)))

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.cache import release_free_memory
 from features.codes import positions
 from features.context import Context
-from features.memory import release_free_memory
 from features.search.candidates.pairs import Pairs
 from features.search.candidates.step import MAX_TRAIN_ROWS, CandidateFeatures
 from features.sparse import tally, top_sparse

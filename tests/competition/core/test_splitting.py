@@ -10,7 +10,7 @@ from competition import cv, from_frames, predict
 from competition.data.config import contest_from_keys
 from competition.hosts.practice.parts import choose_rows
 from competition.runs.folds import make_folds
-from features.folds import stratified_group_folds
+from features.splitters import stratified_group_folds
 
 week = pl.col("week")
 monday = pl.lit(date(2020, 1, 6)) + pl.duration(weeks=week)

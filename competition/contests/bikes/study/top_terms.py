@@ -2,8 +2,7 @@
 
 from competition.contests.bikes.study.trials import Sample
 from competition.contests.study import ResultTable
-from models.ads.report.information_gain import information_gain, ranked_terms
-from models.ads.report.terms import document_frequency
+from models.ads.report.terms import document_frequency, information_gain, ranked_terms
 
 
 def top_terms(sample: Sample, limit: int = 10) -> ResultTable:

@@ -20,14 +20,13 @@ from competition.runs.folds import make_folds
 from features.ads.texts import PARTS, texts
 from features.arrays import Array
 from features.context import Context
-from features.folds import Folds
+from features.splitters import Folds
 from models import registry
 from models.ads.base import validation_splits
-from models.ads.report.information_gain import ranked_terms
-from models.ads.report.margins import MarginModel
 from models.ads.report.naive_bayes import AdNaiveBayes
 from models.ads.report.random_baseline import RandomBaseline
-from models.ads.report.terms import TermVectors, document_frequency
+from models.ads.report.svm import MarginModel
+from models.ads.report.terms import TermVectors, document_frequency, ranked_terms
 from models.errors import InputError
 from models.predictions import Probabilities
 

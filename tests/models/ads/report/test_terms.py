@@ -3,8 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from models.ads.report.information_gain import information_gain, ranked_terms
-from models.ads.report.terms import TermVectors, terms
+from models.ads.report.terms import TermVectors, information_gain, ranked_terms, terms
 
 
 @pytest.mark.parametrize(
