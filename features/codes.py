@@ -63,3 +63,15 @@ def one_hot(codes: Array, size: int) -> "sparse.csr_array":
     starts = np.append(0, np.cumsum(known)).astype(np.int32)
     ones = np.ones(starts[-1], np.float32)
     return sparse.csr_array((ones, codes[known].astype(np.int32), starts), (len(codes), size))
+
+
+def frequent_levels(codes: Array, count: int) -> Array:
+    """The `count` most frequent levels. Of two levels, one column is enough."""
+    counts = np.bincount(codes)
+    n_levels = np.count_nonzero(counts)
+    return np.argsort(-counts, kind="stable")[: min(count, 1 if n_levels == 2 else n_levels)]
+
+
+def indicators(codes: Array, levels: list[Array]) -> list[Array]:
+    """For each column of `codes`, a dense one-hot block with a column for each of its `levels`."""
+    return [column[:, None] == own for column, own in zip(codes.T, levels, strict=True)]

@@ -10,11 +10,6 @@ from features.arrays import Array
 PRODUCTS_AT_ONCE = 1_000_000
 
 
-def top_dense(scores: Array, width: int) -> tuple[Array, Array]:
-    columns = np.argsort(-scores, axis=1, kind="stable")[:, :width]
-    return columns.astype(np.int32), np.take_along_axis(scores, columns, 1)
-
-
 def places(rows: Array, scores: Array) -> Array:
     """Each score's place in its row, from 0 for the best. `rows` must not decrease."""
     # One integer key sorts far faster than a pair. The bits of non-negative floats keep order.
@@ -91,7 +86,8 @@ def tally(
 ) -> sparse.csr_array:
     """The summed weight of each pair."""
     values = np.broadcast_to(weights, rows.shape).astype(np.float32)
-    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape)
+    rows, columns = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
+    return sparse.csr_array((values, (rows, columns)), shape)
 
 
 def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:

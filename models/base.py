@@ -1,16 +1,17 @@
-"""What every model must offer."""
+"""What every model must offer, and its line in the registry."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from inspect import cleandoc
+from pkgutil import resolve_name
 from typing import ClassVar, Self
 
 import polars as pl
 
 from features.context import Context
 from models.errors import unknown
-from models.params import convert
+from models.params import Value, convert
 from models.predictions import Predictions
 
 
@@ -60,3 +61,21 @@ class Model(ABC):
     def source(self) -> str:
         """A fingerprint of what shapes the predictions besides podium's code, such as weights."""
         return ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    # "module:Class", as text, so that only the model in use pays for its imports.
+    location: str
+    summary: str
+    presets: dict[str, Value] = field(default_factory=dict)
+    tasks: tuple[str, ...] = ()
+
+    def create(self) -> Model:
+        model: Model = resolve_name(self.location)()
+        return model.with_params(self.presets)
+
+
+def serving(tasks: tuple[str, ...], entries: dict[str, Entry]) -> dict[str, Entry]:
+    """A package's entries, all for the same tasks."""
+    return {name: replace(entry, tasks=tasks) for name, entry in entries.items()}

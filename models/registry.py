@@ -1,8 +1,7 @@
 """Every built-in model by name."""
 
 from models import ads, search, tabular
-from models.base import Model
-from models.entry import Entry
+from models.base import Entry, Model
 from models.errors import unknown
 
 MODELS: dict[str, Entry] = tabular.MODELS | search.MODELS | ads.MODELS

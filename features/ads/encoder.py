@@ -9,10 +9,9 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from features.ads import history_features
-from features.ads.ad_features import depreciation_features, style_features
-from features.ads.expected_price import ExpectedPrice
 from features.ads.history import Ads, History
-from features.ads.texts import PARTS, plain_texts, texts, words
+from features.ads.prices import ExpectedPrice, depreciation_features
+from features.ads.texts import PARTS, plain_texts, style_features, texts, words
 from features.arrays import Array
 from features.codes import one_hot, positions
 from features.periods import in_days

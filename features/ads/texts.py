@@ -1,4 +1,4 @@
-"""An ad's title and body."""
+"""An ad's title and body, and the style in which they are written."""
 
 import html
 import re
@@ -36,3 +36,15 @@ def plain_texts(rows: pl.DataFrame, roles: Roles, part: str) -> pl.Series:
 def words(plain: pl.Series) -> pl.DataFrame:
     """Plain texts without their punctuation, as a TokenIndex takes them."""
     return plain.str.extract_all(r"\w+").list.join(" ").to_frame("text")
+
+
+def style_features(text: pl.Series) -> dict[str, pl.Series]:
+    name, length = text.name, text.str.len_chars()
+    kinds = {"capitals": r"\p{Lu}", "digits": r"\d", "punctuation": r"[^\w\s]"}
+    return {
+        f"{name} length": length,
+        f"{name} lines": text.str.count_matches("\n"),
+        f"{name} starts in lower case": text.str.contains(r"^\s*\p{Ll}"),
+        f"{name} brackets": text.str.count_matches("[", literal=True),
+        **{f"{name} {kind}": text.str.count_matches(sign) / length for kind, sign in kinds.items()},
+    }

@@ -1,11 +1,10 @@
 """A search log's rows in time, and the same user's other rows, labelled or not."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from features.arrays import Array
-from features.roles import ROW
+from features.periods import period_of
+from features.roles import ROW, Roles
 from features.search.partitions import CategoryPartitions
 
 REACH = 8  # rows to either side, so that a robot's thousands of rows cost no more each
@@ -13,13 +12,14 @@ SECONDS = 86_400
 DEFAULT_DELAY = 3.5  # log seconds, for when it is unknown
 
 
-@dataclass(frozen=True)
 class LogFormat:
     """Turns `RankingModel.clicks` into the rows that the models with sessions work on."""
 
-    partitions: CategoryPartitions
-    period: tuple[float, float]  # the first and last training day
-    has_delay: bool
+    def __init__(self, clicks: pl.DataFrame, codes: Array, roles: Roles, time: bool = True) -> None:
+        """From the training rows. Without `time`, all rows count as of one day."""
+        self.partitions = CategoryPartitions(clicks, codes)
+        self.period = period_of(clicks["day"].to_numpy()) if time else (0.0, 0.0)
+        self.has_delay = roles.query_time is not None
 
     def rows(self, clicks: pl.DataFrame) -> pl.DataFrame:
         """Adds `partition`, `text`, `when` (days into the period) and `delay` (log seconds)."""

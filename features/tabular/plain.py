@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from features.arrays import Array
+from features.codes import frequent_levels, indicators
 from features.steps import DataStep
 from features.tabular.numbers import AsinhScaler
 from features.tabular.table import TableEncoder
@@ -45,9 +46,7 @@ class PlainEncoder(DataStep[Array]):
 
     def _transform(self, rows: pl.DataFrame) -> Array:
         table = self.encoder.transform(rows)
-        blocks = [self.scaler.transform(table.numbers)]
-        for codes, levels in zip(table.codes.T, self.frequent, strict=True):
-            blocks.append(codes[:, None] == levels)
+        blocks = [self.scaler.transform(table.numbers), *indicators(table.codes, self.frequent)]
         for terms, components in zip(self._by_column(rows), self.components, strict=True):
             blocks.append(terms @ components.T)
         matrix = np.hstack(blocks, dtype=np.float64)
@@ -59,10 +58,3 @@ class PlainEncoder(DataStep[Array]):
             sparse.hstack([block for name, block in blocks if name == column], format="csr")
             for column in dict.fromkeys(self.terms.sources)
         ]
-
-
-def frequent_levels(codes: Array, count: int) -> Array:
-    """The `count` most frequent levels. Of two levels, one column is enough."""
-    counts = np.bincount(codes)
-    n_levels = np.count_nonzero(counts)
-    return np.argsort(-counts, kind="stable")[: min(count, 1 if n_levels == 2 else n_levels)]

@@ -1,12 +1,12 @@
 """Binary models that read a row as a classified ad, with a title, a body, a price and a seller."""
 
-from models.entry import Entry, serving
+from models.base import Entry, serving
 
 SUPPORT_VECTORS = {"SVM": "models.ads.report.svm:AdSVM", "SVR": "models.ads.report.svm:AdSVR"}
 
 ENTRIES = {
     "stack": Entry(
-        "models.ads.stack.model:Stack",
+        "models.ads.stack:Stack",
         "Logistic regression and LightGBM on text, numbers and earlier ads, blended and calibrated",
     ),
     "ad-kernel": Entry(

@@ -13,11 +13,11 @@ from sklearn.utils.extmath import randomized_svd
 
 from features.arrays import Array
 from features.batch import Batch
+from features.codes import frequent_levels, indicators
 from features.context import Context
-from features.tabular.plain import frequent_levels
 from models.ads.base import AdModel
-from models.ads.stack.inputs import Matrices
-from models.ads.stack.model import Stack
+from models.ads.inputs import Matrices
+from models.ads.stack import Stack
 from models.params import param
 
 TEXT_COMPONENTS = 128
@@ -85,7 +85,7 @@ class AdKernel(AdModel):
 
     def _points(self, inputs: Matrices) -> Points:
         ranks = map(_ranks, inputs.table.numbers.T, self.sorted)
-        one_hot = map(np.equal.outer, inputs.table.codes.T, self.levels)
+        one_hot = indicators(inputs.table.codes, self.levels)
         return Points(
             np.column_stack([np.zeros(len(inputs.table)), *ranks, *one_hot]).astype(np.float32),
             normalize(inputs.text @ self.components.T).astype(np.float32),

@@ -195,15 +195,8 @@ class Values(Columns):
 
 def _ranks(values: Array) -> Array:
     """Each column's ranks from 1, with ties averaged, as a matrix."""
-    columns = np.ascontiguousarray(values.reshape(len(values), -1).T)
-    order, places = np.argsort(columns), np.arange(1, len(values) + 1)
-    differs = np.diff(np.take_along_axis(columns, order, 1)) != 0
-    # For each sorted value, the first and the last place of its ties.
-    starts, ends = (
-        np.pad(differs, ((0, 0), pad), constant_values=True) for pad in ((1, 0), (0, 1))
-    )
-    first = np.maximum.accumulate(np.where(starts, places, 0), axis=1)
-    last = np.minimum.accumulate(np.where(ends, places, len(values))[:, ::-1], axis=1)[:, ::-1]
-    ranks = np.empty(columns.shape)
-    np.put_along_axis(ranks, order, (first + last) / 2, 1)
-    return ranks.T
+    ranks = []
+    for column in values.reshape(len(values), -1).T:
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks.append((np.cumsum(counts) - (counts - 1) / 2)[level])
+    return np.array(ranks).T

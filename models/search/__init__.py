@@ -1,6 +1,6 @@
 """Models that rank items for a query."""
 
-from models.entry import Entry, serving
+from models.base import Entry, serving
 
 LINEAR, SVM = "models.search.report.linear", "models.search.report.svm"
 
@@ -22,7 +22,7 @@ ENTRIES = {
         "Naive Bayes on the query's concatenated words and on its numbers",
         {"nearest": False, "names": False, "date": False, "spelling": False},
     ),
-    "popular": Entry("models.search.popular:Popular", "The most clicked items of the category"),
+    "popular": Entry("models.search.base:Popular", "The most clicked items of the category"),
     "letters-nb": Entry(f"{LINEAR}:NaiveBayes", "Multinomial naive Bayes on character counts"),
     "letters-logistic": Entry(
         f"{LINEAR}:Logistic", "One-versus-rest logistic regression on character counts", {"C": 3}

@@ -127,3 +127,14 @@ class RankingModel(Model):
             kept = np.argsort(pool < 0, axis=1, kind="stable")[:, : self.width]
             codes[short] = np.take_along_axis(pool, kept, 1)
         return codes, scores
+
+
+@dataclass
+class Popular(RankingModel):
+    """The baseline that ignores the query."""
+
+    def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
+        """The base class has counted the clicks already."""
+
+    def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
+        return self.popular_items(clicks)

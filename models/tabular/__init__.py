@@ -1,9 +1,9 @@
 """Models for any table: binary, multiclass or regression."""
 
-from models.entry import Entry, serving
+from models.base import Entry, serving
 
 ENTRIES = {
-    "baseline": Entry("models.tabular.baseline:Baseline", "The class shares, or the mean"),
+    "baseline": Entry("models.tabular.base:Baseline", "The class shares, or the mean"),
     "linear": Entry(
         "models.tabular.linear:Linear",
         "Logistic or ridge regression on splines, one-hot categories and tf-idf text",

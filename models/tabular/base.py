@@ -1,7 +1,7 @@
 """What the models for tables share: each names its features, and supplies only the method."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -104,3 +104,27 @@ class TabularModel(Model, Generic[X]):
     @abstractmethod
     def _estimate(self, x: X) -> Array:
         """The target's estimates: a column for each of its outputs."""
+
+
+@dataclass
+class Baseline(Model):
+    """The class shares, or the mean on the loss's scale, or the median for absolute error.
+
+    Example:
+        >>> rows = pl.DataFrame({"size": [1, 2, 3]})
+        >>> Baseline().fit(rows, y=[1.0, 2.0, 6.0]).predict(rows[:1]).values.tolist()
+        [[3.0]]
+    """
+
+    uses_loss = True
+
+    def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
+        context = context or Context.of(as_rows(rows))
+        self.target = make_target(y, replace(context, loss="log") if context.classes else context)
+        return self
+
+    def predict(self, rows: Frame) -> Predictions:
+        return self.target.predictions(np.tile(self.target.prior, (len(rows), 1)))
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        return 1e-7 * len(rows)

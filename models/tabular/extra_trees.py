@@ -10,7 +10,7 @@ from features.context import Context
 from features.tabular.numbers import AsinhScaler
 from models.params import param
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseFeatures, DenseMatrix
+from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 
 MAX_BYTES = 150e6  # of the whole forest
@@ -54,7 +54,7 @@ class ExtraTrees(TabularModel[DenseMatrix]):
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         # Thresholds are drawn between a feature's extremes, so outliers must be shrunk.
         self.scaler = AsinhScaler(dense.values)
-        matrix, y = self._matrix(dense), self.target.y
+        matrix, y = dense.scaled(self.scaler), self.target.y
         if not matrix.shape[1]:
             return False
         # A tree has about 5 * rows / split nodes, each of 64 bytes and a value for each class.
@@ -72,8 +72,5 @@ class ExtraTrees(TabularModel[DenseMatrix]):
         self.forest.n_jobs = 1  # threads would add up the trees in any order
         return True
 
-    def _matrix(self, dense: DenseMatrix) -> Array:
-        return np.hstack([self.scaler.transform(dense.values), dense.codes], dtype=np.float32)
-
     def _estimate(self, dense: DenseMatrix) -> Array:
-        return self.target.smooth(self.target.estimates(self.forest, self._matrix(dense)))
+        return self.target.smooth(self.target.estimates(self.forest, dense.scaled(self.scaler)))

@@ -6,14 +6,16 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy.linalg import lapack
+from sklearn.metrics.pairwise import euclidean_distances
 
 from features.arrays import Array
+from features.codes import indicators
 from features.context import Context
 from features.tabular.numbers import AsinhScaler, sample
 from models.optim import Adam
 from models.params import param
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseFeatures, DenseMatrix
+from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 from models.tabular.targets.base import Calibration
 from models.tabular.text_scores import calibrate
@@ -43,12 +45,7 @@ class Kernel:
         self.scales, self.noise = np.exp(logs[:-1]), float(np.exp(logs[-1]))
 
     def _distances(self, a: Array, b: Array) -> Array:
-        a, b = a * self.scales, b * self.scales
-        squares = a @ (-2 * b.T)
-        squares += (a * a).sum(axis=1)[:, None]
-        squares += (b * b).sum(axis=1)
-        distances: Array = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-        return distances
+        return np.asarray(euclidean_distances(a * self.scales, b * self.scales))
 
     def between(self, a: Array, b: Array) -> Array:
         covariance = np.empty((len(a), len(b)))
@@ -134,10 +131,7 @@ class GaussianProcess(TabularModel[DenseMatrix]):
         return True
 
     def _matrix(self, dense: DenseMatrix) -> Array:
-        one_hot = [
-            codes[:, None] == levels
-            for codes, levels in zip(dense.codes.T, self.levels, strict=True)
-        ]
+        one_hot = indicators(dense.codes, self.levels)
         return np.hstack([self.scaler.transform(dense.values), *one_hot], dtype=float)
 
     def _estimate(self, dense: DenseMatrix) -> Array:

@@ -11,7 +11,7 @@ from features.context import Context
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.params import param
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseFeatures, DenseMatrix
+from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import MANY_CLASSES, Size
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ import polars as pl
 
 from features.context import Context
 from features.tabular.numbers import sample
-from models.tabular.dense import DenseFeatures
 from models.tabular.gbdt import LightGBM
+from models.tabular.inputs import DenseFeatures
 
 MAX_FITTED_ROWS = 20_000
 MAX_EXPLAINED_ROWS = 500

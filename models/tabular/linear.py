@@ -11,8 +11,8 @@ from features.context import Context
 from features.tabular.numbers import sample
 from models.params import param
 from models.tabular.base import TabularModel, Training
-from models.tabular.design import SparseFeatures
 from models.tabular.embeddings import digest
+from models.tabular.inputs import SparseFeatures
 from models.tabular.size import Size
 from models.tabular.targets.base import Matrix
 

@@ -12,7 +12,7 @@ from features.context import Context
 from features.tabular.numbers import AsinhScaler, quantile_knots
 from models.params import param
 from models.tabular.base import TabularModel, Training
-from models.tabular.dense import DenseFeatures, DenseMatrix
+from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.network import Network
 from models.tabular.size import Size
 
@@ -44,8 +44,7 @@ class PiecewiseLinearEncoder:
         self.columns = columns.astype(int)
 
     def compact(self, dense: DenseMatrix) -> Array:
-        blocks = [self.scaler.transform(dense.values), dense.codes]
-        return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+        return np.ascontiguousarray(dense.scaled(self.scaler))
 
     def expand(self, compact: Array) -> Array:
         inputs: Array = np.take(compact, self.columns, axis=1)

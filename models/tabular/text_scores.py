@@ -15,19 +15,18 @@ from features.tabular.terms import Blocks, TermEncoder
 from models.tabular.targets import Target, make_target
 from models.tabular.targets.base import MAX_ENCODED, Calibration
 
+ALPHA = 0.02  # naive Bayes's smoothing, for a class of average size
 MAX_CALIBRATION_CELLS = 300_000  # rows times outputs that are enough for a few weights
 
 
 class TextNaiveBayes:
     """Multinomial naive Bayes, with sparse weights so that many classes cost little memory."""
 
-    def __init__(
-        self, terms: sparse.csr_array, y: Array, classes: int, alpha: float = 0.02
-    ) -> None:
+    def __init__(self, terms: sparse.csr_array, y: Array, classes: int) -> None:
         counts = one_hot(y, classes).T.tocsr() @ terms
         # Smoothing in proportion to a class's size keeps unseen terms from favouring rare classes.
         totals = counts.sum(axis=1) + 1e-9
-        counts = sparse.diags_array(totals.mean() / totals / alpha) @ counts
+        counts = sparse.diags_array(totals.mean() / totals / ALPHA) @ counts
         self.weights = counts.log1p().T.tocsr().astype(np.float32)
         self.weights = self.weights.toarray() if classes <= MAX_ENCODED else self.weights
 

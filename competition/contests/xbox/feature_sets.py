@@ -4,7 +4,7 @@ import polars as pl
 
 from competition.contests.matrices import FeatureSets
 from competition.core.dataset import Dataset
-from models.search.report.inputs import FEATURES
+from models.search.report.base import FEATURES
 
 
 def feature_sets(data: Dataset) -> FeatureSets:

@@ -5,6 +5,5 @@ block       the rows of some partitions, which are worked on together
 matching    which known queries and names a query resembles; reads no label
 counts      statistics of a set of labelled clicks
 retrieval   the first stage, a fixed blend of counts
-features    the features of each row and candidate
-pairs       those features as one table
+pairs       the features of each row and candidate, and their table
 """

@@ -12,12 +12,11 @@ from features.arrays import Array
 from features.cache import release_free_memory
 from features.catalog import PRODUCT_SCHEMA
 from features.context import Context
-from features.periods import period_of
 from features.roles import ROW
 from features.search.candidates.block import Block
 from features.search.candidates.counts import Counts
 from features.search.candidates.pairs import Pairs
-from features.search.partitions import CategoryPartitions, clean_names
+from features.search.partitions import clean_names
 from features.search.sessions import LogFormat
 from features.steps import FoldStep
 
@@ -64,15 +63,14 @@ class CandidateFeatures(FoldStep[list[Pairs]]):
         return type(self), items, self.inner_folds, self.neighbours, self.time
 
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> list[Pairs]:
-        context, partitions = self.context, CategoryPartitions(rows, y)
+        self.format = LogFormat(rows, y, self.context.roles, self.time)
+        context, partitions = self.context, self.format.partitions
         products = (
             context.catalog.products if context.catalog else pl.DataFrame(schema=PRODUCT_SCHEMA)
         )
         self.products = self.items.to_frame("item").join(
             products.select("item", "price", "rank"), on="item", how="left", maintain_order="left"
         )
-        period = period_of(rows["day"].to_numpy()) if self.time else (0.0, 0.0)
-        self.format = LogFormat(partitions, period, context.roles.query_time is not None)
         # The log stays as it was given, which takes no copy. Each block formats its own rows.
         self.labelled = rows.with_columns(code=y)
         self.names = partitions.raw_names(context.catalog, self.items)

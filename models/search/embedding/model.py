@@ -6,14 +6,12 @@ import polars as pl
 
 from features.arrays import Array
 from features.context import Context
-from features.periods import period_of
-from features.search.partitions import CategoryPartitions
 from features.search.sessions import LogFormat
 from features.sparse import top_sparse
 from models.errors import InputError
 from models.params import param
 from models.search.base import RankingModel
-from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
+from models.search.embedding.network import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
 
 MAX_CELLS = 500_000_000  # rows times items, which is the work of an epoch
@@ -46,13 +44,12 @@ class Embedding(RankingModel):
         return len(rows) / 40_000 + self.networks * fit_seconds(len(rows), y.n_unique(), self.size)
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
-        context, partitions = self.context, CategoryPartitions(clicks, codes)
-        period = period_of(clicks["day"].to_numpy())
-        self.format = LogFormat(partitions, period, context.roles.query_time is not None)
+        context = self.context
+        self.format = LogFormat(clicks, codes, context.roles)
         labelled = self.format.rows(clicks).with_columns(code=codes)
         self.assignment = JointAssignment(clicks, codes, self.clicks(context.unlabelled))
         unlabelled = self.format.rows(self.assignment.unlabelled)
-        names = partitions.names(context.catalog, self.items)
+        names = self.format.partitions.names(context.catalog, self.items)
         self.scorer = EmbeddingScorer(
             labelled, unlabelled, names, self.size, self.networks, context
         )
@@ -61,5 +58,4 @@ class Embedding(RankingModel):
         return self.assignment.rank(clicks, self._rank_alone)
 
     def _rank_alone(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
-        bags = self.scorer.inputs.of_rows(self.format.rows(clicks))
-        return top_sparse(self.scorer.proba(bags), self.width)
+        return top_sparse(self.scorer.proba(self.format.rows(clicks)), self.width)

@@ -7,17 +7,30 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.base import TransformerMixin
 
 from features.arrays import Array
 from features.codes import distinct, positions
-from features.search.partitions import CategoryPartitions
-from features.sparse import tally, top_dense
-from models.errors import InputError
+from features.counts import BinaryWords, CharacterCounts, CharacterPairs
+from features.dates import DateBins
+from features.periods import period_of
+from features.search.partitions import CategoryPartitions, clean
+from features.sparse import tally
+from models.errors import InputError, unknown
 from models.params import param
 from models.search.base import RankingModel
-from models.search.report.inputs import FEATURES, ClassifierInputs, feature_names
 from models.search.report.scorers import Scorer, TwoStage
 
+# Each name's transformer, and the column that it reads.
+FEATURES: dict[str, tuple[type[TransformerMixin], str]] = {
+    "letters": (CharacterCounts, "query"),
+    "bigrams": (CharacterPairs, "query"),
+    "words": (BinaryWords, "query"),
+    "date": (DateBins, "time"),
+}
+# Times are rounded to this many steps of the training period, a day or so in the Xbox log.
+# Without that, hardly two rows would be the same.
+STEPS = 84
 # Every distinct row is scored against every item, so that product bounds time and memory.
 MAX_CELLS = 30_000_000
 MAX_REPEATS = 30  # rows to a distinct row, at best
@@ -32,21 +45,29 @@ class Classifier(RankingModel):
     clusters: bool = param(False, "First choose a cluster of the catalog, then a product in it")
 
     def __post_init__(self) -> None:
-        self.features = "+".join(feature_names(self.features))
+        names = [name.strip() for name in self.features.split("+")]
+        for name in names:
+            if name not in FEATURES:
+                raise unknown("feature", name, FEATURES)
+        self.features = "+".join(name for name in FEATURES if name in names)
 
     @abstractmethod
     def fit_scorer(self, features: sparse.csr_array, counts: sparse.csr_array) -> Scorer:
         """Fit to distinct rows. `counts` holds each one's clicks on each class."""
 
-    def check_size(self, rows: pl.DataFrame, labels: pl.Series) -> None:
+    def check_size(self, rows: pl.DataFrame, y: pl.Series) -> None:
         """A quick check on all rows. `_fit` checks the number of distinct ones."""
-        _refuse_above(MAX_CELLS * MAX_REPEATS, len(rows), "rows", labels.n_unique())
+        _refuse_above(MAX_CELLS * MAX_REPEATS, len(rows), "rows", y.n_unique())
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
-        self.inputs = ClassifierInputs(self.features, clicks)
-        rows, inverse = distinct(self.inputs.rows(clicks))
+        parts = [FEATURES[name] for name in self.features.split("+")]
+        self.columns = list(dict.fromkeys(column for _, column in parts))
+        self.first, last = period_of(clicks["query_day"].to_numpy())
+        self.step = (last - self.first) / STEPS or 1.0
+        rows, inverse = distinct(self._rows(clicks))
         _refuse_above(MAX_CELLS, len(rows), "distinct rows", self.clicked)
-        features = self.inputs.matrix(rows)
+        self.transformers = [(make().fit(rows[column]), column) for make, column in parts]
+        features = self._matrix(rows)
         counts = tally(inverse, codes, (len(rows), self.clicked))
         _refuse_above(MAX_CELLS, features.shape[1], "features", self.clicked)
         self.scorer: Scorer = (
@@ -64,16 +85,27 @@ class Classifier(RankingModel):
 
     def _rank(self, clicks: pl.DataFrame) -> tuple[Array, Array]:
         partition = self.partition[positions(clicks["category"], self.categories)]
-        rows, inverse = distinct(self.inputs.rows(clicks).with_columns(partition=partition))
+        rows, inverse = distinct(self._rows(clicks).with_columns(partition=partition))
         parts = []
         for part in rows.iter_slices(max(1, CELLS_AT_ONCE // max(self.clicked, 100))):
-            scores = self.scorer(self.inputs.matrix(part))
+            scores = self.scorer(self._matrix(part))
             scores[~self.allowed[part["partition"].to_numpy()]] = -np.inf
-            best, top = top_dense(softmax(scores, axis=1).astype(np.float32), self.width)
+            proba = softmax(scores, axis=1).astype(np.float32)
+            best = np.argsort(-proba, axis=1, kind="stable")[:, : self.width].astype(np.int32)
+            top = np.take_along_axis(proba, best, 1)
             # Where the probability is nil, the category's popular items are the better guess.
             parts.append((np.where(top > 0, best, -1), top))
         codes, proba = (np.concatenate(part) for part in zip(*parts, strict=True))
         return codes[inverse], proba[inverse]
+
+    def _rows(self, clicks: pl.DataFrame) -> pl.DataFrame:
+        """Only what the features read, so that equal rows can be merged."""
+        steps = ((clicks["query_day"] - self.first) / self.step).clip(0, STEPS).round()
+        return pl.DataFrame({"query": clean(clicks["query"]), "time": steps}).select(self.columns)
+
+    def _matrix(self, rows: pl.DataFrame) -> sparse.csr_array:
+        parts = [transformer.transform(rows[column]) for transformer, column in self.transformers]
+        return sparse.hstack(parts, format="csr")
 
     def _clusters(self) -> Array:
         """Each clicked item's cluster. One that the catalog lacks is a cluster of its own."""

@@ -13,8 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from features.arrays import Array
-from models.search.report.design import Design, SummedLoss
-from models.search.report.losses import SOFTMAX, Loss
+from models.search.report.losses import SOFTMAX, Design, Loss, SummedLoss
 
 log = logging.getLogger("podium")
 

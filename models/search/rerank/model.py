@@ -15,10 +15,9 @@ from features.sparse import tally, top_sparse
 from models.boosting import lightgbm
 from models.params import param
 from models.search.base import RankingModel
-from models.search.embedding.scorer import EmbeddingScorer, fit_seconds
+from models.search.embedding.network import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
-from models.search.rerank.network import Networks
-from models.search.rerank.trees import Trees
+from models.search.rerank.rankers import Networks, Trees
 
 MIN_TRAIN_ROWS = 300  # with fewer rows to learn from, the first stage ranks alone
 BAND_ROWS, MAX_BANDS = 150, 30  # of the recall curve
@@ -88,7 +87,7 @@ class Rerank(RankingModel):
             row = positions(pl.Series(pairs.row), rows["position"])
             scores = tally(row, pairs.item, shape, self._proba(pairs))
             if self.scorer:
-                embedded = self.scorer.proba(self.scorer.inputs.of_rows(rows))
+                embedded = self.scorer.proba(rows)
                 embedded.resize(shape)
                 scores = (1 - EMBEDDING_WEIGHT) * scores + EMBEDDING_WEIGHT * embedded
             codes[position], proba[position] = top_sparse(scores, self.width)

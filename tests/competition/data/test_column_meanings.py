@@ -13,7 +13,7 @@ from competition.readers.archives import Source
 from competition.readers.frames import NamedFrame, type_features
 from competition.readers.table import read_header, read_raw
 from features.tabular.parts import date_parts
-from features.tabular.text import TfIdf
+from features.tabular.terms import TfIdf
 from models.errors import InputError
 
 TRAIN, TEST = 200, 60

@@ -10,7 +10,7 @@ from competition import InputError, cv, from_frames, load
 from competition.data.config import contest_from_keys
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.folds import make_folds
-from models.search.popular import Popular
+from models.search.base import Popular
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,7 @@ from competition.tasks import TASKS
 from competition.tasks.base import Defaults, Target, Task
 from competition.tasks.estimators import Estimators
 from competition.tasks.submissions import Submissions
-from models.base import Model
-from models.entry import Entry
+from models.base import Entry, Model
 from models.params import param
 from models.predictions import Values
 from models.registry import MODELS

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 
-from features.ads.ad_features import depreciation_features
+from features.ads.prices import depreciation_features
 
 
 def test_a_quoted_price_and_a_model_year():

@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from features.ads import history as module
-from features.ads.expected_price import ExpectedPrice
 from features.ads.history import Ads, History
 from features.ads.history_features import (
     market_features,
@@ -12,6 +11,7 @@ from features.ads.history_features import (
     repost_features,
     seller_features,
 )
+from features.ads.prices import ExpectedPrice
 from features.search.tokens import TokenIndex
 
 NAN = np.nan

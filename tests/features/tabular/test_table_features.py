@@ -6,7 +6,7 @@ import pytest
 
 from features.context import Context
 from features.roles import Roles
-from features.tabular import text
+from features.tabular import terms
 from features.tabular.arithmetic import Formula, useful_formulas
 from features.tabular.crosses import Cross, interacting_pairs, repeated_numbers, target_encoding
 from features.tabular.plain import PlainEncoder
@@ -91,13 +91,13 @@ def test_columns_that_matter_only_together_are_found_among_many_stronger_ones():
 
 
 def test_tfidf_matches_case_in_words_and_drops_lone_terms():
-    words, _ = text.TfIdf().fit_transform(pl.Series(["Red fox", "red hen", None, "owl"]))
+    words, _ = terms.TfIdf().fit_transform(pl.Series(["Red fox", "red hen", None, "owl"]))
     assert words.toarray().tolist() == [[1], [1], [0], [0]]
 
 
 def test_long_texts_are_cut_to_bound_memory(monkeypatch):
-    monkeypatch.setattr(text, "MAX_TOKENS", 100)
-    [words, _] = text.TfIdf().fit_transform(pl.Series([" ".join(map(str, range(500)))] * 2))
+    monkeypatch.setattr(terms, "MAX_TOKENS", 100)
+    [words, _] = terms.TfIdf().fit_transform(pl.Series([" ".join(map(str, range(500)))] * 2))
     assert 60 < words.shape[1] < 100
 
 

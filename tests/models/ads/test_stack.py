@@ -16,7 +16,7 @@ from competition.runs.model_spec import make_spec
 from features.ads import encoder
 from features.roles import Roles
 from models import registry
-from models.ads.stack.model import Stack
+from models.ads.stack import Stack
 
 SWITCHES = [name for name, value in Stack().parameters().items() if isinstance(value, bool)]
 

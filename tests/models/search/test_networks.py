@@ -11,22 +11,22 @@ from models.search.embedding.inputs import Bags
 from models.search.embedding.model import Embedding
 from models.search.embedding.network import EmbeddingNetwork
 from models.search.portfolio import portfolio
-from models.search.rerank import network
-from models.search.rerank.scaling import Scaler
+from models.search.rerank import rankers
+from models.search.rerank.rankers import Scaler
 
 
 def test_the_rankers_gradients_equal_finite_differences():
     random = np.random.default_rng(0)
     row, item = np.repeat(np.arange(4), 3), random.integers(5, size=12)
     pairs = Pairs(row, item, np.tile([0.0, 1, 0], 4), random.random(12), random.random((12, 3)), ())
-    shapes = [(3, 4), (4,), (network.EMBEDDED + 1, 4), (4,), (3,)]
+    shapes = [(3, 4), (4,), (rankers.EMBEDDED + 1, 4), (4,), (3,)]
     weights = [random.normal(size=shape) for shape in shapes]
 
     def loss(weights):
-        proba = pairs.softmax(pairs.first + network._forward(weights, pairs.values, item)[1])
-        return -pairs.y @ np.log(proba) / network.BATCH
+        proba = pairs.softmax(pairs.first + rankers._forward(weights, pairs.values, item)[1])
+        return -pairs.y @ np.log(proba) / rankers.BATCH
 
-    gradients = network._gradients(weights, network._Batch(pairs), pairs.values)
+    gradients = rankers._gradients(weights, rankers._Batch(pairs), pairs.values)
     for at, gradient in enumerate(gradients):
         step = 1e-6 * random.normal(size=shapes[at])
         moved = [*weights[:at], weights[at] + step, *weights[at + 1 :]]

@@ -10,10 +10,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
 from features.sparse import tally
-from models.search.report import design, newton
+from models.search.report import losses, newton
 from models.search.report.losses import LOGISTIC, SQUARED_HINGE
-from models.search.report.platt import fit_sigmoids, stratified_folds
 from models.search.report.scorers import LinearScorer
+from models.search.report.svm import fit_sigmoids, stratified_folds
 
 CLASSES = 7
 
@@ -21,7 +21,7 @@ CLASSES = 7
 @pytest.fixture(autouse=True)
 def several_blocks_and_chunks(monkeypatch):
     monkeypatch.setattr(newton, "BLOCK", 3)
-    monkeypatch.setattr(design, "CHUNK", 16)
+    monkeypatch.setattr(losses, "CHUNK", 16)
 
 
 @pytest.fixture(params=[(8, 0.7), (80, 0.3), (80, 0.04)], ids=["narrow", "dense", "sparse"])

@@ -1,4 +1,4 @@
-"""The steps that make the matrices of the trees and of the linear models."""
+"""The steps that make the matrices of the ad models' trees, linear models and kernel."""
 
 from dataclasses import dataclass, replace
 

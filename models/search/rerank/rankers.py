@@ -1,5 +1,6 @@
-"""Networks of one hidden layer, with a softmax over each row's candidates."""
+"""The second stage. A ranker learns what to add to the first stage's log probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,9 +10,11 @@ from features.arrays import Array
 from features.codes import one_hot
 from features.context import Context
 from features.search.candidates.pairs import Pairs
+from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.optim import Adam
-from models.search.rerank.scaling import Scaler
 
+CLIP = 5  # standard deviations
+RIDGE = 0.1  # keeps whitening from blowing up the directions that hardly vary
 BATCH = 128  # rows
 MIN_STEPS = 100  # a small log gets more epochs
 RATE = 0.006
@@ -21,9 +24,50 @@ EMBEDDED = 200  # this many of the most clicked items have a bias of their own i
 PAIRS_AT_ONCE = 4_096  # few enough to stay in the processor's cache
 STEP = 1 / 16  # training inputs are held as bytes, in steps smaller than their noise
 SAMPLE = 10_000  # pairs that set the features' scales
+TREE_PARAMS = {
+    "num_leaves": 31,
+    "min_sum_hessian_in_leaf": 10,
+    "lambda_l2": 30,
+    "feature_fraction": 0.2,
+    "extra_trees": True,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 50_000,
+    "feature_pre_filter": False,
+}
+TOTAL_STEP = 24  # the learning rate times the number of trees
+
+
+class Scaler:
+    """Takes logarithms, standardises, and whitens, since many features say nearly the same."""
+
+    def __init__(self, sample: Array) -> None:
+        # Counts and shares are long-tailed, so they enter as logarithms.
+        self.logged = sample.min(axis=0) >= 0
+        self.floor = np.where(sample.max(axis=0) <= 1.5, 0.003, 1).astype(np.float32)[self.logged]
+        logs = self._logs(sample)
+        self.mean, self.std = logs.mean(axis=0), logs.std(axis=0) + 1e-3
+        standard = self._standardise(sample)
+        variances, axes = np.linalg.eigh((standard.T @ standard).astype(float) / len(sample))
+        self.whitening = ((axes * (variances + RIDGE) ** -0.5) @ axes.T).astype(np.float32)
+
+    def transform(self, values: Array) -> Array:
+        return np.asarray(self._standardise(values) @ self.whitening)
+
+    def _logs(self, values: Array) -> Array:
+        logs = values.astype(np.float32, order="F")
+        logs[:, self.logged] = np.log(np.maximum(logs[:, self.logged] + self.floor, self.floor))
+        return logs
+
+    def _standardise(self, values: Array) -> Array:
+        scaled = self._logs(values)
+        scaled -= self.mean
+        scaled /= self.std
+        return np.clip(scaled, -CLIP, CLIP, out=scaled)
 
 
 class Networks:
+    """Networks of one hidden layer, with a softmax over each row's candidates."""
+
     def __init__(
         self, parts: list[Pairs], count: int, hidden: int, epochs: int, context: Context
     ) -> None:
@@ -40,7 +84,6 @@ class Networks:
         self.weights = replace(context, progress=False).map(train, range(count), "networks")
 
     def adjust(self, pairs: Pairs) -> Array:
-        """What to add to the first stage's log probabilities."""
         parts = []
         for start in range(0, len(pairs.row), PAIRS_AT_ONCE):
             part = pairs[start : start + PAIRS_AT_ONCE]
@@ -102,3 +145,28 @@ def _train(
         inputs += noise[start : start + len(inputs)]
         optimiser.step(_gradients(weights, batch, inputs), rate)
     return weights
+
+
+class Trees:
+    """LightGBM, with a softmax over each row's candidates."""
+
+    def __init__(self, parts: Sequence[Pairs], count: int, context: Context) -> None:
+        y = np.concatenate([part.y for part in parts])
+        first = np.concatenate([part.first for part in parts])
+        ends = np.cumsum([len(part.row) for part in parts])[:-1]
+
+        def objective(scores: Array, _: object) -> tuple[Array, Array]:
+            by_part = zip(parts, np.split(scores.astype(np.float32), ends), strict=True)
+            proba = np.concatenate([part.softmax(own) for part, own in by_part])
+            return proba - y, np.maximum(proba * (1 - proba), 1e-6)
+
+        rate = min(TOTAL_STEP / count, 0.3)
+        params = deterministic_params(context) | TREE_PARAMS
+        params |= {"objective": objective, "learning_rate": rate}
+        values = np.concatenate([part.values for part in parts], dtype=np.float32)
+        data = lightgbm().Dataset(values, y, init_score=first.astype(float))
+        self.booster = fit_booster(params, data, count)[0]
+
+    def adjust(self, pairs: Pairs) -> Array:
+        # Other slices of rows take the other cores.
+        return np.asarray(self.booster.predict(pairs.values, raw_score=True, num_threads=1))
