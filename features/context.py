@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypeVar
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from features.arrays import Array, Splits
@@ -48,7 +50,7 @@ class Context:
         """Each column's type gives its role."""
         kinds: dict[str, list[str]] = {"numbers": [], "dates": [], "text": [], "categories": []}
         for column in rows.drop(ROW):
-            if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Duration):
                 kind = "numbers"
             elif column.dtype in (pl.Date, pl.Datetime):
                 kind = "dates"
@@ -97,3 +99,16 @@ def as_rows(frame: Frame) -> pl.DataFrame:
     """A pandas or polars frame as a polars one with ROW."""
     rows = frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame.rename(columns=str))
     return rows if ROW in rows else rows.with_columns(pl.int_range(pl.len()).alias(ROW))
+
+
+def as_labels(y: ArrayLike, count: int) -> Array:
+    """The labels of `count` rows as an array. Raises ValueError if a row has none."""
+    labels = np.asarray(y)
+    missing = labels.dtype.kind == "f" and np.isnan(labels).any()
+    if labels.dtype == object:  # pandas keeps words, numbers and missing values that way
+        import pandas as pd
+
+        missing, labels = pd.isna(labels).any(), np.array(labels.tolist())
+    if missing or labels.shape[:1] != (count,):
+        raise ValueError(f"y needs a label for each row: {count} in all, and none missing.")
+    return labels

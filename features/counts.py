@@ -84,6 +84,9 @@ def _normalised(texts: ArrayLike) -> pl.Series:
         if cells.ndim == 0 or cells.size != len(cells):
             raise ValueError(f"Expected one column of texts, not the shape {cells.shape}.")
         # pandas marks a missing text with NaN, and reads a query such as 2012 as a number.
-        given = [str(cell) if isinstance(cell, str | int) else None for cell in cells.ravel()]
+        given = [
+            str(cell) if isinstance(cell, str | int | np.integer) else None
+            for cell in cells.ravel()
+        ]
         texts = pl.Series(given, dtype=pl.String)
     return normalise(texts.cast(pl.String))

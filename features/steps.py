@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from features.arrays import Array
-from features.context import Context, Frame, as_rows
+from features.context import Context, Frame, as_labels, as_rows
 from features.roles import ROW
 
 Output = TypeVar("Output")
@@ -134,9 +134,7 @@ class FoldStep(Step[Output]):
                 columns' roles, and inner folds are random.
             strata: Class codes to stratify the inner folds by.
         """
-        training, labels = as_rows(rows), np.asarray(y)
-        if labels.shape[:1] != (len(training),):
-            raise ValueError(f"{type(self).__name__} needs a label for each row.")
+        training, labels = as_rows(rows), as_labels(y, len(rows))
         context = self._start(training, context)
         content = map(context.cache.digest, (training, labels, strata, context.unlabelled))
         self._inputs = *content, context.key(), context.seed if self.uses_seed else None

@@ -16,6 +16,13 @@ from models.predictions import Probabilities
 MIN_CLASS_ROWS = 10  # with fewer rows of a class, validation scores are too noisy to use
 
 
+def binary_labels(y: ArrayLike, count: int) -> Array:
+    labels = np.asarray(y)
+    if labels.shape != (count,) or not np.isin(labels, (0, 1)).all():
+        raise ValueError("An ad model needs a label of 0 or 1 for each row.")
+    return labels.astype(np.int64)
+
+
 def validation_splits(rows: pl.DataFrame, y: Array, context: Context, count: int) -> Splits:
     """The inner folds that train on both classes, or none if a class is too rare."""
     if np.bincount(y, minlength=2).min() < MIN_CLASS_ROWS:
@@ -35,14 +42,12 @@ class AdModel(Model):
             y: Ones and zeros.
             context: The contest's. Without it, types give the columns' roles.
         """
-        rows, labels = as_rows(rows), np.asarray(y)
-        if labels.shape != (len(rows),) or not np.isin(labels, (0, 1)).all():
-            raise ValueError(f"{type(self).__name__} needs a label of 0 or 1 for each row.")
+        rows, labels = as_rows(rows), binary_labels(y, len(rows))
         self.context = context or Context.of(rows)
         self.base_rate = float((labels.sum() + 1) / (len(labels) + 2))
         self.one_class = len(np.unique(labels)) < 2
         if not self.one_class:
-            self._fit(rows, labels.astype(np.int64))
+            self._fit(rows, labels)
         return self
 
     def predict(self, rows: Frame) -> Probabilities:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from features.ads.encoder import AdEncoder
 from features.context import Context, Frame, as_rows
+from models.ads.base import binary_labels
 from models.predictions import Predictions
 from models.tabular.gbdt import LightGBM
 
@@ -16,8 +16,8 @@ from models.tabular.gbdt import LightGBM
 @dataclass
 class AdLightGBM(LightGBM):
     def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
-        self.encoder = AdEncoder()
-        numbers = self.encoder.fit_transform(rows, np.asarray(y, np.int64), context).numbers()
+        self.encoder, y = AdEncoder(), binary_labels(y, len(rows))
+        numbers = self.encoder.fit_transform(rows, y, context).numbers()
         rows = as_rows(rows).with_columns(numbers)
         if context:  # without unlabelled rows, no later ad can reach a count or a vocabulary
             names = (*context.roles.numbers, *(column.name for column in numbers))

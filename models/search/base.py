@@ -37,7 +37,7 @@ class RankingModel(Model):
             y: The id of each row's clicked item.
             context: The contest's. Without it, only the column `query` is read.
         """
-        rows, labels = as_rows(rows), pl.Series(cast(Array, y)).cast(pl.String)
+        rows, labels = as_rows(rows), pl.Series(cast(Array, y), nan_to_null=True).cast(pl.String)
         if labels.count() != len(rows):
             raise ValueError(f"{type(self).__name__} needs an item id for each row.")
         self.context = context = context or Context(Roles("item", query="query"), rows.clear())

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from features.arrays import Array, Splits
-from features.context import Context, Frame, as_rows
+from features.context import Context, Frame, as_labels, as_rows
 from features.roles import ROW
 from features.splitters import FOLDS
 from models.base import Model
@@ -78,9 +78,7 @@ class TabularModel(Model, Generic[X]):
             y: The labels. With a context, classes are given as codes.
             context: The contest's. Without it, types give the columns' roles and the task.
         """
-        rows, labels = as_rows(rows), np.asarray(y)
-        if len(labels) != len(rows):
-            raise ValueError(f"{type(self).__name__} needs a label for each row.")
+        rows, labels = as_rows(rows), as_labels(y, len(rows))
         context = context or Context.of(rows)
         self.target, self.has_signal = make_target(labels, context), False
         if self.target.varies:
@@ -120,7 +118,8 @@ class Baseline(Model):
 
     def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
         context = context or Context.of(as_rows(rows))
-        self.target = make_target(y, replace(context, loss="log") if context.classes else context)
+        context = replace(context, loss="log") if context.classes else context
+        self.target = make_target(as_labels(y, len(rows)), context)
         return self
 
     def predict(self, rows: Frame) -> Predictions:

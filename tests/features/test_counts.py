@@ -64,3 +64,8 @@ def test_refuses_what_is_not_a_column(wrong):
 def test_works_in_a_pipeline():
     pipeline = clone(make_pipeline(CharacterPairs(), LinearSVC())).fit(["ab", "ba"], [0, 1])
     assert list(pipeline.predict(["BA", "xab"])) == [1, 0]
+
+
+def test_a_query_that_is_a_numpy_integer_is_read():
+    words = BinaryWords().fit([np.int64(2012), "halo"])
+    assert words.get_feature_names_out().tolist() == ["2012", "halo"]

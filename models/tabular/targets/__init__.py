@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from features.arrays import Array
 from features.context import Context
@@ -16,9 +15,8 @@ __all__ = ["Target", "make_target"]
 MAX_CLASS_NUMBERS = 20  # on a frame alone, more whole numbers than this are a quantity
 
 
-def make_target(y: ArrayLike, context: Context) -> Target:
+def make_target(labels: Array, context: Context) -> Target:
     """For the context's task. On a frame alone there is none, and the labels' type gives it."""
-    labels = np.asarray(y)
     if not context.task:
         labels, context = _infer_task(labels, context)
     if context.task == "regression":
@@ -29,11 +27,11 @@ def make_target(y: ArrayLike, context: Context) -> Target:
 
 
 def _infer_task(y: Array, context: Context) -> tuple[Array, Context]:
-    if y.ndim == 2:
+    if y.ndim == 2 and y.shape[1] > 1:
         first, *others = (f"y{i}" for i in range(y.shape[1]))
         roles = replace(context.roles, target=first, other_targets=tuple(others))
         return y, replace(context, roles=roles, task="regression")
-    classes, codes = np.unique(y, return_inverse=True)
+    classes, codes = np.unique(y.ravel(), return_inverse=True)
     many = y.dtype.kind in "iu" and len(classes) > MAX_CLASS_NUMBERS
     if many or (y.dtype.kind == "f" and len(classes) != 2):
         return y, replace(context, task="regression")
