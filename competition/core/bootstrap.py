@@ -33,8 +33,7 @@ def _draws(size: int, count: int) -> list[Array]:
 def standard_error(scores: Array) -> float:
     """The spread of a score over resamples, leaving out those in which it is undefined."""
     scores = scores[~np.isnan(scores)]
-    unit = float(np.abs(scores).max(initial=0)) or 1.0  # so that squares stay finite
-    return unit * float((scores / unit).std(ddof=1)) if len(scores) > 1 else np.nan
+    return float(scores.std(ddof=1)) if len(scores) > 1 else np.nan
 
 
 @dataclass(frozen=True)
@@ -73,11 +72,9 @@ class PairedBootstrap:
         return standard_error(self._draws[:, run]) if np.ptp(self._groups) else np.nan
 
     def interval(self, run: int) -> Estimate:
-        value, (low, high) = (
-            self._estimate(self.scores[run], self._draws[:, run]),
-            self.metric.bounds,
-        )
-        return Estimate(value.value, max(value.low, low), min(value.high, high))
+        estimate = self._estimate(self.scores[run], self._draws[:, run])
+        low, high = self.metric.bounds
+        return Estimate(estimate.value, max(estimate.low, low), min(estimate.high, high))
 
     def difference(self, first: int, second: int, comparisons: int = 1) -> Estimate:
         """First minus second. The interval widens with the `comparisons` it was picked from."""
@@ -105,9 +102,8 @@ class PairedBootstrap:
 
     def _weights(self) -> Iterator[Array]:
         """A user's own metric is slow to call, so it gets fewer resamples."""
-        return islice(
-            resampled_weights(self._groups), OWN_RESAMPLES if self.metric.source else None
-        )
+        count = OWN_RESAMPLES if self.metric.source else None
+        return islice(resampled_weights(self._groups), count)
 
     def _score(self, weights: Array) -> Array:
         return np.array([scorer(weights) for scorer in self._scorers])

@@ -33,20 +33,16 @@ class Workers:
     @contextmanager
     def pool(self, shared: object) -> Iterator[Pool]:
         """Workers that each get `shared` once and keep it. Leaving the block kills their fits."""
+        pickled = partial(cloudpickle.dumps, shared)
         with ExitStack() as stack:
             slots: Sequence[Slot]
             if self.scheduler:
                 from competition.core.dask import cluster_slots
 
-                slots = stack.enter_context(
-                    cluster_slots(self.scheduler, cloudpickle.dumps(shared))
-                )
+                slots = stack.enter_context(cluster_slots(self.scheduler, pickled()))
             else:
                 jobs = min(self.jobs, cores())
-                slots = [
-                    Process(partial(cloudpickle.dumps, shared), cores() // jobs)
-                    for _ in range(jobs)
-                ]
+                slots = [Process(pickled, cores() // jobs) for _ in range(jobs)]
             yield stack.enter_context(closing(Pool(slots)))
 
     def map(

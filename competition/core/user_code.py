@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import cloudpickle
+
 from competition.core.source import code_fingerprint
 from competition.core.user_modules import Sources
 from models.errors import InputError, unknown
@@ -17,6 +19,11 @@ from models.errors import InputError, unknown
 
 def names_a_file(given: str) -> bool:
     return ".py" in given
+
+
+def is_maker(given: object) -> bool:
+    """Whether it is a class or a function, and not an object made by one."""
+    return inspect.isclass(given) or inspect.isfunction(given)
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,6 @@ class UserCode:
     @classmethod
     def find(cls, given: object, what: str, folder: Path = Path()) -> Self:
         if not isinstance(given, str):
-            import cloudpickle
-
             return cls(getattr(given, "__name__", type(given).__name__), cloudpickle.dumps(given))
         file, _, name = given.rpartition(":")
         if not file.endswith(".py") or not name:
@@ -66,8 +71,6 @@ class UserCode:
 
     def load(self) -> Any:
         if isinstance(self.origin, bytes):
-            import cloudpickle
-
             return cloudpickle.loads(self.origin)
         with running(self.label):
             names = vars(self.origin.load())

@@ -17,6 +17,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
+import cloudpickle
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -101,8 +103,6 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        import cloudpickle
-
         path, text = self.files[module.__name__]
         # So that a traceback shows the lines that ran, also on a worker without the file.
         linecache.cache[str(path)] = (len(text), None, text.splitlines(True), str(path))

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from competition.core.atomic import staging_dir
-from competition.core.placing import compare, place
+from competition.core.atomic import compare, place, staging_dir
 from features.arrays import Array
 from models.errors import InputError, unknown
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -16,14 +15,14 @@ from competition.core.dataset import Dataset
 from competition.core.parallel import Workers, cores
 from competition.core.source import kit_source
 from competition.core.validation import file_order
-from competition.core.worker import Function, call
+from competition.core.worker import call
 from competition.runs.export import check_submittable
-from competition.runs.fits import Fit, fit_and_predict
+from competition.runs.fits import Fit, Result, fit_and_predict
 from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
-from competition.runs.scores import scored_rows, summarise
+from competition.runs.scores import scored_run
 from competition.runs.staleness import object_settings, user_code
 from competition.runs.store import Store
 from features.splitters import Folds
@@ -34,13 +33,6 @@ from models.registry import models_for
 log = logging.getLogger("podium")
 REFERENCE_MODELS = ("linear", "query-nb")
 QUICK_SECONDS = 2.0  # of one fit, by its model's estimate
-
-
-class Result(NamedTuple):
-    """Of one fit."""
-
-    predictions: Predictions
-    seconds: float
 
 
 def describe(
@@ -114,28 +106,24 @@ class CrossValidation:
         folds = list(range(self.folds.count))
         return folds if self.bagged or self.data.test is None else [*folds, self.whole]
 
-    @property
-    def function(self) -> Function[Dataset, Fit, Result]:
-        """Runs one of its fits. A worker's data may have features that this run leaves out."""
-        return _run_fit if self.data.features else _run_fit_without_features
-
     def fit(self, key: int) -> Fit:
-        folds = self.folds
-        fit = Fit(self.spec.model, None, None, self.seed, self.repeats, split=folds.split)
-        if key == self.whole:
-            return fit
-        test_too = self.bagged and self.data.test is not None
-        return replace(
-            fit,
-            train_mask=folds.train_mask(key),
-            valid_mask=folds.valid_mask(key),
-            test_too=test_too,
+        folds, in_fold = self.folds, key != self.whole
+        return Fit(
+            self.spec.model,
+            folds.train_mask(key) if in_fold else None,
+            folds.valid_mask(key) if in_fold else None,
+            self.seed,
+            self.repeats,
+            split=folds.split,
+            test_too=in_fold and self.bagged and self.data.test is not None,
+            user_features=bool(self.data.features),
         )
 
     def run_here(self) -> Run:
         """The run, from fits in this process."""
-        fits = Workers().map(self.function, self.data, [self.fit(key) for key in self.keys])
-        return self.finish(dict(zip(self.keys, fits, strict=True)))
+        return self.finish(
+            {key: call(fit_and_predict, self.data, self.fit(key), cores()) for key in self.keys}
+        )
 
     def reference(self) -> "CrossValidation | None":
         """For a run of the user's code, a quick one without it, against which a leak shows."""
@@ -156,7 +144,8 @@ class CrossValidation:
         run = store.same_fit(info)
         if run is None or run.oof is None or run.info.folds != info.folds:
             return None
-        run = self._run(replace(info, seconds=run.info.seconds), run.oof, run.test)
+        info = replace(info, seconds=run.info.seconds)
+        run = scored_run(info, self.data, self.folds, run.oof, run.test)
         store.save(run)
         return run
 
@@ -173,16 +162,14 @@ class CrossValidation:
         elif self.data.test is not None:
             test = self.data.contest.find_metric().mean(tests)
         info = replace(self.info, seconds=sum(results[key].seconds for key in self.keys))
-        return self._run(
-            info if self.spec.model.reusable else _by_result(info, test, oof), oof, test
-        )
+        return _identified(scored_run(info, self.data, self.folds, oof, test), self.spec)
 
     def partial_run(self, results: Mapping[int, Result]) -> Run | None:
         """A run of the fits that finished, if they suffice. No other run is comparable with it."""
         done, whole = sorted(results.keys() - {self.whole}), results.get(self.whole)
         if not done:
             info = describe(self.data, self.spec, None, self.seed, self.repeats)
-            return whole and Run(replace(info, seconds=whole.seconds), test=whole.predictions)
+            return whole and _unscored_run(info, self.spec, whole)
         if not whole and self.whole in self.keys:
             return None
         test_fold = self.folds.test_fold
@@ -190,20 +177,6 @@ class CrossValidation:
         folds = Folds(self.folds.split, test_fold, np.array(list(map(self.folds.train_mask, done))))
         some = replace(self, folds=folds, bagged=self.bagged and not whole)
         return some.finish(dict(enumerate(results[key] for key in sorted(results))))
-
-    def _run(self, info: RunInfo, oof: Predictions, test: Predictions | None) -> Run:
-        rows = scored_rows(self.data, self.folds)
-        scores = summarise(self.data.contest.find_metric(), info.task, rows, oof, self.folds.split)
-        return Run(replace(info, scores=scores), rows, oof, test)
-
-
-def _run_fit(data: Dataset, fit: Fit, threads: int) -> Result:
-    fit.model.check_size(data.train, data.labels)
-    return Result(*fit_and_predict(data, fit, threads))
-
-
-def _run_fit_without_features(data: Dataset, fit: Fit, threads: int) -> Result:
-    return _run_fit(data.base or data, fit, threads)
 
 
 def evaluate(
@@ -226,7 +199,7 @@ def evaluate(
     for job in new:
         job.spec.model.check_size(data.train, data.labels)
     fits = [job.fit(key) for job in new for key in job.keys]
-    results = (workers or Workers()).map(_run_fit, data, fits)
+    results = (workers or Workers()).map(fit_and_predict, data, fits)
     hidden = None if progress and fits else True
     with closing(results), tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
         for job in jobs:
@@ -281,9 +254,7 @@ def predict_test(
         log.info("Reusing run %s (%s).", stored.info.id, info.label)
         return stored
     fit = Fit(spec.model, None, None, seed, repeats, progress, alone=repeats == 1)
-    test, seconds = call(_run_fit, data, fit, cores())
-    info = replace(info, seconds=seconds)
-    run = Run(info if spec.model.reusable else _by_result(info, test), test=test)
+    run = _unscored_run(info, spec, call(fit_and_predict, data, fit, cores()))
     try:
         if store:
             store.save(run)
@@ -292,10 +263,17 @@ def predict_test(
     return run
 
 
-def _by_result(info: RunInfo, test: Predictions | None, oof: Predictions | None = None) -> RunInfo:
+def _unscored_run(info: RunInfo, spec: ModelSpec, result: Result) -> Run:
+    return _identified(Run(replace(info, seconds=result.seconds), test=result.predictions), spec)
+
+
+def _identified(run: Run, spec: ModelSpec) -> Run:
     """A user's model may depend on anything, so its runs are told apart by what they predict."""
-    trained_on = info.trained_on | {"model": fingerprint(oof if test is None else test)}
-    return replace(info, trained_on=trained_on).with_id(fingerprint(oof))
+    if spec.model.reusable:
+        return run
+    predicted = fingerprint(run.oof if run.test is None else run.test)
+    info = replace(run.info, trained_on=run.info.trained_on | {"model": predicted})
+    return replace(run, info=info.with_id(fingerprint(run.oof)))
 
 
 def fingerprint(*parts: Predictions | None) -> str:

@@ -16,7 +16,7 @@ from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint
 from competition.runs.leak_warnings import find_leak_warnings
 from competition.runs.run import Run, RunInfo, run_id
-from competition.runs.scores import scored_rows, summarise
+from competition.runs.scores import scored_run
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from features.arrays import Array
@@ -48,14 +48,12 @@ def add_run(
     id = run_id("added", name, source, setting, versions())
     if stored := store.reusable(id):
         return stored
-    rows = scored_rows(data, folds)
-    scores = summarise(metric, contest.task, rows, oof, folds.split)
     info = RunInfo.on(
         data, folds, id=id, model=name, parameters={}, changed={}, kind="added", source=source
     )
-    run = Run(info, rows, oof, test)
-    scores["doubts"] = find_leak_warnings(run, store.runs(contest.name, like=info), contest)
-    run = replace(run, info=replace(info, scores=scores))
+    run = scored_run(info, data, folds, oof, test)
+    doubts = find_leak_warnings(run, store.runs(contest.name, like=info), contest)
+    run = run.with_scores(doubts=doubts)
     store.save(run)
     return run
 
@@ -149,7 +147,7 @@ def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: p
         given = given.cast(pl.String).str.strip_suffix(".0")
     file_rows = positions(given, ids)
     Cells(path, given, table[LINE]).refuse(
-        pl.Series(file_rows < 0),
+        file_rows < 0,
         f"{ids.name} {{}} is not in {file}, whose first is {ids[0]!r} and last {ids[-1]!r}. "
         "Correct it, or remove the row.",
     )

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -24,10 +25,17 @@ class Fit:
     split: str | None = None  # the rule for inner folds; by default the contest's
     test_too: bool = False  # predict the test file after the scored rows
     alone: bool = False  # no other fit will want its features, so they are not kept
+    user_features: bool = True  # a worker's data may have features that this fit leaves out
 
 
-def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions, float]:
-    """The predictions, averaged over the repeats' seeds, and the seconds they took."""
+class Result(NamedTuple):
+    predictions: Predictions  # averaged over the repeats' seeds
+    seconds: float
+
+
+def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
+    data = data if fit.user_features else data.base or data
+    fit.model.check_size(data.train, data.labels)
     start = time.perf_counter()
     data = in_fold(data, fit.train_mask, fit.split)
     rows, y = data.train, data.labels
@@ -46,4 +54,4 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> tuple[Predictions,
         parts.append(model.predict(asked))
         del model
         release_free_memory()
-    return data.contest.find_metric().mean(parts), time.perf_counter() - start
+    return Result(data.contest.find_metric().mean(parts), time.perf_counter() - start)

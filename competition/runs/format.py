@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
@@ -81,12 +81,11 @@ def _rescored(run: Run) -> Run:
     info = run.info
     if run.rows is None or run.oof is None or "auc" not in info.scores["metrics"]:
         return run
-    scores = info.scores | summarise(
-        find_metric(info.metric), info.task, run.rows, run.oof, info.split
-    )
+    metric = find_metric(info.metric)
+    scores = info.scores | summarise(metric, info.task, run.rows, run.oof, info.split)
     if info.metric == "auc" and "verdict" in scores:
         scores["verdict"] = ["With AUC pooled over folds, as when it was made:", *scores["verdict"]]
-    return replace(run, info=replace(info, scores=scores))
+    return run.with_scores(**scores)
 
 
 def _read_record(folder: Path) -> tuple[RunInfo, dict[str, Any]]:

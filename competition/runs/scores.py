@@ -10,11 +10,20 @@ from competition.core.bootstrap import PairedBootstrap
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
+from competition.runs.run import Run, RunInfo
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.roles import ROW
 from features.splitters import Folds
 from models.predictions import Predictions
+
+
+def scored_run(
+    info: RunInfo, data: Dataset, folds: Folds, oof: Predictions, test: Predictions | None
+) -> Run:
+    rows = scored_rows(data, folds)
+    scores = summarise(data.contest.find_metric(), info.task, rows, oof, folds.split)
+    return Run(replace(info, scores=scores), rows, oof, test)
 
 
 def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
@@ -31,19 +40,14 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
             known = values.filter(folds.train_mask(fold)).unique().implode()
             seen |= folds.valid_mask(fold) & values.is_in(known).fill_null(False).to_numpy()
         columns |= {f"seen {name}": seen, f"unseen {name}": ~seen}
-    units = data.splitter(folds.split).units(
-        data.train[ROW].to_numpy(), folds, data.splitting.groups
-    )
+    splitter = data.splitter(folds.split)
+    units = splitter.units(data.train[ROW].to_numpy(), folds, data.splitting.groups)
     return pl.DataFrame(columns).filter(pl.col("fold") >= 0).with_columns(group=units)
 
 
 def slices(rows: pl.DataFrame) -> dict[str, Array]:
     """The masks of the slices that have any rows."""
-    return {
-        column.name: column.to_numpy()
-        for column in rows
-        if column.dtype == pl.Boolean and column.any()
-    }
+    return {mask.name: mask.to_numpy() for mask in rows.select(pl.col(pl.Boolean)) if mask.any()}
 
 
 def summarise(

@@ -8,6 +8,7 @@ from pathlib import Path
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.source import file_fingerprint, kit_source
+from competition.core.user_code import is_maker
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import RunInfo, run_id
 from models.errors import InputError
@@ -23,7 +24,7 @@ def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
         files += [file for file in data.files if file not in data.base.files]
     if code and not code.files:
         given = code.load()
-        maker = given if inspect.isclass(given) or inspect.isfunction(given) else type(given)
+        maker = given if is_maker(given) else type(given)
         codes = [f.__code__ for f in (maker, *vars(maker).values()) if inspect.isfunction(f)]
         fingerprints[f"model {code.label}"] = _digest(
             [(c.co_code, c.co_names, c.co_consts) for c in codes]

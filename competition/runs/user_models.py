@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from competition.core.user_code import UserCode, running
+from competition.core.user_code import UserCode, is_maker, running
 from competition.tasks import TASKS
 from competition.tasks.estimators import Estimator, Rows, richest_method
 from features.context import Context
@@ -77,7 +77,7 @@ class UserModel(Model):
         with running(self.code.name):
             given = self.code.load()
             direct = {key: value for key, value in self.params.items() if self._in_signature(key)}
-            estimator = given(**direct) if _is_maker(given) else clone(given, safe=False)
+            estimator = given(**direct) if is_maker(given) else clone(given, safe=False)
             others = {key: value for key, value in self.params.items() if key not in direct}
             for key in others.keys() - _parameters_of(estimator):
                 known = [*_signature(given), *_parameters_of(estimator)]
@@ -104,12 +104,8 @@ def _is_bare(estimator: Estimator) -> bool:
     return True
 
 
-def _is_maker(given: object) -> bool:
-    return inspect.isclass(given) or inspect.isfunction(given)
-
-
 def _signature(given: Estimator) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(given).parameters if _is_maker(given) else {}
+    return inspect.signature(given).parameters if is_maker(given) else {}
 
 
 def _parameters_of(estimator: Estimator) -> dict[str, object]:

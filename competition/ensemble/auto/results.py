@@ -3,7 +3,8 @@
 import logging
 
 from competition.core import cache
-from competition.runs.cross_validation import CrossValidation, Result
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.fits import Result
 from competition.runs.store import Store
 from models.errors import InputError
 

@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 from competition.core.pool import Pool
 from competition.ensemble.auto.results import Results
-from competition.runs.cross_validation import CrossValidation, Result
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.fits import Result, fit_and_predict
 
 JobFit = tuple[CrossValidation, int]  # a job, and the key of one of its fits
 
@@ -92,7 +93,7 @@ class Scheduler:
         slot = min(set(range(self._pool.slots)) - {one.slot for one in self._running.values()})
         # A worker caches a fold's features, so it prefers a fold that it has had before.
         job, key = min(waiting, key=lambda fit: self._last_slot.get(fit[1], slot) != slot)
-        future = self._pool.submit(job.function, job.fit(key), slot)
+        future = self._pool.submit(fit_and_predict, job.fit(key), slot)
         self._running[future] = Running((job, key), slot, monotonic() + self._seconds(job))
         self._last_slot[key] = slot
 

@@ -4,8 +4,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from competition.core.atomic import staging_dir
-from competition.core.placing import compare, place
+from competition.core.atomic import compare, place, staging_dir
 from competition.hosts.kaggle.client import Client
 from competition.readers.archives import DAMAGE, Source
 from models.errors import InputError

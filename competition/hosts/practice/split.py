@@ -8,10 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from competition.core.atomic import staging_dir
+from competition.core.atomic import compare, place, staging_dir
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.placing import compare, place
 from competition.data.config import FILE_NAME
 from competition.hosts.practice.config import FILES, csv_name, practice_config
 from competition.hosts.practice.parts import choose_rows
