@@ -40,7 +40,7 @@ class Contest:
     id_parts: tuple[str, ...] = ()  # the test columns that the sample's id is made of, in order
     k: int = 5
     positive: str | None = None  # the label that counts as 1
-    guessed_positive: str | None = None  # the same, but no score or file may depend on it
+    guessed_positive: str | None = None  # the same, but no metric or file may depend on it
     classes: tuple[str, ...] = ()  # in their order, where that is not the usual one
     optional: frozenset[str] = frozenset()  # columns that the files may lack
     train: str = "train.csv"

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
 from pathlib import Path
@@ -85,7 +86,7 @@ def _is_podium(path: Path) -> bool:
     return (path.parent / "py.typed").exists() and (path.parent.parent / "competition").is_dir()
 
 
-class _Importer:
+class _Importer(MetaPathFinder, Loader):
     """A finder and loader for the private package."""
 
     def __init__(self, package: str, files: dict[str, tuple[Path, str]]) -> None:
@@ -97,10 +98,7 @@ class _Importer:
         if name not in self.files:
             return None
         is_package = self.files[name][0].name == "__init__.py"
-        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self, is_package=is_package)
 
     def exec_module(self, module: ModuleType) -> None:
         path, text = self.files[module.__name__]

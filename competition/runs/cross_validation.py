@@ -121,9 +121,8 @@ class CrossValidation:
 
     def run_here(self) -> Run:
         """The run, from fits in this process."""
-        return self.finish(
-            {key: call(fit_and_predict, self.data, self.fit(key), cores()) for key in self.keys}
-        )
+        fits = Workers().map(fit_and_predict, self.data, [self.fit(key) for key in self.keys])
+        return self.finish(dict(zip(self.keys, fits, strict=True)))
 
     def reference(self) -> "CrossValidation | None":
         """For a run of the user's code, a quick one without it, against which a leak shows."""

@@ -103,17 +103,14 @@ def _read_record(folder: Path) -> tuple[RunInfo, dict[str, Any]]:
 def _check_fields(info: RunInfo) -> None:
     """Raise unless each field has its declared type, and a scored run has all its scores."""
     for name, declared in FIELD_TYPES.items():
-        container = get_origin(declared)
-        if not isinstance(
-            getattr(info, name), container if container in (dict, list) else declared
-        ):
+        kind = get_origin(declared) if get_origin(declared) in (dict, list) else declared
+        if not isinstance(getattr(info, name), kind):
             raise TypeError(name)
     if info.folds:
         scores = info.scores
         for part in (scores, scores["folds"][0], *scores["folds"], *scores["slices"].values()):
             if not all(isinstance(part[key], int | float) for key in ("score", "se", "rows")):
                 raise TypeError("scores")
-        if not isinstance(scores["metrics"], dict) or (
-            info.kind == "blend" and not scores["members"]
-        ):
+        lacks_members = info.kind == "blend" and not scores["members"]
+        if lacks_members or not isinstance(scores["metrics"], dict):
             raise TypeError("scores")

@@ -155,17 +155,15 @@ class Run:
         oof, test = self.oof, self.test
         if oof is not None and self.rows is not None:
             oof = replace(oof, ids=data.ids()[self.rows["row"]])
-        return replace(
-            self, oof=oof, test=None if test is None else replace(test, ids=data.ids(test=True))
-        )
+        if test is not None:
+            test = replace(test, ids=data.ids(test=True))
+        return replace(self, oof=oof, test=test)
 
     def __repr__(self) -> str:
         info = self.info
-        score = (
-            f"{info.metric} {self.score:.5g} ± {info.scores['se']:.2g}"
-            if info.folds
-            else "no score"
-        )
+        if not info.folds:
+            return f"<Run {info.id}: {info.label}, no score>"
+        score = f"{info.metric} {self.score:.5g} ± {info.scores['se']:.2g}"
         return f"<Run {info.id}: {info.label}, {score}>"
 
 

@@ -1,19 +1,18 @@
 """Contests with two classes. y is 1 for the positive one."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.dataset import Dataset
-from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import SubmissionFormat
 from competition.readers.cells import filled, refuse
 from competition.readers.columns import Kind, as_labels
-from competition.tasks import diagnostics, estimators, labels
+from competition.tasks import estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
 from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
 from competition.tasks.custom_metrics import sees_written_labels
@@ -37,7 +36,7 @@ from features.context import Context
 from models.errors import InputError, unknown
 from models.predictions import Probabilities
 
-SYMMETRIC_METRICS = ("accuracy", "macro-f1", "kappa")  # the same for either positive label
+SYMMETRIC_METRICS = ("auc", "logloss", "accuracy", "macro-f1", "kappa")  # in the two labels
 
 
 class BinarySubmissions(ClassSubmissions):
@@ -120,22 +119,23 @@ class BinaryTarget(ClassTarget):
     ) -> Contest:
         """Ask which label is positive, if that is not known and changes the score or the file."""
         contest = super().settle(contest, y, classes, sample)
-        metric, names = contest.find_metric(), pl.Series(y.name, classes)
-        if contest.positive or metric.name in SYMMETRIC_METRICS or sees_written_labels(metric):
+        names = pl.Series(y.name, classes)
+        if contest.positive or labels.yes_no_spelling(names) or y.n_unique() < 2:
             return contest
-        target = TargetClues([names[y.to_numpy()]], [])
-        if labels.yes_no_spelling(names) or len(target.values) < 2:
+        shown = positive_label(TargetClues([names[y.to_numpy()]], []))
+        if shown == classes[1] and not contest.guessed_positive:
             return contest
-        if not contest.guessed_positive and positive_label(target) == classes[1]:
-            return contest
-        by_class = sample is not None and match_columns(sample.columns, classes)
-        if by_class and metric.needs != "label":
-            return contest
-        if not has_test and metric.name in ("auc", "logloss"):  # only a file would depend on it
+        metric, form = contest.find_metric(), ""
+        with suppress(InputError):  # a faulty sample is reported when a file is written
+            form = self.submissions.format(contest, classes, sample).form
+        symmetric = metric.name in SYMMETRIC_METRICS or sees_written_labels(metric)
+        symmetric |= form == "classes" and metric.needs != "label"
+        if symmetric and not (has_test and form == "probability"):
             return contest
         raise InputError(
             f"The files do not show which label of {y.name!r} is the positive one, and "
-            f"{metric.name} depends on it. Name the event that the host asks about: "
+            f"{'the submission' if symmetric else metric.name} depends on it. Name the event that "
+            "the host asks about: "
             f"{' or '.join(f'--positive {shlex.quote(name)}' for name in classes)}."
         )
 
@@ -189,20 +189,6 @@ class BinaryDetection(Detection):
         return single_column_auc(column, target.eq_missing(target[0]).to_numpy(), kind == "text")
 
 
-class BinaryDiagnostics(ClassDiagnostics):
-    leak_metric = "auc"
-
-    def figures(
-        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
-    ) -> list[diagnostics.Figure]:
-        true, values = y.to_numpy(), {name: oof.values for name, oof in oofs.items()}
-        return [
-            diagnostics.roc(true, values),
-            diagnostics.calibration("Calibration", {n: (true, p) for n, p in values.items()}),
-            diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
-        ]
-
-
 BINARY = Task(
     metrics=("auc", "logloss", "accuracy", "f1", "macro-f1", "kappa"),
     secondary_metrics=("auc", "accuracy", "precision", "recall", "f", "logloss"),
@@ -211,7 +197,7 @@ BINARY = Task(
     target=BinaryTarget(),
     estimators=BinaryEstimators(),
     detection=BinaryDetection(),
-    diagnostics=BinaryDiagnostics(),
+    diagnostics=ClassDiagnostics(leak_metric="auc"),
 )
 
 

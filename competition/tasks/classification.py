@@ -1,7 +1,7 @@
 """What the binary and multiclass tasks share: y is a class code, and models give probabilities."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks.base import Target
 from competition.tasks.custom_metrics import class_metric
-from competition.tasks.diagnostics import Diagnostics
+from competition.tasks.diagnostics import Diagnostics, Figure, calibration, confusion_matrix, roc
 from competition.tasks.labels import label_codes
 from competition.tasks.submissions import (
     Submissions,
@@ -103,6 +103,17 @@ class ClassDiagnostics(Diagnostics[Classified]):
         if metric.loss == "ordinal":
             return Metric("ordinal error", formulas.ordinal_error, "probability", False)
         return find_metric("logloss") if metric.needs == "label" or metric.k else metric
+
+    def figures(
+        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
+    ) -> list[Figure]:
+        true = y.to_numpy()
+        confusion = confusion_matrix(true, decided.most_likely(), data.classes)
+        if isinstance(decided, Probabilities):
+            positive = {name: (true, oof.values) for name, oof in oofs.items()}
+            return [roc(positive), calibration("Calibration", positive), confusion]
+        top = {n: (oof.most_likely() == true, oof.values.max(axis=1)) for n, oof in oofs.items()}
+        return [calibration("Calibration of the most likely class", top), confusion]
 
     def describe(
         self, data: Dataset, y: pl.Series, predictions: Classified

@@ -41,8 +41,10 @@ class ConfusionMatrix:
 
 
 Figure = Plot | ConfusionMatrix
+Outcomes = Mapping[str, tuple[Array, Array]]  # by run: whether each event came, and its probability
 
 
+@dataclass(frozen=True)
 class Diagnostics(Generic[P]):
     """What comparisons and the report measure. The defaults suit predictions of numbers."""
 
@@ -101,11 +103,13 @@ def on_scale(y: pl.Series, predictions: Dense, metric: Metric) -> tuple[Array, A
     return metric.to_scale(true).values, metric.to_scale(predictions).values
 
 
-def roc(y: Array, probabilities: Mapping[str, Array]) -> Plot:
+def roc(outcomes: Outcomes) -> Plot:
     from sklearn.metrics import roc_curve
 
     series = {}
-    for name, values in probabilities.items() if y.min() < y.max() else ():
+    for name, (y, values) in outcomes.items():
+        if y.min() == y.max():
+            continue
         false, true, _ = roc_curve(y, values, drop_intermediate=False)
         # Evenly along the curve, so that the long straight step of a tie keeps both its ends.
         points = np.searchsorted(false + true, np.linspace(0, 2, MAX_POINTS // 3))
@@ -114,16 +118,14 @@ def roc(y: Array, probabilities: Mapping[str, Array]) -> Plot:
     return Plot("ROC", "false positive rate", "true positive rate", series)
 
 
-def calibration(title: str, outcomes: Mapping[str, tuple[Array, Array]]) -> Plot:
-    """From each run's outcomes and their probabilities. A dot is a tenth of the rows."""
+def calibration(title: str, outcomes: Outcomes) -> Plot:
+    """A dot is a tenth of the rows."""
     from sklearn.calibration import calibration_curve
 
-    series = {
-        name: np.column_stack(
-            calibration_curve(y.astype(int), np.clip(p, 0, 1), n_bins=10, strategy="quantile")[::-1]
-        )
-        for name, (y, p) in outcomes.items()
-    }
+    series = {}
+    for name, (y, p) in outcomes.items():
+        observed, predicted = calibration_curve(y, p.clip(0, 1), n_bins=10, strategy="quantile")
+        series[name] = np.column_stack([predicted, observed])
     return Plot(title, "predicted probability", "observed share", series, dots=True)
 
 

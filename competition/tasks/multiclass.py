@@ -3,19 +3,17 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.dataset import Dataset
-from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import SubmissionFormat
 from competition.readers.cells import BadCell, refuse
 from competition.readers.columns import as_labels
-from competition.tasks import diagnostics, estimators, labels
+from competition.tasks import estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
 from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
 from competition.tasks.detection import Detection, Suitability, TargetClues
@@ -161,20 +159,6 @@ class MulticlassDetection(Detection):
         return {"classes": declared} if declared and metric == "kappa" else {}
 
 
-class MulticlassDiagnostics(ClassDiagnostics):
-    leak_metric = "accuracy"
-
-    def figures(
-        self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
-    ) -> list[diagnostics.Figure]:
-        true = y.to_numpy()
-        top = {n: (oof.most_likely() == true, oof.values.max(axis=1)) for n, oof in oofs.items()}
-        return [
-            diagnostics.calibration("Calibration of the most likely class", top),
-            diagnostics.confusion_matrix(true, decided.most_likely(), data.classes),
-        ]
-
-
 MULTICLASS = Task(
     metrics=("logloss", "accuracy", "macro-f1", "kappa", "map@k"),
     secondary_metrics=("accuracy", "logloss"),
@@ -183,7 +167,7 @@ MULTICLASS = Task(
     target=MulticlassTarget(),
     estimators=MulticlassEstimators(),
     detection=MulticlassDetection(),
-    diagnostics=MulticlassDiagnostics(),
+    diagnostics=ClassDiagnostics(leak_metric="accuracy"),
 )
 
 

@@ -92,14 +92,12 @@ class RankingSubmissions(Submissions[Candidates]):
             "an id in {} has lost its leading zeros. Keep ids as text.",
         )
         codes = np.sort(predictions.codes, axis=1)
+        repeats = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
+        short, unknown = (codes >= 0).sum(axis=1) < k, _rows_with(predictions, strange)
         remarks = {
-            "repeat an id, which uses a slot and earns nothing": (
-                (codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)
-            ).any(axis=1),
-            f"have fewer than {k} ids; more cannot lower the score": (codes >= 0).sum(axis=1) < k,
-            "have an id that is in neither the training rows nor the catalog": _rows_with(
-                predictions, strange
-            ),
+            "repeat an id, which uses a slot and earns nothing": repeats,
+            f"have fewer than {k} ids; more cannot lower the score": short,
+            "have an id that is in neither the training rows nor the catalog": unknown,
         }
         return [
             f"{rows.sum():,} of {len(rows):,} rows {remark} "

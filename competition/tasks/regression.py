@@ -122,8 +122,6 @@ class RegressionDetection(Detection):
 
 
 class RegressionDiagnostics(Diagnostics[Values]):
-    leak_metric = "r2"
-
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Values], decided: Values
     ) -> list[diagnostics.Figure]:
@@ -143,5 +141,5 @@ REGRESSION = Task(
     target=RegressionTarget(),
     estimators=RegressionEstimators(),
     detection=RegressionDetection(),
-    diagnostics=RegressionDiagnostics(),
+    diagnostics=RegressionDiagnostics(leak_metric="r2"),
 )

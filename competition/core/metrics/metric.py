@@ -47,12 +47,10 @@ class Metric:
         if fold is None or not self.within_fold:
             return self.formula(y, predictions)
         parts = [np.flatnonzero(fold == i) for i in np.unique(fold)]
-        scorers = [self.formula(y[rows], predictions.take(rows)) for rows in parts]
+        scorers = [(rows, self.formula(y[rows], predictions.take(rows))) for rows in parts]
 
         def over_folds(weights: Array) -> float:
-            scores = np.array(
-                [one(weights[rows]) for one, rows in zip(scorers, parts, strict=True)]
-            )
+            scores = np.array([scorer(weights[rows]) for rows, scorer in scorers])
             sizes = np.where(np.isnan(scores), 0, [len(rows) for rows in parts])
             return float(np.nansum(scores * sizes) / sizes.sum()) if sizes.any() else np.nan
 

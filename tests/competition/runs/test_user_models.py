@@ -2,13 +2,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from competition import cv, load
+from competition import cv, example, load
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.fits import Result
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
+from models.predictions import Probabilities
 
 LOOKUP = """
 class Lookup:
@@ -153,3 +159,11 @@ steps = make_pipeline(FunctionTransformer(facts), LogisticRegression())
 model = GridSearchCV(steps, {"logisticregression__C": [1, 2]}, cv=2, n_jobs=2)
 """
     assert run(podium, "bikes", source, "model").json["rows"] > 0
+
+
+def test_unscored_runs_that_predict_differently_have_different_ids(tmp_path):
+    data = load(example(tmp_path / "c", rows=200), runs=None)
+    job = CrossValidation(data, make_spec(data.contest, LogisticRegression), make_folds(data))
+    results = (Result(Probabilities(np.full(len(data.test), p)), 1.0) for p in (0.2, 0.8))
+    first, second = (job.partial_run({job.whole: result}) for result in results)
+    assert first.info.id != second.info.id

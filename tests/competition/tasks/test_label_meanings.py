@@ -52,13 +52,17 @@ def test_it_matters_to_f1_and_not_to_accuracy(podium):
     assert submit(podium, "--metric", "accuracy").code == 0
 
 
-@pytest.mark.parametrize("metric", ["f1", "auc"])
-def test_a_guess_that_init_writes_is_not_trusted_under_another_metric(podium, metric):
+def test_it_matters_under_accuracy_if_the_host_wants_probabilities(podium):
+    write_contest(("cat", "dog"), 0.5)
+    assert refused(submit(podium, "--metric", "accuracy"), "--positive")
+
+
+def test_a_guess_that_init_writes_is_not_trusted_under_another_metric(podium):
     write_contest(("cat", "dog"), "cat", shares=[0.3, 0.7])
     before = load("c", metric="accuracy")
     assert podium("init", "c", "--metric", "accuracy").code == 0
     assert load("c").fingerprint == before.fingerprint
-    assert refused(submit(podium, "--metric", metric), "--positive")
+    assert refused(submit(podium, "--metric", "f1"), "--positive")
     assert load("c", metric="f1", positive="dog").classes == ("cat", "dog")
 
 
