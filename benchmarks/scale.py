@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import big_log
 from benchmarks.measure import PODIUM, measure
-from competition.api.hosts import score
+from competition.api.files import score
 from competition.cli.output import say, say_table
 
 

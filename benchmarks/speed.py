@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.measure import PODIUM, measure
 from competition import load
-from competition.api.hosts import score
+from competition.api.files import score
 from competition.cli.output import say, say_table
 from competition.core.dataset import Dataset
 from competition.runs.folds import make_folds

@@ -39,7 +39,7 @@ _PUBLIC = {
     "compare": "competition.api.results",
     "report": "competition.api.results",
     "check": "competition.api.files",
-    "score": "competition.api.hosts",
+    "score": "competition.api.files",
     "recommend": "competition.api.contests",
 }
 __all__ = list(_PUBLIC)

@@ -8,15 +8,17 @@ from time import monotonic
 
 from competition.api.inputs import Data, RunsFolder, check_counts, inputs_of
 from competition.api.results import names_of
-from competition.core.parallel import Workers
+from competition.core.parallel import Workers, cores
 from competition.ensemble import blend as blending
 from competition.ensemble.members import find_members
 from competition.results.groups import group_of
+from competition.runs.export import check_submittable
+from competition.runs.folds import make_folds
 from competition.runs.run import Run
 from models.errors import InputError
 
 log = logging.getLogger("podium")
-Weights = Sequence[float] | None
+MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
 
 
 def blend(
@@ -24,7 +26,7 @@ def blend(
     runs: Sequence[Run | str] | str | Path | None = None,
     *,
     method: str | None = None,
-    weights: Weights = None,
+    weights: Sequence[float] | None = None,
     store: RunsFolder = "",
 ) -> Run:
     """Blend runs, with cross-validated weights. `submission` takes the result.
@@ -97,14 +99,18 @@ def auto(
         'rmse'
     """
     started = monotonic() if started is None else started
-    from competition.ensemble import auto as search
+    from competition.ensemble.auto import session
 
-    check_counts(folds=folds, seed=seed, jobs=1 if jobs is None else jobs)
-    if not isinstance(time, Real):
-        raise InputError(f"time must be a number of seconds, not {time!r}.")
+    jobs = min(cores(), MAX_DEFAULT_JOBS) if jobs is None else jobs
+    check_counts(folds=folds, seed=seed, jobs=jobs)
+    if not (isinstance(time, Real) and 0 < time < float("inf")):
+        raise InputError(f"The time must be a number of seconds above 0, not {time!r}.")
     inputs = inputs_of(data, runs)
-    dataset, workers = inputs.dataset, Workers(jobs or search.default_jobs(), scheduler)
+    dataset, workers = inputs.dataset, Workers(jobs, scheduler)
     inputs.remember()
+    if dataset.test is not None:
+        check_submittable(dataset)
     named = models if isinstance(models, list | tuple) else [models]
-    run = search.auto(dataset, time, named, inputs.store, workers, seed, folds, split, started)
+    parts = make_folds(dataset, folds, split, seed)
+    run = session.auto(dataset, parts, workers, started, time, named, inputs.store, seed)
     return run.with_ids(dataset)

@@ -205,7 +205,7 @@ def as_path(path: object) -> Path:
     """A shell leaves the ~ of --out=~/file alone, and so does a notebook."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give a path, not a {type(path).__name__}.")
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on a name like ~a.csv)
 
 
 def output_path(out: str | Path | None, data: "Dataset", ending: str) -> Path:

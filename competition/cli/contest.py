@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
-from competition.api.inputs import Inputs
-from competition.cli import options
+from competition.api.inputs import Inputs, as_path
+from competition.cli.options import Takes
 from competition.cli.output import run_command
 from competition.core.options import given_options
 
@@ -50,44 +51,32 @@ SHARED = {
 }
 
 
-def takes_contest(
-    *,
-    argument: object = options.ContestName,
-    data: object = options.Data,
-    features: bool = False,
-    remember: bool = True,
-    required: bool = True,
-) -> Callable[[Command], Command]:
-    """Give a command CONTEST and the shared options. Its first parameter gets them as Inputs.
-
-    `data` is the command's --data, or None if that is not where the contest's data is.
-    """
-    optional = {"data": data, "features": options.Features if features else None}
+def with_contest(command: Command) -> Command:
+    """The command as typer sees it: CONTEST and the shared options replace its first parameter."""
+    first, *own = signature(command).parameters.values()
+    takes: Takes = get_args(first.annotation)[1]
+    optional = {"data": takes.data, "features": takes.features}
     shared = {key: annotation for key, annotation in optional.items() if annotation} | SHARED
 
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def run(contest: str | None, **arguments: Any) -> None:
-            values = {key: arguments.pop(key) for key in shared}
-            as_json = values.pop("json")
-            inputs = None if contest is None else _inputs(contest, **values)
-            run_command(partial(command, inputs, **arguments), as_json)
-            if inputs and remember and (inputs.given or inputs.forget):
-                inputs.remember()
+    @wraps(command)
+    def run(contest: str | None, **arguments: Any) -> None:
+        for key, value in arguments.items():
+            if isinstance(value, Path):  # a shell leaves the ~ of --out=~/file alone
+                arguments[key] = as_path(value)
+        values = {key: arguments.pop(key) for key in shared}
+        as_json = values.pop("json")
+        inputs = None if contest is None else _inputs(contest, **values)
+        run_command(partial(command, inputs, **arguments), as_json)
+        if inputs and takes.remember and (inputs.given or inputs.forget):
+            inputs.remember()
 
-        parameter = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
-        default: object = Parameter.empty if required else None
-        parameters = [parameter("contest", annotation=argument, default=default)]
-        for own in list(signature(command).parameters.values())[1:]:
-            parameters.append(own.replace(kind=Parameter.KEYWORD_ONLY))
-        for key, annotation in shared.items():
-            default = False if key in ("json", "forget") else None
-            parameters.append(parameter(key, annotation=annotation, default=default))
-        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {one.name: one.annotation for one in parameters}
-        return run
-
-    return decorate
+    parameters = [first.replace(name="contest", annotation=takes.contest), *own]
+    for key, annotation in shared.items():
+        default = False if key in ("json", "forget") else None
+        parameters.append(Parameter(key, first.kind, annotation=annotation, default=default))
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
 
 
 def _inputs(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from competition.cli.contest import with_contest
 from competition.cli.output import reserve_stdout
 from competition.core.notes import note, show_notes
 from models.errors import InputError
@@ -62,7 +63,7 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in " ".join(COMMANDS.values()).split():
-        app.command(name)(import_module(f"competition.cli.commands.{name}").command)
+        app.command(name)(with_contest(import_module(f"competition.cli.commands.{name}").command))
     return app
 
 

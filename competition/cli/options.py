@@ -1,17 +1,13 @@
 """Arguments and options that several commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.api.inputs import Inputs
 from models.errors import InputError
-
-
-def _in_home(path: Path | None) -> Path | None:
-    """A shell leaves the ~ of --out=~/file alone."""
-    return path.expanduser() if path else None
-
 
 ContestName = Annotated[
     str,
@@ -40,7 +36,7 @@ Features = Annotated[
     ),
 ]
 Seed = Annotated[int, Option("--seed", min=0, max=2**30, help="Seed of the folds and models.")]
-Out = Annotated[Path | None, Option("--out", callback=_in_home, help="Where to write the result.")]
+Out = Annotated[Path | None, Option("--out", help="Where to write the result.")]
 Force = Annotated[
     bool, Option("--force", help="Replace the output even if podium did not write it.")
 ]
@@ -74,6 +70,22 @@ Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to spread the fits
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Send the fits to a Dask cluster.")
 ]
+
+
+@dataclass(frozen=True)
+class Takes:
+    """In the annotation of a command's first parameter: the arguments that make its Inputs."""
+
+    contest: object = ContestName
+    data: object = Data  # None if the command has no --data, or one with another meaning
+    features: object = None
+    remember: bool = True  # whether the options are kept for later commands
+
+
+Contest = Annotated[Inputs, Takes()]
+ContestToFit = Annotated[Inputs, Takes(features=Features)]
+ContestRuns = Annotated[Inputs, Takes(data=RunsData)]
+ContestOfAds = Annotated[Inputs, Takes(data=None, remember=False)]
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, str]:

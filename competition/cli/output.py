@@ -6,7 +6,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar
 from typing import TextIO
@@ -50,6 +50,12 @@ def say_table(header: Sequence[str], rows: Iterable[Iterable[object]], like: flo
             line[column] = line[column].rjust(width) if numeric else line[column].ljust(width)
     for line in lines:
         say("  ".join(line).rstrip())
+
+
+def say_records(records: Sequence[Mapping[str, object]], like: float = 1) -> None:
+    """A table whose columns are the keys. No records print nothing."""
+    if records:
+        say_table(list(records[0]), (record.values() for record in records), like)
 
 
 def _cell(value: object, like: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from competition.cli.output import say, say_table
+from competition.cli.output import say, say_records, say_table
 from competition.core.figures import figure
 from competition.core.notes import note
 
@@ -62,16 +62,15 @@ def say_blend(info: "RunInfo", file: "Submission | None", unused: bool = True) -
 def say_members(
     members: list[dict[str, Any]], likeness: dict[str, Any], unused: bool = True
 ) -> None:
-    from competition.ensemble.similarity import Similarity
-
-    similarity, lines = Similarity(**likeness), []
-    for i, member in sorted(enumerate(members), key=lambda pair: -pair[1]["weight"]):
+    records: list[dict[str, Any]] = []
+    for i, (member, similarities) in enumerate(zip(members, likeness["matrix"], strict=True)):
+        nearest = max((j for j in range(len(members)) if j != i), key=similarities.__getitem__)
+        similar = {"most similar to": members[nearest]["name"], "similarity": similarities[nearest]}
+        score = {"score": figure(member["score"])} if "score" in member else {}
         if unused or member["weight"]:
-            nearest, score = similarity.nearest(i), member.get("score")
-            cells = member | ({} if score is None else {"score": figure(score)})
-            lines.append([*cells.values(), members[nearest]["name"], similarity.matrix[i][nearest]])
-    say_table([*members[0], "most similar to", "similarity"], lines)
-    say(f"Similarity is {similarity.measure}.")
+            records.append(member | score | similar)
+    say_records(sorted(records, key=lambda record: -record["weight"]))
+    say(f"Similarity is {likeness['measure']}.")
 
 
 def say_metrics(metrics: dict[str, float]) -> None:

@@ -13,8 +13,8 @@ from competition.contests import report_method
 from competition.core.dataset import Dataset
 from competition.core.outputs import check_output, write_output
 
-# By name: an unfitted scikit-learn transformer, its training input, and its test input or None.
-FeatureSets = dict[str, tuple[TransformerMixin, pl.Series, pl.Series | None]]
+# By name: an unfitted scikit-learn transformer, and its input from the given rows.
+FeatureSets = dict[str, tuple[TransformerMixin, pl.Series]]
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class FeatureMatrices:
 
 def build(data: Dataset) -> list[FeatureMatrices]:
     """Each of the task's feature sets, fitted on the training rows without their labels."""
-    sets: FeatureSets = report_method(data.contest, "feature_sets")(data)
-    built = []
-    for name, (transformer, train, test) in sets.items():
+    feature_sets, built = report_method(data.contest, "feature_sets"), []
+    tests = {} if data.test is None else feature_sets(data.contest, data.test)
+    for name, (transformer, train) in feature_sets(data.contest, data.train).items():
         fitted = sparse.csr_array(transformer.fit_transform(train))
-        applied = None if test is None else sparse.csr_array(transformer.transform(test))
+        applied = sparse.csr_array(transformer.transform(tests[name][1])) if tests else None
         columns = [str(column) for column in transformer.get_feature_names_out()]
         built.append(FeatureMatrices(name, columns, fitted, applied))
     return built

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from competition.core.figures import figure
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
 from features.arrays import Array
@@ -47,6 +48,10 @@ class Estimate:
     @property
     def significant(self) -> bool:
         return self.low > 0 or self.high < 0
+
+    def interval(self, like: float | None = None, sign: str = "") -> str:
+        """As text, with the decimals of the score that it is `like`."""
+        return f"{figure(self.low, like, sign)} to {figure(self.high, like, sign)}"
 
 
 class PairedBootstrap:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,8 +11,7 @@ from competition.core.cache import versions
 from competition.core.dataset import Dataset
 from competition.core.source import KIT, kit_source
 from competition.ensemble.methods import FIXED, Method, default_method, fixed_weights
-from competition.ensemble.similarity import similarity
-from competition.ensemble.summary import compare_to_best_member
+from competition.ensemble.summary import compare_to_best_member, similarity
 from competition.ensemble.weighting import Weighting, learn_weights
 from competition.results.groups import RunGroup
 from competition.runs.leak_warnings import with_members_doubts
@@ -62,7 +61,7 @@ def blend(
             for run, label, weight in zip(members.runs, members.names, weights, strict=True)
         ],
         "intercept": weighting.weights.intercept,
-        "likeness": asdict(similarity(members.oofs)),
+        "likeness": similarity(members.oofs),
         **compare_to_best_member(members, weighting, method.learns),
     }
     scores = summarise(metric, info.task, members.rows, weighting.oof, info.split) | details

@@ -1,5 +1,6 @@
 """A blend of finished submission files. They hold no labelled row, so it has no score."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,13 @@ from competition.data.submission import (
     submission_rows,
 )
 from competition.ensemble.methods import FIXED, Method, fixed_weights
-from competition.ensemble.similarity import Similarity, similarity
+from competition.ensemble.summary import similarity
 from competition.runs.export import check_target
 from competition.runs.run import run_id
 from competition.tasks import TASKS
 from models.errors import InputError
+
+log = logging.getLogger("podium")
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,7 @@ class BlendedFiles:
     file: Path
     rows: int
     weights: list[float]
-    similarity: Similarity
-    remarks: list[str]
+    likeness: dict[str, object]
 
 
 def blend_files(
@@ -53,21 +55,20 @@ def blend_files(
         check_target(out, inputs, force)
     weights, format = fixed_weights(given, len(files)), submission_format(data)
     expected, order = submission_rows(data, format)
-    remarks, parts = [], []
+    parts = []
     if data.demo:
         first = read_columns(files[0], format)[format.id or format.columns[0]].text
         expected, order = first if format.id else len(first), np.arange(len(first))
-        remarks = [f"Without --data, the rows are checked against {files[0]} alone."]
+        log.warning("Without --data, the rows are checked against %s alone.", files[0])
     for file in files:
         predictions, cells = read_submission(file, task, format, expected, data.labels)
         if not data.demo:
-            remarks += [
-                f"{file}: {remark}" for remark in task.submissions.review(cells, predictions, data)
-            ]
+            for remark in task.submissions.review(cells, predictions, data):
+                log.warning("%s: %s", file, remark)
         parts.append(predictions)
     blended = method.combine(method.prepare(parts), weights)
     text = submission_frame(task, format, expected, blended)[order].write_csv()
     demo = "demo-" if all(file.name.startswith("demo-") for file in files) else ""
     out = out or Path("submissions", f"{demo}{contest.name}-blend-of-files-{run_id(text)}.csv")
     write_output(out, text, "submission", inputs, force)
-    return BlendedFiles(out, len(blended), weights.of_members.tolist(), similarity(parts), remarks)
+    return BlendedFiles(out, len(blended), weights.of_members.tolist(), similarity(parts))

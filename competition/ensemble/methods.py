@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
+import polars as pl
 
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
 from competition.ensemble.greedy import greedy
-from competition.ensemble.screening import beats_chance, fallback_weights, z_scores
 from competition.ensemble.stacker import fit_stacker, stack
 from competition.tasks import Task
 from features.arrays import Array
@@ -18,6 +19,8 @@ from models.predictions.base import Points
 
 RRF_CONSTANT = 60  # the usual one of reciprocal rank fusion
 BATCH = 100_000  # rows times members that are merged at one time
+FALSE_PASSES = 0.1  # how many members of pure noise may be expected to pass, however many there are
+MAX_SCREENED = 50_000  # scores of a member; enough to detect any skill that deserves a weight
 RANK_METHODS: dict[str, Points] = {
     "rank": lambda place, count: 1 - place / (count + 1),
     "rrf": lambda place, count: RRF_CONSTANT / (RRF_CONSTANT + place),
@@ -58,9 +61,12 @@ class Method:
 
     def fit(self, parts: Sequence[Predictions], validation: Validation) -> Weights:
         """Weights for the members that beat chance on these rows, if any does."""
-        z = z_scores(parts, validation.y)
-        if not (passed := beats_chance(z)).any():
-            return Weights(fallback_weights(z))
+        # Among many members that do not, some would help by luck and get weight.
+        z = _z_scores(parts, validation.y)
+        passed = z > NormalDist().inv_cdf(1 - FALSE_PASSES / len(z))
+        if not passed.any():
+            odds = np.exp(np.maximum(z, 0) ** 2 / 2)
+            return Weights(odds / odds.sum())
         weights = np.zeros(len(parts))
         chosen = [parts[i] for i in np.flatnonzero(passed).tolist()]
         if self.name == "stacker":
@@ -100,3 +106,10 @@ def fixed_weights(given: Sequence[float] | None, members: int) -> Weights:
     if not (np.all(weights >= 0) and 0 < weights.sum() < np.inf):
         raise InputError("Weights must be finite and not negative, and one must be above 0.")
     return Weights(weights / weights.sum())
+
+
+def _z_scores(parts: Sequence[Predictions], y: pl.Series) -> Array:
+    """By how many standard errors each member favours the true answers more than a guess would."""
+    rows = np.arange(0, len(y), len(y) * min(parts[0].width, 10) // MAX_SCREENED + 1)
+    agreement = np.array([part.take(rows).agreement(y[rows]) for part in parts], dtype=float)
+    return np.asarray(agreement.sum(axis=1) / (np.sqrt(np.sum(agreement**2, axis=1)) + 1e-9))

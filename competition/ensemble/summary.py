@@ -1,9 +1,21 @@
-"""Whether a blend was worth making."""
+"""What is reported about a blend: how similar its members are, and whether it beats them."""
+
+from collections.abc import Sequence
+
+import numpy as np
 
 from competition.core.bootstrap import PairedBootstrap
 from competition.core.figures import figure
 from competition.ensemble.weighting import Weighting
 from competition.results.groups import RunGroup
+from models.predictions import Predictions
+
+
+def similarity(parts: Sequence[Predictions]) -> dict[str, object]:
+    """Members by members. Highly correlated ones add little to one another."""
+    kind = type(parts[0])
+    matrix = np.atleast_2d(kind.similarity(parts)).round(4)
+    return {"measure": kind.similarity_measure, "matrix": matrix.tolist()}
 
 
 def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) -> dict[str, object]:
@@ -13,11 +25,11 @@ def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) ->
     best, adjusted = bootstrap.best(range(count)), bootstrap.selection_adjusted_score(range(count))
     gap, score = bootstrap.difference(count, best), float(bootstrap.scores[best])
     better = gap.significant and metric.sign * gap.value > 0
-    value, low, high = (figure(end, score, "+") for end in (gap.value, gap.low, gap.high))
+    value, interval = figure(gap.value, score, "+"), gap.interval(score, "+")
     verdict = [
         f"The blend is {'better' if better else 'no better'} than its best member, "
         f"{members.names[best]} ({figure(score)}): the difference is {value} "
-        f"(95% interval {low} to {high}), {'' if gap.significant else 'not '}significant."
+        f"(95% interval {interval}), {'' if gap.significant else 'not '}significant."
     ]
     if not blend.mixed:
         alone = members.names[int(blend.weights.of_members.argmax())]

@@ -75,9 +75,8 @@ class Comparison:
     @property
     def summary(self) -> list[str]:
         group, overall, won = self.group, self.overall, self.rows_won
-        gap, low, high = (
-            figure(x, overall.scores[0], "+") for x in (self.difference, *self.interval)
-        )
+        like = overall.scores[0]
+        gap, interval = figure(self.difference, like, "+"), overall.difference.interval(like, "+")
         conclusion = "The difference is not significant."
         if overall.winner is not None:
             conclusion = (
@@ -85,7 +84,7 @@ class Comparison:
             )
         row_win = TASKS[group.info.task].diagnostics.row_win
         return [
-            f"{conclusion} A - B is {gap} (95% interval {low} to {high}).",
+            f"{conclusion} A - B is {gap} (95% interval {interval}).",
             f"A {row_win} in {won[0]:,} rows, and B in {won[1]:,}.",
             *leak_notes(group.names, group.runs),
         ]

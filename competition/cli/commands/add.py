@@ -3,26 +3,22 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.scores import run_json, say_run
 from competition.core.notes import note
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     oof: Annotated[
-        Path,
-        Option("--oof", help="Out-of-fold predictions: the id (or row), fold and prediction."),
+        Path, Option(help="Out-of-fold predictions: the id (or row), fold and prediction.")
     ],
     test: Annotated[
         Path | None,
-        Option("--test", help="Test predictions: the id (or row) and prediction, or a submission."),
+        Option(help="Test predictions: the id (or row) and prediction, or a submission."),
     ] = None,
     name: Annotated[
-        str | None, Option("--name", help="The run's label. Default: the name of the --oof file.")
+        str | None, Option(help="The run's label. Default: the name of the --oof file.")
     ] = None,
     folds: options.FoldCount = None,
     split: options.Split = None,

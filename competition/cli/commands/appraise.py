@@ -1,20 +1,14 @@
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_table
-
-if TYPE_CHECKING:
-    from competition.contests.bikes.appraise.appraisal import Appraisal
+from competition.cli.output import say, say_records, say_table
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     title: Annotated[str | None, Option(help="The draft's title.")] = None,
     body: Annotated[str | None, Option(help="Its text.")] = None,
     price: Annotated[str | None, Option(help="Such as 1200 or R1,200; '' for none.")] = None,
@@ -41,25 +35,23 @@ def command(
         f"(all past rows: {appraisal.base_rate:.0%}){demo}",
         *appraisal.notes,
     )
-    _say_reasons(appraisal)
-    say("", *appraisal.caveats)
-    return {**asdict(appraisal), "demo": inputs.dataset.demo}
-
-
-def _say_reasons(advice: "Appraisal") -> None:
-    if advice.words:
+    if appraisal.words:
         say("\nEffect of each word, in percentage points")
-        say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in advice.words))
-    if advice.facts:
+        say_table(["word", "points"], ([w["word"], _points(w["effect"])] for w in appraisal.words))
+    if appraisal.facts:
         say("\nEffect of each value, compared with similar past rows")
         rows = (
             [fact["fact"], _brief(fact["value"]), _brief(fact["usual"]), _points(fact["effect"])]
-            for fact in advice.facts
+            for fact in appraisal.facts
         )
         say_table(["column", "your value", "typical value", "points"], rows)
-    if advice.similar:
+    if appraisal.similar:
         say("\nSimilar past rows")
-        say_table(list(advice.similar[0]), (list(map(_brief, r.values())) for r in advice.similar))
+        say_records(
+            [{key: _brief(value) for key, value in row.items()} for row in appraisal.similar]
+        )
+    say("", *appraisal.caveats)
+    return {**asdict(appraisal), "demo": inputs.dataset.demo}
 
 
 def _points(effect: float) -> str:

@@ -3,16 +3,13 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.scores import say_blend
 from competition.core.notes import note
 
 
-@takes_contest(features=True)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestToFit,
     seconds: Annotated[
         float, Option("--time", metavar="SECONDS", help="The time limit, from start to finish.")
     ] = 300,
@@ -24,8 +21,7 @@ def command(
     split: options.Split = None,
     seed: options.Seed = 0,
     jobs: Annotated[
-        int | None,
-        Option("--jobs", min=1, help="Parallel processes. Default: chosen from the CPU count."),
+        int | None, Option(min=1, help="Parallel processes. Default: chosen from the CPU count.")
     ] = None,
     scheduler: options.Scheduler = None,
     force: options.Force = False,

@@ -1,24 +1,17 @@
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.cli.scores import say_blend, say_members
 from competition.core.notes import note
 from models.errors import InputError
 
-if TYPE_CHECKING:
-    from competition.ensemble.files import BlendedFiles
 
-
-@takes_contest(data=options.RunsData)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestRuns,
     members: Annotated[
         list[str] | None,
         Argument(
@@ -29,14 +22,12 @@ def command(
     method: Annotated[
         str | None,
         Option(
-            "--method",
             metavar="mean|rank|rrf|greedy|stacker",
             help="Default: the one that suits the metric, or mean for files and with --weights.",
         ),
     ] = None,
     weights: Annotated[
-        str | None,
-        Option("--weights", metavar="A,B,...", help="For mean, rank and rrf: one for each RUN."),
+        str | None, Option(metavar="A,B,...", help="For mean, rank and rrf: one for each RUN.")
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
@@ -51,15 +42,19 @@ def command(
     if files := _submission_files(names):
         method = method or "mean"
         mixed = blend_files(inputs.dataset, files, method, shares, out, force)
-        return {"score": None, "method": method} | _say_files(mixed, names)
+        weighted = [{"name": n, "weight": w} for n, w in zip(names, mixed.weights, strict=True)]
+        say_members(weighted, mixed.likeness)
+        say("There is no score: submissions hold no labelled rows.")
+        say(f"Wrote {mixed.file}: {mixed.rows:,} rows, checked.")
+        written = {"file": mixed.file, "rows": mixed.rows, "likeness": mixed.likeness}
+        return {"score": None, "method": method, "members": weighted, **written}
     run = blend(inputs, names, method=method, weights=shares)
-    if run.test is None:
-        cause = "a member has no test predictions"
-        if out:
-            raise InputError(f"Cannot write {out}: {cause}.")
-        note(f"No submission: {cause}.")
-    written = None if run.test is None else submission(inputs, run, out=out, force=force)
-    return say_blend(run.info, written)
+    if run.test is not None:
+        return say_blend(run.info, submission(inputs, run, out=out, force=force))
+    if out:
+        raise InputError(f"Cannot write {out}: a member has no test predictions.")
+    note("No submission: a member has no test predictions.")
+    return say_blend(run.info, None)
 
 
 def _submission_files(names: list[str]) -> list[Path]:
@@ -81,13 +76,3 @@ def _parse_weights(text: str | None, names: list[str]) -> list[float] | None:
         return [float(word) for word in text.split(",")]
     except ValueError:
         raise InputError(f"--weights takes numbers such as 0.7,0.3, not {text!r}.") from None
-
-
-def _say_files(blended: "BlendedFiles", names: list[str]) -> dict[str, object]:
-    members = [{"name": n, "weight": w} for n, w in zip(names, blended.weights, strict=True)]
-    likeness = asdict(blended.similarity)
-    note(*blended.remarks)
-    say_members(members, likeness)
-    say("There is no score: submissions hold no labelled rows.")
-    say(f"Wrote {blended.file}: {blended.rows:,} rows, checked.")
-    return {"file": blended.file, "members": members, "likeness": likeness, "rows": blended.rows}

@@ -1,11 +1,8 @@
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 
 
-@takes_contest()
-def command(inputs: Inputs, file: options.SubmissionFile) -> object:
+def command(inputs: options.Contest, file: options.SubmissionFile) -> object:
     """Check a submission against the contest's format and test rows."""
     from competition.api.files import check
 

@@ -3,16 +3,13 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_table
 from models.errors import InputError
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     file: Annotated[
         Path | None, Option("--catalog", help="The product XML alone, in place of --data.")
     ] = None,

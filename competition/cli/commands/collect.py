@@ -4,33 +4,27 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.api.inputs import Inputs
-from competition.cli.contest import takes_contest
+from competition.cli import options
 from competition.cli.output import say, say_table
 from models.errors import InputError
 
 
-@takes_contest(data=None, remember=False)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestOfAds,
     url: Annotated[
         str, Argument(metavar="URL", help="A page of search results, or a folder of saved pages.")
     ],
-    data: Annotated[Path, Option("--data", help="The folder for ads.csv and sightings.csv.")],
+    data: Annotated[Path, Option(help="The folder for ads.csv and sightings.csv.")],
     delay: Annotated[
-        float, Option("--delay", min=0, max=3600, help="Seconds between requests, at least.")
+        float, Option(min=0, max=3600, help="Seconds between requests, at least.")
     ] = 5,
     daily_cap: Annotated[
-        int, Option("--daily-cap", min=1, help="Requests a day, over all passes into this folder.")
+        int, Option(min=1, help="Requests a day, over all passes into this folder.")
     ] = 500,
-    timeout: Annotated[
-        float, Option("--timeout", min=0.01, max=3600, help="Seconds to wait for a page.")
-    ] = 30,
+    timeout: Annotated[float, Option(min=0.01, max=3600, help="Seconds to wait for a page.")] = 30,
     seen: Annotated[
         datetime | None,
-        Option(
-            "--seen", formats=["%Y-%m-%d"], help="The day of saved pages. Default: each file's."
-        ),
+        Option(formats=["%Y-%m-%d"], help="The day of saved pages. Default: each file's."),
     ] = None,
 ) -> object:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""

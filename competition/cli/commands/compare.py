@@ -2,19 +2,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_table
-from competition.core.figures import figure
 
 if TYPE_CHECKING:
     from competition.results.comparison import Part
 
 
-@takes_contest(data=options.RunsData)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestRuns,
     a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
 ) -> object:
@@ -45,8 +41,7 @@ def command(
 
 def _line(part: "Part", like: float) -> list[object]:
     gap, better = part.difference, "not significant" if part.winner is None else "AB"[part.winner]
-    interval = f"{figure(gap.low, like, '+')} to {figure(gap.high, like, '+')}"
-    return [part.name, *part.scores, gap.value, interval, part.rows, better]
+    return [part.name, *part.scores, gap.value, gap.interval(like, "+"), part.rows, better]
 
 
 def _object(part: "Part") -> dict[str, object]:

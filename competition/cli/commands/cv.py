@@ -2,16 +2,13 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.cli.scores import run_json, say_ranked, say_run
 
 
-@takes_contest(features=True)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestToFit,
     models: options.ModelNames = None,
     settings: options.Settings = None,
     folds: options.FoldCount = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from competition.api.inputs import Inputs
-from competition.cli.contest import takes_contest
+from competition.cli import options
 from competition.cli.output import say
 from competition.core.notes import note
 
@@ -14,8 +14,7 @@ Data = Annotated[
 ]
 
 
-@takes_contest(data=Data)
-def command(inputs: Inputs) -> object:
+def command(inputs: Annotated[Inputs, options.Takes(data=Data)]) -> object:
     """Fetch a contest's files from Kaggle. No file of yours is replaced."""
     from competition.hosts.kaggle.client import find_client
     from competition.hosts.kaggle.download import download_files

@@ -3,19 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say_table
 from competition.core.notes import note
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     out: Annotated[
-        Path | None,
-        Option("--out", help="A folder for the sparse matrices (.npz) and their column names."),
+        Path | None, Option(help="A folder for the sparse matrices (.npz) and their column names.")
     ] = None,
     force: options.Force = False,
 ) -> object:

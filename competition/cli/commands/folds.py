@@ -1,12 +1,9 @@
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     folds: options.FoldCount = None,
     split: options.Split = None,
     seed: options.Seed = 0,

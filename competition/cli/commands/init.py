@@ -5,17 +5,17 @@ from typer import Argument
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.core.notes import note
 
+Folder = Annotated[str, Argument(metavar="DIR", help="The contest's folder or zip.")]
 
-@takes_contest(
-    argument=Annotated[str, Argument(metavar="DIR", help="The contest's folder or zip.")],
-    data=None,
-    remember=False,
-)
-def command(inputs: Inputs, out: options.Out = None, force: options.Force = False) -> object:
+
+def command(
+    inputs: Annotated[Inputs, options.Takes(Folder, data=None, remember=False)],
+    out: options.Out = None,
+    force: options.Force = False,
+) -> object:
     """Describe a contest's files in a contest.toml that you can edit.
 
     It is written into DIR, or beside the zip. If that place is read-only, it is written here.

@@ -3,28 +3,22 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_table
 from competition.core.notes import note
 from models.errors import InputError
 
 
-@takes_contest(data=None, remember=False)
 def command(
-    inputs: Inputs,
-    data: Annotated[Path, Option("--data", help="The folder with ads.csv and sightings.csv.")],
-    out: Annotated[Path, Option("--out", help="The training file to write.")],
-    days: Annotated[
-        int, Option("--days", min=1, max=10_000, help="Days from posting to the deadline.")
-    ] = 28,
+    inputs: options.ContestOfAds,
+    data: Annotated[Path, Option(help="The folder with ads.csv and sightings.csv.")],
+    out: Annotated[Path, Option(help="The training file to write.")],
+    days: Annotated[int, Option(min=1, max=10_000, help="Days from posting to the deadline.")] = 28,
     max_age: Annotated[
-        int,
-        Option("--max-age", min=0, max=10_000, help="Days from posting to the first sighting."),
+        int, Option(min=0, max=10_000, help="Days from posting to the first sighting.")
     ] = 7,
     min_price: Annotated[
-        float | None, Option("--min-price", help="Leave out cheaper ads, and those with no price.")
+        float | None, Option(help="Leave out cheaper ads, and those with no price.")
     ] = None,
     force: options.Force = False,
 ) -> object:

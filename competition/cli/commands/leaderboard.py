@@ -1,8 +1,6 @@
 from typing import TYPE_CHECKING
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say, say_table
 from competition.cli.scores import run_json, seconds
 from competition.core.figures import figure
@@ -11,8 +9,7 @@ if TYPE_CHECKING:
     from competition.results.leaderboard import Leaderboard
 
 
-@takes_contest(data=options.RunsData)
-def command(inputs: Inputs) -> object:
+def command(inputs: options.ContestRuns) -> object:
     """Rank the stored runs, and say which gaps are significant."""
     from competition.api.results import leaderboards
 
@@ -37,7 +34,7 @@ def _say_leaderboard(leaderboard: "Leaderboard", first: bool) -> None:
             one.name,
             one.run.info.id,
             one.score.value,
-            f"{figure(one.score.low, like)} to {figure(one.score.high, like)}",
+            one.score.interval(like),
             seconds(one.run.info),
             (f"{figure(one.gap.value, like, '+')}, " if one.gap else "") + one.significance,
             one.public,

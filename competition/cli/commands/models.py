@@ -4,18 +4,13 @@ from typing import Annotated
 from typer import Argument
 
 from competition.api.inputs import Inputs
-from competition.cli.contest import takes_contest
+from competition.cli import options
 from competition.cli.output import say
 
+Only = Annotated[str | None, Argument(metavar="[CONTEST]", help="List only this contest's models.")]
 
-@takes_contest(
-    argument=Annotated[
-        str | None, Argument(metavar="[CONTEST]", help="List only this contest's models.")
-    ],
-    data=None,
-    required=False,
-)
-def command(inputs: Inputs | None) -> object:
+
+def command(inputs: Annotated[Inputs | None, options.Takes(Only, data=None)] = None) -> object:
     """List the models, with their parameters."""
     from models.registry import MODELS
 

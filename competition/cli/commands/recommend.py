@@ -3,21 +3,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.api.inputs import Inputs
-from competition.cli.contest import takes_contest
+from competition.cli import options
 from competition.cli.output import say_table
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     query: Annotated[str, Argument(metavar="QUERY", help="What was typed in the search box.")],
     at: Annotated[
-        str | None, Option("--at", metavar="DATE", help="When. Default: the end of the log.")
+        str | None, Option(metavar="DATE", help="When. Default: the end of the log.")
     ] = None,
-    category: Annotated[
-        str | None, Option("--category", help="Default: that of the most similar query.")
-    ] = None,
+    category: Annotated[str | None, Option(help="Default: that of the most similar query.")] = None,
 ) -> object:
     """Offer products for a search, each with its reason."""
     from competition.api.contests import recommend

@@ -5,7 +5,6 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.cli.scores import host_figure, say_metrics, scored_rows
 
@@ -14,16 +13,14 @@ Data = Annotated[
 ]
 
 
-@takes_contest(data=Data)
 def command(
-    inputs: Inputs,
+    inputs: Annotated[Inputs, options.Takes(data=Data)],
     file: options.SubmissionFile,
     answers: Annotated[
-        Path,
-        Option("--answers", help="Any CSV with the target column, and the id if there is one."),
+        Path, Option(help="Any CSV with the target column, and the id if there is one.")
     ],
     name: Annotated[
-        str | None, Option("--name", help="Your team's name, to enter the practice leaderboard.")
+        str | None, Option(help="Your team's name, to enter the practice leaderboard.")
     ] = None,
     private: Annotated[
         bool, Option("--private", help="Score the answers' private part, not the public one.")
@@ -33,7 +30,7 @@ def command(
 
     If the answers have a public and a private part, the public one is scored.
     """
-    from competition.api.hosts import score
+    from competition.api.files import score
 
     result = score(inputs, file, answers, private=private, name=name)
     part = result["part"]

@@ -6,22 +6,16 @@ from typer import Option
 
 from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.core.options import given_options
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
-    out: Annotated[Path, Option("--out", help="The folder to write. No file in it is replaced.")],
+    inputs: options.Contest,
+    out: Annotated[Path, Option(help="The folder to write. No file in it is replaced.")],
     split: options.Split = None,
-    test_share: Annotated[
-        float, Option("--test-share", help="The share of the labelled rows to hold out.")
-    ] = 0.2,
-    public_share: Annotated[
-        float, Option("--public-share", help="The share of the test rows that is public.")
-    ] = 0.5,
+    test_share: Annotated[float, Option(help="The share of the labelled rows to hold out.")] = 0.2,
+    public_share: Annotated[float, Option(help="The share of the test rows that is public.")] = 0.5,
     seed: options.Seed = 0,
 ) -> object:
     """Turn labelled data into a practice contest."""

@@ -4,15 +4,14 @@ from typing import Annotated
 from typer import Option
 
 from competition.api.inputs import Inputs
-from competition.cli.contest import takes_contest
+from competition.cli import options
 from competition.cli.output import say, say_table
 from competition.cli.scores import scored_rows
 
 
-@takes_contest(data=None)
 def command(
-    inputs: Inputs,
-    answers: Annotated[Path, Option("--answers", help="The practice contest's answers.")],
+    inputs: Annotated[Inputs, options.Takes(data=None)],
+    answers: Annotated[Path, Option(help="The practice contest's answers.")],
     private: Annotated[
         bool, Option("--private", help="Reveal the private scores, and rank by them.")
     ] = False,

@@ -4,27 +4,24 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs, output_path
+from competition.api.inputs import output_path
 from competition.cli import options
-from competition.cli.contest import takes_contest
-from competition.cli.output import say, say_table
+from competition.cli.output import say, say_records
 from models.errors import InputError
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     models: Annotated[
         list[str] | None, Option("--model", help="Only this model. May be repeated.")
     ] = None,
-    folds: Annotated[int, Option("--folds", min=2, help="The number of folds.")] = 10,
+    folds: Annotated[int, Option(min=2, help="The number of folds.")] = 10,
     sample: Annotated[
-        int | None,
-        Option("--sample", min=1, help="Rows to draw. Default: all searches, or 600 ads."),
+        int | None, Option(min=1, help="Rows to draw. Default: all searches, or 600 ads.")
     ] = None,
     every: Annotated[bool, Option("--all", help="Use every labelled row.")] = False,
     figures: Annotated[bool, Option(help="Draw the report's figures.")] = True,
-    out: Annotated[Path | None, Option("--out", help="The folder for the figures.")] = None,
+    out: Annotated[Path | None, Option(help="The folder for the figures.")] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -53,8 +50,7 @@ def command(
     findings = report_method(dataset.contest, "study")(dataset, plan)
     for table in findings.tables:
         say(table.title)
-        if table.rows:
-            say_table(list(table.rows[0]), (row.values() for row in table.rows))
+        say_records(table.rows)
         say(*table.notes, "")
     say(*(f"Drew {figure}" for figure in findings.figures))
     return asdict(findings)

@@ -2,20 +2,17 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.core.notes import note
 
 
-@takes_contest(features=True)
 def command(
-    inputs: Inputs,
+    inputs: options.ContestToFit,
     model: options.ModelName = None,
     settings: options.Settings = None,
     run: Annotated[
-        str | None, Option("--run", help="Write a stored run's predictions, without fitting.")
+        str | None, Option(help="Write a stored run's predictions, without fitting.")
     ] = None,
     out: options.Out = None,
     seed: options.Seed = 0,

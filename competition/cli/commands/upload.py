@@ -2,16 +2,13 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.api.inputs import Inputs
 from competition.cli import options
-from competition.cli.contest import takes_contest
 from competition.cli.output import say
 from competition.cli.scores import host_figure
 
 
-@takes_contest()
 def command(
-    inputs: Inputs,
+    inputs: options.Contest,
     file: options.SubmissionFile,
     message: Annotated[
         str | None, Option("--message", "-m", help="The description. Default: the model's name.")
@@ -19,7 +16,6 @@ def command(
     wait: Annotated[
         float,
         Option(
-            "--wait",
             min=0,
             help="Seconds to wait for the public score, and while Kaggle limits requests (429).",
         ),

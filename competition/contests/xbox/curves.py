@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from competition.contests.study import Plan
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
-from competition.core.metrics import find_metric
 from competition.runs.cross_validation import describe
 from competition.runs.fits import Fit, fit_and_predict
 from competition.runs.model_spec import ModelSpec
@@ -37,18 +35,6 @@ def learning_curve(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan) -> 
     ]
 
 
-def draw_curve(points: list[Point], data: Dataset, model: str) -> Figure:
-    figure = Figure(figsize=(6.5, 4), layout="constrained")
-    axes, rows = figure.subplots(), [point.rows for point in points]
-    axes.plot(rows, [point.training for point in points], "s--", label="training rows")
-    axes.plot(rows, [point.validation for point in points], "o-", label="validation rows")
-    axes.set(title=f"Learning curve of {model}", xlabel="training rows")
-    axes.set(ylabel=f"{data.contest.metric.upper()}, mean of the folds", xlim=(0, None))
-    axes.grid(alpha=0.3)
-    axes.legend()
-    return figure
-
-
 def _point(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan, share: float) -> Point:
     # One order for all shares, so that a larger sample holds the smaller ones. It has a stream of
     # its own, apart from the one that drew the folds.
@@ -66,6 +52,6 @@ def _scores(data: Dataset, fit: Fit, threads: int) -> list[float]:
     """The number of training rows, the score on them, and the score on the other scored rows."""
     predictions, _ = fit_and_predict(data, fit, threads)
     scored = np.asarray(fit.valid_mask)
-    scorer = find_metric(data.contest.metric).scorer(data.labels.filter(scored), predictions)
+    scorer = data.contest.find_metric().scorer(data.labels.filter(scored), predictions)
     seen = np.asarray(fit.train_mask)[scored]
     return [seen.sum(), scorer(seen.astype(float)), scorer((~seen).astype(float))]

@@ -3,12 +3,11 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import polars as pl
 from lxml import etree
-
-from competition.contests.xbox.typos import mistype
 
 FIRST = "Amber Brass Cinder Dusk Ember Frost Granite Hollow Ivory Jade Kelp Lunar Moss Neon"
 SECOND = "Corsairs Rally Wardens Orchard Derby Legion Drifters Citadel Bandits Voyage Tactics"
@@ -105,7 +104,15 @@ def _query(random: Random, game: Game) -> str:
     }
     [query] = random.choices(*zip(*forms.values(), strict=True))
     query = str(query).lower() if random.random() < 0.6 else str(query)
-    return mistype(random, query) if random.random() < 0.12 else query
+    return _mistype(random, query) if random.random() < 0.12 else query
+
+
+def _mistype(random: Random, text: str) -> str:
+    """Drop, double, swap or replace one letter."""
+    i = random.randrange(len(text))
+    head, letter, tail = text[:i], text[i], text[i + 1 :]
+    swapped, replaced = tail[:1] + letter + tail[1:], random.choice(ascii_lowercase) + tail
+    return head + random.choice([tail, letter * 2 + tail, swapped, replaced])
 
 
 def _catalog(games: list[Game]) -> bytes:

@@ -39,21 +39,21 @@ class Running(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, results: Results, time_left: Callable[[], float]) -> None:
-        self.results, self.time_left = results, time_left
+    def __init__(self, results: Results) -> None:
+        self.results = results
         self._last_slot: dict[int, int] = {}  # by key: where such a fit ran last
         self._ratios: defaultdict[str, list[float]] = defaultdict(list)  # measured over estimated
 
-    def run(self, pool: Pool, plans: Iterable[Plan]) -> bool:
+    def run(self, pool: Pool, plans: Iterable[Plan], time_left: Callable[[], float]) -> bool:
         """Follow the plans until they have ended. False if the deadline cut a fit short."""
-        self._pool = pool
+        self._pool, self._time_left = pool, time_left
         self._queue: dict[Plan, Batch] = {}
         self._running: dict[Future[Result], Running] = {}
         for plan in plans:
             self._advance(plan)
         self._start_fits()
         while self._running:
-            done, _ = wait(self._running, max(self.time_left(), 0), FIRST_COMPLETED)
+            done, _ = wait(self._running, max(self._time_left(), 0), FIRST_COMPLETED)
             if not done:
                 return False
             for future in done:
@@ -68,7 +68,7 @@ class Scheduler:
     def _advance(self, plan: Plan) -> None:
         """Queue the plan's next batch that needs a fit."""
         for batch in plan:
-            if self.time_left() <= 0:
+            if self._time_left() <= 0:
                 return
             if self._missing(batch):
                 self._queue[plan] = batch
@@ -117,7 +117,7 @@ class Scheduler:
         if any(self.results.has_failed(job) for job, _ in batch.fits):
             return False
         if batch.insist:
-            return self.time_left() > 0
+            return self._time_left() > 0
         # Once begun, a batch is dropped only if it is hopeless.
         optimism = 0.6 if len(waiting) < len(batch.fits) else 1.0
         busy_for = [max(one.expected_end - monotonic(), 0) for one in self._running.values()]
@@ -127,4 +127,4 @@ class Scheduler:
             busy_for.sort()
             busy_for[0] += optimism * self._seconds(job)
             end = max(end, busy_for[0])
-        return end < self.time_left()
+        return end < self._time_left()

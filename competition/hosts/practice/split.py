@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from competition.core.atomic import compare, place, staging_dir
@@ -13,9 +14,11 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.config import FILE_NAME
 from competition.hosts.practice.config import FILES, csv_name, practice_config
-from competition.hosts.practice.parts import choose_rows
 from competition.hosts.practice.tables import make_tables
 from competition.readers.archives import TARS, Source, data_folder
+from competition.tasks import TASKS
+from features.arrays import Array
+from features.splitters import stratified_sample
 from models.errors import InputError
 
 ANSWERS, HANDOUT = "answers.csv", "handout.zip"
@@ -73,6 +76,35 @@ def split_contest(
     return Practice(split, *counts, out / ANSWERS, out / HANDOUT, data.demo)
 
 
+def choose_rows(
+    data: Dataset, split: str | None, test_share: float, public_share: float, seed: int
+) -> tuple[str, Array, Array]:
+    """The split's name, the test rows' positions in a shuffled order, and which are public."""
+    contest = data.contest
+    for option, share in (("--test-share", test_share), ("--public-share", public_share)):
+        if not 0 < share < 1:
+            raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
+    splitter, random = data.splitter(split), np.random.default_rng(seed)
+    split, strata = splitter.name, TASKS[contest.task].target.strata(data.labels)
+    classes = np.zeros(len(data.labels)) if strata is None else strata
+    held_out = splitter.holdout(np.arange(len(classes)), strata, test_share, random)
+    # The file's own order may follow the labels.
+    test = random.permutation(np.flatnonzero(held_out))
+    _, codes, counts = np.unique(classes[test], return_inverse=True, return_counts=True)
+    # Classes with one test row are drawn together, or they would all be private.
+    public = stratified_sample(np.where(counts[codes] > 1, codes, -1), public_share, random)
+    every = len(np.unique(classes))
+    parts = {"training": ~held_out, "public": test[public], "private": test[~public]}
+    for name, rows in parts.items():
+        if len(np.unique(classes[rows])) < (every if name == "training" else min(every, 2)):
+            lack = "lack one of the classes" if len(classes[rows]) else "be empty"
+            raise InputError(
+                f"With the {split} split of {len(classes):,} rows, the {name} part would {lack}. "
+                "Use more rows, other shares or another --split."
+            )
+    return split, test, public
+
+
 def _inside(staged: Path, name: str) -> Path:
     path = (staged / name).resolve()
     if staged not in path.parents or path.exists() or path.name.lower() in (ANSWERS, HANDOUT):
@@ -87,11 +119,12 @@ def _inside(staged: Path, name: str) -> Path:
 def _write_table(path: Path, table: pl.DataFrame) -> None:
     # In a table of one column, an empty cell without quotes would be a blank line.
     content = (table.fill_null("") if table.width == 1 else table).write_csv().encode()
-    if path.suffix.lower() == ".zip":
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr(_member(path.stem), content)
     else:
-        path.write_bytes(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+        path.write_bytes(gzip.compress(content, mtime=0) if suffix == ".gz" else content)
 
 
 def _copy(source: Source, target: Path) -> None:

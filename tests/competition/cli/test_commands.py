@@ -122,3 +122,12 @@ def test_a_read_only_folder_serves_as_the_data_and_as_the_working_folder(
     assert podium("submission", ".", "--model", "baseline", "--out", tmp_path / "s.csv").code == 0
     monkeypatch.chdir(tmp_path)
     assert sorted(parcels.rglob("*")) == before
+
+
+def test_a_tilde_is_the_home_folder_in_any_path(podium, parcels, monkeypatch, tmp_path):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    assert podium("split", parcels, "--out=~/practice").code == 0
+    assert (tmp_path / "home/practice/answers.csv").exists() and not Path("~").exists()
+    assert podium("folds", parcels, "--out=~no-such-user.csv").code == 0
+    assert Path("~no-such-user.csv").exists()

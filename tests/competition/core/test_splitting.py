@@ -8,7 +8,7 @@ import pytest
 
 from competition import cv, from_frames, predict
 from competition.data.config import contest_from_keys
-from competition.hosts.practice.parts import choose_rows
+from competition.hosts.practice.split import choose_rows
 from competition.runs.folds import make_folds
 from features.splitters import stratified_group_folds
 

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 
 from competition import add, cv, example, load
-from competition.ensemble.auto import auto, members, scheduler, search, session
+from competition.ensemble.auto import budget, members, scheduler, search, session
 from competition.runs.cross_validation import CrossValidation, predict_test
 from competition.runs.export import write_submission
+from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from competition.runs.store import Store
 from models.search.portfolio import portfolio as search_portfolio
@@ -85,12 +86,13 @@ def data(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run(monkeypatch):
-    def run(data, workers=None, seconds=1e6, store=STORE, **options):
+    def run(data, workers=None, seconds=1e6, store=STORE, split=None, **options):
         workers = workers or Simulated()
         monkeypatch.setattr(scheduler, "wait", workers.wait)
-        for module in (members, scheduler, session):
+        for module in (budget, members, scheduler):
             monkeypatch.setattr(module, "monotonic", lambda: workers.now)
-        return auto(data, seconds, store=store, workers=workers, folds=3, **options)
+        folds = make_folds(data, 3, split)
+        return session.auto(data, folds, workers, workers.now, seconds, store=store, **options)
 
     return run
 
@@ -358,7 +360,16 @@ def test_time_for_a_blend_is_not_taken_from_the_default_model(
     data = make_data("data", "xbox", 200)
     cost = property(lambda job: 1 if job.spec.name == "query-nb" else 6)
     monkeypatch.setattr(CrossValidation, "cost", cost)
-    monkeypatch.setattr(session, "_seconds_to_blend", lambda *_: 20)
+    monkeypatch.setattr(budget.Budget, "_to_blend", lambda *_: 20)
     cv(data, "query-nb", {"neighbours": 1}, folds=3)
     workers = Simulated(2, lambda fit: 1 if type(fit.model).__name__.startswith("Query") else 30)
     assert run(data, workers, seconds).info.model == model
+
+
+def test_the_search_keeps_the_time_limit_after_a_leaky_default_is_left_out(data, run, monkeypatch):
+    monkeypatch.setattr(search, "MAX_TRIALS", 150)
+    monkeypatch.setattr(CrossValidation, "cost", 1)
+    labels = dict(zip(data.train["id"], data.labels, strict=True))
+    leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
+    made = run(leaky, workers := Simulated(1, lambda fit: 1), 30, split="time")
+    assert not made.doubts and 25 < workers.now <= 30

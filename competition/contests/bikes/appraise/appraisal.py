@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TypedDict
 
 import numpy as np
@@ -12,7 +12,8 @@ from competition.contests.bikes import is_bikes
 from competition.contests.bikes.appraise.draft import AdDraft
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
-from competition.core.parallel import Workers
+from competition.core.parallel import cores
+from competition.core.worker import call
 from competition.runs.model_spec import make_spec
 from features.ads.texts import plain_text, plain_texts, words
 from features.arrays import Array
@@ -64,7 +65,7 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     unfitted = make_spec(data.contest).model
     model, indexes = cached(
         ("appraise", data.fingerprint, repr(unfitted), unfitted.source(), seed),
-        lambda: next(Workers().map(_fit, data, [(unfitted, seed)])),
+        lambda: call(_fit, data, (unfitted, seed), cores()),
     )
     notes = [*draft.notes, *_settle_time(data, values)]
     if len(data.train) < MIN_ROWS:
@@ -145,18 +146,19 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
     """Without a time, the draft follows the data's last row, where the history is complete."""
     if (column := data.contest.roles.time) is None or data.train[column].drop_nulls().is_empty():
         return []
-    labelled = data.train[column].drop_nulls().sort()
+    labelled, posted = data.train[column].drop_nulls().sort(), values.get(column)
+    if posted is not None and type(posted) is not type(labelled[0]):
+        raise InputError(f"Give the time as the data writes {column}, such as {labelled[-1]}.")
+    if posted is not None and posted <= labelled[0]:
+        raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
     if labelled.dtype.is_numeric():  # it has no unit, so there is no "day after"
-        values.setdefault(column, labelled[-1] + 1)
+        values[column] = labelled[-1] + 1 if posted is None else posted
         return []
     times = labelled if data.test is None else pl.concat([labelled, data.test[column]])
     last = times.drop_nulls().sort()[-1]
-    posted = values.get(column)
-    if not isinstance(posted, datetime):
+    if posted is None:
         values[column] = last + timedelta(days=1)
         return [f"It is appraised as of {values[column]:%Y-%m-%d}, the day after the data ends."]
-    if posted <= labelled[0]:
-        raise InputError(f"The data starts at {labelled[0]}. Give a later time, or none.")
     if posted <= labelled[-1]:
         return ["The model has also learned from later rows, so this is hindsight, not a forecast."]
     if posted > last + timedelta(days=28):

@@ -21,17 +21,7 @@ from models.errors import InputError
 
 DAYS, MAX_AGE = 28, 7
 PRICE = "price"
-REASONS = {
-    "no_posting_time": "no time of posting",
-    "never_seen": "never seen by a poll",
-    "seen_early": "seen more than a day before posting",
-    "seen_late": "first seen more than {max_age} days after posting",
-    "too_recent": "deadline after the last poll",
-    "flagged": "flagged for removal",
-    "between_polls": "deadline between two polls",
-    "unknown": "no status on or after the deadline",
-    "below_price": "below the minimum price, or no price",
-}
+Reason = tuple[str, str, pl.Expr]  # to leave an ad out: its key, its words and its rule
 
 log = logging.getLogger("podium")
 
@@ -78,6 +68,7 @@ def label(
     # A number that no label depends on is no reason to stop.
     needed = None if min_price is None else PRICE
     columns = [replace(c, words=c.kind == "number" and c.name != needed) for c in columns]
+    columns = [replace(c, numeric=False) for c in columns]  # the deadline needs a date
     sibling = sibling_table(polls, COLUMNS, encoding)
     ads = read_table(source, columns, encoding=encoding, empty=True, sibling=sibling)
     if min_price is not None and (PRICE not in ads.columns or PRICE not in contest.roles.numbers):
@@ -93,7 +84,7 @@ def label(
     outcome, reasons = _rules(days, max_age, min_price)
     labels = info.select(
         outcome=outcome,
-        reason=pl.coalesce(pl.when(rule).then(pl.lit(name)) for name, rule in reasons.items()),
+        reason=pl.coalesce(pl.when(rule).then(pl.lit(name)) for name, _, rule in reasons),
     )
 
     cells = plain_cells(source, columns, ads, encoding)
@@ -105,13 +96,13 @@ def label(
     if len(table):
         write_output(out, table.write_csv(), "training file", inputs, force)
         _note_words(source, columns, ads, encoding)
-    left_out = {name: int((labels["reason"] == name).sum()) for name in reasons}
+    left_out = {name: int((labels["reason"] == name).sum()) for name, _, _ in reasons}
     return Labelled(
         ads=len(ads),
         labelled=len(table),
         positive=int(table[contest.roles.target].sum()),
         left_out=left_out,
-        reasons={REASONS[name].format(max_age=max_age): n for name, n in left_out.items()},
+        reasons={words: left_out[name] for name, words, _ in reasons},
         unmatched_ids=len(history.join(info, on="id", how="anti")),
     )
 
@@ -129,9 +120,9 @@ def _note_words(source: Source, columns: list[Column], ads: pl.DataFrame, encodi
             )
 
 
-def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, dict[str, pl.Expr]]:
+def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, list[Reason]]:
     """The label, and the reasons to leave an ad out in the order in which they are tried."""
-    posted, ending = pl.col("posted"), pl.col("ending")
+    posted, first, ending = pl.col("posted"), pl.col("first"), pl.col("ending")
     deadline = posted + pl.duration(days=days)
     outcome = (
         pl.when(ending == "expired")
@@ -141,17 +132,19 @@ def _rules(days: int, max_age: int, min_price: float | None) -> tuple[pl.Expr, d
         .when(pl.col("last") >= deadline)
         .then(0)
     )
-    reasons = {
-        "no_posting_time": posted.is_null(),
-        "never_seen": pl.col("first").is_null(),
-        # A day's grace, as either time may be local.
-        "seen_early": pl.col("first") < posted - pl.duration(days=1),
-        "seen_late": pl.col("first") > posted + pl.duration(days=max_age),
-        "too_recent": deadline > pl.col("last_poll"),
-        "flagged": ending == "flagged",
-        "between_polls": outcome.is_null() & ending.is_not_null(),
-        "unknown": outcome.is_null(),
-    }
+    # A day's grace, as either time may be local.
+    early, late = posted - pl.duration(days=1), posted + pl.duration(days=max_age)
+    reasons = [
+        ("no_posting_time", "no time of posting", posted.is_null()),
+        ("never_seen", "never seen by a poll", first.is_null()),
+        ("seen_early", "seen more than a day before posting", first < early),
+        ("seen_late", f"first seen more than {max_age} days after posting", first > late),
+        ("too_recent", "deadline after the last poll", deadline > pl.col("last_poll")),
+        ("flagged", "flagged for removal", ending == "flagged"),
+        ("between_polls", "deadline between two polls", outcome.is_null() & ending.is_not_null()),
+        ("unknown", "no status on or after the deadline", outcome.is_null()),
+    ]
     if min_price is not None:
-        reasons["below_price"] = (pl.col("price") < min_price).fill_null(True)
+        cheap = (pl.col("price") < min_price).fill_null(True)
+        reasons.append(("below_price", "below the minimum price, or no price", cheap))
     return outcome, reasons

@@ -6,8 +6,6 @@ import numpy as np
 from tqdm import tqdm
 
 from competition.contests.bikes import is_bikes
-from competition.contests.bikes.study.figures import DRAWINGS, draw_figures
-from competition.contests.bikes.study.top_terms import top_terms
 from competition.contests.bikes.study.trials import (
     KERNELS,
     BikeTrial,
@@ -16,9 +14,9 @@ from competition.contests.bikes.study.trials import (
     draw,
     run,
 )
-from competition.contests.figures import check_figures
-from competition.contests.study import Findings, Plan, ResultTable
+from competition.contests.study import Findings, Plan, ResultTable, Rows, line_chart
 from competition.core.dataset import Dataset
+from models.ads.report.terms import document_frequency, information_gain, ranked_terms
 from models.errors import InputError, unknown
 
 # The accuracies in the report's Tables 1 and 2, on its own 600 ads.
@@ -36,18 +34,24 @@ REPORTED = {
     "svr-body-ig": 0.833,
 }
 ADS, MAX_LEAVE_ONE_OUT, MAX_KERNEL_ADS = 600, 1000, 2000
+TOP_TERMS = 10
 COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 SHARES = (0.4, 0.6, 0.8, 1.0)
 SIZES = (1, 5, 15, 45, 150, 500, 1500, 5000)
 LABELS = {"real": False, "shuffled": True}
 INSIDE, BEFORE = "inside the folds", "before splitting (LEAKS)"
-Rows = list[dict[str, object]]
+# Each figure's x axis and line styles. In the last, red leaks and dashes are for shuffled labels.
+FIGURES = {
+    "sweep-of-c": ("C", "log", ["o-"]),
+    "learning-curves": ("share of the training rows", "linear", ["o-"]),
+    "number-of-terms": ("terms kept", "log", ["C0o-", "C3o-", "C0o--", "C3o--"]),
+}
 
 
 def study(data: Dataset, plan: Plan) -> Findings:
     if not data.contest.roles.text:
         raise InputError(f"The report's methods read text, and {data.contest.name} has none.")
-    check_figures(list(DRAWINGS), plan, data)
+    plan.check_figures(FIGURES, data)
     size = ADS if plan.sample is None else plan.sample or len(data.train)
     sample = draw(data, size, plan.folds, plan.seed)
     offered = [name for name in REPORTED if "body" in sample.counts or "body" not in name]
@@ -64,8 +68,13 @@ def study(data: Dataset, plan: Plan) -> Findings:
     experiments.results = dict(zip(trials, finished, strict=True))
     costs, learning, terms = experiments.costs(), experiments.learning(), experiments.terms()
     tables = [experiments.table_1(), costs, learning, experiments.table_2(), experiments.leak()]
-    tables += [terms, top_terms(sample), experiments.kernels()]
-    figures = draw_figures([costs, learning, terms], plan, data) if plan.figures else []
+    tables += [terms, experiments.top_terms(), experiments.kernels()]
+    figures = []
+    for name, table in zip(FIGURES, (costs, learning, terms), strict=True):
+        if plan.figures and table.rows:
+            label, scale, styles = FIGURES[name]
+            chart = line_chart(table, styles, xlabel=label, xscale=scale, ylabel="accuracy")
+            figures.append(plan.save(chart, name, data))
     return Findings([table for table in tables if table.rows], figures)
 
 
@@ -172,6 +181,25 @@ class Experiments:
                 scores = dict(zip(sweeps, map(self._accuracy, trials), strict=True))
                 rows.append({"model": name, "terms": self.results[trials[0]].terms, **scores})
         return ResultTable("Accuracy against the number of terms, by labels and procedure", rows)
+
+    def top_terms(self) -> ResultTable:
+        rows: Rows = []
+        y = self.sample.y()
+        for part, counts in self.sample.counts.items():
+            gains, frequency = information_gain(counts, y), document_frequency(counts)
+            positive = document_frequency(counts[y == 1])
+            rows += [
+                {
+                    "text": part,
+                    "term": str(self.sample.terms[part][i]),
+                    "gain in bits": float(gains[i]),
+                    "ads": int(frequency[i]),
+                    "share positive": float(positive[i] / frequency[i]),
+                }
+                for i in ranked_terms(counts, y)[:TOP_TERMS]
+            ]
+        note = "Ranked on the whole sample, to describe it. Some are here by chance."
+        return ResultTable("The top terms by information gain", rows, [note])
 
     def _as_reported(self, name: str) -> BikeTrial:
         return BikeTrial(

@@ -3,9 +3,7 @@
 The leaking choice of terms is here and nowhere else. It gives figures, never predictions to keep.
 """
 
-import hashlib
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,7 +13,7 @@ from sklearn.naive_bayes import MultinomialNB
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.metrics import METRICS
-from competition.core.source import kit_source
+from competition.core.source import KIT, kit_source
 from competition.runs.folds import make_folds
 from features.ads.texts import PARTS, texts
 from features.arrays import Array
@@ -90,8 +88,8 @@ def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
         vectors = TermVectors(weighted=False)
         counts[part] = vectors.fit_transform(texts(data.train, data.contest.roles, part))
         terms[part] = vectors.get_feature_names_out()
-    source = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-    key = (data.fingerprint, split.fingerprint, str(seed), kit_source(), source)
+    source = kit_source((*KIT, "competition/contests/bikes/study"))
+    key = (data.fingerprint, split.fingerprint, str(seed), source)
     return Sample(data, split, seed, counts, terms, key)
 
 

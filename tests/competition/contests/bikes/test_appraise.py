@@ -117,3 +117,19 @@ def test_another_contest_without_text(podium, tmp_path):
     assert "Chance of lived = 1" in out
     assert "--price is read as the column fare" in out
     assert "sold" not in out
+
+
+def test_a_time_that_is_a_number(podium, tmp_path):
+    rows = {"id": range(60), "title": ["a bike", "a car"] * 30, "week": [*range(20)] * 3}
+    (tmp_path / "own").mkdir()
+    pl.DataFrame(rows).write_csv("own/ads.csv")
+    pl.DataFrame(rows | {"sold": [0, 1] * 30}).write_csv("own/train.csv")
+    (tmp_path / "own/sightings.csv").write_text("id,seen\n1,2020-01-01\n")
+    keys = 'task = "binary"\ntarget = "sold"\nid = "id"\ntext = ["title"]\ntime = "week"\n'
+    (tmp_path / "own/contest.toml").write_text(keys)
+    draft = ("appraise", "own", "--title", "bike", "--at")
+    assert podium(*draft, 9, "--json").json["probability"] < 0.5
+    assert "The data starts at" in podium(*draft, 0).err
+    assert "as the data writes week" in podium(*draft, "2020-01-01").err
+    refused = podium("label", "own", "--data", "own", "--out", "labelled.csv")
+    assert refused.code == 2 and "week" in refused.err

@@ -123,11 +123,12 @@ def test_a_ranking_contest_keeps_its_catalog_and_can_be_split_from_a_zip(podium)
     assert scored.json["score"] == 1
 
 
-def test_a_contest_file_goes_along_with_its_own_names(podium):
+@pytest.mark.parametrize("test", ["ask.csv.gz", "ASK.CSV.GZ"])
+def test_a_contest_file_goes_along_with_its_own_names(podium, test):
     Path("own").mkdir()
     Path("own/contest.toml").write_text(
         'task = "binary"\nid = "key"\ntarget = "won"\nnumbers = ["size"]\n'
-        'train = "in/fit.csv"\ntest = "ask.csv.gz"\n'
+        f'train = "in/fit.csv"\ntest = "{test}"\n'
     )
     Path("own/in").mkdir()
     Path("own/in/fit.csv").write_text(
