@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.codes import hash_rows
 
 T = TypeVar("T")
 MAX_BYTES = 256_000_000  # in each process
@@ -52,7 +53,7 @@ class StepCache:
     def row_hashes(self, rows: pl.DataFrame) -> Array:
         """Computed once for each frame."""
         if id(rows) not in self._hashes:
-            self._hashes[id(rows)] = rows.hash_rows().to_numpy()
+            self._hashes[id(rows)] = hash_rows(rows)
             weakref.finalize(rows, self._hashes.pop, id(rows))
         return self._hashes[id(rows)]
 

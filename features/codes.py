@@ -46,6 +46,23 @@ def distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
     return unique, positions(rows, unique)
 
 
+def hash_rows(rows: pl.DataFrame) -> Array:
+    """A 64-bit number for each row. polars' own would first copy a table that is in pieces.
+
+    Args:
+        rows: Any frame.
+
+    Example:
+        >>> first, second, third = hash_rows(pl.DataFrame({"a": [1, 2, 1], "b": [2, 1, 2]}))
+        >>> bool(first == third), bool(first == second)
+        (True, False)
+    """
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in rows:
+        hashes = (hashes ^ (hashes >> 29)) * np.uint64(1_000_003) + column.hash().to_numpy()
+    return hashes
+
+
 def one_hot(codes: Array, size: int) -> "sparse.csr_array":
     """A float32 matrix with a 1 in each row's column. The code -1 gives a row of zeros.
 
