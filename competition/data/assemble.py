@@ -11,7 +11,7 @@ from competition.core.dataset import Dataset
 from competition.data.row_ids import match_ids
 from competition.data.sources import Sources, contest_columns, read_sample
 from competition.data.submission import submission_format
-from competition.data.time_columns import with_columns, with_time_columns
+from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_columns
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
 from competition.readers.columns import Column, SiblingTable
@@ -27,6 +27,8 @@ log = logging.getLogger("podium")
 
 
 def assemble(contest: Contest, sources: Sources) -> Dataset:
+    """Type the training rows, then the test rows to match them, and settle what needs both."""
+
     def read(source: TableSource, columns: list[Column]) -> RawTable:
         return read_raw(source, columns, contest.encoding, numbers=True)
 
@@ -164,7 +166,7 @@ def _with_sample_ids(data: Dataset, key: str, source: TableSource) -> Dataset:
     cells = read_raw(source, (), contest.encoding, extra=True).cells
     dates = test.select(pl.selectors.datetime())
     if contest.roles.id:
-        dates = dates.rename({f"{contest.roles.id} (date)": contest.roles.id}, strict=False)
+        dates = dates.rename({contest.roles.id + DATE_SUFFIX: contest.roles.id}, strict=False)
     match = match_ids(wanted, cells, dates, contest.id_parts)
     if match is None:
         if contest.id_parts:

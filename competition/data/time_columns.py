@@ -12,6 +12,7 @@ from competition.readers.times import from_unix, has_offsets
 from features.tabular.parts import UTC_SUFFIX
 from models.errors import InputError
 
+DATE_SUFFIX = " (date)"  # of the typed copy of an id that is a date
 # The unit of a search log's numeric times, in microseconds, by the number from which it applies:
 # nanoseconds, microseconds, milliseconds, seconds and days.
 UNITS = {1e17: 0.001, 1e14: 1, 1e11: 1e3, 1e6: 1e6, 0: 86_400e6}
@@ -23,7 +24,7 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
     source, local = roles.time, has_local_times(data.contest)
     if roles.id and roles.id in (*roles.dates, roles.time):
         # The id stays text, for the submission, and gets a typed copy.
-        name = f"{roles.id} (date)"
+        name = roles.id + DATE_SUFFIX
         column = Column(roles.id, "time", numeric=roles.id == roles.time, local=local)
         dates = tuple(name if date == roles.id else date for date in roles.dates)
         roles = replace(roles, dates=dates, time=name if roles.time == roles.id else roles.time)
