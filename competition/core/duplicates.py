@@ -5,6 +5,7 @@ import polars as pl
 
 from competition.core.shift import NewValues
 from features.arrays import Array
+from features.codes import hash_rows
 from features.roles import ROW, Roles
 
 MIN_SHARE = 0.01  # fewer duplicates than this cannot move a score
@@ -54,8 +55,8 @@ def _duplicates(
 
     def keys(rows: pl.DataFrame) -> Array:
         texts = (name for name in roles.text if name in columns)
-        plain = (rows[name].str.strip_chars().str.to_lowercase() for name in texts)
-        return rows.select(columns).with_columns(plain).hash_rows().to_numpy()
+        plain = {name: rows[name].str.strip_chars().str.to_lowercase() for name in texts}
+        return hash_rows(pl.DataFrame([plain.get(name, rows[name]) for name in columns]))
 
     if not columns:
         return None
