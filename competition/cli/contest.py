@@ -30,8 +30,9 @@ SHARED = {
     "metric": _text(
         "metric",
         "NAME",
-        "auc, logloss, accuracy, f1, macro-f1, kappa, map@K, rmse, rmsle, mae, r2, or your own as "
-        "FILE.py:function. Default: the contest's.",
+        "auc, gini, average-precision, logloss, accuracy, balanced-accuracy, f1, macro-f1, mcc, "
+        "kappa, map@K, rmse, rmsle, mae, medae, mape, smape, rmspe, r2, pearson, spearman, "
+        "or your own as FILE.py:function. Default: the contest's.",
     ),
     "target": _names("target", "COLUMN", "The column to predict."),
     "id": _names("id", "COLUMN", "The id column, or those that the sample's id is made of."),

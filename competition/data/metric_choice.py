@@ -19,6 +19,11 @@ ALIASES = {
     "f1macro": "macro-f1",
     "macrof1": "macro-f1",
     "qwk": "kappa",
+    "balancedaccuracy": "balanced-accuracy",
+    "averageprecision": "average-precision",
+    "prauc": "average-precision",
+    "matthews": "mcc",
+    "normalizedgini": "gini",
 }
 
 

@@ -14,7 +14,12 @@ from competition.readers.cells import filled, refuse
 from competition.readers.columns import Kind, as_labels
 from competition.tasks import estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
-from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
+from competition.tasks.classification import (
+    LABEL_METRICS,
+    ClassDiagnostics,
+    ClassSubmissions,
+    ClassTarget,
+)
 from competition.tasks.custom_metrics import sees_written_labels
 from competition.tasks.detection import (
     Detection,
@@ -36,7 +41,8 @@ from features.context import Context
 from models.errors import InputError, unknown
 from models.predictions import Probabilities
 
-SYMMETRIC_METRICS = ("auc", "logloss", "accuracy", "macro-f1", "kappa")  # in the two labels
+# These score the same whichever label is positive.
+SYMMETRIC_METRICS = ("auc", "logloss", "gini", "pearson", "spearman", *LABEL_METRICS)
 
 
 class BinarySubmissions(ClassSubmissions):
@@ -190,7 +196,7 @@ class BinaryDetection(Detection):
 
 
 BINARY = Task(
-    metrics=("auc", "logloss", "accuracy", "f1", "macro-f1", "kappa"),
+    metrics=(*SYMMETRIC_METRICS, "f1", "average-precision"),
     secondary_metrics=("auc", "accuracy", "precision", "recall", "f", "logloss"),
     optional_keys=(*FEATURE_KEYS, "positive", "guessed_positive"),
     submissions=BinarySubmissions(),

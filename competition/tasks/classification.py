@@ -24,6 +24,8 @@ from features.arrays import Array
 from features.codes import positions
 from models.predictions import Probabilities
 
+LABEL_METRICS = ("accuracy", "balanced-accuracy", "macro-f1", "mcc", "kappa")
+
 
 class ClassSubmissions(Submissions[Classified]):
     """The form is a "label", a "probability", all "classes" or the "top-k"."""

@@ -15,7 +15,12 @@ from competition.readers.cells import BadCell, refuse
 from competition.readers.columns import as_labels
 from competition.tasks import estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
-from competition.tasks.classification import ClassDiagnostics, ClassSubmissions, ClassTarget
+from competition.tasks.classification import (
+    LABEL_METRICS,
+    ClassDiagnostics,
+    ClassSubmissions,
+    ClassTarget,
+)
 from competition.tasks.detection import Detection, Suitability, TargetClues
 from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.ordinal import natural_order
@@ -160,7 +165,7 @@ class MulticlassDetection(Detection):
 
 
 MULTICLASS = Task(
-    metrics=("logloss", "accuracy", "macro-f1", "kappa", "map@k"),
+    metrics=("logloss", *LABEL_METRICS, "map@k"),
     secondary_metrics=("accuracy", "logloss"),
     optional_keys=(*FEATURE_KEYS, "classes"),
     submissions=MulticlassSubmissions(),

@@ -29,6 +29,8 @@ from features.context import Context
 from models.errors import InputError
 from models.predictions import Values
 
+ERRORS = ("rmse", "rmsle", "mae", "medae", "mape", "smape", "rmspe")
+
 
 class RegressionSubmissions(Submissions[Values]):
     def format(
@@ -135,7 +137,7 @@ class RegressionDiagnostics(Diagnostics[Values]):
 
 
 REGRESSION = Task(
-    metrics=("rmse", "rmsle", "mae", "r2"),
+    metrics=(*ERRORS, "r2", "pearson", "spearman", "gini"),
     secondary_metrics=("rmse", "mae", "r2"),
     submissions=RegressionSubmissions(),
     target=RegressionTarget(),

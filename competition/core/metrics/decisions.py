@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import formulas
-from competition.core.metrics.formulas import classified, dense
+from competition.core.metrics.formulas import Scorer, classified, dense
 from features.arrays import Array
 from models.predictions import Predictions, Probabilities
 
@@ -41,10 +41,19 @@ def tune_threshold(y: Array, predicted: Predictions) -> Rule:
     return partial(_above, threshold)
 
 
-def tune_class_weights(y: Array, predicted: Predictions) -> Rule:
-    """For macro-F1, which favours rare classes: divide by a power of each class's frequency."""
+def tune_class_weights(
+    formula: Callable[[Array, Array], Scorer], y: Array, predicted: Predictions
+) -> Rule:
+    """For a metric that favours rare classes: divide by a power of each class's frequency."""
     rules, weights = _class_weightings(y, predicted), np.ones(len(y))
-    return max(rules, key=lambda rule: formulas.macro_f1(y, rule(predicted))(weights))
+    return max(rules, key=lambda rule: formula(y, rule(predicted))(weights))
+
+
+def tune_balance(y: Array, predicted: Predictions) -> Rule:
+    """For balanced accuracy: divide by each class's frequency, which is best if calibrated."""
+    rules, weights = _class_weightings(y, predicted)[::-1], np.ones(len(y))
+    gains = [formulas.balanced_accuracy(y, rule(predicted))(weights) for rule in rules]
+    return rules[_clearly_best(gains, MIN_LABEL_GAIN)]
 
 
 def tune_rounding(y: Array, predicted: Predictions) -> Rule:

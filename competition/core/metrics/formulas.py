@@ -60,6 +60,18 @@ def roc_auc(y: Array, scores: Array) -> Scorer:
     return scorer
 
 
+def average_precision(y: pl.Series, predicted: Predictions) -> Scorer:
+    """The area under the precision-recall curve, in steps. Tied rows are called together."""
+    level, true = np.unique(-dense(predicted).values, return_inverse=True)[1], y.to_numpy()
+
+    def scorer(weights: Array) -> float:
+        hits, called = np.bincount(level, weights * true), np.cumsum(np.bincount(level, weights))
+        precisions = np.cumsum(hits)[hits > 0] / called[hits > 0]
+        return ratio(precisions)(hits[hits > 0])
+
+    return scorer
+
+
 def true_class_probability(y: pl.Series, predicted: Predictions) -> Array:
     return np.asarray(classified(predicted).by_class()[np.arange(len(y)), y.to_numpy()])
 
@@ -87,6 +99,17 @@ def of_labels(formula: Callable[[Array, Array], Scorer]) -> Formula:
 
 def accuracy(y: Array, y_pred: Array) -> Scorer:
     return ratio(y == y_pred)
+
+
+def balanced_accuracy(y: Array, y_pred: Array) -> Scorer:
+    """The mean recall of the classes that are true in some row."""
+    right = y == y_pred
+
+    def scorer(weights: Array) -> float:
+        hits, sizes = np.bincount(y, weights * right), np.bincount(y, weights)
+        return float(np.mean(hits[sizes > 0] / sizes[sizes > 0])) if sizes.any() else np.nan
+
+    return scorer
 
 
 def precision(y: Array, y_pred: Array) -> Scorer:
@@ -132,7 +155,8 @@ def of_values(formula: Callable[[Array, Array], Scorer]) -> Formula:
 
     def over_targets(y: pl.Series, predicted: Predictions) -> Scorer:
         values = dense(predicted)
-        scorers = list(map(formula, values.perfect(y).T, values.values.T))
+        columns = (a.reshape(len(y), values.width).T for a in (values.perfect(y), values.values))
+        scorers = list(map(formula, *columns))
         return lambda weights: sum(scorer(weights) for scorer in scorers) / len(scorers)
 
     return over_targets
