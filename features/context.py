@@ -15,6 +15,7 @@ from features.cache import StepCache
 from features.catalog import Catalog
 from features.roles import ROW, Roles
 from features.splitters import FOLDS, Splitter
+from features.weights import normalised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +45,7 @@ class Context:
     target_encodings: tuple[str, ...] = ()  # number columns that are a category, out of fold
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
+    weights: Array | None = None  # of the training file's rows, by ROW
 
     @classmethod
     def of(cls, rows: pl.DataFrame) -> Self:
@@ -62,6 +64,20 @@ class Context:
         roles = Roles("y", numbers=numbers, dates=dates, text=text, categories=categories)
         return cls(roles, rows.clear())
 
+    def weights_of(self, rows: pl.DataFrame) -> Array | None:
+        """The weights of some training rows, with a mean of 1. None if they are all equal.
+
+        A row from outside the training file has the mean weight.
+        """
+        if self.weights is None:
+            return None
+        at, weights = rows[ROW].to_numpy(), np.ones(len(rows))
+        inside = (at >= 0) & (at < len(self.weights))
+        if (known := normalised(self.weights[at[inside]])) is None:
+            return None
+        weights[inside] = known
+        return weights
+
     def inner_folds(self, rows: pl.DataFrame, strata: Array | None, count: int) -> Splits:
         """Up to `count` splits of some training rows, by the rule that made the outer folds."""
         return self.splitter.inner(rows[ROW].to_numpy(), strata, count, self.seed)
@@ -78,7 +94,8 @@ class Context:
             for value in vars(self.splitter).values()
         )
         catalog = self.catalog and (digest(self.catalog.products), digest(self.catalog.details))
-        return self.roles, catalog, self.k, self.task, self.classes, self.loss, splitter
+        target = self.task, self.classes, self.loss, digest(self.weights)
+        return self.roles, catalog, self.k, target, splitter
 
     def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
         """The same steps, with a progress bar if one is wanted and there is a terminal."""

@@ -44,6 +44,10 @@ class Model(ABC):
         """A rough estimate of the CPU seconds that one fit and prediction take on one thread."""
         return len(rows) / 5_000
 
+    def uses_weights(self) -> bool:
+        """Whether `fit` weighs its rows by `context.weights_of`."""
+        return False
+
     def parameters(self) -> dict[str, object]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 

@@ -68,7 +68,7 @@ class PairedBootstrap:
         if subset is not None:
             validation, decided = validation.take(subset), [oof.take(subset) for oof in decided]
         self.metric, self._groups = metric, validation.groups
-        self._scorers = [metric.scorer(validation.y, oof, validation.fold) for oof in decided]
+        self._scorers = [metric.scorer_on(validation, oof) for oof in decided]
         self.scores = self._score(np.ones(len(self._groups)))
         self._draws = np.array([self._score(drawn) for drawn in self._weights()])
 

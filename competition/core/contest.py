@@ -38,6 +38,7 @@ class Contest:
     folds: int | None = None  # the default number; None leaves it to the split
     time_parts: tuple[str, ...] = ()  # number columns that make up the time, such as year and month
     id_parts: tuple[str, ...] = ()  # the test columns that the sample's id is made of, in order
+    weight: str | None = None  # the column of row weights; "" if the user said that there is none
     k: int = 5
     positive: str | None = None  # the label that counts as 1
     guessed_positive: str | None = None  # the same, but no metric or file may depend on it

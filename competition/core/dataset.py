@@ -50,6 +50,7 @@ class Dataset:
     classes: tuple[str, ...] = ()  # what the class codes stand for, as the training file spells it
     test_ids: pl.Series | None = None  # where the test rows have an id and the training rows none
     test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
+    weights: Array | None = None  # of the training rows, as given; None if they are all equal
     # With a user's own features: their names, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None
@@ -118,7 +119,20 @@ class Dataset:
             target_encodings=self.target_encodings,
             every_row=self.every_row,
             cache=self.cache,
+            weights=self.weights,
         )
+
+    def weighing(self, training: Array | None = None) -> Array | None:
+        """The mask of training rows, or None for all, less the rows of weight 0."""
+        if self.weights is None or self.weights.all():
+            return training
+        mask = self.weights > 0 if training is None else training & (self.weights > 0)
+        if not mask.any():
+            raise InputError(
+                f"{self.contest.weight!r} is 0 in all the training rows of a fold. Use fewer "
+                "--folds or another --split."
+            )
+        return mask
 
     @cached_property
     def cache(self) -> StepCache:
@@ -157,6 +171,8 @@ class Dataset:
         if contest.roles.other_targets:
             labels = pl.DataFrame(self.labels.to_numpy(), orient="row")
         tables = [self.train, labels, self.test]
+        if self.weights is not None:
+            tables.append(pl.DataFrame({"weight": self.weights}))
         if self.catalog is not None:
             tables += [self.catalog.products, self.catalog.details]
         for table in tables:

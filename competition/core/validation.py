@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.weights import take
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,18 @@ class Validation:
     fold: Array
     groups: Array  # rows that share a number are resampled together
     forward: bool = False  # whether the folds follow each other in time
+    weights: Array | None = None
 
     @classmethod
     def of(cls, rows: pl.DataFrame, split: str | None) -> Self:
         """From the table that a run stores as `rows`."""
         fold, groups = rows["fold"].to_numpy(), rows["group"].to_numpy()
-        return cls(rows["label"], fold, groups, split == "time")
+        weights = rows["weight"].to_numpy() if "weight" in rows else None
+        return cls(rows["label"], fold, groups, split == "time", weights)
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.y[rows], self.fold[rows], self.groups[rows], self.forward)
+        weights = take(self.weights, rows)
+        return type(self)(self.y[rows], self.fold[rows], self.groups[rows], self.forward, weights)
 
     def meta_folds(self) -> Iterator[tuple[Array, Array]]:
         """For each fold, the rows that may choose its blend weights or threshold, and its own.

@@ -37,16 +37,17 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
     data = data if fit.user_features else data.base or data
     fit.model.check_size(data.train, data.labels)
     start = time.perf_counter()
-    data = in_fold(data, fit.train_mask, fit.split)
+    training = data.weighing(fit.train_mask)
+    data = in_fold(data, training, fit.split)
     rows, y = data.train, data.labels
-    if fit.train_mask is not None:
-        rows, y = rows.filter(fit.train_mask), y.filter(fit.train_mask)
+    if training is not None:
+        rows, y = rows.filter(training), y.filter(training)
     asked = data.test_rows() if fit.valid_mask is None else data.train.filter(fit.valid_mask)
     if fit.test_too:
         asked = pl.concat([asked, data.test_rows()])
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
-        context = data.context(fit.train_mask, seed, threads, fit.progress, fit.split)
+        context = data.context(training, seed, threads, fit.progress, fit.split)
         if fit.alone:
             context = replace(context, cache=StepCache(max_bytes=0))
         model = fit.model.with_params({}).fit(rows, y, context)

@@ -34,6 +34,8 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
         "group": 0,
         "label": data.labels,
     }
+    if data.weights is not None:
+        columns["weight"] = data.weights
     for name, values in TASKS[data.contest.task].diagnostics.slice_keys(data.base or data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
@@ -75,7 +77,7 @@ def summarise(
         "folds": [{"fold": int(i) + 1, **measure(fold == i)} for i in np.unique(fold)],
         "slices": {name: measure(mask) for name, mask in slices(rows).items()},
         "metrics": {
-            other.name: other.score(validation.y, decided if other.needs == "label" else oof, fold)
+            other.name: other.score_on(validation, decided if other.needs == "label" else oof)
             for other in others
         },
     }

@@ -9,6 +9,7 @@ import numpy as np
 from features.arrays import Array
 from features.tabular.numbers import quantile_knots, sample
 from features.tabular.table import FEW_LEVELS, Table, TableEncoder
+from features.weights import weighted
 
 MAX_SCREENED_ROWS = 30_000
 MAX_SCREENED_COLUMNS = 16
@@ -122,14 +123,16 @@ def interacting_pairs(
     return [(columns[a], columns[b]) for _, a, b in sorted(scored, reverse=True)]
 
 
-def target_encoding(codes: Array, size: int, y: Array, smoothing: float) -> Array:
+def target_encoding(
+    codes: Array, size: int, y: Array, smoothing: float, weights: Array | None = None
+) -> Array:
     """For each level and column of `y`, how far the level's mean lies from the overall mean.
 
     Each level has `smoothing` more rows at the overall mean, so a rare one stays near 0.
     """
-    counts = np.bincount(codes, minlength=size)[:, None]
-    sums = np.column_stack([np.bincount(codes, column, size) for column in y.T])
-    excess = sums - counts * (sums.sum(axis=0) / len(codes))
+    counts = np.bincount(codes, weights, size)[:, None]
+    sums = np.column_stack([np.bincount(codes, column, size) for column in weighted(y, weights).T])
+    excess = sums - counts * (sums.sum(axis=0) / counts.sum())
     return np.asarray(excess / (counts + smoothing), np.float32)
 
 

@@ -17,6 +17,7 @@ from features.tabular.crosses import (
     target_encoding,
 )
 from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Table, TableEncoder, stack
+from features.weights import take
 
 SMOOTHING = 5.0
 
@@ -57,13 +58,14 @@ class TargetEncoder(FoldStep[Array]):
             screen = partial(interacting_pairs, table, sizes, y, min_size=2 * FEW_LEVELS)
             crossed += self._shared("pairs", screen)[:count]
         splits = cache(partial(self.context.partition, rows, strata))
+        weights = self.context.weights_of(rows)
 
         def encode(columns: tuple[BinnedColumn, ...]) -> tuple[BinnedColumn | Cross, Array, Array]:
             single = len(columns) == 1 and columns[0].knots is None
             category = columns[0] if single else Cross(columns, self.encoder.whole)
             codes = category.codes(table)
-            by_level = target_encoding(codes, category.size, y, SMOOTHING)
-            return category, by_level, out_of_fold(codes, category.size, y, splits())
+            by_level = target_encoding(codes, category.size, y, SMOOTHING, weights)
+            return category, by_level, out_of_fold(codes, category.size, y, splits(), weights)
 
         encodings = [
             self._shared(tuple(column.key for column in columns), partial(encode, columns))
@@ -88,9 +90,12 @@ class TargetEncoder(FoldStep[Array]):
         return [category.sources(self.encoder) for category in (*categories, *self.crosses)]
 
 
-def out_of_fold(codes: Array, size: int, y: Array, splits: Splits) -> Array:
+def out_of_fold(
+    codes: Array, size: int, y: Array, splits: Splits, weights: Array | None = None
+) -> Array:
     """Each row's encoding, learnt without its fold. A row that is in no fold gets 0."""
     encoded = np.zeros(y.shape, np.float32)
     for train, valid in splits:
-        encoded[valid] = target_encoding(codes[train], size, y[train], SMOOTHING)[codes[valid]]
+        by_level = target_encoding(codes[train], size, y[train], SMOOTHING, take(weights, train))
+        encoded[valid] = by_level[codes[valid]]
     return encoded

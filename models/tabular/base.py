@@ -80,7 +80,7 @@ class TabularModel(Model, Generic[X]):
         """
         rows, labels = as_rows(rows), as_labels(y, len(rows))
         context = context or Context.of(rows)
-        self.target, self.has_signal = make_target(labels, context), False
+        self.target, self.has_signal = make_target(labels, context, context.weights_of(rows)), False
         if self.target.varies:
             self.features, training = self._features(), Training(rows, labels, self.target, context)
             self.has_signal = self._fit(self.features.fit_transform(training), training)
@@ -91,6 +91,9 @@ class TabularModel(Model, Generic[X]):
         if self.has_signal and len(rows):
             return self.target.predictions(self._estimate(self.features.transform(as_rows(rows))))
         return self.target.predictions(np.tile(self.target.prior, (len(rows), 1)))
+
+    def uses_weights(self) -> bool:
+        return True
 
     @abstractmethod
     def _features(self) -> Features[X]: ...
@@ -117,10 +120,14 @@ class Baseline(Model):
     uses_loss = True
 
     def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
-        context = context or Context.of(as_rows(rows))
+        rows = as_rows(rows)
+        context = context or Context.of(rows)
         context = replace(context, loss="log") if context.classes else context
-        self.target = make_target(as_labels(y, len(rows)), context)
+        self.target = make_target(as_labels(y, len(rows)), context, context.weights_of(rows))
         return self
+
+    def uses_weights(self) -> bool:
+        return True
 
     def predict(self, rows: Frame) -> Predictions:
         return self.target.predictions(np.tile(self.target.prior, (len(rows), 1)))

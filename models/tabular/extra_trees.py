@@ -68,7 +68,7 @@ class ExtraTrees(TabularModel[DenseMatrix]):
             random_state=training.context.seed,
             n_jobs=training.context.threads,
         )
-        self.forest.fit(matrix, y.ravel() if self.target.n_outputs == 1 else y)
+        self.forest.fit(matrix, y.ravel() if self.target.n_outputs == 1 else y, self.target.weights)
         self.forest.n_jobs = 1  # threads would add up the trees in any order
         return True
 

@@ -21,12 +21,18 @@ from models.tabular.targets.base import Calibration
 from models.tabular.text_scores import calibrate
 
 BATCH_ROWS = 500  # in each step that tunes the kernel
+MIN_WEIGHT, MAX_WEIGHT = 1e-9, 1e3  # beyond them, the covariance is hard to invert
 
 
 class Kernel:
-    """A Matérn 3/2 kernel with a scale for each feature, tuned by marginal likelihood."""
+    """A Matérn 3/2 kernel with a scale for each feature, tuned by marginal likelihood.
 
-    def fit(self, x: Array, y: Array, steps: int, l2: float, random: np.random.Generator) -> Self:
+    A row's noise is in inverse proportion to its weight.
+    """
+
+    def fit(
+        self, x: Array, y: Array, weights: Array, steps: int, l2: float, random: np.random.Generator
+    ) -> Self:
         """`l2` draws the logs of the features' scales toward their mean."""
         scale = -0.5 * np.log(4 * x.var(axis=0).sum() + 1e-6)
         logs = np.append(np.full(x.shape[1], scale), np.log(0.2))
@@ -36,7 +42,7 @@ class Kernel:
             batch = random.permutation(len(x))[:BATCH_ROWS]
             penalty = l2 * len(batch) / len(x) * np.pad(logs[:-1] - logs[:-1].mean(), (0, 1))
             learning_rate = 0.3 * min(1, 2 * (1 - step / (steps + 1)))
-            adam.step([penalty - self._gradient(x[batch], y[batch])], learning_rate)
+            adam.step([penalty - self._gradient(x[batch], y[batch], weights[batch])], learning_rate)
             logs[-1] = max(logs[-1], np.log(2e-4))
         self._set(logs)
         return self
@@ -54,23 +60,23 @@ class Kernel:
             covariance[i : i + 256] = (1 + distances) * np.exp(-distances)
         return covariance
 
-    def inverse(self, x: Array) -> Array:
+    def inverse(self, x: Array, weights: Array) -> Array:
         """The inverse of the rows' covariance, noise included."""
         covariance = self.between(x, x)
-        covariance.flat[:: len(x) + 1] += self.noise
+        covariance.flat[:: len(x) + 1] += self.noise / weights
         factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
         lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         inverse: Array = lower + lower.T
         inverse.flat[:: len(x) + 1] /= 2
         return inverse
 
-    def _gradient(self, x: Array, y: Array) -> Array:
+    def _gradient(self, x: Array, y: Array, weights: Array) -> Array:
         """Of the log marginal likelihood, by the logs of the scales and of the noise."""
-        inverse = self.inverse(x)
+        inverse = self.inverse(x, weights)
         dual = inverse @ y
         amplitude = np.vdot(y, dual) / y.size + 1e-12
         gradient = (dual @ dual.T / amplitude - y.shape[1] * inverse) / 2
-        noise = self.noise * np.trace(gradient)
+        noise = self.noise * np.sum(np.diagonal(gradient) / weights)
         gradient *= np.exp(-self._distances(x, x))
         z = x * self.scales
         return np.append(
@@ -115,8 +121,9 @@ class GaussianProcess(TabularModel[DenseMatrix]):
             return False
         target, random = self.target, np.random.default_rng(training.context.seed)
         y = target.perfect(rows) - (0 if target.identity_link else target.prior)
-        self.kernel = Kernel().fit(self.x, y, self.steps, self.l2, random)
-        inverse = self.kernel.inverse(self.x)
+        weights = target.weighted(np.ones(len(rows)), rows).clip(MIN_WEIGHT, MAX_WEIGHT)
+        self.kernel = Kernel().fit(self.x, y, weights, self.steps, self.l2, random)
+        inverse = self.kernel.inverse(self.x, weights)
         self.dual = inverse @ y
         self.calibration = Calibration(np.ones(1), np.zeros(1))
         if not target.identity_link:  # least squares gives scores, and not yet margins

@@ -92,8 +92,9 @@ class LightGBM(TabularModel[DenseMatrix]):
         bins = [self.max_bin] * (width - dense.n_encodings)
         bins += [min(self.max_bin, 63)] * dense.n_encodings
         params = self._params(training) | {"max_bin_by_feature": bins}
+        shared = {"weight": self.target.weights, "params": params}
         datasets = [
-            lightgbm().Dataset(dense.matrix, y, init_score=margins, params=params).construct()
+            lightgbm().Dataset(dense.matrix, y, init_score=margins, **shared).construct()
             for y, margins in self.target.per_booster(dense.margins)
         ]
         del dense  # LightGBM has its own, far smaller copy

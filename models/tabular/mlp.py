@@ -135,7 +135,8 @@ class MLP(TabularModel[DenseMatrix]):
         def epoch(rows: Array, learning_rate: float) -> None:
             for part in np.array_split(random.permutation(rows), ceil(len(rows) / batch)):
                 margins = network.forward(self.encoder.expand(compact[part])) + start[part]
-                network.step(self.target.gradient(margins, part) / len(part), learning_rate)
+                gradient = self.target.weighted(self.target.gradient(margins, part), part)
+                network.step(gradient / len(part), learning_rate)
 
         lowest, best_epoch, best = np.inf, 0, network.average.copy()
         for done in range(min(self.epochs, max(MAX_ROWS_SEEN // len(compact), 2)) + 1):

@@ -22,8 +22,13 @@ MAX_CALIBRATION_CELLS = 300_000  # rows times outputs that are enough for a few 
 class TextNaiveBayes:
     """Multinomial naive Bayes, with sparse weights so that many classes cost little memory."""
 
-    def __init__(self, terms: sparse.csr_array, y: Array, classes: int) -> None:
-        counts = one_hot(y, classes).T.tocsr() @ terms
+    def __init__(
+        self, terms: sparse.csr_array, y: Array, classes: int, row_weights: Array | None
+    ) -> None:
+        members = one_hot(y, classes).T.tocsr()
+        if row_weights is not None:
+            members = members @ sparse.diags_array(row_weights)
+        counts = members @ terms
         # Smoothing in proportion to a class's size keeps unseen terms from favouring rare classes.
         totals = counts.sum(axis=1) + 1e-9
         counts = sparse.diags_array(totals.mean() / totals / ALPHA) @ counts
@@ -42,12 +47,14 @@ class TextModels:
 
     def __init__(self, blocks: Blocks, target: Target, rows: Array) -> None:
         blocks, self.n_outputs = [block[rows] for block in blocks], target.n_outputs
-        self.bayes, self.ridge = [], None
+        self.bayes, self.ridge, weights = [], None, target.weights_of(rows)
         if not target.identity_link:
-            self.bayes = [TextNaiveBayes(b, target.y[rows], target.y.max() + 1) for b in blocks]
+            classes = target.y.max() + 1
+            self.bayes = [TextNaiveBayes(b, target.y[rows], classes, weights) for b in blocks]
         if target.n_outputs <= MAX_ENCODED or not self.bayes:
             y, ridge = target.perfect(rows), Ridge(len(blocks), solver="lsqr", tol=1e-2)
-            self.ridge = ridge.fit(sparse.hstack(blocks, format="csr"), y - y.mean(axis=0))
+            centred = y - np.average(y, axis=0, weights=weights)
+            self.ridge = ridge.fit(sparse.hstack(blocks, format="csr"), centred, weights)
 
     def scores(self, blocks: Blocks) -> Array:
         """Members by rows by outputs."""
@@ -73,7 +80,8 @@ class TextScores(FoldStep[Array]):
         self.terms = TermEncoder().fit(rows, context=self.context)
 
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:
-        blocks, target = self.terms.transform(rows), make_target(y, self.context)
+        blocks = self.terms.transform(rows)
+        target = make_target(y, self.context, self.context.weights_of(rows))
         if not blocks:
             raise ValueError("TextScores needs a column of text, with words that recur.")
         self.models = TextModels(blocks, target, np.arange(len(rows)))

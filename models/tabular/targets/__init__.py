@@ -15,15 +15,16 @@ __all__ = ["Target", "make_target"]
 MAX_CLASS_NUMBERS = 20  # on a frame alone, more whole numbers than this are a quantity
 
 
-def make_target(labels: Array, context: Context) -> Target:
+def make_target(labels: Array, context: Context, weights: Array | None = None) -> Target:
     """For the context's task. On a frame alone there is none, and the labels' type gives it."""
     if not context.task:
         labels, context = _infer_task(labels, context)
     if context.task == "regression":
-        return RegressionTarget(labels, context)
+        return RegressionTarget(labels, context, weights)
     if context.task == "binary":
-        return BinaryTarget(labels, context)
-    return (OrdinalTarget if context.loss == "ordinal" else MulticlassTarget)(labels, context)
+        return BinaryTarget(labels, context, weights)
+    kind = OrdinalTarget if context.loss == "ordinal" else MulticlassTarget
+    return kind(labels, context, weights)
 
 
 def _infer_task(y: Array, context: Context) -> tuple[Array, Context]:

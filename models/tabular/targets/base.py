@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 import numpy as np
 
 from features.arrays import Array
+from features.weights import take, weighted
 from models.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -36,12 +37,20 @@ class Target(ABC):
     identity_link: ClassVar[bool] = False
 
     y: Array  # as scikit-learn's estimators take it
+    weights: Array | None = None  # of the rows, with a mean of 1; None if they are equal
     n_outputs: int
     prior: Array  # the best constant estimate
     varies: bool
     strata: Array | None = None  # class codes to stratify by
     objective: dict[str, object]  # LightGBM's parameters for the loss
     step_size = 1.0  # how much longer boosting steps must be than under log loss
+
+    def weights_of(self, rows: Array) -> Array | None:
+        return take(self.weights, rows)
+
+    def weighted(self, values: Array, rows: Array) -> Array:
+        """The losses or gradients of these rows, each times its row's weight."""
+        return weighted(values, self.weights_of(rows))
 
     # The link and the loss
 
@@ -56,10 +65,11 @@ class Target(ABC):
         return self.y.reshape(len(self.y), -1)[rows].astype(float)
 
     @abstractmethod
-    def loss(self, estimates: Array, rows: Array) -> float: ...
+    def loss(self, estimates: Array, rows: Array) -> float:
+        """The mean of the rows' weighted losses."""
 
     def gradient(self, margins: Array, rows: Array) -> Array:
-        """Of each row's loss by its margins."""
+        """Of each row's loss by its margins, before weighting."""
         return np.asarray(self.inverse_link(margins) - self.perfect(rows).astype(margins.dtype))
 
     @abstractmethod

@@ -21,16 +21,16 @@ MIN_PROBABILITY = 1e-6
 class ClassTarget(Target):
     """`y` counts the classes that the training rows have."""
 
-    def __init__(self, labels: Array, context: Context) -> None:
+    def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
         self.present, self.y = np.unique(labels, return_inverse=True)
-        self.strata, self.varies = self.y, len(self.present) > 1
+        self.strata, self.varies, self.weights = self.y, len(self.present) > 1, weights
         self.unseen = 0.5 / len(labels)  # absent classes share the probability of half a row
 
     def loss(self, estimates: Array, rows: Array) -> float:
         if self.n_outputs == 1:
             estimates = np.hstack([1 - estimates, estimates])
         right = estimates[np.arange(len(rows)), self.y[rows]]
-        return float(-np.log(right + MIN_PROBABILITY).mean())
+        return float(self.weighted(-np.log(right + MIN_PROBABILITY), rows).mean())
 
     def fit_linear(
         self, x: Matrix, rows: Array, penalty: float, max_iter: int, start: "BaseEstimator | None"
@@ -39,8 +39,9 @@ class ClassTarget(Target):
 
         if start is None:
             start = LogisticRegression(solver="newton-cg", tol=3e-4, warm_start=True)
+        start.set_params(C=1 / penalty, max_iter=max_iter)
         with warnings.catch_warnings(action="ignore"):  # a rough optimum predicts as well
-            return start.set_params(C=1 / penalty, max_iter=max_iter).fit(x, self.y[rows])
+            return start.fit(x, self.y[rows], self.weights_of(rows))
 
     def forest(self) -> "BaseEstimator":
         from sklearn.ensemble import ExtraTreesClassifier
@@ -59,10 +60,10 @@ class ClassTarget(Target):
 class BinaryTarget(ClassTarget):
     """One output: the probability of the positive class."""
 
-    def __init__(self, labels: Array, context: Context) -> None:
-        super().__init__(labels, context)
+    def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
+        super().__init__(labels, context, weights)
         self.n_outputs, self.objective = 1, {"objective": "binary"}
-        self.prior = np.clip([labels.mean()], self.unseen, 1 - self.unseen)
+        self.prior = np.clip([np.average(labels, weights=weights)], self.unseen, 1 - self.unseen)
 
     def link(self, estimates: Array) -> Array:
         return np.asarray(logit(estimates))
@@ -77,7 +78,11 @@ class BinaryTarget(ClassTarget):
     def calibrate(self, scores: Array, rows: Array) -> Calibration:
         scale = scores.std(axis=(1, 2)) + 1e-9
         blend = fit_logistic_blend(
-            scores[:, :, 0].T / scale, self.y[rows], l2=0.2, intercept_l2=0.2
+            scores[:, :, 0].T / scale,
+            self.y[rows],
+            l2=0.2,
+            intercept_l2=0.2,
+            row_weights=self.weights_of(rows),
         )
         return Calibration(blend.weights / scale, np.array([blend.intercept]))
 
@@ -85,10 +90,10 @@ class BinaryTarget(ClassTarget):
 class MulticlassTarget(ClassTarget):
     """An output for each class that is present."""
 
-    def __init__(self, labels: Array, context: Context) -> None:
-        super().__init__(labels, context)
+    def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
+        super().__init__(labels, context, weights)
         self.classes, self.n_outputs = context.classes, len(self.present)
-        self.prior = np.bincount(self.y) / len(self.y)
+        self.prior = np.maximum(np.bincount(self.y, weights) / len(self.y), 1e-12)
         # A rare class has a tiny hessian, so an unbounded step would diverge.
         self.objective = {
             "objective": "multiclass",
@@ -134,6 +139,7 @@ class MulticlassTarget(ClassTarget):
             l2=0.5,
             row=np.repeat(np.arange(len(rows)), self.n_outputs),
             unlisted=0.0,
+            row_weights=self.weights_of(rows),
         ).weights
         return Calibration(weights[: len(scores)] / scale, intercepts @ weights[len(scores) :])
 

@@ -7,7 +7,9 @@ from scipy.special import softmax
 
 from features.arrays import Array
 from features.context import Context
+from features.weights import median
 from models.predictions import ClassProbabilities, Predictions, Values
+from models.stacking import fit_linear_blend
 from models.tabular.targets.base import Calibration, Matrix, Target
 
 if TYPE_CHECKING:
@@ -19,18 +21,19 @@ class RegressionTarget(Target):
 
     identity_link = True
 
-    def __init__(self, labels: Array, context: Context) -> None:
-        self.names = context.roles.targets
+    def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
+        self.names, self.weights = context.roles.targets, weights
         self.logged, self.absolute = context.loss == "squared-log", context.loss == "absolute"
         values = labels.astype(np.float64).reshape(len(labels), -1)
         values = np.log1p(values) if self.logged else values
         self.varies = bool(np.ptp(values, axis=0).any())
-        self.mean, self.deviation = values.mean(axis=0), values.std(axis=0)
+        self.mean = np.average(values, axis=0, weights=weights)
+        self.deviation = np.sqrt(np.average((values - self.mean) ** 2, axis=0, weights=weights))
         self.y = (values - self.mean) / np.where(self.deviation > 0, self.deviation, 1)
         self.n_outputs = self.y.shape[1]
         self.prior, self.objective = np.zeros(self.n_outputs), {"objective": "l2"}
         if self.absolute:  # a narrow Huber loss is nearly L1, and quicker, but its steps are short
-            self.prior, self.step_size = np.median(self.y, axis=0), 2.0
+            self.prior, self.step_size = median(self.y, weights), 2.0
             self.objective = {"objective": "huber", "alpha": 0.1, "metric": "l1"}
 
     def link(self, estimates: Array) -> Array:
@@ -41,7 +44,7 @@ class RegressionTarget(Target):
 
     def loss(self, estimates: Array, rows: Array) -> float:
         errors = estimates - self.y[rows]
-        return float(np.mean(np.abs(errors) if self.absolute else errors**2))
+        return float(self.weighted(np.abs(errors) if self.absolute else errors**2, rows).mean())
 
     def gradient(self, margins: Array, rows: Array) -> Array:
         errors = super().gradient(margins, rows)
@@ -55,10 +58,10 @@ class RegressionTarget(Target):
         return Values(self.values(estimates), self.names)
 
     def calibrate(self, scores: Array, rows: Array) -> Calibration:
-        from scipy.optimize import nnls
-
         members = scores.reshape(len(scores), -1).T.astype(float)
-        return Calibration(nnls(members, self.y[rows].ravel())[0], self.prior)
+        return Calibration(
+            fit_linear_blend(members, self.y[rows], self.weights_of(rows)), self.prior
+        )
 
     def fit_linear(
         self, x: Matrix, rows: Array, penalty: float, max_iter: int, start: "BaseEstimator | None"
@@ -66,11 +69,12 @@ class RegressionTarget(Target):
         from sklearn.linear_model import Ridge
 
         solver, y = "cholesky" if isinstance(x, np.ndarray) else "lsqr", self.y[rows]
-        ridge = Ridge(penalty, solver=solver, tol=1e-4, max_iter=3 * max_iter).fit(x, y)
+        ridge = Ridge(penalty, solver=solver, tol=1e-4, max_iter=3 * max_iter)
+        ridge.fit(x, y, self.weights_of(rows))
         # Least squares, reweighted by each row's error, approaches least absolute error.
         for _ in range(3 if self.absolute else 0):
             errors = np.abs(self.estimates(ridge, x) - y).mean(axis=1)
-            weights = 1 / np.maximum(errors, 0.3 * np.median(errors) + 1e-6)
+            weights = self.weighted(1 / np.maximum(errors, 0.3 * np.median(errors) + 1e-6), rows)
             ridge.fit(x, y, weights / weights.mean())
         return ridge
 
@@ -86,10 +90,10 @@ class RegressionTarget(Target):
 class OrdinalTarget(RegressionTarget):
     """Ordered classes, learnt by regression on their index."""
 
-    def __init__(self, labels: Array, context: Context) -> None:
-        super().__init__(labels, context)
+    def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
+        super().__init__(labels, context, weights)
         self.classes, self.strata = context.classes, labels
-        self.counts = np.bincount(labels, minlength=len(self.classes))
+        self.counts = np.bincount(labels, weights, minlength=len(self.classes))
 
     def predictions(self, estimates: Array) -> Predictions:
         """The class shares, tilted until the expected index is the estimate."""
