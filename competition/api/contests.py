@@ -1,20 +1,18 @@
 """What only a built-in contest offers."""
 
-from datetime import datetime
-
 from competition.api.inputs import Data, inputs_of
 from competition.contests.xbox import recommend as xbox
 
 
 def recommend(
-    data: Data, query: str, at: str | datetime | None = None, category: str | None = None
+    data: Data, query: str, at: xbox.When = None, category: str | None = None
 ) -> list[xbox.Recommendation]:
     """The best products for a search, each with its probability and reasons.
 
     Args:
         data: A ranking contest's data, name or path.
         query: What was typed in the search box.
-        at: When. By default the end of the log.
+        at: A date, or a number if the log's times are numbers. By default the end of the log.
         category: The search's category. By default that of the most similar query.
 
     Example:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from competition.core.options import Features, MetricChoice, Names, Options, given_options
 from models.cache import cache_folder
 from models.errors import InputError
+from models.paths import expand_home
 
 # `podium --help` imports this module, so the others wait until they are needed.
 if TYPE_CHECKING:
@@ -72,7 +73,15 @@ class Inputs:
             contest = source.contest
             source, given = contest.path or contest.data or contest.name, contest.options
         if self.store and not isinstance(source, Contest):
+            if given.keys() & {"positive", "classes"} and self._is_inferred():
+                # Labels belong to one target, and a later --target may name the same or another.
+                given = given | {"target": self.described.roles.targets}
             RememberedOptions.of(self.store, source).save(given, self.forget)
+
+    def _is_inferred(self) -> bool:
+        """Whether the contest is at hand, and has no contest.toml to fix its target."""
+        at_hand = "described" in vars(self) or _is_dataset(self.source)
+        return at_hand and bool(self.described.keys) and self.described.path is None
 
     @cached_property
     def described(self) -> "Contest":
@@ -205,7 +214,7 @@ def as_path(path: object) -> Path:
     """A shell leaves the ~ of --out=~/file alone, and so does a notebook."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give a path, not a {type(path).__name__}.")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on a name like ~a.csv)
+    return expand_home(path)
 
 
 def output_path(out: str | Path | None, data: "Dataset", ending: str) -> Path:

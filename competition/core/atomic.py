@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from competition.core.locks import locked
 from models.errors import InputError
+from models.paths import expand_home
 
 TEMPORARY = "." + "[0-9a-f]" * 16
 
@@ -108,7 +109,7 @@ def place(staged: Path, folder: Path, new: list[Path]) -> None:
 def as_file(given: object) -> Iterator[Path]:
     """A path as it is, or a pandas or polars frame as the CSV that it would be saved as."""
     if isinstance(given, str | os.PathLike):
-        yield Path(given).expanduser()
+        yield expand_home(given)
         return
     with TemporaryDirectory() as folder:
         path = Path(folder, "frame.csv")

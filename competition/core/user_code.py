@@ -15,6 +15,7 @@ import cloudpickle
 from competition.core.source import code_fingerprint
 from competition.core.user_modules import Sources
 from models.errors import InputError, unknown
+from models.paths import expand_home
 
 
 def names_a_file(given: str) -> bool:
@@ -40,7 +41,7 @@ class UserCode:
         file, _, name = given.rpartition(":")
         if not file.endswith(".py") or not name:
             raise InputError(f"Name your own {what} as FILE.py:Name, not as {given!r}.")
-        if not (path := folder / Path(file).expanduser()).is_file():
+        if not (path := folder / expand_home(file)).is_file():
             raise InputError(f"There is no file {path}.")
         with running(given):
             return cls(name, Sources.read(path))

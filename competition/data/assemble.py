@@ -14,10 +14,10 @@ from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_columns
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
-from competition.readers.columns import Column, SiblingTable
+from competition.readers.columns import Column
 from competition.readers.header import name_key
 from competition.readers.raw import RawTable
-from competition.readers.table import TableSource, read_raw
+from competition.readers.table import TableSource, read_raw, sibling_table
 from competition.tasks import TASKS
 from competition.tasks.base import Place
 from features.roles import ROW, Roles
@@ -33,16 +33,14 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
         return read_raw(source, columns, contest.encoding, numbers=True)
 
     sample = read_sample(contest, sources.sample) if sources.sample else None
-    columns, sibling = _train_columns(contest, sources), None
-    if test_source := sources.test:
-        unlabelled = contest_columns(contest, target=False)
-        sibling = SiblingTable(lambda: read(test_source, unlabelled).cells, unlabelled)
+    columns = _train_columns(contest, sources)
+    sibling = sibling_table(sources.test, contest_columns(contest, target=False), contest.encoding)
     train = read(sources.train, columns)
     data, tables = _labelled(contest, train.typed(columns, sibling), sample, train.place), [train]
     if sources.test:
         wanted = _test_columns(contest, data, set(train.cells.columns))
         test = read(sources.test, wanted)
-        rows = test.typed(wanted, train.as_sibling(columns))
+        rows = test.typed(wanted, sibling_table(sources.train, columns, contest.encoding))
         data, tables = _with_test(data, rows, wanted[0], train.label, test.label), [train, test]
     data = with_time_columns(_with_usual_spellings(data), tables)
     if sources.catalog:

@@ -28,6 +28,7 @@ from competition.tasks.base import FEATURE_KEYS
 from features.roles import Roles
 from models.cache import cache_folder
 from models.errors import InputError, unknown
+from models.paths import expand_home
 
 log = logging.getLogger("podium")
 FILE_NAME = "contest.toml"
@@ -125,7 +126,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         time = (time,)
     time_parts = time if isinstance(time, tuple) else ()
     roles = _roles(values, time_parts)
-    data = folder / Path(values.get("data", "")).expanduser()
+    data = folder / expand_home(values.get("data", ""))
     labels = ("positive", "guessed_positive", "classes")
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))

@@ -39,6 +39,7 @@ from competition.readers.header import name_key
 from competition.readers.table import read_header
 from models.cache import cache_folder
 from models.errors import InputError, unknown
+from models.paths import expand_home
 
 log = logging.getLogger("podium")
 # Named as text, since the built-in contests are a layer above this one.
@@ -56,7 +57,7 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
         spec = contest
     elif isinstance(contest, str) and contest in CONTESTS:
         spec = pkgutil.resolve_name(CONTESTS[contest])
-    elif is_bare(path := Path(contest).expanduser()):
+    elif is_bare(path := expand_home(contest)):
         spec = _inferred(infer_contest(path, **options), path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
         spec = read_contest(path)
@@ -85,7 +86,7 @@ def load(
 ) -> Dataset:
     """Read a contest's folder or zip, with no remembered options."""
     spec = find_contest(contest, **options)
-    path = Path(data).expanduser() if data is not None else spec.data or Path("data", spec.name)
+    path = expand_home(data) if data is not None else spec.data or Path("data", spec.name)
     generator = spec.demo if data is None and not path.exists() else None
     if generator:
         spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)

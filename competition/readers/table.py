@@ -51,8 +51,9 @@ def type_frame(frame: Frame, columns: Sequence[Column], name: str) -> pl.DataFra
 
 
 def sibling_table(
-    source: Source | None, columns: Sequence[Column], encoding: str
+    source: TableSource | None, columns: Sequence[Column], encoding: str
 ) -> SiblingTable | None:
+    """Its numbers stay text, since parsed ones no longer show their decimal mark."""
     if source is None:
         return None
     return SiblingTable(lambda: read_raw(source, columns, encoding).cells, columns)

@@ -17,12 +17,15 @@ from competition.core.options import Options, as_names, given_options
 from competition.core.user_code import names_a_file
 from competition.data.config import FILE_NAME, data_name
 from competition.data.load import CONTESTS, is_bare
+from competition.readers.header import name_key
 from competition.runs.store import Store
 from models.errors import InputError
+from models.paths import expand_home
 
 log = logging.getLogger("podium")
 # A new value of the first makes the others meaningless.
 DEPENDENT = {"target": ("positive", "classes"), "data": ("encoding",)}
+FUNCTION = "metric_function"  # the name of a metric that lasted only as long as its process
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,18 @@ class RememberedOptions:
     def of(cls, store: Store, contest: str | Path) -> Self:
         if isinstance(contest, str) and contest in CONTESTS:
             return cls(store, contest)
-        path = Path(contest).expanduser().resolve()
+        path = expand_home(contest).resolve()
         return cls(store, path.parent if path.name == FILE_NAME else path)
 
     def complete(self, given: Options) -> Options:
         """The given options, and the remembered ones that they do not replace."""
         kept = {key: value for key, value in self._kept(given).items() if key not in given}
+        if function := kept.pop(FUNCTION, None):
+            log.warning(
+                "The last metric was the Python object %s, which cannot be remembered, so another "
+                "is used now. Give it again, or name it with --metric FILE.py:function.",
+                function,
+            )
         if kept:
             options = " ".join(f"--{key} {_shown(value)}" for key, value in kept.items())
             log.info("Remembered from earlier: %s (--forget drops this).", options)
@@ -67,8 +76,10 @@ class RememberedOptions:
     def _kept(self, given: Options) -> dict[str, object]:
         kept, new = self._read(), self._portable(given)
         for key, dependent in DEPENDENT.items():
-            if key in kept and new.get(key, kept[key]) != kept[key]:
+            if key in kept and _spelling(new.get(key, kept[key])) != _spelling(kept[key]):
                 kept = {name: value for name, value in kept.items() if name not in dependent}
+        if "metric" in given:
+            kept.pop(FUNCTION, None)
         return kept
 
     @property
@@ -117,18 +128,25 @@ class RememberedOptions:
         return {}
 
     def _portable(self, options: Options) -> dict[str, object]:
-        """With absolute paths, and without a function, which lasts only as long as its process."""
+        """With absolute paths, and with only the name of a function."""
         portable: dict[str, object] = {k: v for k, v in options.items() if not callable(v)}
         if "data" in options and isinstance(self.contest, str):
-            portable["data"] = str(Path(options["data"]).expanduser().resolve())
+            portable["data"] = str(expand_home(options["data"]).resolve())
         else:  # another contest has data of its own
             portable.pop("data", None)
         if isinstance(metric := options.get("metric"), str) and names_a_file(metric):
-            portable["metric"] = str(Path(metric).expanduser().absolute())
+            portable["metric"] = str(expand_home(metric).absolute())
+        elif callable(metric):
+            portable[FUNCTION] = getattr(metric, "__name__", type(metric).__name__)
         for key in ("target", "id", "classes"):
             if not isinstance(names := options.get(key, ""), str):
                 portable[key] = as_names(names)  # type: ignore[arg-type]
         return portable
+
+
+def _spelling(value: object) -> str:
+    """The same for a list and for its names with commas between, in any letter case."""
+    return name_key(",".join(value) if isinstance(value, list) else str(value))
 
 
 def _shown(value: object) -> str:

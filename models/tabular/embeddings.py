@@ -19,6 +19,7 @@ from features.context import Context
 from features.steps import DataStep
 from models.cache import cache_folder
 from models.errors import InputError
+from models.paths import expand_home
 
 if TYPE_CHECKING:
     from features.tabular.embeddings import SentenceEncoder
@@ -116,7 +117,7 @@ def _files(model: str) -> tuple[Path, Path]:
 
 def _find(model: str, names: tuple[str, ...]) -> Path:
     """The first of these files in the folder, or else in the hub's cache, or else at the hub."""
-    folder, revision = Path(model).expanduser(), REVISIONS.get(model)
+    folder, revision = expand_home(model), REVISIONS.get(model)
     if folder.is_dir():
         for name in names:
             if (folder / name).is_file():

@@ -11,7 +11,8 @@ def command(
     inputs: options.Contest,
     query: Annotated[str, Argument(metavar="QUERY", help="What was typed in the search box.")],
     at: Annotated[
-        str | None, Option(metavar="DATE", help="When. Default: the end of the log.")
+        str | None,
+        Option(metavar="TIME", help="When, as the log writes it. Default: its end."),
     ] = None,
     category: Annotated[str | None, Option(help="Default: that of the most similar query.")] = None,
 ) -> object:

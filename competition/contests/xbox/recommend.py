@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -10,6 +10,7 @@ from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import cores
 from competition.core.worker import call
+from competition.data.time_columns import UNITS
 from competition.readers.table import Column, type_frame
 from features.roles import ROW
 from models.errors import InputError, unknown
@@ -17,6 +18,8 @@ from models.search.rerank.model import Rerank
 from models.search.rerank.reasons import reasons
 
 log = logging.getLogger("podium")
+When = str | datetime | float | None  # a number, where the log's times are numbers
+EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Recommendation:
 
 
 def recommend(
-    data: Dataset, query: str, at: str | datetime | None = None, category: str | None = None
+    data: Dataset, query: str, at: When = None, category: str | None = None
 ) -> list[Recommendation]:
     """The contest's k best products for a search at that time, by default the log's end."""
     if data.contest.task != "ranking":
@@ -75,9 +78,7 @@ def _fit(data: Dataset, model: Rerank, threads: int) -> Rerank:
     return model.fit(data.train, data.labels, data.context(threads=threads))
 
 
-def _row(
-    data: Dataset, query: str, at: str | datetime | None, category: str | None
-) -> pl.DataFrame:
+def _row(data: Dataset, query: str, at: When, category: str | None) -> pl.DataFrame:
     roles = data.contest.roles
     values: dict[str, object] = {ROW: -1, str(roles.query): query.encode(errors="replace").decode()}
     if category is not None:
@@ -87,13 +88,30 @@ def _row(
         values[str(roles.category)] = category
     if column := roles.query_time or roles.time:
         times = data.train[column]
-        when = times.max()
-        if at is not None:
-            when = type_frame(pl.DataFrame({"date": [at]}), [Column("date", "time")], "--at").item()
-            first, last = times.dt.date().min(), times.dt.date().max()
-            if first is not None and not first <= when.date() <= last:
-                log.info("The log runs from %s to %s, so its nearer end is used.", first, last)
-        values[column] = when
+        values[column] = times.max() if at is None or not times.count() else _time(at, times)
     return data.train.clear(1).with_columns(
         pl.lit(value, data.train.schema[name]).alias(name) for name, value in values.items()
     )
+
+
+def _time(at: When, times: pl.Series) -> datetime:
+    column = Column("time", "time", numeric=True)
+    when: datetime | float = type_frame(pl.DataFrame({"time": [at]}), [column], "--at").item()
+    first, last = times.drop_nulls().sort().gather([0, -1])
+    if not isinstance(when, datetime):
+        when = _date_of(when, first, last)
+    if not first.date() <= when.date() <= last.date():
+        log.info(
+            "The log runs from %s to %s, so its nearer end is used.", first.date(), last.date()
+        )
+    return when
+
+
+def _date_of(number: float, first: datetime, last: datetime) -> datetime:
+    """Loading made dates of the log's numbers. Their unit is the one that gives a date near it."""
+    start, end = ((time - EPOCH) / timedelta(microseconds=1) for time in (first, last))
+    span = max(end - start, UNITS[0])
+    for least, unit in reversed(UNITS.items()):
+        if abs(end) >= least * unit and start - span <= number * unit <= end + span:
+            return first + timedelta(microseconds=number * unit - start)
+    raise InputError(f"--at {number:.15g} is far from the log's times. Write it as the log does.")

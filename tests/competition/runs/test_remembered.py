@@ -95,3 +95,21 @@ def test_init_replaces_what_was_remembered(podium):
     assert metric(podium, "--metric", "mae") == "mae"
     assert podium("init", "c", "--metric", "rmse", "--force").code == 0
     assert metric(podium) == "rmse"
+
+
+def test_the_positive_label_belongs_to_an_inferred_target_too(podium):
+    write_contest(["cat", "dog"], 0.5, size=[1.5, 2.5, 4.0])
+    assert metric(podium, "--positive", "cat") == "auc"
+    assert load("c", target="Y").classes == ("dog", "cat")
+    assert metric(podium, "--target", "size") == metric(podium) == "rmse"
+
+
+def test_a_metric_from_python_is_not_replaced_silently(podium):
+    def worst_error(y_true, y_pred):
+        return abs(y_true - y_pred).max()
+
+    write_contest(None, 0)
+    assert podium("init", "c").code == 0
+    cv(load("c", metric=worst_error), "baseline")
+    assert "worst_error, which cannot be remembered" in submit(podium).err
+    assert "worst_error" not in submit(podium, "--metric", "mae").err + submit(podium).err
