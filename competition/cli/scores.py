@@ -13,7 +13,17 @@ if TYPE_CHECKING:
 
 
 def run_json(info: "RunInfo") -> dict[str, object]:
-    keys = ("contest", "model", "parameters", "metric", "split", "seed", "repeats", "seconds")
+    keys = (
+        "contest",
+        "model",
+        "parameters",
+        "metric",
+        "weight",
+        "split",
+        "seed",
+        "repeats",
+        "seconds",
+    )
     described = {key: getattr(info, key) for key in keys}
     return {**info.scores, "run": info.id, **described, "demo": info.demo}
 
@@ -21,7 +31,7 @@ def run_json(info: "RunInfo") -> dict[str, object]:
 def say_run(info: "RunInfo", by_fold: bool = True) -> None:
     scores, score = info.scores, info.scores["score"]
     say(
-        f"{info.label}: {info.metric} {figure(score)} ± {figure(scores['se'], score)} "
+        f"{info.label}: {info.scored_by} {figure(score)} ± {figure(scores['se'], score)} "
         f"({_validation(info)}, run {info.id})"
     )
     if by_fold:
@@ -41,7 +51,7 @@ def say_ranked(infos: "Sequence[RunInfo]", sign: int) -> None:
         [place, info.label, info.id, info.scores["score"], info.scores["se"], seconds(info)]
         for place, info in enumerate(ranked, 1)
     )
-    header = ["", "model", "run", best.metric, "std. error", "seconds"]
+    header = ["", "model", "run", best.scored_by, "std. error", "seconds"]
     say_table(header, rows, like=best.scores["score"])
 
 

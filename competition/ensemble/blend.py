@@ -85,6 +85,7 @@ def _describe(
         contest=like.contest,
         task=like.task,
         metric=like.metric,
+        weight=like.weight,
         model="blend",
         parameters=parameters,
         changed={"method": method},

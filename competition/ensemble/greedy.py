@@ -8,6 +8,7 @@ import numpy as np
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
 from features.arrays import Array
+from features.weights import normalised, take, weighted
 from models.predictions import Candidates, Dense, Predictions
 from models.predictions.score_matrix import ScoreMatrix
 
@@ -37,7 +38,7 @@ def greedy(parts: Sequence[Predictions], validation: Validation, metric: Metric)
 def _dense_objective(parts: Sequence[Dense], validation: Validation, metric: Metric) -> Objective:
     def score(total: Array, count: int) -> float:
         mixed = metric.from_scale(parts[0].with_values(total / count))
-        return metric.sign * metric.score(validation.y, mixed, validation.fold)
+        return metric.sign * metric.score_on(validation, mixed)
 
     return [metric.to_scale(part).values for part in parts], score
 
@@ -62,9 +63,12 @@ def _ranking_objective(
     for member, own, rivals in zip(members, right.T, matrix.scores[cells].T.tocsr(), strict=True):
         member[:rows], member[rows:] = own, rivals.toarray() - own[row]
     points = np.append(1 / np.arange(1, (metric.k or parts[0].width) + 1), 0)
+    weights = normalised(validation.weights)
 
     def score(total: Array, count: int) -> float:
         ahead = np.bincount(row[np.flatnonzero(total[rows:] >= 0)], minlength=rows)
-        return float(np.sum(points.take(ahead[total[:rows] > 0], mode="clip")) / rows)
+        listed = total[:rows] > 0
+        earned = weighted(points.take(ahead[listed], mode="clip"), take(weights, listed))
+        return float(np.sum(earned) / rows)
 
     return members, score

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-import polars as pl
 
 from competition.core.metrics import Metric
 from competition.core.validation import Validation
@@ -13,6 +12,7 @@ from competition.ensemble.greedy import greedy
 from competition.ensemble.stacker import fit_stacker, stack
 from competition.tasks import Task
 from features.arrays import Array
+from features.weights import normalised, take, weighted
 from models.errors import InputError, unknown
 from models.predictions import ClassProbabilities, Predictions, Probabilities, concat
 from models.predictions.base import Points
@@ -62,7 +62,7 @@ class Method:
     def fit(self, parts: Sequence[Predictions], validation: Validation) -> Weights:
         """Weights for the members that beat chance on these rows, if any does."""
         # Among many members that do not, some would help by luck and get weight.
-        z = _z_scores(parts, validation.y)
+        z = _z_scores(parts, validation)
         passed = z > NormalDist().inv_cdf(1 - FALSE_PASSES / len(z))
         if not passed.any():
             odds = np.exp(np.maximum(z, 0) ** 2 / 2)
@@ -70,7 +70,9 @@ class Method:
         weights = np.zeros(len(parts))
         chosen = [parts[i] for i in np.flatnonzero(passed).tolist()]
         if self.name == "stacker":
-            fitted, intercept = fit_stacker(chosen, validation.y, self.metric)
+            fitted, intercept = fit_stacker(
+                chosen, validation.y, self.metric, normalised(validation.weights)
+            )
             weights[passed] = fitted.round(4)
             if weights.any():
                 return Weights(weights, round(intercept, 4), stacked=True)
@@ -108,8 +110,10 @@ def fixed_weights(given: Sequence[float] | None, members: int) -> Weights:
     return Weights(weights / weights.sum())
 
 
-def _z_scores(parts: Sequence[Predictions], y: pl.Series) -> Array:
+def _z_scores(parts: Sequence[Predictions], validation: Validation) -> Array:
     """By how many standard errors each member favours the true answers more than a guess would."""
+    y = validation.y
     rows = np.arange(0, len(y), len(y) * min(parts[0].width, 10) // MAX_SCREENED + 1)
     agreement = np.array([part.take(rows).agreement(y[rows]) for part in parts], dtype=float)
+    agreement = weighted(agreement.T, normalised(take(validation.weights, rows))).T
     return np.asarray(agreement.sum(axis=1) / (np.sqrt(np.sum(agreement**2, axis=1)) + 1e-9))

@@ -36,7 +36,8 @@ def learn_weights(
     size = min(MAX_ROWS, MAX_SCORES // (parts[0].width * len(parts)))
     if isinstance(parts[0], Dense):
         size = min(size, MAX_DENSE_SCORES // parts[0].width)
-    folds = list(validation.meta_folds())
+    counted = np.full(len(parts[0]), True) if validation.weights is None else validation.weights > 0
+    folds = [(train[counted[train]], valid) for train, valid in validation.meta_folds()]
 
     def mix(rows: Array, usable: Array) -> Weights:
         rows = rows[:: (len(rows) - 1) // size + 1]
@@ -44,7 +45,7 @@ def learn_weights(
 
     def pick(by: Metric) -> Chooser:
         decided = (by.decide_oof(validation, part) for part in parts)
-        scorers = [by.scorer(validation.y, part, validation.fold) for part in decided]
+        scorers = [by.scorer_on(validation, part) for part in decided]
 
         def choose(rows: Array, usable: Array) -> Weights:
             mask = np.bincount(rows, minlength=len(validation.y)).astype(float)
@@ -78,12 +79,12 @@ def learn_weights(
         rows = rows[informative[rows]]
         if not len(rows):
             return True
-        y, fold = validation.y[rows], validation.fold[rows]
-        gain = smooth.score(y, mixed.take(rows), fold) - smooth.score(y, single.take(rows), fold)
+        some = validation.take(rows)
+        gain = smooth.score_on(some, mixed.take(rows)) - smooth.score_on(some, single.take(rows))
         best = parts[pick_best(rows, everyone).of_members.argmax()]
         return smooth.sign * gain > 0 and not _is_worse(mixed, best, members, rows)
 
-    all_rows = np.arange(len(mixed))
+    all_rows = np.flatnonzero(counted)
     helps = mixing_helps(all_rows)
     oof = mixed if helps else alone
     if validation.forward:  # even the choice between the two may not look ahead
@@ -109,10 +110,10 @@ def _prior(members: RunGroup, usable: Array, default_model: str) -> Weights:
 def _is_worse(mixed: Predictions, best: Predictions, members: RunGroup, rows: Array) -> bool:
     """Whether it is significantly behind the best member on these rows, by the contest's metric."""
     metric, validation = members.metric, members.validation
-    y, fold = validation.y[rows], validation.fold[rows]
+    some = validation.take(rows)
 
     def score(oof: Predictions) -> float:
-        return metric.sign * metric.score(y, metric.decide_oof(validation, oof).take(rows), fold)
+        return metric.sign * metric.score_on(some, metric.decide_oof(validation, oof).take(rows))
 
     if score(mixed) >= score(best):
         return False

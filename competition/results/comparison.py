@@ -92,7 +92,7 @@ class Comparison:
     @property
     def sides(self) -> list[str]:
         return [
-            f"{side}: {name}, {run.info.metric} {figure(run.score)} (run {run.info.id})"
+            f"{side}: {name}, {run.info.scored_by} {figure(run.score)} (run {run.info.id})"
             for side, name, run in zip("AB", self.group.names, self.group.runs, strict=True)
         ]
 
@@ -130,6 +130,7 @@ def compare(group: RunGroup) -> Comparison:
 
     fold = rows["fold"].to_numpy()
     masks = {f"fold {i + 1}": fold == i for i in np.unique(fold)} | slices(rows)
+    counted = True if group.validation.weights is None else group.validation.weights > 0
     first, second = (
         -TASKS[group.info.task].diagnostics.row_loss(rows["label"], oof, metric)
         for oof in group.oofs
@@ -138,5 +139,5 @@ def compare(group: RunGroup) -> Comparison:
         group,
         measure("overall", np.ones(len(rows), dtype=bool), 1),
         [measure(name, mask, len(masks)) for name, mask in masks.items()],
-        (int(np.sum(first > second)), int(np.sum(second > first))),
+        (int(np.sum(counted & (first > second))), int(np.sum(counted & (second > first)))),
     )

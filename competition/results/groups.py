@@ -59,7 +59,7 @@ def setting(info: RunInfo) -> str:
     """In words, what a run was scored on."""
     data = "generated demo data" if info.demo else f"data {info.data[:6]}"
     return (
-        f"{info.metric} on {info.scores['rows']:,} rows of {data}, "
+        f"{info.scored_by} on {info.scores['rows']:,} rows of {data}, "
         f"{len(info.scores['folds'])} folds, {info.split} split {str(info.folds)[:6]}"
     )
 
@@ -79,6 +79,7 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
             bool(data or home) and meant,
             bool(data and group.runs[0].is_from(data)),
             not info.demo,
+            info.weight == (contest.weight or None),
             info.metric == contest.metric,
             store.last_used(group.runs[-1].info),
         )
@@ -154,7 +155,7 @@ def named_group(
     given = f" The data given is {data.fingerprint[:6]}." if data else ""
     raise InputError(
         f"Runs on other data or folds cannot be compared or blended: {settings}.{given} "
-        "Run `podium cv` for each with the same --data, --folds, --split and --seed."
+        "Run `podium cv` for each with the same --data, --weight, --folds, --split and --seed."
     )
 
 

@@ -44,6 +44,12 @@ def describe(
     bagged: bool = False,
 ) -> RunInfo:
     context = data.context(split=folds.split if folds else None)
+    if data.weights is not None and not spec.model.uses_weights():
+        log.warning(
+            "%s takes no sample_weight, so it learns equally from all rows that weigh more than 0. "
+            "Its scores are weighted.",
+            spec.name,
+        )
     info = RunInfo.on(
         data,
         folds,

@@ -78,7 +78,7 @@ def decided_test(data: Dataset, run: Run) -> Predictions:
         )
     if run.oof is None:  # there was no time for cross-validation
         return metric.decide(run.test, data.labels.clear(), run.test)
-    return metric.decide(run.test, run.validation.y, run.oof)
+    return metric.decide(run.test, run.validation.y, run.oof, run.validation.weights)
 
 
 def check_submittable(data: Dataset) -> None:

@@ -15,7 +15,7 @@ from competition.runs.scores import summarise
 from models.errors import InputError
 from models.predictions import Predictions
 
-FORMAT = 3  # 3 adds `user_code` to the record
+FORMAT = 3  # 3 adds `user_code` and `weight` to the record, and `weight` to the rows
 FIELD_TYPES = get_type_hints(RunInfo)
 
 

@@ -42,6 +42,7 @@ class RunInfo:
     trained_on: dict[str, str | None] = field(default_factory=dict)  # what else shaped the fits
     tuned_on: list[int] = field(default_factory=list)  # the folds, from 0, whose scores chose it
     metric_source: str = ""  # fingerprint of a user's own metric
+    weight: str | None = None  # the column that weighs the rows, unless they weigh the same
     references: dict[str, float] = field(default_factory=dict)  # published scores on such data
     seconds: float | None = None  # fitting and predicting, over all fits
     versions: dict[str, str] = field(default_factory=versions)
@@ -62,6 +63,7 @@ class RunInfo:
             split=folds.split if folds else None,
             folds=folds.fingerprint if folds else None,
             metric_source=data.contest.find_metric().source,
+            weight=None if data.weights is None else data.contest.weight,
             references=resolve_name(name)(data) if (name := data.contest.references) else {},
             **fields,
         )
@@ -92,6 +94,11 @@ class RunInfo:
         return replace(self, id=run_id(self.fit, self.metric, self.metric_source, self.folds, more))
 
     @property
+    def scored_by(self) -> str:
+        """The metric, as it is shown beside a score."""
+        return f"weighted {self.metric}" if self.weight else self.metric
+
+    @property
     def label(self) -> str:
         settings = [f"{key}={value}" for key, value in self.changed.items()]
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
@@ -106,8 +113,9 @@ class Run:
 
     Attributes:
         info: The id, label, parameters, fingerprints and all the scores.
-        rows: The scored training rows in file order: `row`, `fold`, `group`, `label`, and a
-            Boolean column for each slice. None if only the test rows were predicted.
+        rows: The scored training rows in file order: `row`, `fold`, `group`, `label`, any
+            `weight`, and a Boolean column for each slice. None if only the test rows were
+            predicted.
         oof: The out-of-fold predictions of those rows.
         test: The predictions of the test rows, if there are any.
 
@@ -163,7 +171,7 @@ class Run:
         info = self.info
         if not info.folds:
             return f"<Run {info.id}: {info.label}, no score>"
-        score = f"{info.metric} {self.score:.5g} ± {info.scores['se']:.2g}"
+        score = f"{info.scored_by} {self.score:.5g} ± {info.scores['se']:.2g}"
         return f"<Run {info.id}: {info.label}, {score}>"
 
 

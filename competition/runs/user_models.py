@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from competition.core.user_code import UserCode, is_maker, running
 from competition.tasks import TASKS
-from competition.tasks.estimators import Estimator, Rows, richest_method
+from competition.tasks.estimators import Estimator, Rows, richest_method, weight_keyword
 from features.context import Context
 from features.roles import ROW
 from models.base import Model
@@ -42,6 +42,9 @@ class UserModel(Model):
     def accepts(self, key: str) -> bool:
         return self._in_signature(key) or key in _parameters_of(self._build())
 
+    def uses_weights(self) -> bool:
+        return weight_keyword(self._build()) is not None
+
     def source(self) -> str:
         return self.code.fingerprint
 
@@ -54,12 +57,17 @@ class UserModel(Model):
             params = _parameters_of(self.estimator)
             if unseeded := [k for k in params if k.endswith("random_state") and params[k] is None]:
                 self.estimator.set_params(**dict.fromkeys(unseeded, context.seed))
+            weights = context.weights_of(rows)
+            keyword = None if weights is None else weight_keyword(self.estimator)
             if _is_bare(self.estimator) and context.roles.query is None:
                 from features.tabular.plain import PlainEncoder
 
                 self.encoder = PlainEncoder().fit(rows, context=context)
                 self.estimator = task.estimators.adapt(self.estimator, context)
-            self.estimator.fit(self._features(rows), task.estimators.target(y, context))
+            labels = task.estimators.target(y, context)
+            self.estimator.fit(
+                self._features(rows), labels, **({keyword: weights} if keyword else {})
+            )
         return self
 
     def predict(self, rows: pl.DataFrame) -> Predictions:

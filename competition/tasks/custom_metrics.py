@@ -4,6 +4,7 @@ Generated predictions show what it takes, which way is better, and which loss su
 The function's attributes `needs` and `greater_is_better` overrule that.
 """
 
+import inspect
 import logging
 import warnings
 from collections.abc import Callable, Sequence
@@ -23,11 +24,13 @@ from competition.core.user_code import UserCode, running
 from competition.tasks.labels import label_keys
 from features.arrays import Array
 from features.context import Loss
+from features.weights import take
 from models.errors import InputError, unknown
 from models.predictions import Dense, Predictions, Values
 
 log = logging.getLogger("podium")
 PROBE_ROWS = 600
+WEIGHT_NAMES = ("sample_weights", "weights", "weight", "w")  # of an optional third parameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +40,41 @@ class CustomFormula:
     labels: tuple[object, ...] = ()  # what the function gets for each class code; () for the codes
 
     @cached_property
-    def function(self) -> Callable[[Array, Array], SupportsFloat]:
-        function: Callable[[Array, Array], SupportsFloat] = self.code.load()
+    def function(self) -> Callable[..., SupportsFloat]:
+        function: Callable[..., SupportsFloat] = self.code.load()
         return function
+
+    @cached_property
+    def weight_parameter(self) -> inspect.Parameter | None:
+        """`sample_weight`, or a third parameter that is required or is named like weights."""
+        try:
+            parameters = inspect.signature(self.function).parameters
+        except ValueError:  # compiled functions may have none
+            return None
+        if "sample_weight" in parameters:
+            return parameters["sample_weight"]
+        for third in list(parameters.values())[2:3]:
+            is_one = third.kind not in (third.VAR_POSITIONAL, third.VAR_KEYWORD)
+            is_named = third.default is None and third.name in WEIGHT_NAMES
+            if is_one and (third.default is third.empty or is_named):
+                return third
+        return None
 
     def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "function"}
 
     def __call__(self, y: pl.Series, predictions: Predictions) -> Scorer:
+        return self.weighted(y, predictions, None)
+
+    def weighted(self, y: pl.Series, predictions: Predictions, weights: Array | None) -> Scorer:
         true = y.to_numpy()
         predicted = self.predicted(predictions)
 
-        def scorer(weights: Array) -> float:
-            rows = np.repeat(np.arange(len(y)), weights.astype(np.int64))
+        def scorer(counts: Array) -> float:
+            rows = np.repeat(np.arange(len(y)), counts.astype(np.int64))
             # A resample may lack a class, which is no fault of the function.
-            call = self.call if (weights == 1).all() else self.attempt
-            return call(true[rows], predicted[rows])
+            call = self.call if (counts == 1).all() else self.attempt
+            return call(true[rows], predicted[rows], take(weights, rows))
 
         return scorer
 
@@ -61,7 +83,7 @@ class CustomFormula:
             return classified(predictions).most_likely()
         return dense(predictions).values
 
-    def call(self, true: Array, predicted: Array) -> float:
+    def call(self, true: Array, predicted: Array, weights: Array | None = None) -> float:
         """The function's value. Classes are given as codes, and reach it as `labels`."""
         if self.needs == "value":
             predicted = predicted.reshape(true.shape)
@@ -74,14 +96,32 @@ class CustomFormula:
                 predicted = predicted[:, np.argsort(labels)]
         else:
             true = true.astype(np.int64)
+        function, arguments = self.function, [true.copy(), predicted.copy()]
+        parameter = self.weight_parameter
+        if weights is not None:
+            self.check_takes_weights()
+        elif parameter and parameter.default is parameter.empty:
+            weights = np.ones(len(true))
+        if parameter and weights is not None:
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                arguments.append(weights)
+            else:
+                function = partial(function, **{parameter.name: weights})
         with running(self.code.label):
-            return float(self.function(true.copy(), predicted.copy()))
+            return float(function(*arguments))
 
-    def attempt(self, true: Array, predicted: Array) -> float:
+    def check_takes_weights(self) -> None:
+        if self.weight_parameter is None:
+            raise InputError(
+                f"The rows have weights, and {self.code.label} takes none. Give it a third "
+                "parameter, sample_weight, or do without the weights: --weight none."
+            )
+
+    def attempt(self, true: Array, predicted: Array, weights: Array | None = None) -> float:
         """NaN where the function fails."""
         try:
             with warnings.catch_warnings(action="ignore"):
-                return self.call(true, predicted)
+                return self.call(true, predicted, weights)
         except InputError:
             return nan
 

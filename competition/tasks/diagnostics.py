@@ -13,6 +13,7 @@ from competition.core.metrics.formulas import dense
 from competition.core.parallel import cores
 from competition.tasks.submissions import P
 from features.arrays import Array
+from features.weights import normalised, take, weighted
 from models.predictions import Dense
 from models.registry import models_for
 
@@ -77,18 +78,23 @@ class Diagnostics(Generic[P]):
             return {}
         from models.tabular.importances import importances
 
-        return importances(data.train, data.labels, data.context(threads=cores()))
+        rows, y = data.train, data.labels
+        if (training := data.weighing()) is not None:
+            rows, y = rows.filter(training), y.filter(training)
+        return importances(rows, y, data.context(training, threads=cores()))
 
     def worst_rows(
         self, data: Dataset, rows: Array, y: pl.Series, oof: P, metric: Metric
     ) -> tuple[str, pl.DataFrame]:
         """A caption, and the training `rows` that were predicted worst."""
-        worst, roles = np.argsort(-self.row_loss(y, oof, metric), kind="stable"), data.contest.roles
-        worst = worst[:WORST_ROWS]
+        weights, roles = normalised(take(data.weights, rows)), data.contest.roles
+        losses = weighted(self.row_loss(y, oof, metric), weights)
+        worst = np.argsort(-losses, kind="stable")[:WORST_ROWS]
         columns = [roles.id, *roles.text[:1], *roles.numbers[:2], *roles.categories[:1]]
         shown = data.train[rows[worst]].select(name for name in dict.fromkeys(columns) if name)
         outcomes = self.describe(data, y[worst], oof.take(worst))
-        return "The rows with the largest errors.", pl.DataFrame(shown.to_dict() | outcomes)
+        errors = "errors" if weights is None else "weighted errors"
+        return f"The rows with the largest {errors}.", pl.DataFrame(shown.to_dict() | outcomes)
 
     def describe(self, data: Dataset, y: pl.Series, predictions: P) -> dict[str, pl.Series]:
         """The truth and the predictions of some rows, as columns to show."""

@@ -1,5 +1,6 @@
 """Calling a user's estimator, and checking what it returns."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sized
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -42,6 +43,26 @@ def richest_method(estimator: Estimator) -> str:
     return next((method for method in methods if hasattr(estimator, method)), "predict")
 
 
+def weight_keyword(estimator: Estimator) -> str | None:
+    """The keyword by which `fit` takes row weights, if it does."""
+    parameters = inspect.signature(estimator.fit).parameters
+    if "sample_weight" in parameters:
+        return "sample_weight"
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return None
+    # scikit-learn's pipelines, searches and other wrappers pass keywords on.
+    if steps := getattr(estimator, "steps", None):
+        name, last = steps[-1]
+        keyword = weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    inner = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
+    inner += [
+        named[-1] for named in getattr(estimator, "estimators", ()) if isinstance(named, tuple)
+    ]
+    keywords = {weight_keyword(part) for part in inner if hasattr(part, "fit")}
+    return keywords.pop() if len(keywords) == 1 else None
+
+
 def call(estimator: Estimator, method: str, rows: Rows) -> Any:
     """A pandas result that kept the rows' index through a sort is put back in order by it."""
     returned = getattr(estimator, method)(rows)
@@ -80,9 +101,9 @@ class OnClassCodes:
     def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
 
-    def fit(self, rows: Rows, y: "pd.Series") -> Self:
+    def fit(self, rows: Rows, y: "pd.Series", **fit_params: Array) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator.fit(rows, codes)
+        self.estimator.fit(rows, codes, **fit_params)
         return self
 
     def predict_proba(self, rows: Rows) -> object:

@@ -18,6 +18,7 @@ from competition.runs.leak_warnings import BASELINES
 from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.tasks import TASKS
+from features.weights import take
 from models.base import Model
 from models.predictions import Predictions
 
@@ -122,10 +123,10 @@ class Search:
 
     def _score(self, fold: int, predictions: Predictions) -> float:
         """More is better, and an undefined score is the worst."""
-        data = self.job.data
-        y = data.labels.filter(self.job.folds.valid_mask(fold))
+        data, scored = self.job.data, self.job.folds.valid_mask(fold)
+        y, weights = data.labels.filter(scored), take(data.weights, scored)
         metric = TASKS[data.contest.task].diagnostics.smooth_metric(self.members.metric)
-        score = metric.score(y, predictions.take(np.arange(len(y))))
+        score = metric.score(y, predictions.take(np.arange(len(y))), weights=weights)
         return -np.inf if np.isnan(score) else metric.sign * score
 
 

@@ -14,6 +14,7 @@ from competition.results.report.drift import drift
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
+from features.weights import resample
 from models.errors import InputError
 
 MAX_CURVES = 4
@@ -35,10 +36,13 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     group, top = groups[0], leaderboard.rows[0].run
     task, validation, metric = TASKS[group.info.task], group.validation, group.metric
     assert top.oof is not None
-    oofs = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
-    figures = task.diagnostics.figures(
-        data, validation.y, oofs, metric.decide_oof(validation, top.oof)
-    )
+    # The figures count rows, so weighted rows are drawn in proportion to their weights.
+    weights, count = validation.weights, len(validation.y)
+    drawn = np.arange(count) if weights is None else resample(weights, count)
+    best = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
+    oofs = {name: oof.take(drawn) for name, oof in best.items() if oof is not None}
+    decided = metric.decide_oof(validation, top.oof).take(drawn)
+    figures = task.diagnostics.figures(data, validation.y[drawn], oofs, decided)
     rows = group.rows["row"].to_numpy()
     caption, misses = task.diagnostics.worst_rows(data, rows, validation.y, top.oof, metric)
     return templates.get_template("page.html.j2").render(
