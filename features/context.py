@@ -89,10 +89,13 @@ class Context:
     def key(self) -> Hashable:
         """All that a step can read here, apart from the seed and the unlabelled rows."""
         digest = self.cache.digest
-        splitter = tuple(
-            digest(value) if hasattr(value, "dtype") and value.ndim else value
-            for value in vars(self.splitter).values()
-        )
+
+        def content(value: object) -> Hashable:
+            if isinstance(value, Splitter):
+                return tuple(map(content, vars(value).values()))
+            return digest(value) if isinstance(value, np.ndarray) else value
+
+        splitter = content(self.splitter)
         catalog = self.catalog and (digest(self.catalog.products), digest(self.catalog.details))
         target = self.task, self.classes, self.loss, digest(self.weights)
         return self.roles, catalog, self.k, target, splitter

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from competition.core.metrics import Metric, find_metric
-from competition.core.options import Options
+from competition.core.options import Extra, Options
 from features.roles import Roles
 
 
@@ -49,6 +49,7 @@ class Contest:
     sample: str = "sample_submission.csv"
     encoding: str = "utf-8"
     catalog: CatalogFormat | None = None
+    extra: "Extra | None" = field(default=None, compare=False)  # rows that only train
     options: Options = field(default_factory=Options, compare=False)  # that the user gave
     kaggle: str | None = None  # the contest's name in Kaggle's addresses
 

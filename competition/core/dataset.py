@@ -5,7 +5,7 @@ import io
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,11 @@ from models.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from competition.core.pooled import Pooled
+
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
+ExtraUse = Literal["rows", "features"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +54,8 @@ class Dataset:
     test_ids: pl.Series | None = None  # where the test rows have an id and the training rows none
     test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
     weights: Array | None = None  # of the training rows, as given; None if they are all equal
+    extra: "Pooled | None" = None  # the same data with the rows that only train
+    extra_use: ExtraUse = "rows"
     # With a user's own features: their names, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None

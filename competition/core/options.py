@@ -1,11 +1,16 @@
 """What a user says about a contest, where its files cannot show it."""
 
 from collections.abc import Callable, Sequence
-from typing import SupportsFloat, TypeAlias, TypedDict, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, SupportsFloat, TypeAlias, TypedDict, cast
+
+if TYPE_CHECKING:
+    from features.context import Frame
 
 # "FILE.py:Name", a function, a transformer or a list of those; None for the contest's own.
 Features: TypeAlias = object
 MetricChoice = str | Callable[..., SupportsFloat]  # a name, "FILE.py:function" or a function
+Extra: TypeAlias = "str | Path | Frame"  # a file, "none" or a frame
 Names = str | Sequence[str]  # a list, or one text with commas between
 
 
@@ -17,6 +22,7 @@ class ContestOptions(TypedDict, total=False):
     id: Names
     positive: str
     classes: Names
+    extra: Extra
     encoding: str
 
 

@@ -59,11 +59,26 @@ class Splitting:
         whole = new.column.name == contest.roles.group and new.share >= ALL_NEW
         return "group" if whole else "matched"
 
+    def held_out_column(self, split: str) -> str | None:
+        """The column whose values, or some of them, that split holds out whole."""
+        if split == "group":
+            return self.contest.roles.group
+        if split == "random":
+            return None
+        if split == "matched":
+            return self.new_values.column.name if self.new_values else None
+        rule = self.splitter(split)
+        new = self._new_in_window(rule.times, rule.horizon) if isinstance(rule, Forward) else None
+        return new.column.name if new else None
+
+    @property
+    def time_names(self) -> tuple[str, ...]:
+        return self.contest.time_parts or tuple(filter(None, [self.contest.roles.time]))
+
     @cached_property
     def times(self) -> tuple[Array, Array] | None:
         """Of the training and the test rows. Series with their own cut-offs are aligned there."""
-        names = self.contest.time_parts or tuple(filter(None, [self.contest.roles.time]))
-        if not names:
+        if not (names := self.time_names):
             return None
         tables = [self.train] if self.test is None else [self.train, self.test]
         times = as_times([pl.concat([table[name] for table in tables]) for name in names])
@@ -135,10 +150,14 @@ class Splitting:
         if not are_later(self.times[0], tested):
             return Forward(times=self._by_row(times))
         horizon, gap = horizon_and_gap(self.times[0], tested)
-        new = self._newest([], times >= np.nanmax(times) - horizon)
-        # Every period has some new groups, so hold groups out only on a clear excess.
-        blocks = self._by_row(new.blocks()) if new and new.share > 0.5 else None
+        new = self._new_in_window(times, horizon)
+        blocks = self._by_row(new.blocks()) if new else None
         return Forward(times=self._by_row(times), horizon=horizon, gap=gap, blocks=blocks)
+
+    def _new_in_window(self, times: Array, horizon: float | None) -> NewValues | None:
+        """Every period has some new groups, so groups are held out only on a clear excess."""
+        new = self._newest([], times >= np.nanmax(times) - horizon) if horizon else None
+        return new if new and new.share > 0.5 else None
 
     def _by_row(self, values: Array) -> Array:
         """Indexed by ROW, whose numbers are not consecutive in a sample of the rows."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ from models.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+D = TypeVar("D", bound=Dataset)
 MIN_REPEATS = 10  # rows that repeat a level within an inner fold; fewer may agree by chance
 
 
@@ -33,6 +34,13 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     steps = [UserCode.find(one, "features") for one in listed if one not in (None, "", "none")]
     if not steps:
         return data
+    if data.extra:  # the steps see the extra rows only in the fits that train on them
+        return replace(_with_steps(data, steps), extra=_with_steps(data.extra, steps))
+    return _with_steps(data, steps)
+
+
+def _with_steps(data: D, steps: list[UserCode]) -> D:
+    steps = list(steps)
     files = (*data.files, *(file for step in steps for file in step.files))
     data = replace(data, base=data, files=files, features=", ".join(step.label for step in steps))
     while steps and not _is_transformer(steps[0]):
@@ -98,7 +106,7 @@ def _is_transformer(step: UserCode) -> bool:
     return hasattr(given, "fit") and hasattr(given, "transform")
 
 
-def _call(data: Dataset, step: UserCode) -> Dataset:
+def _call(data: D, step: UserCode) -> D:
     rows, count = data.every_row.drop(ROW).to_pandas(), len(data.every_row)
     with running(step.label):
         returned = step.load()(rows)
@@ -148,7 +156,7 @@ def _fit_transform(
     return pd.concat([before.drop(columns=output.columns, errors="ignore"), output], axis=1)
 
 
-def _with_columns(data: Dataset, frame: "pd.DataFrame", label: str) -> Dataset:
+def _with_columns(data: D, frame: "pd.DataFrame", label: str) -> D:
     """The data with the frame's columns as its features, for the training and the test rows."""
     roles, rows = data.contest.roles, data.every_row
     before = {name: kind for role, kind in LISTS.items() for name in getattr(roles, role)}

@@ -4,10 +4,11 @@ import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from competition.core.dataset import Dataset
-from competition.data.user_features import in_fold
+from competition.core.dataset import Dataset, ExtraUse
+from competition.data.extra_rows import fold_data
 from features.arrays import Array
 from features.cache import StepCache, release_free_memory
 from models.base import Model
@@ -26,6 +27,7 @@ class Fit:
     test_too: bool = False  # predict the test file after the scored rows
     alone: bool = False  # no other fit will want its features, so they are not kept
     user_features: bool = True  # a worker's data may have features that this fit leaves out
+    extra_use: ExtraUse | None = "rows"  # or extra rows, which None leaves out
 
 
 class Result(NamedTuple):
@@ -37,12 +39,12 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
     data = data if fit.user_features else data.base or data
     fit.model.check_size(data.train, data.labels)
     start = time.perf_counter()
-    training = data.weighing(fit.train_mask)
-    data = in_fold(data, training, fit.split)
+    valid = None if fit.valid_mask is None else np.flatnonzero(fit.valid_mask)
+    data, training = fold_data(data, fit.train_mask, valid, fit.split, fit.extra_use)
     rows, y = data.train, data.labels
     if training is not None:
         rows, y = rows.filter(training), y.filter(training)
-    asked = data.test_rows() if fit.valid_mask is None else data.train.filter(fit.valid_mask)
+    asked = data.test_rows() if valid is None else data.train[valid]
     if fit.test_too:
         asked = pl.concat([asked, data.test_rows()])
     parts = []

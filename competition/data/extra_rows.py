@@ -1,0 +1,174 @@
+"""Extra rows, such as original data or pseudo-labels: adding them to a Dataset, and to a fit."""
+
+import hashlib
+import logging
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from competition.core.copies import find_copies
+from competition.core.dataset import Dataset, ExtraUse
+from competition.core.pooled import Pooled
+from competition.data.extra_file import ExtraTable, read_extra
+from competition.data.time_columns import with_columns
+from competition.data.user_features import in_fold
+from competition.readers.archives import Source
+from competition.readers.frames import NamedFrame
+from features.arrays import Array
+from features.codes import positions
+from features.roles import ROW
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+
+
+def with_extra(data: Dataset) -> Dataset:
+    """The data with the extra rows that its contest names, if any."""
+    if (given := data.contest.extra) is None:
+        return data
+    if isinstance(given, str | Path):
+        file = Path(given)
+        if not file.is_file():
+            raise InputError(f"{file} is not a file. Correct --extra, or give --extra none.")
+        table = read_extra(data, Source.at(file))
+    else:
+        file, table = None, read_extra(data, NamedFrame(given, "extra"))
+    rows, count, own = _as_training_rows(data, table), len(data.train), len(data.every_row)
+    copies = find_copies(data.every_row, table.rows, _same_id(data, table))
+    pseudo = np.isin(copies[own:], copies[count:own]) | table.predicted
+    content = (rows.write_csv() + str(table.labels.to_list())) if file is None else ""
+    both = replace(
+        data,
+        train=pl.concat([data.train, rows]),
+        labels=pl.concat([data.labels, table.labels.alias(data.labels.name)]),
+        test=None if data.test is None else data.test.with_columns(pl.col(ROW) + len(rows)),
+    )
+    if data.weights is not None:  # each has the mean weight
+        mean = data.weights[data.weights > 0].mean()
+        both = replace(both, weights=np.append(data.weights, np.full(len(rows), mean)))
+    pooled = Pooled(
+        **{declared.name: getattr(both, declared.name) for declared in fields(both)},
+        own=data,
+        rows=rows,
+        file=file,
+        digest=file_digest(file) if file else hashlib.sha256(content.encode()).hexdigest(),
+        copies=np.delete(copies, np.s_[count:own]),
+        pseudo=pseudo,
+    )
+    _explain(pooled, table)
+    return replace(data, extra=pooled, files=(*data.files, *filter(None, [file])))
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _as_training_rows(data: Dataset, table: ExtraTable) -> pl.DataFrame:
+    """With every column: empty where the table lacks it, and an id that no other row has."""
+    roles, count = data.contest.roles, len(table.rows)
+    numbers = pl.int_range(count, eager=True)
+    columns = table.rows.to_dict() | {ROW: numbers + len(data.train)}
+    if roles.id:
+        whole = data.every_row[roles.id].cast(pl.Int64, strict=False)
+        if whole.has_nulls():  # a user's code may take it apart, so it keeps the contest's form
+            like = data.train[roles.id].gather(numbers % len(data.train))
+            columns[roles.id] = like + "0" + numbers.cast(pl.String)
+        else:
+            columns[roles.id] = (numbers + int(whole.to_numpy().max()) + 1).cast(pl.String)
+        if table.ids is not None and roles.id in roles.categories:  # then it is a feature
+            columns[roles.id] = table.ids.fill_null(columns[roles.id])
+    for name, dtype in data.train.schema.items():
+        if name not in columns:
+            empty = "" if name in (*roles.text, roles.query) else None
+            columns[name] = pl.repeat(empty, count, dtype=dtype, eager=True)
+    return pl.DataFrame({name: columns[name] for name in data.train.columns})
+
+
+def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
+    """For each extra row, the training row with its id and the test row with it, or -1."""
+    if table.ids is None:
+        return []
+    found = [positions(table.ids, data.ids().cast(pl.String))]
+    if data.test is not None:
+        at = positions(table.ids, data.ids(test=True).cast(pl.String))
+        found.append(np.where(at < 0, -1, at + len(data.train)))
+    return found
+
+
+def _explain(pooled: Pooled, table: ExtraTable) -> None:
+    own, roles = pooled.own, pooled.contest.roles
+    said = [f"{pooled.name}: {len(pooled.rows):,} extra rows, which only train."]
+    if copies := int((_are_copies(pooled) & ~pooled.pseudo).sum()):
+        said.append(f"Copies of training rows ({copies:,}) stay out of the folds that score those.")
+    if pseudo := int(pooled.pseudo.sum()):
+        said.append(
+            f"Test rows ({pseudo:,}) may be pseudo-labelled, so only the last fit uses them, and "
+            "no score shows whether they help."
+        )
+    log.info("%s", " ".join(said))
+    if lacking := [n for n in own.train.columns if n not in (*table.rows.columns, ROW, roles.id)]:
+        shown = ", ".join(lacking if len(lacking) <= 8 else [*lacking[:8], "…"])
+        log.warning("%s lacks %s, so its rows have missing values there.", pooled.name, shown)
+
+
+def _are_copies(pooled: Pooled) -> Array:
+    own, extra = np.split(pooled.copies, [len(pooled.own.train)])
+    return np.isin(extra, own)
+
+
+def fold_data(
+    data: Dataset, mask: Array | None, valid: Array | None, split: str | None, use: ExtraUse | None
+) -> tuple[Dataset, Array | None]:
+    """What one fit reads, and a mask of its training rows there, or None for all.
+
+    `mask` marks the contest's training rows and `valid` lists the validation rows, if any.
+    """
+    pooled, training = data.extra, data.weighing(mask)
+    if pooled is None or use is None:
+        return in_fold(data, training, split), training
+    own = np.ones(len(data.train), bool) if training is None else training
+    admitted = pooled.admitted(np.flatnonzero(own), valid, split)
+    if use == "features" or not admitted.any():
+        return _with_extra_means(in_fold(data, training, split), pooled, admitted), training
+    training = np.append(own, admitted)
+    return _with_source_flag(in_fold(pooled, training, split), pooled), training
+
+
+def _with_source_flag(data: Dataset, pooled: Pooled) -> Dataset:
+    """A column that lets a model learn how the extra rows differ. Test rows do not differ."""
+    if pooled.pseudo.all():
+        return data
+    flag = np.zeros(len(data.every_row))
+    flag[pooled.rows[ROW]] = ~pooled.pseudo
+    return _with_numbers(data, {"is extra": flag})
+
+
+def _with_extra_means(data: Dataset, pooled: Pooled, admitted: Array) -> Dataset:
+    """The contest's rows, with target means from the admitted extra rows as columns.
+
+    Copies are left out, since a row would find its own label among them.
+    """
+    from features.tabular.extra_means import ExtraMeans
+    from models.tabular.targets import make_target
+
+    used = admitted & ~pooled.pseudo & ~_are_copies(pooled)
+    if not used.any():
+        return data
+    own, labels = pooled.own, pooled.labels[len(pooled.own.train) :].filter(used)
+    context = own.context()
+    if not (target := make_target(labels.to_numpy(), context)).varies:
+        return data
+    step = ExtraMeans().fit(pooled.rows.filter(used), target.encoding_targets(), context)
+    means = step.transform(own.every_row).T
+    return _with_numbers(data, {f"extra mean {i}": column for i, column in enumerate(means)})
+
+
+def _with_numbers(data: Dataset, numbers: dict[str, Array]) -> Dataset:
+    columns = [pl.Series(f"({name})", values, pl.Float64) for name, values in numbers.items()]
+    roles = data.contest.roles
+    roles = replace(roles, numbers=(*roles.numbers, *(column.name for column in columns)))
+    contest = replace(data.contest, roles=roles)
+    return replace(with_columns(data, *columns), contest=contest, base=data.base or data)
