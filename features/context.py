@@ -117,6 +117,8 @@ class Context:
 
 def as_rows(frame: Frame) -> pl.DataFrame:
     """A pandas or polars frame as a polars one with ROW."""
+    if not hasattr(frame, "columns"):
+        raise TypeError(f"Give a pandas or polars frame, not a {type(frame).__name__}.")
     rows = frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame.rename(columns=str))
     return rows if ROW in rows else rows.with_columns(pl.int_range(pl.len()).alias(ROW))
 

@@ -3,7 +3,7 @@
 import gzip
 import shutil
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +59,7 @@ def split_contest(
                 _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
                 break
         if contest.keys:  # a built-in contest needs no description
-            text, code = practice_config(contest)
+            text, code = practice_config(_as_hosted(contest, data))
             (staged / FILE_NAME).write_bytes(text.encode())
             for name, file in code.items():
                 shutil.copyfile(file, _inside(staged, name))
@@ -103,6 +103,14 @@ def choose_rows(
                 "Use more rows, other shares or another --split."
             )
     return split, test, public
+
+
+def _as_hosted(contest: Contest, data: Dataset) -> Contest:
+    """A host says which label's probability it wants, so here a guess becomes the rule."""
+    if not contest.guessed_positive or data.contest.find_metric().needs == "label":
+        return contest
+    keys = tuple(sorted({*contest.keys, "positive"} - {"guessed_positive"}))
+    return replace(contest, positive=contest.positive or contest.guessed_positive, keys=keys)
 
 
 def _inside(staged: Path, name: str) -> Path:

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from competition import InputError, check, from_frames, load, recommend
+from features.tabular.plain import PlainEncoder
 from tests.competition.meaning import write_contest
 
 
@@ -38,3 +40,21 @@ def test_recommend_takes_a_number_where_the_times_are_numbers(tmp_path):
     assert recommend(data, "halo", at=9)[0].item == "wTrue"
     with pytest.raises(InputError, match="far from the log"):
         recommend(data, "halo", at=2011)
+
+
+def test_a_practice_contest_says_which_label_is_positive(podium):
+    write_contest(("cat", "dog"), 0.5, shares=[0.3, 0.7])
+    for file in Path("c").iterdir():
+        if file.name != "train.csv":
+            file.unlink()
+    assert podium("split", "c", "--target", "y", "--metric", "auc", "--out", "class").code == 0
+    assert (
+        podium("submission", "class/handout.zip", "--model", "linear", "--out", "s.csv").code == 0
+    )
+    scored = podium("score", "class", "s.csv", "--answers", "class/answers.csv", "--json")
+    assert scored.json["score"] > 0.6
+
+
+def test_a_step_asks_for_a_frame():
+    with pytest.raises(TypeError, match="frame, not a ndarray"):
+        PlainEncoder().fit(np.ones((5, 2)))
