@@ -12,7 +12,7 @@ from competition.core.outputs import check_output, write_output
 from competition.core.user_code import names_a_file
 from competition.data import submission
 from competition.data.answers import open_answers
-from competition.data.config import FILE_NAME, data_name, parse_contest
+from competition.data.config import FILE_NAME, data_name, extra_source, parse_contest
 from competition.data.infer.contest import InferredConfig, infer_contest
 from competition.data.load import load
 from competition.hosts.practice.standings import PracticeLeaderboard
@@ -41,6 +41,8 @@ def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredC
     if isinstance(metric, str) and names_a_file(metric):
         code, colon, function = metric.rpartition(":")
         config.keys["metric"] = _seen_from(file, Path(code)) + colon + function
+    if isinstance(extra := extra_source(inputs.options.get("extra")), Path):
+        config.keys["extra"] = _seen_from(file, extra)
     load(parse_contest(config.text, file))  # a file that no command could use is not written
     if config.unsupported:
         config.notes.append(config.unsupported)

@@ -9,7 +9,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from competition.core.options import Features, MetricChoice, Names, Options, given_options
+from competition.core.options import Extra, Features, MetricChoice, Names, Options, given_options
 from models.cache import cache_folder
 from models.errors import InputError
 from models.paths import expand_home
@@ -153,6 +153,7 @@ def load(
     id: Names | None = None,
     positive: object = None,
     classes: Names | None = None,
+    extra: "Extra | None" = None,
     features: Features = None,
     encoding: str | None = None,
     runs: RunsFolder = "",
@@ -168,6 +169,7 @@ def load(
         id: The id column, or the columns that the sample's id is made of.
         positive: Of two labels, the one whose probability is predicted.
         classes: The classes in their order.
+        extra: Rows that only train, as a path or a frame. "none" drops remembered ones.
         features: Your own function or transformer, or a list of them to chain.
         encoding: That of the tables.
         runs: The folder of runs, whose remembered options fill in the others. None for none.
@@ -185,6 +187,7 @@ def load(
         id=id,
         positive=positive,
         classes=classes,
+        extra=extra,
         encoding=encoding,
     )
     return Inputs(contest, given, runs, features).dataset

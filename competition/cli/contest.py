@@ -38,6 +38,9 @@ SHARED = {
     "id": _names("id", "COLUMN", "The id column, or those that the sample's id is made of."),
     "positive": _text("positive", "LABEL", "Of two labels, the one whose probability is wanted."),
     "classes": _names("classes", "LABEL", "The classes, from lowest to highest."),
+    "extra": _text(
+        "extra", "FILE", "Rows that only train, such as original data or pseudo-labels, or none."
+    ),
     "encoding": _text(
         "encoding", "NAME", "The tables' encoding. Default: the contest's, or UTF-8."
     ),

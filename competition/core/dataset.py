@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
+from competition.core.extra_splitting import ExtraSplitting
 from competition.core.splitting import Splitting
 from competition.core.user_code import UserCode
 from features.arrays import Array
@@ -23,8 +24,6 @@ from models.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from competition.core.pooled import Pooled
 
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
@@ -55,7 +54,6 @@ class Dataset:
     test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
     weights: Array | None = None  # of the training rows, as given; None if they are all equal
     extra: "Pooled | None" = None  # the same data with the rows that only train
-    extra_use: ExtraUse = "rows"
     # With a user's own features: their names, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None
@@ -187,3 +185,15 @@ class Dataset:
                     part.write_csv(text)
                     digest.update(text.getbuffer())
         return digest.hexdigest()
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Pooled(Dataset):
+    """`train` and `labels` hold a contest's rows, and then extra ones, which only train."""
+
+    added: ExtraSplitting
+    file: Path | None  # that they were read from; None for a frame
+    digest: str  # of the file or the frame
+
+    def splitter(self, name: str | None = None) -> Splitter:
+        return self.added.splitter(name)

@@ -14,7 +14,7 @@ from typing import Any
 
 from competition.core.atomic import write_folder
 from competition.core.contest import CATALOG_KEYS, CatalogFormat, Contest
-from competition.core.options import Options, as_names
+from competition.core.options import Extra, Options, as_names
 from competition.core.splitting import SPLITS
 from competition.core.user_code import names_a_file
 from competition.data.metric_choice import MAX_K, with_metric
@@ -41,7 +41,7 @@ LISTS: dict[str, Kind] = {
     "dates": "time",
 }
 SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample", "encoding")
-COMMON = ("task", "metric", "target", "id", "time", "group", "data", "features", *SETTINGS)
+COMMON = ("task", "metric", "target", "id", "time", "group", "data", "extra", "features", *SETTINGS)
 # A column plays one part, but for these pairs.
 SHARED = {
     ("group", "categories"),
@@ -141,6 +141,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
         data=data,
+        extra=extra_source(values.get("extra"), folder),
         keys=tuple(sorted(values)),
         features=tuple(
             str(_code_folder(folder, step) / step) for step in values.get("features", ())
@@ -157,6 +158,13 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
             "k", f"k is {values['k']} and the metric is {contest.metric}. Make them agree."
         )
     return contest
+
+
+def extra_source(given: "Extra | None", folder: Path = Path()) -> "Extra | None":
+    """A path from that folder, or a frame as it is. None for "none"."""
+    if not isinstance(given, str | Path):
+        return given
+    return None if str(given).lower() == "none" else folder / expand_home(given)
 
 
 def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
@@ -213,6 +221,7 @@ def with_options(contest: Contest, options: Options) -> Contest:
         positive=str(options["positive"]) if "positive" in options else contest.positive,
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
         encoding=options.get("encoding", contest.encoding),
+        extra=extra_source(options["extra"]) if "extra" in options else contest.extra,
         keys=contest.keys and tuple(sorted({*contest.keys, *stated})),
         options=contest.options | options,
     )

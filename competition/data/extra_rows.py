@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from competition.core.copies import find_copies
-from competition.core.dataset import Dataset, ExtraUse
-from competition.core.pooled import Pooled
+from competition.core.dataset import Dataset, ExtraUse, Pooled
+from competition.core.extra_splitting import ExtraSplitting
 from competition.data.extra_file import ExtraTable, read_extra
 from competition.data.time_columns import with_columns
 from competition.data.user_features import in_fold
@@ -38,6 +38,9 @@ def with_extra(data: Dataset) -> Dataset:
     rows, count, own = _as_training_rows(data, table), len(data.train), len(data.every_row)
     copies = find_copies(data.every_row, table.rows, _same_id(data, table))
     pseudo = np.isin(copies[own:], copies[count:own]) | table.predicted
+    copies, label = np.delete(copies, np.s_[count:own]), str(file or "extra")
+    added = ExtraSplitting(data.splitting, rows, label, copies, pseudo)
+    _explain(added, table)
     content = (rows.write_csv() + str(table.labels.to_list())) if file is None else ""
     both = replace(
         data,
@@ -50,14 +53,10 @@ def with_extra(data: Dataset) -> Dataset:
         both = replace(both, weights=np.append(data.weights, np.full(len(rows), mean)))
     pooled = Pooled(
         **{declared.name: getattr(both, declared.name) for declared in fields(both)},
-        own=data,
-        rows=rows,
+        added=added,
         file=file,
         digest=file_digest(file) if file else hashlib.sha256(content.encode()).hexdigest(),
-        copies=np.delete(copies, np.s_[count:own]),
-        pseudo=pseudo,
     )
-    _explain(pooled, table)
     return replace(data, extra=pooled, files=(*data.files, *filter(None, [file])))
 
 
@@ -98,12 +97,12 @@ def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
     return found
 
 
-def _explain(pooled: Pooled, table: ExtraTable) -> None:
-    own, roles = pooled.own, pooled.contest.roles
-    said = [f"{pooled.name}: {len(pooled.rows):,} extra rows, which only train."]
-    if copies := int((_are_copies(pooled) & ~pooled.pseudo).sum()):
+def _explain(added: ExtraSplitting, table: ExtraTable) -> None:
+    own, roles = added.own, added.own.contest.roles
+    said = [f"{added.label}: {len(added.rows):,} extra rows, which only train."]
+    if copies := int((added.are_copies & ~added.pseudo).sum()):
         said.append(f"Copies of training rows ({copies:,}) stay out of the folds that score those.")
-    if pseudo := int(pooled.pseudo.sum()):
+    if pseudo := int(added.pseudo.sum()):
         said.append(
             f"Test rows ({pseudo:,}) may be pseudo-labelled, so only the last fit uses them, and "
             "no score shows whether they help."
@@ -111,12 +110,7 @@ def _explain(pooled: Pooled, table: ExtraTable) -> None:
     log.info("%s", " ".join(said))
     if lacking := [n for n in own.train.columns if n not in (*table.rows.columns, ROW, roles.id)]:
         shown = ", ".join(lacking if len(lacking) <= 8 else [*lacking[:8], "…"])
-        log.warning("%s lacks %s, so its rows have missing values there.", pooled.name, shown)
-
-
-def _are_copies(pooled: Pooled) -> Array:
-    own, extra = np.split(pooled.copies, [len(pooled.own.train)])
-    return np.isin(extra, own)
+        log.warning("%s lacks %s, so its rows have missing values there.", added.label, shown)
 
 
 def fold_data(
@@ -130,19 +124,19 @@ def fold_data(
     if pooled is None or use is None:
         return in_fold(data, training, split), training
     own = np.ones(len(data.train), bool) if training is None else training
-    admitted = pooled.admitted(np.flatnonzero(own), valid, split)
+    admitted = pooled.added.admitted(np.flatnonzero(own), valid, split)
     if use == "features" or not admitted.any():
         return _with_extra_means(in_fold(data, training, split), pooled, admitted), training
     training = np.append(own, admitted)
-    return _with_source_flag(in_fold(pooled, training, split), pooled), training
+    return _with_source_flag(in_fold(pooled, training, split), pooled.added), training
 
 
-def _with_source_flag(data: Dataset, pooled: Pooled) -> Dataset:
+def _with_source_flag(data: Dataset, added: ExtraSplitting) -> Dataset:
     """A column that lets a model learn how the extra rows differ. Test rows do not differ."""
-    if pooled.pseudo.all():
+    if added.pseudo.all():
         return data
     flag = np.zeros(len(data.every_row))
-    flag[pooled.rows[ROW]] = ~pooled.pseudo
+    flag[added.rows[ROW]] = ~added.pseudo
     return _with_numbers(data, {"is extra": flag})
 
 
@@ -154,14 +148,14 @@ def _with_extra_means(data: Dataset, pooled: Pooled, admitted: Array) -> Dataset
     from features.tabular.extra_means import ExtraMeans
     from models.tabular.targets import make_target
 
-    used = admitted & ~pooled.pseudo & ~_are_copies(pooled)
+    added, own = pooled.added, data.base or data
+    used = admitted & ~added.pseudo & ~added.are_copies
     if not used.any():
         return data
-    own, labels = pooled.own, pooled.labels[len(pooled.own.train) :].filter(used)
-    context = own.context()
+    labels, context = pooled.labels[len(own.train) :].filter(used), own.context()
     if not (target := make_target(labels.to_numpy(), context)).varies:
         return data
-    step = ExtraMeans().fit(pooled.rows.filter(used), target.encoding_targets(), context)
+    step = ExtraMeans().fit(added.rows.filter(used), target.encoding_targets(), context)
     means = step.transform(own.every_row).T
     return _with_numbers(data, {f"extra mean {i}": column for i, column in enumerate(means)})
 

@@ -16,6 +16,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.options import (
     ContestOptions,
+    Extra,
     Features,
     MetricChoice,
     Names,
@@ -30,6 +31,7 @@ from competition.data.config import (
     read_contest,
     with_options,
 )
+from competition.data.extra_rows import with_extra
 from competition.data.infer.contest import InferredConfig, infer_contest, infer_tables
 from competition.data.sources import Sources, contest_columns, find_sources
 from competition.data.user_features import with_features
@@ -91,7 +93,7 @@ def load(
     if generator:
         spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)
     dataset = assemble(spec, find_sources(spec, path))
-    return with_features(replace(dataset, path=path, demo=bool(generator)), features)
+    return with_features(with_extra(replace(dataset, path=path, demo=bool(generator))), features)
 
 
 def from_frames(
@@ -106,6 +108,7 @@ def from_frames(
     metric: MetricChoice | None = None,
     positive: object = None,
     classes: Names | None = None,
+    extra: "Extra | None" = None,
     features: Features = None,
     name: str | None = None,
 ) -> Dataset:
@@ -125,6 +128,7 @@ def from_frames(
         metric: A name, or your own function of `y_true` and `y_pred`.
         positive: Of two labels, the one whose probability is predicted.
         classes: The classes in their order.
+        extra: Rows that only train, as a path or a frame.
         features: Your own function or transformer, or a list of them to chain.
         name: The contest's name in runs and files.
 
@@ -138,7 +142,9 @@ def from_frames(
         if train is not None:  # no contest was given, so the arguments shift by one
             test, sample = train, sample if test is None else test
         contest, train = None, contest
-    options = given_options(target=target, id=id, metric=metric, positive=positive, classes=classes)
+    options = given_options(
+        target=target, id=id, metric=metric, positive=positive, classes=classes, extra=extra
+    )
     sources = Sources(
         NamedFrame(train, "train"),
         None if test is None else NamedFrame(test, "test"),
@@ -154,7 +160,7 @@ def from_frames(
         log.warning("Not used, as the contest does not name them: %s.", ", ".join(unused))
     if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
         data = replace(data, test_index=test.index)
-    return with_features(data, features)
+    return with_features(with_extra(data), features)
 
 
 def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:

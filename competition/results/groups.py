@@ -187,6 +187,7 @@ def _difference(info: RunInfo, latest: RunInfo) -> str:
         and (info.source, info.user_code) != (latest.source, latest.user_code),
         f"seed {info.seed}": info.seed != latest.seed,
         "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
+        "other extra rows": info.trained_on.get("extra") != latest.trained_on.get("extra"),
         "other library versions": info.versions != latest.versions,
     }
     return f" ({', '.join(text for text, holds in differences.items() if holds) or 'earlier'})"

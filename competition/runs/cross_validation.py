@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from competition.core.atomic import check_writable
-from competition.core.dataset import Dataset
+from competition.core.dataset import Dataset, ExtraUse
 from competition.core.parallel import Workers, cores
 from competition.core.source import kit_source
 from competition.core.validation import file_order
@@ -23,7 +23,7 @@ from competition.runs.leak_warnings import by_user, find_leak_warnings, is_refer
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_run
-from competition.runs.staleness import object_settings, user_code
+from competition.runs.staleness import extra_rows, object_settings, user_code
 from competition.runs.store import Store
 from features.splitters import Folds
 from models.errors import InputError
@@ -42,8 +42,11 @@ def describe(
     seed: int,
     repeats: int = 1,
     bagged: bool = False,
+    extra_use: ExtraUse | None = "rows",
 ) -> RunInfo:
     context = data.context(split=folds.split if folds else None)
+    if data.extra and folds:  # so that rows which the split cannot place are refused at once
+        data.extra.splitter(folds.split)
     if data.weights is not None and not spec.model.uses_weights():
         log.warning(
             "%s takes no sample_weight, so it learns equally from all rows that weigh more than 0. "
@@ -69,6 +72,7 @@ def describe(
             "folds": folds.fingerprint if folds and bagged else None,
             "model": spec.model.source() if spec.model.reusable else None,
             "object": object_settings(spec),
+            **extra_rows(data, extra_use),
         },
     )
     return info.with_id()
@@ -88,10 +92,13 @@ class CrossValidation:
     repeats: int = 1
     bagged: bool = False
     tuned_on: Sequence[int] = ()  # the folds whose scores chose this model
+    extra_use: ExtraUse | None = "rows"  # of the data's extra rows, if it has any
 
     @cached_property
     def info(self) -> RunInfo:
-        info = describe(self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged)
+        info = describe(
+            self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged, self.extra_use
+        )
         return replace(info, tuned_on=list(self.tuned_on))
 
     @cached_property
@@ -99,7 +106,8 @@ class CrossValidation:
         """The model's estimate of the seconds that one fold takes."""
         data, training = self.data, self.folds.train_mask(self.folds.count - 1)
         whole = self.spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
-        return max(whole * float(np.mean(training)), 0.01)
+        extra = len(data.extra.added.rows) if data.extra and self.extra_use == "rows" else 0
+        return max(whole * (float(np.mean(training)) + extra / len(training)), 0.01)
 
     @property
     def whole(self) -> int:
@@ -123,6 +131,7 @@ class CrossValidation:
             split=folds.split,
             test_too=in_fold and self.bagged and self.data.test is not None,
             user_features=bool(self.data.features),
+            extra_use=self.extra_use,
         )
 
     def run_here(self) -> Run:
@@ -136,7 +145,8 @@ class CrossValidation:
         quick = [name for name in REFERENCE_MODELS if name in models_for(data.contest.task)]
         if not (quick and by_user(self.info)):
             return None
-        job = CrossValidation(data, make_spec(data.contest, quick[0]), self.folds, self.seed)
+        spec = make_spec(data.contest, quick[0])
+        job = CrossValidation(data, spec, self.folds, self.seed, extra_use=self.extra_use)
         return job if job.cost <= max(self.cost, QUICK_SECONDS) else None
 
     def stored(self, store: Store | None) -> Run | None:
@@ -173,7 +183,9 @@ class CrossValidation:
         """A run of the fits that finished, if they suffice. No other run is comparable with it."""
         done, whole = sorted(results.keys() - {self.whole}), results.get(self.whole)
         if not done:
-            info = describe(self.data, self.spec, None, self.seed, self.repeats)
+            info = describe(
+                self.data, self.spec, None, self.seed, self.repeats, extra_use=self.extra_use
+            )
             return whole and _unscored_run(info, self.spec, whole)
         if not whole and self.whole in self.keys:
             return None

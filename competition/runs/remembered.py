@@ -15,7 +15,7 @@ from typing import Self
 from competition.core.atomic import write_file
 from competition.core.options import Options, as_names, given_options
 from competition.core.user_code import names_a_file
-from competition.data.config import FILE_NAME, data_name
+from competition.data.config import FILE_NAME, data_name, extra_source
 from competition.data.load import CONTESTS, is_bare
 from competition.readers.header import name_key
 from competition.runs.store import Store
@@ -59,6 +59,8 @@ class RememberedOptions:
     def save(self, given: Options, forget: bool = False) -> None:
         portable = ({} if forget else self._kept(given)) | self._portable(given)
         described = self._described()
+        if portable.get("extra") == "none" and "extra" not in described:
+            del portable["extra"]
         record = {
             "contest": str(self.contest),
             "options": portable,
@@ -138,6 +140,10 @@ class RememberedOptions:
             portable["metric"] = str(expand_home(metric).absolute())
         elif callable(metric):
             portable[FUNCTION] = getattr(metric, "__name__", type(metric).__name__)
+        if isinstance(extra := extra_source(options.get("extra")), Path):
+            portable["extra"] = str(extra.absolute())
+        elif "extra" in options:  # a frame lasts only as long as its process
+            portable["extra"] = "none"
         for key in ("target", "id", "classes"):
             if not isinstance(names := options.get(key, ""), str):
                 portable[key] = as_names(names)  # type: ignore[arg-type]

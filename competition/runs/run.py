@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -104,7 +105,11 @@ class RunInfo:
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
         chain = self.features.split(", ") if self.features else []
         features = ["".join(f"+{step.rpartition(':')[2]}" for step in chain)] if chain else []
-        return " ".join([self.model, *settings, *repeats, *features])
+        extra = []
+        if use := self.trained_on.get("extra_use"):
+            name = Path(self.trained_on.get("extra_file") or "frame").name
+            extra = [f"+extra:{name}" if use == "rows" else f"+extra-means:{name}"]
+        return " ".join([self.model, *settings, *repeats, *features, *extra])
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from competition.core.contest import Contest
-from competition.core.dataset import Dataset
+from competition.core.dataset import Dataset, ExtraUse
 from competition.core.source import file_fingerprint, kit_source
 from competition.core.user_code import is_maker
+from competition.data.extra_rows import file_digest
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import RunInfo, run_id
 from models.errors import InputError
@@ -30,10 +31,21 @@ def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
             [(c.co_code, c.co_names, c.co_consts) for c in codes]
         )
     for file in filter(Path.is_file, files):
-        # Relative to the working folder, so that a copy of a project follows its own files.
-        path = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-        fingerprints[str(path)] = file_fingerprint(file)
+        fingerprints[_from_here(file)] = file_fingerprint(file)
     return fingerprints
+
+
+def extra_rows(data: Dataset, use: ExtraUse | None) -> dict[str, str | None]:
+    """What a run records of the extra rows that it used."""
+    if data.extra is None or use is None:
+        return {}
+    file = _from_here(data.extra.file.resolve()) if data.extra.file else None
+    return {"extra": data.extra.digest, "extra_file": file, "extra_use": use}
+
+
+def _from_here(file: Path) -> str:
+    """Relative to the working folder, so that a copy of a project follows its own files."""
+    return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
 
 
 def object_settings(spec: ModelSpec) -> str | None:
@@ -56,6 +68,8 @@ def stale_runs(
     for name in [name for name in current if name.endswith(".py")]:
         current[name] = file_fingerprint(Path(name)) if Path(name).is_file() else "gone"
     current |= in_use
+    files = {Path(file) for info in infos if (file := info.trained_on.get("extra_file"))}
+    digests = {str(file): file_digest(file) for file in files if file.is_file()}
     stale: dict[str, str] = {}
     latest_of_recipe: dict[str, str] = {}
     for info in reversed(infos):
@@ -64,6 +78,10 @@ def stale_runs(
             stale[info.id] = "made by another version of podium"
         elif changed:
             stale[info.id] = f"made by an earlier version of {changed[-1]}"
+        elif (file := info.trained_on.get("extra_file")) and (
+            info.trained_on["extra"] != digests.get(file)
+        ):
+            stale[info.id] = f"made with an earlier version of {file}"
         elif not _same_weights(info, contest):
             stale[info.id] = "made with other pretrained weights"
         elif latest_of_recipe.setdefault(_recipe(info), info.id) != info.id:
@@ -73,7 +91,7 @@ def stale_runs(
 
 def _recipe(info: RunInfo) -> str:
     """All that the user asked for. Two runs of one recipe differ by something that has changed."""
-    training = {key: value for key, value in info.trained_on.items() if key != "model"}
+    training = {k: v for k, v in info.trained_on.items() if k not in ("model", "extra")}
     scoring = (info.folds, info.metric, info.metric_source)
     model = (info.model, info.parameters, info.features)
     return run_id(model, info.seed, info.repeats, training, scoring)

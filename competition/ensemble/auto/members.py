@@ -35,6 +35,9 @@ class Members:
         features = {None, *(job.info.features for job in jobs)}
         for other in (run.info for run in runs if run.info.features not in features):
             reasons[other.id] = f"made with the features {other.features}, which are not in use"
+        extras = (None, data.extra and data.extra.digest)
+        for other in (run.info for run in runs if run.info.trained_on.get("extra") not in extras):
+            reasons.setdefault(other.id, "made with extra rows that are not in use")
         usable = [run for run in runs if run.test is not None or data.test is None]
         self.runs = {_key(run.info): run for run in leave_out(usable, reasons)}
 

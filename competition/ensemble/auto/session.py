@@ -1,7 +1,7 @@
 """One call of `auto`, from the first fit to the blend.
 
 1. Fit the default model on all rows, as `submission` does, if time may be short.
-2. Cross-validate the portfolio's models.
+2. Cross-validate the portfolio's models. With extra rows, the default one first tries their uses.
 3. Tune the best of them, and add seeds.
 4. Blend the runs or, if the default model's did not finish, fall back on a part of it.
 
@@ -13,9 +13,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 
-from competition.core.dataset import Dataset
+from competition.core.dataset import Dataset, ExtraUse
 from competition.core.parallel import Workers
 from competition.ensemble.auto.budget import Budget
+from competition.ensemble.auto.extra_use import best_use, uses_to_try
 from competition.ensemble.auto.fallback import fallback
 from competition.ensemble.auto.members import MAX_MEMBERS, Members
 from competition.ensemble.auto.scheduler import Batch, Plan, Scheduler
@@ -23,7 +24,7 @@ from competition.ensemble.auto.search import search_plans
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order
 from competition.runs.cross_validation import CrossValidation
-from competition.runs.model_spec import make_spec
+from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run
 from competition.runs.store import Store
 from competition.tasks import TASKS
@@ -54,11 +55,15 @@ def auto(
     seconds_left, time_left = budget.for_portfolio(), budget.for_portfolio
     ample = COST_ERROR * default.cost * folds.count / workers.jobs < seconds_left
     whole_fits = [] if default.bagged and ample else _whole_fits(members, default, quick=jobs[0])
+    trials = []
     if default.cost > COST_ERROR * seconds_left:  # it is hopeless, so the others go first
         plans = [*map(members.make_run, jobs), *whole_fits]
     else:
         # Even some folds of these two are of use: they give a score, and show up a leak.
-        plans = [*whole_fits, *(members.make_run(job, job in (default, jobs[0])) for job in jobs)]
+        first = [job for job in jobs if job in (default, jobs[0])]
+        trials = [_portfolio(data, folds, seed, models, use)[0] for use in uses_to_try(data)]
+        opening = [*first, *(job for job in trials if job.extra_use != "rows")] if trials else jobs
+        plans = [*whole_fits, *(members.make_run(job, job in first) for job in opening)]
         if whole_fits:
             time_left = budget.with_grace
         if workers.jobs > 1 and COST_ERROR * default.cost > seconds_left:
@@ -68,6 +73,11 @@ def auto(
 
     with workers.pool(data) as pool:
         in_time = scheduler.run(pool, plans, time_left)
+        if trials and in_time:
+            if (use := best_use(members, trials)) != "rows":
+                _, jobs = _portfolio(data, folds, seed, models, use)
+            rest = map(members.make_run, members.unfinished(jobs))
+            in_time = scheduler.run(pool, rest, time_left)
         unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
         members.screen(named)
         if in_time and default not in unfinished and budget.for_search() > 0:
@@ -89,7 +99,7 @@ def auto(
 
 
 def _portfolio(
-    data: Dataset, folds: Folds, seed: int, models: Sequence[object]
+    data: Dataset, folds: Folds, seed: int, models: Sequence[object], use: ExtraUse | None = "rows"
 ) -> tuple[CrossValidation, list[CrossValidation]]:
     """The default model's job, or the first named one's, and all the jobs in order."""
     contest, task = data.contest, TASKS[data.contest.task]
@@ -100,10 +110,16 @@ def _portfolio(
     named = [make_spec(contest, model) for model in models or [None]]
     # Forward in time, the early folds' models are too old to predict the test rows.
     bagging = not folds.forward and task.defaults.bagging(data)
-    first, rest = (
-        [CrossValidation(data, s, folds, seed, bagged=bagging and s.model.reusable) for s in some]
-        for some in (named, specs)
-    )
+    if (
+        data.extra and use == "rows" and data.extra.added.pseudo.any()
+    ):  # which only the last fit uses
+        bagging = False
+
+    def new_job(spec: ModelSpec) -> CrossValidation:
+        bagged = bagging and spec.model.reusable
+        return CrossValidation(data, spec, folds, seed, bagged=bagged, extra_use=use)
+
+    first, rest = list(map(new_job, named)), list(map(new_job, specs))
     listed_ids = [job.info.id for job in rest]
     jobs = [*(job for job in first if models or job.info.id not in listed_ids), *rest]
     if data.base and not models:  # what is left to submit if the user's features leak

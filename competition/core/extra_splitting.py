@@ -1,13 +1,12 @@
-"""A contest's data with extra rows, which only train."""
+"""Which extra rows a fold may train on, under each of a contest's splits."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from competition.core.dataset import Dataset
 from competition.core.shift import as_times, group_numbers
+from competition.core.splitting import Splitting
 from features.arrays import Array
 from features.pooled_splitter import PooledSplitter
 from features.roles import ROW
@@ -15,28 +14,21 @@ from features.splitters import Forward
 from models.errors import InputError
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Pooled(Dataset):
-    """`train` and `labels` hold the contest's rows, and then the extra ones."""
-
-    own: Dataset  # the contest's alone
+@dataclass(frozen=True)
+class ExtraSplitting:
+    own: Splitting  # of the contest's rows
     rows: pl.DataFrame  # the extra ones, without a user's features
-    file: Path | None  # None for a frame
-    digest: str  # of the file or the frame
-    copies: Array  # for each row of `train`, a number that it shares with its copies
+    label: str  # their name in messages
+    copies: Array  # for the contest's rows and then these, a number that copies share
     # A mask of the extra rows that are test rows. A model that labelled them had learnt from the
     # validation rows, so no fold may use them.
     pseudo: Array
-    _splitters: dict[str, PooledSplitter] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.file.name if self.file else "extra"
+    _made: dict[str, PooledSplitter] = field(default_factory=dict)
 
     def splitter(self, name: str | None = None) -> PooledSplitter:
         rule = self.own.splitter(name)
-        if rule.name not in self._splitters:
-            self._splitters[rule.name] = PooledSplitter(
+        if rule.name not in self._made:
+            self._made[rule.name] = PooledSplitter(
                 name=rule.name,
                 own=rule,
                 first_extra=len(self.own.train),
@@ -44,35 +36,41 @@ class Pooled(Dataset):
                 groups=self._groups(rule.name),
                 times=self._times(rule) if isinstance(rule, Forward) else None,
             )
-        return self._splitters[rule.name]
+        return self._made[rule.name]
 
     def admitted(self, train: Array, valid: Array | None, split: str | None) -> Array:
         """A mask of the extra rows that may join these positions. The last fit validates none."""
         if valid is None:
             return np.ones(len(self.rows), bool)
-        rows = self.rows[ROW].to_numpy(), train, valid
-        return np.asarray(self.splitter(split).admits(*rows) & ~self.pseudo)
+        admitted = self.splitter(split).admits(self.rows[ROW].to_numpy(), train, valid)
+        return np.asarray(admitted & ~self.pseudo)
+
+    @property
+    def are_copies(self) -> Array:
+        """A mask of the extra rows that repeat a training row."""
+        own, extra = np.split(self.copies, [len(self.own.train)])
+        return np.isin(extra, own)
 
     def _groups(self, split: str) -> Array | None:
-        if not (name := self.own.splitting.held_out_column(split)):
+        if not (name := self.own.held_out_column(split)):
             return None
         values = self._column(name, split, "Rows of other groups need values of their own.")
         return group_numbers(values.dt.date() if values.dtype == pl.Datetime else values)
 
     def _times(self, rule: Forward) -> Array:
         """An extra row takes the time of the contest's next row, on the scale of the folds."""
-        splitting, count = self.own.splitting, len(self.own.train)
-        assert splitting.times is not None
+        assert self.own.times is not None
+        count = len(self.own.train)
         remedy = "Rows from before the contest's may all have one early time."
-        written = as_times([self._column(name, rule.name, remedy) for name in splitting.time_names])
-        table = pl.DataFrame({"written": written, "series": 0}, nan_to_null=True).with_row_index()
-        own = table[:count].with_columns(time=splitting.times[0]).drop_nulls().sort("written")
+        written = as_times([self._column(name, rule.name, remedy) for name in self.own.time_names])
+        table = pl.DataFrame({"written": written, "series": 0}).with_row_index()
+        own = table[:count].with_columns(time=self.own.times[0]).drop_nans().sort("written")
         if not own["time"].is_sorted() and (group := self.own.contest.roles.group):
             # Each series has a cut-off of its own.
             series = group_numbers(self._column(group, rule.name, ""))
             table = table.with_columns(series=series)
             own = own.with_columns(series=series[own["index"]])
-        extra = table[count:].drop_nulls().sort("written")
+        extra = table[count:].drop_nans().sort("written")
         found = extra.join_asof(
             own, on="written", by="series", strategy="forward", check_sortedness=False
         )
@@ -83,7 +81,7 @@ class Pooled(Dataset):
     def _column(self, name: str, split: str, remedy: str) -> pl.Series:
         if not self.rows[name].count() and not self.pseudo.all():
             raise InputError(
-                f"{self.file or self.name} has no {name!r}, by which the {split} split holds rows "
-                f"out, so its rows could give the validation rows away. Add the column. {remedy}"
+                f"{self.label} has no {name!r}, by which the {split} split holds rows out, so its "
+                f"rows could give the validation rows away. Add the column. {remedy}"
             )
         return pl.concat([self.own.train[name], self.rows[name]])

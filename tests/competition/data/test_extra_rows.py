@@ -1,0 +1,224 @@
+"""Extra rows only train, and give no validation label away. All the data is generated."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from competition import auto, cv, example, from_frames, load, submission
+from competition.data.extra_rows import fold_data
+from competition.runs.folds import make_folds
+from features.roles import ROW
+from models.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("podium")  # for its empty working folder
+
+
+def table(count, seed=0, signal=1.0, first_id=0):
+    random = np.random.default_rng(seed)
+    x, z = random.normal(size=(2, count)).round(6)
+    return pl.DataFrame(
+        {
+            "id": np.arange(count) + first_id,
+            "body mass": x,
+            "z": z,
+            "sex": random.choice(["F", "M"], count),
+            "y": (signal * np.sin(9 * x) + 0.3 * random.normal(size=count) > 0).astype(int),
+        }
+    )
+
+
+def contest(extra, signal=1.0, count=120, **options):
+    train, test = table(count, 0, signal), table(80, 1, signal, 1000).drop("y")
+    return from_frames(train, test, target="y", id="id", metric="auc", extra=extra, **options)
+
+
+class Nearest:
+    def fit(self, rows, y):
+        self.x, self.y = rows[["body mass", "z"]].fillna(0).to_numpy(), np.asarray(y)
+
+    def predict_proba(self, rows):
+        x = rows[["body mass", "z"]].fillna(0).to_numpy()
+        y = self.y[np.square(x[:, None] - self.x).sum(axis=2).argmin(axis=1)]
+        return np.column_stack([1 - y, y])
+
+
+def extra_in_folds(data):
+    """For each fold, its validation rows, its own training rows and its extra rows."""
+    folds = make_folds(data)
+    for fold in range(folds.count):
+        valid, mask = np.flatnonzero(folds.valid_mask(fold)), folds.train_mask(fold)
+        pooled, training = fold_data(data, mask, valid, folds.split, "rows")
+        extra = pooled.train.filter(training).filter(pl.col(ROW) >= len(data.train))
+        yield data.train[valid], data.train.filter(mask), extra
+
+
+def test_extra_rows_help_on_the_same_data_and_folds():
+    plain, more = (cv(contest(extra), Nearest, runs=None) for extra in (None, table(1500, 2)))
+    assert more.score > plain.score + 0.05
+    assert (more.info.data, more.info.folds) == (plain.info.data, plain.info.folds)
+    assert more.rows.equals(plain.rows) and more.info.label.endswith("+extra:frame")
+
+
+@pytest.mark.parametrize(
+    "resaved",
+    [
+        lambda rows: rows.drop("id").reverse(),
+        lambda rows: rows.with_columns(pl.col("id") + 5000, pl.col("z").round(2)),
+        lambda rows: rows.drop("id").with_columns(pl.col("z").cast(pl.Float32).cast(pl.Float64)),
+        lambda rows: rows.drop("id").with_columns(z=pl.when(pl.col("z") > 0).then("z")),
+        lambda rows: rows.drop("id", "z").with_columns(pl.col("sex").replace("F", "woman")),
+        lambda rows: rows.with_columns(pl.col("z") * 1.001 + 0.001),  # known by the id
+    ],
+)
+def test_copies_stay_out_of_the_fold_that_scores_them(resaved):
+    data = contest(resaved(table(120, signal=0)), signal=0)
+    for valid, train, extra in extra_in_folds(data):
+        assert set(extra["body mass"]) == set(train["body mass"]) - set(valid["body mass"])
+
+
+@pytest.mark.parametrize("form", ["submission", "joined", "some"])
+def test_pseudo_labels_do_not_raise_the_score_on_noise(form):
+    # Test rows lie next to training rows, so their predictions repeat the validation labels.
+    train = table(200, signal=0)
+    test = train.drop("y").with_columns(pl.col("id") + 1000, pl.col("z") + 0.001)
+
+    def data(extra=None):
+        return from_frames(train, test, target="y", id="id", metric="auc", extra=extra)
+
+    plain = cv(data(), Nearest, runs=None)
+    labelled = test.with_columns(y=plain.test.values)
+    assert labelled["y"].cast(int).equals(train["y"])
+    extra = {
+        "submission": labelled["id", "y"].reverse(),
+        "joined": labelled.drop("id"),
+        "some": pl.concat([labelled[:150].cast({"y": int}), table(1, 5)]),
+    }[form]
+    assert cv(data(extra), Nearest, runs=None).score == pytest.approx(plain.score, abs=0.02)
+    last_fit, mask = fold_data(data(extra), None, None, None, "rows")
+    assert mask.all() and len(last_fit.train) == len(train) + len(extra)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_submission_is_read_as_labelled_test_rows(task):
+    folder = example("parcels", task, rows=150)
+    written = submission(load(folder), "linear", out="first.csv")
+    data = load(folder, extra=written.file)
+    assert data.extra.added.pseudo.all() and data.extra.added.rows["to_x"].equals(data.test["to_x"])
+    assert data.extra.labels.dtype == data.labels.dtype
+    again = submission(data, "linear", out="second.csv").run
+    assert not np.allclose(again.test.values, written.run.test.values)
+    with pytest.raises(InputError, match="input"):
+        submission(data, "linear", out="first.csv", force=True)
+
+
+def test_a_download_is_typed_against_the_training_rows(caplog):
+    Path("original.csv").write_text(
+        "\ufeffRow#;Y;SEX;BodyMass\n1;1.0;Female;1,5\n2;0;Male;NA\n3;;Male;2\n4;7;Male;3\n"
+        "5;yes;NA;4\n",
+        "utf-8",
+    )
+    extra = contest("original.csv").extra
+    assert extra.added.rows["body mass", "z", "sex"].rows() == [
+        (1.5, None, "F"),
+        (None, None, "M"),
+        (4.0, None, None),
+    ]
+    assert extra.labels[-3:].to_list() == [1, 0, 1] and extra.every_row["id"].is_unique().all()
+    assert "Such rows (2)" in caplog.text and "lacks z" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        (table(9, 2).drop("y"), "no column 'y'"),
+        (table(9, 2).with_columns(y=pl.lit("cat")), "'cat' is not a label"),
+        (table(9, 2)["id", "y"], "none of the contest's features"),
+        (table(9, 2).clear(), "no rows"),
+        ("absent.csv", "--extra none"),
+    ],
+)
+def test_unusable_tables_are_refused(extra, cause):
+    with pytest.raises(InputError, match=cause):
+        contest(extra)
+
+
+def test_held_out_groups_do_not_enter():
+    def visits(seed, first):
+        return table(200, seed).with_columns(patient=pl.format("p{}", first + pl.col("id") // 5))
+
+    train, test = visits(0, 0).drop("id"), visits(1, 100).drop("id", "y")
+    data = from_frames(train, test, target="y", extra=visits(2, 20))
+    for valid, _, extra in extra_in_folds(data):
+        assert set(extra["patient"]) == set(visits(2, 20)["patient"]) - set(valid["patient"])
+    with pytest.raises(InputError, match="has no 'patient'"):
+        cv(from_frames(train, test, target="y", extra=table(50, 2)), "baseline", runs=None)
+
+
+def test_later_rows_do_not_enter():
+    def days(seed, first, count):
+        day = pl.date(2020, 1, 1) + pl.duration(days=first + pl.col("id"))
+        return table(count, seed).with_columns(date=day).drop("id")
+
+    original = days(2, -50, 500)
+    data = from_frames(days(0, 0, 300), days(1, 300, 40).drop("y"), target="y", extra=original)
+    assert data.splitter().forward
+    for _, train, extra in extra_in_folds(data):
+        assert len(extra) == (original["date"] <= train["date"].max().date()).sum() > 50
+    assert cv(data, "lightgbm", folds=2, runs=None).score > 0.7
+
+
+def test_inner_folds_validate_the_contests_rows_and_hold_copies_out():
+    data = contest(pl.concat([table(120), table(60, 2)]).drop("id"))
+    rows, context = data.extra.train, data.extra.context()
+    for train, valid in context.inner_folds(rows, None, 5):
+        assert valid.max() < 120 and len(train) == 300 - 2 * len(valid)
+    splits = context.partition(rows, None)
+    assert sorted(np.concatenate([valid for _, valid in splits])) == list(range(300))
+    assert not any(set(rows[train]["z"]) & set(rows[valid]["z"]) for train, valid in splits)
+
+
+def test_own_features_and_transformers_see_the_extra_rows():
+    class Count:
+        def fit(self, rows, y):
+            self.count = len(y)
+
+        def transform(self, rows):
+            return rows.assign(count=self.count)
+
+    def double(rows):
+        return rows.assign(double=2 * rows["z"])
+
+    for _, _, extra in extra_in_folds(contest(table(400, 2), features=[double, Count])):
+        assert extra["double"].equals(2 * extra["z"]) and extra["count"].min() > 300
+
+
+def test_target_means_come_from_other_rows_alone():
+    original = table(2000, 2)
+    data = contest(original)
+    with_copies = contest(pl.concat([original, table(120)]).drop("id"))
+    one, other = (fold_data(d, None, None, None, "features")[0].train for d in (data, with_copies))
+    assert one.equals(other) and len(one) == 120
+    assert max(np.corrcoef(c, data.labels)[0, 1] for c in one.select("^.*extra mean.*$")) > 0.6
+
+
+def test_the_option_is_remembered_and_a_changed_file_makes_runs_stale(podium):
+    example("parcels", rows=150)
+    original = pl.read_csv(example("other", rows=200, seed=1) / "train.csv")
+    original.write_csv("original.csv")
+    podium("cv", "parcels", "--model", "baseline", "--extra", "original.csv")
+    assert "linear +extra:original.csv" in podium("cv", "parcels", "--model", "linear").out
+    original[:100].write_csv("original.csv")
+    assert "earlier version of original.csv" in podium("blend", "parcels").err
+    podium("init", "parcels")
+    assert "+extra:" in podium("cv", "parcels", "--model", "baseline").out
+    podium("check", "parcels", "parcels/sample_submission.csv", "--extra", "none")
+    assert "+extra:" not in podium("cv", "parcels", "--model", "baseline").out
+
+
+def test_auto_keeps_extra_rows_that_help():
+    run = auto(contest(table(1000, 2)), time=600, models=[Nearest], jobs=2, runs=None)
+    weights = {member["name"]: member["weight"] for member in run.info.scores["members"]}
+    assert any("+extra-means:" in name for name in weights)
+    assert "+extra:" in max(weights, key=weights.get)
