@@ -64,7 +64,7 @@ class RememberedOptions:
         record = {
             "contest": str(self.contest),
             "options": portable,
-            "described": {key: described.get(key) for key in portable},
+            "described": {key: described.get(key) for key in (*portable, "target")},
         }
         try:
             write_file(self._file, json.dumps(record, indent=2, default=str))
@@ -102,11 +102,9 @@ class RememberedOptions:
                 was = Path(record["contest"])
                 moved = isinstance(self.contest, Path) and was.is_absolute() and not was.exists()
                 if file == self._file or moved:
-                    return {
-                        key: value
-                        for key, value in record["options"].items()
-                        if described.get(key) == record["described"][key]
-                    }
+                    edited = {k for k, v in record["described"].items() if described.get(k) != v}
+                    edited.update(DEPENDENT["target"] if "target" in edited else ())
+                    return {k: value for k, value in record["options"].items() if k not in edited}
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise InputError(f"{file} is damaged. Delete it, or give --forget.") from None
         return self._from_runs()

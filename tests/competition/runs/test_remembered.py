@@ -113,3 +113,13 @@ def test_a_metric_from_python_is_not_replaced_silently(podium):
     cv(load("c", metric=worst_error), "baseline")
     assert "worst_error, which cannot be remembered" in submit(podium).err
     assert "worst_error" not in submit(podium, "--metric", "mae").err + submit(podium).err
+
+
+def test_another_target_in_the_contest_file_drops_the_positive_label(podium):
+    write_contest([0, 1], 0.5, other=[0, 1, 1])
+    file = Path("c/contest.toml")
+    file.write_text('task = "binary"\nid = "id"\ntarget = "y"\nnumbers = ["x"]\n')
+    assert metric(podium, "--positive", "0") == "auc"
+    assert load("c").classes == ("1", "0")
+    file.write_text(file.read_text().replace('"y"', '"other"'))
+    assert load("c").classes == ("0", "1")
