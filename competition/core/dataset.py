@@ -171,7 +171,7 @@ class Dataset:
         if len(self.classes) > 2:
             digest.update(repr(self.classes).encode())
         labels = self.labels.to_frame("label")
-        if contest.roles.other_targets:
+        if self.labels.dtype == pl.Array:
             labels = pl.DataFrame(self.labels.to_numpy(), orient="row")
         tables = [self.train, labels, self.test]
         if self.weights is not None:

@@ -21,6 +21,7 @@ class SubmissionFormat:
     names: tuple[str, ...] = ()  # the classes or the targets
     labels: tuple[str, ...] = ()  # the classes, as the host spells them
     k: int = 1  # the most answers in a row
+    list_format: str = ""  # where a cell holds several right labels: how it lists a and b
     minimum: float | None = None  # the lowest value that the host takes
 
 

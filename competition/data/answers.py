@@ -80,8 +80,7 @@ class Answers:
     def fingerprint(self) -> str:
         """Changes with the metric and the content, and not with how the file was saved."""
         keys = self.ids.to_list() if self.ids is not None and self.format.id else None
-        labels, classes = self.y.to_list(), self.format.labels
-        labels = [classes[code] for code in labels] if len(classes) > 2 else labels
+        labels = TASKS[self.contest.task].target.plain(self.y, self.format)
         content = {
             part: sorted((keys[row] if keys else row, labels[row]) for row in rows.tolist())
             for part, rows in self.parts.items()

@@ -127,7 +127,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
     time_parts = time if isinstance(time, tuple) else ()
     roles = _roles(values, time_parts)
     data = folder / expand_home(values.get("data", ""))
-    labels = ("positive", "guessed_positive", "classes")
+    labels = ("positive", "guessed_positive", "classes", "list_format")
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)

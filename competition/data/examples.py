@@ -21,13 +21,19 @@ NOTES = {
 SPEEDS = np.array(["fast", "normal", "slow"])
 
 
-def _targets(delay: Array) -> dict[str, tuple[str, Array, dict[str, object]]]:
-    """By task: the target's name, its values, and a row of the sample submission."""
+def _targets(
+    delay: Array, weight: Array, distance: Array
+) -> dict[str, tuple[dict[str, Array], dict[str, float]]]:
+    """By task: the target's columns, and a row of the sample submission."""
+    late = delay > np.quantile(delay, 0.6)
+    wear = np.log(weight) + delay - distance / 40
+    mishaps = {"late": late, "damaged": wear > 1.4, "returned": delay - np.log(weight) > 2}
     speed = SPEEDS[np.searchsorted(np.quantile(delay, [0.3, 0.75]), delay)]
     return {
-        "binary": ("late", (delay > np.quantile(delay, 0.6)).astype(int), {"late": 0.5}),
-        "multiclass": ("speed", speed, dict.fromkeys(SPEEDS.tolist(), 0.33)),
-        "regression": ("hours", np.round(12 * np.exp(delay / 2), 1), {"hours": 24.5}),
+        "binary": ({"late": late.astype(int)}, {"late": 0.5}),
+        "multiclass": ({"speed": speed}, dict.fromkeys(SPEEDS.tolist(), 0.33)),
+        "multilabel": ({k: v.astype(int) for k, v in mishaps.items()}, dict.fromkeys(mishaps, 0.5)),
+        "regression": ({"hours": np.round(12 * np.exp(delay / 2), 1)}, {"hours": 24.5}),
     }
 
 
@@ -38,7 +44,7 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
 
     Args:
         folder: Where to write it.
-        task: "binary", "multiclass" or "regression".
+        task: "binary", "multiclass", "multilabel" or "regression".
         rows: The number of training rows. There are a third as many test rows.
         seed: The same seed gives the same files.
 
@@ -53,8 +59,9 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
     ordered = [
         datetime(2024, 1, 1) + timedelta(hours=int(h)) for h in random.integers(8760, size=size)
     ]
+    distance = np.hypot(to_x - from_x, to_y - from_y)
     delay = (
-        np.hypot(to_x - from_x, to_y - from_y) / 40
+        distance / 40
         + 0.2 * np.log(weight)
         + [
             CARRIERS[c] + NOTES[n] + (0.4 if o.weekday() > 4 else 0)
@@ -62,20 +69,20 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
         ]
         + random.normal(0, 0.3, size)
     )
-    if task not in (targets := _targets(delay)):
+    if task not in (targets := _targets(delay, weight, distance)):
         raise unknown("task", task, targets)
-    name, y, guess = targets[task]
+    y, guess = targets[task]
     table = pl.DataFrame(
         {"id": np.arange(1, size + 1), "from_x": from_x, "from_y": from_y, "to_x": to_x}
         | {"to_y": to_y, "weight": np.where(random.random(size) < 0.05, np.nan, weight)}
-        | {"carrier": carrier, "ordered": ordered, "note": note, name: y}
+        | {"carrier": carrier, "ordered": ordered, "note": note, **y}
     ).fill_nan(None)
     test = table[rows:]
     files = {
         "train.csv": table[:rows],
-        "test.csv": test.drop(name),
+        "test.csv": test.drop(*y),
         "sample_submission.csv": test.select("id", **{k: pl.lit(v) for k, v in guess.items()}),
-        "answers/answers.csv": test.select("id", name),
+        "answers/answers.csv": test.select("id", *y),
     }
     with staging_dir(folder) as staged:
         (staged / "answers").mkdir()

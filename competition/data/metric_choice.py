@@ -18,6 +18,8 @@ ALIASES = {
     "crossentropy": "logloss",
     "f1macro": "macro-f1",
     "macrof1": "macro-f1",
+    "f1micro": "micro-f1",
+    "f1samples": "samples-f1",
     "qwk": "kappa",
     "balancedaccuracy": "balanced-accuracy",
     "averageprecision": "average-precision",

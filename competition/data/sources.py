@@ -85,7 +85,8 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
 
 
 def target_columns(contest: Contest) -> list[Column]:
-    return [Column(name, TASKS[contest.task].target.kind) for name in contest.roles.targets]
+    target = TASKS[contest.task].target
+    return [Column(name, target.kind, empty=target.empty) for name in contest.roles.targets]
 
 
 def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import polars as pl
 
 from competition.core.metrics import Metric
 from features.arrays import Array
+from features.weights import take
 from models.predictions import Candidates, ClassProbabilities, Dense, Predictions, Probabilities
 from models.predictions.score_matrix import ScoreMatrix
 from models.stacking import fit_linear_blend, fit_logistic_blend
@@ -34,7 +35,8 @@ def fit_stacker(
     if isinstance(like, Probabilities):
         # AUC needs no calibration, and gains from weights that stay nearer to equal ones.
         l2 = 20 * L2 if metric.needs == "ranking" else L2
-        blend = logistic(design, true, l2=l2, intercept_l2=10 * L2)
+        cell_weights = take(row_weights, np.repeat(np.arange(len(y)), like.width))
+        blend = logistic(design, true, l2=l2, intercept_l2=10 * L2, row_weights=cell_weights)
         return blend.weights, blend.intercept
     if isinstance(like, ClassProbabilities):
         row = np.repeat(np.arange(len(y)), like.width)

@@ -165,7 +165,10 @@ def _predictions(
     texts = (table[name].cast(pl.String).fill_null("").str.strip_chars() for name in format.columns)
     task, columns = TASKS[data.contest.task], [Cells(path, text, table[LINE]) for text in texts]
     first = columns[0]
-    first.refuse(first.text == "", "the prediction is empty or NaN. Every scored row needs one.")
+    if not format.list_format:  # a list may be empty
+        first.refuse(
+            first.text == "", "the prediction is empty or NaN. Every scored row needs one."
+        )
     predictions: Predictions = task.submissions.read(columns, format, data.labels)
     for remark in task.submissions.review(first, predictions, data):
         log.info("%s: %s", path, remark)

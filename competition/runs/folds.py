@@ -81,7 +81,9 @@ def _check_classes(data: Dataset, strata: Array, folds: Folds) -> None:
                 f"{data.contest.train}: the rows that train fold {fold + 1} of the {folds.split} "
                 "split hold only one class. Use fewer --folds, another --split or more rows."
             )
-    sizes = zip(data.classes, np.bincount(strata), strict=False)
+    sizes = zip(
+        data.classes, TASKS[data.contest.task].target.class_sizes(data.labels), strict=False
+    )
     if rare := [f"{name!r} ({size})" for name, size in sizes if 0 < size < folds.count]:
         log.warning(
             "There are fewer rows than folds (%d) of the class %s. Some folds lack it, so the "

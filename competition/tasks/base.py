@@ -1,15 +1,17 @@
 """A kind of contest, put together from a few parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic
 
+import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.core.metrics.metric import Needs
+from competition.core.submission_format import SubmissionFormat
 from competition.readers.cells import BadCell
 from competition.readers.columns import Kind
 from competition.tasks.detection import Detection
@@ -31,6 +33,7 @@ class Target:
 
     kind: Kind
     several = False  # whether it may be several columns
+    empty = False  # whether a cell may be empty
     custom_metric_forms: tuple[Needs, ...] = ()  # what `y_pred` may hold, the richest first
 
     def read(
@@ -75,6 +78,15 @@ class Target:
     def strata(self, y: pl.Series) -> Array | None:
         """Labels to stratify the folds by."""
         return None
+
+    def class_sizes(self, y: pl.Series) -> Array:
+        """How many rows have each class, if the task has classes."""
+        return np.bincount(y.to_numpy())
+
+    def plain(self, y: pl.Series, format: SubmissionFormat) -> Sequence[object]:
+        """y as JSON values that stay the same whichever other classes are known."""
+        values, classes = y.to_list(), format.labels
+        return [classes[code] for code in values] if len(classes) > 2 else values
 
 
 class Defaults:

@@ -184,7 +184,7 @@ class BinaryDetection(Detection):
         )
 
     def keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
-        if target.is_yes_no or len(target.values) != 2:
+        if target.positive or target.is_yes_no or len(target.values) != 2:
             return {}
         if label := positive_label(target):
             return {"positive": label}

@@ -1,4 +1,4 @@
-"""What the binary and multiclass tasks share: y is a class code, and models give probabilities."""
+"""What the tasks with classes share: y holds class codes, and models give probabilities."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -58,11 +58,11 @@ class ClassSubmissions(Submissions[Classified]):
         if format.form == "label":
             matrix = np.eye(len(format.labels))[_codes(columns[0], columns[0].text, format)]
         elif format.form == "top-k":
-            matrix = _read_lists(columns[0], format)
+            matrix = read_ranked(columns[0], columns[0].text.str.extract_all("[^ ]+"), format)
         elif format.form == "probability":
-            return Probabilities(_probabilities(columns[0]))
+            return Probabilities(read_probabilities(columns[0]))
         else:
-            matrix = np.column_stack([_probabilities(column) for column in columns])
+            matrix = np.column_stack([read_probabilities(column) for column in columns])
             columns[0].refuse(matrix.sum(axis=1) == 0, "every class has a probability of 0.")
         return self.from_matrix(matrix / matrix.sum(axis=1, keepdims=True), format.names)
 
@@ -129,7 +129,7 @@ class ClassDiagnostics(Diagnostics[Classified]):
         }
 
 
-def _probabilities(cells: Cells) -> Array:
+def read_probabilities(cells: Cells) -> Array:
     values = cells.numbers("Give a probability with a decimal point, such as 0.25.")
     cells.refuse(~values.is_between(0, 1), "{} is not a probability. Give a value from 0 to 1.")
     return values.to_numpy()
@@ -149,9 +149,9 @@ def _codes(cells: Cells, labels: pl.Series, format: SubmissionFormat) -> Array:
     return codes
 
 
-def _read_lists(cells: Cells, format: SubmissionFormat) -> Array:
+def read_ranked(cells: Cells, lists: pl.Series, format: SubmissionFormat) -> Array:
     """A listed class scores by its place, and any other 0."""
-    lists, k = cells.text.str.extract_all("[^ ]+"), format.k
+    k = format.k
     cells.refuse(lists.list.len() == 0, f"the row is empty. Give 1 to {k} labels.")
     cells.refuse(lists.list.len() > k, f"{{}} has more than {k} labels. Keep the best {k}.")
     rows, scores = np.arange(len(lists)), np.zeros((len(lists), len(format.labels)))

@@ -195,7 +195,9 @@ def class_metric(
     y, one_hot = np.arange(max(PROBE_ROWS // count, 2) * count) % count, np.eye(count)
     good, bad = (from_matrix(0.7 * one_hot[codes] + 0.3 / count, classes) for codes in (y, y - 1))
     forms: list[Needs] = [own.needs] if hasattr(own.function, "needs") else ["probability", "label"]
-    signs = _directions(_spellings(own.code, forms, _as_written(classes)), y, good, bad)
+    true = classified(good).most_likely()  # class codes, or a 0 or 1 for each of several labels
+    written = _as_written(classes) if true.ndim == 1 else ()
+    signs = _directions(_spellings(own.code, forms, written), true, good, bad)
     metrics = [
         replace(metric, formula=formula, needs=formula.needs, greater_is_better=sign > 0, tune=None)
         for formula, sign in signs.items()
@@ -208,9 +210,11 @@ def class_metric(
     else:
         # The exact posterior of evenly spread classes, each seen with Gaussian noise.
         odds = np.exp(one_hot[y] + np.random.default_rng(0).normal(size=(len(y), count)))
-        metric = _better_form(metrics, from_matrix(odds / odds.sum(axis=1)[:, None], classes), y)
+        metric = _better_form(metrics, from_matrix(odds / odds.sum(axis=1)[:, None], classes), true)
     formula = _own(metric)
     spelling = "as written" if formula.labels else f"as codes from 0, for {', '.join(classes[:10])}"
+    if true.ndim == 2:
+        spelling = f"as columns of 0 and 1, for {', '.join(classes[:10])}"
     form = "labels" if metric.needs == "label" else "probabilities"
     log.info("%s gets predicted %s, and the classes %s.", metric.name, form, spelling)
     if metric.needs == "label":

@@ -1,6 +1,7 @@
 """What a contest's files show about its target, from which each task tells whether it is meant."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -35,6 +36,8 @@ class TargetClues:
     sample: list[pl.Series]  # the sample submission's predicted columns, as text
     has_query: bool = False  # whether a column holds search queries
     declared_order: tuple[str, ...] = ()  # of an ordered Categorical
+    classes: Sequence[str] = ()  # those that the user gave
+    positive: str | None = None  # likewise
 
     @property
     def name(self) -> str:
@@ -72,9 +75,8 @@ class TargetClues:
 
     @cached_property
     def is_one_hot(self) -> bool:
-        numbers = pl.DataFrame(self.columns).cast(pl.Float64, strict=False).to_numpy()
-        ones = (numbers == 1).sum(axis=1)
-        return len(self.columns) > 1 and bool(((ones == 1) & (numbers.sum(axis=1) == 1)).all())
+        codes = pl.DataFrame([as_labels(column).fill_null(2) for column in self.columns])
+        return len(self.columns) > 1 and bool((codes.to_numpy().sum(axis=1) == 1).all())
 
     @cached_property
     def shown(self) -> pl.Series:
@@ -115,6 +117,10 @@ class Detection:
     def metric(self, target: TargetClues) -> str | None:
         """The metric that the sample submission's form suggests. None for the task's first."""
         return None
+
+    def list_length(self, target: TargetClues) -> int:
+        """The most labels in a row of the sample: the k of a MAP that names none."""
+        return target.list_length
 
     def keys(self, target: TargetClues, metric: str) -> dict[str, str | list[str]]:
         """Keys of the task's own."""

@@ -64,8 +64,11 @@ def weight_keyword(estimator: Estimator) -> str | None:
 
 
 def call(estimator: Estimator, method: str, rows: Rows) -> Any:
+    return in_row_order(getattr(estimator, method)(rows), method, rows)
+
+
+def in_row_order(returned: object, method: str, rows: Rows) -> Any:
     """A pandas result that kept the rows' index through a sort is put back in order by it."""
-    returned = getattr(estimator, method)(rows)
     if not isinstance(returned, Sized) or len(returned) != len(rows):
         raise InputError(f"{method} must return one prediction for each row.")
     if hasattr(returned, "sort_index") and set(returned.index) == set(range(len(rows))):  # type: ignore[attr-defined]

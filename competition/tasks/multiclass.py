@@ -1,7 +1,6 @@
 """Contests with several classes. y is a code into the classes, which are in order."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,6 +22,7 @@ from competition.tasks.classification import (
 )
 from competition.tasks.detection import Detection, Suitability, TargetClues
 from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
+from competition.tasks.label_lists import ListFormat, list_evidence
 from competition.tasks.ordinal import natural_order
 from competition.tasks.submissions import (
     id_column,
@@ -92,7 +92,7 @@ class MulticlassTarget(ClassTarget):
         if metric.k or metric.name == "macro-f1":
             _refuse_several_labels(cells, classes, sample)
         if sample is not None:
-            classes = _with_unseen(classes, contest, sample)
+            classes = with_unseen(classes, contest, sample)
         if metric.loss != "ordinal":
             return classes
         if ordered := natural_order(classes):
@@ -179,19 +179,16 @@ MULTICLASS = Task(
 def _refuse_several_labels(
     cells: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
 ) -> None:
-    """Refuse cells such as "b c" if they are lists of labels, and not names of several words."""
-    parts = {name: re.findall(r"[^\s,;|'\"\[\]]+", name) for name in classes}
-    compound = [name for name in classes if len(parts[name]) > 1]
-    known = {words[0] for words in parts.values() if len(words) == 1}
-    if sample is not None:
-        known |= set(" ".join(sample.to_series(-1).head(100)).split())
-    lists = [name for name in compound if known.intersection(parts[name])]
-    if len(lists) > len(compound) / 2 and any(known.issuperset(parts[name]) for name in lists):
+    """Ask about cells such as "b c" if they may be lists of labels, and not names of classes."""
+    shown = [] if sample is None else " ".join(sample.to_series(-1).head(100)).split()
+    if not match_columns(sample.columns if sample is not None else (), classes) and list_evidence(
+        cells, shown
+    ):
         cause = (
-            "holds several labels, and several right labels in a row are not supported. Keep one "
-            "label in each row or, if it is the name of one class, list all classes with --classes."
+            "may be several labels or the name of one class. List all the single labels, or else "
+            'all the classes, with --classes. In contest.toml, lists need task = "multilabel".'
         )
-        refuse(cells, cells.is_in(lists), cause)
+        refuse(cells, ListFormat.of(cells).split(cells).list.len() > 1, cause)
 
 
 def _from_one_hot(columns: pl.DataFrame) -> pl.Series:
@@ -200,12 +197,12 @@ def _from_one_hot(columns: pl.DataFrame) -> pl.Series:
         raise BadCell(
             int(wrong[0]),
             f"exactly one of {', '.join(columns.columns[:10])} must be 1, and the others 0. "
-            "Contests in which a row may have several classes are not supported.",
+            'If a row may have several, set task = "multilabel".',
         )
     return pl.Series("class", columns.columns).gather(one_hot.argmax(axis=1))
 
 
-def _with_unseen(known: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
+def with_unseen(known: tuple[str, ...], contest: Contest, sample: pl.DataFrame) -> tuple[str, ...]:
     """A sample with a column for each class may name some that no training row has."""
     columns = match_columns(sample.columns, known)
     if len(columns) < 2 or sample.width <= len(known) + 1:

@@ -8,7 +8,7 @@ import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric
+from competition.core.metrics import Metric, formulas
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
 from competition.tasks.base import Defaults, Target, Task
@@ -149,7 +149,7 @@ class RankingDiagnostics(Diagnostics[Candidates]):
     row_win = "ranks the right item higher"
 
     def row_loss(self, y: pl.Series, predictions: Candidates, metric: Metric) -> Array:
-        return 1 - predictions.reciprocal_ranks(y, metric.k or predictions.width)
+        return 1 - formulas.average_precisions(y, predictions, metric.k or predictions.width)
 
     def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
         queries = normalise(data.train[str(data.contest.roles.query)])

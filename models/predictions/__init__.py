@@ -3,11 +3,13 @@
 from models.predictions.base import Predictions, concat, mean
 from models.predictions.candidates import Candidates, merge_repeats
 from models.predictions.dense import ClassProbabilities, Dense, Probabilities, Values
+from models.predictions.labels import LabelProbabilities
 
 __all__ = [
     "Candidates",
     "ClassProbabilities",
     "Dense",
+    "LabelProbabilities",
     "Predictions",
     "Probabilities",
     "Values",

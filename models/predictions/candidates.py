@@ -114,15 +114,27 @@ class Candidates(Predictions):
         products = first.scores[:, :5, None] * second.scores[:, None, :5]
         return np.asarray(products.sum(axis=(1, 2), where=same))
 
-    def hits(self, y: pl.Series) -> Array:
-        """Where `codes` holds the row's true item."""
-        true = positions(y, self.names)[:, None]
-        return np.asarray((self.codes == true) & (true >= 0))
+    def hits(self, y: pl.Series, k: int | None = None) -> Array:
+        """Which of the first k places hold a true item, for the first time in their row.
 
-    def reciprocal_ranks(self, y: pl.Series, k: int) -> Array:
-        """1 / the true item's first place, or 0 beyond place k."""
-        hits = self.hits(y)[:, :k]
-        return np.where(hits.any(axis=1), 1 / (hits.argmax(axis=1) + 1), 0.0)
+        Args:
+            y: For each row, its true item or a list of them.
+            k: How many places count. All, without it.
+        """
+        codes = self.codes[:, :k]
+        if y.dtype == pl.List:
+            counts = y.list.len().fill_null(0).to_numpy()
+            true = positions(y.filter(counts > 0).explode(), self.names)
+            starts = np.arange(len(y)) * len(self.names)  # a number for each row and item
+            pairs = (np.repeat(starts, counts) + true)[true >= 0]
+            hits = np.isin(starts[:, None] + codes, pairs)
+        else:
+            hits = codes == positions(y, self.names)[:, None]
+        row, place = np.nonzero(hits & (codes >= 0))
+        first = np.unique(row * len(self.names) + codes[row, place], return_index=True)[1]
+        hits = np.zeros(codes.shape, bool)
+        hits[row[first], place[first]] = True
+        return hits
 
     def agreement(self, y: pl.Series) -> Array:
         return np.asarray(np.sum(self.scores * (self.hits(y) - 1 / len(self.names)), axis=1))

@@ -96,7 +96,7 @@ class Probabilities(Dense):
         return self.with_values(np.exp(-np.logaddexp(0, -(slope * self.values + intercept))))
 
     def by_class(self) -> Array:
-        return np.column_stack([1 - self.values, self.values])
+        return np.stack([1 - self.values, self.values], axis=-1)
 
     def most_likely(self) -> Array:
         return (self.values >= 0.5).astype(np.int64)
@@ -161,13 +161,12 @@ class ClassProbabilities(Columns):
         scores = np.where(self.values > 0, points(places, self.width), 0)
         return self.with_values(scores / scores.sum(axis=1, keepdims=True))
 
-    def reciprocal_ranks(self, y: pl.Series, k: int) -> Array:
-        """1 / the true class's place, or 0 beyond place k. The earlier class wins a tie."""
+    def hits(self, y: pl.Series, k: int) -> Array:
+        """Which of the first k places holds the true class. The earlier class wins a tie."""
         codes = y.to_numpy()[:, None]
         true = np.take_along_axis(self.values, codes, 1)
         ahead = (self.values > true) | ((self.values == true) & (np.arange(self.width) < codes))
-        place = ahead.sum(axis=1) + 1
-        return np.where((place <= k) & (true[:, 0] > 0), 1 / place, 0.0)
+        return np.asarray((ahead.sum(axis=1, keepdims=True) == np.arange(k)) & (true > 0))
 
     def perfect(self, y: pl.Series) -> Array:
         return np.asarray(y.to_numpy()[:, None] == np.arange(self.width), dtype=float)

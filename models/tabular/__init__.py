@@ -1,4 +1,4 @@
-"""Models for any table: binary, multiclass or regression."""
+"""Models for any table: binary, multiclass, multilabel or regression."""
 
 from models.base import Entry, serving
 
@@ -19,4 +19,4 @@ ENTRIES = {
         "A kernel method that weighs each feature, for small tables",
     ),
 }
-MODELS = serving(("binary", "multiclass", "regression"), ENTRIES)
+MODELS = serving(("binary", "multiclass", "multilabel", "regression"), ENTRIES)

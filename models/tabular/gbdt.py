@@ -98,6 +98,7 @@ class LightGBM(TabularModel[DenseMatrix]):
             for y, margins in self.target.per_booster(dense.margins)
         ]
         del dense  # LightGBM has its own, far smaller copy
+        self.n_boosters = len(datasets)
         self.boosters = [self._boost(data, params, training) for data in datasets]
         return True
 
@@ -130,7 +131,7 @@ class LightGBM(TabularModel[DenseMatrix]):
         if not patience or not training.splits:
             return fit_booster(params, data, min(trees, 100) if patience else trees)[0]
         # With many classes the loss creeps down for thousands of costly rounds.
-        gain = 0.02 if outputs > MANY_CLASSES else 0.0
+        gain = 0.02 / self.n_boosters if outputs > MANY_CLASSES else 0.0
         if len(training.rows) >= LARGE and not splitter.forward:
             train, valid = (data.subset(rows.tolist()) for rows in training.small_holdout())
             stop = lightgbm().early_stopping(patience, verbose=False, min_delta=gain)

@@ -25,7 +25,9 @@ class TextNaiveBayes:
     def __init__(
         self, terms: sparse.csr_array, y: Array, classes: int, row_weights: Array | None
     ) -> None:
-        members = one_hot(y, classes).T.tocsr()
+        """`y` holds class codes, or a column of zeros and ones for each label."""
+        members = one_hot(y, classes) if y.ndim == 1 else sparse.csr_array(y, dtype=np.float32)
+        members, classes = members.T.tocsr(), members.shape[1]
         if row_weights is not None:
             members = members @ sparse.diags_array(row_weights)
         counts = members @ terms

@@ -24,21 +24,44 @@ MIN_DRAWS = 5_000
 def draw_labels(predicted: Predictions) -> tuple[pl.Series, Predictions]:
     """Labels drawn from the predicted probabilities, and the predictions that go with them."""
     repeated = predicted.take(np.resize(np.arange(len(predicted)), max(len(predicted), MIN_DRAWS)))
-    cumulative = np.cumsum(classified(repeated).by_class(), axis=1)[:, :-1]
-    draws = np.random.default_rng(0).random((len(repeated), 1))
-    return pl.Series((draws >= cumulative).sum(axis=1)), repeated
+    cumulative = np.cumsum(classified(repeated).by_class(), axis=-1)[..., :-1]
+    draws = np.random.default_rng(0).random((*cumulative.shape[:-1], 1))
+    return pl.Series((draws >= cumulative).sum(axis=-1)), repeated
 
 
 def tune_threshold(y: Array, predicted: Predictions) -> Rule:
     """For F1: the threshold with the best score, smoothed over its neighbours."""
-    levels, level = np.unique(dense(predicted).values, return_inverse=True)
+    return partial(_above, _best_threshold(y.ravel(), dense(predicted).values.ravel()))
+
+
+def tune_macro_f1(y: Array, predicted: Predictions) -> Rule:
+    """Weights for classes. Of several labels, each has an F1, and so a threshold, of its own."""
+    if y.ndim == 1:
+        return tune_class_weights(formulas.macro_f1, y, predicted)
+    pairs = zip(y.T, dense(predicted).values.T, strict=True)
+    return partial(_above, np.array([_best_threshold(t, p) if t.any() else 0.5 for t, p in pairs]))
+
+
+def tune_samples_f1(y: Array, predicted: Predictions) -> Rule:
+    """For F1 by row: one threshold. The likeliest label stays, unless some rows have none."""
+
+    def rule(threshold: float, new: Predictions) -> Array:
+        highest = dense(new).values.max(axis=1, keepdims=True)
+        return _above(np.minimum(threshold, highest) if always_labelled else threshold, new)
+
+    always_labelled, weights = y.any(axis=1).all(), np.ones(len(y))
+    rules: list[Rule] = [partial(rule, threshold) for threshold in SHARES[1:-1]]
+    return max(rules, key=lambda rule: formulas.samples_f1(y, rule(predicted))(weights))
+
+
+def _best_threshold(y: Array, values: Array) -> float:
+    levels, level = np.unique(values, return_inverse=True)
     hits, called = (np.cumsum(np.bincount(level, w)[::-1])[::-1] for w in (y, None))
     scores = 2 * hits / (called + y.sum())
     reach = min(int(y.sum()), len(levels)) // 20
     sums = np.cumsum(np.pad(scores, (reach + 1, reach), mode="edge"))
     best = int(np.argmax(sums[2 * reach + 1 :] - sums[: len(scores)]))
-    threshold = (levels[best] + levels[best - 1]) / 2 if best else levels[0] / 2
-    return partial(_above, threshold)
+    return float((levels[best] + levels[best - 1]) / 2 if best else levels[0] / 2)
 
 
 def tune_class_weights(
@@ -116,7 +139,7 @@ def _class_weightings(y: Array, predicted: Predictions) -> list[Rule]:
     return [rule(power) for power in np.linspace(0, 1, 11)]
 
 
-def _above(threshold: float, predicted: Predictions) -> Array:
+def _above(threshold: float | Array, predicted: Predictions) -> Array:
     return (dense(predicted).values >= threshold).astype(np.int64)
 
 

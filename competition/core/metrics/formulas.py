@@ -10,7 +10,14 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from models.predictions import Candidates, ClassProbabilities, Dense, Predictions, Probabilities
+from models.predictions import (
+    Candidates,
+    ClassProbabilities,
+    Dense,
+    LabelProbabilities,
+    Predictions,
+    Probabilities,
+)
 
 Scorer = Callable[[Array], float]
 Formula = Callable[[pl.Series, Predictions], Scorer]
@@ -38,13 +45,58 @@ def ratio(above: Array, below: Array | float = 1.0, undefined: float = np.nan) -
 
 
 def mean_average_precision(y: pl.Series, predicted: Predictions, k: int) -> Scorer:
-    """With one right answer, a row's average precision is its reciprocal rank."""
-    assert isinstance(predicted, Candidates | ClassProbabilities)
-    return ratio(predicted.reciprocal_ranks(y, k))
+    """A row without a right answer is not scored."""
+    return ratio(average_precisions(y, predicted, k), answer_counts(y) > 0)
+
+
+def average_precisions(y: pl.Series, predicted: Predictions, k: int) -> Array:
+    """Each row's precisions at its hits, summed, over the most hits that k places could hold.
+
+    With one right answer, that is its reciprocal rank.
+
+    Args:
+        y: For each row: one class or item, a list of items, or a 0 or 1 for each label.
+        predicted: Scores that rank them.
+        k: How many places count.
+
+    Example:
+        >>> ranked = Candidates.from_frame(pl.DataFrame({"items": [["a", "b", "c"]] * 2}))
+        >>> average_precisions(pl.Series([["b"], ["b", "c", "d", "e"]]), ranked, 3).round(3)
+        array([0.5  , 0.389])
+    """
+    assert isinstance(predicted, Candidates | ClassProbabilities | LabelProbabilities)
+    row, place = np.nonzero(predicted.hits(y, k))
+    hits_so_far = np.arange(len(row)) - np.searchsorted(row, row) + 1
+    sums = np.bincount(row, hits_so_far / (place + 1), len(y))
+    return np.asarray(sums / answer_counts(y).clip(1, k))
+
+
+def answer_counts(y: pl.Series) -> Array:
+    if y.dtype == pl.List:
+        return y.list.n_unique().fill_null(0).to_numpy()
+    return y.to_numpy().sum(axis=1) if y.dtype == pl.Array else np.ones(len(y))
+
+
+def _by_row(cells: Array) -> Array:
+    """Where a row has several labels, their mean."""
+    return cells if cells.ndim == 1 else np.asarray(cells.mean(axis=1))
+
+
+def _over_labels(formula: Callable[[Array, Array], Scorer], y: Array, y_pred: Array) -> Scorer:
+    """A formula of one label. Of several, the mean over those for which it is defined."""
+    if y.ndim == 1:
+        return formula(y, y_pred)
+    scorers = list(map(formula, y.T.copy(), y_pred.T.copy()))
+
+    def scorer(weights: Array) -> float:
+        scores = np.array([of_label(weights) for of_label in scorers])
+        return np.nan if np.isnan(scores).all() else float(np.nanmean(scores))
+
+    return scorer
 
 
 def auc(y: pl.Series, predicted: Predictions) -> Scorer:
-    return roc_auc(y.to_numpy(), dense(predicted).values)
+    return _over_labels(roc_auc, y.to_numpy(), dense(predicted).values)
 
 
 def roc_auc(y: Array, scores: Array) -> Scorer:
@@ -73,11 +125,12 @@ def average_precision(y: pl.Series, predicted: Predictions) -> Scorer:
 
 
 def true_class_probability(y: pl.Series, predicted: Predictions) -> Array:
-    return np.asarray(classified(predicted).by_class()[np.arange(len(y)), y.to_numpy()])
+    codes = y.to_numpy()[..., None]
+    return np.take_along_axis(classified(predicted).by_class(), codes, -1)[..., 0]
 
 
 def log_loss(y: pl.Series, predicted: Predictions) -> Scorer:
-    return ratio(-np.log(np.maximum(true_class_probability(y, predicted), 1e-15)))
+    return ratio(_by_row(-np.log(np.maximum(true_class_probability(y, predicted), 1e-15))))
 
 
 def expected_class(predicted: Predictions) -> Array:
@@ -121,11 +174,20 @@ def recall(y: Array, y_pred: Array) -> Scorer:
 
 
 def f1(y: Array, y_pred: Array) -> Scorer:
-    return ratio(2 * y * y_pred, y + y_pred, 0)
+    """Several labels are pooled: the micro average."""
+    return ratio(_by_row(2 * y * y_pred), _by_row(y + y_pred), 0)
+
+
+def samples_f1(y: Array, y_pred: Array) -> Scorer:
+    """The mean of the rows' F1. A row that rightly gets no label scores 1."""
+    hits, both = (y * y_pred).sum(axis=1), (y + y_pred).sum(axis=1)
+    return ratio(np.where(both > 0, 2 * hits / np.maximum(both, 1), 1))
 
 
 def macro_f1(y: Array, y_pred: Array) -> Scorer:
     """Over the classes that are true or predicted in some row."""
+    if y.ndim == 2:
+        return _over_labels(lambda true, given: ratio(2 * true * given, true + given), y, y_pred)
     size, right = int(max(y.max(initial=0), y_pred.max(initial=0))) + 1, y == y_pred
 
     def scorer(weights: Array) -> float:

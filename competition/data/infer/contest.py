@@ -62,6 +62,8 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
         [sample.text(name) for name in tables.asked()] if sample else [],
         has_query=bool(find_queries(tables, names)),
         declared_order=train.raw.orders.get(targets[0], ()),
+        classes=as_names(options.get("classes", ())),
+        positive=options.get("positive"),
     )
     keys, summary = _task_keys(clues, targets, id, options, train.label)
     task = TASKS[str(keys["task"])]
@@ -111,14 +113,14 @@ def _task_keys(
         stated["classes"] = as_names(options["classes"])
     name = _choose_task(clues, metric, stated, file)
     task = TASKS[name]
-    length = {"k": clues.list_length} if clues.list_length > 1 else {}
+    length = {"k": k} if (k := task.detection.list_length(clues)) > 1 else {}
     named = None if custom_metric else metric or task.detection.metric(clues)
     chosen = metric_name(named or task.metrics[0], **length)
     keys: Keys = {"task": name, "metric": chosen}
     keys |= {"id": id} if id else {}
     keys["target"] = targets if len(targets) > 1 else targets[0]
     own = {key: value for key, value in stated.items() if key in task.optional_keys}
-    own = own or task.detection.keys(clues, custom_metric or chosen)
+    own = task.detection.keys(clues, custom_metric or chosen) | own
     summary = f"Task: {name}. Target: {', '.join(targets)}"
     summary += "".join(f" ({key} = {value})" for key, value in own.items())
     summary += f". Metric: {custom_metric or chosen}"
@@ -145,7 +147,8 @@ def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str
     best = max(with_keys or names, key=lambda name: suits[name])
     if len(clues.columns) > 1 and not suits[best]:
         raise InputError(
-            f"{file} has {len(clues.columns)} targets, and several targets are supported only as "
-            "numbers. With --metric rmse each is predicted, which also ranks the rows for AUC."
+            f"{file} has {len(clues.columns)} targets, and they must all be numbers, as for "
+            "--metric rmse, or all be yes or no, as for --metric auc. Correct them or the metric, "
+            "or choose among them with --target."
         )
     return best

@@ -8,6 +8,7 @@ from features.arrays import Array
 from features.context import Context
 from models.tabular.targets.base import Target
 from models.tabular.targets.classes import BinaryTarget, MulticlassTarget
+from models.tabular.targets.labels import MultilabelTarget
 from models.tabular.targets.numbers import OrdinalTarget, RegressionTarget
 
 __all__ = ["Target", "make_target"]
@@ -23,6 +24,8 @@ def make_target(labels: Array, context: Context, weights: Array | None = None) -
         return RegressionTarget(labels, context, weights)
     if context.task == "binary":
         return BinaryTarget(labels, context, weights)
+    if context.task == "multilabel":
+        return MultilabelTarget(labels, context, weights)
     kind = OrdinalTarget if context.loss == "ordinal" else MulticlassTarget
     return kind(labels, context, weights)
 

@@ -22,10 +22,12 @@ MAX_ENCODED = 8  # columns that stand for the target in encodings, however many 
 class Calibration:
     """Turns the scores of several simple models, members by rows by outputs, into margins."""
 
-    weights: Array
+    weights: Array  # one for each member, or members by outputs
     intercept: Array
 
     def margins(self, scores: Array) -> Array:
+        if self.weights.ndim == 2:
+            return np.asarray(np.einsum("mo,mro->ro", self.weights, scores) + self.intercept)
         return np.asarray(np.tensordot(self.weights, scores, 1) + self.intercept)
 
 

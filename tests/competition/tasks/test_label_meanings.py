@@ -155,9 +155,7 @@ def test_probabilities_are_not_scored_where_labels_are_written(podium, labels, m
     assert refused(podium("cv", "c", "--metric", metric), "holds labels", "--metric")
 
 
-def test_several_labels_in_a_cell_are_refused_and_names_of_several_words_are_not(podium):
-    write_contest(["a", "a b", "b", "b c", "c"], "a b c")
-    assert refused(submit(podium, "--metric", "map@3"), "several labels")
+def test_names_of_several_words_are_not_lists_of_labels(podium):
     write_contest(["flu", "bird flu", "heart attack", "gout"], "flu bird_flu gout")
     assert submit(podium, "--metric", "map@3").code == 0
 

@@ -21,6 +21,8 @@ CASES = [(task, m.replace("@k", "@2")) for task in TASKS for m in TASKS[task].me
 # Between them, these have every form of submission and every kind of decision.
 FORMS = [("binary", "auc"), ("binary", "f1"), ("multiclass", "logloss"), ("multiclass", "kappa")]
 FORMS += [("multiclass", "map@2"), ("regression", "rmsle"), ("ranking", "map@2")]
+FORMS[-1:-1] = [("multilabel", m) for m in ("auc", "macro-f1", "samples-f1", "map@2")]
+LABELS = ["late", "damaged", "returned"]
 
 
 def make(task, metric):
@@ -35,6 +37,19 @@ def make(task, metric):
             answers.select(sku=pl.repeat(answers["sku"][0], 60)),
         )
         keys, models = 'target = "sku"\nquery = "query"\n', ["popular", "query-nb"]
+    elif task == "multilabel":
+        answers = pl.read_csv(example("c", task, 300) / "answers/answers.csv")
+        sample, models = pl.read_csv("c/sample_submission.csv"), ["baseline", "linear"]
+        keys = f"target = {LABELS}\n{COLUMNS}"
+        if metric in ("samples-f1", "map@2"):  # lists in a cell
+            names = (pl.when(pl.col(name) == 1).then(pl.lit(name)) for name in LABELS)
+            lists = pl.concat_list(names).list.drop_nulls().list.head(2).list.join(" ")
+            train = pl.read_csv("c/train.csv").with_columns(tags=lists)
+            train.drop(LABELS).write_csv("c/train.csv")
+            answers, keys = answers.select("id", tags=lists), f'target = "tags"\n{COLUMNS}'
+            sample = sample.select("id", tags=pl.lit("damaged returned"))
+        elif "f1" in metric:
+            sample = sample.with_columns(pl.col(LABELS).cast(int))
     else:
         answers = pl.read_csv(example("c", task, 300) / "answers/answers.csv", infer_schema=False)
         sample, target = pl.read_csv("c/sample_submission.csv"), TARGETS[task]
@@ -56,6 +71,8 @@ def test_the_answers_score_perfectly_and_the_sample_passes(podium, task, metric)
     _, answers = make(task, metric)
     if (task, metric) == ("multiclass", "logloss"):
         answers = answers.to_dummies("speed").rename(lambda name: name.removeprefix("speed_"))
+    if (task, metric) == ("multilabel", "map@2"):  # a row without a label still needs a guess
+        answers = answers.with_columns(pl.col("tags").replace("", "late"))
     answers.write_csv("perfect.csv")
     best = 1 if load("c").contest.find_metric().greater_is_better else 0
     assert score(podium, "perfect.csv") == pytest.approx(best)
@@ -86,6 +103,7 @@ def test_from_cv_to_a_scored_blend(podium, task, metric):
     [
         ("binary", ["ROC", "Confusion matrix", "Feature importance"]),
         ("multiclass", ["Calibration of", "Confusion matrix", "Feature importance"]),
+        ("multilabel", ["ROC", "Calibration of", "true labels", "Feature importance"]),
         ("regression", ["Residuals of hours", "Feature importance"]),
         ("ranking", ["most often left out"]),
     ],

@@ -45,6 +45,8 @@ class Problem:
         values, y = self.predict(name, **params), self.answers
         if self.context.task == "regression":
             return np.mean((values - y.reshape(len(y), -1)) ** 2)
+        if self.context.task == "multilabel":
+            return -np.log(np.where(y, values, 1 - values)).mean()
         proba = np.column_stack([1 - values, values]) if values.ndim == 1 else values
         return -np.log(proba[np.arange(len(y)), y]).mean()
 
@@ -68,7 +70,9 @@ def problem():
             ),
             text=text,
         )
-        count = {"binary": 2, "multiclass": classes, "regression": 0}[task]
+        count = {"binary": 2, "multiclass": classes, "multilabel": 3, "regression": 0}[task]
+        if y is None and task == "multilabel":
+            y = (score[:, None] > np.quantile(score, [0.3, 0.5, 0.8])).astype(np.int8)
         if y is None:
             y = (
                 np.digitize(score, np.quantile(score, np.arange(1, count) / count))

@@ -14,7 +14,7 @@ from features.splitters import Forward, Splitter
 from models.registry import create
 from models.tabular import MODELS
 
-TASKS = ("binary", "multiclass", "regression")
+TASKS = ("binary", "multiclass", "multilabel", "regression")
 every_model = pytest.mark.parametrize("name", MODELS)
 every_learner = pytest.mark.parametrize("name", [name for name in MODELS if name != "baseline"])
 every_task = pytest.mark.parametrize("task", TASKS)
@@ -95,7 +95,9 @@ def test_the_target_may_be_on_any_scale(problem, random, name, scale):
 def test_tiny_tables(problem, name, task, rows):
     at = np.arange(rows)
     columns = {"x": at * 1.0, "kind": [str(i % 2) for i in at], "note": [f"a b {i}" for i in at]}
-    made = problem(task, columns, y=at % 2 * (1.0 if task == "regression" else 1), text=("note",))
+    y = at % 2 * (1.0 if task == "regression" else 1)
+    y = np.column_stack([y, at == 0, 0 * y]) if task == "multilabel" else y
+    made = problem(task, columns, y=y, text=("note",))
     assert_valid(made.predict(name), task, rows - made.cut)
 
 
@@ -124,6 +126,20 @@ def test_many_classes_with_rare_and_absent_ones(problem, random, name):
     proba = made.predict(name)
     assert_valid(proba, "multiclass", 100)
     assert proba.shape[1] == 100 and np.mean(proba.argmax(axis=1) == made.answers) > 0.8
+
+
+@every_learner
+def test_many_labels_with_rare_and_constant_ones(problem, random, name):
+    x = random.uniform(0, 20, 300)
+    y = (np.abs(x[:, None] - np.arange(24)) < 2).astype(np.int8)
+    y[:, 20:], y[0, 20], y[-1, 21], y[:, 23] = 0, 1, 1, 1
+    notes = [" ".join(f"tag{at}" for at in np.flatnonzero(row)) for row in y]
+    made = problem("multilabel", {"x": x, "note": notes}, y=y, text=("note",))
+    made.context = replace(made.context, classes=tuple(map(str, range(24))))
+    proba = made.predict(name)
+    assert_valid(proba, "multilabel", 100)
+    assert np.mean((proba > 0.5) == made.answers) > 0.93
+    assert proba[:, 21:23].max() < 0.01 and proba[:, 23].min() > 0.99
 
 
 @every_learner
