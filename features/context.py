@@ -23,7 +23,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 Frame: TypeAlias = "pl.DataFrame | pd.DataFrame"
-Loss = Literal["log", "ordinal", "squared", "squared-log", "absolute"]
+Loss = Literal[
+    "log",
+    "ordinal",
+    "squared",
+    "absolute",
+    "squared-log",  # of log(1 + y)
+    "squared-relative",  # of a logarithm that takes any unit and sign
+    "absolute-relative",
+    "percentage",  # the same, with each row weighted by 1 / |y|
+    "rank",  # squared error of the ranks
+    "mode",  # log loss of the common values
+]
 PROSE_WORDS = 4  # the mean number of words from which a column is text, and not a category
 
 

@@ -20,6 +20,7 @@ class Model(ABC):
     """A method. Its dataclass fields, made with `param`, are its parameters."""
 
     uses_loss: ClassVar[bool] = False  # if not, a change of metric needs no new fit
+    any_loss: ClassVar[bool] = False  # whether it can learn whichever loss is chosen for its fit
     reusable: ClassVar[bool] = True  # whether `source` covers all that its predictions depend on
 
     def __init_subclass__(cls) -> None:

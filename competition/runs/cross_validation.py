@@ -20,6 +20,7 @@ from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, Result, fit_and_predict
 from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
+from competition.runs.loss_choice import explain_losses
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_run
@@ -67,7 +68,7 @@ def describe(
         features=data.features,
         trained_on={
             "split": context.splitter.name,
-            "loss": context.loss if spec.model.uses_loss else None,
+            "loss": data.contest.find_metric().learning if spec.model.uses_loss else None,
             "features": data.content if data.features else None,
             "folds": folds.fingerprint if folds and bagged else None,
             "model": spec.model.source() if spec.model.reusable else None,
@@ -176,6 +177,7 @@ class CrossValidation:
             test = results[self.whole].predictions
         elif self.data.test is not None:
             test = self.data.contest.find_metric().mean(tests)
+        explain_losses(self.data.contest.metric, (results[key].loss for key in self.keys))
         info = replace(self.info, seconds=sum(results[key].seconds for key in self.keys))
         return _identified(scored_run(info, self.data, self.folds, oof, test), self.spec)
 
@@ -281,6 +283,7 @@ def predict_test(
 
 
 def _unscored_run(info: RunInfo, spec: ModelSpec, result: Result) -> Run:
+    explain_losses(info.metric, [result.loss])
     return _identified(Run(replace(info, seconds=result.seconds), test=result.predictions), spec)
 
 

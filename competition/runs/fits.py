@@ -9,8 +9,10 @@ import polars as pl
 
 from competition.core.dataset import Dataset, ExtraUse
 from competition.data.extra_rows import fold_data
+from competition.runs.loss_choice import choose_loss
 from features.arrays import Array
 from features.cache import StepCache, release_free_memory
+from features.context import Loss
 from models.base import Model
 from models.predictions import Predictions
 
@@ -33,6 +35,7 @@ class Fit:
 class Result(NamedTuple):
     predictions: Predictions  # averaged over the repeats' seeds
     seconds: float
+    loss: Loss | None = None  # where the fit chose one
 
 
 def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
@@ -41,20 +44,31 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
     start = time.perf_counter()
     valid = None if fit.valid_mask is None else np.flatnonzero(fit.valid_mask)
     data, training = fold_data(data, fit.train_mask, valid, fit.split, fit.extra_use)
-    rows, y = data.train, data.labels
+    rows, y, metric = data.train, data.labels, data.contest.find_metric()
+    if metric.skips_zeros:
+        training = _without_zeros(y, training)
     if training is not None:
         rows, y = rows.filter(training), y.filter(training)
     asked = data.test_rows() if valid is None else data.train[valid]
     if fit.test_too:
         asked = pl.concat([asked, data.test_rows()])
+    context = data.context(training, fit.seed, threads, fit.progress, fit.split)
+    if fit.alone:
+        context = replace(context, cache=StepCache(max_bytes=0))
+    if choice := choose_loss(fit.model, rows, y, context, metric):
+        context = replace(context, loss=choice.loss)
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
-        context = data.context(training, seed, threads, fit.progress, fit.split)
-        if fit.alone:
-            context = replace(context, cache=StepCache(max_bytes=0))
-        model = fit.model.with_params({}).fit(rows, y, context)
+        model = fit.model.with_params({}).fit(rows, y, replace(context, seed=seed))
         release_free_memory()
-        parts.append(model.predict(asked))
+        parts.append(choice.adjusted(model.predict(asked)) if choice else model.predict(asked))
         del model
         release_free_memory()
-    return Result(data.contest.find_metric().mean(parts), time.perf_counter() - start)
+    return Result(metric.mean(parts), time.perf_counter() - start, choice.loss if choice else None)
+
+
+def _without_zeros(y: pl.Series, training: Array | None) -> Array | None:
+    """The mask of training rows, less those whose targets are all 0, unless that leaves none."""
+    kept = np.count_nonzero(y.to_numpy().reshape(len(y), -1), axis=1) > 0
+    kept = kept if training is None else kept & training
+    return kept if kept.any() and not kept.all() else training

@@ -17,7 +17,8 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import Metric
-from competition.core.metrics.decisions import tune_labels, tune_values
+from competition.core.metrics.adjustments import tune_values
+from competition.core.metrics.decisions import tune_labels
 from competition.core.metrics.formulas import Scorer, classified, dense
 from competition.core.metrics.metric import Needs
 from competition.core.user_code import UserCode, running
@@ -30,6 +31,15 @@ from models.predictions import Dense, Predictions, Values
 
 log = logging.getLogger("podium")
 PROBE_ROWS = 600
+VALUE_LOSSES: tuple[Loss, ...] = (
+    "squared",
+    "absolute",
+    "squared-relative",
+    "absolute-relative",
+    "percentage",
+    "rank",
+    "mode",
+)
 WEIGHT_NAMES = ("sample_weights", "weights", "weight", "w")  # of an optional third parameter
 
 
@@ -153,8 +163,11 @@ def sees_written_labels(metric: Metric) -> bool:
     return isinstance(formula, CustomFormula) and formula.needs == "label" and bool(formula.labels)
 
 
-def value_metric(metric: Metric, targets: tuple[str, ...], has_negatives: bool) -> Metric:
-    """Models learn the loss whose best constant scores best under the metric, on skewed data."""
+def value_metric(metric: Metric, targets: tuple[str, ...]) -> Metric:
+    """A fit chooses among the losses. It starts from the one whose best constant is the metric's.
+
+    If none is, the predictions are also adjusted out of fold.
+    """
     formula = _own(metric)
     column = np.exp(np.random.default_rng(0).normal(3, 1, PROBE_ROWS + 1))
     values = np.tile(column[:, None], len(targets))
@@ -174,14 +187,12 @@ def value_metric(metric: Metric, targets: tuple[str, ...], has_negatives: bool) 
     loss = next((loss for loss in gains if isclose(gains[loss], best, abs_tol=1e-9)), None)
     tune = None if loss else partial(tune_values, partial(formula.gain, sign))
     is_relative = isclose(formula.attempt(y, 2 * y), formula.attempt(10 * y, 20 * y))
-    if loss is None and is_relative and not has_negatives:
-        loss = "squared-log"
-    elif loss is None:
-        loss = "squared" if gains["squared"] > gains["absolute"] else "absolute"
-    adjusted = ", and a factor or shift is then tuned out of fold" if tune else ""
-    log.info("Under %s, models learn %s error%s.", metric.name, loss, adjusted)
+    loss = loss or ("squared-relative" if is_relative else "squared")
+    others = tuple(other for other in VALUE_LOSSES if other != loss and (tune or other != "mode"))
     source = formula.code.text_fingerprint + ("-tuned" if tune else "")
-    return replace(metric, greater_is_better=sign > 0, loss=loss, tune=tune, source=source)
+    return replace(
+        metric, greater_is_better=sign > 0, loss=loss, other_losses=others, tune=tune, source=source
+    )
 
 
 def class_metric(

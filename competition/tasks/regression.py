@@ -1,5 +1,6 @@
 """Contests that ask for a number, or for several."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -29,6 +30,7 @@ from features.context import Context
 from models.errors import InputError
 from models.predictions import Values
 
+log = logging.getLogger("podium")
 ERRORS = ("rmse", "rmsle", "mae", "medae", "mape", "smape", "rmspe")
 
 
@@ -83,10 +85,26 @@ class RegressionTarget(Target):
             return columns.to_series()
         return pl.Series(columns.columns[0], columns.to_numpy(order="c"))
 
+    def settle(
+        self,
+        contest: Contest,
+        y: pl.Series,
+        classes: tuple[str, ...],
+        sample: pl.DataFrame | None,
+        has_test: bool = True,
+    ) -> Contest:
+        zeros = y.to_numpy() == 0
+        if contest.find_metric().skips_zeros and zeros.any():
+            cause = f"{contest.metric} divides by the target"
+            if zeros.all(axis=0).any():
+                raise InputError(f"{cause}, which is 0 in every row. Choose another --metric.")
+            log.info("%s, so its %d zeros are not scored.", cause, zeros.sum())
+        return super().settle(contest, y, classes, sample, has_test)
+
     def complete_metric(
         self, contest: Contest, y: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> Metric:
-        return value_metric(contest.find_metric(), contest.roles.targets, y.to_numpy().min() < 0)
+        return value_metric(contest.find_metric(), contest.roles.targets)
 
 
 class RegressionEstimators(Estimators):
@@ -128,7 +146,7 @@ class RegressionDiagnostics(Diagnostics[Values]):
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Values], decided: Values
     ) -> list[diagnostics.Figure]:
         metric = data.contest.find_metric()
-        scale = "log(1 + {})" if metric.loss == "squared-log" else "{}"
+        scale = metric.scale.label if metric.scale else "{}"
         true, predicted = diagnostics.on_scale(y, decided, metric)
         return [
             diagnostics.residuals(scale.format(name), true[:, i], predicted[:, i])

@@ -68,7 +68,7 @@ class Features(Protocol[X_co]):
 class TabularModel(Model, Generic[X]):
     """Serves binary, multiclass and regression contests. With nothing to learn, it is constant."""
 
-    uses_loss = True
+    uses_loss = any_loss = True
 
     def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
         """Learn from a pandas or polars frame.

@@ -50,7 +50,7 @@ def _point(data: Dataset, spec: ModelSpec, folds: Folds, plan: Plan, share: floa
 
 def _scores(data: Dataset, fit: Fit, threads: int) -> list[float]:
     """The number of training rows, the score on them, and the score on the other scored rows."""
-    predictions, _ = fit_and_predict(data, fit, threads)
+    predictions = fit_and_predict(data, fit, threads).predictions
     scored = np.asarray(fit.valid_mask)
     scorer = data.contest.find_metric().scorer(data.labels.filter(scored), predictions)
     seen = np.asarray(fit.train_mask)[scored]

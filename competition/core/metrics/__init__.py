@@ -1,18 +1,41 @@
 """The metrics by name."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from math import inf
 
 from competition.core.metrics import correlations, decisions, errors, formulas
-from competition.core.metrics.formulas import of_labels, of_values
+from competition.core.metrics.adjustments import tune_error
+from competition.core.metrics.formulas import Scorer, of_labels, of_values
 from competition.core.metrics.metric import Metric
+from features.arrays import Array
 from models.errors import unknown
 
 __all__ = ["METRICS", "Metric", "find_metric"]
 
 _error = partial(Metric, greater_is_better=False, bounds=(0, inf))
 _correlation = partial(Metric, bounds=(-1, 1), loss="squared", within_fold=True)
+
+
+def _relative(
+    name: str,
+    formula: Callable[[Array, Array], Scorer],
+    bounds: tuple[float, float] = (0, inf),
+    skips_zeros: bool = False,
+) -> Metric:
+    return _error(
+        name,
+        of_values(formula),
+        "value",
+        bounds=bounds,
+        loss="squared-relative",
+        other_losses=("absolute-relative", "percentage", "squared", "absolute"),
+        skips_zeros=skips_zeros,
+        tune=partial(tune_error, formula),
+    )
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -54,13 +77,32 @@ METRICS = {
         _error("rmse", of_values(formulas.rmse), "value", loss="squared"),
         _error("rmsle", of_values(formulas.rmsle), "value", loss="squared-log"),
         _error("mae", of_values(formulas.mae), "value", loss="absolute"),
-        _error("medae", of_values(errors.medae), "value", loss="absolute"),
-        _error("smape", of_values(errors.smape), "value", bounds=(0, 200), loss="absolute"),
-        _error("mape", of_values(errors.mape), "value", loss="absolute"),
-        _error("rmspe", of_values(errors.rmspe), "value", loss="absolute"),
-        _correlation("pearson", of_values(correlations.pearson), "value"),
-        _correlation("spearman", of_values(correlations.spearman), "ranking"),
-        _correlation("gini", of_values(correlations.gini), "ranking"),
+        _error(
+            "medae",
+            of_values(errors.medae),
+            "value",
+            loss="absolute",
+            other_losses=("squared", "squared-relative", "absolute-relative", "mode"),
+        ),
+        _relative("smape", errors.smape, bounds=(0, 200)),
+        _relative("mape", errors.mape, skips_zeros=True),
+        _relative("rmspe", errors.rmspe, skips_zeros=True),
+        _correlation(
+            "pearson",
+            of_values(correlations.pearson),
+            "value",
+            other_losses=("squared-relative", "absolute"),
+        ),
+        _correlation(
+            "spearman",
+            of_values(correlations.spearman),
+            "ranking",
+            loss="rank",
+            other_losses=("squared-relative", "absolute"),
+        ),
+        _correlation(
+            "gini", of_values(correlations.gini), "ranking", other_losses=("rank", "absolute")
+        ),
         Metric(
             "r2",
             of_values(formulas.r2),

@@ -16,7 +16,7 @@ from models.predictions import Predictions, Probabilities
 
 Rule = Callable[[Predictions], Array]  # from predictions to class codes, or to adjusted values
 Gain = Callable[[Array, Array], float]  # from the truth and a rule's output; more is better
-MIN_LABEL_GAIN, MIN_VALUE_GAIN = 0.03, 0.15
+MIN_GAIN = 0.03  # the share by which a rule must beat the plain one
 SHARES = np.linspace(0, 1, 21)
 MIN_DRAWS = 5_000
 
@@ -76,7 +76,7 @@ def tune_balance(y: Array, predicted: Predictions) -> Rule:
     """For balanced accuracy: divide by each class's frequency, which is best if calibrated."""
     rules, weights = _class_weightings(y, predicted)[::-1], np.ones(len(y))
     gains = [formulas.balanced_accuracy(y, rule(predicted))(weights) for rule in rules]
-    return rules[_clearly_best(gains, MIN_LABEL_GAIN)]
+    return rules[_clearly_best(gains)]
 
 
 def tune_rounding(y: Array, predicted: Predictions) -> Rule:
@@ -103,31 +103,13 @@ def tune_labels(gain: Gain, y: Array, predicted: Predictions) -> Rule:
         rules: list[Rule] = [partial(_above, cut) for cut in (0.5, *cuts)]
     else:
         rules = [*_class_weightings(y, predicted), _median_class, tune_rounding(y, predicted)]
-    return rules[_clearly_best([gain(y, rule(predicted)) for rule in rules], MIN_LABEL_GAIN)]
+    return rules[_clearly_best([gain(y, rule(predicted)) for rule in rules])]
 
 
-def tune_values(gain: Gain, y: Array, predicted: Predictions) -> Rule:
-    """For an error that no loss matches, such as MAPE: the best factor, shift or constant."""
-    values = dense(predicted).values
-    true = y.reshape(values.shape)
-    ratios = np.divide(true, values, out=np.ones_like(true), where=values != 0)
-    lines: list[tuple[Array | float, Array | float]] = [(1.0, 0.0)]
-    lines += [(factor, 0.0) for factor in np.quantile(ratios, SHARES, axis=0)]
-    lines += [(1.0, shift) for shift in np.quantile(true - values, SHARES, axis=0)]
-    constants = [(0.0, constant) for constant in (0.0, *np.quantile(true, SHARES, axis=0))]
-
-    def gain_of(line: tuple[Array | float, Array | float]) -> float:
-        return gain(y, line[0] * values + line[1])
-
-    best = lines[_clearly_best(list(map(gain_of, lines)), MIN_VALUE_GAIN)]
-    factor, shift = max([best, *constants], key=gain_of)
-    return lambda new: factor * dense(new).values + shift
-
-
-def _clearly_best(gains: list[float], margin: float) -> int:
-    """The first rule, unless another beats it by this share. The margin limits overfitting."""
+def _clearly_best(gains: list[float]) -> int:
+    """The first rule, unless another beats it by a margin. That limits overfitting."""
     best = int(np.argmax(gains))
-    return best if gains[best] - gains[0] >= margin * abs(gains[0]) else 0
+    return best if gains[best] - gains[0] >= MIN_GAIN * abs(gains[0]) else 0
 
 
 def _class_weightings(y: Array, predicted: Predictions) -> list[Rule]:

@@ -7,6 +7,7 @@ from typing import Literal, Protocol, TypeVar, runtime_checkable
 import numpy as np
 import polars as pl
 
+from competition.core.metrics.averaging import SCALES, Scale, vote
 from competition.core.metrics.decisions import Rule, draw_labels
 from competition.core.metrics.formulas import Formula, Scorer, dense
 from competition.core.validation import Validation, file_order
@@ -36,6 +37,8 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)
     k: int | None = None  # how many answers of a row count
     loss: Loss = "log"  # what models should learn with
+    other_losses: tuple[Loss, ...] = ()  # for numbers: a fit takes one that does clearly better
+    skips_zeros: bool = False  # rows whose truth is 0 are not scored, so none is learnt from
     # It compares rows with each other, so rows that different models predicted must stay apart.
     within_fold: bool = False
     tune: Callable[[Array, Predictions], Rule] | None = None
@@ -139,22 +142,35 @@ class Metric:
     def scorer_on(self, validation: Validation, predictions: Predictions) -> Scorer:
         return self.scorer(validation.y, predictions, validation.fold, validation.weights)
 
+    @property
+    def scale(self) -> Scale | None:
+        """That on which values are compared and averaged, if it is not their own."""
+        return SCALES.get(self.loss)
+
+    @property
+    def learning(self) -> str:
+        """Equal for metrics under which a model makes the same predictions."""
+        return f"for {self.name} {self.source}" if self.other_losses else self.loss
+
     def to_scale(self, predictions: P) -> P:
-        """Predictions on the scale on which the metric measures errors, and means are taken."""
-        if self.loss != "squared-log":
+        if self.scale is None:
             return predictions
         assert isinstance(predictions, Dense)
-        return predictions.with_values(np.log1p(np.maximum(predictions.values, 0)))
+        return predictions.with_values(self.scale.forward(predictions.values))
 
     def from_scale(self, predictions: P) -> P:
-        if self.loss != "squared-log":
+        if self.scale is None:
             return predictions
         assert isinstance(predictions, Dense)
-        return predictions.with_values(np.expm1(predictions.values))
+        return predictions.with_values(self.scale.inverse(predictions.values))
 
     def mean(
         self, parts: Sequence[Predictions], weights: Sequence[float] | None = None
     ) -> Predictions:
         if len(parts) == 1:
             return parts[0]
-        return self.from_scale(mean([self.to_scale(part) for part in parts], weights))
+        averaged = self.from_scale(mean([self.to_scale(part) for part in parts], weights))
+        if "mode" not in self.other_losses:
+            return averaged
+        values = np.array([dense(part).values for part in parts])
+        return dense(averaged).with_values(vote(values, weights, dense(averaged).values))

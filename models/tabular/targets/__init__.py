@@ -9,6 +9,7 @@ from features.context import Context
 from models.tabular.targets.base import Target
 from models.tabular.targets.classes import BinaryTarget, MulticlassTarget
 from models.tabular.targets.labels import MultilabelTarget
+from models.tabular.targets.modes import ModeTarget
 from models.tabular.targets.numbers import OrdinalTarget, RegressionTarget
 
 __all__ = ["Target", "make_target"]
@@ -21,7 +22,8 @@ def make_target(labels: Array, context: Context, weights: Array | None = None) -
     if not context.task:
         labels, context = _infer_task(labels, context)
     if context.task == "regression":
-        return RegressionTarget(labels, context, weights)
+        numeric = ModeTarget if context.loss == "mode" else RegressionTarget
+        return numeric(labels, context, weights)
     if context.task == "binary":
         return BinaryTarget(labels, context, weights)
     if context.task == "multilabel":

@@ -93,6 +93,11 @@ class Target(ABC):
 
     # For libraries
 
+    @property
+    def quick_objective(self) -> dict[str, object]:
+        """LightGBM's parameters for a fit of only a few trees."""
+        return self.objective
+
     def per_booster(self, margins: Array) -> list[tuple[Array, Array]]:
         """The labels and the initial margins of each LightGBM booster that the outputs need."""
         labels = self.y.reshape(len(self.y), -1).T

@@ -8,7 +8,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 
 from features.arrays import Array
 from features.context import Context
-from models.predictions import ClassProbabilities, Probabilities
+from models.predictions import ClassProbabilities, Predictions, Probabilities
 from models.stacking import fit_logistic_blend
 from models.tabular.targets.base import MAX_ENCODED, Calibration, Matrix, Target
 
@@ -110,7 +110,7 @@ class MulticlassTarget(ClassTarget):
     def perfect(self, rows: Array) -> Array:
         return np.asarray(self.y[rows, None] == np.arange(self.n_outputs), np.float32)
 
-    def predictions(self, estimates: Array) -> ClassProbabilities:
+    def predictions(self, estimates: Array) -> Predictions:
         absent = max(len(self.classes) - self.n_outputs, 1)
         values = np.full((len(estimates), len(self.classes)), self.unseen / absent)
         values[:, self.present] = np.maximum(estimates, MIN_PROBABILITY)

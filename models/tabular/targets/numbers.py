@@ -6,14 +6,24 @@ import numpy as np
 from scipy.special import softmax
 
 from features.arrays import Array
-from features.context import Context
-from features.weights import median
+from features.context import Context, Loss
+from features.weights import median, normalised, weighted
 from models.predictions import ClassProbabilities, Predictions, Values
 from models.stacking import fit_linear_blend
 from models.tabular.targets.base import Calibration, Matrix, Target
+from models.tabular.targets.scales import Log1p, Ranks, Scale, SignedLog, small_size
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
+
+SCALES: dict[Loss, type[Scale]] = {
+    "squared-log": Log1p,
+    "squared-relative": SignedLog,
+    "absolute-relative": SignedLog,
+    "percentage": SignedLog,
+    "rank": Ranks,
+}
+ABSOLUTE = ("absolute", "absolute-relative", "percentage")
 
 
 class RegressionTarget(Target):
@@ -22,10 +32,13 @@ class RegressionTarget(Target):
     identity_link = True
 
     def __init__(self, labels: Array, context: Context, weights: Array | None = None) -> None:
-        self.names, self.weights = context.roles.targets, weights
-        self.logged, self.absolute = context.loss == "squared-log", context.loss == "absolute"
         values = labels.astype(np.float64).reshape(len(labels), -1)
-        values = np.log1p(values) if self.logged else values
+        if context.loss == "percentage":
+            sizes = np.maximum(np.abs(values) / small_size(values), 1)
+            weights = normalised(weighted(np.mean(1 / sizes, axis=1), weights))
+        self.names, self.weights = context.roles.targets, weights
+        self.scale = SCALES.get(context.loss, Scale)(values)
+        self.absolute, values = context.loss in ABSOLUTE, self.scale.forward(values)
         self.varies = bool(np.ptp(values, axis=0).any())
         self.mean = np.average(values, axis=0, weights=weights)
         self.deviation = np.sqrt(np.average((values - self.mean) ** 2, axis=0, weights=weights))
@@ -35,6 +48,10 @@ class RegressionTarget(Target):
         if self.absolute:  # a narrow Huber loss is nearly L1, and quicker, but its steps are short
             self.prior, self.step_size = median(self.y, weights), 2.0
             self.objective = {"objective": "huber", "alpha": 0.1, "metric": "l1"}
+
+    @property
+    def quick_objective(self) -> dict[str, object]:
+        return {"objective": "l1"} if self.absolute else self.objective
 
     def link(self, estimates: Array) -> Array:
         return estimates
@@ -51,8 +68,7 @@ class RegressionTarget(Target):
         return np.clip(errors / 0.02, -1, 1) if self.absolute else errors
 
     def values(self, estimates: Array) -> Array:
-        values = estimates * self.deviation + self.mean
-        return np.asarray(np.expm1(values.clip(0, 700)) if self.logged else values)
+        return self.scale.inverse(estimates * self.deviation + self.mean)
 
     def predictions(self, estimates: Array) -> Predictions:
         return Values(self.values(estimates), self.names)

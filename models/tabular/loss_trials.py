@@ -1,0 +1,59 @@
+"""Quick out-of-fold predictions of numbers under several losses, by which one is chosen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from features.arrays import Array
+from features.context import Context, Loss
+from features.tabular.numbers import sample
+from features.weights import take
+from models.boosting import deterministic_params, fit_booster, lightgbm
+from models.predictions import Predictions, concat
+from models.tabular.base import Training
+from models.tabular.inputs import DenseFeatures
+from models.tabular.targets import make_target
+from models.tabular.targets.modes import has_common_values
+
+MAX_ROWS, HELD_OUT_ROWS = 15_000, 2_000
+TREES = 50
+PARAMS = {"learning_rate": 0.15, "max_bin": 63, "reg_lambda": 2}
+
+
+def try_losses(
+    rows: pl.DataFrame, labels: Array, context: Context, losses: Sequence[Loss]
+) -> tuple[Array, dict[Loss, Predictions]]:
+    """The positions of some held-out rows, and small boosters' predictions for them.
+
+    There are none if the rows are too few for inner folds, or give nothing to learn.
+    """
+    weights = context.weights_of(rows)
+    training = Training(rows, labels, make_target(labels, context, weights), context)
+    if not (training.target.varies and training.splits):
+        return np.arange(0), {}
+    matrix = DenseFeatures().fit_transform(training).matrix
+    if not matrix.shape[1]:
+        return np.arange(0), {}
+    splits = [[sample(part, MAX_ROWS) for part in s] for s in training.holdouts(HELD_OUT_ROWS)]
+
+    def predict(loss: Loss, train: Array, valid: Array) -> Predictions:
+        target = make_target(labels[train], replace(context, loss=loss), take(weights, train))
+        if not target.varies:
+            return target.predictions(np.tile(target.prior, (len(valid), 1)))
+        params = PARAMS | deterministic_params(replace(context, threads=1)) | target.quick_objective
+        params["num_leaves"] = int(np.clip(np.sqrt(len(train) / target.n_outputs) / 4, 4, 31))
+        params["min_child_samples"] = int(np.clip(len(train) // 8, 1, 15))
+        prior, boosted = target.link(target.prior), []
+        for y, margins in target.per_booster(np.tile(prior, (len(train), 1))):
+            data = lightgbm().Dataset(matrix[train], y, weight=target.weights, init_score=margins)
+            booster = fit_booster(params, data, TREES)[0]
+            boosted.append(booster.predict(matrix[valid], raw_score=True, num_threads=1))
+        return target.predictions(target.inverse_link(prior + np.column_stack(boosted)))
+
+    return np.concatenate([valid for _, valid in splits]), {
+        loss: concat([predict(loss, *split) for split in splits])
+        for loss in losses
+        if loss != "mode" or has_common_values(labels)
+    }
