@@ -46,6 +46,7 @@ class Contest:
     list_format: str = ""  # how a cell of the target lists the labels a and b
     optional: frozenset[str] = frozenset()  # columns that the files may lack
     train: str = "train.csv"
+    labels: str | None = None  # the file of the targets, if they are not in the training file
     test: str = "test.csv"
     sample: str = "sample_submission.csv"
     encoding: str = "utf-8"

@@ -91,7 +91,8 @@ class Answers:
 def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = None) -> Answers:
     spec = find_contest(contest)
     roles, task, encoding = spec.roles, TASKS[spec.task], spec.encoding
-    sample, train = (_find(spec, name, path, data) for name in (spec.sample, spec.train))
+    names = spec.sample, spec.labels or spec.train
+    sample, train = (_find(spec, name, path, data) for name in names)
     sample_rows, targets = read_sample(spec, sample) if sample else None, target_columns(spec)
 
     def read(key: str | None) -> tuple[pl.DataFrame, str]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
+from competition.data.labels_file import read_labels
 from competition.data.row_ids import match_ids
 from competition.data.sources import Sources, contest_columns, read_sample
 from competition.data.submission import submission_format
@@ -35,8 +36,17 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
     sample = read_sample(contest, sources.sample) if sources.sample else None
     columns = _train_columns(contest, sources)
     sibling = sibling_table(sources.test, contest_columns(contest, target=False), contest.encoding)
+    labels, apart = None, []
+    if sources.labels:
+        paired = read_labels(sources.labels, sources.train, contest.roles.targets, contest.encoding)
+        log.info("The labels in %s are matched %s.", contest.labels, paired.pairing)
+        labels, apart = paired.table, [c for c in columns if c.name in paired.table.cells]
+        columns = [column for column in columns if column not in apart]
     train = read(sources.train, columns)
-    data, tables = _labelled(contest, train.typed(columns, sibling), sample, train.place), [train]
+    rows = train.typed(columns, sibling)
+    if labels:
+        rows = rows.hstack(labels.typed(apart).select(column.name for column in apart))
+    data, tables = _labelled(contest, rows, sample, (labels or train).place), [train]
     if sources.test:
         wanted = _test_columns(contest, data, set(train.cells.columns))
         test = read(sources.test, wanted)

@@ -40,7 +40,7 @@ LISTS: dict[str, Kind] = {
     "categories": "category",
     "dates": "time",
 }
-SETTINGS = ("name", "kaggle", "model", "split", "train", "test", "sample", "encoding")
+SETTINGS = ("name", "kaggle", "model", "split", "train", "labels", "test", "sample", "encoding")
 COMMON = ("task", "metric", "target", "id", "time", "group", "data", "extra", "features", *SETTINGS)
 # A column plays one part, but for these pairs.
 SHARED = {

@@ -35,6 +35,7 @@ class Sources:
     test: TableSource | None = None
     sample: TableSource | None = None
     catalog: Source | None = None
+    labels: TableSource | None = None
 
     def paths(self) -> list[Path]:
         """The files on disk that hold them."""
@@ -57,7 +58,8 @@ def find_sources(contest: Contest, path: Path) -> Sources:
 
     test, sample = find("test", contest.test), find("sample", contest.sample)
     catalog = find("catalog", *contest.catalog.files) if contest.catalog else None
-    return Sources(train, test, sample, catalog)
+    labels = find("labels", contest.labels) if contest.labels else None
+    return Sources(train, test, sample, catalog, labels)
 
 
 def role_columns(roles: Roles, role: str) -> tuple[str, ...]:
@@ -95,12 +97,20 @@ def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:
     header = read_header(source, [Column(n, "text") for n in names], encoding=contest.encoding)
     columns = text_columns(header)
     sample = read_table(source, columns, encoding=contest.encoding, empty=True)
-    if not isinstance(source, Source) or file_format(source) != "csv":
-        return sample
     # With no other id, an index that the host left unnamed is the id.
     if contest.keys and len(header) == len(contest.roles.targets):
-        table = open_table(source, columns, contest.encoding)
-        if [name.strip() for name in table.header.names] == ["", *header]:
-            ids = [fields[0] for _, fields in table.records if "".join(fields).strip()][1:]
-            return sample.insert_column(0, pl.Series(UNNAMED, ids, pl.String))
+        index = unnamed_index(source, header, contest.encoding)
+        return sample if index is None else sample.insert_column(0, index)
     return sample
+
+
+def unnamed_index(source: TableSource, header: list[str], encoding: str) -> pl.Series | None:
+    """A CSV file's first column, if it has no name and `header` names the others."""
+    if not isinstance(source, Source) or file_format(source) != "csv":
+        return None
+    table = open_table(source, text_columns(header), encoding)
+    first, *names = (name.strip() for name in table.header.names)
+    if names != header or first:
+        return None
+    ids = [fields[0] for _, fields in table.records if "".join(fields).strip()][1:]
+    return pl.Series(UNNAMED, ids, pl.String)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from competition.readers.archives import Source
 from competition.readers.header import locate, usable_name
-from competition.readers.table import Column, read_header, read_text
+from competition.readers.table import Column, TableSource, read_header, read_text
 from models.errors import InputError
 
 ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?$"
@@ -14,7 +13,7 @@ ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"
 
 
 def plain_cells(
-    source: Source, columns: Sequence[Column], typed: pl.DataFrame, encoding: str
+    source: TableSource, columns: Sequence[Column], typed: pl.DataFrame, encoding: str
 ) -> pl.DataFrame:
     """Every column as text, in the file's order, given the `typed` columns read from it.
 

@@ -76,7 +76,7 @@ def read_header(
 
 
 def read_text(
-    source: Source, columns: Sequence[Column], encoding: str, extra: bool
+    source: TableSource, columns: Sequence[Column], encoding: str, extra: bool
 ) -> pl.DataFrame:
     """The columns as text, in which an empty cell is an empty string."""
     raw = read_raw(source, columns, encoding, extra)

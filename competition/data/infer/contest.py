@@ -1,6 +1,6 @@
 """The keys of a contest.toml, inferred from a contest's files or frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -9,14 +9,14 @@ from competition.core.user_code import names_a_file
 from competition.data.config import Keys, toml_text
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.files import Files, find_files
+from competition.data.infer.labels import find_labels, with_labels
 from competition.data.infer.names import names_weights
 from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.metric_choice import metric_name, tasks_with
 from competition.data.sources import Sources
 from competition.readers.csv_records import codec
-from competition.readers.header import name_key
-from competition.readers.table import TableSource, read_header, read_raw
+from competition.readers.table import TableSource, read_raw
 from competition.tasks import TASKS
 from competition.tasks.detection import TargetClues
 from models.errors import InputError
@@ -50,13 +50,19 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     train = read(sources.train)
     test, sample = (read(source) if source else None for source in (sources.test, sources.sample))
     tables = Tables(train, test, sample)
-    if files:
-        _refuse_labels_apart(tables, files, options)
     target, id = options.get("target"), options.get("id")
+    labels = find_labels(tables, files, options) if files else None
+    features = train.names
+    if files and labels:
+        files = replace(files, others=[file for file in files.others if file is not labels])
+        tables = with_labels(tables, labels, sources.train, options)
+        train, apart = tables.train, tables.train.names[len(features) :]
+        target = target or (apart if len(apart) == 1 else None)
     targets = tables.chosen_targets(target) if target else tables.find_targets()
     id = tables.chosen_id(id) if id else tables.find_id(targets)
     key = id if isinstance(id, str) else None
-    names = [name for name in train.names if name != key and name not in targets]
+    # Only test rows could show that the labels' other columns are not features.
+    names = [n for n in (train.names if test else features) if n != key and n not in targets]
     clues = TargetClues(
         [train.text(name) for name in targets],
         [sample.text(name) for name in tables.asked()] if sample else [],
@@ -72,7 +78,7 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
         if extra != key and not train.spelling(extra):
             notes.leave_out(extra, f"{train.short_label} has no such column")
     if files:
-        keys |= files.keys()
+        keys |= files.keys() | ({"labels": files.name(labels)} if labels else {})
         if "catalog" in task.optional_keys:
             keys |= catalog_key(files, notes)
         if unused := [file.entry.name for file in files.others]:
@@ -80,22 +86,6 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     if codec(encoding) != "utf-8":
         keys["encoding"] = encoding
     return InferredConfig(keys, notes.lines(), summary, _row_weights(tables, names))
-
-
-def _refuse_labels_apart(tables: Tables, files: Files, options: Options) -> None:
-    wanted = as_names(options["target"]) if "target" in options else tables.asked()
-    if wanted and all(map(tables.train.spelling, wanted)):
-        return
-    for file in files.labels:
-        header = read_header(file, encoding=options.get("encoding", "utf-8"))
-        new = {name_key(name) for name in header if not tables.train.spelling(name)}
-        has_wanted = bool(wanted) and new.issuperset(map(name_key, wanted))
-        if has_wanted or (new and tables.test and not tables.hidden() and "target" not in options):
-            raise InputError(
-                f"The labels are in {file.label}, and a contest's tables cannot be joined yet. Add "
-                f"them to {tables.train.short_label}, matched by id. If that file has the target "
-                "already, name it with --target."
-            )
 
 
 def _task_keys(

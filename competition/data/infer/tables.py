@@ -152,8 +152,8 @@ class Tables:
                 return candidates
         raise InputError(
             f"{train.label}: the files do not show which column is the target. Name it with "
-            f"--target: one of {', '.join(pool[:30])}. If the labels are in another file, join "
-            "them to the training rows first."
+            f"--target: one of {', '.join(pool[:30])}. If the labels are in another file, name "
+            "that train_labels.csv."
         )
 
     def _name_is_enough(self, name: str) -> bool:

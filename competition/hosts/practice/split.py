@@ -13,6 +13,7 @@ from competition.core.atomic import compare, place, staging_dir
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.config import FILE_NAME
+from competition.data.sources import find_sources
 from competition.hosts.practice.config import FILES, csv_name, practice_config
 from competition.hosts.practice.tables import make_tables
 from competition.readers.archives import TARS, Source, data_folder
@@ -49,8 +50,9 @@ def split_contest(
     if data.path is None:
         raise InputError("A practice contest is made from files, not from frames.")
     split, rows, public = choose_rows(data, split, test_share, public_share, seed)
-    folder, source = data_folder(data.path, contest.train)
-    *tables, answers = make_tables(contest, data, (source, folder.find(contest.test)), rows, public)
+    folder = data_folder(data.path, contest.train)[0]
+    sources = find_sources(replace(contest, keys=()), data.path)  # a named test file may be absent
+    *tables, answers = make_tables(contest, data, sources, rows, public)
     with staging_dir(out) as staged:
         for key, table in zip(FILES, tables, strict=True):
             _write_table(_inside(staged, csv_name(getattr(contest, key))), table)

@@ -8,13 +8,13 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.answers import usage_column
-from competition.data.sources import contest_columns, target_columns
+from competition.data.labels_file import read_labels
+from competition.data.sources import Sources, contest_columns, target_columns
 from competition.data.submission import submission_format, submission_frame
-from competition.readers.archives import Source
 from competition.readers.canonical import plain_cells
 from competition.readers.formulas import guarded
 from competition.readers.header import name_key
-from competition.readers.table import read_header, read_table
+from competition.readers.table import Column, read_header, read_table
 from competition.tasks import TASKS
 from features.arrays import Array
 
@@ -22,17 +22,15 @@ log = logging.getLogger("podium")
 
 
 def make_tables(
-    contest: Contest, data: Dataset, files: tuple[Source, Source | None], rows: Array, public: Array
+    contest: Contest, data: Dataset, sources: Sources, rows: Array, public: Array
 ) -> list[pl.DataFrame]:
     """The training rows, the test rows, the sample and the answers.
 
-    `files` are the contest's own training and test files, and `rows` the new test rows.
+    `sources` are the contest's own files, and `rows` the new test rows.
     """
-    (source, old_test), encoding = files, data.contest.encoding
+    old_test, encoding = sources.test, data.contest.encoding
     task, targets, format = TASKS[contest.task], contest.roles.targets, submission_format(data)
-    typed = data.train.hstack(read_table(source, target_columns(contest), encoding=encoding))
-    columns = [column for column in contest_columns(contest) if column.name in typed]
-    cells = plain_cells(source, columns, typed, encoding)
+    cells, columns = _labelled_cells(contest, data, sources)
     training = ~np.isin(np.arange(len(cells)), rows)
     test, key = cells[rows], contest.roles.id or format.id
     if key and key not in test:  # the host numbers its test rows alone
@@ -55,6 +53,23 @@ def make_tables(
         )
     tables = cells.filter(training), test.drop(withheld), sample, answers
     return list(map(_without_formulas, tables))
+
+
+def _labelled_cells(
+    contest: Contest, data: Dataset, sources: Sources
+) -> tuple[pl.DataFrame, list[Column]]:
+    """The training rows as text, with their labels beside them, and the columns that are in use."""
+    source, encoding, targets = sources.train, data.contest.encoding, target_columns(contest)
+    if not sources.labels:
+        typed = data.train.hstack(read_table(source, targets, encoding=encoding))
+        columns = [column for column in contest_columns(contest) if column.name in typed]
+        return plain_cells(source, columns, typed, encoding), columns
+    labels = read_labels(sources.labels, source, contest.roles.targets, encoding).table
+    columns = [column for column in contest_columns(contest) if column.name in data.train]
+    cells = plain_cells(source, columns, data.train, encoding)
+    y = labels.typed(targets).select(contest.roles.targets)
+    y = y.with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"))
+    return cells.with_columns(y), columns
 
 
 def spreadsheet_safe(cells: pl.Series) -> pl.Series:
