@@ -9,7 +9,8 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
-from competition.core.metrics import Metric
+from competition.core.metrics import Metric, errors
+from competition.core.metrics.formulas import of_values
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.cells import refuse
 from competition.readers.columns import Kind
@@ -142,6 +143,11 @@ class RegressionDetection(Detection):
 
 
 class RegressionDiagnostics(Diagnostics[Values]):
+    def smooth_metric(self, metric: Metric) -> Metric:
+        if metric.name != "smape":
+            return metric
+        return replace(metric, formula=of_values(errors.smooth_smape), tune=None)
+
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Values], decided: Values
     ) -> list[diagnostics.Figure]:

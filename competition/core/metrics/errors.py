@@ -11,6 +11,12 @@ def smape(y: Array, y_pred: Array) -> Scorer:
     return ratio(200 * _share(y - y_pred, np.abs(y) + np.abs(y_pred)))
 
 
+def smooth_smape(y: Array, y_pred: Array) -> Scorer:
+    """Without the jump from 0 to 200 where the truth is 0, which a cut removes later."""
+    smallest = np.abs(y[y != 0]).min() if y.any() else 0
+    return ratio(200 * _share(y - y_pred, np.where(y == 0, smallest, np.abs(y)) + np.abs(y_pred)))
+
+
 def mape(y: Array, y_pred: Array) -> Scorer:
     """As a fraction. A row whose truth is 0 has no relative error, and is left out."""
     return ratio(_share(y - y_pred, y), y != 0)

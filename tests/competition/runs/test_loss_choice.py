@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from competition import cv, from_frames, predict
 from competition.core.metrics import find_metric
+from competition.tasks import TASKS
 from models.errors import InputError
 from models.predictions import Values
 
@@ -66,6 +67,12 @@ def test_where_no_value_is_likely_medae_aims_between_two():
 def test_averages_keep_a_common_value():
     parts = [Values(np.array([[value]]), ("y",)) for value in (2.5, 6.0, 2.5)]
     assert find_metric("medae").mean(parts).values.item() == 2.5
+
+
+def test_blend_weights_under_smape_count_nearly_zero_as_nearly_right():
+    smooth = TASKS["regression"].diagnostics.smooth_metric(find_metric("smape"))
+    values = Values(np.array([[0.01], [0.99]]), ("y",))
+    assert smooth.score(pl.Series([0.0, 0.99]), values) == pytest.approx(1)
 
 
 def test_spearman_is_not_misled_by_outliers():
