@@ -157,7 +157,7 @@ def _settled(data: Dataset, test: TableSource | None) -> Dataset:
         raise InputError(
             f"{contest.sample} holds labels, and {metric.name} scores probabilities, so the local "
             "score would not be the file's. Name the host's metric with --metric, such as "
-            "accuracy. If the host does take probabilities, put them in the sample."
+            "accuracy or f1. If the host does take probabilities, put them in the sample."
         )
     return _with_sample_ids(data, format.id, test) if format.id and test else data
 

@@ -163,7 +163,9 @@ def _labels(data: Dataset, raw: RawTable) -> tuple[pl.Series, pl.Series | None]:
     columns = [replace(column, empty=True) for column in target_columns(contest)]
     cells = raw.typed(columns).select(pl.col(contest.roles.targets))
     kept = cells.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if data.classes and cells.width == 1:
+    if target.empty and cells.width == 1:  # lists of labels, of which one may be empty
+        kept = pl.repeat(True, len(cells), eager=True)
+    elif data.classes and cells.width == 1:
         given = cells.to_series().drop_nulls().unique(maintain_order=True)[:MAX_LABELS].to_list()
         spelt = _spellings([label for label in given if label[0].isalpha()], list(data.classes))
         cells, known = cells.select(pl.all().replace(spelt)), []
@@ -172,6 +174,8 @@ def _labels(data: Dataset, raw: RawTable) -> tuple[pl.Series, pl.Series | None]:
                 target.parse(pl.DataFrame({cells.columns[0]: [label]}), contest, data.classes)
                 known.append(label)
         kept = cells.to_series().is_in(known).fill_null(False)
+    elif data.classes:  # a column of yes or no for each
+        kept = pl.select(pl.all_horizontal(as_labels(c).is_not_null() for c in cells)).to_series()
     if not kept.any():
         return kept, None
     with located(lambda row: raw.place(kept.arg_true()[row])):
@@ -192,8 +196,8 @@ def _drawn(
         with suppress(InputError, BadCell):
             predicted = task.submissions.read(cells, format, data.labels)
             if isinstance(predicted, Probabilities | ClassProbabilities):
-                ends = predicted.by_class().cumsum(axis=1)[:, :-1]
-                drawn = (ends < np.random.default_rng(0).random((len(ends), 1))).sum(axis=1)
+                ends = predicted.by_class().cumsum(axis=-1)[..., :-1]
+                drawn = (ends < np.random.default_rng(0).random((*ends.shape[:-1], 1))).sum(axis=-1)
                 codes = predicted.most_likely() if format.k > 1 else drawn
                 return pl.Series(codes).cast(data.labels.dtype)
             if isinstance(predicted, Values):

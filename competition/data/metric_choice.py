@@ -54,7 +54,8 @@ def with_metric(contest: Contest, given: object, folder: Path = Path()) -> Conte
         code = UserCode.find(given, "metric", folder)
         custom = unsettled_metric(code, task.target.custom_metric_forms)
         return replace(contest, metric=custom.name, custom_metric=custom)
-    name = metric_name(given, contest.k)
+    current = re.fullmatch(r"map@(\d+)", contest.metric)  # its k may be the sample's
+    name = metric_name(given, int(current[1]) if current else contest.k)
     if re.sub(r"@\d+$", "@k", name) not in task.metrics:
         raise unknown(f"{contest.task} metric", given, task.metrics)
     k = (find_metric(name).k or contest.k) if "k" in task.optional_keys else contest.k

@@ -82,21 +82,36 @@ def _by_row(cells: Array) -> Array:
     return cells if cells.ndim == 1 else np.asarray(cells.mean(axis=1))
 
 
-def _over_labels(formula: Callable[[Array, Array], Scorer], y: Array, y_pred: Array) -> Scorer:
-    """A formula of one label. Of several, the mean over those for which it is defined."""
-    if y.ndim == 1:
-        return formula(y, y_pred)
-    scorers = list(map(formula, y.T.copy(), y_pred.T.copy()))
-
-    def scorer(weights: Array) -> float:
-        scores = np.array([of_label(weights) for of_label in scorers])
-        return np.nan if np.isnan(scores).all() else float(np.nanmean(scores))
-
-    return scorer
+def _defined_mean(above: Array, below: Array) -> float:
+    """The mean of the labels' ratios, without those that are undefined."""
+    return float(np.mean(above[below > 0] / below[below > 0])) if below.any() else np.nan
 
 
 def auc(y: pl.Series, predicted: Predictions) -> Scorer:
-    return _over_labels(roc_auc, y.to_numpy(), dense(predicted).values)
+    true, scores = y.to_numpy(), dense(predicted).values
+    return roc_auc(true, scores) if true.ndim == 1 else mean_roc_auc(true, scores)
+
+
+def mean_roc_auc(y: Array, scores: Array) -> Scorer:
+    """Over the labels that vary. One sparse product serves all, so hundreds resample quickly."""
+    from scipy import sparse
+
+    levels, starts = np.empty(y.shape, np.int64), [0]
+    for i, (true, column) in enumerate(zip(y.T, scores.T, strict=True)):
+        steps = np.unique(column[true == 1])  # negative rows between two of these share a level
+        levels[:, i] = starts[-1] + steps.searchsorted(column) + steps.searchsorted(column, "right")
+        starts.append(starts[-1] + 2 * len(steps) + 1)
+    parts = np.ones(y.size), (2 * levels + y).ravel(), np.arange(len(y) + 1) * y.shape[1]
+    cells = sparse.csc_array(parts, (2 * starts.pop(), len(y)))
+
+    def scorer(weights: Array) -> float:
+        negative, positive = (cells @ weights).reshape(-1, 2).T
+        negatives, positives = (np.add.reduceat(part, starts) for part in (negative, positive))
+        wins = np.add.reduceat(positive * (np.cumsum(negative) - negative / 2), starts)
+        of_earlier_labels = np.cumsum(negatives) - negatives
+        return _defined_mean(wins - positives * of_earlier_labels, positives * negatives)
+
+    return scorer
 
 
 def roc_auc(y: Array, scores: Array) -> Scorer:
@@ -187,7 +202,10 @@ def samples_f1(y: Array, y_pred: Array) -> Scorer:
 def macro_f1(y: Array, y_pred: Array) -> Scorer:
     """Over the classes that are true or predicted in some row."""
     if y.ndim == 2:
-        return _over_labels(lambda true, given: ratio(2 * true * given, true + given), y, y_pred)
+        from scipy import sparse
+
+        found, total = sparse.csr_array((y * y_pred).T), sparse.csr_array((y + y_pred).T)
+        return lambda weights: _defined_mean(2 * (found @ weights), total @ weights)
     size, right = int(max(y.max(initial=0), y_pred.max(initial=0))) + 1, y == y_pred
 
     def scorer(weights: Array) -> float:
