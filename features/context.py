@@ -1,6 +1,6 @@
 """What a feature step or a model may read besides its training rows. It holds no labels."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypeVar
@@ -54,6 +54,7 @@ class Context:
     loss: Loss = "log"  # what suits the contest's metric
     splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
     target_encodings: tuple[str, ...] = ()  # number columns that are a category, out of fold
+    origins: Mapping[str, str] = field(default_factory=dict)  # side tables, by their columns
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
     weights: Array | None = None  # of the training file's rows, by ROW

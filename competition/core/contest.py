@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+from competition.core.links import Link
 from competition.core.metrics import Metric, find_metric
 from competition.core.options import Extra, Options
 from features.roles import Roles
@@ -51,6 +52,8 @@ class Contest:
     sample: str = "sample_submission.csv"
     encoding: str = "utf-8"
     catalog: CatalogFormat | None = None
+    tables: tuple[Link, ...] = ()  # its side tables
+    cutoff: str | None = None  # the column before which side rows count; by default the time
     extra: "Extra | None" = field(default=None, compare=False)  # rows that only train
     options: Options = field(default_factory=Options, compare=False)  # that the user gave
     kaggle: str | None = None  # the contest's name in Kaggle's addresses

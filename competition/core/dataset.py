@@ -2,7 +2,8 @@
 
 import hashlib
 import io
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -24,6 +25,8 @@ from models.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from features.tables.linked import SideTable
 
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
@@ -54,6 +57,10 @@ class Dataset:
     test_index: "pd.Index | None" = None  # of a pandas test frame, which `predict` keeps
     weights: Array | None = None  # of the training rows, as given; None if they are all equal
     extra: "Pooled | None" = None  # the same data with the rows that only train
+    # With side tables: those, the table of each column that they add, and the data without them.
+    tables: "Mapping[str, SideTable]" = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    main: "Dataset | None" = None
     # With a user's own features: their names, and the data without them.
     features: str | None = None
     base: "Dataset | None" = None
@@ -68,6 +75,10 @@ class Dataset:
             f"{contest.metric}; {len(self.train):,} training and {test:,} test rows; "
             f"columns {', '.join(self.train.drop(ROW).columns)}>"
         )
+
+    def __getstate__(self) -> dict[str, object]:
+        """Workers get the side tables' features. Only a user's steps may need the tables there."""
+        return vars(self) | ({} if self.fold_steps else {"tables": {}})
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:
@@ -87,9 +98,9 @@ class Dataset:
 
     @cached_property
     def splitting(self) -> Splitting:
-        """Measured without a user's features, so that runs with and without them share folds."""
-        if self.base:
-            return self.base.splitting
+        """Measured without added features, so that runs with and without them share folds."""
+        if plain := self.main or self.base:
+            return plain.splitting
         return Splitting(self.contest, self.train, self.labels, self.test)
 
     def splitter(self, name: str | None = None) -> Splitter:
@@ -120,6 +131,7 @@ class Dataset:
             loss=contest.find_metric().loss,
             splitter=self.splitter(split),
             target_encodings=self.target_encodings,
+            origins=self.origins,
             every_row=self.every_row,
             cache=self.cache,
             weights=self.weights,
@@ -154,8 +166,8 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for data whose runs can be compared: with a user's own features or without."""
-        return (self.base or self).content
+        """Equal for data whose runs can be compared: with added features or without."""
+        return (self.main or self.base or self).content
 
     @cached_property
     def content(self) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 
 from competition.core.atomic import write_folder
 from competition.core.contest import CATALOG_KEYS, CatalogFormat, Contest
+from competition.core.links import Link, read_links
 from competition.core.options import Extra, Options, as_names
 from competition.core.splitting import SPLITS
 from competition.core.user_code import names_a_file
@@ -34,6 +35,7 @@ log = logging.getLogger("podium")
 FILE_NAME = "contest.toml"
 HEADING = "# Written by `podium init`. Check the metric and each column's role.\n"
 Keys = dict[str, str | list[str]]
+Sections = dict[str, Keys]  # those under [tables], by name
 LISTS: dict[str, Kind] = {
     "text": "text",
     "numbers": "number",
@@ -41,7 +43,19 @@ LISTS: dict[str, Kind] = {
     "dates": "time",
 }
 SETTINGS = ("name", "kaggle", "model", "split", "train", "labels", "test", "sample", "encoding")
-COMMON = ("task", "metric", "target", "id", "time", "group", "data", "extra", "features", *SETTINGS)
+COMMON = (
+    "task",
+    "metric",
+    "target",
+    "id",
+    "time",
+    "group",
+    "cutoff",
+    "data",
+    "extra",
+    "features",
+    *SETTINGS,
+)
 # A column plays one part, but for these pairs.
 SHARED = {
     ("group", "categories"),
@@ -59,11 +73,15 @@ class _BadKey(Exception):
         self.key = key
 
 
-def toml_text(keys: Keys) -> str:
-    # JSON's strings and lists are TOML's too, but for DEL.
-    pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in keys.items())
-    text = "".join(f"{key} = {value}\n" for key, value in pairs)
-    return HEADING + text.replace("\x7f", r"\u007f")
+def toml_text(keys: Keys, tables: Sections) -> str:
+    def lines(values: Keys) -> str:
+        # JSON's strings and lists are TOML's too, but for DEL.
+        pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in values.items())
+        return "".join(f"{key} = {value}\n" for key, value in pairs).replace("\x7f", r"\u007f")
+
+    names = {name: name if name.isascii() else f'"{name}"' for name in tables}
+    sections = (f"\n[tables.{names[name]}]\n{lines(tables[name])}" for name in tables)
+    return HEADING + lines(keys) + "".join(sections)
 
 
 def packed_contest(path: Path) -> Source | None:
@@ -111,6 +129,8 @@ def data_name(data: Path) -> str:
 
 
 def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Contest:
+    links = _links(given.get("tables", {}))
+    given = {key: value for key, value in given.items() if key != "tables"}
     task_name = _task(given)
     task = TASKS[task_name]
     values = {key: _value(key, value, _keys(task)) for key, value in given.items()}
@@ -126,6 +146,11 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         time = (time,)
     time_parts = time if isinstance(time, tuple) else ()
     roles = _roles(values, time_parts)
+    if not (links or roles.query or roles.time or any(getattr(roles, k) for k in FEATURE_KEYS)):
+        raise _BadKey("text", "There is nothing to learn from: list text, numbers or categories.")
+    linking = {values.get("cutoff"), *(n for link in links if not link.parent for n in link.on)}
+    for name in linking.intersection(roles.targets):
+        raise _BadKey("target", f"{name!r} cannot link a table: that would give the answer away.")
     data = folder / expand_home(values.get("data", ""))
     labels = ("positive", "guessed_positive", "classes", "list_format")
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
@@ -140,6 +165,8 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         time_parts=time_parts,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
+        tables=links,
+        cutoff=values.get("cutoff"),
         data=data,
         extra=extra_source(values.get("extra"), folder),
         keys=tuple(sorted(values)),
@@ -165,6 +192,13 @@ def extra_source(given: "Extra | None", folder: Path = Path()) -> "Extra | None"
     if not isinstance(given, str | Path):
         return given
     return None if str(given).lower() == "none" else folder / expand_home(given)
+
+
+def _links(sections: object) -> tuple[Link, ...]:
+    try:
+        return read_links(sections)
+    except InputError as error:
+        raise _BadKey("tables", error) from None
 
 
 def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
@@ -293,8 +327,6 @@ def _check_roles(roles: Roles) -> None:
                     f"Remove it from {role}.",
                 )
             taken[name] = role
-    if not (roles.query or roles.time or any(getattr(roles, key) for key in FEATURE_KEYS)):
-        raise _BadKey("text", "There is nothing to learn from: list text, numbers or categories.")
 
 
 def _catalog(values: Mapping[str, str]) -> CatalogFormat | None:

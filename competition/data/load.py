@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,7 @@ from competition.data.config import (
 )
 from competition.data.extra_rows import with_extra
 from competition.data.infer.contest import InferredConfig, infer_contest, infer_tables
+from competition.data.side_tables import named_frames, with_tables
 from competition.data.sources import Sources, contest_columns, find_sources
 from competition.data.user_features import with_features
 from competition.readers.archives import Source
@@ -92,8 +94,10 @@ def load(
     generator = spec.demo if data is None and not path.exists() else None
     if generator:
         spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)
-    dataset = assemble(spec, find_sources(spec, path))
-    return with_features(with_extra(replace(dataset, path=path, demo=bool(generator))), features)
+    sources = find_sources(spec, path)
+    dataset = replace(assemble(spec, sources), path=path, demo=bool(generator))
+    dataset = with_tables(dataset, sources.tables, join=features != "")
+    return with_features(with_extra(dataset), features)
 
 
 def from_frames(
@@ -103,6 +107,7 @@ def from_frames(
     catalog: str | Path | None = None,
     *,
     sample: "Frame | None" = None,
+    tables: "Mapping[str, Frame] | None" = None,
     target: Names | None = None,
     id: Names | None = None,
     metric: MetricChoice | None = None,
@@ -123,6 +128,7 @@ def from_frames(
         test: The rows to predict.
         catalog: The path of a ranking contest's product XML.
         sample: The sample submission.
+        tables: Side tables by name. They are linked as the files of a download are.
         target: The column to predict, or several.
         id: The id column, or the columns that the sample's id is made of.
         metric: A name, or your own function of `y_true` and `y_pred`.
@@ -150,6 +156,7 @@ def from_frames(
         None if test is None else NamedFrame(test, "test"),
         None if sample is None else NamedFrame(sample, "sample"),
         Source.at(catalog) if catalog else None,
+        tables=named_frames(tables or {}),
     )
     if contest is None:
         contest = _inferred(infer_tables(sources, options), None)
@@ -160,6 +167,7 @@ def from_frames(
         log.warning("Not used, as the contest does not name them: %s.", ", ".join(unused))
     if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
         data = replace(data, test_index=test.index)
+    data = with_tables(data, sources.tables)
     return with_features(with_extra(data), features)
 
 
@@ -171,7 +179,7 @@ def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:
         )
     for line in [inferred.summary, *inferred.notes]:
         log.info("%s", line)
-    return contest_from_keys(inferred.keys, data)
+    return contest_from_keys({**inferred.keys, "tables": inferred.tables}, data)
 
 
 def _demo_folder(generator: str) -> Path:

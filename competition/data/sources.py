@@ -1,6 +1,7 @@
 """A contest's tables, as files or as frames, and the columns that are read from them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from competition.readers.csv import open_table
 from competition.readers.table import TableSource, file_format, read_header, read_table
 from competition.tasks import TASKS
 from features.roles import Roles
+from features.tables.lists import numbered
 from models.errors import InputError
 
 # The roles whose cells may be empty, in the order of a Dataset's columns.
@@ -36,10 +38,12 @@ class Sources:
     sample: TableSource | None = None
     catalog: Source | None = None
     labels: TableSource | None = None
+    tables: Mapping[str, TableSource] = field(default_factory=dict)  # the others, by name
 
     def paths(self) -> list[Path]:
         """The files on disk that hold them."""
-        sources = (source for source in vars(self).values() if isinstance(source, Source))
+        every = (*vars(self).values(), *self.tables.values())
+        sources = (source for source in every if isinstance(source, Source))
         return [file.path for source in sources for file in source.files()]
 
 
@@ -59,7 +63,9 @@ def find_sources(contest: Contest, path: Path) -> Sources:
     test, sample = find("test", contest.test), find("sample", contest.sample)
     catalog = find("catalog", *contest.catalog.files) if contest.catalog else None
     labels = find("labels", contest.labels) if contest.labels else None
-    return Sources(train, test, sample, catalog, labels)
+    names = (name for link in contest.tables for name in (*link.file, *link.test_file))
+    tables = {name: source for name in names if (source := folder.find(name))}
+    return Sources(train, test, sample, catalog, labels, tables=tables)
 
 
 def role_columns(roles: Roles, role: str) -> tuple[str, ...]:
@@ -83,7 +89,18 @@ def contest_columns(contest: Contest, target: bool = True) -> list[Column]:
             required = name not in contest.optional
             column = Column(name, kind, required, empty=True, numeric=numeric, local=local)
             columns.setdefault(name, column)
+    for name in link_columns(contest, list(columns)):
+        kind = "time" if name == contest.cutoff else "id"
+        columns.setdefault(name, Column(name, kind, empty=True, numeric=True, local=local))
     return [*columns.values(), *(target_columns(contest) if target else ())]
+
+
+def link_columns(contest: Contest, header: list[str]) -> list[str]:
+    """The main table's columns that links name. A list's stem stands for its numbered columns."""
+    lists = numbered(header)
+    names = (name for link in contest.tables if not link.parent for name in link.on)
+    spelt = (one for name in names for one in (lists[name].values() if name in lists else [name]))
+    return list(dict.fromkeys([*spelt, *filter(None, [contest.cutoff])]))
 
 
 def target_columns(contest: Contest) -> list[Column]:

@@ -32,8 +32,7 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
     for name in filter(None, (roles.time, roles.query_time)):
         times = _joined([rows[name] for rows in (data.train, data.test) if rows is not None])
         if roles.query and times.dtype == pl.Float64:
-            largest = times.abs().fill_null(0).to_numpy().max()
-            times = from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
+            times = as_dates(times)
         data = with_columns(data, times)
     if local and source and roles.time and any(has_offsets(t.cells[source]) for t in tables):
         # Local times with several offsets are out of order, so a copy in UTC takes the time role.
@@ -42,6 +41,12 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
             dates = tuple(dict.fromkeys([*roles.dates, roles.time]))
             data, roles = with_columns(data, utc), replace(roles, time=utc.name, dates=dates)
     return replace(data, contest=replace(data.contest, roles=roles))
+
+
+def as_dates(times: pl.Series) -> pl.Series:
+    """From numbers that count from 1970, in the unit that their size suggests."""
+    largest = times.abs().fill_null(0).to_numpy().max()
+    return from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
 
 
 def _read(tables: list[RawTable], column: Column) -> pl.Series:

@@ -6,10 +6,11 @@ from typing import Unpack
 
 from competition.core.options import Options, as_names
 from competition.core.user_code import names_a_file
-from competition.data.config import Keys, toml_text
-from competition.data.infer.features import ConfigNotes, listed
+from competition.data.config import LISTS, Keys, Sections, toml_text
+from competition.data.infer.features import ConfigNotes
 from competition.data.infer.files import Files, find_files
 from competition.data.infer.labels import find_labels, with_labels
+from competition.data.infer.links import find_links
 from competition.data.infer.names import names_weights
 from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
@@ -25,13 +26,14 @@ from models.errors import InputError
 @dataclass(frozen=True)
 class InferredConfig:
     keys: Keys
+    tables: Sections
     notes: list[str]
     summary: str  # one line on the task, the target and the metric
     unsupported: str = ""  # what the files ask for and podium cannot do
 
     @property
     def text(self) -> str:
-        return toml_text(self.keys)
+        return toml_text(self.keys, self.tables)
 
 
 def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
@@ -81,11 +83,20 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
         keys |= files.keys() | ({"labels": files.name(labels)} if labels else {})
         if "catalog" in task.optional_keys:
             keys |= catalog_key(files, notes)
-        if unused := [file.entry.name for file in files.others]:
-            notes.add(f"Other tables are not read: {listed(unused)}. To use one, join it first.")
+    others = {files.name(file): file for file in files.others} if files else sources.tables
+    links = Sections()
+    if "query" in task.required_keys:
+        for name in others:
+            notes.leave_out(name, "a search log's models read no side table")
+    else:
+        links, more = find_links(tables, keys, others, encoding, notes)
+        keys |= more
+        if not (links or keys.keys() & {*LISTS, "time", "group"}):
+            lines = [*notes.lines(), f"{train.label} has no column to learn from."]
+            raise InputError("\n".join(lines))
     if codec(encoding) != "utf-8":
         keys["encoding"] = encoding
-    return InferredConfig(keys, notes.lines(), summary, _row_weights(tables, names))
+    return InferredConfig(keys, links, notes.lines(), summary, _row_weights(tables, names))
 
 
 def _task_keys(

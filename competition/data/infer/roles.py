@@ -37,9 +37,6 @@ def find_roles(
     if "query" in task.required_keys:
         return _query_roles(tables, kinds, queries, group, notes)
     kinds |= _id_feature(tables, key, check, notes) if key else {}
-    if not kinds:
-        lines = [*notes.lines(), f"{tables.train.label} has no column to learn from."]
-        raise InputError("\n".join(lines))
     return _table_roles(tables, kinds, group, notes)
 
 

@@ -9,6 +9,7 @@ from pathlib import PurePath
 import polars as pl
 
 from competition.core.options import Names, as_names
+from competition.data.infer.columns import guess_kind
 from competition.data.infer.names import IDS, TARGETS, named, names_a, words
 from competition.readers.cells import (
     NO_VALUE,
@@ -79,6 +80,9 @@ class Tables:
 
     def texts(self, name: str) -> list[pl.Series]:
         return [table.text(name) for table in (self.train, self.test) if table]
+
+    def is_date(self, name: str) -> bool:
+        return guess_kind(self.train[name]).kind == "time"
 
     def known_at_test(self, name: str) -> bool:
         """Whether the test rows have values in a column of the training rows."""

@@ -33,7 +33,7 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
         keys["metric"] = code.label
         sources = [file for file in code.files if file.is_file()]  # the named one first
         files = {str(file.relative_to(sources[0].parent)): file for file in sources}
-    return toml_text(keys), files
+    return toml_text(keys, {link.name: link.section() for link in contest.tables}), files
 
 
 def _value(contest: Contest, key: str) -> str | list[str]:

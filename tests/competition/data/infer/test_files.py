@@ -28,7 +28,9 @@ def test_files_are_found_under_other_names(table, write, infer, names):
     table.select("id", "won").write_csv(folder / "test_labels.csv")
     inferred = infer(folder)
     assert tuple(inferred.keys[key] for key in ("train", "test", "sample")) == names
-    assert "not read: 'unlabeledTrainData.csv'." in inferred.notes[0]
+    assert (
+        "Left out 'unlabeledTrainData.csv': it has the training rows' columns" in inferred.notes[0]
+    )
 
 
 def test_the_users_own_submission_is_not_the_sample(table, write, infer):

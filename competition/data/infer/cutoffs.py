@@ -1,0 +1,142 @@
+"""Which column says when a main row is predicted, and which from when a side row is known."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from competition.data.config import Keys
+from competition.data.infer.columns import sample_rows
+from competition.data.infer.keys import Keyed, Match
+from competition.data.infer.names import named, words
+from competition.data.infer.tables import Tables
+from competition.readers.cells import BadCell
+from competition.readers.columns import Column, type_column
+from features.arrays import Array
+from features.tables.aggregates import as_floats
+from models.errors import InputError
+
+MOMENTS = "date|time|timestamp|datetime|ts|epoch"
+PERIODS = "day|week|month|year|period|step|t"
+DURATIONS = "of|per|to|since|ago|left|total|num|n|count|avg|mean|spent|elapsed|taken|duration"
+STARTS = "first|sign.*|join.*|since|regist.*|enrol.*|creat.*|open.*|start.*|activ.*"
+BIRTHS = "birth.*|born|dob"
+PLANS = "end|ends|due|expir.*|until|deadline|maturity"
+MIN_LATER = 0.9
+UNIX_TIME = 1e8
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    column: str | None = None
+    is_date: bool = False
+    times: Array | None = None
+    forward: bool = False  # whether the test rows are later
+
+
+def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
+    """The contest's time, else the rows' latest date, else a time that a side table also has."""
+    time = keys.get("time")
+    if isinstance(time, str) and time not in keys.get("categories", []):
+        return _cutoff(main, time, forward=True)
+    dates = [_cutoff(main, name) for name in keys.get("dates", []) if not named(name, BIRTHS)]
+    later = [_times(side, name) for side in sides for name in side.dates]
+    dates = [date for date in dates if not _is_a_start(date, later)]
+    if dates:
+        planned = [date for date in dates if named(str(date.column), PLANS)]
+        dates = [date for date in dates if all(date is not one for one in planned)] or dates
+        return max(dates, key=lambda date: _median(date.times))
+    for name in filter(_names_a_time, keys.get("numbers", []) if time is None else []):
+        if any(_like(name, side) for side in sides):
+            return _cutoff(main, name)
+    return Cutoff(forward=time is not None)
+
+
+def row_time(match: Match, cutoff: Cutoff) -> str | None:
+    """A side table's column, if it has one. An InputError says why the table cannot be used."""
+    side, is_lookup = match.side, match.is_lookup
+    if cutoff.column in match.on or any(map(side.is_date, match.key)):
+        return None  # its rows are matched by their time
+    names = [name for name in side.cells if name not in match.key]
+    dates = [name for name in names if side.is_date(name) and not named(name, BIRTHS)]
+    dates = [name for name in dates if not named(name, PLANS)] or ([] if is_lookup else dates)
+    numbers = [name for name in names if not side.is_date(name) and _names_a_time(name)]
+    numbers = [name for name in numbers if np.isfinite(_median(_times(side, name)))]
+    if cutoff.column is None:
+        if cutoff.forward and not is_lookup and (dates or numbers):
+            raise InputError(f"{[*dates, *numbers][0]} cannot be compared with the rows' time")
+        moments = [name for name in numbers if named(name, MOMENTS)]
+        return None if is_lookup else _first(side, dates or moments)
+    if cutoff.is_date:
+        usable = dates or [name for name in numbers if _median(_times(side, name)) > UNIX_TIME]
+    else:
+        usable = _like(cutoff.column, side) or [n for n in numbers if _overlap(side, n, cutoff)]
+    if not (time := _first(side, usable)):
+        if not is_lookup and dates:
+            raise InputError(f"{dates[0]} is a date, and {cutoff.column} is not")
+        return None
+    if is_lookup and _is_a_copy(side, time, cutoff):
+        return None
+    return time
+
+
+def _cutoff(main: Tables, name: str, forward: bool = False) -> Cutoff:
+    is_date = main.is_date(name)
+    values = pl.concat(main.typed(name, "time" if is_date else "number"))
+    return Cutoff(name, is_date, as_floats(values), forward)
+
+
+def _is_a_start(date: Cutoff, side_times: list[Array]) -> bool:
+    """A sign-up date, which the side rows follow, is not when the row is predicted."""
+    is_later = (_median(times) > _median(date.times) for times in side_times)
+    return named(str(date.column), STARTS) and bool(side_times) and all(is_later)
+
+
+def _is_a_copy(side: Keyed, name: str, cutoff: Cutoff) -> bool:
+    """Whether a table of further columns repeats the main rows' own time."""
+    assert cutoff.times is not None
+    times = _times(side, name)
+    is_same = words(name) == words(str(cutoff.column))
+    return is_same and bool(np.isin(times, cutoff.times).mean() > 0.99)
+
+
+def _names_a_time(name: str) -> bool:
+    return named(name, f"{MOMENTS}|{PERIODS}") and not named(name, DURATIONS)
+
+
+def _like(name: str, side: Keyed) -> list[str]:
+    return [own for own in side.cells if words(own) == words(name) and not side.is_date(own)]
+
+
+def _overlap(side: Keyed, name: str, cutoff: Cutoff) -> bool:
+    """Whether a number is named and sized like the main rows' time."""
+    assert cutoff.column and cutoff.times is not None
+    times = _times(side, name)
+    shares_unit = set(words(name)) & set(words(cutoff.column))
+    is_alike = shares_unit or (named(name, MOMENTS) and named(cutoff.column, MOMENTS))
+    return bool(is_alike and np.nanmax(times) >= np.nanmin(cutoff.times) / 2)
+
+
+def _first(side: Keyed, names: list[str]) -> str | None:
+    """Of several dates, a row is known from the first that nearly all rows have."""
+
+    def order(name: str) -> tuple[float, float]:
+        times = _times(side, name)
+        return round(float(np.isnan(times).mean()), 1), _median(times)
+
+    return min(names, key=order, default=None)
+
+
+def _times(side: Keyed, name: str) -> Array:
+    """Of a sample of the rows."""
+    with suppress(BadCell):
+        column = Column(name, "time", empty=True, numeric=True, local=True)
+        return as_floats(type_column(sample_rows(side.cells[name]), column))
+    return np.array([np.nan])
+
+
+def _median(times: Array | None) -> float:
+    known = np.empty(0) if times is None else times[~np.isnan(times)]
+    return float(np.median(known)) if len(known) else np.nan

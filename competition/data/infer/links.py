@@ -1,0 +1,280 @@
+"""Which of a download's other tables are linked to the main one, and how."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from competition.core.links import Link
+from competition.core.options import as_names
+from competition.data.config import Keys, Sections
+from competition.data.infer.cutoffs import Cutoff, find_cutoff, row_time
+from competition.data.infer.evidence import Evidence
+from competition.data.infer.features import ConfigNotes, listed
+from competition.data.infer.keys import Keyed, Match, find_matches
+from competition.data.infer.tables import Tables
+from competition.data.side_files import SideFiles, compact
+from competition.readers.archives import table_stem
+from competition.readers.cells import as_text, is_readable
+from competition.readers.columns import Kind
+from competition.readers.header import name_key, usable_name
+from competition.readers.table import TableSource
+from models.errors import InputError
+
+MAX_DEPTH, MAX_ROLES = 3, 4
+MIN_COVERAGE = 0.02
+MIN_TEST_COVERAGE = 0.3  # as a share of the training rows', and the other way round
+BY_HAND = "A [tables] section in contest.toml can link it"
+
+
+@dataclass
+class Table:
+    """A side table that is yet to be linked."""
+
+    name: str
+    files: list[str]
+    test_files: list[str]
+    keyed: Keyed
+    matches: list[Match] = field(default_factory=list)
+
+
+@dataclass
+class Linked:
+    name: str
+    table: Table
+    match: Match
+    parent: "Linked | None"
+    time: str | None = None
+
+    @property
+    def depth(self) -> int:
+        return 1 + (self.parent.depth if self.parent else 0)
+
+    def section(self) -> Keys:
+        files, test_files = tuple(self.table.files), tuple(self.table.test_files)
+        key, on, parent = self.match.key, self.match.on, self.parent.name if self.parent else None
+        return Link(self.name, files, key, on, parent, test_files, self.time).section()
+
+
+def find_links(
+    main: Tables, keys: Keys, sources: Mapping[str, TableSource], encoding: str, notes: ConfigNotes
+) -> tuple[Sections, Keys]:
+    """The [tables] sections, and the keys that they need. `keys` are those of the main table."""
+    targets = as_names(keys["target"]) if isinstance(keys["target"], list) else [keys["target"]]
+    waiting = list(_tables(sources, encoding, main.train.names, targets, notes))
+    if not waiting:
+        return {}, {}
+    root = _main(main, keys, targets)
+    links: list[Linked] = []
+    parents: dict[Keyed, Linked | None] = {root: None}
+    new = [root]
+    while waiting:
+        for table in waiting:
+            for parent in new:
+                with suppress(InputError):  # a column that cannot be read is no key
+                    table.matches += find_matches(parent, table.keyed)
+        # A clear link through another table is better than a doubtful direct one.
+        best = max((m.evidence for table in waiting for m in table.matches), default=Evidence.NONE)
+        if best < Evidence.LIKELY:
+            break
+        ready = [table for table in waiting if any(m.evidence == best for m in table.matches)]
+        waiting = [table for table in waiting if all(table is not other for other in ready)]
+        found: list[Linked] = []
+        for table in ready:
+            first = next(match for match in table.matches if match.evidence == best)
+            table.matches = [m for m in table.matches if m.parent is first.parent][:MAX_ROLES]
+        for table in _stacked(ready, sources, encoding):
+            found += _links(table, parents, main, notes)
+        links += found
+        new = [one.table.keyed for one in found if one.depth < MAX_DEPTH]
+        new = list(dict.fromkeys(new))
+        parents |= {one.table.keyed: one for one in reversed(found)}
+    for table in waiting:
+        _leave_unlinked(table, notes)
+    cutoff = find_cutoff(main, keys, [one.table.keyed for one in links])
+    links = _with_times(links, cutoff, notes)
+    for line in _summary(links, cutoff):
+        notes.add(line)
+    # Joined and small tables first, since each leaves its unused share of features to the next.
+    links.sort(
+        key=lambda one: (
+            one.depth,
+            not one.match.is_lookup,
+            len(one.match.side.columns(*one.match.key)),
+        )
+    )
+    sections = {one.name: one.section() for one in links}
+    if cutoff.column and cutoff.column != keys.get("time") and any(one.time for one in links):
+        return sections, {"cutoff": cutoff.column}
+    return sections, {}
+
+
+def _tables(
+    sources: Mapping[str, TableSource],
+    encoding: str,
+    header: list[str],
+    targets: list[str],
+    notes: ConfigNotes,
+) -> Iterator[Table]:
+    """train_devices and test_devices are one table."""
+    stems = {table_stem(file).lower(): file for file in sources}
+    twins = {
+        file: stems[twin]
+        for stem, file in stems.items()
+        if "train" in stem
+        for twin in (re.sub("train(ing)?", word, stem) for word in ("testing", "test"))
+        if twin in stems
+    }
+    for file in (file for file in sources if file not in twins.values()):
+        name = table_stem(file)
+        name = re.sub("(?i)train(ing)?", "", name) if file in twins else name
+        name = re.sub(r"[\W_]+", "_", name).strip("_") or "table"
+        try:
+            table = _table(name, [file], [twins[file]] if file in twins else [], sources, encoding)
+        except InputError as error:
+            notes.leave_out(file, str(error).removesuffix("."))
+            continue
+        columns, labels = {*map(name_key, table.keyed.cells)}, {*map(name_key, targets)}
+        if columns & labels:
+            notes.leave_out(file, "it holds the target. To train on its rows too, use --extra")
+        elif columns == {*map(name_key, header)} - labels:
+            notes.leave_out(file, "it has the training rows' columns, and no labels")
+        else:
+            yield table
+
+
+def _table(
+    name: str,
+    files: list[str],
+    test_files: list[str],
+    sources: Mapping[str, TableSource],
+    encoding: str,
+) -> Table:
+    own, tested = (tuple(sources[name] for name in names) for names in (files, test_files))
+    side = SideFiles(own, tested, encoding)
+
+    def read(kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        return side.read(kinds, required=list(kinds)).select(*kinds)
+
+    return Table(name, files, test_files, Keyed(name, side.cells, side.dates, read))
+
+
+def _main(tables: Tables, keys: Keys, targets: list[str]) -> Keyed:
+    """The training rows and then the test rows. The target never links a table."""
+    train, id = tables.train, keys.get("id")
+    parts = [table for table in (train, tables.test) if table]
+    names = [name for name in train.names if name not in targets and usable_name(name)]
+    names = [name for name in names if is_readable(train[name]) and tables.known_at_test(name)]
+    names = [n for n in names if not (train[n].dtype.is_float() and (train[n] % 1 > 0).any())]
+    cells = {name: pl.concat(as_text(part[name]) for part in parts).alias(name) for name in names}
+    dates = {
+        *keys.get("dates", []),
+        *(n for n in names if n == keys.get("time") and tables.is_date(n)),
+    }
+
+    def read(kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        columns = (
+            compact(pl.concat(c.alias(n) for c in tables.typed(n, k)), k) for n, k in kinds.items()
+        )
+        return pl.DataFrame(list(columns))
+
+    return Keyed(
+        table_stem(train.short_label), cells, frozenset(dates), read, id if id in names else None
+    )
+
+
+def _stacked(tables: list[Table], sources: Mapping[str, TableSource], encoding: str) -> list[Table]:
+    """Lookup tables that share a key and some columns, but no key's value, are parts of one."""
+    stacks: list[list[Table]] = []
+    for table in tables:
+        stack = next((s for s in stacks if all(_are_parts(table, other) for other in s)), None)
+        if stack is None:
+            stacks.append([table])
+        else:
+            stack.append(table)
+    whole = [stack[0] for stack in stacks if len(stack) == 1]
+    for stack in (stack for stack in stacks if len(stack) > 1):
+        name = "_".join(w for w in stack[0].name.split("_") if all(w in t.name for t in stack))
+        files = [file for table in stack for file in table.files]
+        table = _table(name or stack[0].name, files, [], sources, encoding)
+        table.matches = [replace(match, side=table.keyed) for match in stack[0].matches]
+        whole.append(table)
+    return whole
+
+
+def _are_parts(first: Table, second: Table) -> bool:
+    one, other = first.matches[0], second.matches[0]
+    if (one.parent, one.on, one.key) != (other.parent, other.on, other.key):
+        return False
+    if first.test_files or second.test_files or not (one.is_lookup and other.is_lookup):
+        return False
+    shares_columns = len(first.keyed.cells.keys() & second.keyed.cells.keys()) > len(one.key)
+    return shares_columns and not (one.covered & other.covered).any()
+
+
+def _links(
+    table: Table, parents: Mapping[Keyed, Linked | None], main: Tables, notes: ConfigNotes
+) -> Iterator[Linked]:
+    taken = {one.name for one in parents.values() if one}
+    for match in table.matches:
+        parent, count = parents[match.parent], main.train.size
+        shares = [match.coverage] * 2
+        if parent is None and main.test and match.on[0] not in match.parent.lists:
+            shares = [
+                int(part.sum()) / len(part)
+                for part in (match.covered[:count], match.covered[count:])
+            ]
+        if max(shares) < MIN_COVERAGE:
+            notes.leave_out(table.files[0], f"it has rows for under {MIN_COVERAGE:.0%} of the keys")
+        elif min(shares) < MIN_TEST_COVERAGE * max(shares):
+            notes.leave_out(
+                table.files[0],
+                f"it has rows for {shares[0]:.0%} of the training rows and {shares[1]:.0%} of the "
+                "test rows",
+            )
+        else:
+            role = re.sub(r"[\W_]+", "_", match.on[0])
+            name = f"{table.name}_{role}" if len(table.matches) > 1 else table.name
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            yield Linked(name, table, match, parent)
+
+
+def _leave_unlinked(table: Table, notes: ConfigNotes) -> None:
+    pairs = [f"{match.key[0]} = {match.on[0]}" for match in table.matches[:3]]
+    why = f"the files do not show whether {' or '.join(pairs)}" if pairs else "no key links it"
+    notes.leave_out(table.files[0], f"{why}. {BY_HAND}")
+
+
+def _with_times(links: list[Linked], cutoff: Cutoff, notes: ConfigNotes) -> list[Linked]:
+    kept: list[Linked] = []
+    for one in links:
+        if one.parent and all(one.parent is not other for other in kept):
+            notes.leave_out(one.table.files[0], f"it is linked through {one.parent.name}")
+            continue
+        try:
+            one.time = row_time(one.match, cutoff)
+        except InputError as error:
+            notes.leave_out(one.table.files[0], f"{error}. {BY_HAND}")
+        else:
+            kept.append(one)
+    return kept
+
+
+def _summary(links: list[Linked], cutoff: Cutoff) -> Iterator[str]:
+    """Tables that are linked in the same way share a line."""
+    lines: dict[tuple[str, str], list[str]] = {}
+    for one in links:
+        match = one.match
+        pairs = zip(match.key, match.on, strict=True)
+        how = "by " + " and ".join(key if key == on else f"{key} = {on}" for key, on in pairs)
+        how += f" of {one.parent.name}" if one.parent else ""
+        if one.time and cutoff.column:
+            how += f", where {one.time} is before the row's {cutoff.column}"
+        is_joined = match.side.uniqueness(*match.key) == 1
+        lines.setdefault(("Joined" if is_joined else "Aggregated", how), []).extend(one.table.files)
+    for (verb, how), files in lines.items():
+        yield f"{verb} {listed(files)} {how}."

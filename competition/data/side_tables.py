@@ -1,0 +1,190 @@
+"""A contest's side tables, and the Dataset with their features."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.links import Link
+from competition.data.config import LISTS
+from competition.data.side_files import SideFiles, compact
+from competition.data.sources import link_columns
+from competition.data.time_columns import DATE_SUFFIX, as_dates, with_columns
+from competition.readers.archives import table_stem
+from competition.readers.columns import Kind
+from competition.readers.frames import Frame, NamedFrame
+from competition.readers.header import name_key
+from competition.readers.ids import parse_ids
+from competition.readers.table import TableSource
+from competition.tasks import TASKS
+from features.tables.linked import CUTOFF, IS_TEST, SideTable, side_features
+from features.tables.lists import numbered
+from models.errors import InputError
+
+log = logging.getLogger("podium")
+# A feature is of no use if far fewer test rows than training rows have it.
+MIN_TEST_SHARE, MIN_EXPECTED_ROWS = 0.1, 20
+
+
+def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = True) -> Dataset:
+    """The data with the features of its side tables or, without `join`, as if it had none."""
+    contest = data.contest
+    if not contest.tables:
+        return data
+    keys_alone = [
+        name for name in link_columns(contest, data.train.columns) if _no_role(data, name)
+    ]
+    test = None if data.test is None else data.test.drop(keys_alone)
+    main = replace(data, train=data.train.drop(keys_alone), test=test)
+    if not join:
+        return main
+    rows = _main_keys(data)
+    tables = _children(contest, None, rows.schema, sources)
+    features = side_features(rows, tables)
+    features = features[[c.name for c in features if _is_usable(c, len(data.train))]]
+    features = features.with_columns(pl.col(pl.String).fill_null(""))
+    roles, kinds = contest.roles, {column.name: _kind(column) for column in features}
+    text, numbers, categories, dates = (
+        (*getattr(roles, role), *(name for name in kinds if kinds[name] == kind))
+        for role, kind in LISTS.items()
+    )
+    roles = replace(roles, text=text, numbers=numbers, categories=categories, dates=dates)
+    data = with_columns(data, *features.cast({pl.Categorical: pl.String}))
+    every = {table.name: table for top in tables for table in top.family()}
+    # A second hop's feature has both tables in its name, and belongs to the last.
+    origins = {n: [t for t in n.split(".")[:-1] if t in every][-1] for n in features.columns}
+    contest = replace(contest, roles=roles)
+    if "model" not in contest.keys:
+        model = TASKS[contest.task].defaults.model(roles, len(data.classes))
+        contest = replace(contest, model=model)
+    return replace(data, contest=contest, main=main, tables=every, origins=origins)
+
+
+def named_frames(tables: "Mapping[str, Frame]") -> dict[str, TableSource]:
+    if not isinstance(tables, Mapping):
+        raise InputError('Give the side tables by name, as in tables={"shops": frame}.')
+    return {str(name): NamedFrame(frame, str(name)) for name, frame in tables.items()}
+
+
+def _no_role(data: Dataset, name: str) -> bool:
+    roles = vars(data.contest.roles).values()
+    return not any(name == role or (isinstance(role, tuple) and name in role) for role in roles)
+
+
+def _main_keys(data: Dataset) -> pl.DataFrame:
+    contest, rows = data.contest, data.every_row
+    names = link_columns(contest, rows.columns)
+    items = {name for family in numbered(names).values() for name in family.values()}
+
+    def typed(name: str) -> pl.Series:  # an id that is a date has a typed copy
+        return rows.get_column(name + DATE_SUFFIX, default=rows[name]).alias(name)
+
+    def key(cells: pl.Series) -> pl.Series:
+        if cells.dtype.is_temporal():
+            return cells
+        if cells.dtype.is_float() and (cells != cells.floor()).any():
+            raise InputError(f"{cells.name} holds fractions, so it cannot link a table.")
+        return compact(parse_ids(cells, empty=True, item=False), "id", cells.name in items)
+
+    linked = link_columns(replace(contest, cutoff=None), rows.columns)
+    keys = pl.DataFrame([key(typed(name)) for name in linked])
+    if cutoff := contest.cutoff or contest.roles.time:
+        keys = keys.with_columns(typed(cutoff).alias(CUTOFF))
+    return keys.with_columns((pl.int_range(pl.len()) >= len(data.train)).alias(IS_TEST))
+
+
+def _children(
+    contest: Contest,
+    parent: str | None,
+    dtypes: Mapping[str, pl.DataType],
+    sources: Mapping[str, TableSource],
+) -> tuple[SideTable, ...]:
+    """`dtypes` tell which of the parent's columns are dates, and whether the cut-off is one."""
+    tables = []
+    for link in (link for link in contest.tables if link.parent == parent):
+        own, tested = (_sources(link, names, sources) for names in (link.file, link.test_file))
+        files = SideFiles(own, tested, contest.encoding)
+        key, time = tuple(map(files.spelling, link.key)), link.time and files.spelling(link.time)
+        kinds = _kinds(contest, link, files)
+        for name, matched in zip(key, link.on, strict=True):
+            kinds[name] = "time" if dtypes.get(matched) == pl.Datetime else "id"
+        if time in key:
+            raise InputError(f"[tables.{link.name}]: {time!r} is in the key. Remove it from time.")
+        kinds |= {time: "time"} if time else {}
+        known: dict[str, pl.DataType] = {n: pl.Datetime() for n in kinds if kinds[n] == "time"}
+        known |= {CUTOFF: dtypes[CUTOFF]} if CUTOFF in dtypes else {}
+        read = partial(_read, replace(files), kinds, key, time, dtypes.get(CUTOFF))
+        children = _children(contest, link.name, known, sources)
+        tables.append(SideTable(link.name, read, key, link.on, time, children))
+    return tuple(tables)
+
+
+def _sources(
+    link: Link, names: tuple[str, ...], sources: Mapping[str, TableSource]
+) -> tuple[TableSource, ...]:
+    """A frame may stand in for a file, under the file's name without its ending."""
+    for name in names:
+        if name not in sources and table_stem(name) not in sources:
+            raise InputError(
+                f"[tables.{link.name}] names {name}, which the data lacks. Correct the name, or "
+                "remove the section."
+            )
+    return tuple(sources.get(name) or sources[table_stem(name)] for name in names)
+
+
+def _kinds(contest: Contest, link: Link, files: SideFiles) -> dict[str, Kind]:
+    """A column that is named like the target would give labels away, so it is never read."""
+    left_out = {
+        *map(name_key, contest.roles.targets),
+        *map(name_key, map(files.spelling, link.ignore)),
+    }
+    kinds: dict[str, Kind]
+    kinds = {n: k for n, k in files.kinds.items() if k != "id" and name_key(n) not in left_out}
+    for role, kind in LISTS.items():
+        kinds |= dict.fromkeys(map(files.spelling, getattr(link, role)), kind)
+    lists = numbered(files.kinds)
+    for name in (n for child in contest.tables if child.parent == link.name for n in child.on):
+        for column in lists[name].values() if name in lists else [name]:
+            if column != files.spelling(column):
+                raise InputError(f"Write {column!r} as {files.spelling(column)!r} under on.")
+            kinds[column] = "time" if kinds.get(column) == "time" else "id"
+    return kinds
+
+
+def _read(
+    files: SideFiles,
+    kinds: dict[str, Kind],
+    key: tuple[str, ...],
+    time: str | None,
+    cutoff: pl.DataType | None,
+) -> pl.LazyFrame:
+    rows = files.read(kinds, [*key, *filter(None, [time])])
+    if time and cutoff and rows[time].dtype.is_temporal() != cutoff.is_temporal():
+        if not cutoff.is_temporal() or not (rows[time] > 1e8).any():
+            raise InputError(
+                f"{files.sources[0].label}: {time} cannot be compared with the main rows' time, "
+                "since only one of them is a date. Write both in the same way."
+            )
+        rows = rows.with_columns(as_dates(rows[time]))
+    return rows.lazy()
+
+
+def _is_usable(column: pl.Series, count: int) -> bool:
+    """Whether it varies in the training rows, and the test rows have it too."""
+    if column[:count].n_unique() < 2:
+        return False
+    has = column.is_not_null() & (column != 0 if column.dtype.is_numeric() else True)
+    expected = int(has[:count].sum()) / count * (len(column) - count)
+    return expected < MIN_EXPECTED_ROWS or has[count:].sum() >= MIN_TEST_SHARE * expected
+
+
+def _kind(column: pl.Series) -> Kind:
+    if column.dtype.is_numeric():
+        return "number"
+    if column.dtype.is_temporal():
+        return "time"
+    return "text" if column.dtype == pl.String else "category"

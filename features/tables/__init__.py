@@ -1,0 +1,1 @@
+"""Features from the side tables of a contest. No label is read."""

@@ -1,0 +1,233 @@
+"""Statistics of the side rows that share a key, the most useful first."""
+
+import heapq
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from features.arrays import Array
+from features.codes import positions
+from features.tables.slots import Slots
+from features.tabular.parts import number_parts
+from features.tabular.table import FEW_LEVELS
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+Statistics = Iterator[tuple[str, Array | pl.Series]]  # by name, with a value for each slot
+MIN_SUPPORT, MIN_SUPPORT_SHARE = 5, 0.002  # slots that have a level, for it to get a column
+MAX_PIVOTED_NUMBERS = 2
+PIVOT_PACE = 0.99  # a level's column follows the other statistics of its turn
+MAX_TEXT_LENGTH = 2_000
+SINGLE = 1.05  # rows for each key, up to which the other rows are stray repeats
+WINDOWS = np.array([1 / 1440, 1 / 24, 1, 3, 7, 30, 90, 365, *10.0 ** np.arange(3, 13)])
+
+
+def statistics(side: pl.LazyFrame, slots: Slots) -> Statistics:
+    """Each is computed when it is asked for, and reads one or two of the columns."""
+    schema, count = side.collect_schema(), slots.total()
+    windows = _windows(slots)
+    numbers = [
+        Number(side, name, slots, windows)
+        for name, dtype in schema.items()
+        if dtype.is_numeric() or (dtype.is_temporal() and slots.times is None)
+    ]
+    categories = [
+        Category(side, n, slots) for n, dtype in schema.items() if dtype == pl.Categorical
+    ]
+    texts = [name for name, dtype in schema.items() if dtype == pl.String and slots.times is None]
+
+    yield "count", count
+    if slots.times is not None:
+        yield "time since last", slots.cutoffs - slots.maximum(slots.times)
+        yield "time since first", slots.cutoffs + slots.maximum(-slots.times)
+        for length, earlier in windows.items():
+            yield f"count in last {length:.3g}", count - earlier.total()
+    yield from ((name, _joined_text(column(side, name), slots)) for name in texts)
+    if count.sum() <= SINGLE * np.count_nonzero(count):
+        yield from chain(*(one.mean() for one in numbers), *(one.usual() for one in categories))
+        return
+    weights = numbers if len(numbers) <= MAX_PIVOTED_NUMBERS else numbers[:0]
+    parts: list[tuple[str, Statistics, float]]
+    parts = [(one.name, chain(one.mean(), one.spread()), 1.0) for one in numbers]
+    parts += [(one.name, chain(one.usual(), one.spread()), 1.0) for one in categories]
+    parts += [(one.name, one.pivot(weights), PIVOT_PACE) for one in categories]
+    filled = {name: column(side, name).count() for name in {name for name, _, _ in parts}}
+    yield from _in_turn([(part, pace * filled[name]) for name, part, pace in parts])
+
+
+def column(rows: pl.LazyFrame, name: str) -> pl.Series:
+    return rows.select(name).collect().to_series()
+
+
+def as_floats(values: pl.Series) -> Array:
+    """With NaN for a missing value. Dates count in days."""
+    if values.dtype.is_temporal():
+        values = values.dt.epoch("ms") / 86_400_000
+    return values.cast(pl.Float64).to_numpy()
+
+
+class Number:
+    def __init__(
+        self, side: pl.LazyFrame, name: str, slots: Slots, windows: dict[float, Slots]
+    ) -> None:
+        self.side, self.name, self.slots, self.windows = side, name, slots, windows
+
+    def values(self) -> Array:
+        """Read again each time, so that a wide table takes the memory of one column."""
+        return as_floats(column(self.side, self.name))
+
+    def mean(self) -> Statistics:
+        total, count = _totals(self.values(), self.slots)
+        yield f"{self.name} mean", _ratio(total, count)
+
+    def spread(self) -> Statistics:
+        name, slots = self.name, self.slots
+        total, count = _totals(self.values(), slots)
+        yield f"{name} sum", total
+        yield f"{name} max", slots.maximum(self.values())
+        if slots.times is not None:
+            yield f"{name} last", slots.latest(self.values())
+        yield f"{name} min", -slots.maximum(-self.values())
+        squares = _ratio(_totals(self.values() ** 2, slots)[0], count)
+        variance = squares - _ratio(total, count) ** 2
+        yield f"{name} std", np.sqrt(np.where(variance < 1e-12 * squares, 0, variance))
+        for length, earlier in self.windows.items():
+            old_total, old_count = _totals(self.values(), earlier)
+            yield f"{name} mean in last {length:.3g}", _ratio(total - old_total, count - old_count)
+
+
+class Category:
+    def __init__(self, side: pl.LazyFrame, name: str, slots: Slots) -> None:
+        self.side, self.name, self.slots = side, name, slots
+
+    @cached_property
+    def levels(self) -> pl.DataFrame:
+        """Those that a main row sees, with their counts, the commonest first."""
+        seen = column(self.side, self.name).filter(self.slots.of_side < self.slots.size)
+        counts = seen.drop_nulls().alias("level").value_counts()
+        return counts.sort("count", pl.col("level").cast(pl.String), descending=[True, False])
+
+    def codes(self) -> Array:
+        return positions(column(self.side, self.name), self.levels["level"])
+
+    def cells(self, values: Array | None = None) -> "sparse.csr_array":
+        """Levels by slots: the count of the rows, or the sum of their values."""
+        from scipy import sparse
+
+        codes, slots = self.codes(), self.slots
+        known = (codes >= 0) & (slots.of_side < slots.size)
+        sums = np.ones(known.sum(), np.float32) if values is None else np.nan_to_num(values[known])
+        at = codes[known], slots.of_side[known].astype(np.int32)
+        return sparse.csr_array((sums, at), (len(self.levels), slots.size))
+
+    def usual(self) -> Statistics:
+        """The last level or, without times, the commonest one."""
+        levels, slots = self.levels["level"], self.slots
+        if levels.is_empty():
+            return
+        if slots.times is not None:
+            by_name = np.append(levels.cast(pl.String).rank().to_numpy() - 1.0, np.nan)
+            codes = pl.Series(slots.latest(by_name[self.codes()]), nan_to_null=True).cast(pl.UInt32)
+            yield (
+                f"{self.name} last",
+                levels.gather(levels.cast(pl.String).arg_sort()).gather(codes),
+            )
+            return
+        cells, best = self.cells().tocoo(), np.full(slots.size, np.nan)
+        np.fmax.at(best, cells.col, cells.data.astype(float) * len(levels) - cells.row)
+        codes = pl.Series(-best % len(levels), nan_to_null=True).cast(pl.UInt32)
+        yield f"{self.name} mode", levels.gather(codes)
+
+    def spread(self) -> Statistics:
+        name, slots, levels = self.name, self.slots, self.levels
+        if len(levels) < 2:
+            return
+        yield f"{name} distinct", self._distinct()
+        if len(levels) <= FEW_LEVELS:
+            return
+        properties = {"number": number_parts(levels["level"].cast(pl.String))[-1]}
+        if slots.times is None:  # with times, a level's count would include later rows
+            properties["frequency"] = levels["count"].log()
+            yield f"{name} set", self._set()
+        for label, by_level in properties.items():
+            if not by_level.has_nulls():
+                values = np.append(by_level.to_numpy(), np.nan)
+                yield f"{name} {label} mean", _ratio(*_totals(values[self.codes()], slots))
+                yield f"{name} {label} min", -slots.maximum(-values[self.codes()])
+                yield f"{name} {label} max", slots.maximum(values[self.codes()])
+
+    def pivot(self, numbers: list[Number]) -> Statistics:
+        """A column for each common level: its count, and the sums of a narrow table's numbers."""
+        counts, slots = self.cells(), self.slots
+        support = np.diff(counts.indptr)
+        common = np.flatnonzero(support >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * slots.size))[:500]
+        tables = {f"{one.name} of ": self.cells(one.values())[common] for one in numbers}
+        if not tables or counts.data.max(initial=0) > 1:  # else the sums show which are there
+            tables = {"": counts[common]} | tables
+        del counts
+        for i, level in enumerate(self.levels["level"].gather(common)):
+            for label, cells in tables.items():
+                values = cells[[i]].toarray()[0].astype(float)
+                yield f"{label}{self.name}={level}", slots.accumulate(values, np.add)
+
+    def _distinct(self) -> Array:
+        """A level counts in the first of a key's slots that has it."""
+        cells, slots = self.cells().tocoo(), self.slots
+        is_first = (np.diff(cells.row, prepend=-1) > 0) | (
+            np.diff(slots.keys[cells.col], prepend=-1) != 0
+        )
+        return slots.accumulate(np.bincount(cells.col[is_first], minlength=slots.size), np.add)
+
+    def _set(self) -> pl.Series:
+        """A category that is equal where the slots have the same levels."""
+        tags = np.random.default_rng(0).integers(2**32, size=len(self.levels))
+        return pl.Series(tags @ (self.cells() > 0)).cast(pl.String).cast(pl.Categorical)
+
+
+def _windows(slots: Slots) -> dict[float, Slots]:
+    """Two round lengths of time, of about a tenth and a third of the usual history."""
+    if slots.times is None:
+        return {}
+    history = slots.cutoffs + slots.maximum(-slots.times)
+    history = history[history > 0]
+    if not len(history):
+        return {}
+    nearest = (np.abs(np.log(WINDOWS * n / np.median(history))).argmin() for n in (10, 3))
+    return {WINDOWS[i]: slots.earlier(WINDOWS[i]) for i in dict.fromkeys(nearest)}
+
+
+def _joined_text(texts: pl.Series, slots: Slots) -> pl.Series:
+    rows = pl.DataFrame({"slot": slots.of_side, "text": texts})
+    joined = rows.group_by("slot").agg(
+        pl.col("text").sort().str.join(" ").str.head(MAX_TEXT_LENGTH)
+    )
+    return pl.int_range(slots.size, eager=True).replace_strict(*joined, default="")
+
+
+def _totals(values: Array, slots: Slots) -> tuple[Array, Array]:
+    """The sum and the count of the values that are there."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return slots.total(values), slots.total()
+    return slots.total(np.where(missing, 0, values)), slots.total(~missing)
+
+
+def _ratio(total: Array, count: Array) -> Array:
+    return np.asarray(total / np.where(count > 0, count, np.nan))
+
+
+def _in_turn(parts: list[tuple[Statistics, float]]) -> Statistics:
+    """Each part gives statistics at its pace, so a column that is mostly empty gets few."""
+    waiting = [(1 / pace, i) for i, (_, pace) in enumerate(parts) if pace]
+    heapq.heapify(waiting)
+    while waiting:
+        turn, i = heapq.heappop(waiting)
+        part, pace = parts[i]
+        if (statistic := next(part, None)) is not None:
+            yield statistic
+            heapq.heappush(waiting, (turn + 1 / pace, i))
