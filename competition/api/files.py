@@ -44,8 +44,6 @@ def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredC
     if isinstance(extra := extra_source(inputs.options.get("extra")), Path):
         config.keys["extra"] = _seen_from(file, extra)
     load(parse_contest(config.text, file))  # a file that no command could use is not written
-    if config.unsupported:
-        config.notes.append(config.unsupported)
     write_output(file, config.text, "contest file", force=force)
     if inputs.store:  # the new file overrides the remembered options
         RememberedOptions.of(inputs.store, file).clear()
@@ -110,6 +108,7 @@ def score(
     private: bool = False,
     name: str | None = None,
     metric: MetricChoice | None = None,
+    weight: str | None = None,
     encoding: str | None = None,
 ) -> dict[str, Any]:
     """Score a submission against answers: the contest's metric as `score`, and the task's others.
@@ -121,6 +120,7 @@ def score(
         private: Whether to score the answers' private part, and not the public one.
         name: A team's name, to enter the practice leaderboard beside the answers.
         metric: Another metric than the contest's.
+        weight: The answers' column of row weights, if its name does not show it, or "none".
         encoding: That of the answers and the contest's tables.
 
     Example:
@@ -132,7 +132,8 @@ def score(
         2.0
     """
     inputs = inputs_of(contest)
-    inputs = replace(inputs, given=inputs.given | given_options(metric=metric, encoding=encoding))
+    given = given_options(metric=metric, weight=weight, encoding=encoding)
+    inputs = replace(inputs, given=inputs.given | given)
     with as_file(file) as path, as_file(answers) as answers_path:
         # Remembered data may be another split than the one that these answers belong to.
         data = inputs.data if "data" in inputs.given else None

@@ -153,6 +153,7 @@ def load(
     id: Names | None = None,
     positive: object = None,
     classes: Names | None = None,
+    weight: str | None = None,
     extra: "Extra | None" = None,
     features: Features = None,
     encoding: str | None = None,
@@ -169,6 +170,7 @@ def load(
         id: The id column, or the columns that the sample's id is made of.
         positive: Of two labels, the one whose probability is predicted.
         classes: The classes in their order.
+        weight: The column that weighs the rows in fits and scores, or "none".
         extra: Rows that only train, as a path or a frame. "none" drops remembered ones.
         features: Your own function or transformer, or a list of them to chain.
         encoding: That of the tables.
@@ -187,6 +189,7 @@ def load(
         id=id,
         positive=positive,
         classes=classes,
+        weight=weight,
         extra=extra,
         encoding=encoding,
     )

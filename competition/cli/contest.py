@@ -41,6 +41,9 @@ SHARED = {
     "extra": _text(
         "extra", "FILE", "Rows that only train, such as original data or pseudo-labels, or none."
     ),
+    "weight": _text(
+        "weight", "COLUMN", "Weigh the rows by this column in fits and scores, or by none."
+    ),
     "encoding": _text(
         "encoding", "NAME", "The tables' encoding. Default: the contest's, or UTF-8."
     ),

@@ -93,8 +93,9 @@ def host_figure(score: float) -> str:
     return f"{score:.5f}" if not 0 < abs(score) < 0.001 else figure(score)
 
 
-def scored_rows(count: int, part: str) -> str:
-    return f"{count:,} rows" if part == "all" else f"{count:,} {part} rows"
+def scored_rows(count: int, part: str, weight: str | None = None) -> str:
+    rows = f"{count:,} rows" if part == "all" else f"{count:,} {part} rows"
+    return f"{rows}, weighted by {weight}" if weight else rows
 
 
 def seconds(info: "RunInfo") -> str:

@@ -23,6 +23,7 @@ class ContestOptions(TypedDict, total=False):
     positive: str
     classes: Names
     extra: Extra
+    weight: str
     encoding: str
 
 

@@ -15,10 +15,10 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.submission_format import SubmissionFormat
-from competition.data.infer.names import names_weights
+from competition.data.answer_weights import answer_weights
 from competition.data.load import find_contest
 from competition.data.row_ids import match_ids
-from competition.data.sources import contest_columns, read_sample, target_columns
+from competition.data.sources import read_sample, target_columns
 from competition.data.submission import read_submission
 from competition.readers.archives import Source, data_folder
 from competition.readers.cells import BadCell
@@ -26,6 +26,7 @@ from competition.readers.columns import type_column
 from competition.readers.table import LINE, Column, read_table
 from competition.tasks import TASKS
 from features.arrays import Array
+from features.weights import take
 from models.errors import InputError
 from models.predictions import Predictions
 
@@ -42,6 +43,8 @@ class Answers:
     ids: pl.Series | None
     y: pl.Series
     parts: dict[str, Array]  # the rows of "public" and of "private", or else of "all"
+    weight: str | None = None  # the column that weighs the rows, unless they weigh the same
+    weights: Array | None = None
 
     def part(self, private: bool) -> str:
         """The part that is shown: the private one only when it is asked for."""
@@ -62,18 +65,26 @@ class Answers:
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
         contest, rows = self.contest, self.parts[part]
         y, predictions = self.y[rows], predictions.take(rows)
-        value = contest.find_metric().score(y, predictions)
+        weights = take(self.weights, rows)
+
+        def by(metric: str) -> float:
+            return contest.find_metric(metric).score(y, predictions, weights=weights)
+
+        value = by(contest.metric)
         if math.isnan(value):
             where = self.path if part == "all" else f"The {part} part of {self.path}"
             what = "class" if self.format.labels else "value"
+            if weights is not None and not weights.any():
+                raise InputError(f"{where} has no row whose {self.weight} is above 0.")
             raise InputError(f"{where} holds only one {what}, so {contest.metric} is undefined.")
         others = TASKS[contest.task].secondary_metrics
         return {
             "score": value,
             "metric": contest.metric,
+            **({"weight": self.weight} if self.weight else {}),
             "rows": len(rows),
             "part": part,
-            "metrics": {name: contest.find_metric(name).score(y, predictions) for name in others},
+            "metrics": {name: by(name) for name in others},
         }
 
     @property
@@ -81,6 +92,8 @@ class Answers:
         """Changes with the metric and the content, and not with how the file was saved."""
         keys = self.ids.to_list() if self.ids is not None and self.format.id else None
         labels = TASKS[self.contest.task].target.plain(self.y, self.format)
+        if self.weights is not None:
+            labels = list(zip(labels, self.weights.tolist(), strict=True))
         content = {
             part: sorted((keys[row] if keys else row, labels[row]) for row in rows.tolist())
             for part, rows in self.parts.items()
@@ -102,7 +115,6 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
         return read_table(path, columns, encoding=encoding, lines=True, extra=True), usage
 
     table, usage = read(roles.id)
-    _refuse_weights(table, spec, path)
 
     def place(row: int) -> str:
         return (
@@ -124,7 +136,9 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     if format.id and sample_rows is not None and len(sample_rows) == len(table):
         ids = _sample_ids(sample_rows[format.id], ids, table.drop(LINE, *roles.targets), spec)
     parts = _parts(table[usage], path) if usage in table else {}
-    return Answers(path, spec, format, ids, y, parts or {"all": np.arange(len(y))})
+    weight, weights = answer_weights(spec, table, path, lambda name: _find(spec, name, path, data))
+    parts = parts or {"all": np.arange(len(y))}
+    return Answers(path, spec, format, ids, y, parts, weight, weights)
 
 
 def _sample_ids(
@@ -143,16 +157,6 @@ def _sample_ids(
     if ids is None:
         log.warning("The answers have no %r, so rows are paired by position.", wanted.name)
     return ids
-
-
-def _refuse_weights(table: pl.DataFrame, contest: Contest, path: Path) -> None:
-    features = [column.name for column in contest_columns(contest)]
-    for name in (name for name in table.columns if name not in contest.roles.targets):
-        if names_weights(name, name not in features) and table[name].n_unique() > 1:
-            raise InputError(
-                f"{path}: {name!r} holds row weights, and weighted scores are not supported. "
-                "For an unweighted score, remove the column."
-            )
 
 
 def usage_column(others: Iterable[str]) -> str:

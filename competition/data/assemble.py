@@ -13,6 +13,7 @@ from competition.data.row_ids import match_ids
 from competition.data.sources import Sources, contest_columns, read_sample
 from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_columns
+from competition.data.weights import training_weights, weight_columns
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
 from competition.readers.columns import Column
@@ -42,11 +43,13 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
         log.info("The labels in %s are matched %s.", contest.labels, paired.pairing)
         labels, apart = paired.table, [c for c in columns if c.name in paired.table.cells]
         columns = [column for column in columns if column not in apart]
-    train = read(sources.train, columns)
-    rows = train.typed(columns, sibling)
+    for_weights = weight_columns(contest, columns)
+    train = read(sources.train, [*columns, *for_weights])
+    rows = train.typed(columns, sibling).drop([c.name for c in for_weights], strict=False)
     if labels:
         rows = rows.hstack(labels.typed(apart).select(column.name for column in apart))
     data, tables = _labelled(contest, rows, sample, (labels or train).place), [train]
+    data = replace(data, weights=training_weights(contest, train, labels))
     if sources.test:
         wanted = _test_columns(contest, data, set(train.cells.columns))
         test = read(sources.test, wanted)

@@ -20,6 +20,7 @@ from competition.core.splitting import SPLITS
 from competition.core.user_code import names_a_file
 from competition.data.metric_choice import MAX_K, with_metric
 from competition.data.sources import role_columns
+from competition.data.weights import weight_name
 from competition.readers.archives import Source
 from competition.readers.columns import Kind
 from competition.readers.csv_records import read_lines
@@ -50,6 +51,7 @@ COMMON = (
     "id",
     "time",
     "group",
+    "weight",
     "cutoff",
     "data",
     "extra",
@@ -163,6 +165,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         roles=roles,
         id_parts=id_parts,
         time_parts=time_parts,
+        weight=weight_name(values["weight"]) if "weight" in values else None,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
         tables=links,
@@ -254,6 +257,7 @@ def with_options(contest: Contest, options: Options) -> Contest:
         contest,
         positive=str(options["positive"]) if "positive" in options else contest.positive,
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
+        weight=weight_name(options["weight"]) if "weight" in options else contest.weight,
         encoding=options.get("encoding", contest.encoding),
         extra=extra_source(options["extra"]) if "extra" in options else contest.extra,
         keys=contest.keys and tuple(sorted({*contest.keys, *stated})),

@@ -113,6 +113,7 @@ def from_frames(
     metric: MetricChoice | None = None,
     positive: object = None,
     classes: Names | None = None,
+    weight: str | None = None,
     extra: "Extra | None" = None,
     features: Features = None,
     name: str | None = None,
@@ -134,6 +135,7 @@ def from_frames(
         metric: A name, or your own function of `y_true` and `y_pred`.
         positive: Of two labels, the one whose probability is predicted.
         classes: The classes in their order.
+        weight: The column that weighs the rows in fits and scores, or "none".
         extra: Rows that only train, as a path or a frame.
         features: Your own function or transformer, or a list of them to chain.
         name: The contest's name in runs and files.
@@ -149,7 +151,13 @@ def from_frames(
             test, sample = train, sample if test is None else test
         contest, train = None, contest
     options = given_options(
-        target=target, id=id, metric=metric, positive=positive, classes=classes, extra=extra
+        target=target,
+        id=id,
+        metric=metric,
+        positive=positive,
+        classes=classes,
+        weight=weight,
+        extra=extra,
     )
     sources = Sources(
         NamedFrame(train, "train"),
@@ -162,7 +170,9 @@ def from_frames(
         contest = _inferred(infer_tables(sources, options), None)
     spec = find_contest(contest, **options)
     data = assemble(replace(spec, name=name or spec.name), sources)
-    read = {name_key(column.name) for column in contest_columns(spec)}
+    read = {name_key(column.name) for column in contest_columns(spec)} | {
+        name_key(spec.weight or "")
+    }
     if unused := [column for column in read_header(sources.train) if name_key(column) not in read]:
         log.warning("Not used, as the contest does not name them: %s.", ", ".join(unused))
     if not isinstance(test, pl.DataFrame | pl.LazyFrame | None):
@@ -172,11 +182,6 @@ def from_frames(
 
 
 def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:
-    if inferred.unsupported:
-        raise InputError(
-            f"{inferred.unsupported} To train and score without them, remove the column, or "
-            "describe the contest with `podium init`."
-        )
     for line in [inferred.summary, *inferred.notes]:
         log.info("%s", line)
     return contest_from_keys({**inferred.keys, "tables": inferred.tables}, data)

@@ -34,7 +34,8 @@ def command(
 
     result = score(inputs, file, answers, private=private, name=name)
     part = result["part"]
-    say(f"{result['metric']} {host_figure(result['score'])} on {scored_rows(result['rows'], part)}")
+    rows = scored_rows(result["rows"], part, result.get("weight"))
+    say(f"{result['metric']} {host_figure(result['score'])} on {rows}")
     say_metrics(result["metrics"])
     if private:
         say(f"The public score is {host_figure(result['public'])}.")

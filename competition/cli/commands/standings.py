@@ -32,7 +32,7 @@ def command(
         | {"entries": team.entries, "file": team.chosen.file, "entered": team.chosen.entered}
         for team in teams
     ]
-    say(f"{known.contest.metric} on {scored_rows(len(known.parts[part]), part)}")
+    say(f"{known.contest.metric} on {scored_rows(len(known.parts[part]), part, known.weight)}")
     header = [key.replace("_", " ") for key in rows[0]]
     say_table(header, (row.values() for row in rows), like=teams[0].score)
     return rows

@@ -11,9 +11,9 @@ from competition.data.infer.features import ConfigNotes
 from competition.data.infer.files import Files, find_files
 from competition.data.infer.labels import find_labels, with_labels
 from competition.data.infer.links import find_links
-from competition.data.infer.names import names_weights
 from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
+from competition.data.infer.weights import find_weight
 from competition.data.metric_choice import metric_name, tasks_with
 from competition.data.sources import Sources
 from competition.readers.csv_records import codec
@@ -29,7 +29,6 @@ class InferredConfig:
     tables: Sections
     notes: list[str]
     summary: str  # one line on the task, the target and the metric
-    unsupported: str = ""  # what the files ask for and podium cannot do
 
     @property
     def text(self) -> str:
@@ -51,7 +50,7 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
 
     train = read(sources.train)
     test, sample = (read(source) if source else None for source in (sources.test, sources.sample))
-    tables = Tables(train, test, sample)
+    tables = Tables(train, test, sample, str(options.get("weight", "")))
     target, id = options.get("target"), options.get("id")
     labels = find_labels(tables, files, options) if files else None
     features = train.names
@@ -59,6 +58,7 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
         files = replace(files, others=[file for file in files.others if file is not labels])
         tables = with_labels(tables, labels, sources.train, options)
         train, apart = tables.train, tables.train.names[len(features) :]
+        apart = tables.without_weights(apart)
         target = target or (apart if len(apart) == 1 else None)
     targets = tables.chosen_targets(target) if target else tables.find_targets()
     id = tables.chosen_id(id) if id else tables.find_id(targets)
@@ -75,6 +75,12 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     )
     keys, summary = _task_keys(clues, targets, id, options, train.label)
     task = TASKS[str(keys["task"])]
+    weight = find_weight(
+        tables, [n for n in train.names if n not in (key, *targets)], options, notes
+    )
+    keys |= {"weight": weight} if weight else {}
+    # Weights may be made from the label, so only the test rows can show that they are a feature.
+    names = [name for name in names if name != weight or (test and tables.known_at_test(name))]
     keys |= find_roles(tables, task, targets[0], key, names, notes)
     for extra in test.names if test else ():
         if extra != key and not train.spelling(extra):
@@ -96,7 +102,7 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
             raise InputError("\n".join(lines))
     if codec(encoding) != "utf-8":
         keys["encoding"] = encoding
-    return InferredConfig(keys, links, notes.lines(), summary, _row_weights(tables, names))
+    return InferredConfig(keys, links, notes.lines(), summary)
 
 
 def _task_keys(
@@ -127,17 +133,6 @@ def _task_keys(
     summary += f". Metric: {custom_metric or chosen}"
     summary += "." if given else " (a guess: --metric sets it)."
     return keys | own, summary
-
-
-def _row_weights(tables: Tables, names: list[str]) -> str:
-    for name in names:
-        is_weight = names_weights(name, not tables.known_at_test(name))
-        if is_weight and tables.train[name].n_unique() > 1:
-            return (
-                f"{tables.train.short_label}: {name!r} holds row weights, which are not supported, "
-                "so no local score is the host's weighted one."
-            )
-    return ""
 
 
 def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str) -> str:

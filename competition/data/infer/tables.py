@@ -10,7 +10,7 @@ import polars as pl
 
 from competition.core.options import Names, as_names
 from competition.data.infer.columns import guess_kind
-from competition.data.infer.names import IDS, TARGETS, named, names_a, words
+from competition.data.infer.names import IDS, TARGETS, named, names_a, names_weights, words
 from competition.readers.cells import (
     NO_VALUE,
     as_text,
@@ -72,6 +72,7 @@ class Tables:
     train: UntypedTable
     test: UntypedTable | None
     sample: UntypedTable | None
+    weight: str = ""  # the column of row weights, if the user named one
 
     def typed(self, name: str, kind: Kind) -> list[pl.Series]:
         """A column of the training rows and of any test rows. Each settles the other's format."""
@@ -132,9 +133,16 @@ class Tables:
         return [name for name in self.sample.names if name != key] if self.sample else []
 
     def hidden(self) -> list[str]:
-        """The training columns that the test rows lack, but for an id."""
+        """The training columns that the test rows lack, but for an id and row weights."""
         hidden = [name for name in self.train.names if not self.known_at_test(name)]
-        return [name for name in hidden if not (named(name, IDS) and self.train.is_key(name))]
+        return self.without_weights(
+            [name for name in hidden if not (named(name, IDS) and self.train.is_key(name))]
+        )
+
+    def without_weights(self, names: list[str]) -> list[str]:
+        """Of several columns that may be the target, those that are not row weights."""
+        weight = self.train.spelling(self.weight)
+        return [n for n in names if n != weight and not names_weights(n, False)] or names
 
     def find_targets(self) -> list[str]:
         """What the sample asks for or, if it has other names, what the test rows lack."""

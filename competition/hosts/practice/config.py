@@ -8,6 +8,7 @@ import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
 from competition.data.config import toml_text
+from competition.data.weights import NO_WEIGHT
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
 from competition.tasks.custom_metrics import CustomFormula
@@ -27,6 +28,8 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
     """Its text, and the Python files of a user's own metric, by their names beside it."""
     keys = {key: _value(contest, key) for key in contest.keys if key not in NOT_HANDED_OUT}
     keys = {"task": contest.task, "metric": contest.metric} | keys
+    if contest.weight is not None:
+        keys["weight"] = _as_written(contest.weight or NO_WEIGHT)
     files: dict[str, Path] = {}
     if contest.custom_metric and isinstance(contest.custom_metric.formula, CustomFormula):
         code = contest.custom_metric.formula.code

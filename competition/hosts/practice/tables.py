@@ -11,6 +11,7 @@ from competition.data.answers import usage_column
 from competition.data.labels_file import read_labels
 from competition.data.sources import Sources, contest_columns, target_columns
 from competition.data.submission import submission_format, submission_frame
+from competition.data.weights import spelling
 from competition.readers.canonical import plain_cells
 from competition.readers.formulas import guarded
 from competition.readers.header import name_key
@@ -31,11 +32,15 @@ def make_tables(
     old_test, encoding = sources.test, data.contest.encoding
     task, targets, format = TASKS[contest.task], contest.roles.targets, submission_format(data)
     cells, columns = _labelled_cells(contest, data, sources)
+    if weight := spelling(contest.weight, cells.columns) or contest.weight:
+        values = pl.Series(weight, np.ones(len(cells)) if data.weights is None else data.weights)
+        if data.weights is not None or weight not in cells:
+            cells = cells.with_columns(values.cast(pl.String).str.strip_suffix(".0"))
     training = ~np.isin(np.arange(len(cells)), rows)
     test, key = cells[rows], contest.roles.id or format.id
     if key and key not in test:  # the host numbers its test rows alone
         test = test.select(pl.int_range(1, len(test) + 1).cast(pl.String).alias(key), pl.all())
-    answers = test.select(filter(None, (key, *targets)))
+    answers = test.select(list(dict.fromkeys(filter(None, (key, *targets, weight)))))
     usage = usage_column(answers.columns)
     answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
     baseline = task.submissions.baseline(data.labels.filter(training), len(test), data.context())

@@ -160,16 +160,6 @@ def test_names_of_several_words_are_not_lists_of_labels(podium):
     assert submit(podium, "--metric", "map@3").code == 0
 
 
-def test_row_weights_are_refused(podium):
-    write_contest(None, 0, sample_weight=[1, 10])
-    assert refused(submit(podium), "'sample_weight'", "podium init")
-    assert "row weights" in podium("init", "c").out
-    assert submit(podium).code == 0
-    pl.read_csv("answers.csv").with_columns(weight="id").write_csv("answers.csv")
-    result = podium("score", "c", "o.csv", "--answers", "answers.csv")
-    assert result.code == 2 and "row weights" in result.err
-
-
 def test_a_feature_is_not_the_target_for_its_name(podium):
     write_contest(["fine", "worn"], "fine", target="status")
     train = pl.read_csv("c/train.csv")
