@@ -10,7 +10,7 @@ from competition.core.splitting import Splitting
 from features.arrays import Array
 from features.pooled_splitter import PooledSplitter
 from features.roles import ROW
-from features.splitters import Forward
+from features.splitters import Folds, Forward
 from models.errors import InputError
 
 
@@ -44,6 +44,11 @@ class ExtraSplitting:
             return np.ones(len(self.rows), bool)
         admitted = self.splitter(split).admits(self.rows[ROW].to_numpy(), train, valid)
         return np.asarray(admitted & ~self.pseudo)
+
+    def in_any_fold(self, folds: Folds) -> Array:
+        """A mask of the extra rows that have a part in the score."""
+        admitted = [self.admitted(train, valid, folds.split) for train, valid in folds.splits()]
+        return np.asarray(np.any(admitted, axis=0))
 
     @property
     def are_copies(self) -> Array:

@@ -15,7 +15,8 @@ from competition.data.sources import contest_columns, target_columns
 from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX
 from competition.readers.categories import BOOLEAN_WORDS, respell
-from competition.readers.cells import BadCell, as_text, filled, located, shown, with_value
+from competition.readers.cells import BadCell, as_text, filled, located, refuse, shown, with_value
+from competition.readers.columns import Column
 from competition.readers.header import name_key
 from competition.readers.raw import RawTable
 from competition.readers.table import TableSource, read_raw
@@ -28,7 +29,8 @@ from models.errors import InputError
 from models.predictions import ClassProbabilities, Probabilities, Values
 
 log = logging.getLogger("podium")
-MAX_LABELS = 5_000  # different ones that are tried one by one
+MAX_LEVELS = 1_000  # whose spellings are compared
+MAX_UNKNOWN_LABELS = 200  # different ones
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class ExtraTable:
     rows: pl.DataFrame  # those of the training rows' columns that it has, but for the id
     labels: pl.Series
     ids: pl.Series | None
+    weights: pl.Series | None
     predicted: bool  # whether it is a submission, and so its labels are a model's
 
 
@@ -47,27 +50,29 @@ def read_extra(data: Dataset, source: TableSource) -> ExtraTable:
     raw = read_raw(source, (), data.contest.encoding, extra=True)
     roles, ids = data.contest.roles, None
     wanted = [*data.train.columns, *roles.targets, *(format.header if format else ())]
+    wanted += filter(None, [data.contest.weight])
     raw = replace(raw, cells=raw.cells.rename(_spellings(raw.cells.columns, wanted)))
     raw.check_rows()
     for name in (roles.id, format.id if format else None):
         if name and name in raw.cells:
             ids = filled(as_text(raw.cells[name])).str.replace(r"^([0-9]+)\.0$", "${1}")
             break
-    rows = _features(data, raw)
-    is_submission = not rows.width
-    if is_submission:
-        rows = _test_rows(data, raw, ids)
-    kept, labels = _labels(data, raw)
-    if predicted := labels is None or 2 * kept.sum() < _labelled(data, raw):
-        kept, labels = pl.repeat(True, len(rows), eager=True), _drawn(data, raw, format, kept)
+    test_rows = _test_rows(data, raw, ids)
+    rows = _features(data, raw) if test_rows is None else test_rows
+    if not rows.width:
+        raise InputError(
+            f"{raw.label} has none of the contest's features, and does not list its test rows as "
+            f"a submission does. Name its columns as {data.contest.train} does."
+        )
+    found, weights = _labels(data, raw), _weights(data, raw)
+    kept, labels = found or (pl.repeat(True, len(rows), eager=True), _drawn(data, raw, format))
     if not kept.all():
         log.warning(
             "%s: the label is missing, or is none of the contest's. Such rows (%s) are left out.",
             *(raw.place((~kept).arg_true()[0]), f"{(~kept).sum():,}"),
         )
-    assert labels is not None
-    ids = None if ids is None else ids.filter(kept)
-    return ExtraTable(rows.filter(kept), labels, ids, predicted or is_submission)
+    ids, weights = (None if column is None else column.filter(kept) for column in (ids, weights))
+    return ExtraTable(rows.filter(kept), labels, ids, weights, test_rows is not None or not found)
 
 
 def _spellings(given: list[str], known: list[str]) -> dict[str, str]:
@@ -109,10 +114,10 @@ def _levels(cells: pl.Series, own: pl.Series, file: str) -> pl.Series:
     """As the contest spells them. NA is a missing value, unless it is a level there."""
     cells, known = respell(cells, own), own.drop_nulls().unique().sort().to_list()
     cells = cells.zip_with(cells.is_in(known), with_value(cells))
-    if len(known) > 100 * FEW_LEVELS:  # codes, which mostly differ
+    if len(known) > MAX_LEVELS:  # codes, which mostly differ
         return cells
     given = cells.drop_nulls().unique().sort().to_list()
-    spelt = _spellings(given, known) if len(given) <= 100 * FEW_LEVELS else {}
+    spelt = _spellings(given, known) if len(given) <= MAX_LEVELS else {}
     new = [level for level in given if level not in known and level not in spelt]
     if len(known) > FEW_LEVELS or not new:
         return cells.replace(spelt)
@@ -135,78 +140,90 @@ def _abbreviates(one: str, other: str) -> bool:
     return same_answer or (short.isalpha() and long.startswith(short))
 
 
-def _test_rows(data: Dataset, raw: RawTable, ids: pl.Series | None) -> pl.DataFrame:
-    """Those that a submission predicts."""
-    test, at = data.test, None
-    if test is not None and ids is not None:
-        at = positions(ids, data.ids(test=True).cast(pl.String))
-    has_ids = data.contest.roles.id or data.test_ids is not None
-    if test is not None and len(test) == len(raw.cells) and (ids is None or not has_ids):
-        at = np.arange(len(test))
-    if test is None or at is None or (at < 0).any():
-        raise InputError(
-            f"{raw.label} has none of the contest's features, and does not list its test rows as "
-            f"a submission does. Name its columns as {data.contest.train} does."
-        )
-    return test[at].drop(ROW, data.contest.roles.id or ROW)
+def _test_rows(data: Dataset, raw: RawTable, ids: pl.Series | None) -> pl.DataFrame | None:
+    """Those that a submission predicts, if the table is one."""
+    test, key = data.test, data.contest.roles.id
+    if test is None or any(name in raw.cells for name in test.columns if name != key):
+        return None
+    if ids is not None and (key or data.test_ids is not None):
+        at = positions(ids, data.ids(test=True))
+        return test[at].drop(ROW, key or ROW) if (at >= 0).all() else None
+    return test.drop(ROW, key or ROW) if len(test) == len(raw.cells) else None
 
 
-def _labelled(data: Dataset, raw: RawTable) -> int:
-    return with_value(filled(as_text(raw.cells[data.contest.roles.target]))).count()
-
-
-def _labels(data: Dataset, raw: RawTable) -> tuple[pl.Series, pl.Series | None]:
-    """A mask of the rows with a label of the contest's, and those labels. None if there is none."""
+def _labels(data: Dataset, raw: RawTable) -> tuple[pl.Series, pl.Series] | None:
+    """A mask of the rows with a label of the contest's, and the labels. None if most are others."""
     contest, target = data.contest, TASKS[data.contest.task].target
     if not set(contest.roles.targets) <= set(raw.cells.columns):
-        return pl.repeat(False, len(raw.cells), eager=True), None
+        return None
     columns = [replace(column, empty=True) for column in target_columns(contest)]
     cells = raw.typed(columns).select(pl.col(contest.roles.targets))
     kept = cells.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if target.empty and cells.width == 1:  # lists of labels, of which one may be empty
-        kept = pl.repeat(True, len(cells), eager=True)
-    elif data.classes and cells.width == 1:
-        given = cells.to_series().drop_nulls().unique(maintain_order=True)[:MAX_LABELS].to_list()
-        spelt = _spellings([label for label in given if label[0].isalpha()], list(data.classes))
-        cells, known = cells.select(pl.all().replace(spelt)), []
-        for label in (spelt.get(label, label) for label in given):
-            with suppress(BadCell):
-                target.parse(pl.DataFrame({cells.columns[0]: [label]}), contest, data.classes)
-                known.append(label)
-        kept = cells.to_series().is_in(known).fill_null(False)
-    elif data.classes:  # a column of yes or no for each
-        kept = pl.select(pl.all_horizontal(as_labels(c).is_not_null() for c in cells)).to_series()
     if not kept.any():
-        return kept, None
+        return None
+    if target.empty and cells.width == 1:
+        kept |= True
+    if data.classes:
+        given = cells.to_series().drop_nulls().unique().sort()
+        words = given.filter(given.str.contains(r"^\p{L}"))[:MAX_LEVELS].to_list()
+        cells = cells.select(pl.all().replace(_spellings(words, list(data.classes))))
+        stated = kept & with_value(cells.to_series()).is_not_null()
+        kept &= pl.Series(positions(cells, _known_labels(data, cells.filter(kept))) >= 0)
+        if not kept.any() or 2 * kept.sum() < stated.sum():
+            return None
     with located(lambda row: raw.place(kept.arg_true()[row])):
         return kept, target.parse(cells.filter(kept), contest, data.classes)
 
 
-def _drawn(
-    data: Dataset, raw: RawTable, format: SubmissionFormat | None, known: pl.Series
-) -> pl.Series:
+def _known_labels(data: Dataset, cells: pl.DataFrame) -> pl.DataFrame:
+    """The distinct rows that the task takes for labels. It refuses them one at a time."""
+    distinct = cells.unique(maintain_order=True)
+    for _ in range(min(len(distinct), MAX_UNKNOWN_LABELS)):
+        try:
+            TASKS[data.contest.task].target.parse(distinct, data.contest, data.classes)
+            return distinct
+        except BadCell as bad:
+            distinct = distinct.filter(pl.int_range(pl.len()) != bad.row)
+    return distinct.clear()
+
+
+def _weights(data: Dataset, raw: RawTable) -> pl.Series | None:
+    """For a contest with weights. A row without one has the training rows' mean."""
+    if data.weights is None:
+        return None
+    name, mean = data.contest.weight, float(data.weights[data.weights > 0].mean())
+    if not name or name not in raw.cells:
+        return pl.repeat(mean, len(raw.cells), eager=True)
+    weights = raw.typed([Column(name, "number", empty=True)])[name].fill_null(mean)
+    with located(raw.place):
+        refuse(weights, weights < 0, "is negative. A weight is 0 or more.")
+    return weights
+
+
+def _drawn(data: Dataset, raw: RawTable, format: SubmissionFormat | None) -> pl.Series:
     """Labels from a submission's columns.
 
     A class is drawn by its probability. The likeliest one would make a model overconfident.
     """
-    target = data.contest.roles.target
+    task, random = TASKS[data.contest.task], np.random.default_rng(0)
     if format and set(format.columns) <= set(raw.cells.columns):
-        path, lines, task = Path(raw.label), raw.lines(), TASKS[data.contest.task]
+        path, lines = Path(raw.label), raw.lines()
         cells = [Cells(path, as_text(raw.cells[c]).fill_null(""), lines) for c in format.columns]
         with suppress(InputError, BadCell):
             predicted = task.submissions.read(cells, format, data.labels)
             if isinstance(predicted, Probabilities | ClassProbabilities):
                 ends = predicted.by_class().cumsum(axis=-1)[..., :-1]
-                drawn = (ends < np.random.default_rng(0).random((*ends.shape[:-1], 1))).sum(axis=-1)
-                codes = predicted.most_likely() if format.k > 1 else drawn
+                codes = (ends < random.random((*ends.shape[:-1], 1))).sum(axis=-1)
+                codes = predicted.most_likely() if format.k > 1 else codes
                 return pl.Series(codes).cast(data.labels.dtype)
             if isinstance(predicted, Values):
                 return task.target.parse(predicted.to_frame(), data.contest, data.classes)
-    if target not in raw.cells:
-        raise InputError(f"{raw.label} has no column {target!r}. Extra rows need their labels.")
-    first = (~known).arg_true()[0]
-    classes = f" The contest's are {', '.join(data.classes[:10])}." if data.classes else ""
+    for target in data.contest.roles.targets:
+        if target not in raw.cells:
+            raise InputError(f"{raw.label} has no column {target!r}. Extra rows need their labels.")
+    given = as_text(raw.cells[target]).fill_null("").unique(maintain_order=True)
+    classes = f", which are {', '.join(data.classes[:10])}" if data.classes else ""
     raise InputError(
-        f"{raw.place(first)}: {target} {shown(raw.cells[target][first] or '')} is not a label, "
-        f"and nor are most of the others.{classes}"
+        f"{raw.label}: {target} holds {', '.join(map(shown, given[:5]))}. Most of its rows need "
+        f"one of the contest's labels{classes}."
     )

@@ -41,21 +41,19 @@ def with_extra(data: Dataset) -> Dataset:
     copies, label = np.delete(copies, np.s_[count:own]), str(file or "extra")
     added = ExtraSplitting(data.splitting, rows, label, copies, pseudo)
     _explain(added, table)
-    content = (rows.write_csv() + str(table.labels.to_list())) if file is None else ""
     both = replace(
         data,
         train=pl.concat([data.train, rows]),
         labels=pl.concat([data.labels, table.labels.alias(data.labels.name)]),
         test=None if data.test is None else data.test.with_columns(pl.col(ROW) + len(rows)),
     )
-    if data.weights is not None:  # each has the mean weight
-        mean = data.weights[data.weights > 0].mean()
-        both = replace(both, weights=np.append(data.weights, np.full(len(rows), mean)))
+    if data.weights is not None and table.weights is not None:
+        both = replace(both, weights=np.append(data.weights, table.weights))
     pooled = Pooled(
         **{declared.name: getattr(both, declared.name) for declared in fields(both)},
         added=added,
         file=file,
-        digest=file_digest(file) if file else hashlib.sha256(content.encode()).hexdigest(),
+        digest=file_digest(file) if file else both.content,
     )
     return replace(data, extra=pooled, files=(*data.files, *filter(None, [file])))
 
@@ -127,7 +125,7 @@ def fold_data(
     admitted = pooled.added.admitted(np.flatnonzero(own), valid, split)
     if use == "features" or not admitted.any():
         return _with_extra_means(in_fold(data, training, split), pooled, admitted), training
-    training = np.append(own, admitted)
+    training = pooled.weighing(np.append(own, admitted))
     return _with_source_flag(in_fold(pooled, training, split), pooled.added), training
 
 

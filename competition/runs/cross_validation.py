@@ -46,8 +46,6 @@ def describe(
     extra_use: ExtraUse | None = "rows",
 ) -> RunInfo:
     context = data.context(split=folds.split if folds else None)
-    if data.extra and folds:  # so that rows which the split cannot place are refused at once
-        data.extra.splitter(folds.split)
     if data.weights is not None and not spec.model.uses_weights():
         log.warning(
             "%s takes no sample_weight, so it learns equally from all rows that weigh more than 0. "

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from competition.core.dataset import Dataset
+from competition.core.extra_splitting import ExtraSplitting
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.roles import ROW
@@ -30,6 +31,8 @@ def make_folds(
             "Use fewer --folds or another --split."
         )
     _explain(data, splitter, folds)
+    if data.extra:
+        _explain_extra(data.extra.added, folds)
     if strata is not None:
         _check_classes(data, strata, folds)
     return folds
@@ -71,6 +74,15 @@ def _explain(data: Dataset, splitter: Splitter, folds: Folds) -> None:
             "%s training rows are copies of others, far more than the test rows suggest. "
             "Copies share a fold, so that no model is scored on a row that it has seen.",
             f"{len(duplicates.column) - duplicates.column.n_unique():,}",
+        )
+
+
+def _explain_extra(added: ExtraSplitting, folds: Folds) -> None:
+    if unused := int((~added.in_any_fold(folds) & ~added.pseudo).sum()):
+        log.info(
+            "Extra rows that could give a validation row away in every fold (%s), such as late "
+            "ones, are used only by the last fit. No score shows whether they help.",
+            f"{unused:,}",
         )
 
 

@@ -7,6 +7,7 @@ from competition.core.dataset import Dataset, ExtraUse
 from competition.ensemble.auto.members import Members
 from competition.runs.cross_validation import CrossValidation
 from competition.tasks import TASKS
+from features.splitters import Folds
 
 log = logging.getLogger("podium")
 USES: dict[ExtraUse | None, str] = {
@@ -16,9 +17,9 @@ USES: dict[ExtraUse | None, str] = {
 }
 
 
-def uses_to_try(data: Dataset) -> list[ExtraUse | None]:
+def uses_to_try(data: Dataset, folds: Folds) -> list[ExtraUse | None]:
     """Empty if no fold can judge the extra rows. They are then used as rows, as the user asked."""
-    return [] if data.extra is None or data.extra.added.pseudo.all() else list(USES)
+    return list(USES) if data.extra and data.extra.added.in_any_fold(folds).any() else []
 
 
 def best_use(members: Members, trials: Sequence[CrossValidation]) -> ExtraUse | None:

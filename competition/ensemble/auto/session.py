@@ -61,7 +61,7 @@ def auto(
     else:
         # Even some folds of these two are of use: they give a score, and show up a leak.
         first = [job for job in jobs if job in (default, jobs[0])]
-        trials = [_portfolio(data, folds, seed, models, use)[0] for use in uses_to_try(data)]
+        trials = [_portfolio(data, folds, seed, models, use)[0] for use in uses_to_try(data, folds)]
         opening = [*first, *(job for job in trials if job.extra_use != "rows")] if trials else jobs
         plans = [*whole_fits, *(members.make_run(job, job in first) for job in opening)]
         if whole_fits:
@@ -110,10 +110,8 @@ def _portfolio(
     named = [make_spec(contest, model) for model in models or [None]]
     # Forward in time, the early folds' models are too old to predict the test rows.
     bagging = not folds.forward and task.defaults.bagging(data)
-    if (
-        data.extra and use == "rows" and data.extra.added.pseudo.any()
-    ):  # which only the last fit uses
-        bagging = False
+    if data.extra and use == "rows" and not data.extra.added.in_any_fold(folds).all():
+        bagging = False  # only a fit on all rows uses them all
 
     def new_job(spec: ModelSpec) -> CrossValidation:
         bagged = bagging and spec.model.reusable

@@ -133,7 +133,7 @@ def test_a_download_is_typed_against_the_training_rows(caplog):
     ("extra", "cause"),
     [
         (table(9, 2).drop("y"), "no column 'y'"),
-        (table(9, 2).with_columns(y=pl.lit("cat")), "'cat' is not a label"),
+        (table(9, 2).with_columns(y=pl.lit("cat")), "y holds 'cat'"),
         (table(9, 2)["id", "y"], "none of the contest's features"),
         (table(9, 2).clear(), "no rows"),
         ("absent.csv", "--extra none"),
@@ -222,3 +222,47 @@ def test_auto_keeps_extra_rows_that_help():
     weights = {member["name"]: member["weight"] for member in run.info.scores["members"]}
     assert any("+extra-means:" in name for name in weights)
     assert "+extra:" in max(weights, key=weights.get)
+
+
+def test_each_series_has_its_own_cut_off():
+    def sales(seed, start, days):
+        rows = table(12 * days, seed)
+        shop, day = pl.col("id") % 12, pl.col("id") // 12 + start
+        date = pl.date(2020, 1, 1) + pl.duration(days=day + 20 * shop)
+        return rows.with_columns(shop=pl.format("s{}", shop), date=date).drop("id")
+
+    Path("contest.toml").write_text(
+        'task = "binary"\ntarget = "y"\ntime = "date"\ngroup = "shop"\nnumbers = ["z"]\n'
+    )
+    tables = sales(0, 0, 60), sales(1, 60, 10).drop("y")
+    data = from_frames("contest.toml", *tables, extra=sales(2, 0, 70))
+    for _, train, extra in extra_in_folds(data):
+        assert extra["shop", "date"].equals(train["shop", "date"])
+
+
+def test_a_submission_whose_id_is_a_date_is_joined_to_the_test_rows():
+    day = pl.date(2020, 1, 1) + pl.duration(days=pl.col("id"))
+    rows = table(200).with_columns(id=day.cast(pl.String)).rename({"id": "date"})
+    test, extra = rows[150:].drop("y"), rows[150:]["date", "y"]
+    data = from_frames(rows[:150], test, target="y", id="date", extra=extra)
+    assert data.extra.added.pseudo.all() and data.extra.added.rows["z"].equals(test["z"])
+
+
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_extra_rows_with_several_labels(as_lists):
+    def tagged(count, seed):
+        rows = table(count, seed).with_columns(high=(pl.col("z") > 0).cast(int))
+        words = [pl.when(pl.col(name) == 1).then(pl.lit(name)) for name in ("y", "high")]
+        tags = pl.concat_str(*words, pl.lit("any"), separator=",", ignore_nulls=True)
+        return rows.with_columns(tags=tags).drop("y", "high") if as_lists else rows
+
+    def data(extra):
+        targets = ["tags"] if as_lists else ["y", "high"]
+        test = tagged(50, 1).drop(targets).with_columns(pl.col("id") + 1000)
+        return from_frames(tagged(150, 0), test, target=targets, metric="samples-f1", extra=extra)
+
+    same = data(tagged(150, 0))
+    assert same.extra.labels[150:].equals(same.labels)
+    assert cv(data(tagged(300, 2)), "linear", folds=2, runs=None).score > 0.6
+    written = submission(data(None), "linear", out="first.csv")
+    assert data(written.file).extra.added.pseudo.sum() == 50
