@@ -134,9 +134,10 @@ class CrossValidation:
         )
 
     def run_here(self) -> Run:
-        """The run, from fits in this process."""
+        """The run, from fits in this process, and with no note on their losses."""
         fits = Workers().map(fit_and_predict, self.data, [self.fit(key) for key in self.keys])
-        return self.finish(dict(zip(self.keys, fits, strict=True)))
+        quiet = (result._replace(loss=None) for result in fits)
+        return self.finish(dict(zip(self.keys, quiet, strict=True)))
 
     def reference(self) -> "CrossValidation | None":
         """For a run of the user's code, a quick one without it, against which a leak shows."""
