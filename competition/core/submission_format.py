@@ -1,5 +1,6 @@
 """The shape of a contest's submission, and the cells of a file that claims to have it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,20 @@ from features.arrays import Array
 from models.errors import InputError
 
 UNNAMED = "(unnamed)"  # stands for an id column whose name in the header is empty
+# An id of several columns is held as one: with this between their names, and commas between cells.
+JOINT = "\x1f"
+
+
+def join_ids(table: pl.DataFrame, parts: Sequence[str]) -> pl.DataFrame:
+    """The table with one column in the place of the id's."""
+    cells = (table[name].str.replace_all(",", JOINT) for name in parts)
+    ids = pl.select(pl.concat_str(*cells, separator=",").alias(JOINT.join(parts))).to_series()
+    return table.drop(parts).insert_column(min(map(table.get_column_index, parts)), ids)
+
+
+def split_ids(ids: pl.Series, names: Sequence[str]) -> pl.DataFrame:
+    parts = ids.str.splitn(",", len(names)).struct.rename_fields(names).struct.unnest()
+    return parts.select(pl.all().str.replace_all(JOINT, ","))
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,17 @@ class SubmissionFormat:
     k: int = 1  # the most answers in a row
     list_format: str = ""  # where a cell holds several right labels: how it lists a and b
     minimum: float | None = None  # the lowest value that the host takes
+    label_metric: str = ""  # where a label stands beside its probability: what it is chosen for
+
+    @property
+    def id_parts(self) -> list[str]:
+        """The id's columns, if it has several."""
+        return self.id.split(JOINT) if self.id and JOINT in self.id else []
+
+    @property
+    def file_header(self) -> list[str]:
+        """The header as a file spells it."""
+        return ["" if n == UNNAMED else n for name in self.header for n in name.split(JOINT)]
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,11 @@ from typing import Generic, TypeVar
 import numpy as np
 import polars as pl
 
+from competition.core.submission_format import JOINT, split_ids
 from competition.data.infer.names import words
+from competition.data.row_keys import key_positions
 from competition.readers.cells import LABELS, as_text, is_readable
-from competition.readers.header import usable_name
+from competition.readers.header import name_key, usable_name
 from features.arrays import Array
 from features.codes import positions
 from models.errors import InputError
@@ -78,6 +80,8 @@ def match_ids(
     `dates` holds the table's dates, parsed. `parts` are the id's columns, if the user named them.
     """
     ids = ids.str.strip_chars()
+    if JOINT in ids.name:
+        return _match_columns(split_ids(ids, ids.name.split(JOINT)), table)
     columns = [c for c in table if usable_name(c.name) and is_readable(c)]
     columns = [c for c in columns if c.name in parts or not parts]
     if not parts and _is_a_counter(ids):  # which has one part
@@ -109,6 +113,15 @@ def match_ids(
         f"The sample's ids, such as {ids[0]!r}, can be made of the test columns in several ways. "
         f"Name their parts in order: {' or '.join(list(choices)[:6])}."
     )
+
+
+def _match_columns(ids: pl.DataFrame, table: pl.DataFrame) -> Match | None:
+    """For an id that the sample keeps in several columns."""
+    spelt = {name_key(name): name for name in table.columns}
+    names = [spelt[key] for key in map(name_key, ids.columns) if key in spelt]
+    if len(names) < ids.width:
+        return None
+    return Match(tuple(names), key_positions(ids, table.select(names)))
 
 
 def _in_order(columns: Sequence[str], order: Sequence[str]) -> bool:

@@ -7,10 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.submission_format import UNNAMED
+from competition.core.submission_format import UNNAMED, join_ids
+from competition.data.sample_rows import id_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.columns import Column, Kind, text_columns
 from competition.readers.csv import open_table
+from competition.readers.frames import NamedFrame
+from competition.readers.header import name_key
 from competition.readers.table import TableSource, file_format, read_header, read_table
 from competition.tasks import TASKS
 from features.roles import Roles
@@ -60,7 +63,9 @@ def find_sources(contest: Contest, path: Path) -> Sources:
             )
         return source
 
-    test, sample = find("test", contest.test), find("sample", contest.sample)
+    test: TableSource | None = find("test", contest.test)
+    if (sample := find("sample", contest.sample)) and contest.test == contest.sample:
+        test = _rows_of_sample(contest, sample, train)
     catalog = find("catalog", *contest.catalog.files) if contest.catalog else None
     labels = find("labels", contest.labels) if contest.labels else None
     names = (name for link in contest.tables for name in (*link.file, *link.test_file))
@@ -114,11 +119,39 @@ def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:
     header = read_header(source, [Column(n, "text") for n in names], encoding=contest.encoding)
     columns = text_columns(header)
     sample = read_table(source, columns, encoding=contest.encoding, empty=True)
+    if parts := sample_id_parts(contest, header):
+        return join_ids(sample, parts)
     # With no other id, an index that the host left unnamed is the id.
     if contest.keys and len(header) == len(contest.roles.targets):
         index = unnamed_index(source, header, contest.encoding)
         return sample if index is None else sample.insert_column(0, index)
     return sample
+
+
+def sample_id_parts(contest: Contest, header: list[str]) -> list[str]:
+    """The sample's columns that hold the id's parts, if it has one for each, side by side."""
+    wanted = set(map(name_key, contest.id_parts))
+    parts = [name for name in header if name_key(name) in wanted]
+    if not parts or len(parts) != len(wanted):
+        return []
+    first = header.index(parts[0])
+    return parts if header[first : first + len(parts)] == parts else []
+
+
+def _rows_of_sample(contest: Contest, sample: Source, train: Source) -> TableSource:
+    """The sample as the test file, with the columns that its id is made of."""
+    header = read_header(sample, encoding=contest.encoding)
+    if not contest.id_parts or sample_id_parts(contest, header):
+        return sample
+    ids = read_sample(contest, sample).to_series()
+    known = read_table(train, text_columns(contest.id_parts), encoding=contest.encoding)
+    rows = id_columns(ids, known, contest.id_parts)
+    if rows.is_empty():
+        raise InputError(
+            f"The ids of {sample.label}, such as {ids[0]!r}, are not made of "
+            f"{', '.join(contest.id_parts)}. Correct --id."
+        )
+    return NamedFrame(rows.with_columns(ids), sample.label)
 
 
 def unnamed_index(source: TableSource, header: list[str], encoding: str) -> pl.Series | None:

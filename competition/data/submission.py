@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
-from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat
+from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat, join_ids, split_ids
 from competition.readers.archives import Source
 from competition.readers.csv import read_cells
 from competition.readers.csv_records import Record, read_records
@@ -76,30 +76,30 @@ def submission_frame(
 ) -> pl.DataFrame:
     columns = dict(zip(format.columns, task.submissions.write(predictions, format), strict=True))
     if format.id and isinstance(ids, pl.Series):
-        columns[format.id] = ids
-    return pl.DataFrame({_spelt(name): columns[name] for name in format.header})
-
-
-def _spelt(name: str) -> str:
-    return "" if name == UNNAMED else name
+        columns |= (
+            split_ids(ids, format.id_parts).to_dict() if format.id_parts else {format.id: ids}
+        )
+    return pl.DataFrame({name: columns[name or UNNAMED] for name in format.file_header})
 
 
 def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[str, Cells]:
     """Each column of the header, in the file's order. `count` rows are expected, if known."""
     records = read_records(path)
     _check_header(path, next(records, (1, []))[1], format)
-    if 0 < ANSWER_BYTES * count * len(format.header) * format.k < path.stat().st_size:
+    if 0 < ANSWER_BYTES * count * len(format.file_header) * format.k < path.stat().st_size:
         rows = (line for line, fields in read_records(path) if fields)
         if line := next(islice(rows, count + SPARE_ROWS, None), None):
             raise InputError(
                 f"{path}, line {line}: the file has far more rows than the {count:,} that are "
                 "expected. Write one row for each test row."
             )
-    header = Header(1, ",", list(map(_spelt, format.header)))
+    header = Header(1, ",", format.file_header)
     raw = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
     if raw.cells.is_empty():
         raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
-    texts, lines = raw.cells.fill_null("").get_columns(), raw.lines()
+    table, lines = raw.cells.fill_null(""), raw.lines()
+    table.columns = format.file_header
+    texts = (join_ids(table, format.id_parts) if format.id_parts else table).get_columns()
     columns = {
         name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
     }
@@ -110,7 +110,7 @@ def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[s
 
 
 def _rows(path: Path, records: Iterator[Record], format: SubmissionFormat) -> Iterator[Record]:
-    blank = None
+    blank, width = None, len(format.file_header)
     for line, fields in records:
         if not fields:
             blank = blank or line
@@ -120,10 +120,10 @@ def _rows(path: Path, records: Iterator[Record], format: SubmissionFormat) -> It
                 f"{path}, line {blank}: the line is blank, which shifts every later row. "
                 "Fill it in or remove it."
             )
-        if len(fields) != len(format.header):
+        if len(fields) != width:
             raise InputError(
                 f"{path}, line {line}: {len(fields)} comma-separated fields, where the header has "
-                f"{len(format.header)}. Separate ids with spaces, and write decimals with a point."
+                f"{width}. Separate ids with spaces, and write decimals with a point."
             )
         yield line, fields
 
@@ -175,7 +175,7 @@ def check(data: Dataset, path: Path) -> Checked:
 
 
 def _check_header(path: Path, actual: list[str], format: SubmissionFormat) -> None:
-    header = list(map(_spelt, format.header))
+    header = format.file_header
     wanted, text = ",".join(header), ",".join(actual)
     if actual == header:
         return

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from competition.core.dataset import Dataset
+from competition.core.metrics.formulas import classified, dense
 from competition.core.outputs import check_output, write_output
 from competition.data.submission import check, submission_format, submission_frame, submission_rows
 from competition.runs.provenance import record, trace
@@ -15,7 +16,7 @@ from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from models.errors import InputError
-from models.predictions import Predictions
+from models.predictions import Predictions, Probabilities
 
 log = logging.getLogger("podium")
 OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".parquet", ".gz", ".zip")
@@ -65,9 +66,9 @@ def check_target(
     return force
 
 
-def decided_test(data: Dataset, run: Run) -> Predictions:
+def decided_test(data: Dataset, run: Run, metric_name: str | None = None) -> Predictions:
     """The run's test predictions, with any threshold tuned on its out-of-fold ones."""
-    metric = data.contest.find_metric()
+    metric = data.contest.find_metric(metric_name)
     if run.test is None:
         raise InputError(f"Run {run.info.id} has no test predictions.")
     ranks = run.info.kind == "blend" and run.info.parameters["method"] in ("rank", "rrf")
@@ -101,7 +102,11 @@ def write_submission(
         )
     task, format = TASKS[data.contest.task], submission_format(data)
     ids, order = submission_rows(data, format)
-    text = submission_frame(task, format, ids, decided_test(data, run))[order].write_csv()
+    predictions = decided_test(data, run, format.label_metric)
+    if format.label_metric and run.test is not None:  # the file holds the probabilities too
+        labels = classified(predictions).most_likely()
+        predictions = Probabilities(dense(run.test).values, labels=labels)
+    text = submission_frame(task, format, ids, predictions)[order].write_csv()
     file = out or default_path(run.info)
     force = check_target(file, data.files, force, store)
     with tempfile.TemporaryDirectory() as folder:

@@ -9,8 +9,11 @@ import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
-from competition.core.submission_format import Cells, SubmissionFormat
+from competition.core.submission_format import Cells, SubmissionFormat, join_ids
+from competition.data.row_keys import key_positions
 from competition.data.submission import check, submission_format
+from competition.readers.cells import as_text
+from competition.readers.columns import text_columns
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint
@@ -33,7 +36,8 @@ def folds_table(data: Dataset, folds: Folds) -> pl.DataFrame:
     """Each row's id and fold, from 1 (0 is never scored), and whether it may train each fold."""
     training = {f"train_{i + 1}": folds.train_mask(i).astype(np.int8) for i in range(folds.count)}
     ids = _keys(data)
-    return pl.DataFrame({ids.name: ids, "fold": folds.test_fold + 1, **training})
+    keys = {ids.name: ids} | _id_parts(data, data.train).to_dict()
+    return pl.DataFrame({**keys, "fold": folds.test_fold + 1, **training})
 
 
 def add_run(
@@ -66,6 +70,31 @@ def _keys(data: Dataset, test: bool = False) -> pl.Series:
     return ids
 
 
+def _id_parts(data: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
+    """The columns of an id that has several, as text. Empty unless they tell the rows apart."""
+    names = data.contest.id_parts
+    if not names or not set(names) <= set(rows.columns) - {"row", "fold"}:
+        return pl.DataFrame()
+    parts = (as_text(rows[name]).str.replace(r"\.0$| 00:00:00$", "") for name in names)
+    return table if (table := pl.DataFrame(parts)).n_unique() == len(rows) else pl.DataFrame()
+
+
+def _read_by_id(
+    data: Dataset, path: Path, ids: pl.Series, parts: pl.DataFrame, others: list[Column]
+) -> tuple[pl.DataFrame, SubmissionFormat]:
+    """A table that has the `ids`, which it may give as their `parts`."""
+    header = set(map(name_key, read_header(path, encoding=data.contest.encoding)))
+    if parts.is_empty() or not header.issuperset(map(name_key, parts.columns)):
+        return _read(data, path, [_key_column(ids), *others])
+    table, format = _read(data, path, [*text_columns(parts.columns), *others])
+    given = table.select(parts.columns)
+    rows, joined = key_positions(given, parts), join_ids(given, given.columns).to_series()
+    cells = Cells(path, joined, table[LINE])
+    cells.refuse(rows < 0, "the id {} is not one of the contest's. Correct it, or remove the row.")
+    cells.refuse(~pl.Series(rows).is_first_distinct(), "the id {} appears twice. Keep one row.")
+    return table.with_columns(ids.gather(rows)), format
+
+
 def _key_column(ids: pl.Series) -> Column:
     """A row number is a number, so it may be spelt 7.0; an id is text."""
     return Column(ids.name, "id" if ids.dtype == pl.String else "number", unique=True)
@@ -73,7 +102,8 @@ def _key_column(ids: pl.Series) -> Column:
 
 def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
     ids = _keys(data)
-    table, format = _read(data, path, [_key_column(ids), Column("fold", "number", required=False)])
+    fold = Column("fold", "number", required=False)
+    table, format = _read_by_id(data, path, ids, _id_parts(data, data.train), [fold])
     file_rows = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.test_fold[file_rows] + 1
     if "fold" not in table:
@@ -106,9 +136,11 @@ def _read_test(data: Dataset, path: Path) -> Predictions:
     ids, header = _keys(data, test=True), read_header(path, encoding=data.contest.encoding)
     if data.test_ids is not None and tuple(header) == submission_format(data).header:
         ids = data.test_ids  # as the sample spells them
-    if name_key(ids.name) not in map(name_key, header):
+    parts, named = _id_parts(data, data.test_rows()), set(map(name_key, header))
+    has_parts = not parts.is_empty() and named.issuperset(map(name_key, parts.columns))
+    if name_key(ids.name) not in named and not has_parts:
         # Nothing here matches the rows by itself, so the file is held to a submission's format.
-        if tuple(header) == submission_format(data).header or len(header) == 1:
+        if header == submission_format(data).file_header or len(header) == 1:
             if (predictions := check(data, path).predictions) is None:
                 raise InputError(f"{path} is the sample submission, and holds no predictions.")
             return predictions
@@ -116,7 +148,7 @@ def _read_test(data: Dataset, path: Path) -> Predictions:
             ids = data.test_ids
         elif "row" in header:
             ids = pl.Series("row", np.arange(len(ids)))
-    table, format = _read(data, path, [_key_column(ids)])
+    table, format = _read_by_id(data, path, ids, parts, [])
     file_rows = _match(path, table, ids, data.contest.test, ids)
     return _predictions(data, path, table[np.argsort(file_rows)], format)
 

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.core.submission_format import SubmissionFormat
+from competition.core.metrics.formulas import Classified
+from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.cells import filled, refuse
 from competition.readers.columns import Kind, as_labels
 from competition.tasks import estimators, labels
@@ -30,7 +31,9 @@ from competition.tasks.detection import (
 )
 from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.leaks import LeakScore, single_column_auc
+from competition.tasks.paired_columns import label_metric, probability_and_label
 from competition.tasks.submissions import (
+    id_column,
     match_columns,
     sample_format,
     sample_or_default,
@@ -43,6 +46,7 @@ from models.predictions import Probabilities
 
 # These score the same whichever label is positive.
 SYMMETRIC_METRICS = ("auc", "logloss", "gini", "pearson", "spearman", *LABEL_METRICS)
+PAIRED = "probability and label"  # the form of a file that holds both
 
 
 class BinarySubmissions(ClassSubmissions):
@@ -54,21 +58,41 @@ class BinarySubmissions(ClassSubmissions):
     ) -> SubmissionFormat:
         sample, metric = sample_or_default(contest, sample), contest.find_metric()
         columns = match_columns(sample.columns, classes)
-        format = replace(sample_format(contest, sample, "classes", columns), names=classes)
         if columns:
-            return replace(format, labels=classes)
-        shown = sample[format.columns[0]].str.strip_chars().unique(maintain_order=True)
+            format = sample_format(contest, sample, "classes", columns)
+            return replace(format, names=classes, labels=classes)
+        if sample.width == 3:
+            key = id_column(contest, sample, 2, ())
+            first, second = (cells for cells in sample if cells.name != key)
+            columns = list(probability_and_label(contest, first, second, classes))
+        format = replace(sample_format(contest, sample, PAIRED, columns), names=classes)
+        shown = sample[format.columns[-1]].str.strip_chars().unique(maintain_order=True)
         shown = shown.filter(shown != "")
         numbers = shown.cast(pl.Float64, strict=False)
         spelling = labels.as_the_sample_spells(classes, shown)
         if labels.yes_no_spelling(pl.Series(classes)) and (own := labels.yes_no_spelling(shown)):
             spelling = own if as_labels(pl.Series(classes))[1] else own[::-1]
+        if columns:
+            return replace(format, labels=spelling, label_metric=label_metric(contest, columns[1]))
         if metric.needs == "label":  # unless the host applies the threshold itself
             as_label = bool(metric.tune) or not numbers.is_between(0, 1, closed="none").any()
         else:
             as_label = bool(numbers.has_nulls() and (_codes(shown, spelling) >= 0).all())
         form = "label" if as_label else "probability"
         return replace(format, form=form, numeric=not as_label, labels=spelling)
+
+    def write(self, predictions: Classified, format: SubmissionFormat) -> list[pl.Series]:
+        if format.form != PAIRED:
+            return super().write(predictions, format)
+        forms = (replace(format, form=form) for form in ("probability", "label"))
+        return [self.write(predictions, form)[0] for form in forms]
+
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Classified:
+        if format.form != PAIRED:
+            return super().read(columns, format, y)
+        probabilities = super().read(columns[:1], replace(format, form="probability"), y)
+        decided = super().read(columns[1:], replace(format, form="label"), y)
+        return Probabilities(probabilities.values, labels=decided.most_likely())
 
     def imported_format(
         self, table: pl.DataFrame, column: str, format: SubmissionFormat
@@ -136,7 +160,7 @@ class BinaryTarget(ClassTarget):
             form = self.submissions.format(contest, classes, sample).form
         symmetric = metric.name in SYMMETRIC_METRICS or sees_written_labels(metric)
         symmetric |= form == "classes" and metric.needs != "label"
-        if symmetric and not (has_test and form == "probability"):
+        if symmetric and not (has_test and form in ("probability", PAIRED)):
             return contest
         raise InputError(
             f"The files do not show which label of {y.name!r} is the positive one, and "
@@ -172,7 +196,7 @@ class BinaryDetection(Detection):
 
     def metric(self, target: TargetClues) -> str:
         if target.shows_classes:
-            return "logloss"
+            return "auc" if any("auc" in c.name.lower() for c in target.sample) else "logloss"
         if target.shown.is_empty() or target.shows_fractions:
             return "auc"
         if len(target.shown) > 1 or target.shown.cast(pl.Float64, strict=False).has_nulls():

@@ -12,7 +12,7 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics.formulas import dense
-from competition.core.submission_format import Cells, SubmissionFormat
+from competition.core.submission_format import JOINT, Cells, SubmissionFormat
 from competition.readers.header import name_key
 from features.context import Context
 from models.errors import InputError
@@ -111,10 +111,8 @@ def id_column(
         wanted = "the prediction" if predicted == 1 else f"{predicted} predicted columns"
         raise InputError(
             f"{contest.sample} has the columns {', '.join(sample.columns[:30])}. A submission "
-            f"holds {wanted}, and beside that at most the contest's id column. Other columns, "
-            "such as a label beside its probability or an id in several columns, are not "
-            "supported. Keep one id and one prediction in the sample, and add the others to "
-            "podium's file afterwards."
+            f"holds {wanted}, and beside that at most the contest's id column. If the id is "
+            "several columns side by side, name them all with --id."
         )
     roles = contest.roles
 
@@ -122,6 +120,11 @@ def id_column(
         cells, key = sample[name].head(1000), name_key(name)
         is_target = key in map(name_key, roles.targets)
         plain = not cells.str.contains(r"[. ]").any()
-        return key == name_key(roles.id or ""), not is_target, cells.n_unique(), plain
+        return (
+            JOINT in name or key == name_key(roles.id or ""),
+            not is_target,
+            cells.n_unique(),
+            plain,
+        )
 
     return max((name for name in sample.columns if name not in named), key=like_an_id)

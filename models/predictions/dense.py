@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -80,6 +80,7 @@ class Probabilities(Dense):
 
     Args:
         values: For each row, the probability of the positive class.
+        labels: 0 or 1 for each row, where they were chosen apart from the probabilities.
 
     Example:
         >>> import numpy as np
@@ -87,6 +88,26 @@ class Probabilities(Dense):
         >>> Probabilities(np.array([0.2, 0.9])).most_likely()
         array([0, 1])
     """
+
+    labels: Array | None = field(default=None, kw_only=True, repr=False)
+
+    def with_values(self, values: Array) -> Self:
+        return replace(self, values=values, ids=None, labels=None)
+
+    def take(self, rows: Array) -> Self:
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(super().take(rows), labels=labels)
+
+    @classmethod
+    def mean(cls, parts: Sequence[Self], weights: Sequence[float] | None = None) -> Self:
+        """Labels are decided by vote."""
+        mean, votes = (
+            super().mean(parts, weights),
+            [p.labels for p in parts if p.labels is not None],
+        )
+        if len(votes) < len(parts):
+            return mean
+        return replace(mean, labels=(np.average(votes, 0, weights) >= 0.5).astype(np.int64))
 
     def link(self) -> Self:
         values = np.clip(self.values.astype(float), 1e-12, 1 - 1e-12)
@@ -99,7 +120,7 @@ class Probabilities(Dense):
         return np.stack([1 - self.values, self.values], axis=-1)
 
     def most_likely(self) -> Array:
-        return (self.values >= 0.5).astype(np.int64)
+        return (self.values >= 0.5).astype(np.int64) if self.labels is None else self.labels
 
     def perfect(self, y: pl.Series) -> Array:
         return y.to_numpy().astype(float)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
-from competition.core.options import Options, as_names
+from competition.core.options import Names, Options, as_names
 from competition.core.user_code import names_a_file
 from competition.data.config import LISTS, Keys, Sections, toml_text
 from competition.data.infer.features import ConfigNotes
@@ -15,6 +15,7 @@ from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.infer.weights import find_weight
 from competition.data.metric_choice import metric_name, tasks_with
+from competition.data.sample_rows import id_columns, leading_ids
 from competition.data.sources import Sources
 from competition.readers.csv_records import codec
 from competition.readers.table import TableSource, read_raw
@@ -60,6 +61,10 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
         train, apart = tables.train, tables.train.names[len(features) :]
         apart = tables.without_weights(apart)
         target = target or (apart if len(apart) == 1 else None)
+    if files and not test and (rows := _listed_rows(tables, target, id)):
+        test, files = rows, replace(files, test=files.sample)
+        tables, id = replace(tables, test=test), test.names
+        notes.add(f"There is no test file, so the sample's ids give {', '.join(id)}.")
     targets = tables.chosen_targets(target) if target else tables.find_targets()
     id = tables.chosen_id(id) if id else tables.find_id(targets)
     key = id if isinstance(id, str) else None
@@ -103,6 +108,23 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     if codec(encoding) != "utf-8":
         keys["encoding"] = encoding
     return InferredConfig(keys, links, notes.lines(), summary)
+
+
+def _listed_rows(tables: Tables, target: Names | None, id: Names | None) -> UntypedTable | None:
+    """The test rows, where the sample's ids are training columns or are made of them."""
+    train, sample = tables.train, tables.sample
+    if sample is None or len(sample.names) < 2:
+        return None
+    spelt = {name: train.spelling(name) or name for name in sample.names}
+    cells, key = sample.raw.cells.rename(spelt), sample.names[0]
+    if train.spelling(key):
+        rows = cells.select(leading_ids(cells, train.raw.cells))
+    else:
+        asked = [*spelt.values(), *(tables.chosen_targets(target) if target else ())]
+        parts = as_names(id) if id and len(as_names(id)) > 1 else []
+        known = train.raw.cells.drop(asked, strict=False)
+        rows = id_columns(sample[key], known, [train.chosen(name) for name in parts])
+    return None if rows.is_empty() else UntypedTable(replace(sample.raw, cells=rows))
 
 
 def _task_keys(

@@ -10,6 +10,8 @@ GROUPS = (
 )
 TITLES = "title|subject|headline"
 TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
+PERIODS = "days?|hours?|months?|mon|mo|mnth|weeks?|wk|quarter|qtr"
+TIMES = f"{PERIODS}|years?|yr|date|time|timestamp|ts|t|period|epoch|step"
 QUERIES = "query|search|keywords?|q"
 CODES = (
     "id|uid|code|zip|zipcode|postcode|pincode|cat|category|type|class|region|district|zone|city|state|"

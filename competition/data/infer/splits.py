@@ -8,14 +8,12 @@ import numpy as np
 import polars as pl
 
 from competition.core import shift
-from competition.data.infer.names import IDS, named, names_a, names_a_group
+from competition.data.infer.names import IDS, PERIODS, TIMES, named, names_a, names_a_group
 from competition.data.infer.tables import Tables
 from competition.readers.columns import Kind
 from features.arrays import Array
 from models.errors import InputError
 
-PERIODS = "days?|hours?|months?|mon|mo|mnth|weeks?|wk|quarter|qtr"
-TIMES = f"{PERIODS}|years?|yr|date|time|timestamp|ts|t|period|epoch|step"
 MAX_SERIAL_STEP = 100
 MAX_PARTS = 4  # a year, a month, a day and an hour
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePath
 
 import polars as pl
@@ -11,6 +11,7 @@ import polars as pl
 from competition.core.options import Names, as_names
 from competition.data.infer.columns import guess_kind
 from competition.data.infer.names import IDS, TARGETS, named, names_a, names_weights, words
+from competition.data.row_keys import key_positions
 from competition.readers.cells import (
     NO_VALUE,
     as_text,
@@ -113,6 +114,23 @@ class Tables:
         names = [rows.chosen(name) for name in as_names(given)]
         return names if len(names) > 1 else self.chosen_id(names[0])
 
+    @cached_property
+    def id_parts(self) -> list[str]:
+        """The sample's columns that name its rows together, if several repeat the test rows'."""
+        sample, test = self.sample, self.test
+        if sample is None or test is None or len(sample.names) < 3:
+            return []
+        parts = [name for name in sample.names if test.spelling(name) and self._lists(name)]
+        return parts if 1 < len(parts) < len(sample.names) else []
+
+    def _lists(self, name: str) -> bool:
+        """Whether a column of the sample holds the test rows' values, and not placeholders."""
+        assert self.sample and self.test
+        listed, own = self.sample[name].unique(), self.test[name].unique()
+        if not self.known_at_test(self.test.chosen(name)) or not is_readable(own):
+            return False
+        return bool((key_positions(own.to_frame(), listed.to_frame()) >= 0).mean() > 0.5)
+
     def sample_id(self) -> str | None:
         """The sample's column that names its rows."""
         sample = self.sample
@@ -129,8 +147,8 @@ class Tables:
 
     def asked(self) -> list[str]:
         """The sample's columns that hold predictions."""
-        key = self.sample_id()
-        return [name for name in self.sample.names if name != key] if self.sample else []
+        ids = self.id_parts or [self.sample_id() or ""]
+        return [name for name in self.sample.names if name not in ids] if self.sample else []
 
     def hidden(self) -> list[str]:
         """The training columns that the test rows lack, but for an id and row weights."""
@@ -204,9 +222,11 @@ class Tables:
         # A 0 is a placeholder, which any column of counts would hold.
         return cells.to_list() != ["0"] and bool(cells.is_in(values.implode()).all())
 
-    def find_id(self, targets: Sequence[str]) -> str | None:
-        """The test rows' column that the sample lists, or else one that is named like an id."""
+    def find_id(self, targets: Sequence[str]) -> str | list[str] | None:
+        """The test rows' columns that the sample lists, or else one that is named like an id."""
         rows = self.test or self.train
+        if self.id_parts:
+            return [self.train.spelling(name) or name for name in self.id_parts]
         names = [name for name in rows.names if self.train.spelling(name) not in targets]
         names = [name for name in names if is_readable(rows[name])]
         name = self._listed_id(rows, names) or self._named_id(rows, names)

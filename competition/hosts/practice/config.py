@@ -30,6 +30,8 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
     keys = {"task": contest.task, "metric": contest.metric} | keys
     if contest.weight is not None:
         keys["weight"] = _as_written(contest.weight or NO_WEIGHT)
+    if contest.id_parts:
+        keys["id"] = _as_written(contest.id_parts)
     files: dict[str, Path] = {}
     if contest.custom_metric and isinstance(contest.custom_metric.formula, CustomFormula):
         code = contest.custom_metric.formula.code

@@ -14,6 +14,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.config import FILE_NAME
 from competition.data.sources import find_sources
+from competition.data.submission import submission_format
 from competition.hosts.practice.config import FILES, csv_name, practice_config
 from competition.hosts.practice.tables import make_tables
 from competition.readers.archives import TARS, Source, data_folder
@@ -53,6 +54,10 @@ def split_contest(
     folder = data_folder(data.path, contest.train)[0]
     sources = find_sources(replace(contest, keys=()), data.path)  # a named test file may be absent
     *tables, answers = make_tables(contest, data, sources, rows, public)
+    if contest.test == contest.sample:  # the practice contest has a test file of its own
+        contest = replace(contest, test=Contest.test)
+    if not submission_format(data).id_parts:  # its ids are numbers, and not made of columns
+        contest = replace(contest, id_parts=())
     with staging_dir(out) as staged:
         for key, table in zip(FILES, tables, strict=True):
             _write_table(_inside(staged, csv_name(getattr(contest, key))), table)

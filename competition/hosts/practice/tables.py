@@ -7,6 +7,7 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
+from competition.core.submission_format import join_ids
 from competition.data.answers import usage_column
 from competition.data.labels_file import read_labels
 from competition.data.sources import Sources, contest_columns, target_columns
@@ -18,6 +19,7 @@ from competition.readers.header import name_key
 from competition.readers.table import Column, read_header, read_table
 from competition.tasks import TASKS
 from features.arrays import Array
+from models.errors import InputError
 
 log = logging.getLogger("podium")
 
@@ -38,16 +40,16 @@ def make_tables(
             cells = cells.with_columns(values.cast(pl.String).str.strip_suffix(".0"))
     training = ~np.isin(np.arange(len(cells)), rows)
     test, key = cells[rows], contest.roles.id or format.id
-    if key and key not in test:  # the host numbers its test rows alone
-        test = test.select(pl.int_range(1, len(test) + 1).cast(pl.String).alias(key), pl.all())
-    answers = test.select(list(dict.fromkeys(filter(None, (key, *targets, weight)))))
+    test, id_columns = _with_id_columns(test, format.id_parts or ([key] if key else []))
+    answers = test.select(list(dict.fromkeys(filter(None, (*id_columns, *targets, weight)))))
+    ids = _ids(test, id_columns, contest.train) if id_columns else len(test)
     usage = usage_column(answers.columns)
     answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
     baseline = task.submissions.baseline(data.labels.filter(training), len(test), data.context())
-    sample = submission_frame(task, format, test[key] if key else len(test), baseline)
+    sample = submission_frame(task, format, ids, baseline)
 
     known = read_header(old_test, columns, encoding=encoding) if old_test else []
-    known += filter(None, (key, *(column.name for column in columns)))
+    known += [*id_columns, *(column.name for column in columns)]
     test = test.drop(targets)
     # A column that is known only with the label, such as a date of sale, would give it away.
     keys = set(map(name_key, known))
@@ -58,6 +60,25 @@ def make_tables(
         )
     tables = cells.filter(training), test.drop(withheld), sample, answers
     return list(map(_without_formulas, tables))
+
+
+def _with_id_columns(test: pl.DataFrame, names: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """The rows, numbered where the host numbers its test rows alone, and the id's names in them."""
+    spelt = [spelling(name, test.columns) or name for name in names]
+    numbers = pl.int_range(1, len(test) + 1).cast(pl.String)
+    return test.select(*(numbers.alias(n) for n in spelt if n not in test), pl.all()), spelt
+
+
+def _ids(test: pl.DataFrame, names: list[str], file: str) -> pl.Series:
+    if len(names) == 1:
+        return test[names[0]]
+    ids = join_ids(test.select(names).fill_null(""), names).to_series()
+    if ids.n_unique() < len(ids):
+        raise InputError(
+            f"{file} has several rows with the same {', '.join(names)}, so those cannot name a "
+            "practice contest's test rows. Remove the repeats."
+        )
+    return ids
 
 
 def _labelled_cells(

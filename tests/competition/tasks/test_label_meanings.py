@@ -168,8 +168,8 @@ def test_a_feature_is_not_the_target_for_its_name(podium):
         rows.with_columns((pl.col("id") % 2).alias("class")).write_csv(f"c/{name}.csv")
     assert refused(podium("auto", "c"), "--target")
     train.select("id", "status").write_csv("c/train_labels.csv")
-    assert refused(submit(podium), "train_labels.csv")
-    assert refused(submit(podium, "--target", "status"), "train_labels.csv")
+    assert "Target: status" in submit(podium).err
+    assert set(pl.read_csv("o.csv")["status"]) == {"fine", "worn"}
 
 
 @pytest.mark.parametrize("name", ["class", "y"])
