@@ -108,7 +108,9 @@ class RankingModel(Model):
         # The last row counts every click, and serves unknown categories, whose position is -1.
         last = len(self.categories)
         rows = np.append(positions(clicks["category"], self.categories), np.full(len(codes), last))
-        counts = tally(rows, np.tile(codes, 2), (last + 1, self.clicked))
+        weights = self.context.weights_of(clicks)
+        twice = 1.0 if weights is None else np.tile(weights, 2)
+        counts = tally(rows, np.tile(codes, 2), (last + 1, self.clicked), twice)
         best, clicked = top_sparse(counts, self.width)
         return best, (clicked / counts.sum(axis=1)[:, None]).astype(np.float32)
 
@@ -132,6 +134,9 @@ class RankingModel(Model):
 @dataclass
 class Popular(RankingModel):
     """The baseline that ignores the query."""
+
+    def uses_weights(self) -> bool:
+        return True
 
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         """The base class has counted the clicks already."""

@@ -48,6 +48,9 @@ class QueryNB(RankingModel):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return len(rows) / 50_000
 
+    def uses_weights(self) -> bool:
+        return True
+
     def _fit(self, clicks: pl.DataFrame, codes: Array) -> None:
         self.partitions = CategoryPartitions(clicks, codes)
         asked = self.partitions.queries(clicks).with_columns(code=codes, weight=1.0)
@@ -55,6 +58,8 @@ class QueryNB(RankingModel):
         if self.spelling:
             spelt = [asked.drop("code"), named.select("text", "partition", weight=float(TRUSTED))]
             self.speller = Speller(pl.concat(spelt))
+        if (weights := self.context.weights_of(clicks)) is not None:
+            asked = asked.with_columns(weight=weights)
         pairs = pl.concat([asked, named.with_columns(weight=NAME_CLICKS).select(asked.columns)])
         typed, inverse = distinct(pairs.select("partition", "text"))
         self.known, merged = distinct(self._corrected(typed))

@@ -9,12 +9,12 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from competition import add, blend, cv, folds, from_frames, load, predict, score
 from competition.core.metrics import find_metric
+from competition.runs.store import Store
 from competition.tasks import TASKS
 from models.errors import InputError
 from models.predictions import ClassProbabilities, Probabilities, Values
@@ -108,6 +108,39 @@ def test_the_baseline_is_the_best_weighted_constant(metric, y, expected):
     assert found.tolist() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("model", ["popular", "query-nb"])
+def test_a_search_log_ranks_the_item_of_the_heavy_clicks_first(model):
+    clicks = {"query": ["halo"] * 3 + ["forza"] * 3, "sku": ["1001", "1001", "2002"] * 2}
+    log = pd.concat([pd.DataFrame(clicks).assign(worth=[1, 1, 8] * 2)] * 10)
+    data = from_frames(log, target="sku", metric="map@5", weight="worth")
+    assert cv(data, model, folds=2, runs=None).score == pytest.approx(0.8 + 0.2 / 2)
+
+
+@pytest.mark.parametrize("model", ["linear", "lightgbm", LogisticRegression()])
+def test_several_labels_are_weighted(model):
+    rows = table()
+    rows = rows.assign(y=rows["y"] > 0, z=rows["y"] < 0.5).astype({"y": int, "z": int})
+    data = from_frames(rows, target=["y", "z"], metric="auc", weight="sample_weight")
+    assert cv(data, model, folds=2, runs=None).score > 0.8
+
+
+def test_weights_may_stand_beside_labels_in_their_own_file(podium):
+    rows = table()
+    write(rows)
+    rows[:-100][["id", "x"]].to_csv("c/train.csv", index=False)
+    rows[:-100][["id", "sample_weight", "y"]][::-1].to_csv("c/train_labels.csv", index=False)
+    assert load("c").weights.tolist() == rows["sample_weight"][:-100].tolist()
+    assert podium("split", "c", "--out", "p").code == 0
+    assert "sample_weight" in pd.read_csv("p/answers.csv") and load("p").weights.max() == 30
+
+
+def test_a_stored_run_of_format_3_keeps_its_weights():
+    [run] = Store(Path(__file__).with_name("runs") / "format-3").runs("weighted")
+    y, oof, weights = run.rows["label"], run.oof.values[:, 0], run.validation.weights
+    assert (run.info.weight, set(weights)) == ("sample_weight", {1, 30})
+    assert run.score == pytest.approx(metrics.mean_absolute_error(y, oof, sample_weight=weights))
+
+
 def test_equal_weights_change_nothing_and_their_scale_changes_no_fit():
     rows = table()
     plain = frames(rows.drop(columns="sample_weight"))
@@ -189,7 +222,7 @@ def test_an_estimator_of_several_classes_gets_them_too():
 
 def test_an_estimator_without_weights_is_named(podium):
     write(table())
-    Path("own.py").write_text(f"from sklearn.neighbors import {KNeighborsRegressor.__name__} as K")
+    Path("own.py").write_text("from sklearn.neighbors import KNeighborsRegressor as K")
     result = podium("cv", "c", "--model", "own.py:K", "--folds", 2)
     assert "takes no sample_weight" in result.err and "weighted rmse" in result.out
 

@@ -35,6 +35,8 @@ def command(
     if every and sample:
         raise InputError("Give --sample or --all, not both.")
     dataset = inputs.dataset
+    if dataset.weights is not None:
+        raise InputError("The report's experiments do not weigh rows. Give --weight none.")
     inputs.remember()
     plan = Plan(
         out=output_path(out, dataset, "study"),

@@ -81,7 +81,7 @@ class Members:
         self.runs[_key(run.info)] = self._stored[run.info.fit] = run
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
-            *(monotonic() - self.started, self.metric.name, figure(run.score)),
+            *(monotonic() - self.started, run.info.scored_by, figure(run.score)),
             *(figure(self.ranked()[0].score), run.info.label),
         )
 
