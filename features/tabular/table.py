@@ -1,6 +1,7 @@
 """A frame's numbers, dates and categories as two matrices. No label is read."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from features.tabular.parts import date_parts, number_parts, text_statistics, wo
 FEW_LEVELS = 12  # up to here, a category's code says all that its count or its parts could
 MAX_EXTRA_CELLS = 4_000_000  # rows times columns, for each kind of optional feature
 MAX_SPLIT_LEVELS = 200_000  # above this, splitting the strings costs more than the model
+MAX_COMPARED = 12  # numbers that are compared with their group's
 MAX_NAME_WORDS = 6  # a text column with no more words on average holds names, which have parts
 
 Key = tuple[str, int]  # a column of the frame, and which of its parts
@@ -59,7 +61,8 @@ class TableEncoder(DataStep[Table]):
     """Numbers, the parts of dates and strings, and the codes and counts of categories.
 
     Constant and repeated features are dropped. The id gives only counts and parts, since new rows
-    bring new values of it. The group gives its size, unless it is also listed as a category.
+    bring new values of it. The group gives its size, unless it is also listed as a category, and
+    the statistics of the numbers that vary within it.
 
     Example:
         >>> rows = pl.DataFrame({"size": [1.5, None, 4], "plan": ["a", "b", "a"]})
@@ -79,6 +82,8 @@ class TableEncoder(DataStep[Table]):
         self.split = {
             name for name in (*roles.categories, *roles.text) if self._has_parts(rows[name])
         }
+        self.group = roles.group
+        self.compared = self._varying_in_groups(rows)
         self.levels: dict[Key, Levels] = {}
         self.casters: dict[Key, Float32Caster] = {}
         table = self._encode(rows, seen=set())
@@ -97,6 +102,8 @@ class TableEncoder(DataStep[Table]):
         numbers, codes = [], []
         for name in dict.fromkeys([*self.numbers, *self.dates, *self.strings]):
             categories, values = self._parts(rows[name])
+            if self.group and name in self.compared:
+                values += _within_groups(rows[name], rows[self.group])
             for i, part in enumerate(categories):
                 if seen is not None and (new := Levels(part)).recur() and _is_new(part, seen):
                     self.levels[name, i] = new
@@ -113,6 +120,16 @@ class TableEncoder(DataStep[Table]):
                 if caster := self.casters.get((name, i)):
                     numbers.append(caster.transform(part.to_numpy()))
         return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
+
+    def _varying_in_groups(self, rows: pl.DataFrame) -> list[str]:
+        """The numbers to compare with their group's. Forward in time, that would look ahead."""
+        if not self.group or self.context.splitter.forward:
+            return []
+        own = (name for name in self.numbers if name not in self.context.origins)
+        own = (name for name in own if name not in self.context.target_encodings)
+        groups = rows[self.group].n_unique()
+        varying = (name for name in own if rows.n_unique([self.group, name]) > groups)
+        return list(islice(varying, min(MAX_COMPARED, MAX_EXTRA_CELLS // (4 * len(rows)))))
 
     def _has_parts(self, column: pl.Series) -> bool:
         if column.name in self.text:
@@ -140,6 +157,14 @@ class TableEncoder(DataStep[Table]):
             categories += digits if name in self.uncoded else []
             numbers += digits
         return categories, numbers
+
+
+def _within_groups(values: pl.Series, groups: pl.Series) -> list[pl.Series]:
+    """The group's mean, least and greatest value, and the row's rank in it."""
+    value, has_group = pl.col("value"), pl.col("group").is_not_null()
+    parts = (value.mean().cast(pl.Float32), value.min(), value.max(), value.rank())
+    named = {str(i): pl.when(has_group).then(part.over("group")) for i, part in enumerate(parts)}
+    return pl.DataFrame({"value": values, "group": groups}).select(**named).get_columns()
 
 
 def _varies(column: pl.Series) -> bool:

@@ -83,6 +83,10 @@ class TabularModel(Model, Generic[X]):
         self.target, self.has_signal = make_target(labels, context, context.weights_of(rows)), False
         if self.target.varies:
             self.features, training = self._features(), Training(rows, labels, self.target, context)
+            if context.origins:
+                from models.tabular.table_choice import with_useful_tables  # which builds on this
+
+                training = replace(training, context=with_useful_tables(training))
             self.has_signal = self._fit(self.features.fit_transform(training), training)
         return self
 

@@ -1,6 +1,6 @@
 """Quick out-of-fold predictions of numbers under several losses, by which one is chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +14,12 @@ from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.predictions import Predictions, concat
 from models.tabular.base import Training
 from models.tabular.inputs import DenseFeatures
-from models.tabular.targets import make_target
+from models.tabular.targets import Target, make_target
 from models.tabular.targets.modes import has_common_values
 
 MAX_ROWS, HELD_OUT_ROWS = 15_000, 2_000
 TREES = 50
+MAX_COLUMNS = 60  # for each tree
 PARAMS = {"learning_rate": 0.15, "max_bin": 63, "reg_lambda": 2}
 
 
@@ -42,18 +43,32 @@ def try_losses(
         target = make_target(labels[train], replace(context, loss=loss), take(weights, train))
         if not target.varies:
             return target.predictions(np.tile(target.prior, (len(valid), 1)))
-        params = PARAMS | deterministic_params(replace(context, threads=1)) | target.quick_objective
-        params["num_leaves"] = int(np.clip(np.sqrt(len(train) / target.n_outputs) / 4, 4, 31))
-        params["min_child_samples"] = int(np.clip(len(train) // 8, 1, 15))
-        prior, boosted = target.link(target.prior), []
-        for y, margins in target.per_booster(np.tile(prior, (len(train), 1))):
-            data = lightgbm().Dataset(matrix[train], y, weight=target.weights, init_score=margins)
-            booster = fit_booster(params, data, TREES)[0]
-            boosted.append(booster.predict(matrix[valid], raw_score=True, num_threads=1))
-        return target.predictions(target.inverse_link(prior + np.column_stack(boosted)))
+        return target.predictions(quick_fit(matrix[train], target, None, context)(matrix[valid]))
 
     return np.concatenate([valid for _, valid in splits]), {
         loss: concat([predict(loss, *split) for split in splits])
         for loss in losses
         if loss != "mode" or has_common_values(labels)
     }
+
+
+def quick_fit(
+    matrix: Array, target: Target, rows: Array | None, context: Context
+) -> Callable[[Array], Array]:
+    """Fit a small booster on some of the target's rows, or on all. It gives estimates."""
+    rows = np.arange(len(matrix)) if rows is None else rows
+    params = PARAMS | deterministic_params(replace(context, threads=1)) | target.quick_objective
+    params["num_leaves"] = int(np.clip(np.sqrt(len(rows) / target.n_outputs) / 4, 4, 31))
+    params["min_child_samples"] = int(np.clip(len(rows) // 8, 1, 15))
+    params["colsample_bytree"] = min(1.0, max(0.3, MAX_COLUMNS / matrix.shape[1]))
+    prior, boosters = target.link(target.prior), []
+    for y, margins in target.per_booster(np.tile(prior, (len(matrix), 1))):
+        shared = {"weight": target.weights_of(rows), "init_score": margins[rows]}
+        data = lightgbm().Dataset(matrix[rows], y[rows], **shared)
+        boosters.append(fit_booster(params, data, TREES)[0])
+
+    def estimate(new: Array) -> Array:
+        boosted = [booster.predict(new, raw_score=True, num_threads=1) for booster in boosters]
+        return target.inverse_link(prior + np.column_stack(boosted))
+
+    return estimate
