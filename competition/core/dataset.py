@@ -206,6 +206,8 @@ class Pooled(Dataset):
     added: ExtraSplitting
     file: Path | None  # that they were read from; None for a frame
     digest: str  # of the file or the frame
+    pseudo_share: float  # of the test rows, that seem to have pseudo-labels here
+    drawn: bool  # whether the labels were drawn from a submission's probabilities
 
     def splitter(self, name: str | None = None) -> Splitter:
         return self.added.splitter(name)

@@ -23,6 +23,7 @@ class ExtraSplitting:
     # A mask of the extra rows that are test rows. A model that labelled them had learnt from the
     # validation rows, so no fold may use them.
     pseudo: Array
+    remade: int = 0  # how many rows at the end have pseudo-labels from this fold's own model
     _made: dict[str, PooledSplitter] = field(default_factory=dict)
 
     def splitter(self, name: str | None = None) -> PooledSplitter:
@@ -43,7 +44,9 @@ class ExtraSplitting:
         if valid is None:
             return np.ones(len(self.rows), bool)
         admitted = self.splitter(split).admits(self.rows[ROW].to_numpy(), train, valid)
-        return np.asarray(admitted & ~self.pseudo)
+        admitted &= ~self.pseudo
+        admitted[len(admitted) - self.remade :] = True
+        return admitted
 
     def in_any_fold(self, folds: Folds) -> Array:
         """A mask of the extra rows that have a part in the score."""

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.core.submission_format import Cells, SubmissionFormat
+from competition.data.pseudo_labels import labels_from
 from competition.data.sources import contest_columns, target_columns
 from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX
@@ -26,7 +26,6 @@ from features.roles import ROW
 from features.tabular.parts import UTC_SUFFIX
 from features.tabular.table import FEW_LEVELS
 from models.errors import InputError
-from models.predictions import ClassProbabilities, Probabilities, Values
 
 log = logging.getLogger("podium")
 MAX_LEVELS = 1_000  # whose spellings are compared
@@ -40,6 +39,7 @@ class ExtraTable:
     ids: pl.Series | None
     weights: pl.Series | None
     predicted: bool  # whether it is a submission, and so its labels are a model's
+    drawn: bool  # whether they were drawn from its probabilities
 
 
 def read_extra(data: Dataset, source: TableSource) -> ExtraTable:
@@ -72,7 +72,9 @@ def read_extra(data: Dataset, source: TableSource) -> ExtraTable:
             *(raw.place((~kept).arg_true()[0]), f"{(~kept).sum():,}"),
         )
     ids, weights = (None if column is None else column.filter(kept) for column in (ids, weights))
-    return ExtraTable(rows.filter(kept), labels, ids, weights, test_rows is not None or not found)
+    predicted = test_rows is not None or not found
+    drawn = not found and format is not None and format.k == 1 and format.form != "label"
+    return ExtraTable(rows.filter(kept), labels, ids, weights, predicted, drawn)
 
 
 def _spellings(given: list[str], known: list[str]) -> dict[str, str]:
@@ -201,23 +203,15 @@ def _weights(data: Dataset, raw: RawTable) -> pl.Series | None:
 
 
 def _drawn(data: Dataset, raw: RawTable, format: SubmissionFormat | None) -> pl.Series:
-    """Labels from a submission's columns.
-
-    A class is drawn by its probability. The likeliest one would make a model overconfident.
-    """
-    task, random = TASKS[data.contest.task], np.random.default_rng(0)
+    """Labels from a submission's columns. The likeliest class would make a model overconfident."""
+    task = TASKS[data.contest.task]
     if format and set(format.columns) <= set(raw.cells.columns):
         path, lines = Path(raw.label), raw.lines()
         cells = [Cells(path, as_text(raw.cells[c]).fill_null(""), lines) for c in format.columns]
         with suppress(InputError, BadCell):
             predicted = task.submissions.read(cells, format, data.labels)
-            if isinstance(predicted, Probabilities | ClassProbabilities):
-                ends = predicted.by_class().cumsum(axis=-1)[..., :-1]
-                codes = (ends < random.random((*ends.shape[:-1], 1))).sum(axis=-1)
-                codes = predicted.most_likely() if format.k > 1 else codes
-                return pl.Series(codes).cast(data.labels.dtype)
-            if isinstance(predicted, Values):
-                return task.target.parse(predicted.to_frame(), data.contest, data.classes)
+            if (labels := labels_from(predicted, data, draw=format.k == 1)) is not None:
+                return labels
     for target in data.contest.roles.targets:
         if target not in raw.cells:
             raise InputError(f"{raw.label} has no column {target!r}. Extra rows need their labels.")

@@ -22,6 +22,7 @@ from features.roles import ROW
 from models.errors import InputError
 
 log = logging.getLogger("podium")
+MIN_PSEUDO_SHARE = 0.05  # of the test rows; original data may hold a few of them too
 
 
 def with_extra(data: Dataset) -> Dataset:
@@ -38,9 +39,13 @@ def with_extra(data: Dataset) -> Dataset:
     rows, count, own = _as_training_rows(data, table), len(data.train), len(data.every_row)
     copies = find_copies(data.every_row, table.rows, _same_id(data, table))
     pseudo = np.isin(copies[own:], copies[count:own]) | table.predicted
+    is_copied = np.isin(copies[:own], copies[own:])
+    share = 0.0 if count == own else is_copied[count:].mean()
+    share -= 0 if table.predicted else is_copied[:count].mean()  # which is how many coincide
+    share = float(share) if share >= MIN_PSEUDO_SHARE else 0.0
     copies, label = np.delete(copies, np.s_[count:own]), str(file or "extra")
     added = ExtraSplitting(data.splitting, rows, label, copies, pseudo)
-    _explain(added, table)
+    _explain(added, table, remade=share > 0)
     both = replace(
         data,
         train=pl.concat([data.train, rows]),
@@ -53,6 +58,8 @@ def with_extra(data: Dataset) -> Dataset:
         **{declared.name: getattr(both, declared.name) for declared in fields(both)},
         added=added,
         file=file,
+        pseudo_share=share,
+        drawn=table.drawn,
         digest=file_digest(file) if file else both.content,
     )
     return replace(data, extra=pooled, files=(*data.files, *filter(None, [file])))
@@ -95,16 +102,17 @@ def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
     return found
 
 
-def _explain(added: ExtraSplitting, table: ExtraTable) -> None:
+def _explain(added: ExtraSplitting, table: ExtraTable, remade: bool) -> None:
     own, roles = added.own, added.own.contest.roles
     said = [f"{added.label}: {len(added.rows):,} extra rows, which only train."]
     if copies := int((added.are_copies & ~added.pseudo).sum()):
         said.append(f"Copies of training rows ({copies:,}) stay out of the folds that score those.")
     if pseudo := int(added.pseudo.sum()):
         said.append(
-            f"Test rows ({pseudo:,}) may be pseudo-labelled, so only the last fit uses them, and "
-            "no score shows whether they help."
+            f"Test rows ({pseudo:,}) may be pseudo-labelled, so only the last fit uses them."
         )
+    if remade:
+        said.append("Each fold makes pseudo-labels of its own instead, which takes a second fit.")
     log.info("%s", " ".join(said))
     if lacking := [n for n in own.train.columns if n not in (*table.rows.columns, ROW, roles.id)]:
         shown = ", ".join(lacking if len(lacking) <= 8 else [*lacking[:8], "…"])

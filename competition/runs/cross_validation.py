@@ -105,8 +105,11 @@ class CrossValidation:
         """The model's estimate of the seconds that one fold takes."""
         data, training = self.data, self.folds.train_mask(self.folds.count - 1)
         whole = self.spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
-        extra = len(data.extra.added.rows) if data.extra and self.extra_use == "rows" else 0
-        return max(whole * (float(np.mean(training)) + extra / len(training)), 0.01)
+        share = float(np.mean(training))
+        if data.extra and self.extra_use == "rows":  # pseudo-labels take a fit of their own
+            share *= 2 if data.extra.pseudo_share else 1
+            share += len(data.extra.added.rows) / len(training)
+        return max(whole * share, 0.01)
 
     @property
     def whole(self) -> int:

@@ -9,6 +9,7 @@ import polars as pl
 
 from competition.core.dataset import Dataset, ExtraUse
 from competition.data.extra_rows import fold_data
+from competition.data.pseudo_labels import with_remade_labels
 from competition.runs.loss_choice import choose_loss
 from features.arrays import Array
 from features.cache import StepCache, release_free_memory
@@ -43,6 +44,16 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
     fit.model.check_size(data.train, data.labels)
     start = time.perf_counter()
     valid = None if fit.valid_mask is None else np.flatnonzero(fit.valid_mask)
+    if valid is not None and fit.extra_use == "rows" and data.extra and data.extra.pseudo_share:
+        first, _ = _predict(data, replace(fit, repeats=1, test_too=False), valid, threads)
+        data = with_remade_labels(data, valid, first)
+    predictions, loss = _predict(data, fit, valid, threads)
+    return Result(predictions, time.perf_counter() - start, loss)
+
+
+def _predict(
+    data: Dataset, fit: Fit, valid: Array | None, threads: int
+) -> tuple[Predictions, Loss | None]:
     data, training = fold_data(data, fit.train_mask, valid, fit.split, fit.extra_use)
     rows, y, metric = data.train, data.labels, data.contest.find_metric()
     if metric.skips_zeros:
@@ -64,7 +75,7 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
         parts.append(choice.adjusted(model.predict(asked)) if choice else model.predict(asked))
         del model
         release_free_memory()
-    return Result(metric.mean(parts), time.perf_counter() - start, choice.loss if choice else None)
+    return metric.mean(parts), choice.loss if choice else None
 
 
 def _without_zeros(y: pl.Series, training: Array | None) -> Array | None:

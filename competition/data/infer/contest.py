@@ -6,7 +6,7 @@ from typing import Unpack
 
 from competition.core.options import Names, Options, as_names
 from competition.core.user_code import names_a_file
-from competition.data.config import LISTS, Keys, Sections, toml_text
+from competition.data.config import LISTS, Keys, Sections, extra_source, toml_text
 from competition.data.infer.features import ConfigNotes
 from competition.data.infer.files import Files, find_files
 from competition.data.infer.labels import find_labels, with_labels
@@ -39,6 +39,9 @@ class InferredConfig:
 def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
     """`path` is a folder or a zip. Nothing is written."""
     files = find_files(path, options.get("encoding", "utf-8"))
+    if isinstance(extra := extra_source(options.get("extra")), Path):  # it is no side table
+        others = [file for file in files.others if file.path.resolve() != extra.resolve()]
+        files = replace(files, others=others)
     return infer_tables(Sources(files.train, files.test, files.sample), options, files)
 
 

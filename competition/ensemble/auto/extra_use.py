@@ -19,7 +19,9 @@ USES: dict[ExtraUse | None, str] = {
 
 def uses_to_try(data: Dataset, folds: Folds) -> list[ExtraUse | None]:
     """Empty if no fold can judge the extra rows. They are then used as rows, as the user asked."""
-    return list(USES) if data.extra and data.extra.added.in_any_fold(folds).any() else []
+    if data.extra and data.extra.added.in_any_fold(folds).any():
+        return list(USES)
+    return [None, "rows"] if data.extra and data.extra.pseudo_share else []
 
 
 def best_use(members: Members, trials: Sequence[CrossValidation]) -> ExtraUse | None:

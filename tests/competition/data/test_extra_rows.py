@@ -8,9 +8,11 @@ import pytest
 
 from competition import auto, cv, example, from_frames, load, submission
 from competition.data.extra_rows import fold_data
+from competition.data.pseudo_labels import with_remade_labels
 from competition.runs.folds import make_folds
 from features.roles import ROW
 from models.errors import InputError
+from models.predictions import Probabilities
 
 pytestmark = pytest.mark.usefixtures("podium")  # for its empty working folder
 
@@ -266,3 +268,39 @@ def test_extra_rows_with_several_labels(as_lists):
     assert cv(data(tagged(300, 2)), "linear", folds=2, runs=None).score > 0.6
     written = submission(data(None), "linear", out="first.csv")
     assert data(written.file).extra.added.pseudo.sum() == 50
+
+
+@pytest.mark.parametrize("kept", [80, 20])
+def test_a_fold_trains_on_its_own_pseudo_labels(kept):
+    data, valid = contest(table(80, 1, 0, 1000)[:kept]), np.arange(40)
+    predicted = Probabilities(np.linspace(0.01, 0.99, 40))
+    remade = with_remade_labels(data, valid, predicted)
+    pooled, mask = fold_data(remade, np.arange(120) >= 40, valid, None, "rows")
+    surest = np.sort(np.argsort(-abs(predicted.values - 0.5))[: kept // 2])
+    assert pooled.train.filter(mask)["z"].to_list() == [
+        *data.train["z"][40:],
+        *data.train["z"][surest],
+    ]
+    assert pooled.labels.filter(mask)[80:].to_list() == predicted.most_likely()[surest].tolist()
+
+
+def test_an_extra_file_in_the_contests_folder_is_no_side_table():
+    folder = example("parcels", rows=150)
+    pl.read_csv(folder / "train.csv").write_csv(folder / "original.csv")
+    data = load(folder, extra=folder / "original.csv")
+    (folder / "original.csv").unlink()
+    assert data.train.columns == load(folder).train.columns
+
+
+def test_pseudo_labels_that_hurt_show_in_the_score():
+    train, test = table(300, signal=0), table(150, 1, 0, 1000)
+    plain, pseudo = (
+        cv(
+            from_frames(train, test.drop("y"), target="y", metric="logloss", extra=extra),
+            "extra-trees",
+            folds=2,
+            runs=None,
+        )
+        for extra in (None, test)
+    )
+    assert pseudo.score > plain.score
