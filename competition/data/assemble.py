@@ -22,6 +22,7 @@ from competition.readers.raw import RawTable
 from competition.readers.table import TableSource, read_raw, sibling_table
 from competition.tasks import TASKS
 from competition.tasks.base import Place
+from features.arrays import Array
 from features.roles import ROW, Roles
 from models.errors import InputError
 
@@ -49,7 +50,7 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
     if labels:
         rows = rows.hstack(labels.typed(apart).select(column.name for column in apart))
     data, tables = _labelled(contest, rows, sample, (labels or train).place), [train]
-    data = replace(data, weights=training_weights(contest, train, labels))
+    data = _weighted(data, training_weights(contest, train, labels))
     if sources.test:
         wanted = _test_columns(contest, data, set(train.cells.columns))
         test = read(sources.test, wanted)
@@ -95,6 +96,15 @@ def _labelled(
         contest = replace(contest, model=task.defaults.model(contest.roles, len(classes)))
     train = _numbered(rows.drop(targets.columns), 0)
     return Dataset(contest, train, y, sample=sample, classes=classes)
+
+
+def _weighted(data: Dataset, weights: Array | None) -> Dataset:
+    if weights is not None and data.classes and data.labels.filter(weights > 0).n_unique() < 2:
+        raise InputError(
+            f"{data.contest.weight!r} is above 0 for only one class, and a model needs two or "
+            "more. Correct it, or give --weight none."
+        )
+    return replace(data, weights=weights)
 
 
 def _test_columns(contest: Contest, data: Dataset, header: set[str]) -> list[Column]:

@@ -265,6 +265,12 @@ def test_a_bad_weight_is_refused_by_its_line(podium, bad):
         assert result.code == 2 and "line 6" in result.err
 
 
+def test_weights_on_one_class_alone_are_refused():
+    rows = table().assign(y=[0, 1] * 150, sample_weight=[0, 2] * 150)
+    with pytest.raises(InputError, match="only one class"):
+        frames(rows, metric="auc")
+
+
 def test_a_wrong_column_is_refused(podium):
     write(table().assign(sample_weight=0))
     for column, cause in (("sample_weight", "every row"), ("y", "target"), ("z", "no column")):
