@@ -25,7 +25,7 @@ def with_useful_tables(training: Training) -> Context:
     context, is_large = training.context, len(training.rows) > MAX_ROWS
     if not training.splits or (is_large and not context.splitter.forward):
         return context
-    inputs = map(context.cache.digest, (training.rows, training.labels))
+    inputs = context.cache.digest(training.rows), context.cache.digest(training.labels)
     unseeded = Training(training.rows, training.labels, training.target, replace(context, seed=0))
     scores = context.cache.get((__name__, *inputs, context.key()), lambda: _z_scores(unseeded))
     widths = Counter(context.origins.values())
