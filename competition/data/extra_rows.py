@@ -39,10 +39,9 @@ def with_extra(data: Dataset) -> Dataset:
     rows, count, own = _as_training_rows(data, table), len(data.train), len(data.every_row)
     copies = find_copies(data.every_row, table.rows, _same_id(data, table))
     pseudo = np.isin(copies[own:], copies[count:own]) | table.predicted
-    is_copied = np.isin(copies[:own], copies[own:])
-    share = 0.0 if count == own else is_copied[count:].mean()
-    share -= 0 if table.predicted else is_copied[:count].mean()  # which is how many coincide
-    share = float(share) if share >= MIN_PSEUDO_SHARE else 0.0
+    share = _pseudo_share(np.isin(copies[:own], copies[own:]), count, table.predicted)
+    if data.test is not None and data.origins:
+        rows = _with_side_columns(data, rows, copies[own:], copies[count:own])
     copies, label = np.delete(copies, np.s_[count:own]), str(file or "extra")
     added = ExtraSplitting(data.splitting, rows, label, copies, pseudo)
     _explain(added, table, remade=share > 0)
@@ -89,6 +88,23 @@ def _as_training_rows(data: Dataset, table: ExtraTable) -> pl.DataFrame:
             empty = "" if name in (*roles.text, roles.query) else None
             columns[name] = pl.repeat(empty, count, dtype=dtype, eager=True)
     return pl.DataFrame({name: columns[name] for name in data.train.columns})
+
+
+def _pseudo_share(is_copied: Array, count: int, predicted: bool) -> float:
+    """Of the test rows, beyond the share of the first `count`, which shows how many coincide."""
+    train, test = np.split(is_copied, [count])
+    share = test.sum() / max(len(test), 1) - (0 if predicted else train.mean())
+    return float(share) if share >= MIN_PSEUDO_SHARE else 0.0
+
+
+def _with_side_columns(
+    data: Dataset, rows: pl.DataFrame, own: Array, tested: Array
+) -> pl.DataFrame:
+    """A copy of a test row gets that row's features from the side tables."""
+    numbers, first = np.unique(tested, return_index=True)
+    at = pl.Series(positions(pl.Series(own), pl.Series(numbers))).replace(-1, None)
+    columns = (data.test_rows()[name][first].gather(at) for name in data.origins)
+    return rows.with_columns(column.fill_null(rows[column.name]) for column in columns)
 
 
 def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:

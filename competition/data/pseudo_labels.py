@@ -58,7 +58,7 @@ def _with_rows(pooled: Pooled, at: Array, labels: pl.Series) -> Pooled:
         weights=weights,
         added=ExtraSplitting(
             added.own,
-            pl.concat([added.rows, added.own.train[at].with_columns(numbers)]),
+            pl.concat([added.rows, added.own.train[at].with_columns(numbers)], how="diagonal"),
             added.label,
             copies=np.append(added.copies, added.copies.max() + 1 + np.arange(count)),
             pseudo=np.append(added.pseudo, np.ones(count, bool)),

@@ -304,3 +304,16 @@ def test_pseudo_labels_that_hurt_show_in_the_score():
         for extra in (None, test)
     )
     assert pseudo.score > plain.score
+
+
+def test_pseudo_labelled_rows_have_their_side_features():
+    def shopped(rows):
+        return rows.with_columns(shop=pl.format("s{}", pl.col("id") % 20))
+
+    shops = pl.DataFrame({"shop": [f"s{i}" for i in range(20)], "size": np.arange(20) * 1.5})
+    train, test = shopped(table(120)), shopped(table(80, 1, first_id=1000))
+    data = from_frames(train, test.drop("y"), target="y", tables={"shops": shops}, extra=test)
+    assert data.origins and data.extra.added.rows[[*data.origins]].equals(
+        data.test[[*data.origins]]
+    )
+    assert cv(data, "linear", folds=2, runs=None).rows.height == 120
