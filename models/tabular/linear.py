@@ -72,7 +72,7 @@ class Linear(TabularModel[sparse.csr_array]):
         return True
 
     def _best_penalty(self, x: Matrix, training: Training) -> float:
-        target = self.target
+        target = self.target.for_tuning()
         splits = [
             (sample(train, MAX_TUNING_ROWS), sample(valid, MAX_TUNING_ROWS))
             for train, valid in training.holdouts(HELD_OUT_ROWS)

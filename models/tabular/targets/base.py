@@ -93,6 +93,10 @@ class Target(ABC):
 
     # For libraries
 
+    def for_tuning(self) -> "Target":
+        """Enough of the outputs to choose a penalty by, where each needs a fit of its own."""
+        return self
+
     @property
     def quick_objective(self) -> dict[str, object]:
         """LightGBM's parameters for a fit of only a few trees."""

@@ -1,6 +1,7 @@
 """Several yes/no labels under log loss, each through a sigmoid of its own."""
 
 import warnings
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ from models.tabular.targets.classes import MIN_PROBABILITY
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
+MAX_TUNING_LABELS = 8
 MIN_CALIBRATION_ROWS = 30  # labels with fewer rows for or against them share their weights
 
 
@@ -72,6 +74,13 @@ class MultilabelTarget(Target):
             weights[:, group] = (blend.weights[:-1] / scale)[:, None]
             intercept[group] = blend.intercept + blend.weights[-1] * prior[group]
         return Calibration(weights, intercept - (weights * means).sum(axis=0))
+
+    def for_tuning(self) -> Target:
+        commonest = np.argsort(-self.prior, kind="stable")[:MAX_TUNING_LABELS]
+        few = copy(self)
+        few.y, few.prior = self.y[:, commonest], self.prior[commonest]
+        few.varying, few.n_outputs = self.varying[commonest], len(commonest)
+        return few
 
     def fit_linear(
         self, x: Matrix, rows: Array, penalty: float, max_iter: int, start: "BaseEstimator | None"
