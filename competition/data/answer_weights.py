@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from competition.core.contest import Contest
-from competition.data.infer.names import names_weights
+from competition.data.names import names_weights
 from competition.data.sources import contest_columns
 from competition.data.weights import NO_WEIGHT, parse_weights, spelling
 from competition.readers.archives import Source

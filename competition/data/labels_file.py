@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.submission_format import UNNAMED
-from competition.data.infer.names import IDS, names_a
+from competition.data.names import IDS, names_a
 from competition.data.row_ids import match_ids
 from competition.data.row_keys import key_positions, shown_key
 from competition.data.sources import unnamed_index

@@ -20,7 +20,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.submission_format import JOINT, split_ids
-from competition.data.infer.names import words
+from competition.data.names import words
 from competition.data.row_keys import key_positions
 from competition.readers.cells import LABELS, as_text, is_readable
 from competition.readers.header import name_key, usable_name

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from competition.data.infer.columns import guess_kind
+from competition.data.column_kinds import guess_kind
 from competition.readers.cells import BadCell, as_text
 from competition.readers.columns import Column, type_column
 from features.arrays import Array

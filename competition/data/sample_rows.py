@@ -7,8 +7,8 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from competition.data.infer.columns import guess_kind
-from competition.data.infer.names import TIMES, named, words
+from competition.data.column_kinds import guess_kind
+from competition.data.names import TIMES, named, words
 from competition.data.row_keys import key_positions
 from competition.readers.cells import as_text, is_readable
 from competition.readers.columns import COMPACT_DATE

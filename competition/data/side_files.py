@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from competition.data.infer.columns import SECOND_ID, guess_kind
+from competition.data.column_kinds import SECOND_ID, guess_kind
 from competition.readers.batches import read_batches
 from competition.readers.cells import BadCell, as_text, filled, is_readable, with_value
 from competition.readers.columns import Column, Kind, type_columns

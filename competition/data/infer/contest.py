@@ -59,7 +59,7 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     labels = find_labels(tables, files, options) if files else None
     features = train.names
     if files and labels:
-        files = replace(files, others=[file for file in files.others if file is not labels])
+        files = files.without(labels)
         tables = with_labels(tables, labels, sources.train, options)
         train, apart = tables.train, tables.train.names[len(features) :]
         apart = tables.without_weights(apart)

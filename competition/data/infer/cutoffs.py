@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from competition.data.column_kinds import sample_rows
 from competition.data.config import Keys
-from competition.data.infer.columns import sample_rows
 from competition.data.infer.keys import Keyed, Match
-from competition.data.infer.names import named, words
 from competition.data.infer.tables import Tables
+from competition.data.names import named, words
 from competition.readers.cells import BadCell
 from competition.readers.columns import Column, type_column
 from features.arrays import Array

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from competition.data.infer.columns import sample_rows
-from competition.data.infer.names import CODES, IDS, QUANTITIES, named, names_a, words
+from competition.data.column_kinds import sample_rows
+from competition.data.names import CODES, IDS, QUANTITIES, named, names_a, words
 from competition.readers.categories import without_float_ending
 from competition.readers.cells import as_text, filled, with_value
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.duplicates import UNIQUE
-from competition.data.infer.columns import ColumnGuess, guess_kind
+from competition.data.column_kinds import ColumnGuess, guess_kind
 from competition.data.infer.placeholders import Placeholders
 from competition.data.infer.tables import Tables
 from competition.readers.cells import BadCell, as_text, shown

@@ -2,12 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from competition.core.contest import Contest
-from competition.data.infer.names import IDS, named, words
+from competition.data.names import IDS, named, words
 from competition.readers.archives import TABLES, UNOPENED, Source, search_folders, table_stem
 from competition.readers.header import name_key
 from competition.readers.table import read_header
@@ -38,6 +38,11 @@ class Files:
     def name(self, file: Source) -> str:
         """A file's path within the folder."""
         return file.label.removeprefix(f"{self.folder.label}/")
+
+    def without(self, file: Source) -> "Files":
+        """With no form of that table among the others."""
+        stem = table_stem(self.name(file))
+        return replace(self, others=[f for f in self.others if table_stem(self.name(f)) != stem])
 
     def keys(self) -> dict[str, str]:
         """The names that differ from the usual ones."""

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from competition.core.options import Options, as_names
 from competition.data.infer.files import ANSWERS, TRAIN, Files
-from competition.data.infer.names import named
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.labels_file import read_labels
+from competition.data.names import named
 from competition.readers.archives import Source
 from competition.readers.header import name_key
 from competition.readers.table import TableSource, read_header

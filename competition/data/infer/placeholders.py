@@ -7,8 +7,8 @@ from functools import cached_property
 
 import polars as pl
 
-from competition.data.infer.names import words
 from competition.data.infer.tables import Tables
+from competition.data.names import words
 from competition.readers.cells import NO_VALUE, with_value
 from competition.readers.columns import Kind
 from models.errors import InputError

@@ -5,8 +5,8 @@ from contextlib import suppress
 import polars as pl
 
 from competition.core.contest import CatalogFormat
+from competition.data.column_kinds import guess_kind, has_parts
 from competition.data.config import LISTS, Keys
-from competition.data.infer.columns import guess_kind, has_parts
 from competition.data.infer.features import (
     STRONG,
     ConfigNotes,
@@ -15,9 +15,9 @@ from competition.data.infer.features import (
     usable_kinds,
 )
 from competition.data.infer.files import Files
-from competition.data.infer.names import QUERIES, TITLES, named, names_a
 from competition.data.infer.splits import Group, find_group, find_series, find_time, is_worded
 from competition.data.infer.tables import Tables
+from competition.data.names import QUERIES, TITLES, named, names_a
 from competition.readers.archives import TARS
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.cells import as_text, is_readable

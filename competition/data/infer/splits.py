@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from competition.core import shift
-from competition.data.infer.names import IDS, PERIODS, TIMES, named, names_a, names_a_group
 from competition.data.infer.tables import Tables
+from competition.data.names import IDS, PERIODS, TIMES, named, names_a, names_a_group
 from competition.readers.columns import Kind
 from features.arrays import Array
 from models.errors import InputError

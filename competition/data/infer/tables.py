@@ -9,8 +9,8 @@ from pathlib import PurePath
 import polars as pl
 
 from competition.core.options import Names, as_names
-from competition.data.infer.columns import guess_kind
-from competition.data.infer.names import IDS, TARGETS, named, names_a, names_weights, words
+from competition.data.column_kinds import guess_kind
+from competition.data.names import IDS, TARGETS, named, names_a, names_weights, words
 from competition.data.row_keys import key_positions
 from competition.readers.cells import (
     NO_VALUE,

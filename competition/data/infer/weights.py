@@ -6,8 +6,8 @@ import polars as pl
 
 from competition.core.options import Options
 from competition.data.infer.features import ConfigNotes
-from competition.data.infer.names import names_weights
 from competition.data.infer.tables import Tables
+from competition.data.names import names_weights
 from competition.data.weights import NO_WEIGHT, weight_name
 from competition.readers.cells import is_readable
 from models.errors import InputError

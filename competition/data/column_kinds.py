@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from competition.data.infer.names import CODES, IDS, QUANTITIES, TEXTS, named, names_a
+from competition.data.names import CODES, IDS, QUANTITIES, TEXTS, named, names_a
 from competition.readers.cells import BOOLEANS, as_text, filled, with_value
 from competition.readers.columns import COMPACT_DATE, Kind
 from competition.readers.durations import are_durations

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition.data.infer.columns import guess_kind, has_parts
+from competition.data.column_kinds import guess_kind, has_parts
 
 SIZE = 600
 random = np.random.default_rng(0)
