@@ -1,7 +1,7 @@
 """Statistics of the side rows that share a key, the most useful first."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -27,8 +27,12 @@ SINGLE = 1.05  # rows for each key, up to which the other rows are stray repeats
 WINDOWS = np.array([1 / 1440, 1 / 24, 1, 3, 7, 30, 90, 365, *10.0 ** np.arange(3, 13)])
 
 
-def statistics(side: pl.LazyFrame, slots: Slots) -> Statistics:
-    """Each is computed when it is asked for, and reads one or two of the columns."""
+def statistics(side: pl.LazyFrame, slots: Slots, own: Collection[str]) -> Statistics:
+    """Each is computed when it is asked for, and reads one or two of the columns.
+
+    Only the table's `own` columns give categories. A second hop's would repeat them, and many
+    target encodings make trees overfit.
+    """
     schema, count = side.collect_schema(), slots.total()
     windows = _windows(slots)
     numbers = [
@@ -54,7 +58,7 @@ def statistics(side: pl.LazyFrame, slots: Slots) -> Statistics:
     weights = numbers if len(numbers) <= MAX_PIVOTED_NUMBERS else numbers[:0]
     parts: list[tuple[str, Statistics, float]]
     parts = [(one.name, chain(one.mean(), one.spread()), 1.0) for one in numbers]
-    parts += [(one.name, chain(one.usual(), one.spread()), 1.0) for one in categories]
+    parts += [(one.name, one.spread(one.name in own), 1.0) for one in categories]
     parts += [(one.name, one.pivot(weights), PIVOT_PACE) for one in categories]
     filled = {name: column(side, name).count() for name in {name for name, _, _ in parts}}
     yield from _in_turn([(part, pace * filled[name]) for name, part, pace in parts])
@@ -143,17 +147,20 @@ class Category:
         codes = pl.Series(-best % len(levels), nan_to_null=True).cast(pl.UInt32)
         yield f"{self.name} mode", levels.gather(codes)
 
-    def spread(self) -> Statistics:
+    def spread(self, as_categories: bool) -> Statistics:
         name, slots, levels = self.name, self.slots, self.levels
         if len(levels) < 2:
             return
+        if as_categories and (slots.times is not None or self.cells().data.mean() > SINGLE):
+            yield from self.usual()
         yield f"{name} distinct", self._distinct()
         if len(levels) <= FEW_LEVELS:
             return
         properties = {"number": number_parts(levels["level"].cast(pl.String))[-1]}
         if slots.times is None:  # with times, a level's count would include later rows
             properties["frequency"] = levels["count"].log()
-            yield f"{name} set", self._set()
+            if as_categories:
+                yield f"{name} set", self._set()
         for label, by_level in properties.items():
             if not by_level.has_nulls():
                 values = np.append(by_level.to_numpy(), np.nan)

@@ -117,7 +117,7 @@ def _of_table(rows: pl.LazyFrame, table: SideTable, limit: int) -> pl.LazyFrame:
     cutoffs = np.zeros(len(codes)) if times is None or cutoffs is None else cutoffs
     slots = Slots(codes, np.nan_to_num(cutoffs, nan=-np.inf), side_codes, times)
     values = values.drop(table.time) if table.time else values
-    return _beside([_aggregated(values, slots, table.name, limit), *blocks])
+    return _beside([_aggregated(values, _names(side), slots, table.name, limit), *blocks])
 
 
 def _joined(
@@ -198,7 +198,7 @@ def _of_list(
     values = _beside([items.drop(kept).lazy(), *_of_tables(items.lazy(), children, MAX_SECOND_HOP)])
     owners = np.arange(rows.select(pl.len()).collect().item())
     slots = Slots(owners, np.zeros(len(owners)), items[OWNER].cast(pl.Int32).to_numpy())
-    return _aggregated(values, slots, f"{name}.{stem}", limit)
+    return _aggregated(values, items.columns, slots, f"{name}.{stem}", limit)
 
 
 def _through(side: pl.LazyFrame, table: SideTable, child: SideTable) -> SideTable:
@@ -225,12 +225,12 @@ def _times(side: pl.LazyFrame, name: str) -> Array:
     return times + (1 - 1e-6) if only_dates else times
 
 
-def _aggregated(values: pl.LazyFrame, slots: Slots, name: str, limit: int) -> pl.LazyFrame:
+def _aggregated(values: pl.LazyFrame, own: list[str], slots: Slots, name: str, limit: int) -> pl.LazyFrame:
     """For each main row. Statistics that are constant, or equal to another, take no room."""
 
     def distinct() -> Iterator[pl.Series]:
         seen = set()
-        for label, by_slot in statistics(values, slots):
+        for label, by_slot in statistics(values, slots, own):
             if not isinstance(by_slot, pl.Series):
                 by_slot = pl.Series(by_slot, dtype=pl.Float32)
                 by_slot = by_slot.set(~by_slot.is_finite(), None)
