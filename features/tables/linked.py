@@ -225,7 +225,9 @@ def _times(side: pl.LazyFrame, name: str) -> Array:
     return times + (1 - 1e-6) if only_dates else times
 
 
-def _aggregated(values: pl.LazyFrame, own: list[str], slots: Slots, name: str, limit: int) -> pl.LazyFrame:
+def _aggregated(
+    values: pl.LazyFrame, own: list[str], slots: Slots, name: str, limit: int
+) -> pl.LazyFrame:
     """For each main row. Statistics that are constant, or equal to another, take no room."""
 
     def distinct() -> Iterator[pl.Series]:

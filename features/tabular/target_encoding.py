@@ -56,7 +56,7 @@ class TargetEncoder(FoldStep[Array]):
         if count := min(self.pairs, room // 2) // y.shape[1]:
             # Models find pairs of columns with few levels unaided, so those add only noise.
             screen = partial(interacting_pairs, table, sizes, y, min_size=2 * FEW_LEVELS)
-            crossed += self._shared("pairs", screen)[:count]
+            crossed += list(filter(self._is_own, self._shared("pairs", screen)))[:count]
         splits = cache(partial(self.context.partition, rows, strata))
         weights = self.context.weights_of(rows)
 
@@ -74,6 +74,11 @@ class TargetEncoder(FoldStep[Array]):
         self.tables = [(category, by_level) for category, by_level, _ in encodings]
         self.crosses = [category for category, _ in self.tables if isinstance(category, Cross)]
         return self._with_counts([values for _, _, values in encodings], table)
+
+    def _is_own(self, pair: tuple[BinnedColumn, ...]) -> bool:
+        """A side table's columns all follow from its key, so their pairs only learn the key."""
+        names = (name for column in pair for name in column.sources(self.encoder))
+        return self.context.origins.keys().isdisjoint(names)
 
     def _transform(self, rows: pl.DataFrame) -> Array:
         table = self.encoder.transform(rows)

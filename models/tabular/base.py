@@ -2,58 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from features.arrays import Array, Splits
+from features.arrays import Array
 from features.context import Context, Frame, as_labels, as_rows
-from features.roles import ROW
-from features.splitters import FOLDS
 from models.base import Model
 from models.predictions import Predictions
-from models.tabular.targets import Target, make_target
+from models.tabular.table_choice import with_useful_tables
+from models.tabular.targets import make_target
+from models.tabular.training import Training
 
 X = TypeVar("X")
 X_co = TypeVar("X_co", covariant=True)
-
-
-@dataclass
-class Training:
-    """The rows of one fit, with their target and their inner folds."""
-
-    rows: pl.DataFrame
-    labels: Array
-    target: Target
-    context: Context
-
-    @cached_property
-    def splits(self) -> Splits:
-        """Folds for tuning. They match the out-of-fold features', which would leak across others.
-
-        The seed decides which is held out first. Forward in time, the latest is.
-        """
-        rows, context = self.rows[ROW].to_numpy(), self.context
-        splitter = context.splitter.for_tuning(rows, self.target.encoding_targets())
-        splits = splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
-        first = 0 if splitter.forward else context.seed % max(len(splits), 1)
-        return splits[first:] + splits[:first]
-
-    def holdouts(self, rows: int) -> Splits:
-        """As many inner folds as it takes to hold out about `rows` rows."""
-        sizes = np.cumsum([len(valid) for _, valid in self.splits])
-        return self.splits[: np.searchsorted(sizes, rows) + 1]
-
-    def small_holdout(self) -> tuple[Array, Array]:
-        """A split that holds out a quarter of one inner fold."""
-        fold, random = self.splits[0][1], np.random.default_rng(self.context.seed)
-        chosen = self.context.splitter.holdout(self.rows[ROW].to_numpy()[fold], None, 0.25, random)
-        held_out = np.zeros(len(self.rows), bool)
-        held_out[fold[chosen] if chosen.any() else fold] = True
-        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 class Features(Protocol[X_co]):
@@ -84,8 +48,6 @@ class TabularModel(Model, Generic[X]):
         if self.target.varies:
             self.features, training = self._features(), Training(rows, labels, self.target, context)
             if context.origins:
-                from models.tabular.table_choice import with_useful_tables  # which builds on this
-
                 training = replace(training, context=with_useful_tables(training))
             self.has_signal = self._fit(self.features.fit_transform(training), training)
         return self

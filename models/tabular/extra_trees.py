@@ -9,9 +9,10 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import AsinhScaler
 from models.params import param
-from models.tabular.base import TabularModel, Training
+from models.tabular.base import TabularModel
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
+from models.tabular.training import Training
 
 MAX_BYTES = 150e6  # of the whole forest
 

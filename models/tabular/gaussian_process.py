@@ -14,11 +14,12 @@ from features.context import Context
 from features.tabular.numbers import AsinhScaler, sample
 from models.optim import Adam
 from models.params import param
-from models.tabular.base import TabularModel, Training
+from models.tabular.base import TabularModel
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 from models.tabular.targets.base import Calibration
 from models.tabular.text_scores import calibrate
+from models.tabular.training import Training
 
 BATCH_ROWS = 500  # in each step that tunes the kernel
 MIN_WEIGHT, MAX_WEIGHT = 1e-9, 1e3  # beyond them, the covariance is hard to invert

@@ -10,9 +10,10 @@ from features.arrays import Array
 from features.context import Context
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.params import param
-from models.tabular.base import TabularModel, Training
+from models.tabular.base import TabularModel
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import MANY_CLASSES, Size
+from models.tabular.training import Training
 
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset

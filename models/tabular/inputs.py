@@ -13,10 +13,10 @@ from features.tabular.numbers import AsinhScaler
 from features.tabular.table import FEW_LEVELS, TableEncoder, stack
 from features.tabular.target_encoding import TargetEncoder
 from features.tabular.terms import TermEncoder
-from models.tabular.base import Training
 from models.tabular.embeddings import Embeddings
 from models.tabular.targets.base import MAX_ENCODED
 from models.tabular.text_scores import TextScores
+from models.tabular.training import Training
 
 MAX_WEIGHTS = 2_000_000  # features times classes; the rarest features are dropped to fit
 PAIR_SCALE = 0.6

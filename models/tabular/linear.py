@@ -10,11 +10,12 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import sample
 from models.params import param
-from models.tabular.base import TabularModel, Training
+from models.tabular.base import TabularModel
 from models.tabular.embeddings import digest
 from models.tabular.inputs import SparseFeatures
 from models.tabular.size import Size
 from models.tabular.targets.base import Matrix
+from models.tabular.training import Training
 
 PENALTIES = 300 / 3.0 ** np.arange(10)  # tried in this order, until the held-out loss rises
 HELD_OUT_ROWS = 1_000

@@ -12,10 +12,10 @@ from features.tabular.numbers import sample
 from features.weights import take
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.predictions import Predictions, concat
-from models.tabular.base import Training
 from models.tabular.inputs import DenseFeatures
 from models.tabular.targets import Target, make_target
 from models.tabular.targets.modes import has_common_values
+from models.tabular.training import Training
 
 MAX_ROWS, HELD_OUT_ROWS = 15_000, 2_000
 TREES = 50

@@ -11,10 +11,11 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import AsinhScaler, quantile_knots
 from models.params import param
-from models.tabular.base import TabularModel, Training
+from models.tabular.base import TabularModel
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.network import Network
 from models.tabular.size import Size
+from models.tabular.training import Training
 
 MAX_BINS = 600  # over all columns
 MAX_ROWS_SEEN = 6_000_000  # over all epochs

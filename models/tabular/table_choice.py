@@ -8,9 +8,9 @@ import numpy as np
 from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import sample
-from models.tabular.base import Training
 from models.tabular.inputs import DenseFeatures
 from models.tabular.loss_trials import quick_fit
+from models.tabular.training import Training
 
 MAX_ROWS, HELD_OUT_ROWS = 30_000, 4_000
 PARTS = 20  # of each inner fold, whose losses give the standard error

@@ -1,0 +1,48 @@
+"""The rows of one fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from features.arrays import Array, Splits
+from features.context import Context
+from features.roles import ROW
+from features.splitters import FOLDS
+from models.tabular.targets import Target
+
+
+@dataclass
+class Training:
+    """The rows of one fit, with their target and their inner folds."""
+
+    rows: pl.DataFrame
+    labels: Array
+    target: Target
+    context: Context
+
+    @cached_property
+    def splits(self) -> Splits:
+        """Folds for tuning. They match the out-of-fold features', which would leak across others.
+
+        The seed decides which is held out first. Forward in time, the latest is.
+        """
+        rows, context = self.rows[ROW].to_numpy(), self.context
+        splitter = context.splitter.for_tuning(rows, self.target.encoding_targets())
+        splits = splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
+        first = 0 if splitter.forward else context.seed % max(len(splits), 1)
+        return splits[first:] + splits[:first]
+
+    def holdouts(self, rows: int) -> Splits:
+        """As many inner folds as it takes to hold out about `rows` rows."""
+        sizes = np.cumsum([len(valid) for _, valid in self.splits])
+        return self.splits[: np.searchsorted(sizes, rows) + 1]
+
+    def small_holdout(self) -> tuple[Array, Array]:
+        """A split that holds out a quarter of one inner fold."""
+        fold, random = self.splits[0][1], np.random.default_rng(self.context.seed)
+        chosen = self.context.splitter.holdout(self.rows[ROW].to_numpy()[fold], None, 0.25, random)
+        held_out = np.zeros(len(self.rows), bool)
+        held_out[fold[chosen] if chosen.any() else fold] = True
+        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
