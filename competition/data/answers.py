@@ -19,13 +19,14 @@ from competition.data.answer_weights import answer_weights
 from competition.data.load import find_contest
 from competition.data.row_ids import match_ids
 from competition.data.row_keys import key_positions
-from competition.data.sources import read_sample, target_columns
+from competition.data.sources import own_id_parts, read_sample, target_columns
 from competition.data.submission import read_submission
 from competition.readers.archives import Source, data_folder
 from competition.readers.cells import BadCell
 from competition.readers.columns import text_columns, type_column
+from competition.readers.header import name_key
 from competition.readers.ids import check_unique
-from competition.readers.table import LINE, Column, read_raw, read_table
+from competition.readers.table import LINE, Column, read_header, read_raw, read_table
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.weights import take
@@ -136,7 +137,7 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
         table, usage = read(key)
     ids = table[key] if key and key in table else None
     if format.id_parts and sample_rows is not None and format.id:
-        ids = _joined_ids(path, sample_rows[format.id], format.id_parts, encoding)
+        ids = _joined_ids(path, sample_rows[format.id], format.id_parts, spec)
     elif format.id and sample_rows is not None and len(sample_rows) == len(table):
         ids = _sample_ids(sample_rows[format.id], ids, table.drop(LINE, *roles.targets), spec)
     parts = _parts(table[usage], path) if usage in table else {}
@@ -145,12 +146,14 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     return Answers(path, spec, format, ids, y, parts, weight, weights)
 
 
-def _joined_ids(path: Path, listed: pl.Series, parts: list[str], encoding: str) -> pl.Series:
+def _joined_ids(path: Path, listed: pl.Series, parts: list[str], contest: Contest) -> pl.Series:
     """The answers' ids of several columns. Those that the sample lists take its spelling."""
-    raw = read_raw(path, text_columns(parts), encoding)
-    table = raw.typed(text_columns(parts)).select(parts)
+    header = set(map(name_key, read_header(path, encoding=contest.encoding)))
+    names = parts if header.issuperset(map(name_key, parts)) else own_id_parts(contest, parts)
+    raw = read_raw(path, text_columns(names), contest.encoding)
+    table = raw.typed(text_columns(names)).select(names)
     rows = pl.Series(key_positions(table, split_ids(listed, parts))).replace(-1, None)
-    ids = listed.gather(rows).fill_null(join_ids(table, parts).to_series())
+    ids = listed.gather(rows).fill_null(join_ids(table, names).to_series())
     check_unique(ids.alias("id"), raw.place)
     return ids
 

@@ -81,7 +81,7 @@ def match_ids(
     """
     ids = ids.str.strip_chars()
     if JOINT in ids.name:
-        return _match_columns(split_ids(ids, ids.name.split(JOINT)), table)
+        return _match_columns(split_ids(ids, ids.name.split(JOINT)), table, parts)
     columns = [c for c in table if usable_name(c.name) and is_readable(c)]
     columns = [c for c in columns if c.name in parts or not parts]
     if not parts and _is_a_counter(ids):  # which has one part
@@ -115,13 +115,14 @@ def match_ids(
     )
 
 
-def _match_columns(ids: pl.DataFrame, table: pl.DataFrame) -> Match | None:
-    """For an id that the sample keeps in several columns."""
+def _match_columns(ids: pl.DataFrame, table: pl.DataFrame, parts: Sequence[str]) -> Match | None:
+    """For an id that the sample keeps in several columns, perhaps under other names."""
     spelt = {name_key(name): name for name in table.columns}
-    names = [spelt[key] for key in map(name_key, ids.columns) if key in spelt]
-    if len(names) < ids.width:
-        return None
-    return Match(tuple(names), key_positions(ids, table.select(names)))
+    for wanted in (ids.columns, parts):
+        names = [spelt[key] for key in map(name_key, wanted) if key in spelt]
+        if len(names) == ids.width:
+            return Match(tuple(names), key_positions(ids, table.select(names)))
+    return None
 
 
 def _in_order(columns: Sequence[str], order: Sequence[str]) -> bool:

@@ -23,16 +23,19 @@ MIN_KNOWN = 0.5  # share of a part's values that the training rows have too
 MIN_UNIQUE = 0.99  # share of the training rows that an id's parts tell apart
 
 
+def naming_columns(sample: pl.DataFrame) -> list[str]:
+    """The fewest of the sample's first columns that tell its rows apart. Never all of them."""
+    firsts = (sample.columns[:width] for width in range(1, min(sample.width, MAX_PARTS + 2)))
+    return next((names for names in firsts if sample.select(names).n_unique() == len(sample)), [])
+
+
 def leading_ids(sample: pl.DataFrame, train: pl.DataFrame) -> list[str]:
     """The sample's first columns, if they name its rows and are features: several, or a date."""
-    for width in range(1, sample.width):
-        names = sample.columns[:width]
-        if names[-1] not in train:
-            break
-        if sample.select(names).n_unique() == len(sample):
-            are_features = width > 1 or guess_kind(train[names[0]]).kind == "time"
-            return names if are_features and _name_rows(train, names) else []
-    return []
+    names = naming_columns(sample)
+    if not names or not all(name in train for name in names):
+        return []
+    are_features = len(names) > 1 or guess_kind(train[names[0]]).kind == "time"
+    return names if are_features and _name_rows(train, names) else []
 
 
 def id_columns(ids: pl.Series, train: pl.DataFrame, parts: Sequence[str] = ()) -> pl.DataFrame:

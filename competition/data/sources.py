@@ -8,7 +8,7 @@ import polars as pl
 
 from competition.core.contest import Contest
 from competition.core.submission_format import UNNAMED, join_ids
-from competition.data.sample_rows import id_columns
+from competition.data.sample_rows import id_columns, naming_columns
 from competition.readers.archives import Source, data_folder
 from competition.readers.columns import Column, Kind, text_columns
 from competition.readers.csv import open_table
@@ -119,7 +119,7 @@ def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:
     header = read_header(source, [Column(n, "text") for n in names], encoding=contest.encoding)
     columns = text_columns(header)
     sample = read_table(source, columns, encoding=contest.encoding, empty=True)
-    if parts := sample_id_parts(contest, header):
+    if parts := sample_id_parts(contest, sample):
         return join_ids(sample, parts)
     # With no other id, an index that the host left unnamed is the id.
     if contest.keys and len(header) == len(contest.roles.targets):
@@ -128,20 +128,28 @@ def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:
     return sample
 
 
-def sample_id_parts(contest: Contest, header: list[str]) -> list[str]:
+def sample_id_parts(contest: Contest, sample: pl.DataFrame) -> list[str]:
     """The sample's columns that hold the id's parts, if it has one for each, side by side."""
-    wanted = set(map(name_key, contest.id_parts))
+    wanted, header = set(map(name_key, contest.id_parts)), sample.columns
     parts = [name for name in header if name_key(name) in wanted]
-    if not parts or len(parts) != len(wanted):
-        return []
+    if not parts or len(parts) != len(wanted):  # under other names, they come first and in order
+        parts = naming_columns(sample) if wanted else []
+        return parts if 1 < len(parts) == len(wanted) else []
     first = header.index(parts[0])
     return parts if header[first : first + len(parts)] == parts else []
 
 
+def own_id_parts(contest: Contest, listed: list[str]) -> list[str]:
+    """The contest's name for each of the sample's id columns."""
+    own = {name_key(name): name for name in contest.id_parts}
+    by_name = [own[key] for key in map(name_key, listed) if key in own]
+    return by_name if len(by_name) == len(listed) else list(contest.id_parts)
+
+
 def _rows_of_sample(contest: Contest, sample: Source, train: Source) -> TableSource:
     """The sample as the test file, with the columns that its id is made of."""
-    header = read_header(sample, encoding=contest.encoding)
-    if not contest.id_parts or sample_id_parts(contest, header):
+    header = set(map(name_key, read_header(sample, encoding=contest.encoding)))
+    if header.issuperset(map(name_key, contest.id_parts)):
         return sample
     ids = read_sample(contest, sample).to_series()
     known = read_table(train, text_columns(contest.id_parts), encoding=contest.encoding)

@@ -12,6 +12,7 @@ from competition.core.options import Names, as_names
 from competition.data.column_kinds import guess_kind
 from competition.data.names import IDS, TARGETS, named, names_a, names_weights, words
 from competition.data.row_keys import key_positions
+from competition.data.sample_rows import naming_columns
 from competition.readers.cells import (
     NO_VALUE,
     as_text,
@@ -121,7 +122,28 @@ class Tables:
         if sample is None or test is None or len(sample.names) < 3:
             return []
         parts = [name for name in sample.names if test.spelling(name) and self._lists(name)]
-        return parts if 1 < len(parts) < len(sample.names) else []
+        if 1 < len(parts) < len(sample.names):
+            return parts
+        first = naming_columns(sample.raw.cells)
+        return first if len(first) > 1 and all(map(self._test_columns, first)) else []
+
+    def _test_columns(self, name: str) -> list[str]:
+        """Those that a column of the sample may stand for: by its name, or else by its values."""
+        assert self.sample and self.test
+        if own := self.test.spelling(name):
+            return [own] if self._lists(name) else []
+        listed = as_text(self.sample[name]).sort()
+        columns = (cells for cells in self.test.raw.cells if is_readable(cells))
+        return [cells.name for cells in columns if as_text(cells).sort().equals(listed)]
+
+    def _id_part(self, name: str) -> str:
+        own, *others = self._test_columns(name)
+        if others:
+            raise InputError(
+                f"The sample's {name!r} could be {own!r} or {others[0]!r}. With --id, name the "
+                f"test columns for {', '.join(self.id_parts)}, in that order."
+            )
+        return self.train.spelling(own) or own
 
     def _lists(self, name: str) -> bool:
         """Whether a column of the sample holds the test rows' values, and not placeholders."""
@@ -226,7 +248,7 @@ class Tables:
         """The test rows' columns that the sample lists, or else one that is named like an id."""
         rows = self.test or self.train
         if self.id_parts:
-            return [self.train.spelling(name) or name for name in self.id_parts]
+            return list(map(self._id_part, self.id_parts))
         names = [name for name in rows.names if self.train.spelling(name) not in targets]
         names = [name for name in names if is_readable(rows[name])]
         name = self._listed_id(rows, names) or self._named_id(rows, names)

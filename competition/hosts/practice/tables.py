@@ -10,7 +10,7 @@ from competition.core.dataset import Dataset
 from competition.core.submission_format import join_ids
 from competition.data.answers import usage_column
 from competition.data.labels_file import read_labels
-from competition.data.sources import Sources, contest_columns, target_columns
+from competition.data.sources import Sources, contest_columns, own_id_parts, target_columns
 from competition.data.submission import submission_format, submission_frame
 from competition.data.weights import spelling
 from competition.readers.canonical import plain_cells
@@ -40,7 +40,8 @@ def make_tables(
             cells = cells.with_columns(values.cast(pl.String).str.strip_suffix(".0"))
     training = ~np.isin(np.arange(len(cells)), rows)
     test, key = cells[rows], contest.roles.id or format.id
-    test, id_columns = _with_id_columns(test, format.id_parts or ([key] if key else []))
+    parts = format.id_parts and own_id_parts(contest, format.id_parts)
+    test, id_columns = _with_id_columns(test, parts or ([key] if key else []))
     answers = test.select(list(dict.fromkeys(filter(None, (*id_columns, *targets, weight)))))
     ids = _ids(test, id_columns, contest.train) if id_columns else len(test)
     usage = usage_column(answers.columns)

@@ -84,6 +84,18 @@ def test_a_practice_contest_keeps_those_columns(podium, parts):
     assert pl.read_csv("p/submission_format.csv").columns == parts.columns
 
 
+def test_the_sample_may_give_those_columns_other_names(podium, parts, sales):
+    sample = shuffled(sales[1]).select(outlet="shop", when="day", sold=0)
+    sample.write_csv("c/submission_format.csv")
+    data = load("c", metric="mae")
+    written = pl.read_csv(submission(data, "linear").file, try_parse_dates=True)
+    assert written.drop("sold").equals(sample.drop("sold"))
+    expected = (written["sold"] - shuffled(sales[1])["sold"]).abs().mean()
+    assert score(data, written, "answers.csv")["score"] == pytest.approx(expected)
+    assert expected < 10
+    assert_splits(podium)
+
+
 @pytest.mark.parametrize(
     "ids",
     [
