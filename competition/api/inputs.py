@@ -35,7 +35,8 @@ class Inputs:
     source: "str | Path | Contest | Dataset"
     given: Options = field(default_factory=Options)
     runs: RunsFolder = ""
-    features: Features = ""  # None for the contest's own, which only fitting needs
+    # None for the contest's own. "" where nothing is fitted, so that no side table is read either.
+    features: Features = ""
     forget: bool = False  # whether to do without the options that were given earlier
 
     @cached_property
@@ -132,7 +133,7 @@ class Inputs:
             return self.dataset
         origin = run.data_path if run.data_path and Path(run.data_path).exists() else None
         if origin or run.demo:  # a demo that has left the cache is made again
-            dataset = load(self.described, origin, features="")
+            dataset = load(self.described, origin, features="" if self.features == "" else "none")
             if run.has_files_of(dataset):
                 return replace(dataset, demo=run.demo)
         raise InputError(

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -145,6 +145,8 @@ def report(
     from competition.results.report.page import render
 
     inputs = inputs_of(data, runs)
+    if inputs.features == "":  # the page shows the side tables' features
+        inputs = replace(inputs, features="none")
     store = inputs.stored_runs
     if not (groups := find_groups(store, inputs.contest, inputs.given_data)):
         raise no_runs(store, inputs.contest)

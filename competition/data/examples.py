@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.atomic import compare, place, staging_dir
+from competition.data.example_tables import parcel_tables
 from features.arrays import Array
 from models.errors import InputError, unknown
 
@@ -37,7 +38,9 @@ def _targets(
     }
 
 
-def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: int = 0) -> Path:
+def example(
+    folder: str | Path, task: str = "binary", rows: int = 1500, seed: int = 0, tables: bool = False
+) -> Path:
     """Write a generated contest about parcels, as a host would hand it out, and return its folder.
 
     The test rows' targets go to `answers/answers.csv` in it. No file is replaced.
@@ -47,6 +50,7 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
         task: "binary", "multiclass", "multilabel" or "regression".
         rows: The number of training rows. There are a third as many test rows.
         seed: The same seed gives the same files.
+        tables: Whether to add side tables: depots, their regions, and the parcels' scans.
 
     Example:
         >>> sorted(file.name for file in example("parcels", rows=100).glob("*.csv"))
@@ -69,13 +73,19 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
         ]
         + random.normal(0, 0.3, size)
     )
+    sides: dict[str, pl.DataFrame] = {}
+    if tables:
+        depot, more, sides = parcel_tables(pl.Series(ordered), random)
+        delay += more - more.mean()
     if task not in (targets := _targets(delay, weight, distance)):
         raise unknown("task", task, targets)
     y, guess = targets[task]
     table = pl.DataFrame(
         {"id": np.arange(1, size + 1), "from_x": from_x, "from_y": from_y, "to_x": to_x}
         | {"to_y": to_y, "weight": np.where(random.random(size) < 0.05, np.nan, weight)}
-        | {"carrier": carrier, "ordered": ordered, "note": note, **y}
+        | {"carrier": carrier, "ordered": ordered, "note": note}
+        | ({"depot": depot} if tables else {})
+        | y
     ).fill_nan(None)
     test = table[rows:]
     files = {
@@ -83,6 +93,7 @@ def example(folder: str | Path, task: str = "binary", rows: int = 1500, seed: in
         "test.csv": test.drop(*y),
         "sample_submission.csv": test.select("id", **{k: pl.lit(v) for k, v in guess.items()}),
         "answers/answers.csv": test.select("id", *y),
+        **sides,
     }
     with staging_dir(folder) as staged:
         (staged / "answers").mkdir()

@@ -31,7 +31,7 @@ MIN_TEST_SHARE, MIN_EXPECTED_ROWS = 0.1, 20
 
 
 def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = True) -> Dataset:
-    """The data with the features of its side tables or, without `join`, as if it had none."""
+    """The data with the features of its side tables. Without `join` they are not read."""
     contest = data.contest
     if not contest.tables:
         return data
@@ -41,7 +41,7 @@ def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = 
     test = None if data.test is None else data.test.drop(keys_alone)
     main = replace(data, train=data.train.drop(keys_alone), test=test)
     if not join:
-        return main
+        return replace(data, main=main)
     rows = _main_keys(data)
     tables = _children(contest, None, rows.schema, sources)
     features = side_features(rows, tables)
@@ -106,7 +106,10 @@ def _children(
     """`dtypes` tell which of the parent's columns are dates, and whether the cut-off is one."""
     tables = []
     for link in (link for link in contest.tables if link.parent == parent):
-        own, tested = (_sources(link, names, sources) for names in (link.file, link.test_file))
+        own, tested = (
+            tuple(side_source(name, sources) for name in names)
+            for names in (link.file, link.test_file)
+        )
         files = SideFiles(own, tested, contest.encoding)
         key, time = tuple(map(files.spelling, link.key)), link.time and files.spelling(link.time)
         kinds = _kinds(contest, link, files)
@@ -123,17 +126,14 @@ def _children(
     return tuple(tables)
 
 
-def _sources(
-    link: Link, names: tuple[str, ...], sources: Mapping[str, TableSource]
-) -> tuple[TableSource, ...]:
+def side_source(name: str, sources: Mapping[str, TableSource]) -> TableSource:
     """A frame may stand in for a file, under the file's name without its ending."""
-    for name in names:
-        if name not in sources and table_stem(name) not in sources:
-            raise InputError(
-                f"[tables.{link.name}] names {name}, which the data lacks. Correct the name, or "
-                "remove the section."
-            )
-    return tuple(sources.get(name) or sources[table_stem(name)] for name in names)
+    if not (source := sources.get(name) or sources.get(table_stem(name))):
+        raise InputError(
+            f"A [tables] section names {name}, which the data lacks. Correct the name, or remove "
+            "the section."
+        )
+    return source
 
 
 def _kinds(contest: Contest, link: Link, files: SideFiles) -> dict[str, Kind]:

@@ -10,6 +10,7 @@ import polars as pl
 from competition.core.dataset import Dataset
 from competition.core.user_code import UserCode, running
 from competition.data.config import LISTS
+from competition.data.user_tables import in_memory, tables_for, takes_tables
 from competition.readers.frames import type_features
 from competition.readers.header import usable_name
 from competition.tasks import TASKS
@@ -47,6 +48,8 @@ def _with_steps(data: D, steps: list[UserCode]) -> D:
         data = _call(data, steps.pop(0))
     if not steps:
         return data
+    calls = (getattr(s.load(), name, s.load()) for s in steps for name in ("fit", "transform"))
+    data = replace(data, tables=in_memory(data) if any(map(takes_tables, calls)) else {})
     # A transformer may read any file, so runs are told apart by what it gives on one split.
     strata = TASKS[data.contest.task].target.strata(data.labels)
     splits = data.context().partition(data.train, strata)
@@ -109,7 +112,7 @@ def _is_transformer(step: UserCode) -> bool:
 def _call(data: D, step: UserCode) -> D:
     rows, count = data.every_row.drop(ROW).to_pandas(), len(data.every_row)
     with running(step.label):
-        returned = step.load()(rows)
+        returned = step.load()(rows, **tables_for(step.load(), data))
     return _with_columns(data, _checked_frame(returned, count, step.label), step.label)
 
 
@@ -143,8 +146,9 @@ def _fit_transform(
         given = step.load()
         transformer = given() if isinstance(given, type) else clone(given, safe=False)
         np.random.seed(0)  # so that runs can be repeated and reused
-        transformer.fit(rows[fit].to_pandas(), y)
-        returned = transformer.transform(rows[asked].to_pandas())
+        transformer.fit(rows[fit].to_pandas(), y, **tables_for(transformer.fit, data))
+        tables = tables_for(transformer.transform, data)
+        returned = transformer.transform(rows[asked].to_pandas(), **tables)
         if isinstance(returned, np.ndarray | pd.Series):
             returned = pd.DataFrame(returned).infer_objects().add_prefix(f"{step.name} ")
     output, before = _checked_frame(returned, len(asked), step.label), rows[asked].to_pandas()

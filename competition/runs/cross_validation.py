@@ -71,6 +71,7 @@ def describe(
             "folds": folds.fingerprint if folds and bagged else None,
             "model": spec.model.source() if spec.model.reusable else None,
             "object": object_settings(spec),
+            **({"tables": (data.base or data).content} if data.origins else {}),
             **extra_rows(data, extra_use),
         },
     )

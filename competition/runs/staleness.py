@@ -62,7 +62,7 @@ def stale_runs(
     """By id, why each run is out of date. `infos` are on the same data, oldest first.
 
     The current version of the user's code is the one `in_use`, or else the one on disk, or else
-    the one that was run last.
+    the one that was run last. The same goes for the side tables, which `in_use` calls `tables`.
     """
     current = {name: version for info in infos for name, version in info.user_code.items()}
     for name in [name for name in current if name.endswith(".py")]:
@@ -70,6 +70,8 @@ def stale_runs(
     current |= in_use
     files = {Path(file) for info in infos if (file := info.trained_on.get("extra_file"))}
     digests = {str(file): file_digest(file) for file in files if file.is_file()}
+    last = [info.trained_on.get("tables") for info in infos if info.kind == "model"][-1:]
+    tables = (None, in_use["tables"]) if "tables" in in_use else (None, *last)
     stale: dict[str, str] = {}
     latest_of_recipe: dict[str, str] = {}
     for info in reversed(infos):
@@ -82,6 +84,8 @@ def stale_runs(
             info.trained_on["extra"] != digests.get(file)
         ):
             stale[info.id] = f"made with an earlier version of {file}"
+        elif info.trained_on.get("tables") not in tables:
+            stale[info.id] = "made with other side tables"
         elif not _same_weights(info, contest):
             stale[info.id] = "made with other pretrained weights"
         elif latest_of_recipe.setdefault(_recipe(info), info.id) != info.id:

@@ -30,6 +30,7 @@ class Members:
         runs = rescored([run for run in runs if run.info.kind != "blend"], data.contest)
         self._stored = {run.info.fit: run for run in runs}
         in_use = {name: version for job in jobs for name, version in job.info.user_code.items()}
+        in_use["tables"] = info.trained_on.get("tables") or ""
         infos = store.infos(info.contest, info.data) if store else []
         reasons = stale_runs(infos, data.contest, in_use)
         features = {None, *(job.info.features for job in jobs)}

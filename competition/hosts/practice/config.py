@@ -1,13 +1,14 @@
 """The contest.toml that goes with a practice contest's files."""
 
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import polars as pl
 
 from competition.core.contest import CATALOG_KEYS, Contest
-from competition.data.config import toml_text
+from competition.core.links import Link
+from competition.data.config import Keys, toml_text
 from competition.data.weights import NO_WEIGHT
 from competition.hosts.practice.tables import spreadsheet_safe
 from competition.readers.archives import TABLES
@@ -38,7 +39,12 @@ def practice_config(contest: Contest) -> tuple[str, dict[str, Path]]:
         keys["metric"] = code.label
         sources = [file for file in code.files if file.is_file()]  # the named one first
         files = {str(file.relative_to(sources[0].parent)): file for file in sources}
-    return toml_text(keys, {link.name: link.section() for link in contest.tables}), files
+    return toml_text(keys, {link.name: _section(link) for link in contest.tables}), files
+
+
+def _section(link: Link) -> Keys:
+    """All rows come from the old training rows, so none reads a test file. Nor is any ignored."""
+    return replace(link, file=tuple(map(csv_name, link.file)), test_file=(), ignore=()).section()
 
 
 def _value(contest: Contest, key: str) -> str | list[str]:

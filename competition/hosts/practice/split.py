@@ -16,7 +16,7 @@ from competition.data.config import FILE_NAME
 from competition.data.sources import find_sources
 from competition.data.submission import submission_format
 from competition.hosts.practice.config import FILES, csv_name, practice_config
-from competition.hosts.practice.tables import make_tables
+from competition.hosts.practice.tables import make_tables, side_table
 from competition.readers.archives import TARS, Source, data_folder
 from competition.tasks import TASKS
 from features.arrays import Array
@@ -65,6 +65,8 @@ def split_contest(
             if catalog := folder.find(name):
                 _copy(catalog, _inside(staged, name).with_name(catalog.entry.name))
                 break
+        for name in dict.fromkeys(name for link in contest.tables for name in link.file):
+            _write_table(_inside(staged, csv_name(name)), side_table(contest, sources, name))
         if contest.keys:  # a built-in contest needs no description
             text, code = practice_config(_as_hosted(contest, data))
             (staged / FILE_NAME).write_bytes(text.encode())

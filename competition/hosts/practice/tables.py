@@ -10,13 +10,14 @@ from competition.core.dataset import Dataset
 from competition.core.submission_format import join_ids
 from competition.data.answers import usage_column
 from competition.data.labels_file import read_labels
+from competition.data.side_tables import side_source
 from competition.data.sources import Sources, contest_columns, own_id_parts, target_columns
 from competition.data.submission import submission_format, submission_frame
 from competition.data.weights import spelling
 from competition.readers.canonical import plain_cells
 from competition.readers.formulas import guarded
 from competition.readers.header import name_key
-from competition.readers.table import Column, read_header, read_table
+from competition.readers.table import Column, read_header, read_table, read_text
 from competition.tasks import TASKS
 from features.arrays import Array
 from models.errors import InputError
@@ -110,3 +111,12 @@ def spreadsheet_safe(cells: pl.Series) -> pl.Series:
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
     names = spreadsheet_safe(pl.Series(table.columns))
     return pl.DataFrame(dict(zip(names, map(spreadsheet_safe, table.get_columns()), strict=True)))
+
+
+def side_table(contest: Contest, sources: Sources, name: str) -> pl.DataFrame:
+    """As text, without the columns that the contest ignores or that are named like the target."""
+    source = side_source(name, sources.tables)
+    ignored = (column for link in contest.tables if name in link.file for column in link.ignore)
+    withheld = set(map(name_key, (*contest.roles.targets, *ignored)))
+    cells = read_text(source, (), contest.encoding, extra=True)
+    return _without_formulas(cells[[n for n in cells.columns if name_key(n) not in withheld]])
