@@ -8,7 +8,8 @@ from functools import cached_property
 
 import polars as pl
 
-from competition.data.column_kinds import SECOND_ID, guess_kind
+from competition.data.column_kinds import MAX_LEVELS, SECOND_ID, guess_kind
+from competition.data.names import CODES, names_a
 from competition.readers.batches import read_batches
 from competition.readers.cells import BadCell, as_text, filled, is_readable, with_value
 from competition.readers.columns import Column, Kind, type_columns
@@ -20,6 +21,7 @@ from features.tables.lists import numbered
 from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")
+MAX_MARKERS = 3
 MAX_NAMES = 100  # so few different texts are the names of types, and not prose
 DATE_LIKE = r"(?:19|20)\d\d|\d[-/.]\w+[-/.]\d|[A-Z][a-z]{2}-\d\d"
 
@@ -126,10 +128,20 @@ def _guess(cells: pl.Series) -> Kind:
         return "id"
     if guess.kind == "text" and cells.n_unique() <= MAX_NAMES:
         return "category"
+    if guess.kind == "category" and _are_measurements(_values(cells).unique()):
+        return "number"
     if guess.kind or guess == SECOND_ID:
         return guess.kind or "id"
     # The first rows all have one value, and later ones may differ.
     return "category" if _values(cells).cast(pl.Float64, strict=False).has_nulls() else "number"
+
+
+def _are_measurements(values: pl.Series) -> bool:
+    """Many numbers beside a few markers, as a weather table has M for missing and T for a trace."""
+    is_number = values.cast(pl.Float64, strict=False).is_not_null()
+    markers = values.filter(~is_number)
+    is_few = 0 < len(markers) <= MAX_MARKERS and not markers.str.contains(r"\d").any()
+    return is_few and is_number.sum() > MAX_LEVELS and not names_a(values.name, CODES)
 
 
 def _values(cells: pl.Series) -> pl.Series:

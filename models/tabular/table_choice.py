@@ -16,7 +16,7 @@ MAX_ROWS, HELD_OUT_ROWS = 30_000, 4_000
 PARTS = 20  # of each inner fold, whose losses give the standard error
 # A table stays if shuffling it raises the loss by so many standard errors. Noise does little harm
 # in a few columns or among many rows, where a weak table may still help. There only drift counts.
-MIN_Z, MIN_Z_HARMLESS = 1.5, -2.0
+MIN_Z, MIN_Z_HARMLESS = 2.5, -2.0
 FEW_COLUMNS = 15
 
 

@@ -1,0 +1,288 @@
+import shutil
+import tomllib
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from competition import cv, example, from_frames, load
+from competition.data.infer.contest import infer_contest
+from competition.readers import batches
+from models.errors import InputError
+
+N = 400
+RANDOM = np.random.default_rng(0)
+IDS = np.arange(1, N + 1)
+DAYS = [date(2024, 1, 1) + timedelta(int(day)) for day in RANDOM.integers(100, 200, N)]
+
+
+def days(low, high, count):
+    return [date(2024, 1, 1) + timedelta(int(day)) for day in RANDOM.integers(low, high, count)]
+
+
+def numbers(count):
+    return RANDOM.normal(size=count).round(3)
+
+
+@pytest.fixture
+def download(tmp_path):
+    """Write a contest whose rows have these further columns, and its side tables."""
+
+    def write(columns=None, **tables):
+        y = np.random.default_rng(1).integers(2, size=N)
+        rows = pl.DataFrame({"id": IDS, "x": numbers(N), **(columns or {}), "won": y})
+        is_test = pl.col("id") % 4 == 0
+        rows.filter(~is_test).write_csv(tmp_path / "train.csv")
+        rows.filter(is_test).drop("won").write_csv(tmp_path / "test.csv")
+        rows.filter(is_test).select("id", won=0.5).write_csv(tmp_path / "sample_submission.csv")
+        for name, table in tables.items():
+            pl.DataFrame(table).write_csv(tmp_path / f"{name}.csv")
+        return tmp_path
+
+    return write
+
+
+def links(folder):
+    """The sections without their files, after checking that they load."""
+    inferred = infer_contest(folder)
+    assert len(load(folder, runs=None).train) == 300
+    return {
+        name: {k: v for k, v in s.items() if k != "file"} for name, s in inferred.tables.items()
+    }
+
+
+def notes(folder):
+    return " ".join(infer_contest(folder).notes)
+
+
+def test_a_tables_own_id_is_not_the_main_rows(download):
+    stores = {"id": np.arange(1, 31), "area": numbers(30)}
+    orders = {"id": np.arange(1, 2001), "user_id": RANDOM.choice(IDS, 2000), "paid": numbers(2000)}
+    orders["product_id"] = RANDOM.integers(1, 60, 2000)
+    folder = download({"store_id": RANDOM.integers(1, 31, N)}, stores=stores, orders=orders)
+    assert links(folder) == {
+        "stores": {"key": "id", "on": "store_id"},
+        "orders": {"key": "user_id", "on": "id"},
+    }
+
+
+@pytest.mark.parametrize(
+    "codes", [[f"Q{i:03}" for i in range(60)], RANDOM.choice(10**6, 60, False)]
+)
+def test_values_link_columns_whose_names_differ(download, codes):
+    firms = {"staff": numbers(60), "reference": codes}
+    folder = download({"maker": RANDOM.choice(codes, N)}, firms=firms)
+    assert links(folder) == {"firms": {"key": "reference", "on": "maker"}}
+
+
+def test_counters_that_merely_overlap_are_left_out_by_name(download):
+    notes_table = {"id": np.arange(1, 5001), "length": numbers(5000)}
+    folder = download({"rooms": RANDOM.integers(1, 40, N)}, posts=notes_table)
+    assert links(folder) == {}
+    assert "Left out 'posts.csv': the files do not show whether id = id" in notes(folder)
+
+
+def test_a_dictionary_and_a_broken_file_are_left_out(download):
+    folder = download(columns_described={"column": ["id", "x", "won"], "meaning": ["a", "b", "c"]})
+    (folder / "broken.csv").write_bytes(b"id,note\n1,caf\xe9\n")
+    assert links(folder) == {}
+    assert "'columns_described.csv': no key" in notes(folder) and "'broken.csv'" in notes(folder)
+
+
+def test_labels_reach_no_feature(download):
+    trained = IDS[IDS % 4 != 0]
+    folder = download(
+        outcomes={"id": trained, "days": numbers(300)},
+        history={"id": IDS, "won": IDS % 2},
+        meanings={"code": [0, 1], "prize": [0.5, 9.5]},
+    )
+    assert links(folder) == {}
+    assert "100% of the training rows and 0% of the test rows" in notes(folder)
+    assert "'history.csv': it holds the target" in notes(folder)
+
+
+def test_a_column_that_the_test_rows_lack_is_no_feature(download):
+    late = pl.Series(np.where(IDS % 4 == 0, np.nan, numbers(N)), nan_to_null=True)
+    folder = download(details={"id": IDS, "early": numbers(N), "late": late})
+    assert list(load(folder, runs=None).origins) == ["details.early"]
+
+
+def test_each_role_gets_a_link(download):
+    roles = {f"{side}_team_id": RANDOM.integers(1, 21, N) for side in ("home", "away")}
+    folder = download(roles, teams={"team_id": np.arange(1, 21), "budget": numbers(20)})
+    assert [link["on"] for link in links(folder).values()] == ["home_team_id", "away_team_id"]
+
+
+def test_a_key_of_two_columns_and_a_calendar(download):
+    every = sorted(set(DAYS))
+    prices = pl.DataFrame({"shop": range(1, 6)}).join(pl.DataFrame({"day": every}), how="cross")
+    weather = {"station": [1, 2] * len(every), "day": np.repeat(every, 2).tolist()}
+    weather["rain"] = ["M" if i % 7 == 0 else "T" if i % 50 == 1 else f"{i / 9:.2f}" for i in range(2 * len(every))]  # fmt: skip
+    folder = download(
+        {"shop": RANDOM.integers(1, 6, N), "day": DAYS},
+        prices=prices.with_columns(price=numbers(len(prices))),
+        holidays={"calendar_date": every, "closed": [day.weekday() // 6 for day in every]},
+        weather=weather,
+    )
+    assert links(folder) == {
+        "holidays": {"key": "calendar_date", "on": "day"},
+        "prices": {"key": ["shop", "day"]},
+        "weather": {"key": "day"},
+    }
+    assert "weather.rain mean" in load(folder, runs=None).contest.roles.numbers
+
+
+def test_a_log_counts_only_before_the_rows_date(download):
+    users = RANDOM.integers(1000, 1060, N)
+    log = {"user_id": RANDOM.choice(users, 3000), "day": days(0, 300, 3000)}
+    folder = download({"user_id": users, "day": DAYS, "born": days(-9000, -5000, N)}, visits=log)
+    assert links(folder) == {"visits": {"key": "user_id", "time": "day"}}
+    data, log = load(folder, runs=None), pl.DataFrame(log)
+    for user, day, count in data.train.select("user_id", "day", "visits.count")[:20].rows():
+        assert count == len(log.filter(pl.col("user_id") == int(user), pl.col("day") < day))
+
+
+def test_numbered_times_are_cut_too(download):
+    log = {"id": RANDOM.choice(IDS, 3000), "week": RANDOM.integers(1, 50, 3000)}
+    folder = download({"week": RANDOM.integers(20, 30, N)}, visits=log)
+    assert links(folder) == {"visits": {"key": "id", "time": "week"}}
+    assert infer_contest(folder).keys["cutoff"] == "week"
+
+
+def test_a_sign_up_date_is_no_cutoff(download):
+    log = {"id": RANDOM.choice(IDS, 3000), "day": days(200, 400, 3000)}
+    data = load(download({"first_active": DAYS}, visits=log), runs=None)
+    assert data.every_row["visits.count"].sum() == 3000
+
+
+def test_a_table_in_a_training_and_a_test_file(download):
+    devices = pl.DataFrame({"id": IDS, "v_01": IDS / 8})
+    tested = devices.filter(pl.col("id") % 4 == 0).rename({"v_01": "v-01"})
+    folder = download(train_devices=devices.filter(pl.col("id") % 4 != 0), test_devices=tested)
+    assert links(folder) == {"devices": {"test_file": "test_devices.csv", "key": "id"}}
+    assert load(folder, runs=None).test["devices.v_01"].to_list() == list(IDS[3::4] / 8)
+
+
+def test_a_list_leads_to_tables_that_are_parts_of_one(download):
+    parts = [f"P-{i:02}" for i in range(40)]
+    kits = {"id": IDS} | {
+        f"part_{i}": [RANDOM.choice(parts) if id % 3 >= i - 1 else "NA" for id in IDS]
+        for i in (1, 2, 3)
+    }
+    nuts = {"part": parts[:20], "mass": [1.5] * 20, "thread": numbers(20)}
+    folder = download(kits=kits, item_nut=nuts, item_pin={"part": parts[20:], "mass": [4.5] * 20})
+    assert links(folder) == {"kits": {"key": "id"}, "item": {"key": "part", "parent": "kits"}}
+    data = load(folder, runs=None)
+    first = [kits[f"part_{i}"][1] for i in (1, 2, 3)]
+    assert data.train["kits.part.item.mass sum"][1] == sum(
+        1.5 if p < "P-20" else 4.5 for p in first
+    )
+    assert data.origins["kits.part.item.mass sum"] == "item"
+
+
+def test_rows_that_are_only_ids_learn_from_their_tables(download):
+    folder = download(details={"id": IDS, "size": numbers(N)})
+    for name in ("train.csv", "test.csv"):
+        pl.read_csv(folder / name).drop("x").write_csv(folder / name)
+    data = load(folder, runs=None)
+    assert (data.contest.model, data.contest.roles.numbers) == ("lightgbm", ("details.size",))
+
+
+def test_batches_give_what_one_reading_does(download, monkeypatch):
+    log = {"id": RANDOM.choice(IDS, 900), "note": ['a "b"\nc', "d,e", "f"] * 300, "v": numbers(900)}
+    folder = download(log=log)
+    whole = load(folder, runs=None)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
+    assert "log.v sum" in whole.train and load(folder, runs=None).content == whole.content
+
+
+@pytest.fixture(scope="module")
+def parcels(tmp_path_factory):
+    return example(tmp_path_factory.mktemp("tables") / "parcels", "regression", 600, tables=True)
+
+
+def test_the_tables_help_and_leave_the_leaderboard_as_it_is(parcels, tmp_path):
+    for name in ("train.csv", "test.csv", "sample_submission.csv"):
+        shutil.copy(parcels / name, tmp_path)
+    joined, alone = (cv(load(f, runs=None), "linear", runs=None) for f in (parcels, tmp_path))
+    assert joined.score < 0.92 * alone.score
+    assert (joined.info.data, joined.info.folds) == (alone.info.data, alone.info.folds)
+
+
+def test_frames_give_what_files_do(parcels):
+    frames = {file.stem: pd.read_csv(file) for file in parcels.glob("*.csv")}
+    train, test, sample = (frames.pop(name) for name in ("train", "test", "sample_submission"))
+    data = from_frames(train, test, sample=sample, tables=frames)
+    assert data.content == load(parcels, runs=None).content
+
+
+def test_a_table_of_noise_does_no_harm(download):
+    x, at = np.random.default_rng(1).integers(2, size=N) + numbers(N), RANDOM.choice(IDS, 3000)
+    alone = cv(load(download({"x": x}), runs=None), "linear", folds=3, runs=None)
+    noise = {"id": at} | {name: numbers(3000) for name in "abcdefghijklmnop"}
+    data = load(download({"x": x}, noise=noise), runs=None)
+    assert len(data.origins) > 60
+    assert cv(data, "linear", folds=3, runs=None).score == pytest.approx(alone.score, abs=0.01)
+
+
+def test_a_users_features_read_the_tables(parcels):
+    def staff(rows, tables):
+        return rows.assign(own=rows["depot"].map(tables["depots"].set_index("code")["staff"]))
+
+    class Scans:
+        def fit(self, rows, y):
+            return self
+
+        def transform(self, rows, tables):
+            return rows.assign(scans=rows["id"].map(tables["scans"]["parcel_id"].value_counts()))
+
+    data = load(parcels, features=[staff, Scans], runs=None)
+    assert data.train["own"].equals(data.train["depots.staff"], check_names=False)
+    assert cv(data, "linear", folds=2, runs=None).score > 0
+
+
+def test_the_commands_work_and_the_user_can_correct_the_links(parcels, podium):
+    shutil.copytree(parcels, "p")
+    said = podium("init", "p", "--metric", "mae")
+    assert (
+        "Aggregated 'scans.csv' by parcel_id = id, where scanned is before" in said.out + said.err
+    )
+    text = Path("p/contest.toml").read_text()
+    assert tomllib.loads(text)["tables"]["regions"]["parent"] == "depots"
+    for model in ("linear", "baseline"):
+        assert podium("cv", "p", "--model", model, "--folds", 2).code == 0
+    assert podium("report", "p", "--out", "r.html").code == 0
+    assert "<td>regions.hills</td><td>regions</td>" in Path("r.html").read_text()
+
+    assert podium("split", "p", "--out", "class").code == 0
+    assert (
+        podium("submission", "class/handout.zip", "--model", "linear", "--out", "s.csv").code == 0
+    )
+    assert load("class/handout.zip").origins.keys() >= {"regions.hills", "scans.count"}
+
+    Path("p/contest.toml").write_text(text[: text.index("[tables.regions]")])
+    assert podium("cv", "p", "--model", "lightgbm", "--folds", 2).code == 0
+    assert "made with other side tables" in podium("blend", "p").err
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ('file = "gone.csv"\nkey = "code"\non = "depot"', "names gone.csv"),
+        ('key = "cod"\non = "depot"', "code"),
+        ('key = "code"\non = "depo"', "depo"),
+        ('key = "code"\non = "hours"', "give the answer away"),
+        ('key = "code"\non = "weight"', "fractions"),
+        ('key = "code"\nparent = "nobody"', "must be a table above it"),
+        ('key = "code"\nmetric = "mae"', "go above all"),
+        ("", "It needs key"),
+    ],
+)
+def test_a_wrong_section_is_named(parcels, tmp_path, section, message):
+    keys = f'task = "regression"\ntarget = "hours"\nnumbers = ["weight"]\ndata = "{parcels}"\n'
+    (tmp_path / "contest.toml").write_text(f"{keys}[tables.depots]\n{section}")
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, runs=None)
