@@ -4,19 +4,15 @@ import heapq
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from features.codes import positions
 from features.tables.slots import Slots
 from features.tabular.parts import number_parts
 from features.tabular.table import FEW_LEVELS
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 Statistics = Iterator[tuple[str, Array | pl.Series]]  # by name, with a value for each slot
 MIN_SUPPORT, MIN_SUPPORT_SHARE = 5, 0.002  # slots that have a level, for it to get a column
@@ -33,7 +29,7 @@ def statistics(side: pl.LazyFrame, slots: Slots, own: Collection[str]) -> Statis
     Only the table's `own` columns give categories. A second hop's would repeat them, and many
     target encodings make trees overfit.
     """
-    schema, count = side.collect_schema(), slots.total()
+    schema, count = side.collect_schema(), slots.count
     windows = _windows(slots)
     numbers = [
         Number(side, name, slots, windows)
@@ -50,7 +46,7 @@ def statistics(side: pl.LazyFrame, slots: Slots, own: Collection[str]) -> Statis
         yield "time since last", slots.cutoffs - slots.maximum(slots.times)
         yield "time since first", slots.cutoffs + slots.maximum(-slots.times)
         for length, earlier in windows.items():
-            yield f"count in last {length:.3g}", count - earlier.total()
+            yield f"count in last {length:.3g}", count - earlier.count
     yield from ((name, _joined_text(column(side, name), slots)) for name in texts)
     if count.sum() <= SINGLE * np.count_nonzero(count):
         yield from chain(*(one.mean() for one in numbers), *(one.usual() for one in categories))
@@ -105,6 +101,16 @@ class Number:
             yield f"{name} mean in last {length:.3g}", _ratio(total - old_total, count - old_count)
 
 
+class Levels(NamedTuple):
+    """What a slot's rows hold of one category."""
+
+    distinct: Array
+    mode: Array  # a code, or NaN
+    set: Array  # a number that is equal where slots have the same levels
+    support: Array  # for each level, the slots that have it
+    repeats: float  # the mean number of a slot's rows that share a level
+
+
 class Category:
     def __init__(self, side: pl.LazyFrame, name: str, slots: Slots) -> None:
         self.side, self.name, self.slots = side, name, slots
@@ -116,84 +122,83 @@ class Category:
         counts = seen.drop_nulls().alias("level").value_counts()
         return counts.sort("count", pl.col("level").cast(pl.String), descending=[True, False])
 
+    @cached_property
     def codes(self) -> Array:
-        return positions(column(self.side, self.name), self.levels["level"])
+        """Each row's place among the levels, or -1."""
+        places = self.levels["level"].to_physical().to_numpy()
+        cells = column(self.side, self.name).to_physical()
+        codes = np.full(places.max(initial=0) + 2, -1, np.min_scalar_type(-len(places) - 1))
+        codes[places] = np.arange(len(places))
+        return codes.take(cells.fill_null(len(codes)).to_numpy(), mode="clip")
 
-    def cells(self, values: Array | None = None) -> "sparse.csr_array":
-        """Levels by slots: the count of the rows, or the sum of their values."""
-        from scipy import sparse
-
-        codes, slots = self.codes(), self.slots
-        known = (codes >= 0) & (slots.of_side < slots.size)
-        sums = np.ones(known.sum(), np.float32) if values is None else np.nan_to_num(values[known])
-        at = codes[known], slots.of_side[known].astype(np.int32)
-        return sparse.csr_array((sums, at), (len(self.levels), slots.size))
+    @cached_property
+    def held(self) -> Levels:
+        slots, count = self.slots, len(self.levels)
+        cells = self.codes.astype(np.int64) * slots.size + slots.of_side
+        cells = cells[(self.codes >= 0) & (slots.of_side < slots.size)]
+        cells, sizes = np.unique(cells, return_counts=True)
+        level, slot = np.divmod(cells, slots.size)
+        # A level counts in the first of a key's slots that has it.
+        is_new = (np.diff(level, prepend=-1) > 0) | (np.diff(slots.keys[slot], prepend=-1) != 0)
+        distinct = slots.accumulate(np.bincount(slot[is_new], minlength=slots.size), np.add)
+        best = np.full(slots.size, np.nan)
+        np.fmax.at(best, slot, (sizes * count - level).astype(float))
+        tags = np.random.default_rng(0).integers(2**32, size=count)
+        sets = np.bincount(slot, tags[level], slots.size)
+        return Levels(distinct, -best % count, sets, np.bincount(level), float(sizes.mean()))
 
     def usual(self) -> Statistics:
         """The last level or, without times, the commonest one."""
-        levels, slots = self.levels["level"], self.slots
+        levels = self.levels["level"]
         if levels.is_empty():
             return
-        if slots.times is not None:
-            by_name = np.append(levels.cast(pl.String).rank().to_numpy() - 1.0, np.nan)
-            codes = pl.Series(slots.latest(by_name[self.codes()]), nan_to_null=True).cast(pl.UInt32)
-            yield (
-                f"{self.name} last",
-                levels.gather(levels.cast(pl.String).arg_sort()).gather(codes),
-            )
+        if self.slots.times is None:
+            yield f"{self.name} mode", _gather(levels, self.held.mode)
             return
-        cells, best = self.cells().tocoo(), np.full(slots.size, np.nan)
-        np.fmax.at(best, cells.col, cells.data.astype(float) * len(levels) - cells.row)
-        codes = pl.Series(-best % len(levels), nan_to_null=True).cast(pl.UInt32)
-        yield f"{self.name} mode", levels.gather(codes)
+        order = levels.cast(pl.String).arg_sort()  # so that later rows cannot decide a tie
+        last = self.slots.latest(self._by_row(order.arg_sort()))
+        yield f"{self.name} last", _gather(levels[order], last)
 
     def spread(self, as_categories: bool) -> Statistics:
         name, slots, levels = self.name, self.slots, self.levels
         if len(levels) < 2:
             return
-        if as_categories and (slots.times is not None or self.cells().data.mean() > SINGLE):
+        if as_categories and (slots.times is not None or self.held.repeats > SINGLE):
             yield from self.usual()
-        yield f"{name} distinct", self._distinct()
+        yield f"{name} distinct", self.held.distinct
         if len(levels) <= FEW_LEVELS:
             return
         properties = {"number": number_parts(levels["level"].cast(pl.String))[-1]}
         if slots.times is None:  # with times, a level's count would include later rows
             properties["frequency"] = levels["count"].log()
             if as_categories:
-                yield f"{name} set", self._set()
-        for label, by_level in properties.items():
-            if not by_level.has_nulls():
-                values = np.append(by_level.to_numpy(), np.nan)
-                yield f"{name} {label} mean", _ratio(*_totals(values[self.codes()], slots))
-                yield f"{name} {label} min", -slots.maximum(-values[self.codes()])
-                yield f"{name} {label} max", slots.maximum(values[self.codes()])
+                yield f"{name} set", pl.Series(self.held.set).cast(pl.String).cast(pl.Categorical)
+        for label, values in properties.items():
+            if not values.has_nulls():
+                yield f"{name} {label} mean", _ratio(*_totals(self._by_row(values), slots))
+                yield f"{name} {label} min", -slots.maximum(self._by_row(-values))
+                yield f"{name} {label} max", slots.maximum(self._by_row(values))
 
     def pivot(self, numbers: list[Number]) -> Statistics:
         """A column for each common level: its count, and the sums of a narrow table's numbers."""
-        counts, slots = self.cells(), self.slots
-        support = np.diff(counts.indptr)
-        common = np.flatnonzero(support >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * slots.size))[:500]
-        tables = {f"{one.name} of ": self.cells(one.values())[common] for one in numbers}
-        if not tables or counts.data.max(initial=0) > 1:  # else the sums show which are there
-            tables = {"": counts[common]} | tables
-        del counts
-        for i, level in enumerate(self.levels["level"].gather(common)):
-            for label, cells in tables.items():
-                values = cells[[i]].toarray()[0].astype(float)
-                yield f"{label}{self.name}={level}", slots.accumulate(values, np.add)
+        if self.levels.is_empty():
+            return
+        slots, values = self.slots, [column(self.side, one.name) for one in numbers]
+        is_common = self.held.support >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * slots.size)
+        for code in np.flatnonzero(is_common).tolist():
+            rows, label = np.flatnonzero(self.codes == code), self.levels["level"][code]
+            if not values or self.held.repeats > 1:  # else the sums show which levels are there
+                yield f"{self.name}={label}", slots.total(rows=rows)
+            for one in values:
+                sums = slots.total(np.nan_to_num(as_floats(one[rows])), rows)
+                yield f"{one.name} of {self.name}={label}", sums
 
-    def _distinct(self) -> Array:
-        """A level counts in the first of a key's slots that has it."""
-        cells, slots = self.cells().tocoo(), self.slots
-        is_first = (np.diff(cells.row, prepend=-1) > 0) | (
-            np.diff(slots.keys[cells.col], prepend=-1) != 0
-        )
-        return slots.accumulate(np.bincount(cells.col[is_first], minlength=slots.size), np.add)
+    def _by_row(self, by_level: pl.Series) -> Array:
+        return np.append(by_level.to_numpy(), np.nan)[self.codes]
 
-    def _set(self) -> pl.Series:
-        """A category that is equal where the slots have the same levels."""
-        tags = np.random.default_rng(0).integers(2**32, size=len(self.levels))
-        return pl.Series(tags @ (self.cells() > 0)).cast(pl.String).cast(pl.Categorical)
+
+def _gather(levels: pl.Series, codes: Array) -> pl.Series:
+    return levels.gather(pl.Series(codes, nan_to_null=True).cast(pl.UInt32))
 
 
 def _windows(slots: Slots) -> dict[float, Slots]:
@@ -220,7 +225,7 @@ def _totals(values: Array, slots: Slots) -> tuple[Array, Array]:
     """The sum and the count of the values that are there."""
     missing = np.isnan(values)
     if not missing.any():
-        return slots.total(values), slots.total()
+        return slots.total(values), slots.count
     return slots.total(np.where(missing, 0, values)), slots.total(~missing)
 
 

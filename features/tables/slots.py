@@ -56,9 +56,14 @@ class Slots:
         """The same slots, with their cut-offs moved back."""
         return Slots(self.keys, self.cutoffs - by, self.side_keys, self.times)
 
-    def total(self, values: Array | None = None) -> Array:
-        """The sum, or without values the count."""
-        return self.accumulate(self._sums(values), np.add)
+    @cached_property
+    def count(self) -> Array:
+        return self.total()
+
+    def total(self, values: Array | None = None, rows: Array | slice = slice(None)) -> Array:
+        """The sum, or without values the count. With `rows`, the values are only theirs."""
+        sums = np.bincount(self.of_side[rows], values, self.size + 1)[:-1]
+        return self.accumulate(sums.astype(float), np.add)
 
     def maximum(self, values: Array) -> Array:
         """NaN is skipped, and is the result where there is no other value."""
@@ -79,9 +84,6 @@ class Slots:
             )
             step *= 2
         return values
-
-    def _sums(self, values: Array | None) -> Array:
-        return np.bincount(self.of_side, values, self.size + 1)[:-1].astype(float)
 
     def _maxima(self, values: Array, rows: Array | slice = slice(None)) -> Array:
         maxima = np.full(self.size + 1, np.nan)

@@ -120,7 +120,9 @@ def test_a_key_of_two_columns_and_a_calendar(download):
     every = sorted(set(DAYS))
     prices = pl.DataFrame({"shop": range(1, 6)}).join(pl.DataFrame({"day": every}), how="cross")
     weather = {"station": [1, 2] * len(every), "day": np.repeat(every, 2).tolist()}
-    weather["rain"] = ["M" if i % 7 == 0 else "T" if i % 50 == 1 else f"{i / 9:.2f}" for i in range(2 * len(every))]  # fmt: skip
+    weather["rain"] = [
+        "M" if i % 7 == 0 else "T" if i % 50 == 1 else f"{i / 9:.2f}" for i in range(2 * len(every))
+    ]
     folder = download(
         {"shop": RANDOM.integers(1, 6, N), "day": DAYS},
         prices=prices.with_columns(price=numbers(len(prices))),
