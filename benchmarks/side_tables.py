@@ -16,7 +16,6 @@ import polars as pl
 from benchmarks.measure import measure
 from competition.cli.output import say_table
 
-PAYMENTS = 50  # for each customer
 PODIUM = """
 import sys, competition
 data = competition.load(sys.argv[1], runs=None)
@@ -35,8 +34,8 @@ ft.dfs(entityset=tables, target_dataframe_name="customers")
 """
 
 
-def write(folder: Path, rows: int) -> None:
-    random, count = np.random.default_rng(0), rows // PAYMENTS
+def write(folder: Path, rows: int, per_key: int) -> None:
+    random, count = np.random.default_rng(0), rows // per_key
     customers = pl.DataFrame(
         {
             "customer_id": random.permutation(10 * count)[:count],
@@ -60,6 +59,7 @@ def write(folder: Path, rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[20_000_000])
+    parser.add_argument("--per-key", type=int, default=50, help="side rows for each main row")
     parser.add_argument("--featuretools", metavar="PYTHON", help="one that has featuretools")
     arguments = parser.parse_args()
     programs = {"podium": (sys.executable, PODIUM)}
@@ -70,7 +70,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             # A child's peak memory starts from its parent's, so the table is made elsewhere.
             with ProcessPoolExecutor(1, get_context("spawn")) as helper:
-                helper.submit(write, Path(folder), rows).result()
+                helper.submit(write, Path(folder), rows, arguments.per_key).result()
             for name, (python, script) in programs.items():
                 cost = measure(python, "-c", script, folder)
                 results.append([f"{rows:,}", name, f"{cost.seconds:.1f}", round(cost.megabytes)])

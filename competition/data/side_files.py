@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import polars as pl
+from joblib import Parallel, delayed
 
+from competition.core.parallel import cores
 from competition.data.column_kinds import MAX_LEVELS, SECOND_ID, guess_kind
 from competition.data.names import CODES, names_a
 from competition.readers.batches import read_batches
@@ -21,6 +24,7 @@ from features.tables.lists import numbered
 from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")
+MAX_THREADS = 4  # each holds a batch as text
 MAX_MARKERS = 3
 MAX_NAMES = 100  # so few different texts are the names of types, and not prose
 DATE_LIKE = r"(?:19|20)\d\d|\d[-/.]\w+[-/.]\d|[A-Z][a-z]{2}-\d\d"
@@ -96,9 +100,11 @@ class SideFiles:
             names = {column.name: column.name for column in columns}
         own = [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
         items = {name for family in numbered(names).values() for name in family.values()}
-        first = None
-        for batch in read_batches(source, own, self.encoding):
-            first, typed = first or batch, []
+        batches = read_batches(source, own, self.encoding)
+        first = next(batches)
+
+        def typed(batch: RawTable) -> pl.DataFrame:
+            table = []
             for column in (column for column in own if column.name in batch.cells):
                 cells, hints = batch.cells[[column.name]], first.as_sibling([column])
                 try:
@@ -110,8 +116,13 @@ class SideFiles:
                         log.warning("%s Until then the column is left out.", error)
                     faulty.add(names[column.name])
                     continue
-                typed.append(compact(values.to_series(), column.kind, column.name in items))
-            yield pl.DataFrame(typed).rename(names, strict=False)
+                table.append(compact(values.to_series(), column.kind, column.name in items))
+            return pl.DataFrame(table).rename(names, strict=False)
+
+        yield typed(first)
+        if second := next(batches, None):  # polars types a column on one thread
+            threads = Parallel(min(cores(), MAX_THREADS), "threading", batch_size=1)
+            yield from threads(map(delayed(typed), chain([second], batches)))
 
 
 def compact(values: pl.Series, kind: Kind, is_item: bool = False) -> pl.Series:

@@ -55,7 +55,7 @@ def read_batches(
 
 def _whole_records(text: IO[str]) -> str:
     parts = [text.read(BATCH_CHARACTERS), text.readline()]
-    quotes = sum(part.count('"') for part in parts)
+    quotes = sum(part.count('"') for part in parts if '"' in part)  # a search is quicker
     while quotes % 2 and (line := text.readline()):
         parts.append(line)
         quotes += line.count('"')

@@ -183,7 +183,7 @@ class Category:
         """A column for each common level: its count, and the sums of a narrow table's numbers."""
         if self.levels.is_empty():
             return
-        slots, values = self.slots, [column(self.side, one.name) for one in numbers]
+        slots, values = self.slots, [column(self.side, one.name).rechunk() for one in numbers]
         is_common = self.held.support >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * slots.size)
         for code in np.flatnonzero(is_common).tolist():
             rows, label = np.flatnonzero(self.codes == code), self.levels["level"][code]
