@@ -26,6 +26,13 @@ def positions(values: Values, known: Values) -> Array:
     """
     if isinstance(values, pl.Series):
         return positions(values.to_frame("value"), known.to_frame("value"))
+    if values.dtypes == [pl.Categorical()] == known.select(values.columns).dtypes:
+        # Their physical codes are small numbers, so a table lookup does, with no join.
+        cells, places = (t[values.columns[0]].to_physical() + 1 for t in (values, known))
+        rows = places.fill_null(0).to_numpy()
+        lookup = np.full(rows.max(initial=0) + 2, -1, np.int32)
+        lookup[rows] = np.arange(len(rows))
+        return lookup.take(cells.fill_null(0).to_numpy(), mode="clip")
     table = known.select(values.columns).with_columns(_code=pl.int_range(pl.len(), dtype=pl.Int32))
     joined = values.join(table, values.columns, "left", nulls_equal=True, maintain_order="left")
     return joined["_code"].fill_null(-1).to_numpy(writable=True)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.codes import positions
 from features.tables.slots import Slots
 from features.tabular.parts import number_parts
 from features.tabular.table import FEW_LEVELS
@@ -67,7 +68,7 @@ def column(rows: pl.LazyFrame, name: str) -> pl.Series:
 def as_floats(values: pl.Series) -> Array:
     """With NaN for a missing value. Dates count in days."""
     if values.dtype.is_temporal():
-        values = values.dt.epoch("ms") / 86_400_000
+        return values.dt.epoch("ms").to_numpy() / 86_400_000
     return values.cast(pl.Float64).to_numpy()
 
 
@@ -125,17 +126,15 @@ class Category:
     @cached_property
     def codes(self) -> Array:
         """Each row's place among the levels, or -1."""
-        places = self.levels["level"].to_physical().to_numpy()
-        cells = column(self.side, self.name).to_physical()
-        codes = np.full(places.max(initial=0) + 2, -1, np.min_scalar_type(-len(places) - 1))
-        codes[places] = np.arange(len(places))
-        return codes.take(cells.fill_null(len(codes)).to_numpy(), mode="clip")
+        codes = positions(column(self.side, self.name), self.levels["level"])
+        return codes.astype(np.min_scalar_type(-len(self.levels) - 1))
 
     @cached_property
     def held(self) -> Levels:
         slots, count = self.slots, len(self.levels)
-        cells = self.codes.astype(np.int64) * slots.size + slots.of_side
-        cells = cells[(self.codes >= 0) & (slots.of_side < slots.size)]
+        known = (self.codes >= 0) & (slots.of_side < slots.size)
+        dtype = np.promote_types(np.min_scalar_type(-count * slots.size), np.int32)
+        cells = self.codes[known].astype(dtype) * slots.size + slots.of_side[known]
         cells, sizes = np.unique(cells, return_counts=True)
         level, slot = np.divmod(cells, slots.size)
         # A level counts in the first of a key's slots that has it.

@@ -113,7 +113,7 @@ def _of_table(rows: pl.LazyFrame, table: SideTable, limit: int) -> pl.LazyFrame:
     times = _times(side, table.time) if table.time else None
     if times is not None and cutoffs is None:  # all rows count, and ages are measured from the end
         cutoffs = np.full(len(codes), np.nanmax(times, initial=0) + 1)
-        times = np.where(np.isnan(times), np.nanmin(times, initial=np.inf), times)
+        times = np.nan_to_num(times, nan=np.nanmin(times, initial=np.inf))
     cutoffs = np.zeros(len(codes)) if times is None or cutoffs is None else cutoffs
     slots = Slots(codes, np.nan_to_num(cutoffs, nan=-np.inf), side_codes, times)
     values = values.drop(table.time) if table.time else values
@@ -221,7 +221,9 @@ def _times(side: pl.LazyFrame, name: str) -> Array:
     """A date without a time of day stands for its end, since the row may be from any hour."""
     values = column(side, name)
     times = as_floats(values)
-    only_dates = values.dtype.is_temporal() and not (times % 1 > 0).any()
+    only_dates = values.dtype.is_temporal() and not any(
+        (t % 1 > 0).any() for t in (times[:100], times)
+    )
     return times + (1 - 1e-6) if only_dates else times
 
 

@@ -50,7 +50,7 @@ class Slots:
                 is_past = ~(side_times < self.cutoffs.take(probe, mode="clip"))
                 slot += step * (is_past & (probe < end))
         # Rows that no main row sees go to one more slot, which is cut off every result.
-        self.of_side = np.where(slot < end, slot, self.size).astype(np.intp)
+        self.of_side = np.where(slot < end, slot, np.int32(self.size))
 
     def earlier(self, by: float) -> "Slots":
         """The same slots, with their cut-offs moved back."""
