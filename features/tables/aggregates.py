@@ -68,7 +68,7 @@ def column(rows: pl.LazyFrame, name: str) -> pl.Series:
 def as_floats(values: pl.Series) -> Array:
     """With NaN for a missing value. Dates count in days."""
     if values.dtype.is_temporal():
-        return values.dt.epoch("ms").to_numpy() / 86_400_000
+        return np.asarray(values.dt.epoch("ms").to_numpy() / 86_400_000)
     return values.cast(pl.Float64).to_numpy()
 
 
