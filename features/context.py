@@ -52,6 +52,9 @@ class Context:
     task: str = ""
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric
+    tolerance: float = (
+        0.0  # under the loss "mode": the error that half of the rows should be within
+    )
     splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
     target_encodings: tuple[str, ...] = ()  # number columns that are a category, out of fold
     origins: Mapping[str, str] = field(default_factory=dict)  # side tables, by their columns

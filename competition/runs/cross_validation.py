@@ -20,7 +20,7 @@ from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, Result, fit_and_predict
 from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
-from competition.runs.loss_choice import explain_losses
+from competition.runs.loss_choice import explain_losses, fit_cost
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run, RunInfo
 from competition.runs.scores import scored_run
@@ -105,7 +105,8 @@ class CrossValidation:
     def cost(self) -> float:
         """The model's estimate of the seconds that one fold takes."""
         data, training = self.data, self.folds.train_mask(self.folds.count - 1)
-        whole = self.spec.model.cost(data.train, data.labels, data.context(split=self.folds.split))
+        context, metric = data.context(split=self.folds.split), data.contest.find_metric()
+        whole = fit_cost(self.spec.model, data.train, data.labels, context, metric)
         share = float(np.mean(training))
         if data.extra and self.extra_use == "rows":  # pseudo-labels take a fit of their own
             share *= 2 if data.extra.pseudo_share else 1

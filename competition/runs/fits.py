@@ -67,7 +67,7 @@ def _predict(
     if fit.alone:
         context = replace(context, cache=StepCache(max_bytes=0))
     if choice := choose_loss(fit.model, rows, y, context, metric):
-        context = replace(context, loss=choice.loss)
+        context = replace(context, loss=choice.loss, tolerance=choice.tolerance)
     parts = []
     for seed in range(fit.seed, fit.seed + fit.repeats):
         model = fit.model.with_params({}).fit(rows, y, replace(context, seed=seed))

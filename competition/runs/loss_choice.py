@@ -28,6 +28,7 @@ class LossChoice:
     # Losses aim at different points, such as the mean and the median. This moves them to the
     # metric's, so that fits which chose differently can be pooled and averaged.
     adjustment: Adjustment = field(default_factory=Adjustment)
+    tolerance: float = 0.0  # as in Context
 
     def adjusted(self, predictions: Predictions) -> Predictions:
         return dense(predictions).with_values(self.adjustment(predictions))
@@ -37,12 +38,26 @@ def choose_loss(
     model: Model, rows: pl.DataFrame, y: pl.Series, context: Context, metric: Metric
 ) -> LossChoice | None:
     """By a quick cross-validation, which all models and seeds share. None if there is no choice."""
-    if not (metric.other_losses and model.any_loss) or context.classes:
+    if not _has_choice(model, context, metric):
         return None
     labels, context = y.to_numpy(), replace(context, seed=0)
     content = context.cache.digest(rows), context.cache.digest(labels)
     key = LossChoice, metric.name, metric.source, context.key(), *content
     return context.cache.get(key, lambda: _choose(rows, labels, context, metric))
+
+
+def fit_cost(
+    model: Model, rows: pl.DataFrame, y: pl.Series, context: Context, metric: Metric
+) -> float:
+    """The estimated seconds of a fit, with the choice of its loss and under the slowest one."""
+    if not _has_choice(model, context, metric):
+        return model.cost(rows, y, context)
+    from models.tabular.loss_trials import trial_cost, usable_losses
+
+    losses = usable_losses((metric.loss, *metric.other_losses), y.to_numpy())
+    contexts = [replace(context, loss=loss) for loss in losses]
+    choosing = sum(trial_cost(rows, one) for one in contexts)
+    return choosing + max(model.cost(rows, y, one) for one in contexts)
 
 
 def explain_losses(metric: str, losses: Iterable[Loss | None]) -> None:
@@ -53,6 +68,10 @@ def explain_losses(metric: str, losses: Iterable[Loss | None]) -> None:
         log.info("Under %s, inner folds picked the loss %s.", metric, *counts)
     elif counts:
         log.info("Under %s, inner folds picked the loss %s of the fits.", metric, chosen)
+
+
+def _has_choice(model: Model, context: Context, metric: Metric) -> bool:
+    return bool(metric.other_losses and model.any_loss and not context.classes)
 
 
 def _choose(rows: pl.DataFrame, labels: Array, context: Context, metric: Metric) -> LossChoice:
@@ -74,11 +93,11 @@ def _choose(rows: pl.DataFrame, labels: Array, context: Context, metric: Metric)
         drawn = resample(weights[held_out], 3 * len(held_out))
     y, choices, gains = labels[held_out[drawn]], [], []
     for loss, trial in trials.items():
-        predicted = trial.take(drawn)
+        predicted = trial.predictions.take(drawn)
         as_it_is = loss == "mode" or metric.bounds == (-1, 1)  # no line changes a correlation
         rule = Adjustment() if as_it_is else tune_values(gain, y, predicted)
         gains.append(gain(y, rule(predicted)))
         # A cut or a constant would spoil averages, so they are left to the last decision.
         line = replace(rule, cut=0.0) if np.all(rule.factor) else Adjustment()
-        choices.append(LossChoice(loss, line))
+        choices.append(LossChoice(loss, line, trial.tolerance))
     return choices[clearly_best(gains, gain, y)]

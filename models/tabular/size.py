@@ -7,6 +7,7 @@ import polars as pl
 from features.context import Context
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
+MODE_OUTPUTS = 5  # common values, learnt as classes, take about as long as this many targets
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Size:
         roles = context.roles
         dates = len(roles.dates) + (1 if roles.time else 0)
         features = len(roles.numbers) + 1.5 * len(roles.categories) + 6 * (dates + len(roles.text))
-        outputs = len(roles.targets)
+        outputs = MODE_OUTPUTS if context.loss == "mode" else len(roles.targets)
         if len(context.classes) > 2 and context.loss != "ordinal":
             outputs = len(context.classes)
         characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)

@@ -1,17 +1,13 @@
 """A number with common values, learnt as classes, for metrics that count the near hits."""
 
-from bisect import bisect_left
-
 import numpy as np
 
 from features.arrays import Array
 from features.context import Context
-from features.tabular.numbers import sample
 from models.predictions import Predictions, Values
 from models.tabular.targets.classes import MulticlassTarget
 
 MAX_VALUES = 16
-HITS = 0.53  # the share of rows to come near: a half, with room for chance
 
 
 def has_common_values(labels: Array) -> bool:
@@ -32,24 +28,20 @@ class ModeTarget(MulticlassTarget):
         low, high = (values[ends] for ends in np.triu_indices(len(values)))
         order = np.argsort(high - low, kind="stable")
         self.guesses = ((low + high) / 2)[order]  # the values, and then the points between two
+        # Those at which a guess between two values reaches both.
         self.tolerances = np.unique(high - low) / 2 + 1e-9 * np.ptp(values)
+        self.tolerance = context.tolerance
 
     def predictions(self, estimates: Array) -> Predictions:
-        """Each row's likeliest value, to within the least error that half of these rows can have.
+        return Values(self.guess(estimates, self.tolerance)[:, None], self.names)
 
-        So where the likeliest value is seldom right, it is a point between two likely ones.
-        """
-        some = sample(estimates, 10_000)
-
-        def suffices(tolerance: float) -> bool:
-            return bool((some @ self._hits(tolerance)).max(axis=1).sum() >= HITS * len(some))
-
-        least = bisect_left(self.tolerances[:-1].tolist(), True, key=suffices)
-        hits = self._hits(self.tolerances[least])
+    def guess(self, estimates: Array, tolerance: float) -> Array:
+        """For each row, the point that is likeliest to be within `tolerance` of the truth."""
+        hits = self._hits(tolerance)
         parts = np.array_split(estimates, len(estimates) // 10_000 + 1)
         # Rounding lets the first of equally good guesses win, on any processor.
         best = np.concatenate([(part @ hits).round(9).argmax(axis=1) for part in parts])
-        return Values(self.guesses[best, None], self.names)
+        return np.asarray(self.guesses[best])
 
     def _hits(self, tolerance: float) -> Array:
         """Classes by guesses: the share of the class's rows within `tolerance` of the guess."""

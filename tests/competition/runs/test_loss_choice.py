@@ -10,6 +10,10 @@ from sklearn import metrics
 
 from competition import cv, from_frames, predict
 from competition.core.metrics import find_metric
+from competition.runs.cross_validation import CrossValidation
+from competition.runs.fits import Fit, fit_and_predict
+from competition.runs.folds import make_folds
+from competition.runs.model_spec import make_spec
 from competition.tasks import TASKS
 from models.errors import InputError
 from models.predictions import Values
@@ -62,6 +66,27 @@ def test_medae_hits_the_common_values(model):
 def test_where_no_value_is_likely_medae_aims_between_two():
     y = np.where(SIGNAL > 0, 6, 2) + np.resize([0, 0.5, 2.5], 2 * ROWS)
     assert score("medae", y, predicted(y, "medae")) == pytest.approx(0.25)
+
+
+def test_under_medae_a_prediction_does_not_depend_on_the_other_predicted_rows():
+    """Above 0.5 the value is certain, and below it one of three."""
+    y = np.where(SIGNAL > 0.5, 8, 2 + np.resize([0, 0.5, 2.5], 2 * ROWS))
+    data, train = contest(y, "medae"), np.arange(ROWS) < 400
+    model, signal = make_spec(data.contest, "linear").model, SIGNAL[:ROWS]
+
+    def among(rows):
+        return fit_and_predict(data, Fit(model, train, rows & ~train), 1).predictions.values
+
+    for part in (signal < 0, signal > 1):
+        assert (among(part) == among(~train)[part[~train]]).all()
+
+
+def test_the_estimated_cost_counts_the_choice_and_the_slowest_loss():
+    def cost(y, metric):
+        data = contest(y, metric)
+        return CrossValidation(data, make_spec(data.contest, "lightgbm"), make_folds(data)).cost
+
+    assert cost(SKEWED, "mae") < cost(SKEWED, "medae") < cost(COMMON, "medae") / 2
 
 
 def test_averages_keep_a_common_value():
