@@ -24,7 +24,8 @@ from features.arrays import Array
 from features.codes import positions
 from models.predictions import Probabilities
 
-LABEL_METRICS = ("accuracy", "balanced-accuracy", "macro-f1", "mcc", "kappa")
+F1_AVERAGES = ("micro-f1", "macro-f1", "samples-f1")
+LABEL_METRICS = ("accuracy", "balanced-accuracy", *F1_AVERAGES, "mcc", "kappa")
 
 
 class ClassSubmissions(Submissions[Classified]):

@@ -15,6 +15,7 @@ from competition.readers.columns import as_labels
 from competition.tasks import estimators, labels
 from competition.tasks.base import FEATURE_KEYS, Task
 from competition.tasks.classification import (
+    F1_AVERAGES,
     LABEL_METRICS,
     ClassDiagnostics,
     ClassSubmissions,
@@ -89,7 +90,7 @@ class MulticlassTarget(ClassTarget):
                 f'and the limit is {MAX_CLASSES:,} classes. For numbers, set task = "regression".'
             )
         metric = contest.find_metric()
-        if metric.k or metric.name == "macro-f1":
+        if metric.k or metric.name in F1_AVERAGES:
             _refuse_several_labels(cells, classes, sample)
         if sample is not None:
             classes = with_unseen(classes, contest, sample)
@@ -180,10 +181,13 @@ def _refuse_several_labels(
     cells: pl.Series, classes: tuple[str, ...], sample: pl.DataFrame | None
 ) -> None:
     """Ask about cells such as "b c" if they may be lists of labels, and not names of classes."""
-    shown = [] if sample is None else " ".join(sample.to_series(-1).head(100)).split()
-    if not match_columns(sample.columns if sample is not None else (), classes) and list_evidence(
-        cells, shown
-    ):
+    shown = []
+    if sample is not None:
+        if match_columns(sample.columns, classes):
+            return
+        # A whole class's name in the sample says nothing about its words.
+        shown = " ".join(set(sample.to_series(-1).head(100)) - set(classes)).split()
+    if list_evidence(cells, shown):
         cause = (
             "may be several labels or the name of one class. List all the single labels, or else "
             'all the classes, with --classes. In contest.toml, lists need task = "multilabel".'

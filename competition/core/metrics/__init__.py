@@ -47,7 +47,7 @@ METRICS = {
         Metric("recall", of_labels(formulas.recall), "label"),
         Metric("f", of_labels(formulas.f1), "label"),  # F1 at a threshold of 0.5
         Metric("f1", of_labels(formulas.f1), "label", tune=decisions.tune_threshold),
-        Metric("micro-f1", of_labels(formulas.f1), "label", tune=decisions.tune_threshold),
+        Metric("micro-f1", of_labels(formulas.micro_f1), "label", tune=decisions.tune_micro_f1),
         Metric("macro-f1", of_labels(formulas.macro_f1), "label", tune=decisions.tune_macro_f1),
         Metric(
             "samples-f1", of_labels(formulas.samples_f1), "label", tune=decisions.tune_samples_f1

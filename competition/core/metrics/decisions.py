@@ -34,6 +34,10 @@ def tune_threshold(y: Array, predicted: Predictions) -> Rule:
     return partial(_above, _best_threshold(y.ravel(), dense(predicted).values.ravel()))
 
 
+def tune_micro_f1(y: Array, predicted: Predictions) -> Rule:
+    return _most_likely if y.ndim == 1 else tune_threshold(y, predicted)
+
+
 def tune_macro_f1(y: Array, predicted: Predictions) -> Rule:
     """Weights for classes. Of several labels, each has an F1, and so a threshold, of its own."""
     if y.ndim == 1:
@@ -44,6 +48,8 @@ def tune_macro_f1(y: Array, predicted: Predictions) -> Rule:
 
 def tune_samples_f1(y: Array, predicted: Predictions) -> Rule:
     """For F1 by row: one threshold. The likeliest label stays, unless some rows have none."""
+    if y.ndim == 1:
+        return _most_likely
 
     def rule(threshold: float, new: Predictions) -> Array:
         highest = dense(new).values.max(axis=1, keepdims=True)
@@ -123,6 +129,10 @@ def _class_weightings(y: Array, predicted: Predictions) -> list[Rule]:
 
 def _above(threshold: float | Array, predicted: Predictions) -> Array:
     return (dense(predicted).values >= threshold).astype(np.int64)
+
+
+def _most_likely(predicted: Predictions) -> Array:
+    return classified(predicted).most_likely()
 
 
 def _median_class(predicted: Predictions) -> Array:

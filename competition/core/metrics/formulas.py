@@ -193,8 +193,15 @@ def f1(y: Array, y_pred: Array) -> Scorer:
     return ratio(_by_row(2 * y * y_pred), _by_row(y + y_pred), 0)
 
 
+def micro_f1(y: Array, y_pred: Array) -> Scorer:
+    """With one class in each row, this and the mean of the rows' F1 are both the accuracy."""
+    return accuracy(y, y_pred) if y.ndim == 1 else f1(y, y_pred)
+
+
 def samples_f1(y: Array, y_pred: Array) -> Scorer:
     """The mean of the rows' F1. A row that rightly gets no label scores 1."""
+    if y.ndim == 1:
+        return accuracy(y, y_pred)
     hits, both = (y * y_pred).sum(axis=1), (y + y_pred).sum(axis=1)
     return ratio(np.where(both > 0, 2 * hits / np.maximum(both, 1), 1))
 
