@@ -153,6 +153,7 @@ def load(
     target: Names | None = None,
     id: Names | None = None,
     positive: object = None,
+    probability: str | None = None,
     classes: Names | None = None,
     weight: str | None = None,
     extra: "Extra | None" = None,
@@ -170,6 +171,7 @@ def load(
         target: The column to predict, or several.
         id: The id column, or the columns that the sample's id is made of.
         positive: Of two labels, the one whose probability is predicted.
+        probability: The probability's column, in a sample that also wants the label.
         classes: The classes in their order.
         weight: The column that weighs the rows in fits and scores, or "none".
         extra: Rows that only train, as a path or a frame. "none" drops remembered ones.
@@ -189,6 +191,7 @@ def load(
         target=target,
         id=id,
         positive=positive,
+        probability=probability,
         classes=classes,
         weight=weight,
         extra=extra,

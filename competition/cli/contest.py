@@ -30,13 +30,16 @@ SHARED = {
     "metric": _text(
         "metric",
         "NAME",
-        "auc, gini, average-precision, logloss, accuracy, balanced-accuracy, f1, macro-f1, mcc, "
-        "kappa, map@K, rmse, rmsle, mae, medae, mape, smape, rmspe, r2, pearson, spearman, "
-        "or your own as FILE.py:function. Default: the contest's.",
+        "auc, gini, average-precision, logloss, accuracy, balanced-accuracy, f1, macro-f1, "
+        "micro-f1, samples-f1, mcc, kappa, map@K, rmse, rmsle, mae, medae, mape, smape, rmspe, "
+        "r2, pearson, spearman, or your own as FILE.py:function. Default: the contest's.",
     ),
     "target": _names("target", "COLUMN", "The column to predict."),
     "id": _names("id", "COLUMN", "The id column, or those that the sample's id is made of."),
     "positive": _text("positive", "LABEL", "Of two labels, the one whose probability is wanted."),
+    "probability": _text(
+        "probability", "COLUMN", "The probability's column, in a sample that also wants the label."
+    ),
     "classes": _names("classes", "LABEL", "The classes, from lowest to highest."),
     "extra": _text(
         "extra", "FILE", "Rows that only train, such as original data or pseudo-labels, or none."

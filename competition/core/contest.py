@@ -43,6 +43,7 @@ class Contest:
     k: int = 5
     positive: str | None = None  # the label that counts as 1
     guessed_positive: str | None = None  # the same, but no metric or file may depend on it
+    probability: str | None = None  # of a sample's two predicted columns, the one that is no label
     classes: tuple[str, ...] = ()  # in their order, where that is not the usual one
     list_format: str = ""  # how a cell of the target lists the labels a and b
     optional: frozenset[str] = frozenset()  # columns that the files may lack

@@ -21,6 +21,7 @@ class ContestOptions(TypedDict, total=False):
     target: Names
     id: Names
     positive: str
+    probability: str
     classes: Names
     extra: Extra
     weight: str

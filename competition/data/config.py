@@ -154,7 +154,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
     for name in linking.intersection(roles.targets):
         raise _BadKey("target", f"{name!r} cannot link a table: that would give the answer away.")
     data = folder / expand_home(values.get("data", ""))
-    labels = ("positive", "guessed_positive", "classes", "list_format")
+    labels = ("positive", "guessed_positive", "probability", "classes", "list_format")
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)
@@ -250,12 +250,13 @@ def with_options(contest: Contest, options: Options) -> Contest:
                 f"{contest.path or contest.name} sets the {key}, and --{key} names another. "
                 f"Leave it out, or change {key} in a {FILE_NAME}."
             )
-    stated = options.keys() & {"positive", "classes"}
+    stated = options.keys() & {"positive", "probability", "classes"}
     for key in stated.difference(TASKS[contest.task].optional_keys):
         raise InputError(f"A {contest.task} contest takes no --{key}. Remove or --forget it.")
     contest = replace(
         contest,
         positive=str(options["positive"]) if "positive" in options else contest.positive,
+        probability=options.get("probability", contest.probability),
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
         weight=weight_name(options["weight"]) if "weight" in options else contest.weight,
         encoding=options.get("encoding", contest.encoding),

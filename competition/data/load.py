@@ -112,6 +112,7 @@ def from_frames(
     id: Names | None = None,
     metric: MetricChoice | None = None,
     positive: object = None,
+    probability: str | None = None,
     classes: Names | None = None,
     weight: str | None = None,
     extra: "Extra | None" = None,
@@ -134,6 +135,7 @@ def from_frames(
         id: The id column, or the columns that the sample's id is made of.
         metric: A name, or your own function of `y_true` and `y_pred`.
         positive: Of two labels, the one whose probability is predicted.
+        probability: The probability's column, in a sample that also wants the label.
         classes: The classes in their order.
         weight: The column that weighs the rows in fits and scores, or "none".
         extra: Rows that only train, as a path or a frame.
@@ -155,6 +157,7 @@ def from_frames(
         id=id,
         metric=metric,
         positive=positive,
+        probability=probability,
         classes=classes,
         weight=weight,
         extra=extra,

@@ -65,6 +65,11 @@ class BinarySubmissions(ClassSubmissions):
             key = id_column(contest, sample, 2, ())
             first, second = (cells for cells in sample if cells.name != key)
             columns = list(probability_and_label(contest, first, second, classes))
+        elif contest.probability:
+            raise InputError(
+                "--probability is for a sample with a label beside its probability, and "
+                f"{contest.sample} has only {', '.join(sample.columns)}. Remove or --forget it."
+            )
         format = replace(sample_format(contest, sample, PAIRED, columns), names=classes)
         shown = sample[format.columns[-1]].str.strip_chars().unique(maintain_order=True)
         shown = shown.filter(shown != "")
@@ -222,7 +227,7 @@ class BinaryDetection(Detection):
 BINARY = Task(
     metrics=(*SYMMETRIC_METRICS, "f1", "average-precision"),
     secondary_metrics=("auc", "accuracy", "precision", "recall", "f", "logloss"),
-    optional_keys=(*FEATURE_KEYS, "positive", "guessed_positive"),
+    optional_keys=(*FEATURE_KEYS, "positive", "guessed_positive", "probability"),
     submissions=BinarySubmissions(),
     target=BinaryTarget(),
     estimators=BinaryEstimators(),

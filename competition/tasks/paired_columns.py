@@ -1,6 +1,7 @@
 """A sample that asks for a label and its probability, side by side."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 import polars as pl
@@ -9,7 +10,7 @@ from competition.core.contest import Contest
 from competition.readers.columns import as_labels
 from competition.readers.header import name_key
 from competition.tasks.labels import label_codes
-from models.errors import InputError
+from models.errors import InputError, unknown
 
 F1 = r"f_?1|f_?score"
 LABEL = rf"{F1}|label|class|acc|binary|hard"
@@ -20,6 +21,11 @@ def probability_and_label(
     contest: Contest, first: pl.Series, second: pl.Series, classes: Sequence[str]
 ) -> tuple[str, str]:
     """Which of the sample's two predicted columns is which: by their cells, or else their names."""
+    if contest.probability:
+        for probability, label in ((first, second), (second, first)):
+            if name_key(probability.name) == name_key(contest.probability):
+                return probability.name, label.name
+        raise unknown("probability column", contest.probability, [first.name, second.name])
     for one, other in zip(*(_signs(c, contest, classes) for c in (first, second)), strict=True):
         if one != other:
             probability, label = (first, second) if one > other else (second, first)
@@ -27,8 +33,9 @@ def probability_and_label(
                 return probability.name, label.name
     raise InputError(
         f"{contest.sample} has the columns {first.name} and {second.name}, and does not show which "
-        "is the label and which its probability. Write 0.5 in the first row of the probability's "
-        f"column, and a label in the other's. Or name them after the classes: {', '.join(classes)}."
+        "is the label and which its probability. Name the probability's column: "
+        f"{' or '.join(f'--probability {shlex.quote(cells.name)}' for cells in (first, second))}. "
+        f"If each column is for one class, name them after the classes: {', '.join(classes)}."
     )
 
 

@@ -23,6 +23,8 @@ from competition.tasks import TASKS
 from competition.tasks.detection import TargetClues
 from models.errors import InputError
 
+MAX_NAMED = 10  # targets in the summary
+
 
 @dataclass(frozen=True)
 class InferredConfig:
@@ -141,6 +143,8 @@ def _task_keys(
     stated = Keys()
     if "positive" in options:
         stated["positive"] = str(options["positive"])
+    if "probability" in options:
+        stated["probability"] = options["probability"]
     if "classes" in options:
         stated["classes"] = as_names(options["classes"])
     name = _choose_task(clues, metric, stated, file)
@@ -153,7 +157,8 @@ def _task_keys(
     keys["target"] = targets if len(targets) > 1 else targets[0]
     own = {key: value for key, value in stated.items() if key in task.optional_keys}
     own = task.detection.keys(clues, custom_metric or chosen) | own
-    summary = f"Task: {name}. Target: {', '.join(targets)}"
+    summary = f"Task: {name}. Target: {', '.join(targets[:MAX_NAMED])}"
+    summary += f" and {len(targets) - MAX_NAMED:,} more" if len(targets) > MAX_NAMED else ""
     summary += "".join(f" ({key} = {value})" for key, value in own.items())
     summary += f". Metric: {custom_metric or chosen}"
     summary += "." if given else " (a guess: --metric sets it)."
@@ -167,6 +172,12 @@ def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str
     with_keys = [n for n in names if suits[n] and stated.keys() <= {*TASKS[n].optional_keys}]
     best = max(with_keys or names, key=lambda name: suits[name])
     if len(clues.columns) > 1 and not suits[best]:
+        suited = [task for task in TASKS.values() if task.detection.suitability(clues)]
+        if metrics := dict.fromkeys(name for task in suited for name in task.metrics):
+            raise InputError(
+                f"{file} has {len(clues.columns)} targets, which {metric} cannot score together. "
+                f"Choose one with --target, or another --metric: {', '.join(metrics)}."
+            )
         raise InputError(
             f"{file} has {len(clues.columns)} targets, and they must all be numbers, as for "
             "--metric rmse, or all be yes or no, as for --metric auc. Correct them or the metric, "

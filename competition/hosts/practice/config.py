@@ -60,7 +60,8 @@ def _value(contest: Contest, key: str) -> str | list[str]:
     if key in (role.name for role in fields(Roles)):
         return _as_written(getattr(contest.roles, key))
     value: str = getattr(contest, key)
-    return _as_written(value) if key in ("positive", "guessed_positive", "classes") else value
+    is_name = key in ("positive", "guessed_positive", "probability", "classes")
+    return _as_written(value) if is_name else value
 
 
 def _as_written(names: str | tuple[str, ...]) -> str | list[str]:

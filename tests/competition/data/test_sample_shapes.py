@@ -170,7 +170,14 @@ def test_a_label_beside_its_probability(rare, columns, metric, label, probabilit
         check(data, written.with_columns(written[probability].alias(label)))
 
 
-def test_two_columns_that_look_alike_are_asked_about(rare):
+def test_two_columns_that_look_alike_are_asked_about(podium, rare):
     rare.select("id", a=0, b=0).write_csv("c/sample_submission.csv")
-    with pytest.raises(InputError, match="which is the label"):
-        submission(load("c", metric="auc"), "linear")
+    command = ("submission", "c", "--metric", "auc", "--model", "linear", "--out", "o.csv")
+    asked = podium(*command)
+    assert asked.code == 2 and "--probability a or --probability b" in asked.err
+    assert podium(*command, "--probability", "c").code == 2
+    assert podium(*command, "--probability", "b").code == 0
+    written = pl.read_csv("o.csv")
+    assert written["a"].is_in([0, 1]).all() and written["b"].is_between(0, 1, "none").all()
+    assert podium("split", "c", "--out", "class").code == podium("init", "c").code == 0
+    assert load("c", runs=None).contest.probability == load("class").contest.probability == "b"

@@ -123,6 +123,13 @@ def test_names_of_several_words_are_no_lists(names):
     assert not list_evidence(pl.Series(names))
 
 
+def test_a_metric_of_one_target_is_refused_with_those_that_serve(podium):
+    write(columns(), dict.fromkeys(NAMES, 0.5))
+    refused = podium("cv", "c", "--metric", "accuracy")
+    assert refused.code == 2 and "accuracy cannot score" in refused.err
+    assert "micro-f1" in refused.err
+
+
 def test_labels_that_never_stand_alone_are_lists_if_they_combine_freely():
     random = np.random.default_rng(0)
     cells = [" ".join(sorted(random.choice(list("abcdefghij"), 3, False))) for _ in range(200)]
@@ -132,11 +139,23 @@ def test_labels_that_never_stand_alone_are_lists_if_they_combine_freely():
 @pytest.mark.parametrize(
     ("classes", "task"), [("Pop,Rock,Jazz", "multilabel"), ("Pop,Rock,Jazz,Pop Rock", "multiclass")]
 )
-def test_a_doubtful_list_is_asked_about(podium, classes, task):
+@pytest.mark.parametrize("metric", ["macro-f1", "micro-f1", "samples-f1"])
+def test_a_doubtful_list_is_asked_about(podium, classes, task, metric):
     write({"genre": ["Pop", "Rock", "Pop Rock", "Jazz"] * 60}, {"genre": "Pop"})
-    asked = podium("cv", "c", "--metric", "macro-f1")
+    asked = podium("cv", "c", "--metric", metric)
     assert asked.code == 2 and "'Pop Rock'" in asked.err and "--classes" in asked.err
-    assert load("c", metric="macro-f1", classes=classes).contest.task == task
+    assert load("c", metric=metric, classes=classes).contest.task == task
+
+
+@pytest.mark.parametrize("metric", ["micro-f1", "samples-f1"])
+@pytest.mark.parametrize("names", [["0", "1"], ["1", "2", "3"], ["Normal Weight", "Obese", "Thin"]])
+def test_with_one_class_in_a_row_these_f1_are_the_accuracy(podium, metric, names):
+    cells = np.random.default_rng(0).choice(names, 240).tolist()
+    write({"grade": cells}, {"grade": names[0]})
+    f1, accuracy = (cv(load("c", metric=m), "linear", folds=2) for m in (metric, "accuracy"))
+    assert f1.score == accuracy.score
+    written, _ = submit(podium, "--metric", metric)
+    assert set(written["grade"]) <= set(names)
 
 
 @pytest.mark.parametrize(
