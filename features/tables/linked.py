@@ -15,6 +15,7 @@ from features.tables.slots import Slots
 
 CUTOFF = "_cutoff"  # a row's time, before which side rows count
 IS_TEST = "_is_test"  # joins the key of a table that has one file for training and one for testing
+KNOWN = "_known"  # the time of the row that a second hop came through
 OWNER = "_owner"  # the row that an item of a list came from
 MIN_FEATURES, MAX_FEATURES, MAX_CELLS = 60, 400, 40_000_000
 MAX_JOINED = 1_000  # columns of one table
@@ -102,7 +103,7 @@ def _of_table(rows: pl.LazyFrame, table: SideTable, limit: int) -> pl.LazyFrame:
         return _joined(rows, side, table, at[codes], cutoffs, limit)
 
     # A second hop with a time is tied to the main rows directly, so that their cut-offs hold.
-    timed = [c for c in table.children if c.time and cutoffs is not None]
+    timed = [c for c in table.children if cutoffs is not None and any(t.time for t in c.family())]
     hops = [_through(side, table, child) for child in timed]
     blocks = _of_tables(rows, hops, limit * len(hops) // (len(hops) + 1))
     limit -= sum(len(_names(block)) for block in blocks)
@@ -203,18 +204,20 @@ def _of_list(
 
 def _through(side: pl.LazyFrame, table: SideTable, child: SideTable) -> SideTable:
     """The child with its parent's key. A row is known once both it and its parent's row are."""
-    assert child.time
     key = tuple(f"_key{i}" for i in range(len(table.key)))
     pairs = [*zip(table.key, key, strict=True), *zip(child.on, child.key, strict=True)]
-    pairs += [(table.time, CUTOFF)] if table.time else []
+    pairs += [(table.time, KNOWN)] if table.time else []
     links = side.select(pl.col(old).alias(new) for old, new in pairs)
-    time = pl.max_horizontal(child.time, *([CUTOFF] if table.time else []))
+    times = [name for name in (child.time, table.time and KNOWN) if name]
 
     def read() -> pl.LazyFrame:
-        rows = child.read().drop_nulls(child.time).join(links, child.key, maintain_order="left")
-        return rows.with_columns(time).drop(*child.key, CUTOFF, strict=False).collect().lazy()
+        rows = child.read().join(links, child.key, maintain_order="left")
+        if times:
+            rows = rows.drop_nulls(times).with_columns(pl.max_horizontal(times))
+        needed = {name for one in child.children for name in one.on}
+        return rows.drop(*({*child.key} - needed), *times[1:]).collect().lazy()
 
-    return replace(child, read=read, key=key, on=table.on)
+    return replace(child, read=read, key=key, on=table.on, time=next(iter(times), None))
 
 
 def _times(side: pl.LazyFrame, name: str) -> Array:

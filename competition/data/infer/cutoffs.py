@@ -24,7 +24,6 @@ DURATIONS = "of|per|to|since|ago|left|total|num|n|count|avg|mean|spent|elapsed|t
 STARTS = "first|sign.*|join.*|since|regist.*|enrol.*|creat.*|open.*|start.*|activ.*"
 BIRTHS = "birth.*|born|dob"
 PLANS = "end|ends|due|expir.*|until|deadline|maturity"
-MIN_LATER = 0.9
 UNIX_TIME = 1e8
 
 
@@ -34,6 +33,7 @@ class Cutoff:
     is_date: bool = False
     times: Array | None = None
     forward: bool = False  # whether the test rows are later
+    rows: Keyed | None = None  # the main table
 
 
 def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
@@ -60,6 +60,7 @@ def row_time(match: Match, cutoff: Cutoff) -> str | None:
     if cutoff.column in match.on or any(map(side.is_date, match.key)):
         return None  # its rows are matched by their time
     names = [name for name in side.cells if name not in match.key]
+    names = [name for name in names if name not in rare_events(match, cutoff)]
     dates = [name for name in names if side.is_date(name) and not named(name, BIRTHS)]
     dates = [name for name in dates if not named(name, PLANS)] or ([] if is_lookup else dates)
     numbers = [name for name in names if not side.is_date(name) and _names_a_time(name)]
@@ -77,9 +78,14 @@ def row_time(match: Match, cutoff: Cutoff) -> str | None:
         if not is_lookup and dates:
             raise InputError(f"{dates[0]} is a date, and {cutoff.column} is not")
         return None
-    if is_lookup and _is_a_copy(side, time, cutoff):
-        return None
-    return time
+    return None if is_lookup and _is_known_anyway(match, time, cutoff) else time
+
+
+def rare_events(match: Match, cutoff: Cutoff) -> tuple[str, ...]:
+    """A lookup table's dates that most rows lack, as of a death. They may follow the cut-off."""
+    dates = sorted(match.side.dates) if match.is_lookup and cutoff.is_date else []
+    dates = [name for name in dates if name not in match.key and not named(name, PLANS)]
+    return tuple(name for name in dates if np.isnan(_times(match.side, name)).mean() > 0.5)
 
 
 def _cutoff(main: Tables, name: str, forward: bool = False) -> Cutoff:
@@ -94,12 +100,19 @@ def _is_a_start(date: Cutoff, side_times: list[Array]) -> bool:
     return named(str(date.column), STARTS) and bool(side_times) and all(is_later)
 
 
-def _is_a_copy(side: Keyed, name: str, cutoff: Cutoff) -> bool:
-    """Whether a table of further columns repeats the main rows' own time."""
+def _is_known_anyway(match: Match, name: str, cutoff: Cutoff) -> bool:
+    """Whether a lookup table's time is never later than that of the main rows that it describes.
+
+    It is then a copy of theirs, or the day on which a customer of several rows signed up.
+    """
     assert cutoff.times is not None
-    times = _times(side, name)
-    is_same = words(name) == words(str(cutoff.column))
-    return is_same and bool(np.isin(times, cutoff.times).mean() > 0.99)
+    is_copy = words(name) == words(str(cutoff.column))
+    if match.parent is not cutoff.rows or match.on[0] in match.parent.lists:
+        return False
+    keys, times = match.side.columns(*match.key), match.side.read({name: "time"})[name]
+    last = keys.with_columns(time=as_floats(times)).group_by(keys.columns).max()
+    rows = match.parent.columns(*match.on).join(last, keys.columns, "left", maintain_order="left")
+    return (is_copy or not match.is_owned) and not (rows["time"].to_numpy() > cutoff.times).any()
 
 
 def _names_a_time(name: str) -> bool:

@@ -64,7 +64,8 @@ class Candidate:
     @cached_property
     def is_named_as_key(self) -> bool:
         leads = self.leads and not named(self.name, QUANTITIES)
-        return leads or self.is_generic or named(self.name, "id") or names_a(self.name, CODES)
+        is_code = named(self.name, "id") or names_a(self.name, f"{CODES}|{IDS}")
+        return leads or self.is_generic or is_code
 
     @cached_property
     def nouns(self) -> set[str]:
@@ -100,6 +101,8 @@ def evidence(on: Candidate, key: Candidate) -> Evidence:
         return Evidence.NONE
     if same_name and not key.is_unique:  # a table's own id would not repeat
         return Evidence.CLEAR
+    if on.is_generic and not on.is_unique:  # nor is this one its table's own
+        return Evidence.POSSIBLE
     if not same_name and (key.nouns <= on.nouns or (on.is_generic and on.nouns <= key.nouns)):
         return Evidence.CLEAR
     if len(shared) < MIN_SHARED or not (on.is_named_as_key and key.is_named_as_key):

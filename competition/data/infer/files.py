@@ -87,6 +87,7 @@ def find_files(path: Path, encoding: str) -> Files:
     sample = samples[0] if samples else None
     tests = [file for file in _named(tables, TEST) if file not in samples]
     train = _choose_train(_named(tables, TRAIN) or _with_target(tables), tests, sample)
+    tests += [file for file in tables if file.stem == train.twin != train.stem]  # as testloans
     test = min(
         (file for file in tests if file != train),
         key=lambda file: (file.twin != train.twin, len(file.stem)),
@@ -109,9 +110,17 @@ def find_files(path: Path, encoding: str) -> Files:
         train.source,
         test.source if test else None,
         sample.source if sample else None,
-        [file.source for file in others if not file.holds_answers],
+        [file.source for file in others if not file.holds_answers or _labels_others(file, train)],
         list(labels.values()),
     )
+
+
+def _labels_others(file: _Table, train: _Table) -> bool:
+    """Whether its labels are those of other things than the rows, as in product_labels.csv."""
+    if named(file.name, "labels?") and not named(file.name, f"{TRAIN}|{TEST}"):
+        with suppress(InputError):
+            return len(words(file.name)) > 1 and not set(file.header) & set(train.header)
+    return False
 
 
 def _find_folder(path: Path, encoding: str) -> Source:

@@ -1,6 +1,6 @@
 """The keys that link one table to another: of one column or several, or one for each role."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -81,15 +81,19 @@ class Match:
     def coverage(self) -> float:
         return int(self.covered.sum()) / max(len(self.covered), 1)
 
+    @cached_property
+    def shared(self) -> int:
+        """The number of keys that both tables have."""
+        return self.parent.columns(*self.on).filter(self.covered).n_unique()
+
     @property
     def overlaps(self) -> bool:
         """Whether more than a stray value, such as 9999, is shared."""
         if self.parent.is_date(self.on[0]):
             return self.coverage >= 0.5
-        rows, keys = self.parent.columns(*self.on), self.side.columns(*self.key)
-        shared = rows.filter(self.covered).n_unique()
-        return shared > 1 and (
-            self.coverage >= MIN_OVERLAP or shared >= MIN_OVERLAP * keys.n_unique()
+        keys = self.side.columns(*self.key)
+        return self.shared > 1 and (
+            self.coverage >= MIN_OVERLAP or self.shared >= MIN_OVERLAP * keys.n_unique()
         )
 
     @cached_property
@@ -123,13 +127,22 @@ def find_matches(parent: Keyed, side: Keyed) -> list[Match]:
     real = [pair for pair in real if pair.overlaps]
     if not real:
         return []
-    first = max(real, key=lambda p: (p.evidence, p.is_lookup, p.is_owned, p.coverage))
+    first = max(real, key=lambda p: (p.evidence, p.is_lookup, p.is_owned, p.shared))
     match = _completed(first, real)
     if match.is_lookup or match.is_owned:
-        if len(match.key) > 1 or match.evidence == Evidence.PART:
-            return [replace(match, evidence=max(match.evidence, Evidence.LIKELY))]
-        return [p for p in real if p.key == first.key and p.evidence == first.evidence]
+        match = replace(match, evidence=max(match.evidence, Evidence.LIKELY))
+        return [match, *_other_roles(match, real)]
     return [p for p in real if p.evidence == first.evidence and p.evidence > Evidence.PART]
+
+
+def _other_roles(match: Match, pairs: list[Match]) -> Iterator[Match]:
+    """The same key with another of the parent's columns, as the away team for the home team."""
+    for i, (on, key) in enumerate(zip(match.on, match.key, strict=True)):
+        rivals = {pair.on[0]: pair.evidence for pair in pairs if pair.key == (key,)}
+        for name, found in rivals.items():
+            is_one_column = len(match.on) == 1 or name not in match.parent.lists
+            if name not in match.on and found == rivals[on] > Evidence.PART and is_one_column:
+                yield replace(match, on=(*match.on[:i], name, *match.on[i + 1 :]))
 
 
 def _completed(first: Match, pairs: list[Match]) -> Match:
@@ -150,4 +163,6 @@ def _completed(first: Match, pairs: list[Match]) -> Match:
         if best is None or shares[best] <= match.side.uniqueness(*match.key) / NEARLY_UNIQUE:
             break
         match = best
-    return match if match.is_lookup or match.is_owned else first
+    # Several rows for a key and a date make a log, whose rows of that day must not count.
+    is_dated = any(map(match.side.is_date, match.key))
+    return match if match.is_lookup or (match.is_owned and not is_dated) else first

@@ -10,16 +10,17 @@ import polars as pl
 from competition.core.links import Link
 from competition.core.options import as_names
 from competition.data.config import Keys, Sections
-from competition.data.infer.cutoffs import Cutoff, find_cutoff, row_time
+from competition.data.infer.cutoffs import Cutoff, find_cutoff, rare_events, row_time
 from competition.data.infer.evidence import Evidence
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.keys import Keyed, Match, find_matches
+from competition.data.infer.other_files import why_no_side_table
 from competition.data.infer.tables import Tables
 from competition.data.side_files import SideFiles, compact
 from competition.readers.archives import table_stem
 from competition.readers.cells import as_text, is_readable
 from competition.readers.columns import Kind
-from competition.readers.header import name_key, usable_name
+from competition.readers.header import usable_name
 from competition.readers.table import TableSource
 from models.errors import InputError
 
@@ -47,15 +48,23 @@ class Linked:
     match: Match
     parent: "Linked | None"
     time: str | None = None
+    ignore: tuple[str, ...] = ()
 
     @property
     def depth(self) -> int:
         return 1 + (self.parent.depth if self.parent else 0)
 
+    @property
+    def multiplies_rows(self) -> bool:
+        """Whether following it from the main rows pairs many rows with many."""
+        is_many = not (self.match.is_lookup or self.match.is_owned)
+        return is_many and self.parent is not None and not self.parent.match.is_lookup
+
     def section(self) -> Keys:
         files, test_files = tuple(self.table.files), tuple(self.table.test_files)
         key, on, parent = self.match.key, self.match.on, self.parent.name if self.parent else None
-        return Link(self.name, files, key, on, parent, test_files, self.time).section()
+        link = Link(self.name, files, key, on, parent, test_files, self.time, ignore=self.ignore)
+        return link.section()
 
 
 def find_links(
@@ -63,7 +72,12 @@ def find_links(
 ) -> tuple[Sections, Keys]:
     """The [tables] sections, and the keys that they need. `keys` are those of the main table."""
     targets = as_names(keys["target"]) if isinstance(keys["target"], list) else [keys["target"]]
-    waiting = list(_tables(sources, encoding, main.train.names, targets, notes))
+    waiting = []
+    for table in _tables(sources, encoding, notes):
+        if why := why_no_side_table(table.keyed, main, keys, targets):
+            notes.leave_out(table.files[0], why)
+        else:
+            waiting.append(table)
     if not waiting:
         return {}, {}
     root = _main(main, keys, targets)
@@ -93,7 +107,7 @@ def find_links(
         parents |= {one.table.keyed: one for one in reversed(found)}
     for table in waiting:
         _leave_unlinked(table, notes)
-    cutoff = find_cutoff(main, keys, [one.table.keyed for one in links])
+    cutoff = replace(find_cutoff(main, keys, [one.table.keyed for one in links]), rows=root)
     links = _with_times(links, cutoff, notes)
     for line in _summary(links, cutoff):
         notes.add(line)
@@ -106,17 +120,14 @@ def find_links(
         )
     )
     sections = {one.name: one.section() for one in links}
-    if cutoff.column and cutoff.column != keys.get("time") and any(one.time for one in links):
+    is_used = any(one.time or (cutoff.is_date and one.table.keyed.dates) for one in links)
+    if cutoff.column and cutoff.column != keys.get("time") and is_used:
         return sections, {"cutoff": cutoff.column}
     return sections, {}
 
 
 def _tables(
-    sources: Mapping[str, TableSource],
-    encoding: str,
-    header: list[str],
-    targets: list[str],
-    notes: ConfigNotes,
+    sources: Mapping[str, TableSource], encoding: str, notes: ConfigNotes
 ) -> Iterator[Table]:
     """train_devices and test_devices are one table."""
     stems = {table_stem(file).lower(): file for file in sources}
@@ -135,12 +146,6 @@ def _tables(
             table = _table(name, [file], [twins[file]] if file in twins else [], sources, encoding)
         except InputError as error:
             notes.leave_out(file, str(error).removesuffix("."))
-            continue
-        columns, labels = {*map(name_key, table.keyed.cells)}, {*map(name_key, targets)}
-        if columns & labels:
-            notes.leave_out(file, "it holds the target. To train on its rows too, use --extra")
-        elif columns == {*map(name_key, header)} - labels:
-            notes.leave_out(file, "it has the training rows' columns, and no labels")
         else:
             yield table
 
@@ -217,34 +222,36 @@ def _are_parts(first: Table, second: Table) -> bool:
 def _links(
     table: Table, parents: Mapping[Keyed, Linked | None], main: Tables, notes: ConfigNotes
 ) -> Iterator[Linked]:
+    """A link that covers the training rows alone shows that the table was made with the labels."""
+    shares = {match: _coverage(match, parents[match.parent], main) for match in table.matches}
+    matches = [match for match in table.matches if max(shares[match]) >= MIN_COVERAGE]
+    if not matches:
+        notes.leave_out(table.files[0], f"it has rows for under {MIN_COVERAGE:.0%} of the keys")
+    for trained, tested in (shares[match] for match in matches):
+        if min(trained, tested) < MIN_TEST_COVERAGE * max(trained, tested):
+            why = f"{trained:.0%} of the training rows and {tested:.0%} of the test rows"
+            notes.leave_out(table.files[0], f"it has rows for {why}")
+            return
     taken = {one.name for one in parents.values() if one}
-    for match in table.matches:
-        parent, count = parents[match.parent], main.train.size
-        shares = [match.coverage] * 2
-        if parent is None and main.test and match.on[0] not in match.parent.lists:
-            shares = [
-                int(part.sum()) / len(part)
-                for part in (match.covered[:count], match.covered[count:])
-            ]
-        if max(shares) < MIN_COVERAGE:
-            notes.leave_out(table.files[0], f"it has rows for under {MIN_COVERAGE:.0%} of the keys")
-        elif min(shares) < MIN_TEST_COVERAGE * max(shares):
-            notes.leave_out(
-                table.files[0],
-                f"it has rows for {shares[0]:.0%} of the training rows and {shares[1]:.0%} of the "
-                "test rows",
-            )
-        else:
-            role = re.sub(r"[\W_]+", "_", match.on[0])
-            name = f"{table.name}_{role}" if len(table.matches) > 1 else table.name
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            yield Linked(name, table, match, parent)
+    for match in matches:
+        role = next((on for on in match.on if any(on not in m.on for m in matches)), "")
+        name = re.sub(r"[\W_]+", "_", f"{table.name}_{role}").strip("_")
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        yield Linked(name, table, match, parents[match.parent])
+
+
+def _coverage(match: Match, parent: Linked | None, main: Tables) -> list[float]:
+    """The shares of the training rows and of the test rows that have a side row."""
+    if parent or not main.test or match.on[0] in match.parent.lists:
+        return [match.coverage] * 2
+    parts = match.covered[: main.train.size], match.covered[main.train.size :]
+    return [int(part.sum()) / len(part) for part in parts]
 
 
 def _leave_unlinked(table: Table, notes: ConfigNotes) -> None:
-    pairs = [f"{match.key[0]} = {match.on[0]}" for match in table.matches[:3]]
+    pairs = [*dict.fromkeys(f"{match.key[0]} = {match.on[0]}" for match in table.matches)][:3]
     why = f"the files do not show whether {' or '.join(pairs)}" if pairs else "no key links it"
     notes.leave_out(table.files[0], f"{why}. {BY_HAND}")
 
@@ -256,11 +263,15 @@ def _with_times(links: list[Linked], cutoff: Cutoff, notes: ConfigNotes) -> list
             notes.leave_out(one.table.files[0], f"it is linked through {one.parent.name}")
             continue
         try:
-            one.time = row_time(one.match, cutoff)
+            one.time, one.ignore = row_time(one.match, cutoff), rare_events(one.match, cutoff)
+            if one.time and cutoff.column and one.multiplies_rows:
+                raise InputError(f"many of its rows go with many of {one.match.parent.name}")
         except InputError as error:
             notes.leave_out(one.table.files[0], f"{error}. {BY_HAND}")
         else:
             kept.append(one)
+            for name in one.ignore:
+                notes.leave_out(f"{one.name}.{name}", f"it may be later than {cutoff.column}")
     return kept
 
 
@@ -275,6 +286,7 @@ def _summary(links: list[Linked], cutoff: Cutoff) -> Iterator[str]:
         if one.time and cutoff.column:
             how += f", where {one.time} is before the row's {cutoff.column}"
         is_joined = match.side.uniqueness(*match.key) == 1
-        lines.setdefault(("Joined" if is_joined else "Aggregated", how), []).extend(one.table.files)
+        files = one.table.files + one.table.test_files
+        lines.setdefault(("Joined" if is_joined else "Aggregated", how), []).extend(files)
     for (verb, how), files in lines.items():
         yield f"{verb} {listed(files)} {how}."

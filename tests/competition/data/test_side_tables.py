@@ -17,6 +17,7 @@ N = 400
 RANDOM = np.random.default_rng(0)
 IDS = np.arange(1, N + 1)
 DAYS = [date(2024, 1, 1) + timedelta(int(day)) for day in RANDOM.integers(100, 200, N)]
+DATES = np.array(DAYS, "datetime64[D]")
 
 
 def days(low, high, count):
@@ -96,7 +97,7 @@ def test_labels_reach_no_feature(download):
     trained = IDS[IDS % 4 != 0]
     folder = download(
         outcomes={"id": trained, "days": numbers(300)},
-        history={"id": IDS, "won": IDS % 2},
+        history={"id": IDS, "won": IDS % 2, "year": 2020},
         meanings={"code": [0, 1], "prize": [0.5, 9.5]},
     )
     assert links(folder) == {}
@@ -199,6 +200,102 @@ def test_batches_give_what_one_reading_does(download, monkeypatch):
     whole = load(folder, runs=None)
     monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
     assert "log.v sum" in whole.train and load(folder, runs=None).content == whole.content
+
+
+def test_a_key_of_two_columns_gets_a_link_for_each_role(download):
+    molecules = [f"m{i:03}" for i in range(40)]
+    ends = {f"atom_index_{i}": RANDOM.integers(8, size=N) for i in (0, 1)}
+    atoms = {"molecule": np.repeat(molecules, 8), "atom_index": [*range(8)] * 40, "z": numbers(320)}
+    folder = download({"molecule": RANDOM.choice(molecules, N), **ends}, atoms=atoms)
+    assert {name: link["on"] for name, link in links(folder).items()} == {
+        f"atoms_{end}": ["molecule", end] for end in ends
+    }
+
+
+def test_a_table_of_the_training_rows_is_not_linked_by_another_column(download):
+    rows = {"type": RANDOM.choice([*"abc"], N)}
+    rows["bond_id"] = np.where(IDS % 4 == 0, 9000 + IDS // 16, IDS // 4)
+    terms = pl.DataFrame(rows | {"term": numbers(N)}).filter(IDS % 4 != 0)
+    folder = download(rows, terms=terms)
+    assert links(folder) == {}
+    assert "100% of the training rows and 0% of the test rows" in notes(folder)
+
+
+def test_a_customer_is_known_on_the_day_of_signing_up(download):
+    people = pl.DataFrame({"person_id": IDS // 2, "date": DAYS}).group_by("person_id").min()
+    people = people.with_columns(grade=numbers(len(people)))
+    data = load(download({"person_id": IDS // 2, "date": DAYS}, people=people), runs=None)
+    assert data.every_row["people.grade"].null_count() == 0
+    assert data.every_row["people.date age"].min() == 0
+
+
+def test_a_lookup_row_that_may_be_later_is_hidden_until_then(download):
+    later = np.where(IDS % 3, -5, 5).astype("timedelta64[D]")
+    reviews = {"id": IDS, "written": DATES + later, "stars": numbers(N)}
+    data = load(download({"date": DAYS}, reviews=reviews), runs=None).every_row
+    assert (data["reviews.stars"].is_null() == (data["id"].cast(int) % 3 == 0)).all()
+
+
+def test_a_date_that_few_rows_have_hides_no_row(download):
+    died = pl.Series(DATES + 400).set(pl.Series(IDS % 5 > 0), None)
+    folder = download({"date": DAYS}, patients={"id": IDS, "died": died, "height": numbers(N)})
+    assert links(folder) == {"patients": {"key": "id", "ignore": "died"}}
+    assert load(folder, runs=None).every_row["patients.height"].null_count() == 0
+
+
+def test_a_log_is_not_linked_by_the_day_to_predict(download):
+    users = 1000 + IDS % 50
+    day = np.datetime64("2024-01-01") + IDS // 50
+    log = pl.DataFrame({"user_id": np.tile(users, 3), "day": np.tile(day, 3), "v": numbers(3 * N)})
+    assert links(download({"user_id": users, "day": day}, log=log)) == {
+        "log": {"key": "user_id", "time": "day"}
+    }
+
+
+def test_the_cutoff_holds_through_tables_without_a_time(download):
+    accounts = {"id": np.repeat(IDS, 2), "account_id": np.arange(2 * N)}
+    cards = {"account_id": np.repeat(np.arange(2 * N), 2), "card_id": np.arange(4 * N)}
+    shift = np.tile([-3, 3], 4 * N).astype("timedelta64[D]")
+    payments = {"card_id": np.repeat(np.arange(4 * N), 2), "paid": np.repeat(DATES, 8) + shift}
+    payments["amount"] = np.where(shift.astype(int) > 0, 1000, RANDOM.random(8 * N))
+    folder = download({"date": DAYS}, accounts=accounts, cards=cards, payments=payments)
+    data = load(folder, runs=None)
+    amounts = [name for name in data.origins if "amount" in name]
+    assert amounts and data.every_row[amounts].max().max_horizontal().item() <= 4
+
+
+def test_a_models_outputs_and_copies_are_no_side_tables(download):
+    folder = download({"z": numbers(N)})
+    train, test = (pl.read_csv(folder / f"{name}.csv") for name in ("train", "test"))
+    files = {
+        "oof_train": train.select("id", p="won"),
+        "oof_test": test.select("id", p=0.5 + pl.col("x")),
+        "lgbm_train": train.select("id", pred="won"),
+        "lgbm_test": test.select("id", pred="x"),
+        "everything": pl.concat([train.drop("won"), test]).with_columns(twice=pl.col("x") * 2),
+        "mine": test.select("id", won=0.3),
+        "original": train.drop("id"),
+    }
+    for name, rows in files.items():
+        rows.write_csv(folder / f"{name}.csv")
+    assert links(folder) == {}
+    said = notes(folder)
+    assert "'mine.csv': it has the columns of a submission" in said
+    assert "'original.csv': it holds the target. To train" in said
+
+
+def test_labels_of_other_things_are_a_side_table(download):
+    owned = {"id": RANDOM.choice(IDS, 900), "app_id": RANDOM.integers(50, size=900)}
+    folder = download(apps=owned, app_labels={"app_id": range(50), "genre": ["a", "b"] * 25})
+    assert links(folder)["app_labels"] == {"key": "app_id", "parent": "apps"}
+
+
+@pytest.mark.parametrize("name", ["loans", "data1"])
+def test_the_test_file_is_named_like_the_training_file(download, name):
+    folder = download()
+    for part in ("train", "test"):
+        (folder / f"{part}.csv").rename(folder / f"{part}{name}.csv")
+    assert infer_contest(folder).keys["test"] == f"test{name}.csv"
 
 
 @pytest.fixture(scope="module")
