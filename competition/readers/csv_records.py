@@ -124,7 +124,8 @@ def whole_rows(
                     f"{delimiter!r}, or end all rows alike."
                 )
             raise _wrong_width(f"{file}, line {line}", fields, named, delimiter)
-        if fields == names:
+        # pandas calls an unnamed column 0, which is a label too.
+        if fields == names and not (width == 1 and names[0].isdigit()):
             raise InputError(f"{file}, line {line}: the header is repeated. Remove this line.")
         yield line, fields[:named]
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -146,3 +148,16 @@ def test_init_names_the_file_and_split_hands_out_no_answers(podium, table, write
     assert len(data.train) + len(answers) == TRAIN
     assert not (out / "y_train.csv").exists()
     assert "won" not in pl.read_csv(out / "X_test.csv")
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_bare_labels_may_equal_the_first_line(podium, header):
+    """pandas names the column 0, and NumPy writes no header."""
+    x = np.arange(100) / 100
+    Path("bare").mkdir()
+    for name in ("X_train", "X_test"):
+        pl.DataFrame({"x": x}).write_csv(f"bare/{name}.csv")
+    pl.DataFrame({"0": np.arange(100) % 2}).write_csv("bare/y_train.csv", include_header=header)
+    result = podium("cv", "bare", "--model", "baseline")
+    assert result.code == (0 if header else 2)
+    assert ("by position" if header else "Give both a header") in result.err
