@@ -9,7 +9,9 @@ from features.codes import hash_rows, positions
 MAX_DECIMALS = 6
 MAX_GAP_PATTERNS = 30  # of each table; rows with rarer gaps must have the same gaps as their copies
 FEW_LEVELS = 12
-MIN_PAIRS = 10  # of rows with the same id; fewer may agree by chance
+MIN_PAIRS = 10  # fewer may agree by chance
+MIN_COPIED_SHARE = 0.02  # of the contest's rows; generated ones often resemble a few originals
+MIN_AGREEING_SHARE = 0.7  # of the columns, for rows that match in only some
 Links = list[tuple[Array, Array]]
 
 
@@ -17,6 +19,7 @@ def find_copies(own: pl.DataFrame, other: pl.DataFrame, same_id: list[Array]) ->
     """For the rows of `own` and then of `other`, a number that a row shares with its copies.
 
     Numbers are compared as the coarser table rounds them, and a missing value equals any other.
+    Columns may be in other units, as long as the rest tell the rows apart.
     Each array of `same_id` gives, for each row of `other`, a row of `own` with its id, or -1.
     """
     from scipy import sparse
@@ -28,6 +31,7 @@ def find_copies(own: pl.DataFrame, other: pl.DataFrame, same_id: list[Array]) ->
     assert isinstance(keys, np.ndarray)
     links = _links(mine, keys[mine], theirs, keys[theirs])
     links += _links_over_gaps(both, keys, mine, theirs) + _links_over_gaps(both, keys, theirs, mine)
+    links += _links_by_some_columns(both, mine, theirs)
     for rows in same_id:
         pairs = rows[rows >= 0], theirs[rows >= 0]
         links += [pairs] if _are_the_same(both[pairs[0]], both[pairs[1]]) else []
@@ -78,6 +82,41 @@ def _links_over_gaps(both: pl.DataFrame, keys: Array, rows: Array, others: Array
             alike = rows[patterns == patterns[row]]
             links += _links(alike, known[alike], others, known[others])
     return links
+
+
+def _links_by_some_columns(both: pl.DataFrame, mine: Array, theirs: Array) -> Links:
+    """Between rows that match in the columns whose values the tables share most, beyond chance."""
+
+    def shared(column: pl.Series) -> tuple[float, int]:
+        own, other = column[: len(mine)], column[len(mine) :].drop_nulls()
+        return int(other.is_in(own.implode()).sum()) / max(len(other), 1), own.n_unique()
+
+    hashes, best = np.zeros(len(both), np.uint64), None
+    most = max(MIN_PAIRS, MIN_COPIED_SHARE * len(mine))
+    for i, column in enumerate(sorted(both, key=shared, reverse=True)):
+        hashes = hashes + column.hash(seed=i).to_numpy()
+        own, other = pl.Series(hashes[mine]), pl.Series(hashes[theirs])
+        # A new row matches by chance about as often as one of the contest's matches another.
+        repeated = int(own.is_duplicated().sum())
+        chance = (repeated + 1) * len(other) / len(own)
+        if (excess := int(other.is_in(own.implode()).sum()) - 2 * chance) > most:
+            most, best = excess, hashes
+        if not repeated:
+            break
+    if best is None:
+        return []
+    links = _links(mine, best[mine], theirs, best[theirs])
+    rows, paired = (both[ends] for ends in links[1])
+    return links if np.mean([*map(_agree, rows, paired)]) >= MIN_AGREEING_SHARE else []
+
+
+def _agree(column: pl.Series, other: pl.Series) -> bool:
+    """Whether the values are mostly equal, or are numbers in nearly the same order."""
+    equal = (column == other).fill_null(True).sum() > 0.9 * len(column)
+    if equal or not column.dtype.is_numeric():
+        return equal
+    pairs = pl.DataFrame({"one": column, "other": other}).drop_nulls()
+    return bool(abs(pairs.select(pl.corr("one", "other", method="spearman")).item() or 0) > 0.9)
 
 
 def _are_the_same(rows: pl.DataFrame, paired: pl.DataFrame) -> bool:

@@ -21,6 +21,7 @@ from competition.readers.header import name_key
 from competition.readers.raw import RawTable
 from competition.readers.table import TableSource, read_raw
 from competition.tasks import TASKS
+from features.arrays import Array
 from features.codes import positions
 from features.roles import ROW
 from features.tabular.parts import UTC_SUFFIX
@@ -40,6 +41,11 @@ class ExtraTable:
     weights: pl.Series | None
     predicted: bool  # whether it is a submission, and so its labels are a model's
     drawn: bool  # whether they were drawn from its probabilities
+
+    def filter(self, kept: Array) -> "ExtraTable":
+        ids, weights = (c if c is None else c.filter(kept) for c in (self.ids, self.weights))
+        rows, labels = self.rows.filter(kept), self.labels.filter(kept)
+        return replace(self, rows=rows, labels=labels, ids=ids, weights=weights)
 
 
 def read_extra(data: Dataset, source: TableSource) -> ExtraTable:
@@ -191,9 +197,12 @@ def _known_labels(data: Dataset, cells: pl.DataFrame) -> pl.DataFrame:
 
 def _weights(data: Dataset, raw: RawTable) -> pl.Series | None:
     """For a contest with weights. A row without one has the training rows' mean."""
+    name = data.contest.weight
     if data.weights is None:
+        if name and name in raw.cells:
+            log.warning("%s: %s is ignored, as the training rows' are all equal.", raw.label, name)
         return None
-    name, mean = data.contest.weight, float(data.weights[data.weights > 0].mean())
+    mean = float(data.weights[data.weights > 0].mean())
     if not name or name not in raw.cells:
         return pl.repeat(mean, len(raw.cells), eager=True)
     weights = raw.typed([Column(name, "number", empty=True)])[name].fill_null(mean)

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from competition.core.copies import find_copies
+from competition.core.copies import MIN_COPIED_SHARE, find_copies
 from competition.core.dataset import Dataset, ExtraUse, Pooled
 from competition.core.extra_splitting import ExtraSplitting
 from competition.data.extra_file import ExtraTable, read_extra
+from competition.data.side_tables import with_side_columns
 from competition.data.time_columns import with_columns
 from competition.data.user_features import in_fold
 from competition.readers.archives import Source
@@ -36,15 +37,26 @@ def with_extra(data: Dataset) -> Dataset:
         table = read_extra(data, Source.at(file))
     else:
         file, table = None, read_extra(data, NamedFrame(given, "extra"))
-    rows, count, own = _as_training_rows(data, table), len(data.train), len(data.every_row)
+    data = replace(data, files=(*data.files, *filter(None, [file])))
+    count, own, label = len(data.train), len(data.every_row), str(file or "extra")
     copies = find_copies(data.every_row, table.rows, _same_id(data, table))
+    if (relabelled := _relabelled(data, table, copies)).any():
+        log.warning(
+            "%s repeats training rows (%s), some with other labels. They are left out, since "
+            "labels that a model gave them would leak the validation labels.",
+            *(label, f"{relabelled.sum():,}"),
+        )
+        if relabelled.all():
+            return data
+        table, copies = table.filter(~relabelled), np.delete(copies, own + relabelled.nonzero()[0])
     pseudo = np.isin(copies[own:], copies[count:own]) | table.predicted
-    share = _pseudo_share(np.isin(copies[:own], copies[own:]), count, table.predicted)
-    if data.test is not None and data.origins:
-        rows = _with_side_columns(data, rows, copies[own:], copies[count:own])
-    copies, label = np.delete(copies, np.s_[count:own]), str(file or "extra")
+    share = _pseudo_share(copies[:own], copies[own:], count, table.predicted)
+    rows = _as_training_rows(data, table)
+    if not set(data.origins) <= set(table.rows.columns):
+        rows = with_side_columns(data, rows, _linking_ids(data, table, copies), pseudo)
+    copies = np.delete(copies, np.s_[count:own])
     added = ExtraSplitting(data.splitting, rows, label, copies, pseudo)
-    _explain(added, table, remade=share > 0)
+    _explain(data, added, table, remade=share > 0)
     both = replace(
         data,
         train=pl.concat([data.train, rows]),
@@ -61,7 +73,7 @@ def with_extra(data: Dataset) -> Dataset:
         drawn=table.drawn,
         digest=file_digest(file) if file else both.content,
     )
-    return replace(data, extra=pooled, files=(*data.files, *filter(None, [file])))
+    return replace(data, extra=pooled)
 
 
 def file_digest(file: Path) -> str:
@@ -90,21 +102,52 @@ def _as_training_rows(data: Dataset, table: ExtraTable) -> pl.DataFrame:
     return pl.DataFrame({name: columns[name] for name in data.train.columns})
 
 
-def _pseudo_share(is_copied: Array, count: int, predicted: bool) -> float:
-    """Of the test rows, beyond the share of the first `count`, which shows how many coincide."""
-    train, test = np.split(is_copied, [count])
-    share = test.sum() / max(len(test), 1) - (0 if predicted else train.mean())
+def _relabelled(data: Dataset, table: ExtraTable, copies: Array) -> Array:
+    """A mask of the copies of training rows, if any of them has another label.
+
+    None is marked if they are few, or merely coincide, as most rows do when there are few columns.
+    """
+    own, tested, extra = np.split(copies, [len(data.train), len(data.every_row)])
+    is_copy, is_copied = np.isin(extra, own) & ~np.isin(extra, tested), np.isin(own, extra)
+    if is_copied.mean() < MIN_COPIED_SHARE or _are_repeated(own[is_copied]).mean() > 0.5:
+        return np.zeros(len(extra), bool)
+    known = pl.DataFrame({"copy": own, "label": data.labels}).unique()
+    given = pl.DataFrame({"copy": extra, "label": table.labels}).filter(is_copy)
+    return np.asarray(is_copy & (positions(given, known) < 0).any())
+
+
+def _are_repeated(copies: Array) -> Array:
+    return np.bincount(copies)[copies] > 1
+
+
+def _pseudo_share(own: Array, extra: Array, count: int, predicted: bool) -> float:
+    """Of the test rows, the share with a copy, less the share that coincides by chance.
+
+    The first `count` rows show that chance, unless the table holds the training rows too. Then
+    it shows in how often the contest's rows coincide with each other.
+    """
+    train, test = np.split(np.isin(own, extra), [count])
+    repeated = _are_repeated(own).mean()
+    chance = 0 if predicted else min(train.mean(), repeated * max(len(extra) / len(own), 1))
+    share = test.sum() / max(len(test), 1) - chance
     return float(share) if share >= MIN_PSEUDO_SHARE else 0.0
 
 
-def _with_side_columns(
-    data: Dataset, rows: pl.DataFrame, own: Array, tested: Array
-) -> pl.DataFrame:
-    """A copy of a test row gets that row's features from the side tables."""
-    numbers, first = np.unique(tested, return_index=True)
-    at = pl.Series(positions(pl.Series(own), pl.Series(numbers))).replace(-1, None)
-    columns = (data.test_rows()[name][first].gather(at) for name in data.origins)
-    return rows.with_columns(column.fill_null(rows[column.name]) for column in columns)
+def _linking_ids(data: Dataset, table: ExtraTable, copies: Array) -> pl.Series | None:
+    """The ids that side tables know the extra rows by: their own, unless the contest gives one
+    to another row, and else those of the test rows that they copy.
+    """
+    if not (name := data.contest.roles.id):
+        return None
+    count, (own, extra) = len(data.train), np.split(copies, [len(data.every_row)])
+    if table.ids is not None and all(
+        (own[at] == extra)[at >= 0].all() for at in _same_id(data, table)
+    ):
+        return table.ids.alias(name)
+    tested = pl.DataFrame({"copy": own, name: data.every_row[name]})[count:]
+    tested = tested.filter(pl.col("copy").is_unique())
+    at = pl.Series(positions(pl.Series(extra), tested["copy"])).replace(-1, None)
+    return tested[name].gather(at)
 
 
 def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
@@ -118,8 +161,7 @@ def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
     return found
 
 
-def _explain(added: ExtraSplitting, table: ExtraTable, remade: bool) -> None:
-    own, roles = added.own, added.own.contest.roles
+def _explain(data: Dataset, added: ExtraSplitting, table: ExtraTable, remade: bool) -> None:
     said = [f"{added.label}: {len(added.rows):,} extra rows, which only train."]
     if copies := int((added.are_copies & ~added.pseudo).sum()):
         said.append(f"Copies of training rows ({copies:,}) stay out of the folds that score those.")
@@ -130,7 +172,8 @@ def _explain(added: ExtraSplitting, table: ExtraTable, remade: bool) -> None:
     if remade:
         said.append("Each fold makes pseudo-labels of its own instead, which takes a second fit.")
     log.info("%s", " ".join(said))
-    if lacking := [n for n in own.train.columns if n not in (*table.rows.columns, ROW, roles.id)]:
+    given = (*table.rows.columns, *data.origins, ROW, data.contest.roles.id)
+    if lacking := [name for name in data.train.columns if name not in given]:
         shown = ", ".join(lacking if len(lacking) <= 8 else [*lacking[:8], "…"])
         log.warning("%s lacks %s, so its rows have missing values there.", added.label, shown)
 
@@ -172,6 +215,8 @@ def _with_extra_means(data: Dataset, pooled: Pooled, admitted: Array) -> Dataset
 
     added, own = pooled.added, data.base or data
     used = admitted & ~added.pseudo & ~added.are_copies
+    if pooled.weights is not None:
+        used &= pooled.weights[len(own.train) :] > 0
     if not used.any():
         return data
     labels, context = pooled.labels[len(own.train) :].filter(used), own.context()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from competition.core.contest import Contest
@@ -21,6 +22,7 @@ from competition.readers.header import name_key
 from competition.readers.ids import parse_ids
 from competition.readers.table import TableSource
 from competition.tasks import TASKS
+from features.arrays import Array
 from features.tables.linked import CUTOFF, IS_TEST, SideTable, side_features
 from features.tables.lists import numbered
 from models.errors import InputError
@@ -62,6 +64,28 @@ def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = 
         model = TASKS[contest.task].defaults.model(roles, len(data.classes))
         contest = replace(contest, model=model)
     return replace(data, contest=contest, main=main, tables=every, origins=origins)
+
+
+def with_side_columns(
+    data: Dataset, rows: pl.DataFrame, ids: pl.Series | None, is_test: Array
+) -> pl.DataFrame:
+    """Extra rows with the features of those side tables whose keys they have."""
+    contest, count = data.contest, len(data.every_row)
+    keyed = rows.with_columns([] if ids is None else [ids])
+    # The contest's rows go with them, since they decide which features there are.
+    keys = _main_keys(replace(data, train=pl.concat([data.every_row, keyed]), test=None))
+    keys = keys.with_columns(
+        pl.Series(IS_TEST, np.append(np.arange(count) >= len(data.train), is_test))
+    )
+    absent = [column.name for column in keys[count:] if not column.count()]
+    links = [link for link in contest.tables if not link.parent]
+    unlinked = tuple(f"{link.name}." for link in links if set(link.on) & set(absent))
+    features = side_features(keys, [data.tables[link.name] for link in links])
+    names = [n for n in data.origins if n in features and not n.startswith(unlinked)]
+    features = features.select(features[name] for name in names)[count:].with_columns(
+        pl.col(pl.String).fill_null("")
+    )
+    return rows.with_columns(column.cast(rows.schema[column.name]) for column in features)
 
 
 def named_frames(tables: "Mapping[str, Frame]") -> dict[str, TableSource]:

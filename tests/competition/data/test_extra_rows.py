@@ -72,6 +72,9 @@ def test_extra_rows_help_on_the_same_data_and_folds():
         lambda rows: rows.drop("id").with_columns(z=pl.when(pl.col("z") > 0).then("z")),
         lambda rows: rows.drop("id", "z").with_columns(pl.col("sex").replace("F", "woman")),
         lambda rows: rows.with_columns(pl.col("z") * 1.001 + 0.001),  # known by the id
+        lambda rows: rows.drop("id").with_columns(pl.col("z") * 2.54),
+        lambda rows: rows.with_columns(pl.col("id") + 5000, (pl.col("z") * 100).floor() / 100),
+        lambda rows: pl.concat([rows, rows]).drop("id").with_columns(32 - pl.col("z")),
     ],
 )
 def test_copies_stay_out_of_the_fold_that_scores_them(resaved):
@@ -80,11 +83,11 @@ def test_copies_stay_out_of_the_fold_that_scores_them(resaved):
         assert set(extra["body mass"]) == set(train["body mass"]) - set(valid["body mass"])
 
 
-@pytest.mark.parametrize("form", ["submission", "joined", "some"])
+@pytest.mark.parametrize("form", ["submission", "joined", "some", "other units", "with train"])
 def test_pseudo_labels_do_not_raise_the_score_on_noise(form):
     # Test rows lie next to training rows, so their predictions repeat the validation labels.
     train = table(200, signal=0)
-    test = train.drop("y").with_columns(pl.col("id") + 1000, pl.col("z") + 0.001)
+    test = train.drop("y").with_columns(pl.col("id") + 1000, pl.col("z", "body mass") + 0.001)
 
     def data(extra=None):
         return from_frames(train, test, target="y", id="id", metric="auc", extra=extra)
@@ -96,8 +99,11 @@ def test_pseudo_labels_do_not_raise_the_score_on_noise(form):
         "submission": labelled["id", "y"].reverse(),
         "joined": labelled.drop("id"),
         "some": pl.concat([labelled[:150].cast({"y": int}), table(1, 5)]),
+        "other units": labelled.drop("id").with_columns(pl.col("z") * 1.001),
+        "with train": pl.concat([train, labelled.cast({"y": int})]),
     }[form]
     assert cv(data(extra), Nearest, runs=None).score == pytest.approx(plain.score, abs=0.02)
+    assert data(extra).extra.pseudo_share > 0.7
     last_fit, mask = fold_data(data(extra), None, None, None, "rows")
     assert mask.all() and len(last_fit.train) == len(train) + len(extra)
 
@@ -317,3 +323,65 @@ def test_pseudo_labelled_rows_have_their_side_features():
         data.test[[*data.origins]]
     )
     assert cv(data, "linear", folds=2, runs=None).rows.height == 120
+
+
+@pytest.mark.parametrize("key", ["shop", "id"])
+@pytest.mark.parametrize("first_id", [200, 0])
+def test_extra_rows_get_side_features_by_their_keys(key, first_id):
+    def shopped(count, seed, first_id):
+        return table(count, seed, 1, first_id).with_columns(
+            id=pl.format("c{}", "id"), shop=pl.format("s{}", pl.col("id") % (20 + seed))
+        )
+
+    def sizes(rows):
+        return rows[key].str.slice(1).cast(float) * 1.5
+
+    train, test, extra = shopped(120, 0, 0), shopped(80, 0, 120), shopped(60, 2, first_id)
+    test = test.with_columns(pl.col("z", "body mass") + 1).drop("y")
+    side = pl.concat(rows[[key]] for rows in (train, test, extra)).unique().sort(key)
+    tables = {"side": side.with_columns(size=sizes(side))}
+    data = from_frames(train, test, target="y", id="id", tables=tables, extra=extra)
+    found = data.extra.added.rows["side.size"]
+    if key == "id" and not first_id:  # the contest gives these ids to other rows
+        assert not found.count()
+    else:
+        assert found.to_list() == sizes(extra).to_list()
+
+
+@pytest.mark.parametrize("new", [0, 30])
+def test_training_rows_with_predicted_labels_are_left_out(new, caplog):
+    predicted = cv(contest(None, signal=0), Nearest, runs=None).oof.most_likely()
+    relabelled = table(120, signal=0).with_columns(y=predicted.astype(int))
+    data = contest(pl.concat([relabelled, table(new, 2, first_id=5000)]), signal=0)
+    assert len((data.extra or data).train) == 120 + new
+    assert "repeats training rows (120)" in caplog.text
+
+
+def test_rows_that_merely_coincide_are_kept_and_are_no_pseudo_labels():
+    train, test, extra = (
+        table(count, seed).drop("id").with_columns(pl.col("z", "body mass").round())
+        for count, seed in ((300, 0), (200, 1), (900, 2))
+    )
+    data = from_frames(train, test.drop("y"), target="y", extra=extra)
+    assert len(data.extra.added.rows) == 900 and not data.extra.pseudo_share
+
+
+def test_extra_rows_have_their_own_weights_or_the_mean():
+    train = table(120).with_columns(w=1 + 2 * (pl.col("id") % 2))
+    extra = table(4, 2).with_columns(W=pl.Series([5.0, 0, None, 0.5]))
+    for given, expected in ((extra, [5, 2, 0.5]), (extra.drop("W"), [2] * 4)):
+        data = from_frames(train, target="y", weight="w", extra=given)
+        pooled, mask = fold_data(data, None, None, None, "rows")
+        weights = pooled.context(mask).weights_of(pooled.train.filter(mask))
+        assert weights[120:] / weights[0] == pytest.approx(expected)
+
+
+def test_extra_rows_of_weight_zero_change_no_target_mean():
+    train, extra = table(120).with_columns(w=pl.col("id") + 1), table(400, 2).with_columns(w=1)
+    one, other = (
+        fold_data(
+            from_frames(train, target="y", weight="w", extra=rows), None, None, None, "features"
+        )[0]
+        for rows in (extra, pl.concat([extra, table(400, 3).with_columns(w=0)]))
+    )
+    assert one.train.equals(other.train)
