@@ -1,7 +1,7 @@
 """Loading LightGBM, and training it reproducibly with early stopping."""
 
 from collections.abc import Mapping, Sequence
-from math import ceil
+from math import ceil, inf
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
@@ -47,6 +47,7 @@ def fit_booster(
     patience: int = 30,
     min_delta: float = 0.0,
     speedup: float = 1.0,
+    affordable: float = inf,
 ) -> tuple["Booster", list["Booster"]]:
     """Find the number of trees by early stopping on inner folds, then fit all the rows.
 
@@ -58,6 +59,7 @@ def fit_booster(
         patience: Stop after so many rounds without a gain in the mean validation loss.
         min_delta: The smallest change that counts as a gain.
         speedup: The inner folds use so many times the learning rate, and so fewer trees.
+        affordable: Where the refit would take more trees, it keeps some of that speed-up.
 
     Returns:
         The booster of all the rows, and that of each inner fold.
@@ -72,6 +74,9 @@ def fit_booster(
             callbacks=[lightgbm().early_stopping(patience, verbose=False, min_delta=min_delta)],
             return_cvbooster=True,
         )["cvbooster"]
-        trees = min(max_trees, round(REFIT_FACTOR * speedup * folds.best_iteration))
+        needed = REFIT_FACTOR * speedup * folds.best_iteration
+        kept = min(speedup, max(1.0, needed / affordable))
+        trees = min(max_trees, round(needed / kept))
+        params = {**params, "learning_rate": cast(float, params["learning_rate"]) * kept}
         fold_boosters = [booster.free_dataset() for booster in folds.boosters]
     return lightgbm().train(dict(params), data, trees), fold_boosters

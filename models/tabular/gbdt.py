@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
+MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
 
 
@@ -141,6 +142,8 @@ class LightGBM(TabularModel[DenseMatrix]):
         speedup = max(1.0, PROBE_RATE / self._rate(len(training.rows), outputs))
         splits = training.holdouts(PROBE_ROWS)
         options = {"min_delta": gain, "speedup": speedup}
+        if not self.learning_rate:
+            options["affordable"] = MAX_WORK / (data.num_data() * data.num_feature())
         return fit_booster(params, data, trees, splits, patience=patience, **options)[0]
 
     def _estimate(self, dense: DenseMatrix) -> Array:

@@ -1,7 +1,7 @@
 """Quick out-of-fold predictions of numbers under several losses, by which one is chosen."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ def try_losses(
         target = make_target(labels[train], replace(context, loss=loss), take(weights, train))
         if not target.varies:
             return target, np.tile(target.prior, (len(valid), 1))
-        return target, quick_fit(matrix[train], target, None, context)(matrix[valid])
+        return target, QuickFit(matrix[train], target, None, context).estimate(matrix[valid])
 
     def trial(loss: Loss) -> Trial:
         fits = [fit(loss, *split) for split in splits]
@@ -90,23 +90,25 @@ def _mode_trial(fits: list[tuple[ModeTarget, Array]], y: Array, weights: Array |
     return Trial(Values(guesses(tolerance)[:, None], target.names), tolerance)
 
 
-def quick_fit(
-    matrix: Array, target: Target, rows: Array | None, context: Context
-) -> Callable[[Array], Array]:
-    """Fit a small booster on some of the target's rows, or on all. It gives estimates."""
-    rows = np.arange(len(matrix)) if rows is None else rows
-    params = PARAMS | deterministic_params(replace(context, threads=1)) | target.quick_objective
-    params["num_leaves"] = int(np.clip(np.sqrt(len(rows) / target.n_outputs) / 4, 4, 31))
-    params["min_child_samples"] = int(np.clip(len(rows) // 8, 1, 15))
-    params["colsample_bytree"] = min(1.0, max(0.3, MAX_COLUMNS / matrix.shape[1]))
-    prior, boosters = target.link(target.prior), []
-    for y, margins in target.per_booster(np.tile(prior, (len(matrix), 1))):
-        shared = {"weight": target.weights_of(rows), "init_score": margins[rows]}
-        data = lightgbm().Dataset(matrix[rows], y[rows], **shared)
-        boosters.append(fit_booster(params, data, TREES)[0])
+class QuickFit:
+    """Small boosters, fitted on some of the target's rows or on all."""
 
-    def estimate(new: Array) -> Array:
-        boosted = [booster.predict(new, raw_score=True, num_threads=1) for booster in boosters]
-        return target.inverse_link(prior + np.column_stack(boosted))
+    def __init__(self, matrix: Array, target: Target, rows: Array | None, context: Context) -> None:
+        rows = np.arange(len(matrix)) if rows is None else rows
+        params = PARAMS | deterministic_params(replace(context, threads=1)) | target.quick_objective
+        params["num_leaves"] = int(np.clip(np.sqrt(len(rows) / target.n_outputs) / 4, 4, 31))
+        params["min_child_samples"] = int(np.clip(len(rows) // 8, 1, 15))
+        params["colsample_bytree"] = min(1.0, max(0.3, MAX_COLUMNS / matrix.shape[1]))
+        self.target, self.prior, self.boosters = target, target.link(target.prior), []
+        for y, margins in target.per_booster(np.tile(self.prior, (len(matrix), 1))):
+            shared = {"weight": target.weights_of(rows), "init_score": margins[rows]}
+            data = lightgbm().Dataset(matrix[rows], y[rows], **shared)
+            self.boosters.append(fit_booster(params, data, TREES)[0])
 
-    return estimate
+    def estimate(self, matrix: Array) -> Array:
+        boosted = [one.predict(matrix, raw_score=True, num_threads=1) for one in self.boosters]
+        return self.target.inverse_link(self.prior + np.column_stack(boosted))
+
+    def gains(self) -> Array:
+        """How much the splits on each column lowered the training loss."""
+        return np.asarray(np.sum([one.feature_importance("gain") for one in self.boosters], axis=0))
