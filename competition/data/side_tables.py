@@ -30,6 +30,7 @@ from models.errors import InputError
 log = logging.getLogger("podium")
 # A feature is of no use if far fewer test rows than training rows have it.
 MIN_TEST_SHARE, MIN_EXPECTED_ROWS = 0.1, 20
+LABEL_TOLERANCE = 0.02  # of the labels' deviation, which allows for rounding
 
 
 def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = True) -> Dataset:
@@ -48,7 +49,9 @@ def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = 
     tables = _children(contest, None, rows.schema, sources)
     features = side_features(rows, tables)
     features = features[[c.name for c in features if _is_usable(c, len(data.train))]]
-    features = features.with_columns(pl.col(pl.String).fill_null(""))
+    if leaks := [column.name for column in features if _is_target_encoding(column, data.labels)]:
+        log.warning("Left out %s: it is the mean of the training labels.", ", ".join(leaks))
+    features = features.drop(leaks).with_columns(pl.col(pl.String).fill_null(""))
     roles, kinds = contest.roles, {column.name: _kind(column) for column in features}
     text, numbers, categories, dates = (
         (*getattr(roles, role), *(name for name in kinds if kinds[name] == kind))
@@ -59,6 +62,8 @@ def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = 
     every = {table.name: table for top in tables for table in top.family()}
     # A second hop's feature has both tables in its name, and belongs to the last.
     origins = {n: [t for t in n.split(".")[:-1] if t in every][-1] for n in features.columns}
+    if idle := [t.name for t in tables if not {s.name for s in t.family()} & {*origins.values()}]:
+        log.info("No feature comes from %s.", ", ".join(idle))
     contest = replace(contest, roles=roles)
     if "model" not in contest.keys:
         model = TASKS[contest.task].defaults.model(roles, len(data.classes))
@@ -204,6 +209,16 @@ def _is_usable(column: pl.Series, count: int) -> bool:
     has = column.is_not_null() & (column != 0 if column.dtype.is_numeric() else True)
     expected = int(has[:count].sum()) / count * (len(column) - count)
     return expected < MIN_EXPECTED_ROWS or has[count:].sum() >= MIN_TEST_SHARE * expected
+
+
+def _is_target_encoding(column: pl.Series, labels: pl.Series) -> bool:
+    """Whether each value is the mean label of the training rows that have it."""
+    if not (column.dtype.is_numeric() and labels.dtype.is_numeric()):
+        return False
+    rows = pl.DataFrame({"x": column[: len(labels)], "y": labels}).cast(pl.Float64).drop_nulls()
+    error, tolerance = pl.col("y") - pl.col("x"), LABEL_TOLERANCE * pl.col("y").std()
+    means = error.mean(), error.mean().over("x")  # the first rules most columns out quickly
+    return all(rows.select(mean.abs().max() < tolerance).item() for mean in means)
 
 
 def _kind(column: pl.Series) -> Kind:

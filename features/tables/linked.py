@@ -221,12 +221,17 @@ def _through(side: pl.LazyFrame, table: SideTable, child: SideTable) -> SideTabl
 
 
 def _times(side: pl.LazyFrame, name: str) -> Array:
-    """A date without a time of day stands for its end, since the row may be from any hour."""
+    """A date without a time of day stands for its end, since the row may be from any hour.
+
+    So does a month without a day.
+    """
     values = column(side, name)
     times = as_floats(values)
     only_dates = values.dtype.is_temporal() and not any(
         (t % 1 > 0).any() for t in (times[:100], times)
     )
+    if only_dates and (values.dt.day() == 1).all():
+        times = as_floats(values.dt.month_end())
     return times + (1 - 1e-6) if only_dates else times
 
 

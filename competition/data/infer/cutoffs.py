@@ -18,13 +18,18 @@ from features.arrays import Array
 from features.tables.aggregates import as_floats
 from models.errors import InputError
 
-MOMENTS = "date|time|timestamp|datetime|ts|epoch"
+MOMENTS = "date|time|timestamp|datetime|ts|epoch|at|when"
 PERIODS = "day|week|month|year|period|step|t"
 DURATIONS = "of|per|to|since|ago|left|total|num|n|count|avg|mean|spent|elapsed|taken|duration"
 STARTS = "first|sign.*|join.*|since|regist.*|enrol.*|creat.*|open.*|start.*|activ.*"
 BIRTHS = "birth.*|born|dob"
-PLANS = "end|ends|due|expir.*|until|deadline|maturity"
+PLANS = (
+    "end|ends|due|expir.*|until|deadline|maturity|limit|next|renew.*|estimated|expected|planned|"
+    "promised|eta"
+)
+CUTOFFS = "cutoff|cut|snapshot|as|asof|predict.*|decision|ref|reference|obs|observation|current"
 UNIX_TIME = 1e8
+SERIAL_DAY = 40_000  # in 2009, as spreadsheets count
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Cutoff:
 
 
 def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
-    """The contest's time, else the rows' latest date, else a time that a side table also has."""
+    """The contest's time, else one of the rows' dates, else a time that a side table also has."""
     time = keys.get("time")
     if isinstance(time, str) and time not in keys.get("categories", []):
         return _cutoff(main, time, forward=True)
@@ -45,12 +50,12 @@ def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
     later = [_times(side, name) for side in sides for name in side.dates]
     dates = [date for date in dates if not _is_a_start(date, later)]
     if dates:
-        planned = [date for date in dates if named(str(date.column), PLANS)]
-        dates = [date for date in dates if all(date is not one for one in planned)] or dates
-        return max(dates, key=lambda date: _median(date.times))
+        return max(dates, key=_aptness)
     for name in filter(_names_a_time, keys.get("numbers", []) if time is None else []):
-        if any(_like(name, side) for side in sides):
-            return _cutoff(main, name)
+        cutoff = _cutoff(main, name)
+        is_clear = named(name, CUTOFFS) or _median(cutoff.times) > UNIX_TIME
+        if any(_like(name, side) or (is_clear and _alike(side, cutoff)) for side in sides):
+            return cutoff
     return Cutoff(forward=time is not None)
 
 
@@ -73,10 +78,12 @@ def row_time(match: Match, cutoff: Cutoff) -> str | None:
     if cutoff.is_date:
         usable = dates or [name for name in numbers if _median(_times(side, name)) > UNIX_TIME]
     else:
-        usable = _like(cutoff.column, side) or [n for n in numbers if _overlap(side, n, cutoff)]
+        usable = _like(cutoff.column, side) or [n for n in _alike(side, cutoff) if n in numbers]
     if not (time := _first(side, usable)):
         if not is_lookup and dates:
             raise InputError(f"{dates[0]} is a date, and {cutoff.column} is not")
+        if not is_lookup and (others := [n for n in numbers if _is_surely_a_time(side, n)]):
+            raise InputError(f"{others[0]} cannot be compared with {cutoff.column}")
         return None
     return None if is_lookup and _is_known_anyway(match, time, cutoff) else time
 
@@ -92,6 +99,12 @@ def _cutoff(main: Tables, name: str, forward: bool = False) -> Cutoff:
     is_date = main.is_date(name)
     values = pl.concat(main.typed(name, "time" if is_date else "number"))
     return Cutoff(name, is_date, as_floats(values), forward)
+
+
+def _aptness(date: Cutoff) -> tuple[bool, bool, float]:
+    """A date that is named as a cut-off comes first, and a plan for the future last."""
+    name = str(date.column)
+    return not named(name, PLANS), named(name, CUTOFFS), _median(date.times)
 
 
 def _is_a_start(date: Cutoff, side_times: list[Array]) -> bool:
@@ -119,17 +132,22 @@ def _names_a_time(name: str) -> bool:
     return named(name, f"{MOMENTS}|{PERIODS}") and not named(name, DURATIONS)
 
 
+def _is_surely_a_time(side: Keyed, name: str) -> bool:
+    """As a bare `period` or a spreadsheet's day number is. A `response_time` is none."""
+    is_serial = bool(np.isclose(_median(_times(side, name)), SERIAL_DAY, rtol=0.25))
+    return is_serial or all(named(word, f"{MOMENTS}|{PERIODS}") for word in words(name))
+
+
 def _like(name: str, side: Keyed) -> list[str]:
     return [own for own in side.cells if words(own) == words(name) and not side.is_date(own)]
 
 
-def _overlap(side: Keyed, name: str, cutoff: Cutoff) -> bool:
-    """Whether a number is named and sized like the main rows' time."""
+def _alike(side: Keyed, cutoff: Cutoff) -> list[str]:
+    """The numbers that are named and sized like the main rows' time."""
     assert cutoff.column and cutoff.times is not None
-    times = _times(side, name)
-    shares_unit = set(words(name)) & set(words(cutoff.column))
-    is_alike = shares_unit or (named(name, MOMENTS) and named(cutoff.column, MOMENTS))
-    return bool(is_alike and np.nanmax(times) >= np.nanmin(cutoff.times) / 2)
+    unit = MOMENTS if named(cutoff.column, MOMENTS) else "|".join(words(cutoff.column))
+    names = [n for n in side.cells if _names_a_time(n) and named(n, unit) and not side.is_date(n)]
+    return [name for name in names if (_times(side, name) >= np.nanmin(cutoff.times) / 2).any()]
 
 
 def _first(side: Keyed, names: list[str]) -> str | None:

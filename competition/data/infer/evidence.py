@@ -111,7 +111,9 @@ def evidence(on: Candidate, key: Candidate) -> Evidence:
     tolerance = 0.03 * (on.span[1] - on.span[0])
     same_range = np.allclose(on.span, key.span, rtol=0, atol=tolerance)
     names_allow = on.is_generic or key.is_generic or on.nouns & key.nouns
-    return Evidence.LIKELY if same_range and names_allow else Evidence.POSSIBLE
+    if same_range and names_allow:
+        return Evidence.LIKELY
+    return Evidence.POSSIBLE if same_range or names_allow else Evidence.NONE
 
 
 def _is_no_coincidence(shared: pl.Series, on: Candidate, key: Candidate) -> bool:

@@ -6,7 +6,14 @@ from functools import cached_property
 
 import polars as pl
 
-from competition.data.infer.evidence import NEARLY_UNIQUE, Candidate, Evidence, evidence, key_text
+from competition.data.infer.evidence import (
+    MIN_SHARED,
+    NEARLY_UNIQUE,
+    Candidate,
+    Evidence,
+    evidence,
+    key_text,
+)
 from competition.readers.columns import Kind
 from features.tables.lists import draw_on_one_set, numbered
 
@@ -90,7 +97,8 @@ class Match:
     def overlaps(self) -> bool:
         """Whether more than a stray value, such as 9999, is shared."""
         if self.parent.is_date(self.on[0]):
-            return self.coverage >= 0.5
+            is_calendar = self.key[0] == next(iter(self.side.cells))  # perhaps of holidays alone
+            return self.coverage >= 0.5 or (is_calendar and self.shared > 1)
         keys = self.side.columns(*self.key)
         return self.shared > 1 and (
             self.coverage >= MIN_OVERLAP or self.shared >= MIN_OVERLAP * keys.n_unique()
@@ -132,6 +140,7 @@ def find_matches(parent: Keyed, side: Keyed) -> list[Match]:
     if match.is_lookup or match.is_owned:
         match = replace(match, evidence=max(match.evidence, Evidence.LIKELY))
         return [match, *_other_roles(match, real)]
+    real = [pair for pair in real if pair is first or pair.shared >= MIN_SHARED]
     return [p for p in real if p.evidence == first.evidence and p.evidence > Evidence.PART]
 
 

@@ -100,7 +100,7 @@ def find_links(
             first = next(match for match in table.matches if match.evidence == best)
             table.matches = [m for m in table.matches if m.parent is first.parent][:MAX_ROLES]
         for table in _stacked(ready, sources, encoding):
-            found += _links(table, parents, main, notes)
+            found += _links(table, parents, {one.name for one in links + found}, main, notes)
         links += found
         new = [one.table.keyed for one in found if one.depth < MAX_DEPTH]
         new = list(dict.fromkeys(new))
@@ -130,7 +130,9 @@ def _tables(
     sources: Mapping[str, TableSource], encoding: str, notes: ConfigNotes
 ) -> Iterator[Table]:
     """train_devices and test_devices are one table."""
-    stems = {table_stem(file).lower(): file for file in sources}
+    stems: dict[str, str] = {}
+    for file in sources:  # of one table in several forms, the first
+        stems.setdefault(table_stem(file).lower(), file)
     twins = {
         file: stems[twin]
         for stem, file in stems.items()
@@ -138,7 +140,7 @@ def _tables(
         for twin in (re.sub("train(ing)?", word, stem) for word in ("testing", "test"))
         if twin in stems
     }
-    for file in (file for file in sources if file not in twins.values()):
+    for file in (file for file in stems.values() if file not in twins.values()):
         name = table_stem(file)
         name = re.sub("(?i)train(ing)?", "", name) if file in twins else name
         name = re.sub(r"[\W_]+", "_", name).strip("_") or "table"
@@ -220,7 +222,11 @@ def _are_parts(first: Table, second: Table) -> bool:
 
 
 def _links(
-    table: Table, parents: Mapping[Keyed, Linked | None], main: Tables, notes: ConfigNotes
+    table: Table,
+    parents: Mapping[Keyed, Linked | None],
+    taken: set[str],
+    main: Tables,
+    notes: ConfigNotes,
 ) -> Iterator[Linked]:
     """A link that covers the training rows alone shows that the table was made with the labels."""
     shares = {match: _coverage(match, parents[match.parent], main) for match in table.matches}
@@ -232,7 +238,6 @@ def _links(
             why = f"{trained:.0%} of the training rows and {tested:.0%} of the test rows"
             notes.leave_out(table.files[0], f"it has rows for {why}")
             return
-    taken = {one.name for one in parents.values() if one}
     for match in matches:
         role = next((on for on in match.on if any(on not in m.on for m in matches)), "")
         name = re.sub(r"[\W_]+", "_", f"{table.name}_{role}").strip("_")
@@ -285,6 +290,8 @@ def _summary(links: list[Linked], cutoff: Cutoff) -> Iterator[str]:
         how += f" of {one.parent.name}" if one.parent else ""
         if one.time and cutoff.column:
             how += f", where {one.time} is before the row's {cutoff.column}"
+        elif one.time:
+            how += f", at any {one.time}"
         is_joined = match.side.uniqueness(*match.key) == 1
         files = one.table.files + one.table.test_files
         lines.setdefault(("Joined" if is_joined else "Aggregated", how), []).extend(files)

@@ -1,5 +1,7 @@
 """Files that lie beside a contest's own and are no side tables: copies, and models' outputs."""
 
+import polars as pl
+
 from competition.core.options import as_names
 from competition.data.config import Keys
 from competition.data.infer.evidence import NEARLY_UNIQUE
@@ -24,10 +26,10 @@ def why_no_side_table(table: Keyed, main: Tables, keys: Keys, targets: list[str]
     if columns & labels:
         hint = ". To train on its rows too, use --extra" if len(shared) > len(names) / 2 else ""
         return f"it holds the target{hint}"
-    is_history = any(
-        cells.n_unique() < NEARLY_UNIQUE * len(cells)
+    is_history = any(  # of the same customers, say, with several rows for each
+        _is_unique(main.train[own]) and not _is_unique(cells)
         for name, cells in table.cells.items()
-        if name_key(name) in id
+        if (name_key(name) in id or names_a(name, CODES)) and (own := main.train.spelling(name))
     )
     is_copy = len(features) >= MIN_FEATURES or columns - id == _keys(names)
     if names and shared == names and is_copy and not is_history:
@@ -36,6 +38,10 @@ def why_no_side_table(table: Keyed, main: Tables, keys: Keys, targets: list[str]
     if named(table.name, OUTPUTS) or {named(name, OUTPUTS) for name in values} == {True}:
         return "it is named like a model's predictions or folds"
     return None
+
+
+def _is_unique(cells: pl.Series) -> bool:
+    return cells.n_unique() >= NEARLY_UNIQUE * len(cells)
 
 
 def _keys(names: list[str]) -> set[str]:

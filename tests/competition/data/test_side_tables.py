@@ -298,6 +298,56 @@ def test_the_test_file_is_named_like_the_training_file(download, name):
     assert infer_contest(folder).keys["test"] == f"test{name}.csv"
 
 
+def test_a_saved_target_encoding_is_no_feature(download):
+    folder = download({"town_id": IDS % 45})
+    rates = pl.read_csv(folder / "train.csv").group_by("town_id").agg(rate=pl.mean("won").round(3))
+    rates.with_columns(area=numbers(45)).write_csv(folder / "towns.csv")
+    assert list(load(folder, runs=None).origins) == ["towns.area"]
+
+
+@pytest.mark.parametrize("other", ["estimated_delivery", "next_bill_date"])
+def test_a_plan_is_no_cutoff(download, other):
+    log = {"id": RANDOM.choice(IDS, 900), "day": days(0, 300, 900)}
+    folder = download({"ordered": DAYS, other: DATES + 20}, log=log)
+    assert infer_contest(folder).keys["cutoff"] == "ordered"
+
+
+SECONDS = DATES.astype("datetime64[s]").astype(int)
+
+
+@pytest.mark.parametrize(
+    ("cutoff", "name", "times"),
+    [
+        ({"ordered": DAYS}, "created_at", (SECONDS - 5000, SECONDS + 5000)),
+        ({"ts": SECONDS}, "event_time", (SECONDS - 1, SECONDS)),
+        ({"snapshot_day": IDS % 90}, "event_day", (IDS % 90 - 1, IDS % 90)),
+        ({"ordered": DAYS}, "month", [(DATES.astype("M8[M]") - i).astype("M8[D]") for i in (1, 0)]),
+    ],
+)
+def test_later_rows_do_not_count_however_times_are_written(download, cutoff, name, times):
+    log = {"id": np.tile(IDS, 2), name: np.concatenate(times), "v": np.r_[IDS / 8, np.full(N, 99)]}
+    rows = load(download(cutoff, log=log), runs=None).every_row
+    assert rows["log.v mean"].to_list() == (rows["id"].cast(int) / 8).to_list()
+
+
+@pytest.mark.parametrize(("name", "first"), [("period", 202401), ("paid_at", 45400)])
+def test_a_log_whose_time_cannot_be_compared_is_left_out(download, name, first):
+    bills = {"id": np.repeat(IDS, 3), name: first + RANDOM.integers(12, size=3 * N)}
+    folder = download({"ordered": DAYS}, bills=bills)
+    assert f"'bills.csv': {name} cannot be compared with ordered" in notes(folder)
+
+
+def test_a_calendar_may_list_only_holidays(download):
+    holidays = {"date": days(100, 200, 12), "kind": ["local", "national"] * 6}
+    assert links(download({"date": DAYS}, holidays=holidays)) == {"holidays": {"key": "date"}}
+
+
+def test_a_table_in_two_forms_is_linked_once(download):
+    folder = download(sizes={"id": IDS, "size": numbers(N)})
+    pl.read_csv(folder / "sizes.csv").write_parquet(folder / "sizes.parquet")
+    assert "Joined 'sizes.csv' by id." in notes(folder)
+
+
 @pytest.fixture(scope="module")
 def parcels(tmp_path_factory):
     return example(tmp_path_factory.mktemp("tables") / "parcels", "regression", 600, tables=True)
