@@ -48,7 +48,7 @@ def with_tables(data: Dataset, sources: Mapping[str, TableSource], join: bool = 
     rows = _main_keys(data)
     tables = _children(contest, None, rows.schema, sources)
     features = side_features(rows, tables)
-    features = features[[c.name for c in features if _is_usable(c, len(data.train))]]
+    features = pl.DataFrame([c for c in features if _is_usable(c, len(data.train))])
     if leaks := [column.name for column in features if _is_target_encoding(column, data.labels)]:
         log.warning("Left out %s: it is the mean of the training labels.", ", ".join(leaks))
     features = features.drop(leaks).with_columns(pl.col(pl.String).fill_null(""))
@@ -87,10 +87,19 @@ def with_side_columns(
     unlinked = tuple(f"{link.name}." for link in links if set(link.on) & set(absent))
     features = side_features(keys, [data.tables[link.name] for link in links])
     names = [n for n in data.origins if n in features and not n.startswith(unlinked)]
-    features = features.select(features[name] for name in names)[count:].with_columns(
-        pl.col(pl.String).fill_null("")
-    )
-    return rows.with_columns(column.cast(rows.schema[column.name]) for column in features)
+    features = features.with_columns(pl.col(pl.String).fill_null(""))
+    own = data.every_row
+    return rows.with_columns(_in_same_terms(features[name], own[name]) for name in names)
+
+
+def _in_same_terms(column: pl.Series, own: pl.Series) -> pl.Series:
+    """The values after the contest's `own`. Categories that are numbered may have new numbers."""
+    values = column.cast(own.dtype)
+    again, added = values[: len(own)], values[len(own) :]
+    if own.dtype != pl.String:
+        return added
+    first = again.arg_unique()
+    return added.replace(again[first], own[first])
 
 
 def named_frames(tables: "Mapping[str, Frame]") -> dict[str, TableSource]:

@@ -1,6 +1,7 @@
 """Extra rows only train, and give no validation label away. All the data is generated."""
 
 from pathlib import Path
+from string import ascii_letters
 
 import numpy as np
 import polars as pl
@@ -385,3 +386,30 @@ def test_extra_rows_of_weight_zero_change_no_target_mean():
         for rows in (extra, pl.concat([extra, table(400, 3).with_columns(w=0)]))
     )
     assert one.train.equals(other.train)
+
+
+def test_extra_rows_get_the_same_side_categories_as_the_training_rows():
+    def shopped(rows, shops):
+        return rows.with_columns(shop=pl.format("s{}", pl.col("id") % shops)).drop("id")
+
+    random = np.random.default_rng(0)
+    stock = pl.DataFrame(
+        {"shop": [f"s{i // 4}" for i in range(240)], "item": random.choice([*ascii_letters], 240)}
+    )
+    train, test, extra = (
+        shopped(table(120), 40),
+        shopped(table(80, 1), 40),
+        shopped(table(60, 2), 60),
+    )
+    data = from_frames(train, test.drop("y"), target="y", tables={"stock": stock}, extra=extra)
+    sets = data.extra.added.rows["stock.item set"]
+    assert sets[:40].equals(data.train["stock.item set"][:40]) and sets.n_unique() == 60
+
+
+def test_a_side_table_with_nothing_usable_adds_no_column():
+    train, test = (
+        table(*a).with_columns(id=pl.format("c{}", "id")) for a in ([99], [50, 1, 1, 99])
+    )
+    side = pl.concat([train, test]).select("id", constant=1.5)
+    data = from_frames(train, test.drop("y"), target="y", tables={"side": side}, extra=table(9, 2))
+    assert data.tables and not data.origins and len(data.extra.train) == 108
