@@ -117,7 +117,9 @@ def _of_table(rows: pl.LazyFrame, table: SideTable, limit: int) -> pl.LazyFrame:
         times = np.nan_to_num(times, nan=np.nanmin(times, initial=np.inf))
     cutoffs = np.zeros(len(codes)) if times is None or cutoffs is None else cutoffs
     slots = Slots(codes, np.nan_to_num(cutoffs, nan=-np.inf), side_codes, times)
-    values = values.drop(table.time) if table.time else values
+    if table.time:
+        delays = _delays(side, table.time, slots if CUTOFF in _names(rows) else None)
+        values = _beside([values.drop(table.time), delays])
     return _beside([_aggregated(values, _names(side), slots, table.name, limit), *blocks])
 
 
@@ -233,6 +235,19 @@ def _times(side: pl.LazyFrame, name: str) -> Array:
     if only_dates and (values.dt.day() == 1).all():
         times = as_floats(values.dt.month_end())
     return times + (1 - 1e-6) if only_dates else times
+
+
+def _delays(side: pl.LazyFrame, time: str, slots: Slots | None) -> pl.LazyFrame:
+    """Days from a row's time to its other dates, unless a main row sees it before they come."""
+    schema, delays = side.collect_schema(), {}
+    for name in schema if schema[time].is_temporal() else ():
+        if schema[name].is_temporal() and name not in (time, CUTOFF):
+            days = as_floats(column(side, name)) - as_floats(column(side, time))
+            if slots is not None:
+                is_past = _times(side, name) < np.append(slots.cutoffs, np.nan)[slots.of_side]
+                days = np.where(is_past, days, np.nan)
+            delays[f"{name} delay"] = days.astype(np.float32)
+    return pl.LazyFrame(delays, nan_to_null=True)
 
 
 def _aggregated(

@@ -337,6 +337,13 @@ def test_a_log_whose_time_cannot_be_compared_is_left_out(download, name, first):
     assert f"'bills.csv': {name} cannot be compared with ordered" in notes(folder)
 
 
+def test_a_side_rows_second_date_counts_once_it_has_come(download):
+    taken, late = np.tile(DATES - 30, 2), np.r_[IDS % 20, np.full(N, 45)]
+    loans = {"id": np.tile(IDS, 2), "taken": taken, "repaid": taken + late}
+    rows = load(download({"date": DAYS}, loans=loans), runs=None).every_row
+    assert rows["loans.repaid delay mean"].to_list() == (rows["id"].cast(int) % 20).to_list()
+
+
 def test_a_calendar_may_list_only_holidays(download):
     holidays = {"date": days(100, 200, 12), "kind": ["local", "national"] * 6}
     assert links(download({"date": DAYS}, holidays=holidays)) == {"holidays": {"key": "date"}}
