@@ -23,8 +23,9 @@ from competition.readers.ids import parse_ids
 from competition.readers.table import TableSource
 from competition.tasks import TASKS
 from features.arrays import Array
-from features.tables.linked import CUTOFF, IS_TEST, SideTable, side_features
+from features.tables.linked import IS_TEST, SideTable, side_features
 from features.tables.lists import numbered
+from features.tables.times import CUTOFF
 from models.errors import InputError
 
 log = logging.getLogger("podium")

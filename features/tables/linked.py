@@ -12,8 +12,8 @@ from features.codes import positions
 from features.tables.aggregates import as_floats, column, statistics
 from features.tables.lists import is_list, numbered, unpivot
 from features.tables.slots import Slots
+from features.tables.times import CUTOFF, as_stale_as_the_test_rows, delays, known_from
 
-CUTOFF = "_cutoff"  # a row's time, before which side rows count
 IS_TEST = "_is_test"  # joins the key of a table that has one file for training and one for testing
 KNOWN = "_known"  # the time of the row that a second hop came through
 OWNER = "_owner"  # the row that an item of a list came from
@@ -111,15 +111,17 @@ def _of_table(rows: pl.LazyFrame, table: SideTable, limit: int) -> pl.LazyFrame:
     if table.time and cutoffs is not None:
         side = side.with_columns(pl.col(table.time).alias(CUTOFF))
     values = _with_children(side, table, MAX_SECOND_HOP)
-    times = _times(side, table.time) if table.time else None
+    times = known_from(side, table.time) if table.time else None
     if times is not None and cutoffs is None:  # all rows count, and ages are measured from the end
         cutoffs = np.full(len(codes), np.nanmax(times, initial=0) + 1)
         times = np.nan_to_num(times, nan=np.nanmin(times, initial=np.inf))
+    elif times is not None and cutoffs is not None and IS_TEST in _names(rows):
+        cutoffs = as_stale_as_the_test_rows(cutoffs, column(rows, IS_TEST).to_numpy(), times)
     cutoffs = np.zeros(len(codes)) if times is None or cutoffs is None else cutoffs
     slots = Slots(codes, np.nan_to_num(cutoffs, nan=-np.inf), side_codes, times)
     if table.time:
-        delays = _delays(side, table.time, slots if CUTOFF in _names(rows) else None)
-        values = _beside([values.drop(table.time), delays])
+        waits = delays(side, table.time, slots if CUTOFF in _names(rows) else None)
+        values = _beside([values.drop(table.time), waits])
     return _beside([_aggregated(values, _names(side), slots, table.name, limit), *blocks])
 
 
@@ -133,7 +135,7 @@ def _joined(
 ) -> pl.LazyFrame:
     """`at` is the side row of each row, or -1."""
     if table.time and cutoffs is not None:
-        at = np.where(np.append(_times(side, table.time), np.nan)[at] < cutoffs, at, -1)
+        at = np.where(np.append(known_from(side, table.time), np.nan)[at] < cutoffs, at, -1)
     # A join may take as much room as the table itself does. If it needs more, empty columns go.
     counts = side.select(pl.all().count()).collect().row(0, named=True)
     room = min(max(MAX_CELLS, sum(counts.values())) // len(at), MAX_JOINED)
@@ -220,34 +222,6 @@ def _through(side: pl.LazyFrame, table: SideTable, child: SideTable) -> SideTabl
         return rows.drop(*({*child.key} - needed), *times[1:]).collect().lazy()
 
     return replace(child, read=read, key=key, on=table.on, time=next(iter(times), None))
-
-
-def _times(side: pl.LazyFrame, name: str) -> Array:
-    """A date without a time of day stands for its end, since the row may be from any hour.
-
-    So does a month without a day.
-    """
-    values = column(side, name)
-    times = as_floats(values)
-    only_dates = values.dtype.is_temporal() and not any(
-        (t % 1 > 0).any() for t in (times[:100], times)
-    )
-    if only_dates and (values.dt.day() == 1).all():
-        times = as_floats(values.dt.month_end())
-    return times + (1 - 1e-6) if only_dates else times
-
-
-def _delays(side: pl.LazyFrame, time: str, slots: Slots | None) -> pl.LazyFrame:
-    """Days from a row's time to its other dates, unless a main row sees it before they come."""
-    schema, delays = side.collect_schema(), {}
-    for name in schema if schema[time].is_temporal() else ():
-        if schema[name].is_temporal() and name not in (time, CUTOFF):
-            days = as_floats(column(side, name)) - as_floats(column(side, time))
-            if slots is not None:
-                is_past = _times(side, name) < np.append(slots.cutoffs, np.nan)[slots.of_side]
-                days = np.where(is_past, days, np.nan)
-            delays[f"{name} delay"] = days.astype(np.float32)
-    return pl.LazyFrame(delays, nan_to_null=True)
 
 
 def _aggregated(

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from features.tables import linked
-from features.tables.linked import CUTOFF, IS_TEST, SideTable, side_features
+from features.tables.linked import IS_TEST, SideTable, side_features
 from features.tables.slots import Slots
+from features.tables.times import CUTOFF
 
 
 def frame(**columns):
@@ -107,6 +108,14 @@ def test_a_date_without_an_hour_counts_from_the_next_day():
     times = [datetime(2024, 1, 1, 23), datetime(2024, 1, 2), datetime(2024, 1, 3, 9)]
     found = side_features(frame(k=["a"] * 3, **{CUTOFF: times}), [table("t", days, time="at")])
     assert found["t.count"].to_list() == [0, 1, 2]
+
+
+def test_a_log_that_ends_with_the_training_rows_is_as_stale_for_them():
+    days = np.arange(1.0, 34)
+    rows = frame(k=["a"] * 33, **{CUTOFF: days, IS_TEST: days > 30})
+    visits = frame(k=["a"] * 30, at=days[:30])
+    counts = side_features(rows, [table("t", visits, time="at")])["t.count"].to_list()
+    assert counts[-9:] == [24, 24, 24, 27, 27, 27, 30, 30, 30]
 
 
 def test_a_joined_row_is_hidden_until_its_time():
