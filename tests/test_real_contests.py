@@ -44,3 +44,27 @@ def test_the_host_accepts_the_file_and_gives_it_a_good_score(podium, shared, nam
     assert sign * by_host > sign * FLOORS[name]
     by_podium = podium("score", toml, file, "--answers", answers, "--json").json["score"]
     assert by_podium == pytest.approx(by_host)
+
+
+# Downloads that are more than one plain table.
+ZIP_FLOORS = {
+    "telstra": 0.53,
+    "tubes": 0.243,
+    "steel": 0.884,
+    "flu-shots": 0.865,
+}
+
+
+@pytest.mark.parametrize("name", ZIP_FLOORS)
+def test_an_untouched_zip_gets_a_good_score(podium, shared, name):
+    contests = shared / "more-contests"
+    download, answers = contests / f"{name}.zip", contests / "answers" / f"{name}.csv"
+    metric = json.loads((contests / "index.json").read_text())[name]["metric"]
+    host = runpy.run_path(str(contests / "host.py"))
+    sign = -1 if metric in host["LOWER_IS_BETTER"] else 1
+
+    file = podium("submission", download, "--metric", metric, "--json").json["file"]
+    by_host = host["score"](download, file)
+    assert sign * by_host > sign * ZIP_FLOORS[name]
+    by_podium = podium("score", download, file, "--answers", answers, "--json").json["score"]
+    assert by_podium == pytest.approx(by_host)
