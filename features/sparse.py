@@ -22,7 +22,7 @@ def places(rows: Array, scores: Array) -> Array:
 
 def top_sparse(scores: sparse.csr_array, width: int) -> tuple[Array, Array]:
     """Columns and values, rows by `width`. Short rows are padded with column -1 and value 0."""
-    scores = _sorted(scores)
+    scores = _sorted(_shortlist(scores, width))
     count = scores.shape[0]
     rows = np.repeat(np.arange(count), np.diff(scores.indptr))
     place = places(rows, scores.data)
@@ -98,6 +98,24 @@ def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
 def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     """Each row divided by its sum."""
     return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
+
+
+def _shortlist(scores: sparse.csr_array, width: int) -> sparse.csr_array:
+    """Each row's `width` best entries and their ties. Selecting is far quicker than sorting."""
+    lengths = np.diff(scores.indptr)
+    sizes = np.where(lengths > 2 * width, 2 ** np.ceil(np.log2(lengths.clip(1))), 0).astype(int)
+    if not sizes.any():
+        return scores
+    floors = np.zeros(len(lengths), np.float32)
+    for size in np.unique(sizes[sizes > 0]):  # rows of like length are padded to one
+        rows = np.flatnonzero(sizes == size)
+        padded = np.zeros((len(rows), size), np.float32)
+        padded[np.arange(size) < lengths[rows, None]] = scores[rows].data
+        padded.partition(size - width, axis=1)
+        floors[rows] = padded[:, size - width]
+    kept = np.flatnonzero(scores.data.astype(np.float32, copy=False) >= np.repeat(floors, lengths))
+    starts = np.searchsorted(kept, scores.indptr).astype(scores.indptr.dtype)
+    return sparse.csr_array((scores.data[kept], scores.indices[kept], starts), scores.shape)
 
 
 def _sorted(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -30,12 +30,12 @@ ALIASES = {
 
 
 def metric_name(given: str, k: int = Contest.k) -> str:
-    """The metric's canonical name. `k` is the default for a MAP that gives none."""
+    """The metric's canonical name. `k` is the default for one that needs it and gives none."""
     text = given.strip().lower()
-    if match := re.fullmatch(r"map(?:@(?:k|([0-9]{1,9})))?", text):
-        if not 1 <= (k := int(match[1] or k)) <= MAX_K:
-            raise InputError(f"The k of map@k must be from 1 to {MAX_K}.")
-        return f"map@{k}"
+    if match := re.fullmatch(r"(map|ndcg|recall(?=@))(?:@(?:k|([0-9]{1,9})))?", text):
+        if not 1 <= (k := int(match[2] or k)) <= MAX_K:
+            raise InputError(f"The k of {match[1]}@k must be from 1 to {MAX_K}.")
+        return f"{match[1]}@{k}"
     plain = re.sub(r"[-_ ]", "", text)
     return ALIASES.get(plain, "logloss" if plain == "logloss" else text)
 
@@ -54,7 +54,7 @@ def with_metric(contest: Contest, given: object, folder: Path = Path()) -> Conte
         code = UserCode.find(given, "metric", folder)
         custom = unsettled_metric(code, task.target.custom_metric_forms)
         return replace(contest, metric=custom.name, custom_metric=custom)
-    current = re.fullmatch(r"map@(\d+)", contest.metric)  # its k may be the sample's
+    current = re.fullmatch(r"\w+@(\d+)", contest.metric)  # its k may be the sample's
     name = metric_name(given, int(current[1]) if current else contest.k)
     if re.sub(r"@\d+$", "@k", name) not in task.metrics:
         raise unknown(f"{contest.task} metric", given, task.metrics)

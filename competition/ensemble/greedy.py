@@ -6,8 +6,10 @@ from typing import cast
 import numpy as np
 
 from competition.core.metrics import Metric
+from competition.core.metrics.formulas import answer_counts
 from competition.core.validation import Validation
 from features.arrays import Array
+from features.codes import one_hot
 from features.weights import normalised, take, weighted
 from models.predictions import Candidates, Dense, Predictions
 from models.predictions.score_matrix import ScoreMatrix
@@ -46,29 +48,35 @@ def _dense_objective(parts: Sequence[Dense], validation: Validation, metric: Met
 def _ranking_objective(
     parts: Sequence[Candidates], validation: Validation, metric: Metric
 ) -> Objective:
-    """An array holds the right item's score in each row, and then each rival's lead over it.
+    """An array holds the score of each right item that is listed, and then its rivals' leads.
 
-    The right item's place is a count of leads, so nothing is sorted. A rival is an item that some
-    member scores at least as high. No other item can pass the right one in any mix.
+    A right item's place is a count of leads, so nothing is sorted. Its rivals are the items of its
+    row that some member scores at least as high. No other item can pass it in any mix.
     """
-    matrix, rows = ScoreMatrix.of(parts, validation.y), len(parts[0])
-    right = np.zeros((rows, len(parts)), dtype=np.float32)
-    right[matrix.row[matrix.correct]] = matrix.scores[np.flatnonzero(matrix.correct)].toarray()
-    entries = matrix.scores.tocoo()
-    rival = np.zeros(len(matrix.row), dtype=bool)
-    rival[entries.row[entries.data >= right[matrix.row[entries.row], entries.col]]] = True
-    cells = np.flatnonzero(rival & ~matrix.correct & (right.sum(axis=1) > 0)[matrix.row])
-    row = matrix.row[cells]
-    members = np.zeros((len(parts), rows + len(cells)), dtype=np.float32)
-    for member, own, rivals in zip(members, right.T, matrix.scores[cells].T.tocsr(), strict=True):
-        member[:rows], member[rows:] = own, rivals.toarray() - own[row]
-    points = np.append(1 / np.arange(1, (metric.k or parts[0].width) + 1), 0)
-    weights = normalised(validation.weights)
+    matrix, gain, k = ScoreMatrix.of(parts, validation.y), metric.gain, metric.k
+    assert gain and k
+    right = np.flatnonzero(matrix.correct)
+    row, count, by_member = matrix.row[right], len(right), matrix.scores.T.tocsr()
+    # Each right item is paired with every other item of its row.
+    pairs = one_hot(matrix.row, len(parts[0])).T.tocsr()[row].tocoo()
+    owner, rival = pairs.row, pairs.col
+    own, can_pass = right[owner], np.zeros(len(rival), bool)
+    for scores in (member.toarray() for member in by_member):
+        theirs = scores[rival]
+        can_pass |= (theirs > 0) & (theirs >= scores[own])
+    owner, own, rival = (part[can_pass & (rival != own)] for part in (owner, own, rival))
+    members = np.zeros((len(parts), count + len(rival)), dtype=np.float32)
+    for member, scores in zip(members, (member.toarray() for member in by_member), strict=True):
+        member[:count], member[count:] = scores[right], scores[rival] - scores[own]
+    also_right = np.flatnonzero(matrix.correct[rival])
+    answers, weights = answer_counts(validation.y)[row], take(normalised(validation.weights), row)
 
-    def score(total: Array, count: int) -> float:
-        ahead = np.bincount(row[np.flatnonzero(total[rows:] >= 0)], minlength=rows)
-        listed = total[:rows] > 0
-        earned = weighted(points.take(ahead[listed], mode="clip"), take(weights, listed))
-        return float(np.sum(earned) / rows)
+    def score(total: Array, _: int) -> float:
+        leads = total[count:] >= 0
+        place = np.bincount(owner[np.flatnonzero(leads)], minlength=count)
+        hits = 1 + np.bincount(owner[also_right], leads[also_right], count)
+        shown = (total[:count] > 0) & (place < k)
+        earned = weighted(gain(place[shown], hits[shown], answers[shown], k), take(weights, shown))
+        return float(np.sum(earned) / len(parts[0]))
 
     return members, score

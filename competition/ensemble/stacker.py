@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics import Metric
+from competition.core.metrics.formulas import answer_counts
 from features.arrays import Array
 from features.weights import take
 from models.predictions import Candidates, ClassProbabilities, Dense, Predictions, Probabilities
@@ -27,7 +28,8 @@ def fit_stacker(
         matrix = ScoreMatrix.of(cast(list[Candidates], linked), y)
         unlisted = len(like.names) - np.bincount(matrix.row, minlength=len(y))
         logits = matrix.scores.astype(float)
-        blend = logistic(logits, matrix.correct, l2=L2, row=matrix.row, unlisted=unlisted)
+        shares = matrix.correct / answer_counts(y).clip(1)[matrix.row]
+        blend = logistic(logits, shares, l2=L2, row=matrix.row, unlisted=unlisted)
         return blend.weights, 0.0
     assert isinstance(like, Dense)
     design = np.array([part.values.ravel() for part in cast(list[Dense], linked)]).T

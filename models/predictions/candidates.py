@@ -122,15 +122,7 @@ class Candidates(Predictions):
             k: How many places count. All, without it.
         """
         codes = self.codes[:, :k]
-        if y.dtype == pl.List:
-            counts = y.list.len().fill_null(0).to_numpy()
-            true = positions(y.filter(counts > 0).explode(), self.names)
-            starts = np.arange(len(y)) * len(self.names)  # a number for each row and item
-            pairs = (np.repeat(starts, counts) + true)[true >= 0]
-            hits = np.isin(starts[:, None] + codes, pairs)
-        else:
-            hits = codes == positions(y, self.names)[:, None]
-        row, place = np.nonzero(hits & (codes >= 0))
+        row, place = np.nonzero(right_items(y, self.names, codes))
         first = np.unique(row * len(self.names) + codes[row, place], return_index=True)[1]
         hits = np.zeros(codes.shape, bool)
         hits[row[first], place[first]] = True
@@ -172,6 +164,18 @@ class Candidates(Predictions):
             place = np.arange(1, filled.shape[1] + 1)
             scores[:] = filled / (place * (place + 1))
         return cls(names, codes, scores)
+
+
+def right_items(y: pl.Series, names: pl.Series, codes: Array) -> Array:
+    """Which of each row's codes stand for its true item, or for one in its list of them."""
+    if y.dtype != pl.List:
+        return np.asarray((codes == positions(y, names)[:, None]) & (codes >= 0))
+    counts = y.list.len().fill_null(0).to_numpy()
+    true = positions(y.filter(counts > 0).explode(), names)
+    starts = np.arange(len(y)) * len(names)  # a number for each row and item
+    pairs = np.append(np.sort((np.repeat(starts, counts) + true)[true >= 0]), -1)
+    asked = starts[:, None] + codes
+    return np.asarray((pairs[np.searchsorted(pairs[:-1], asked)] == asked) & (codes >= 0))
 
 
 def merge_repeats(codes: Array, scores: Array) -> tuple[Array, Array]:

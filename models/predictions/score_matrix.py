@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from features.codes import positions
-from models.predictions.candidates import Candidates
+from models.predictions.candidates import Candidates, right_items
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -41,4 +40,4 @@ class ScoreMatrix:
         members = (order[listed] // width).astype(np.int32)
         scores = sparse.csr_array((values, members, starts), (len(starts) - 1, len(parts)))
         row = np.nonzero(first)[0]
-        return cls(scores, row, codes[first] == positions(y, parts[0].names)[row])
+        return cls(scores, row, right_items(y, parts[0].names, codes)[first])

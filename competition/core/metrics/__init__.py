@@ -115,10 +115,17 @@ METRICS = {
 }
 
 
+GAINS = {
+    "map": formulas.precision_gain,
+    "ndcg": formulas.discounted_gain,
+    "recall": formulas.recall_gain,
+}
+
+
 def find_metric(name: str) -> Metric:
-    if match := re.fullmatch(r"map@([1-9]\d*)", name):
-        k = int(match[1])
-        return Metric(name, partial(formulas.mean_average_precision, k=k), "ranking", k=k)
+    if (match := re.fullmatch(r"(\w+)@([1-9]\d*)", name)) and match[1] in GAINS:
+        gain, k = GAINS[match[1]], int(match[2])
+        return Metric(name, partial(formulas.top_k, k=k, gain=gain), "ranking", k=k, gain=gain)
     if name not in METRICS:
         raise unknown("metric", name, ["map@5", *METRICS])
     return METRICS[name]

@@ -21,6 +21,8 @@ from models.predictions import (
 
 Scorer = Callable[[Array], float]
 Formula = Callable[[pl.Series, Predictions], Scorer]
+# What a hit earns, from its place (from 0), the hits up to it, its row's right answers, and k.
+Gain = Callable[[Array, Array, Array, int], Array]
 Classified = Probabilities | ClassProbabilities
 
 
@@ -44,9 +46,31 @@ def ratio(above: Array, below: Array | float = 1.0, undefined: float = np.nan) -
     return scorer
 
 
-def mean_average_precision(y: pl.Series, predicted: Predictions, k: int) -> Scorer:
+def precision_gain(place: Array, hits_so_far: Array, answers: Array, k: int) -> Array:
+    return np.asarray(hits_so_far / (place + 1) / answers.clip(1, k))
+
+
+def discounted_gain(place: Array, hits_so_far: Array, answers: Array, k: int) -> Array:
+    """NDCG with a relevance of 1 for each right item."""
+    ideal = np.cumsum(1 / np.log2(np.arange(k) + 2))
+    return np.asarray(1 / np.log2(place + 2) / ideal[answers.clip(1, k).astype(int) - 1])
+
+
+def recall_gain(place: Array, hits_so_far: Array, answers: Array, k: int) -> Array:
+    return 1 / answers
+
+
+def top_k(y: pl.Series, predicted: Predictions, k: int, gain: Gain) -> Scorer:
     """A row without a right answer is not scored."""
-    return ratio(average_precisions(y, predicted, k), answer_counts(y) > 0)
+    return ratio(row_gains(y, predicted, k, gain), answer_counts(y) > 0)
+
+
+def row_gains(y: pl.Series, predicted: Predictions, k: int, gain: Gain) -> Array:
+    """What the hits in each row's first k places earn."""
+    assert isinstance(predicted, Candidates | ClassProbabilities | LabelProbabilities)
+    row, place = np.nonzero(predicted.hits(y, k))
+    hits_so_far = np.arange(len(row)) - np.searchsorted(row, row) + 1
+    return np.bincount(row, gain(place, hits_so_far, answer_counts(y)[row], k), len(y))
 
 
 def average_precisions(y: pl.Series, predicted: Predictions, k: int) -> Array:
@@ -64,11 +88,7 @@ def average_precisions(y: pl.Series, predicted: Predictions, k: int) -> Array:
         >>> average_precisions(pl.Series([["b"], ["b", "c", "d", "e"]]), ranked, 3).round(3)
         array([0.5  , 0.389])
     """
-    assert isinstance(predicted, Candidates | ClassProbabilities | LabelProbabilities)
-    row, place = np.nonzero(predicted.hits(y, k))
-    hits_so_far = np.arange(len(row)) - np.searchsorted(row, row) + 1
-    sums = np.bincount(row, hits_so_far / (place + 1), len(y))
-    return np.asarray(sums / answer_counts(y).clip(1, k))
+    return row_gains(y, predicted, k, precision_gain)
 
 
 def answer_counts(y: pl.Series) -> Array:

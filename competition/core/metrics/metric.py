@@ -9,7 +9,7 @@ import polars as pl
 
 from competition.core.metrics.averaging import SCALES, Scale, vote
 from competition.core.metrics.decisions import Rule, draw_labels
-from competition.core.metrics.formulas import Formula, Scorer, dense
+from competition.core.metrics.formulas import Formula, Gain, Scorer, dense
 from competition.core.validation import Validation, file_order
 from features.arrays import Array
 from features.context import Loss
@@ -36,6 +36,7 @@ class Metric:
     greater_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
     k: int | None = None  # how many answers of a row count
+    gain: Gain | None = None  # what each of those earns if it is right
     loss: Loss = "log"  # what models should learn with
     other_losses: tuple[Loss, ...] = ()  # for numbers: a fit takes one that does clearly better
     skips_zeros: bool = False  # rows whose truth is 0 are not scored, so none is learnt from

@@ -7,10 +7,11 @@ import polars as pl
 
 from features.arrays import Array
 from features.codes import distinct, one_hot
+from features.pairs import Pairs
 from features.roles import ROW
 from features.search.candidates.counts import Counts
 from features.search.candidates.matching import Matcher, Matches
-from features.search.candidates.pairs import PairFeatures, Pairs
+from features.search.candidates.pairs import PairFeatures
 from features.search.candidates.retrieval import QueryPrior, Session, generate_candidates
 from features.search.sessions import other_rows, session_features
 from features.sparse import gather

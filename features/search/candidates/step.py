@@ -12,10 +12,10 @@ from features.arrays import Array
 from features.cache import release_free_memory
 from features.catalog import PRODUCT_SCHEMA
 from features.context import Context
+from features.pairs import Pairs
 from features.roles import ROW
 from features.search.candidates.block import Block
 from features.search.candidates.counts import Counts
-from features.search.candidates.pairs import Pairs
 from features.search.partitions import clean_names
 from features.search.sessions import LogFormat
 from features.steps import FoldStep

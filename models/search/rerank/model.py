@@ -9,15 +9,15 @@ from features.arrays import Array
 from features.cache import release_free_memory
 from features.codes import positions
 from features.context import Context
-from features.search.candidates.pairs import Pairs
+from features.pairs import Pairs
 from features.search.candidates.step import MAX_TRAIN_ROWS, CandidateFeatures
 from features.sparse import tally, top_sparse
 from models.boosting import lightgbm
 from models.params import param
+from models.rankers import Networks, Trees
 from models.search.base import RankingModel
 from models.search.embedding.network import EmbeddingScorer, fit_seconds
 from models.search.joint import JointAssignment
-from models.search.rerank.rankers import Networks, Trees
 
 MIN_TRAIN_ROWS = 300  # with fewer rows to learn from, the first stage ranks alone
 BAND_ROWS, MAX_BANDS = 150, 30  # of the recall curve

@@ -4,15 +4,15 @@ import pytest
 from scipy import sparse
 
 from competition import load
-from features.search.candidates.pairs import Pairs
+from features.pairs import Pairs
+from models import rankers
 from models.errors import InputError
+from models.rankers import Scaler
 from models.registry import MODELS
 from models.search.embedding.inputs import Bags
 from models.search.embedding.model import Embedding
 from models.search.embedding.network import EmbeddingNetwork
 from models.search.portfolio import portfolio
-from models.search.rerank import rankers
-from models.search.rerank.rankers import Scaler
 
 
 def test_the_rankers_gradients_equal_finite_differences():

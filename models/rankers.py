@@ -9,7 +9,7 @@ import numpy as np
 from features.arrays import Array
 from features.codes import one_hot
 from features.context import Context
-from features.search.candidates.pairs import Pairs
+from features.pairs import Pairs
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.optim import Adam
 
@@ -69,9 +69,19 @@ class Networks:
     """Networks of one hidden layer, with a softmax over each row's candidates."""
 
     def __init__(
-        self, parts: list[Pairs], count: int, hidden: int, epochs: int, context: Context
+        self,
+        parts: list[Pairs],
+        count: int,
+        hidden: int,
+        epochs: int,
+        context: Context,
+        embedded: int = EMBEDDED,
     ) -> None:
-        """Empties `parts` as it scales them, so that memory need not hold both forms."""
+        """Empties `parts` as it scales them, so that memory need not hold both forms.
+
+        The first `embedded` item codes have a bias of their own.
+        """
+        self.embedded = embedded
         stride = max(1, sum(len(part.row) for part in parts) // SAMPLE)
         self.scaler = Scaler(np.concatenate([part.values[::stride] for part in parts]))
         batches: list[_Batch] = []
@@ -87,7 +97,7 @@ class Networks:
         parts = []
         for start in range(0, len(pairs.row), PAIRS_AT_ONCE):
             part = pairs[start : start + PAIRS_AT_ONCE]
-            inputs, item = self.scaler.transform(part.values), np.minimum(part.item, EMBEDDED)
+            inputs, item = self.scaler.transform(part.values), np.minimum(part.item, self.embedded)
             parts.append(np.mean([_forward(w, inputs, item)[1] for w in self.weights], axis=0))
         return np.concatenate(parts)
 
@@ -96,7 +106,8 @@ class Networks:
         for start, stop in pairwise([*pairs.starts[::BATCH], len(pairs.row)]):
             part = pairs[start:stop]
             steps = np.rint(self.scaler.transform(part.values) / STEP).clip(-127, 127)
-            batches.append(_Batch(replace(part, values=steps.astype(np.int8))))
+            item = np.minimum(part.item, self.embedded)
+            batches.append(_Batch(replace(part, item=item, values=steps.astype(np.int8))))
         return batches
 
 
@@ -117,7 +128,8 @@ def _forward(weights: list[Array], inputs: Array, item: Array) -> tuple[Array, A
 
 def _gradients(weights: list[Array], batch: _Batch, inputs: Array) -> list[Array]:
     hidden, adjustment = _forward(weights, inputs, batch.item)
-    error = (batch.pairs.softmax(batch.pairs.first + adjustment) - batch.pairs.y) / BATCH
+    pairs = batch.pairs
+    error = (pairs.softmax(pairs.first + adjustment) * pairs.row_weights - pairs.y) / BATCH
     grad_outer = error @ hidden
     active = np.multiply(hidden > 0, error[:, None], out=hidden)
     grad_item, grad_inner = batch.by_item @ active * weights[3], inputs.T @ active * weights[3]
@@ -153,12 +165,13 @@ class Trees:
     def __init__(self, parts: Sequence[Pairs], count: int, context: Context) -> None:
         y = np.concatenate([part.y for part in parts])
         first = np.concatenate([part.first for part in parts])
+        weights = np.concatenate([part.row_weights for part in parts])
         ends = np.cumsum([len(part.row) for part in parts])[:-1]
 
         def objective(scores: Array, _: object) -> tuple[Array, Array]:
             by_part = zip(parts, np.split(scores.astype(np.float32), ends), strict=True)
             proba = np.concatenate([part.softmax(own) for part, own in by_part])
-            return proba - y, np.maximum(proba * (1 - proba), 1e-6)
+            return weights * proba - y, np.maximum(weights * proba * (1 - proba), 1e-6)
 
         rate = min(TOTAL_STEP / count, 0.3)
         params = deterministic_params(context) | TREE_PARAMS
