@@ -15,6 +15,7 @@ from features.cache import StepCache
 from features.catalog import Catalog
 from features.roles import ROW, Roles
 from features.splitters import FOLDS, Splitter
+from features.timeline import Timeline
 from features.weights import normalised
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Context:
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
     weights: Array | None = None  # of the training file's rows, by ROW
+    timeline: Timeline | None = None  # of a forecast
 
     @classmethod
     def of(cls, rows: pl.DataFrame) -> Self:
@@ -113,7 +115,7 @@ class Context:
         splitter = content(self.splitter)
         catalog = self.catalog and (digest(self.catalog.products), digest(self.catalog.details))
         target = self.task, self.classes, self.loss, digest(self.weights)
-        return self.roles, catalog, self.k, target, splitter
+        return self.roles, catalog, self.k, target, splitter, self.timeline
 
     def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
         """The same steps, with a progress bar if one is wanted and there is a terminal."""

@@ -23,6 +23,7 @@ class Roles:
     category: str | None = None
     dates: tuple[str, ...] = ()  # dates that are features, besides `time`
     other_targets: tuple[str, ...] = ()
+    series: tuple[str, ...] | None = None  # what names a forecast's series; None if it is none
 
     @property
     def targets(self) -> tuple[str, ...]:

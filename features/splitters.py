@@ -20,6 +20,7 @@ MIN_WINDOW_ROWS = 10  # a shorter window could not be scored
 MIN_WINDOW_RARE = 5  # rows outside the commonest class that a window can expect
 MIN_INNER_WINDOW_ROWS = 500  # for early stopping; at most a tenth of the rows
 MIN_HISTORY = 0.15  # the share of the rows that the first window must train on
+MIN_HISTORY_LATE = 0.45
 UNITS_PER_WINDOW = 5
 LEVEL_PERIODS = 20
 MIN_LEVEL_SHARE = 0.25  # of the target's variance
@@ -145,6 +146,7 @@ class Forward(Splitter):
         horizon: The length of a window. Without it, or if the history is too short for it, the
             rows are cut into equal periods, of which the first only trains.
         gap: How long before a window its training rows end.
+        late: Whether windows keep to about the later half, since a forecast needs a long past.
 
     Example:
         >>> weeks = Forward(times=np.repeat(np.arange(8.0), 10), horizon=2)
@@ -158,6 +160,7 @@ class Forward(Splitter):
     times: Array
     horizon: float | None = None
     gap: float = 0.0
+    late: bool = False
 
     def folds(
         self, rows: Array, strata: Array | None = None, count: int | None = None, seed: int = 0
@@ -173,7 +176,7 @@ class Forward(Splitter):
         starts = [start for start in starts if start - self.gap > learnable]
         if len(starts) < (count or 2):
             count = count or (2 if self.horizon else FOLDS)
-            starts = self._periods(rows, count)
+            starts = self._periods(rows, 2 * count - 1 if self.late else count)[-count:]
             if starts and starts[0] - self.gap <= learnable:
                 starts = self._periods(rows[self.times[rows] >= learnable], count) or starts
         return self._folds(rows, starts)
@@ -240,11 +243,11 @@ class Forward(Splitter):
         if not self.horizon or len(distinct := np.unique(times)) < 2:
             return starts
         slack = np.median(np.diff(distinct)) / 2  # months differ in length
-        end = len(times)
+        end, history = len(times), MIN_HISTORY_LATE if self.late else MIN_HISTORY
         while len(starts) < count:
             first = np.searchsorted(times, times[end - 1] - self.horizon + slack)
             start = times[max(min(first, end - max(min_rows, 1)), 0)]
-            if np.searchsorted(times, start - self.gap) < MIN_HISTORY * len(times):
+            if np.searchsorted(times, start - self.gap) < history * len(times):
                 break
             starts.insert(0, start)
             end = int(np.searchsorted(times, start))

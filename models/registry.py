@@ -1,10 +1,10 @@
 """Every built-in model by name."""
 
-from models import ads, search, tabular
+from models import ads, forecast, search, tabular
 from models.base import Entry, Model
 from models.errors import unknown
 
-MODELS: dict[str, Entry] = tabular.MODELS | search.MODELS | ads.MODELS
+MODELS: dict[str, Entry] = tabular.MODELS | forecast.MODELS | search.MODELS | ads.MODELS
 
 
 def models_for(task: str) -> dict[str, Entry]:

@@ -47,6 +47,9 @@ SHARED = {
     "weight": _text(
         "weight", "COLUMN", "Weigh the rows by this column in fits and scores, or by none."
     ),
+    "horizon": _text(
+        "horizon", "STEPS", "How far ahead a forecast goes. Default: as far as the test rows."
+    ),
     "encoding": _text(
         "encoding", "NAME", "The tables' encoding. Default: the contest's, or UTF-8."
     ),

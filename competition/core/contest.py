@@ -1,6 +1,6 @@
 """What describes a contest. `xbox` and `bikes` are two values of it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from competition.core.links import Link
@@ -38,6 +38,8 @@ class Contest:
     split: str = "random"  # the default one; random is used where its column is absent
     folds: int | None = None  # the default number; None leaves it to the split
     time_parts: tuple[str, ...] = ()  # number columns that make up the time, such as year and month
+    frequency: str | None = None  # of a forecast's steps; by default it is measured
+    horizon: int | None = None  # how many of them are forecast; by default the test rows tell
     id_parts: tuple[str, ...] = ()  # the test columns that the sample's id is made of, in order
     weight: str | None = None  # the column of row weights; "" if the user said that there is none
     k: int = 5
@@ -76,4 +78,6 @@ class Contest:
     def find_metric(self, name: str | None = None) -> Metric:
         """The contest's metric, or another by name."""
         name, own = name or self.metric, self.custom_metric
-        return own if own and own.name == name else find_metric(name)
+        metric = own if own and own.name == name else find_metric(name)
+        # A factor tuned on a forecast's few windows would carry their luck over to the test rows.
+        return metric if self.roles.series is None else replace(metric, tune=None)

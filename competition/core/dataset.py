@@ -21,6 +21,7 @@ from features.catalog import Catalog
 from features.context import Context
 from features.roles import ROW
 from features.splitters import Splitter
+from features.timeline import Timeline
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -103,6 +104,11 @@ class Dataset:
             return plain.splitting
         return Splitting(self.contest, self.train, self.labels, self.test)
 
+    @property
+    def timeline(self) -> Timeline | None:
+        """Its series and their steps, if it is a forecast."""
+        return self.splitting.timeline
+
     def splitter(self, name: str | None = None) -> Splitter:
         """The named split, or the one that mirrors the test rows."""
         return self.splitting.splitter(name)
@@ -135,6 +141,7 @@ class Dataset:
             every_row=self.every_row,
             cache=self.cache,
             weights=self.weights,
+            timeline=self.timeline,
         )
 
     def weighing(self, training: Array | None = None) -> Array | None:
@@ -176,7 +183,8 @@ class Dataset:
         roles = ", ".join(
             f"{role}={names!r}"
             for role, names in asdict(contest.roles).items()
-            if names or role not in OPTIONAL_ROLES
+            # Runs are comparable whether or not the rows were seen as series.
+            if (names or role not in OPTIONAL_ROLES) and role != "series"
         )
         digest = hashlib.sha256(f"({contest.task!r}, {contest.k}, Roles({roles}))".encode())
         digest.update(self.fold_steps_output.encode())
@@ -208,6 +216,10 @@ class Pooled(Dataset):
     digest: str  # of the file or the frame
     pseudo_share: float  # of the test rows, that seem to have pseudo-labels here
     drawn: bool  # whether the labels were drawn from a submission's probabilities
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self.added.own.timeline
 
     def splitter(self, name: str | None = None) -> Splitter:
         return self.added.splitter(name)

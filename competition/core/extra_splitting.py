@@ -8,6 +8,7 @@ import polars as pl
 from competition.core.shift import as_times, group_numbers
 from competition.core.splitting import Splitting
 from features.arrays import Array
+from features.codes import hash_rows
 from features.pooled_splitter import PooledSplitter
 from features.roles import ROW
 from features.splitters import Folds, Forward
@@ -73,9 +74,10 @@ class ExtraSplitting:
         written = as_times([self._column(name, rule.name, remedy) for name in self.own.time_names])
         table = pl.DataFrame({"written": written, "series": 0}).with_row_index()
         own = table[:count].with_columns(time=self.own.times[0]).drop_nans().sort("written")
-        if not own["time"].is_sorted() and (group := self.own.contest.roles.group):
+        roles = self.own.contest.roles
+        if not own["time"].is_sorted() and (names := roles.series or (roles.group or "",))[0]:
             # Each series has a cut-off of its own.
-            series = group_numbers(self._column(group, rule.name, ""))
+            series = hash_rows(pl.DataFrame([self._column(name, rule.name, "") for name in names]))
             table = table.with_columns(series=series)
             own = own.with_columns(series=series[own["index"]])
         extra = table[count:].drop_nans().sort("written")

@@ -25,6 +25,7 @@ class ContestOptions(TypedDict, total=False):
     classes: Names
     extra: Extra
     weight: str
+    horizon: int | str
     encoding: str
 
 

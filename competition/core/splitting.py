@@ -21,6 +21,7 @@ from competition.core.shift import (
 from features.arrays import Array
 from features.roles import ROW
 from features.splitters import FOLDS, Forward, Splitter, join_blocks
+from features.timeline import Timeline
 from models.errors import InputError, unknown
 
 SPLITS = ("random", "group", "time", "matched")
@@ -67,6 +68,8 @@ class Splitting:
             return None
         if split == "matched":
             return self.new_values.column.name if self.new_values else None
+        if self.timeline:
+            return None
         rule = self.splitter(split)
         new = self._new_in_window(rule.times, rule.horizon) if isinstance(rule, Forward) else None
         return new.column.name if new else None
@@ -76,10 +79,29 @@ class Splitting:
         return self.contest.time_parts or tuple(filter(None, [self.contest.roles.time]))
 
     @cached_property
+    def timeline(self) -> Timeline | None:
+        contest, (time, series) = self.contest, (self.contest.roles.time, self.contest.roles.series)
+        if time is None or series is None:
+            return None
+        if not self.train[time].count():
+            raise InputError(
+                f"{contest.train} has no {time!r} in any row, and a forecast needs it."
+            )
+        given = contest.frequency, contest.horizon
+        timeline = Timeline.measure(self.train, self.test, time, series, *given)
+        if timeline.is_dated != self.train[time].dtype.is_temporal():
+            kind, example = ("numbers", "1") if timeline.is_dated else ("dates", "1 day")
+            raise InputError(f'{time!r} holds {kind}, so frequency must be like "{example}".')
+        return timeline
+
+    @cached_property
     def times(self) -> tuple[Array, Array] | None:
         """Of the training and the test rows. Series with their own cut-offs are aligned there."""
         if not (names := self.time_names):
             return None
+        if self.timeline:
+            later = self.train.clear() if self.test is None else self.test
+            return self.timeline.since_cut_offs(self.train, later)
         tables = [self.train] if self.test is None else [self.train, self.test]
         times = as_times([pl.concat([table[name] for table in tables]) for name in names])
         train, test = times[: len(self.train)], times[len(self.train) :]
@@ -138,6 +160,8 @@ class Splitting:
     def _forward(self) -> Forward:
         if self.times is None:
             raise self._lacks("time")
+        if self.timeline:
+            return self._ahead(self.timeline.horizon, *self.times)
         (times, tested), rows = self.times, np.arange(len(self.train))
         periods = Forward(times=times).folds(rows, count=FOLDS).test_fold
         duplicates, roles = None, self.contest.roles
@@ -153,6 +177,12 @@ class Splitting:
         new = self._new_in_window(times, horizon)
         blocks = self._by_row(new.blocks()) if new else None
         return Forward(times=self._by_row(times), horizon=horizon, gap=gap, blocks=blocks)
+
+    def _ahead(self, horizon: int, steps: Array, tested: Array) -> Forward:
+        """A forecast's windows lie as far from their training rows as the test rows do."""
+        gap = float(np.min(tested, where=tested > 0, initial=np.inf)) - 1
+        gap = gap if horizon / 10 < gap < horizon else 0.0
+        return Forward(times=self._by_row(steps), horizon=horizon - gap, gap=gap, late=True)
 
     def _new_in_window(self, times: Array, horizon: float | None) -> NewValues | None:
         """Every period has some new groups, so groups are held out only on a clear excess."""

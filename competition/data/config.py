@@ -28,6 +28,7 @@ from competition.readers.header import name_key, usable_name
 from competition.tasks import TASKS, Task
 from competition.tasks.base import FEATURE_KEYS
 from features.roles import Roles
+from features.timeline import step_size
 from models.cache import cache_folder
 from models.errors import InputError, unknown
 from models.paths import expand_home
@@ -58,6 +59,7 @@ COMMON = (
     "features",
     *SETTINGS,
 )
+SEVERAL = ("target", "features", "series")  # each takes one name, or a list
 # A column plays one part, but for these pairs.
 SHARED = {
     ("group", "categories"),
@@ -79,6 +81,7 @@ def toml_text(keys: Keys, tables: Sections) -> str:
     def lines(values: Keys) -> str:
         # JSON's strings and lists are TOML's too, but for DEL.
         pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in values.items())
+        pairs = ((key, value.strip('"') if key == "horizon" else value) for key, value in pairs)
         return "".join(f"{key} = {value}\n" for key, value in pairs).replace("\x7f", r"\u007f")
 
     names = {name: name if name.isascii() else f'"{name}"' for name in tables}
@@ -165,6 +168,8 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         roles=roles,
         id_parts=id_parts,
         time_parts=time_parts,
+        frequency=values.get("frequency"),
+        horizon=values.get("horizon"),
         weight=weight_name(values["weight"]) if "weight" in values else None,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
@@ -213,6 +218,10 @@ def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
         del named["time"]
     roles = Roles(**named)
     _check_roles(roles)
+    if roles.series is not None and not roles.time:
+        raise _BadKey("series", 'A forecast needs time = "COLUMN": one column of dates or numbers.')
+    for name in {*roles.targets, roles.id, roles.time}.intersection(roles.series or ()):
+        raise _BadKey("series", f"{name!r} is a target, the id or the time. Remove it from series.")
     return roles
 
 
@@ -250,11 +259,21 @@ def with_options(contest: Contest, options: Options) -> Contest:
                 f"{contest.path or contest.name} sets the {key}, and --{key} names another. "
                 f"Leave it out, or change {key} in a {FILE_NAME}."
             )
-    stated = options.keys() & {"positive", "probability", "classes"}
+    stated = options.keys() & {"positive", "probability", "classes", "horizon"}
     for key in stated.difference(TASKS[contest.task].optional_keys):
         raise InputError(f"A {contest.task} contest takes no --{key}. Remove or --forget it.")
+    if (
+        "horizon" in stated
+        and "series" in TASKS[contest.task].optional_keys
+        and roles.series is None
+    ):
+        raise InputError(
+            "--horizon is for a forecast, and this contest has no series. Remove or --forget it, "
+            f"or set time and series in a {FILE_NAME}."
+        )
     contest = replace(
         contest,
+        horizon=as_horizon(options["horizon"]) if "horizon" in options else contest.horizon,
         positive=str(options["positive"]) if "positive" in options else contest.positive,
         probability=options.get("probability", contest.probability),
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
@@ -265,6 +284,12 @@ def with_options(contest: Contest, options: Options) -> Contest:
         options=contest.options | options,
     )
     return with_metric(contest, options["metric"]) if "metric" in options else contest
+
+
+def as_horizon(given: object) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", str(given).strip()):
+        raise InputError(f"The horizon must be a whole number of steps from 1, not {given!r}.")
+    return int(str(given))
 
 
 def _file_name(name: str) -> str:
@@ -296,6 +321,13 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
         if type(value) is not int or not 1 <= value <= MAX_K:
             raise _BadKey(key, f"k must be a whole number from 1 to {MAX_K}, without quotes.")
         return value
+    try:
+        if key == "horizon":
+            return as_horizon(value)
+        if key == "frequency" and step_size(frequency := str(value).strip().lower()):
+            return frequency
+    except (InputError, ValueError) as error:
+        raise _BadKey(key, error) from None
     if key == "positive" and isinstance(value, int):
         return str(value)
     if key == "classes" and isinstance(value, list):
@@ -305,11 +337,11 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
     if key in ("id", "time") and isinstance(value, list) and len(value) < 2:
         value = value[0] if value else ""
     several = key in ("id", "time") and isinstance(value, list)
-    listed = key in (*FEATURE_KEYS, "classes") or (key in ("target", "features") and value != "")
+    listed = key in (*FEATURE_KEYS, "classes") or (key in SEVERAL and value != "")
     if several or listed:
         names = [value] if isinstance(value, str) and value else value
         if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
-            what = "column names" if key in (*FEATURE_KEYS, "target") else "names"
+            what = "column names" if key in (*FEATURE_KEYS, "target", "series") else "names"
             raise _BadKey(key, f'{key} must be a list of {what}, like ["one", "two"].')
         return tuple(name.strip() for name in names)
     if not isinstance(value, str) or "\0" in value:
@@ -323,7 +355,7 @@ def _check_roles(roles: Roles) -> None:
         for name in role_columns(roles, role):
             if not usable_name(name):
                 raise _BadKey(role, f"A column cannot be named {name!r}. Rename it.")
-            first = taken.get(name)
+            first = None if role == "series" else taken.get(name)
             if first and (first, role) not in SHARED:
                 why = ", which would give the answer away" if first == "target" else ""
                 raise _BadKey(

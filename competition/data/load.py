@@ -115,6 +115,7 @@ def from_frames(
     probability: str | None = None,
     classes: Names | None = None,
     weight: str | None = None,
+    horizon: int | None = None,
     extra: "Extra | None" = None,
     features: Features = None,
     name: str | None = None,
@@ -138,6 +139,7 @@ def from_frames(
         probability: The probability's column, in a sample that also wants the label.
         classes: The classes in their order.
         weight: The column that weighs the rows in fits and scores, or "none".
+        horizon: How many steps ahead a forecast goes. By default, as far as the test rows.
         extra: Rows that only train, as a path or a frame.
         features: Your own function or transformer, or a list of them to chain.
         name: The contest's name in runs and files.
@@ -160,6 +162,7 @@ def from_frames(
         probability=probability,
         classes=classes,
         weight=weight,
+        horizon=horizon,
         extra=extra,
     )
     sources = Sources(

@@ -31,6 +31,7 @@ KINDS: dict[str, Kind] = {
     "time": "time",
     "query_time": "time",
     "dates": "time",
+    "series": "category",
 }
 
 

@@ -72,6 +72,7 @@ def describe(
             "model": spec.model.source() if spec.model.reusable else None,
             "object": object_settings(spec),
             **({"tables": (data.base or data).content} if data.origins else {}),
+            **({"timeline": repr(context.timeline)} if context.timeline else {}),
             **extra_rows(data, extra_use),
         },
     )

@@ -15,7 +15,7 @@ from competition.core.submission_format import Cells, SubmissionFormat
 from competition.readers.cells import refuse
 from competition.readers.columns import Kind
 from competition.tasks import diagnostics, estimators
-from competition.tasks.base import Target, Task
+from competition.tasks.base import FEATURE_KEYS, Defaults, Target, Task
 from competition.tasks.custom_metrics import value_metric
 from competition.tasks.detection import Detection, Suitability, TargetClues
 from competition.tasks.diagnostics import Diagnostics
@@ -28,6 +28,7 @@ from competition.tasks.submissions import (
     sample_or_default,
 )
 from features.context import Context
+from features.roles import Roles
 from models.errors import InputError
 from models.predictions import Values
 
@@ -160,6 +161,13 @@ class RegressionDiagnostics(Diagnostics[Values]):
         ]
 
 
+class RegressionDefaults(Defaults):
+    portfolio = "models.forecast.portfolio:portfolio"
+
+    def model(self, roles: Roles, classes: int = 0) -> str:
+        return super().model(roles, classes) if roles.series is None else "forecast"
+
+
 REGRESSION = Task(
     metrics=(*ERRORS, "r2", "pearson", "spearman", "gini"),
     secondary_metrics=("rmse", "mae", "r2"),
@@ -168,4 +176,6 @@ REGRESSION = Task(
     estimators=RegressionEstimators(),
     detection=RegressionDetection(),
     diagnostics=RegressionDiagnostics(leak_metric="r2"),
+    defaults=RegressionDefaults(),
+    optional_keys=(*FEATURE_KEYS, "series", "frequency", "horizon"),
 )

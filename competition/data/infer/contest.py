@@ -6,9 +6,10 @@ from typing import Unpack
 
 from competition.core.options import Names, Options, as_names
 from competition.core.user_code import names_a_file
-from competition.data.config import LISTS, Keys, Sections, extra_source, toml_text
+from competition.data.config import LISTS, Keys, Sections, as_horizon, extra_source, toml_text
 from competition.data.infer.features import ConfigNotes
 from competition.data.infer.files import Files, find_files
+from competition.data.infer.forecasts import with_forecast
 from competition.data.infer.labels import find_labels, with_labels
 from competition.data.infer.links import find_links
 from competition.data.infer.roles import catalog_key, find_queries, find_roles
@@ -92,6 +93,9 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     # Weights may be made from the label, so only the test rows can show that they are a feature.
     names = [name for name in names if name != weight or (test and tables.known_at_test(name))]
     keys |= find_roles(tables, task, targets[0], key, names, notes)
+    if "series" in task.optional_keys:
+        horizon = as_horizon(options["horizon"]) if "horizon" in options else None
+        keys = with_forecast(tables, keys, horizon, notes)
     for extra in test.names if test else ():
         if extra != key and not train.spelling(extra):
             notes.leave_out(extra, f"{train.short_label} has no such column")

@@ -17,7 +17,7 @@ from features.roles import Roles
 
 FILES = ("train", "test", "sample")
 # These describe the teacher's own files, or the teacher's own solution.
-NOT_HANDED_OUT = ("data", "labels", "encoding", "extra", "features")
+NOT_HANDED_OUT = ("data", "labels", "encoding", "extra", "features", "horizon")
 
 
 def csv_name(name: str) -> str:

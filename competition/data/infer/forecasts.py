@@ -1,0 +1,90 @@
+"""Whether the test rows continue series of the training rows, and if so the keys that say how."""
+
+import numpy as np
+import polars as pl
+
+from competition.data.config import Keys
+from competition.data.infer.features import ConfigNotes, listed
+from competition.data.infer.tables import Tables
+from competition.readers.categories import parse_categories
+from competition.readers.cells import as_text
+from features.codes import positions
+from features.series.keys import find_series, rows_of_some_steps
+from features.timeline import Timeline, as_numbers
+from models.errors import InputError
+
+MIN_STEPS = 5
+MIN_REGULAR = 0.9  # the share of the distances between times that are whole steps
+MIN_FILLED_DATES, MIN_FILLED_NUMBERS = 0.25, 0.8  # shops close at night, but counters go on
+MIN_FILLED_CELLS = 0.1
+MIN_CONTINUED = 0.5  # the share of the test rows whose series has a history
+
+
+def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: ConfigNotes) -> Keys:
+    """The keys, with `series`, `frequency` and `horizon` if the contest is a forecast."""
+    time, dates = keys.get("time"), list(keys.get("dates", []))
+    # Where no time was found, each series may have a cut-off of its own.
+    names = [time] if isinstance(time, str) else [] if time or "split" in keys else dates[:2]
+    for name in names if tables.test or horizon else ():
+        try:
+            timeline = _timeline(tables, keys, name, horizon)
+        except InputError:  # loading reports it
+            continue
+        if timeline and (time or timeline.staggered or not tables.test):
+            notes.add(_describe(timeline))
+            others: Keys = {"dates": [date for date in dates if date != name], "time": name}
+            keys = {key: value for key, value in (keys | others).items() if value != []}
+            keys |= {"series": list(timeline.series), "frequency": timeline.frequency}
+            return keys | {"horizon": str(timeline.horizon)}
+    return keys
+
+
+def _timeline(tables: Tables, keys: Keys, time: str, horizon: int | None) -> Timeline | None:
+    times = tables.typed(time, "time" if tables.is_date(time) else "number")
+    train, *tests = (column.to_frame(time) for column in times)
+    if train[time].n_unique() < MIN_STEPS:
+        return None
+    timeline = Timeline.measure(train, None, time)
+    steps = timeline.steps(train)
+    if not _is_regular(timeline, train[time]):
+        return None
+    some = rows_of_some_steps(steps)
+    categories, numbers = (
+        [name for name in keys.get(role, []) if name != keys.get("id")]
+        for role in ("categories", "numbers")
+    )
+    rows = pl.DataFrame([tables.train[n].filter(some).alias(n) for n in (*categories, *numbers)])
+    if (series := find_series(rows, steps[some], categories, numbers)) is None:
+        return None
+    train, *tests = (
+        frame.with_columns(table.text(name).alias(name) for name in series)
+        for frame, table in zip((train, *tests), (tables.train, tables.test), strict=False)
+        if table
+    )
+    if series:
+        known = rows.select(parse_categories(as_text(rows[name])) for name in series).unique()
+        asked = tests[0].select(series) if tests else known
+        cells = len(known) * len(np.unique(steps[some]))
+        if np.mean(positions(asked, known) >= 0) < MIN_CONTINUED:
+            return None
+        if len(rows) < MIN_FILLED_CELLS * cells:
+            return None
+    test = tests[0] if tests else None
+    return Timeline.measure(train, test, time, series, timeline.frequency, horizon)
+
+
+def _is_regular(timeline: Timeline, times: pl.Series) -> bool:
+    gaps = np.diff(as_numbers(times.unique().drop_nulls().sort())) / timeline.size
+    is_whole = (abs(gaps - gaps.round()) < 0.3) & (gaps > 0.5)
+    # The largest gap at either end may lead to a stray time.
+    filled = len(gaps[1:-1]) / max(gaps[1:-1].sum(), 1)
+    least = MIN_FILLED_DATES if timeline.is_dated else MIN_FILLED_NUMBERS
+    return bool(is_whole.mean() >= MIN_REGULAR and filled >= least)
+
+
+def _describe(timeline: Timeline) -> str:
+    series = f"a series for each {listed(list(timeline.series))}" if timeline.series else "1 series"
+    return (
+        f"This is a forecast of {series}, up to {timeline.horizon:,} steps of {timeline.frequency} "
+        f"after {'its own cut-off' if timeline.staggered else 'the training rows'}."
+    )

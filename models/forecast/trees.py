@@ -1,0 +1,145 @@
+"""Gradient-boosted trees on lags and windows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from features.arrays import Array
+from features.context import Context
+from features.series.lags import Lags
+from features.series.panel import SLICE, Panel
+from features.tabular.table import TableEncoder
+from models.boosting import deterministic_params, fit_booster, lightgbm
+from models.forecast.backtest import Backtest, Forecaster
+from models.forecast.base import ForecastModel
+from models.forecast.covariates import fit_holidays
+from models.forecast.losses import power
+from models.forecast.transforms import Transform, usable_transforms
+from models.params import param
+
+MAX_DISTANCES = 4  # at which one row is learnt, on average
+MAX_LEVELS = 100  # of a category whose codes are a feature
+TRIAL_ROWS, TRIAL_TREES = 30_000, 50  # of a fit that only takes part in a choice
+
+
+@dataclass
+class LagTrees(ForecastModel):
+    """One booster for all series and distances learns how far a label is from its recent level.
+
+    Example:
+        >>> days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 7, 30), eager=True)
+        >>> rows, y = days.to_frame("day"), np.where(days.dt.weekday() == 2, 30, 10)
+        >>> LagTrees().fit(rows[:210], y[:210]).predict(rows[210:]).values.round(-1).tolist()
+        [[10.0], [30.0]]
+    """
+
+    transform: str = param("auto", "The labels' scale", choices=("auto", "log", "scale"))
+    rows: int = param(120_000, "The most pairs of a row and a distance to learn from", ge=100)
+    n_estimators: int = param(150, "The number of trees", ge=1)
+    learning_rate: float = param(
+        0.07, "Shrinkage of each tree", gt=0, le=1, search=(0.02, 0.15), log=True
+    )
+    num_leaves: int = param(
+        0, "Leaves in a tree; 0 chooses by the rows", ge=0, le=131072, search=(8, 200), log=True
+    )
+    min_child_samples: int = param(
+        40, "The fewest rows in a leaf", ge=1, search=(10, 300), log=True
+    )
+    colsample_bytree: float = param(
+        0.4, "The share of features for each tree", gt=0, le=1, search=(0.2, 0.8)
+    )
+
+    def method(self, backtest: Backtest) -> "Boost":
+        names = usable_transforms(backtest.panel) if self.transform == "auto" else [self.transform]
+        settings = tuple(self.parameters().items())
+        methods = [Boost(logs, settings) for logs in dict.fromkeys(name == "log" for name in names)]
+        return replace(backtest.best([replace(m, trial=True) for m in methods]), trial=False)
+
+    def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        drawn = min(self.rows, MAX_DISTANCES * len(rows))
+        boosting = drawn * (4e-6 + 1.5e-7 * self.n_estimators) + 5e-5 * min(drawn, TRIAL_ROWS)
+        return (0.3 + 1e-6 * len(rows) + boosting) * len(context.roles.targets)
+
+
+@dataclass(frozen=True)
+class Boost:
+    logs: bool
+    settings: tuple[tuple[str, object], ...]  # the parameters of LagTrees
+    trial: bool = False  # fewer rows, and fewer trees with longer steps
+
+    def __call__(self, panel: Panel) -> Forecaster:
+        model, context = LagTrees().with_params(dict(self.settings)), panel.context
+        transform = Transform("log" if self.logs else "none", panel)
+        labels = transform.forward(panel.y, panel.series)
+        count = min(
+            model.rows, TRIAL_ROWS if self.trial else model.rows, MAX_DISTANCES * len(labels)
+        )
+        lags = Lags(count, scaled=not self.logs)
+        past = lags.fit_transform(panel.rows, labels, context)
+        has_past = past["level"].is_not_nan()
+        past, drawn = past.filter(has_past), lags.drawn[has_past.to_numpy()]
+        if not len(drawn):
+            return lambda rows: np.full(len(rows), np.median(panel.y))
+        rows, (level, unit) = panel.rows[drawn], past.select("level", "unit").to_numpy().T
+        features, exponent = _Features(panel, rows), power(context.loss)
+        weights = transform.weights[panel.series[drawn]] * unit**exponent
+        if (given := context.weights_of(rows)) is not None:
+            weights = weights * given
+        y = (labels[drawn] - level) / unit
+        params = self._params(model, len(np.unique(drawn)), len(drawn)) | {
+            "objective": f"l{exponent}",
+            **deterministic_params(context),
+        }
+        data = lightgbm().Dataset(features(rows, past), y, weight=weights / weights.mean())
+        booster = fit_booster(params, data, self._trees(model))[0].free_dataset()
+
+        def forecast_part(rows: pl.DataFrame) -> Array:
+            past = lags.transform(rows)
+            boosted = booster.predict(features(rows, past), num_threads=context.threads)
+            values = past["level"].to_numpy() + past["unit"].to_numpy() * boosted
+            return transform.inverse(values, panel.locate(rows).series)
+
+        return lambda rows: np.concatenate([*map(forecast_part, rows.iter_slices(SLICE // 3))])
+
+    def _trees(self, model: LagTrees) -> int:
+        return min(model.n_estimators, TRIAL_TREES) if self.trial else model.n_estimators
+
+    def _params(self, model: LagTrees, distinct: int, drawn: int) -> dict[str, object]:
+        # A row that is drawn at several distances is still one label.
+        in_leaf = min(model.min_child_samples, distinct // 15 + 1) * drawn // distinct
+        return {
+            "learning_rate": min(0.2, self._speedup(model)) if self.trial else model.learning_rate,
+            "num_leaves": max(2, model.num_leaves or int(np.clip(np.sqrt(distinct) / 4, 4, 63))),
+            "min_child_samples": in_leaf,
+            "colsample_bytree": model.colsample_bytree,
+            "reg_lambda": 10,
+            "max_bin": 63,
+            "bin_construct_sample_cnt": 20_000,
+        }
+
+    def _speedup(self, model: LagTrees) -> float:
+        return model.learning_rate * model.n_estimators / self._trees(model)
+
+
+class _Features:
+    """The lags, the calendar, any holidays, and the rows' own columns."""
+
+    def __init__(self, panel: Panel, rows: pl.DataFrame) -> None:
+        self.panel, self.holidays, roles = panel, fit_holidays(panel), panel.context.roles
+        # The time itself, also as a part of the id, would only let the trees learn dates by heart.
+        categories = tuple(name for name in roles.categories if name != roles.id)
+        roles = replace(roles, time=None, group=None, categories=categories)
+        context = replace(panel.context, roles=roles, unlabelled=rows.clear(), every_row=None)
+        self.table = TableEncoder().fit(rows, context=context)
+        self.few = np.array(self.table.sizes, int) <= MAX_LEVELS
+
+    def __call__(self, rows: pl.DataFrame, past: pl.DataFrame) -> Array:
+        table, calendar = (
+            self.table.transform(rows),
+            self.panel.calendar(self.panel.locate(rows).steps),
+        )
+        blocks = [past.cast(pl.Float32).to_numpy(), table.numbers, table.codes[:, self.few]]
+        blocks += [places[:, None] for places in calendar.values()]
+        blocks += [self.holidays.transform(rows)] if self.holidays else []
+        return np.hstack(blocks, dtype=np.float32)
