@@ -13,7 +13,7 @@ from competition.readers.durations import are_durations
 from competition.readers.numbers import are_gaps, stray_words
 from competition.readers.times import are_periods
 from features.arrays import Array
-from features.tabular.parts import UNSPACED
+from features.tabular.parts import WORD
 
 SAMPLE_ROWS = 20_000
 MIN_ROWS = 20  # among fewer, values may all differ by chance
@@ -25,8 +25,6 @@ DATE = (
     r"|\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d(?: \S+)? \d{4}"
 )
 COMPACT_TIME = rf"{COMPACT_DATE}T\d{{6}}Z?"
-# A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
-WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*"
 SERIAL = r"[\w-]*\d[\w-]*|[0-9a-fA-F-]{6,}"  # id_0042, a hash or a UUID
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 

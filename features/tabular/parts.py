@@ -4,6 +4,8 @@ import polars as pl
 
 # Scripts that are written without spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+# A word has a letter, so `location 12` is one. Scripts without spaces have two characters to one.
+WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*"
 # Ends the name of a copy of local times that serves only to order rows.
 UTC_SUFFIX = " (order in UTC)"
 
