@@ -13,6 +13,7 @@ from tqdm import tqdm
 from features.arrays import Array, Splits
 from features.cache import StepCache
 from features.catalog import Catalog
+from features.interactions.log import Log
 from features.roles import ROW, Roles
 from features.splitters import FOLDS, Splitter
 from features.timeline import Timeline
@@ -62,6 +63,7 @@ class Context:
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
     weights: Array | None = None  # of the training file's rows, by ROW
+    log: Log | None = None  # of users and items, without the parts that are held out
     timeline: Timeline | None = None  # of a forecast
 
     @classmethod

@@ -22,7 +22,7 @@ def places(rows: Array, scores: Array) -> Array:
 
 def top_sparse(scores: sparse.csr_array, width: int) -> tuple[Array, Array]:
     """Columns and values, rows by `width`. Short rows are padded with column -1 and value 0."""
-    scores = _sorted(_shortlist(scores, width))
+    scores = _sorted(shortlist(scores, width))
     count = scores.shape[0]
     rows = np.repeat(np.arange(count), np.diff(scores.indptr))
     place = places(rows, scores.data)
@@ -100,7 +100,7 @@ def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
 
 
-def _shortlist(scores: sparse.csr_array, width: int) -> sparse.csr_array:
+def shortlist(scores: sparse.csr_array, width: int) -> sparse.csr_array:
     """Each row's `width` best entries and their ties. Selecting is far quicker than sorting."""
     lengths = np.diff(scores.indptr)
     sizes = np.where(lengths > 2 * width, 2 ** np.ceil(np.log2(lengths.clip(1))), 0).astype(int)

@@ -156,7 +156,7 @@ def load(
     probability: str | None = None,
     classes: Names | None = None,
     weight: str | None = None,
-    horizon: int | None = None,
+    horizon: int | str | None = None,
     extra: "Extra | None" = None,
     features: Features = None,
     encoding: str | None = None,
@@ -175,7 +175,8 @@ def load(
         probability: The probability's column, in a sample that also wants the label.
         classes: The classes in their order.
         weight: The column that weighs the rows in fits and scores, or "none".
-        horizon: How many steps ahead a forecast goes. By default, as far as the test rows.
+        horizon: How many steps ahead a forecast goes; by default as far as the test rows. For
+            a log of users and items, a length such as "14d".
         extra: Rows that only train, as a path or a frame. "none" drops remembered ones.
         features: Your own function or transformer, or a list of them to chain.
         encoding: That of the tables.

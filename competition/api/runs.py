@@ -124,6 +124,7 @@ def submission(
     *,
     run: str | None = None,
     out: str | Path | None = None,
+    split: str | None = None,
     seed: int = 0,
     repeats: int = 1,
     runs: RunsFolder = "",
@@ -140,6 +141,7 @@ def submission(
         settings: The model's parameters, by name.
         run: A stored run's id or label.
         out: The file to write. By default a new one under submissions/.
+        split: How the model validates its own choices. By default it mirrors the test rows.
         seed: The model's seed.
         repeats: The number of seeds whose predictions are averaged.
         runs: The folder of stored runs: by default the command line's. None stores nothing.
@@ -153,8 +155,10 @@ def submission(
         'linear.csv'
     """
     check_counts(seed=seed, repeats=repeats)
-    if run and (model is not None or settings or seed or repeats > 1):
-        raise InputError("--run is finished, so it takes no --model, --set, --seed or --repeats.")
+    if run and (model is not None or settings or split or seed or repeats > 1):
+        raise InputError(
+            "--run is finished, so it takes no --model, --set, --split, --seed or --repeats."
+        )
     inputs = replace(inputs_of(data, runs), features="") if run else inputs_of(data, runs)
     dataset = inputs.data_of(model.info) if isinstance(model, Run) else inputs.dataset
     file = submission_path(out, dataset, force, inputs.store)
@@ -163,7 +167,7 @@ def submission(
     if not isinstance(model, Run):
         spec = make_spec(dataset.contest, model, settings)
         inputs.remember()
-        model = predict_test(dataset, spec, inputs.store, seed, repeats, progress)
+        model = predict_test(dataset, spec, inputs.store, seed, repeats, progress, split)
     written = write_submission(dataset, model, file, inputs.store, force)
     return replace(written, run=model.with_ids(dataset))
 

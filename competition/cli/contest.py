@@ -31,8 +31,9 @@ SHARED = {
         "metric",
         "NAME",
         "auc, gini, average-precision, logloss, accuracy, balanced-accuracy, f1, macro-f1, "
-        "micro-f1, samples-f1, mcc, kappa, map@K, rmse, rmsle, mae, medae, mape, smape, rmspe, "
-        "r2, pearson, spearman, or your own as FILE.py:function. Default: the contest's.",
+        "micro-f1, samples-f1, mcc, kappa, map@K, ndcg@K, recall@K, rmse, rmsle, mae, medae, "
+        "mape, smape, rmspe, r2, pearson, spearman, or your own as FILE.py:function. "
+        "Default: the contest's.",
     ),
     "target": _names("target", "COLUMN", "The column to predict."),
     "id": _names("id", "COLUMN", "The id column, or those that the sample's id is made of."),
@@ -48,7 +49,10 @@ SHARED = {
         "weight", "COLUMN", "Weigh the rows by this column in fits and scores, or by none."
     ),
     "horizon": _text(
-        "horizon", "STEPS", "How far ahead a forecast goes. Default: as far as the test rows."
+        "horizon",
+        "LENGTH",
+        "How far ahead to predict: steps of a forecast, or a time such as 14d for a log of users "
+        "and items.",
     ),
     "encoding": _text(
         "encoding", "NAME", "The tables' encoding. Default: the contest's, or UTF-8."

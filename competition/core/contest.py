@@ -57,6 +57,8 @@ class Contest:
     catalog: CatalogFormat | None = None
     tables: tuple[Link, ...] = ()  # its side tables
     cutoff: str | None = None  # the column before which side rows count; by default the time
+    log_horizon: str | None = None  # the horizon of a log of users and items, such as "14d"
+    value: str | None = None  # the column of a log's ratings or quantities
     extra: "Extra | None" = field(default=None, compare=False)  # rows that only train
     options: Options = field(default_factory=Options, compare=False)  # that the user gave
     kaggle: str | None = None  # the contest's name in Kaggle's addresses

@@ -144,6 +144,10 @@ class Dataset:
             timeline=self.timeline,
         )
 
+    def trainable(self, training: Array | None, split: str | None) -> Array | None:
+        """The mask of training rows, or None for all, less those that the split cannot use."""
+        return training
+
     def weighing(self, training: Array | None = None) -> Array | None:
         """The mask of training rows, or None for all, less the rows of weight 0."""
         if self.weights is None or self.weights.all():

@@ -38,6 +38,7 @@ class SubmissionFormat:
     k: int = 1  # the most answers in a row
     list_format: str = ""  # where a cell holds several right labels: how it lists a and b
     minimum: float | None = None  # the lowest value that the host takes
+    padded: bool = False  # whether a name in the header may have spaces around it, as in samples
     label_metric: str = ""  # where a label stands beside its probability: what it is chosen for
 
     @property

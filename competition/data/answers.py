@@ -6,7 +6,7 @@ import logging
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from competition.core.contest import Contest
 from competition.core.submission_format import SubmissionFormat, join_ids, split_ids
 from competition.data.answer_weights import answer_weights
 from competition.data.load import find_contest
+from competition.data.log_files import listed_users
 from competition.data.row_ids import match_ids
 from competition.data.row_keys import key_positions
 from competition.data.sources import own_id_parts, read_sample, target_columns
@@ -106,10 +107,14 @@ class Answers:
 
 def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = None) -> Answers:
     spec = find_contest(contest)
-    roles, task, encoding = spec.roles, TASKS[spec.task], spec.encoding
+    task, encoding = TASKS[spec.task], spec.encoding
     names = spec.sample, spec.labels or spec.train
     sample, train = (_find(spec, name, path, data) for name in names)
-    sample_rows, targets = read_sample(spec, sample) if sample else None, target_columns(spec)
+    sample_rows, listed = read_sample(spec, sample) if sample else None, None
+    if task.reads_log:  # the answers have the sample's header, and only the users that are scored
+        listed = listed_users(spec, _find(spec, spec.test, path, data), sample_rows)
+        spec = _as_answered(spec, sample_rows, path)
+    roles, targets = spec.roles, target_columns(spec)
 
     def read(key: str | None) -> tuple[pl.DataFrame, str]:
         columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
@@ -143,7 +148,19 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     parts = _parts(table[usage], path) if usage in table else {}
     weight, weights = answer_weights(spec, table, path, lambda name: _find(spec, name, path, data))
     parts = parts or {"all": np.arange(len(y))}
+    if listed is not None and ids is not None:
+        unscored = listed.filter(~listed.is_in(ids.implode()))
+        ids, y = pl.concat([ids, unscored]), y.extend_constant([], len(unscored))
     return Answers(path, spec, format, ids, y, parts, weight, weights)
+
+
+def _as_answered(contest: Contest, sample: pl.DataFrame | None, answers: Path) -> Contest:
+    """With the sample's names for the users and items, if the answers have those."""
+    format = TASKS[contest.task].submissions.format(contest, (), sample)
+    header = set(map(name_key, read_header(answers, encoding=contest.encoding)))
+    if not header.issuperset(map(name_key, format.header)):
+        return contest
+    return replace(contest, roles=replace(contest.roles, id=format.id, target=format.columns[0]))
 
 
 def _joined_ids(path: Path, listed: pl.Series, parts: list[str], contest: Contest) -> pl.Series:

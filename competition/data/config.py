@@ -81,7 +81,7 @@ def toml_text(keys: Keys, tables: Sections) -> str:
     def lines(values: Keys) -> str:
         # JSON's strings and lists are TOML's too, but for DEL.
         pairs = ((key, json.dumps(value, ensure_ascii=False)) for key, value in values.items())
-        pairs = ((key, value.strip('"') if key == "horizon" else value) for key, value in pairs)
+        pairs = ((k, re.sub(r'^"(\d+)"$', r"\1", v) if k == "horizon" else v) for k, v in pairs)
         return "".join(f"{key} = {value}\n" for key, value in pairs).replace("\x7f", r"\u007f")
 
     names = {name: name if name.isascii() else f'"{name}"' for name in tables}
@@ -151,10 +151,16 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         time = (time,)
     time_parts = time if isinstance(time, tuple) else ()
     roles = _roles(values, time_parts)
-    if not (links or roles.query or roles.time or any(getattr(roles, k) for k in FEATURE_KEYS)):
+    if not (
+        task.reads_log
+        or links
+        or roles.query
+        or roles.time
+        or any(getattr(roles, k) for k in FEATURE_KEYS)
+    ):
         raise _BadKey("text", "There is nothing to learn from: list text, numbers or categories.")
     linking = {values.get("cutoff"), *(n for link in links if not link.parent for n in link.on)}
-    for name in linking.intersection(roles.targets):
+    for name in () if task.reads_log else linking.intersection(roles.targets):
         raise _BadKey("target", f"{name!r} cannot link a table: that would give the answer away.")
     data = folder / expand_home(values.get("data", ""))
     labels = ("positive", "guessed_positive", "probability", "classes", "list_format")
@@ -169,12 +175,12 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         id_parts=id_parts,
         time_parts=time_parts,
         frequency=values.get("frequency"),
-        horizon=values.get("horizon"),
         weight=weight_name(values["weight"]) if "weight" in values else None,
         k=values.get("k", Contest.k),
         catalog=_catalog(values),
         tables=links,
         cutoff=values.get("cutoff"),
+        value=values.get("value"),
         data=data,
         extra=extra_source(values.get("extra"), folder),
         keys=tuple(sorted(values)),
@@ -183,6 +189,10 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         ),
         **settings,
     )
+    try:
+        contest = _with_horizon(contest, values.get("horizon"))
+    except InputError as error:
+        raise _BadKey("horizon", error) from None
     metric = values.get("metric", task.metrics[0])
     try:
         contest = with_metric(contest, metric, _code_folder(folder, metric))
@@ -273,7 +283,6 @@ def with_options(contest: Contest, options: Options) -> Contest:
         )
     contest = replace(
         contest,
-        horizon=as_horizon(options["horizon"]) if "horizon" in options else contest.horizon,
         positive=str(options["positive"]) if "positive" in options else contest.positive,
         probability=options.get("probability", contest.probability),
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
@@ -283,7 +292,17 @@ def with_options(contest: Contest, options: Options) -> Contest:
         keys=contest.keys and tuple(sorted({*contest.keys, *stated})),
         options=contest.options | options,
     )
+    contest = _with_horizon(contest, options.get("horizon"))
     return with_metric(contest, options["metric"]) if "metric" in options else contest
+
+
+def _with_horizon(contest: Contest, given: object) -> Contest:
+    """A log's is checked on loading, since its unit depends on the times."""
+    if given is None:
+        return contest
+    if TASKS[contest.task].reads_log:
+        return replace(contest, log_horizon=str(given))
+    return replace(contest, horizon=as_horizon(given))
 
 
 def as_horizon(given: object) -> int:
@@ -322,13 +341,11 @@ def _value(key: str, value: object, known: Iterable[str]) -> Any:
             raise _BadKey(key, f"k must be a whole number from 1 to {MAX_K}, without quotes.")
         return value
     try:
-        if key == "horizon":
-            return as_horizon(value)
         if key == "frequency" and step_size(frequency := str(value).strip().lower()):
             return frequency
     except (InputError, ValueError) as error:
         raise _BadKey(key, error) from None
-    if key == "positive" and isinstance(value, int):
+    if key == "horizon" or (key == "positive" and isinstance(value, int)):
         return str(value)
     if key == "classes" and isinstance(value, list):
         value = [str(name).strip() for name in value]

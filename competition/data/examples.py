@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.atomic import compare, place, staging_dir
+from competition.data.example_log import shop_files, shop_log
 from competition.data.example_tables import parcel_tables
 from features.arrays import Array
 from models.errors import InputError, unknown
@@ -47,7 +48,8 @@ def example(
 
     Args:
         folder: Where to write it.
-        task: "binary", "multiclass", "multilabel" or "regression".
+        task: "binary", "multiclass", "multilabel" or "regression". Or "recommendation", for
+            a shop's log of customers and articles in place of the parcels.
         rows: The number of training rows. There are a third as many test rows.
         seed: The same seed gives the same files.
         tables: Whether to add side tables: depots, their regions, and the parcels' scans.
@@ -56,7 +58,10 @@ def example(
         >>> sorted(file.name for file in example("parcels", rows=100).glob("*.csv"))
         ['sample_submission.csv', 'test.csv', 'train.csv']
     """
-    random, size, folder = np.random.default_rng(seed), rows + rows // 3, Path(folder)
+    if task == "recommendation":
+        size, users, items = rows + rows // 10, max(rows // 10, 2), max(rows // 20, 30)
+        return _write(Path(folder), shop_files(*shop_log(size, users, items, seed)))
+    random, size = np.random.default_rng(seed), rows + rows // 3
     from_x, from_y, to_x, to_y = random.uniform(0, 100, (4, size)).round(1)
     weight = random.lognormal(0.5, 0.8, size).round(2)
     carrier, note = (random.choice(list(choices), size) for choices in (CARRIERS, NOTES))
@@ -78,7 +83,7 @@ def example(
         depot, more, sides = parcel_tables(pl.Series(ordered), random)
         delay += more - more.mean()
     if task not in (targets := _targets(delay, weight, distance)):
-        raise unknown("task", task, targets)
+        raise unknown("task", task, [*targets, "recommendation"])
     y, guess = targets[task]
     table = pl.DataFrame(
         {"id": np.arange(1, size + 1), "from_x": from_x, "from_y": from_y, "to_x": to_x}
@@ -95,6 +100,10 @@ def example(
         "answers/answers.csv": test.select("id", *y),
         **sides,
     }
+    return _write(Path(folder), files)
+
+
+def _write(folder: Path, files: dict[str, pl.DataFrame]) -> Path:
     with staging_dir(folder) as staged:
         (staged / "answers").mkdir()
         for file, content in files.items():

@@ -34,6 +34,7 @@ from competition.data.config import (
 )
 from competition.data.extra_rows import with_extra
 from competition.data.infer.contest import InferredConfig, infer_contest, infer_tables
+from competition.data.log_files import assemble_log
 from competition.data.side_tables import named_frames, with_tables
 from competition.data.sources import Sources, contest_columns, find_sources
 from competition.data.user_features import with_features
@@ -41,6 +42,7 @@ from competition.readers.archives import Source
 from competition.readers.frames import Frame, NamedFrame
 from competition.readers.header import name_key
 from competition.readers.table import read_header
+from competition.tasks import TASKS
 from models.cache import cache_folder
 from models.errors import InputError, unknown
 from models.paths import expand_home
@@ -95,6 +97,8 @@ def load(
     if generator:
         spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)
     sources = find_sources(spec, path)
+    if TASKS[spec.task].reads_log:
+        return replace(assemble_log(spec, sources, features), path=path)
     dataset = replace(assemble(spec, sources), path=path, demo=bool(generator))
     dataset = with_tables(dataset, sources.tables, join=features != "")
     return with_features(with_extra(dataset), features)
@@ -115,7 +119,7 @@ def from_frames(
     probability: str | None = None,
     classes: Names | None = None,
     weight: str | None = None,
-    horizon: int | None = None,
+    horizon: int | str | None = None,
     extra: "Extra | None" = None,
     features: Features = None,
     name: str | None = None,
@@ -127,7 +131,7 @@ def from_frames(
 
     Args:
         contest: A contest's name or path. Leave it out to infer the contest.
-        train: The labelled rows.
+        train: The labelled rows, or a log of users and items.
         test: The rows to predict.
         catalog: The path of a ranking contest's product XML.
         sample: The sample submission.
@@ -139,7 +143,8 @@ def from_frames(
         probability: The probability's column, in a sample that also wants the label.
         classes: The classes in their order.
         weight: The column that weighs the rows in fits and scores, or "none".
-        horizon: How many steps ahead a forecast goes. By default, as far as the test rows.
+        horizon: How many steps ahead a forecast goes; by default as far as the test rows. For
+            a log of users and items, a length such as "14d".
         extra: Rows that only train, as a path or a frame.
         features: Your own function or transformer, or a list of them to chain.
         name: The contest's name in runs and files.
@@ -175,7 +180,10 @@ def from_frames(
     if contest is None:
         contest = _inferred(infer_tables(sources, options), None)
     spec = find_contest(contest, **options)
-    data = assemble(replace(spec, name=name or spec.name), sources)
+    spec = replace(spec, name=name or spec.name)
+    if TASKS[spec.task].reads_log:
+        return assemble_log(spec, sources, features)
+    data = assemble(spec, sources)
     read = {name_key(column.name) for column in contest_columns(spec)} | {
         name_key(spec.weight or "")
     }

@@ -177,7 +177,7 @@ def check(data: Dataset, path: Path) -> Checked:
 def _check_header(path: Path, actual: list[str], format: SubmissionFormat) -> None:
     header = format.file_header
     wanted, text = ",".join(header), ",".join(actual)
-    if actual == header:
+    if actual == header or (format.padded and [name.strip() for name in actual] == header):
         return
     if not actual:
         cause = f"the file or its first line is empty. Start with the header {wanted!r}."

@@ -32,7 +32,7 @@ from models.predictions import Predictions, concat
 from models.registry import models_for
 
 log = logging.getLogger("podium")
-REFERENCE_MODELS = ("linear", "query-nb")
+REFERENCE_MODELS = ("linear", "query-nb", "rp3beta")
 QUICK_SECONDS = 2.0  # of one fit, by its model's estimate
 
 
@@ -44,8 +44,9 @@ def describe(
     repeats: int = 1,
     bagged: bool = False,
     extra_use: ExtraUse | None = "rows",
+    split: str | None = None,
 ) -> RunInfo:
-    context = data.context(split=folds.split if folds else None)
+    context = data.context(split=folds.split if folds else split)
     if data.weights is not None and not spec.model.uses_weights():
         log.warning(
             "%s takes no sample_weight, so it learns equally from all rows that weigh more than 0. "
@@ -263,6 +264,7 @@ def predict_test(
     seed: int = 0,
     repeats: int = 1,
     progress: bool = False,
+    split: str | None = None,
 ) -> Run:
     """A run with test predictions: a stored one of the same model, or else one new fit.
 
@@ -270,14 +272,14 @@ def predict_test(
     """
     check_submittable(data)
     if data.contest.find_metric().tune:
-        folds = make_folds(data, seed=seed)
+        folds = make_folds(data, split=split, seed=seed)
         [run] = evaluate(data, [spec], folds, store, seed, repeats, progress=progress)
         return run
-    info = describe(data, spec, None, seed, repeats)
+    info = describe(data, spec, None, seed, repeats, split=split)
     if store and spec.model.reusable and (stored := store.same_fit(info)):
         log.info("Reusing run %s (%s).", stored.info.id, info.label)
         return stored
-    fit = Fit(spec.model, None, None, seed, repeats, progress, alone=repeats == 1)
+    fit = Fit(spec.model, None, None, seed, repeats, progress, split, alone=repeats == 1)
     run = _unscored_run(info, spec, call(fit_and_predict, data, fit, cores()))
     try:
         if store:

@@ -9,6 +9,7 @@ import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
+from competition.core.log_dataset import LogDataset
 from competition.core.submission_format import Cells, SubmissionFormat, join_ids
 from competition.data.row_keys import key_positions
 from competition.data.submission import check, submission_format
@@ -24,6 +25,8 @@ from competition.runs.store import Store
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.codes import positions
+from features.interactions.log import PART
+from features.roles import ROW
 from features.splitters import Folds
 from models.errors import InputError
 from models.predictions import Predictions
@@ -37,6 +40,8 @@ def folds_table(data: Dataset, folds: Folds) -> pl.DataFrame:
     training = {f"train_{i + 1}": folds.train_mask(i).astype(np.int8) for i in range(folds.count)}
     ids = _keys(data)
     keys = {ids.name: ids} | _id_parts(data, data.train).to_dict()
+    if isinstance(data, LogDataset):  # a model must know what to leave out of the log
+        keys |= data.train.drop(ROW, PART).to_dict() | {"held_out": data.labels.list.join(" ")}
     return pl.DataFrame({**keys, "fold": folds.test_fold + 1, **training})
 
 
@@ -63,9 +68,9 @@ def add_run(
 
 
 def _keys(data: Dataset, test: bool = False) -> pl.Series:
-    """The ids, or the row numbers where there are none or their name is one of the table's own."""
+    """The ids, or the row numbers where there are none that tell rows apart, under a free name."""
     ids = data.ids(test)
-    if name_key(ids.name) == "fold":
+    if name_key(ids.name) == "fold" or ids.n_unique() < len(ids):
         return pl.Series("row", np.arange(len(ids)))
     return ids
 

@@ -54,7 +54,8 @@ def fit_and_predict(data: Dataset, fit: Fit, threads: int) -> Result:
 def _predict(
     data: Dataset, fit: Fit, valid: Array | None, threads: int
 ) -> tuple[Predictions, Loss | None]:
-    data, training = fold_data(data, fit.train_mask, valid, fit.split, fit.extra_use)
+    training = data.trainable(fit.train_mask, fit.split)
+    data, training = fold_data(data, training, valid, fit.split, fit.extra_use)
     rows, y, metric = data.train, data.labels, data.contest.find_metric()
     if metric.skips_zeros:
         training = _without_zeros(y, training)

@@ -6,6 +6,7 @@ import numpy as np
 
 from competition.core.dataset import Dataset
 from competition.core.extra_splitting import ExtraSplitting
+from competition.core.log_dataset import PartSplitter
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.roles import ROW
@@ -24,7 +25,7 @@ def make_folds(
         raise InputError(f"There must be at least 2 folds, not {count}.")
     strata = TASKS[data.contest.task].target.strata(data.labels)
     folds = splitter.folds(data.train[ROW].to_numpy(), strata, count, seed)
-    wanted = count or (2 if splitter.forward else FOLDS)
+    wanted = count or (2 if splitter.forward or isinstance(splitter, PartSplitter) else FOLDS)
     if len(folds.splits()) < max(wanted, folds.count):
         raise InputError(
             f"{data.contest.train} has {_too_few(data, splitter, wanted)}. "
@@ -50,6 +51,8 @@ def _too_few(data: Dataset, splitter: Splitter, count: int) -> str:
 
 
 def _explain(data: Dataset, splitter: Splitter, folds: Folds) -> None:
+    if isinstance(splitter, PartSplitter):  # loading has said what it assumed
+        return
     if isinstance(splitter, Forward):
         times = splitter.times[data.train[ROW].to_numpy()]
         if undated := int(np.isnan(times).sum()):

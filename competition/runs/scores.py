@@ -36,7 +36,9 @@ def scored_rows(data: Dataset, folds: Folds) -> pl.DataFrame:
     }
     if data.weights is not None:
         columns["weight"] = data.weights
-    for name, values in TASKS[data.contest.task].diagnostics.slice_keys(data.base or data).items():
+    diagnostics = TASKS[data.contest.task].diagnostics
+    columns |= diagnostics.slices(data, folds.test_fold >= 0)
+    for name, values in diagnostics.slice_keys(data.base or data).items():
         seen = np.zeros(len(values), dtype=bool)
         for fold in range(folds.count):
             known = values.filter(folds.train_mask(fold)).unique().implode()

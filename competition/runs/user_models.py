@@ -15,6 +15,7 @@ from competition.core.user_code import UserCode, is_maker, running
 from competition.tasks import TASKS
 from competition.tasks.estimators import Estimator, Rows, richest_method, weight_keyword
 from features.context import Context
+from features.interactions.log import PART
 from features.roles import ROW
 from models.base import Model
 from models.errors import InputError, unknown
@@ -62,12 +63,12 @@ class UserModel(Model):
             if _is_bare(self.estimator) and context.roles.query is None:
                 from features.tabular.plain import PlainEncoder
 
-                self.encoder = PlainEncoder().fit(rows, context=context)
                 self.estimator = task.estimators.adapt(self.estimator, context)
+                self.encoder = PlainEncoder().fit(rows, context=context)
             labels = task.estimators.target(y, context)
-            self.estimator.fit(
-                self._features(rows), labels, **({keyword: weights} if keyword else {})
-            )
+            keywords = task.estimators.keywords(self.estimator, context)
+            keywords |= {keyword: weights} if keyword else {}
+            self.estimator.fit(self._features(rows), labels, **keywords)
         return self
 
     def predict(self, rows: pl.DataFrame) -> Predictions:
@@ -78,7 +79,11 @@ class UserModel(Model):
             )
 
     def _features(self, rows: pl.DataFrame) -> Rows:
-        return self.encoder.transform(rows) if self.encoder else rows.drop(ROW).to_pandas()
+        return (
+            self.encoder.transform(rows)
+            if self.encoder
+            else rows.drop(ROW, PART, strict=False).to_pandas()
+        )
 
     def _build(self) -> Estimator:
         """A new, unfitted estimator with the parameters."""

@@ -7,6 +7,7 @@ from competition.tasks.binary import BINARY
 from competition.tasks.multiclass import MULTICLASS
 from competition.tasks.multilabel import MULTILABEL
 from competition.tasks.ranking import RANKING
+from competition.tasks.recommendation import RECOMMENDATION
 from competition.tasks.regression import REGRESSION
 
 __all__ = ["TASKS", "Task"]
@@ -19,4 +20,5 @@ TASKS: dict[str, Task] = {
     "regression": REGRESSION,
     "multilabel": MULTILABEL,
     "ranking": RANKING,
+    "recommendation": RECOMMENDATION,
 }

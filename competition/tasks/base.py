@@ -121,3 +121,4 @@ class Task(Generic[P]):
     secondary_metrics: tuple[str, ...] = ()  # shown beside the contest's own
     required_keys: tuple[str, ...] = ("target",)  # of contest.toml
     optional_keys: tuple[str, ...] = FEATURE_KEYS
+    reads_log: bool = False  # whether the rows are made from a log of users and items

@@ -66,6 +66,14 @@ class Diagnostics(Generic[P]):
         group = data.contest.roles.group
         return {group: data.train[group]} if group else {}
 
+    def slices(self, data: Dataset, scored: Array) -> dict[str, Array]:
+        """Masks of other groups of training rows that get a score of their own."""
+        return {}
+
+    def tables(self, data: Dataset, rows: Array, oofs: Mapping[str, P]) -> dict[str, pl.DataFrame]:
+        """The report's tables on the top runs, by their titles. `rows` are the scored ones."""
+        return {}
+
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, P], decided: P
     ) -> list[Figure]:

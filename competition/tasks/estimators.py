@@ -28,6 +28,10 @@ class Estimators(ABC):
         """y as a user's `fit` gets it."""
         return y.to_pandas()
 
+    def keywords(self, estimator: Estimator, context: Context) -> dict[str, object]:
+        """What else its `fit` gets."""
+        return {}
+
     def adapt(self, estimator: Estimator, context: Context) -> Estimator:
         """A library's bare estimator, made to take this task's target."""
         return estimator

@@ -75,10 +75,12 @@ class RankingSubmissions(Submissions[Candidates]):
         cells.refuse(counts > k, f"{{}} has more than {k} ids. Keep the best {k}.")
         return item_lists.with_scores(ranked, columns[1]) if len(columns) > 1 else ranked
 
+    def known_items(self, data: Dataset) -> pl.Series:
+        listed = [data.catalog.products["item"]] if data.catalog else []
+        return pl.concat([data.labels, *listed]).unique()
+
     def review(self, cells: Cells, predictions: Candidates, data: Dataset) -> list[str]:
-        k, names, known = data.contest.k, predictions.names, data.labels.unique()
-        if data.catalog is not None:
-            known = pl.concat([known, data.catalog.products["item"]]).unique()
+        k, names, known = data.contest.k, predictions.names, self.known_items(data)
 
         strange = ~names.is_in(known.implode())
         if strange.all():

@@ -11,6 +11,7 @@ from features.arrays import Array
 from features.codes import positions
 from models.predictions.base import Points, Predictions
 
+WIDTH = 20  # more than a submission needs, so that runs can be blended
 UNLISTED = 1e-3  # under the link, the probability of an item that is not listed
 
 
@@ -176,6 +177,14 @@ def right_items(y: pl.Series, names: pl.Series, codes: Array) -> Array:
     pairs = np.append(np.sort((np.repeat(starts, counts) + true)[true >= 0]), -1)
     asked = starts[:, None] + codes
     return np.asarray((pairs[np.searchsorted(pairs[:-1], asked)] == asked) & (codes >= 0))
+
+
+def filled_up(codes: Array, *spares: Array) -> Array:
+    """The codes, with the padding of each row replaced by its first spares that are new to it."""
+    pool = np.hstack([codes, *spares])
+    pool, _ = merge_repeats(pool, np.zeros(pool.shape, dtype=np.float32))
+    kept = np.argsort(pool < 0, axis=1, kind="stable")[:, : codes.shape[1]]
+    return np.take_along_axis(pool, kept, 1)
 
 
 def merge_repeats(codes: Array, scores: Array) -> tuple[Array, Array]:

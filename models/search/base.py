@@ -15,9 +15,9 @@ from features.periods import in_days
 from features.roles import ROW, Roles
 from features.sparse import tally, top_sparse
 from models.base import Model
-from models.predictions import Candidates, merge_repeats
+from models.predictions import Candidates
+from models.predictions.candidates import WIDTH, filled_up
 
-WIDTH = 20  # more than a submission needs, so that runs can be blended
 BATCH = 10_000
 
 
@@ -124,10 +124,7 @@ class RankingModel(Model):
         short = np.flatnonzero(codes[:, -1] < 0)
         if len(short):
             overall = np.tile(np.arange(self.width), (len(short), 1))
-            pool = np.hstack([codes[short], self.popular_items(clicks[short])[0], overall])
-            pool, _ = merge_repeats(pool, np.zeros(pool.shape, dtype=np.float32))
-            kept = np.argsort(pool < 0, axis=1, kind="stable")[:, : self.width]
-            codes[short] = np.take_along_axis(pool, kept, 1)
+            codes[short] = filled_up(codes[short], self.popular_items(clicks[short])[0], overall)
         return codes, scores
 
 

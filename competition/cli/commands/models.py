@@ -12,10 +12,10 @@ Only = Annotated[str | None, Argument(metavar="[CONTEST]", help="List only this 
 
 def command(inputs: Annotated[Inputs | None, options.Takes(Only, data=None)] = None) -> object:
     """List the models, with their parameters."""
-    from models.registry import MODELS
+    from models.registry import every_model
 
     only, listed = inputs.described.task if inputs else None, []
-    for name, entry in MODELS.items():
+    for name, entry in every_model():
         if not (tasks := [task for task in entry.tasks if only in (None, task)]):
             continue
         say(f"{name} ({', '.join(tasks)}): {entry.summary}")

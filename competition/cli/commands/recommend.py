@@ -9,14 +9,14 @@ from competition.cli.output import say_table
 
 def command(
     inputs: options.Contest,
-    query: Annotated[str, Argument(metavar="QUERY", help="What was typed in the search box.")],
+    query: Annotated[str, Argument(metavar="QUERY", help="A search, or a user's id.")],
     at: Annotated[
         str | None,
         Option(metavar="TIME", help="When, as the log writes it. Default: its end."),
     ] = None,
     category: Annotated[str | None, Option(help="Default: that of the most similar query.")] = None,
 ) -> object:
-    """Offer products for a search, each with its reason."""
+    """Offer items for a search or a user, each with its reason."""
     from competition.api.contests import recommend
 
     products = recommend(inputs, query, at, category)

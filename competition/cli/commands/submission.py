@@ -15,6 +15,7 @@ def command(
         str | None, Option(help="Write a stored run's predictions, without fitting.")
     ] = None,
     out: options.Out = None,
+    split: options.Split = None,
     seed: options.Seed = 0,
     repeats: options.Repeats = 1,
     force: options.Force = False,
@@ -28,6 +29,7 @@ def command(
         options.parse_settings(settings),
         run=run,
         out=out,
+        split=split,
         seed=seed,
         repeats=repeats,
         progress=True,

@@ -29,7 +29,7 @@ class Recommendation:
     Attributes:
         item: Its id.
         name: Its name in the catalog.
-        probability: The chance that the search leads to it.
+        probability: The chance that the search leads to it, or that the user takes it next.
         reasons: Why it is offered, in words.
 
     Example:

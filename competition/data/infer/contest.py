@@ -1,5 +1,6 @@
 """The keys of a contest.toml, inferred from a contest's files or frames."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -8,10 +9,11 @@ from competition.core.options import Names, Options, as_names
 from competition.core.user_code import names_a_file
 from competition.data.config import LISTS, Keys, Sections, as_horizon, extra_source, toml_text
 from competition.data.infer.features import ConfigNotes
-from competition.data.infer.files import Files, find_files
+from competition.data.infer.files import Files, find_files, possible_logs
 from competition.data.infer.forecasts import with_forecast
 from competition.data.infer.labels import find_labels, with_labels
 from competition.data.infer.links import find_links
+from competition.data.infer.log import find_log, log_keys, log_links, may_be_log
 from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.infer.weights import find_weight
@@ -41,7 +43,13 @@ class InferredConfig:
 
 def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
     """`path` is a folder or a zip. Nothing is written."""
-    files = find_files(path, options.get("encoding", "utf-8"))
+    encoding, possible = options.get("encoding", "utf-8"), list[Files]()
+    if may_be_log(options):
+        with suppress(InputError):  # `find_files` says what is wrong with the download
+            possible = possible_logs(path, encoding)
+    if inferred := _infer_log([(files.sources, files) for files in possible], options):
+        return inferred
+    files = find_files(path, encoding)
     if isinstance(extra := extra_source(options.get("extra")), Path):  # it is no side table
         others = [file for file in files.others if file.path.resolve() != extra.resolve()]
         files = replace(files, others=others)
@@ -51,6 +59,8 @@ def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
 def infer_tables(sources: Sources, options: Options, files: Files | None = None) -> InferredConfig:
     """`files` is the download that the tables are from, unless they are frames."""
     encoding, notes = options.get("encoding", "utf-8"), ConfigNotes()
+    if not files and may_be_log(options) and (log := _infer_log([(sources, None)], options)):
+        return log
 
     def read(source: TableSource) -> UntypedTable:
         return UntypedTable(read_raw(source, (), encoding, extra=True, numbers=True))
@@ -119,6 +129,29 @@ def infer_tables(sources: Sources, options: Options, files: Files | None = None)
     return InferredConfig(keys, links, notes.lines(), summary)
 
 
+def _infer_log(
+    possible: list[tuple[Sources, Files | None]], options: Options
+) -> InferredConfig | None:
+    """The contest, if one of the training files is a log of the users to predict."""
+    logs, encoding, notes = [], options.get("encoding", "utf-8"), ConfigNotes()
+    for sources, files in possible:
+        with suppress(InputError):  # such as a file that is no table
+            logs += [(log, sources, files)] if (log := find_log(sources, options)) else []
+    if len(logs) > 1:
+        raise InputError(
+            f"Both {logs[0][1].train.label} and {logs[1][1].train.label} could be the log of users "
+            "and items. Put `train` in the name of the right one alone."
+        )
+    if not logs:
+        return None
+    log, sources, files = logs[0]
+    keys, summary = log_keys(log, options)
+    keys |= files.keys() if files else {}
+    keys |= {} if codec(encoding) == "utf-8" else {"encoding": encoding}
+    links = log_links(log, sources.tables, encoding, notes)
+    return InferredConfig(keys, links, notes.lines(), summary)
+
+
 def _listed_rows(tables: Tables, target: Names | None, id: Names | None) -> UntypedTable | None:
     """The test rows, where the sample's ids are training columns or are made of them."""
     train, sample = tables.train, tables.sample
@@ -171,7 +204,12 @@ def _task_keys(
 
 def _choose_task(clues: TargetClues, metric: str | None, stated: Keys, file: str) -> str:
     """Of the tasks that have the metric and the stated keys, the one that suits the target best."""
-    names = tasks_with(metric) if metric else list(TASKS)
+    names = [n for n in (tasks_with(metric) if metric else TASKS) if not TASKS[n].reads_log]
+    if not names:
+        raise InputError(
+            f"{metric} needs a log with several rows for each user, and {file} does not look like "
+            "one. Name its column of users with --id, and that of items with --target."
+        )
     suits = {name: TASKS[name].detection.suitability(clues) for name in names}
     with_keys = [n for n in names if suits[n] and stated.keys() <= {*TASKS[n].optional_keys}]
     best = max(with_keys or names, key=lambda name: suits[name])

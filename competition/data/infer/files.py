@@ -8,6 +8,7 @@ from pathlib import Path
 
 from competition.core.contest import Contest
 from competition.data.names import IDS, named, words
+from competition.data.sources import Sources
 from competition.readers.archives import TABLES, UNOPENED, Source, search_folders, table_stem
 from competition.readers.header import name_key
 from competition.readers.table import read_header
@@ -38,6 +39,11 @@ class Files:
     def name(self, file: Source) -> str:
         """A file's path within the folder."""
         return file.label.removeprefix(f"{self.folder.label}/")
+
+    @property
+    def sources(self) -> Sources:
+        others = {self.name(file): file for file in self.others}
+        return Sources(self.train, self.test, self.sample, tables=others)
 
     def without(self, file: Source) -> "Files":
         """With no form of that table among the others."""
@@ -121,6 +127,26 @@ def _labels_others(file: _Table, train: _Table) -> bool:
         with suppress(InputError):
             return len(words(file.name)) > 1 and not set(file.header) & set(train.header)
     return False
+
+
+def possible_logs(path: Path, encoding: str) -> list[Files]:
+    """The download once for each table that may be a log of users and items."""
+
+    def lists_users(folder: Source) -> Source | None:
+        tables = _tables(folder, encoding)
+        files = _samples(tables) or _named(tables, f"{TEST}|{TRAIN}")
+        return files[0].source if files else None
+
+    folder = search_folders(path, lists_users, Contest.sample)[0]
+    tables = [file for file in _tables(folder, encoding) if not file.source.has_suffix(".txt")]
+    samples = _samples(tables)
+    tests = [file for file in _named(tables, TEST) if file not in samples]
+    sample, test = (files[0].source if files else None for files in (samples, tests))
+    rest = [file for file in tables if file not in (*samples, *tests) and not file.holds_answers]
+    return [
+        Files(folder, log.source, test, sample, [f.source for f in rest if f.stem != log.stem], [])
+        for log in _named(rest, TRAIN) or _named(rest, ".*")
+    ]
 
 
 def _find_folder(path: Path, encoding: str) -> Source:

@@ -53,6 +53,8 @@ def _value(contest: Contest, key: str) -> str | list[str]:
     if contest.catalog and key.startswith("catalog"):
         catalog = contest.catalog
         return getattr(catalog, CATALOG_KEYS[key]) if key in CATALOG_KEYS else catalog.files[0]
+    if key == "horizon" and contest.log_horizon:
+        return contest.log_horizon
     if key == "target" and contest.roles.other_targets:
         return _as_written(contest.roles.targets)
     if key == "time" and contest.time_parts:

@@ -12,10 +12,12 @@ import polars as pl
 from competition.core.atomic import compare, place, staging_dir
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
+from competition.core.log_dataset import LogDataset
 from competition.data.config import FILE_NAME
 from competition.data.sources import find_sources
 from competition.data.submission import submission_format
 from competition.hosts.practice.config import FILES, csv_name, practice_config
+from competition.hosts.practice.log import log_tables
 from competition.hosts.practice.tables import make_tables, side_table
 from competition.readers.archives import TARS, Source, data_folder
 from competition.tasks import TASKS
@@ -50,10 +52,20 @@ def split_contest(
     """`contest` is as the user described it, and `data` is what was read by that description."""
     if data.path is None:
         raise InputError("A practice contest is made from files, not from frames.")
-    split, rows, public = choose_rows(data, split, test_share, public_share, seed)
+    for option, share in (("--test-share", test_share), ("--public-share", public_share)):
+        if not 0 < share < 1:
+            raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
     folder = data_folder(data.path, contest.train)[0]
     sources = find_sources(replace(contest, keys=()), data.path)  # a named test file may be absent
-    *tables, answers = make_tables(contest, data, sources, rows, public)
+    if isinstance(data, LogDataset):
+        shares = test_share, public_share
+        contest, (*tables, answers), public = log_tables(
+            contest, data, sources, split, shares, seed
+        )
+        split = contest.split
+    else:
+        split, rows, public = choose_rows(data, split, test_share, public_share, seed)
+        *tables, answers = make_tables(contest, data, sources, rows, public)
     if contest.test == contest.sample:  # the practice contest has a test file of its own
         contest = replace(contest, test=Contest.test)
     if not submission_format(data).id_parts:  # its ids are numbers, and not made of columns
@@ -81,7 +93,7 @@ def split_contest(
                 "Give --out a new folder."
             )
         place(staged, out, new)
-    counts = len(tables[0]), len(rows), int(public.sum()), int((~public).sum())
+    counts = len(tables[0]), len(public), int(public.sum()), int((~public).sum())
     return Practice(split, *counts, out / ANSWERS, out / HANDOUT, data.demo)
 
 
@@ -90,9 +102,6 @@ def choose_rows(
 ) -> tuple[str, Array, Array]:
     """The split's name, the test rows' positions in a shuffled order, and which are public."""
     contest = data.contest
-    for option, share in (("--test-share", test_share), ("--public-share", public_share)):
-        if not 0 < share < 1:
-            raise InputError(f"{option} must lie between 0 and 1, such as 0.25, not {share:g}.")
     splitter, random = data.splitter(split), np.random.default_rng(seed)
     split, strata = splitter.name, TASKS[contest.task].target.strata(data.labels)
     classes = np.zeros(len(data.labels)) if strata is None else strata

@@ -61,7 +61,7 @@ def make_tables(
             ", ".join(withheld),
         )
     tables = cells.filter(training), test.drop(withheld), sample, answers
-    return list(map(_without_formulas, tables))
+    return list(map(without_formulas, tables))
 
 
 def _with_id_columns(test: pl.DataFrame, names: list[str]) -> tuple[pl.DataFrame, list[str]]:
@@ -108,7 +108,7 @@ def spreadsheet_safe(cells: pl.Series) -> pl.Series:
     return cells.zip_with(number, guarded(cells))
 
 
-def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
     names = spreadsheet_safe(pl.Series(table.columns))
     return pl.DataFrame(dict(zip(names, map(spreadsheet_safe, table.get_columns()), strict=True)))
 
@@ -117,6 +117,7 @@ def side_table(contest: Contest, sources: Sources, name: str) -> pl.DataFrame:
     """As text, without the columns that the contest ignores or that are named like the target."""
     source = side_source(name, sources.tables)
     ignored = (column for link in contest.tables if name in link.file for column in link.ignore)
-    withheld = set(map(name_key, (*contest.roles.targets, *ignored)))
+    targets = () if TASKS[contest.task].reads_log else contest.roles.targets  # there, a key
+    withheld = set(map(name_key, (*targets, *ignored)))
     cells = read_text(source, (), contest.encoding, extra=True)
-    return _without_formulas(cells[[n for n in cells.columns if name_key(n) not in withheld]])
+    return without_formulas(cells[[n for n in cells.columns if name_key(n) not in withheld]])

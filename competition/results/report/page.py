@@ -53,6 +53,7 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         axis=_axis(leaderboard),
         plots=[one for one in figures if isinstance(one, Plot)],
         matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
+        tables=task.diagnostics.tables(data, rows, oofs),
         importances=task.diagnostics.importances(data),
         blends=[one for one in leaderboard.rows if one.run.info.kind == "blend"],
         drift=drift(data),

@@ -22,6 +22,7 @@ CASES = [(task, m.replace("@k", "@2")) for task in TASKS for m in TASKS[task].me
 FORMS = [("binary", "auc"), ("binary", "f1"), ("multiclass", "logloss"), ("multiclass", "kappa")]
 FORMS += [("multiclass", "map@2"), ("regression", "rmsle"), ("ranking", "map@2")]
 FORMS[-1:-1] = [("multilabel", m) for m in ("auc", "macro-f1", "samples-f1", "map@2")]
+FORMS += [("recommendation", "ndcg@2")]
 LABELS = ["late", "damaged", "returned"]
 
 
@@ -37,6 +38,16 @@ def make(task, metric):
             answers.select(sku=pl.repeat(answers["sku"][0], 60)),
         )
         keys, models = 'target = "sku"\nquery = "query"\n', ["popular", "query-nb"]
+    elif task == "recommendation":
+        answers = pl.read_csv(example("c", task) / "answers/answers.csv", infer_schema=False)
+        sample = pl.read_csv("c/sample_submission.csv", infer_schema=False)
+        first = pl.col("prediction").str.split(" ").list.head(2).list.join(" ")
+        sample, answers = (
+            table.with_columns(first)
+            for table in (sample.join(answers, "customer", "semi"), answers)
+        )
+        keys = 'train = "purchases.csv"\nid = "customer"\ntarget = "article"\ntime = "bought"\n'
+        keys, models = f'{keys}horizon = "14d"\n', ["popular", "two-stage"]
     elif task == "multilabel":
         answers = pl.read_csv(example("c", task, 300) / "answers/answers.csv")
         sample, models = pl.read_csv("c/sample_submission.csv"), ["baseline", "linear"]
@@ -106,6 +117,7 @@ def test_from_cv_to_a_scored_blend(podium, task, metric):
         ("multilabel", ["ROC", "Calibration of", "true labels", "Feature importance"]),
         ("regression", ["Residuals of hours", "Feature importance"]),
         ("ranking", ["most often left out"]),
+        ("recommendation", ["catalog coverage", "all candidates", "cold users", "heavy users"]),
     ],
 )
 def test_the_report_suits_the_task(podium, task, sections):
@@ -115,7 +127,7 @@ def test_the_report_suits_the_task(podium, task, sections):
     assert [section for section in sections if section not in page] == []
 
 
-@pytest.mark.parametrize(("task", "metric"), FORMS[:-1])
+@pytest.mark.parametrize(("task", "metric"), FORMS[:-2])
 def test_predictions_made_elsewhere_score_as_they_did_here(podium, task, metric):
     make(task, metric)
     data = load("c")

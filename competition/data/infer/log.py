@@ -1,0 +1,251 @@
+"""Whether a download is a log of users and items, and which column and table is which."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from competition.core.links import Link
+from competition.core.options import Options, as_names
+from competition.data.config import Keys, Sections
+from competition.data.infer.features import ConfigNotes, listed
+from competition.data.log_files import MIN_UNIX_TIME, is_triplets
+from competition.data.metric_choice import metric_name
+from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, words
+from competition.data.side_files import SideFiles
+from competition.data.sources import Sources
+from competition.readers.archives import table_stem
+from competition.readers.cells import as_text
+from competition.readers.header import name_key
+from competition.readers.table import TableSource
+from models.errors import InputError
+
+MIN_ROWS_PER_ID = 1.2  # in the log's column of users or of items
+MIN_OVERLAP, MIN_LEAD = 0.1, 0.05  # of two sets of ids, and over the next best pair of sets
+MIN_TIMES = 5  # different ones, for windows to be cut
+HEAD = 1_000  # rows of the sample, in which lists are looked for
+
+
+@dataclass
+class Table:
+    files: SideFiles
+    _ids: dict[str, pl.Series] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: TableSource, encoding: str) -> "Table":
+        return cls(SideFiles((source,), (), encoding))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.files.cells)
+
+    def head(self, name: str) -> pl.Series:
+        return as_text(self.files.cells[name]).drop_nulls().str.strip_chars()
+
+    def numbers(self, name: str) -> pl.Series | None:
+        """The first rows, if they are all numbers."""
+        numbers = self.head(name).cast(pl.Float64, strict=False)
+        return None if numbers.has_nulls() or numbers.is_empty() else numbers
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The columns that may hold ids."""
+        numbers = {name: self.numbers(name) for name in self.names if name not in self.files.dates}
+        whole = [name for name, n in numbers.items() if n is None or (n % 1 == 0).all()]
+        return [name for name in whole if not self.head(name).head(HEAD).str.contains(" ").all()]
+
+    def spelling(self, name: str) -> str | None:
+        return next((own for own in self.names if name_key(own) == name_key(name)), None)
+
+    def ids(self, *names: str) -> list[pl.Series]:
+        """The different values of whole columns."""
+        if new := [name for name in names if name not in self._ids]:
+            table = self.files.read(dict.fromkeys(new, "id"), new)
+            self._ids |= {n: table[n].unique().drop_nulls().cast(pl.String) for n in new}
+        return [self._ids[name] for name in names]
+
+
+@dataclass(frozen=True)
+class FoundLog:
+    table: Table
+    user: str
+    item: str
+    asked: Table | None  # the sample, or else the test file
+    k: int | None  # the length of the sample's lists
+
+
+def may_be_log(options: Options) -> bool:
+    metric = options.get("metric", "map")
+    return isinstance(metric, str) and bool(re.match(r"(?i)\s*(map(@|\s*$)|ndcg|recall@)", metric))
+
+
+def find_log(sources: Sources, options: Options) -> FoundLog | None:
+    """None unless the users to predict have several rows each in the training file.
+
+    A test file that has the training file's other columns shows that its rows are events.
+    """
+    encoding = options.get("encoding", "utf-8")
+    table = Table.of(sources.train, encoding)
+    sample, test = (Table.of(s, encoding) if s else None for s in (sources.sample, sources.test))
+    if sample and len(sample.names) != 2:
+        return None
+    lists = sample.head(sample.names[1]).head(HEAD).str.extract_all(r"\S+") if sample else None
+    k = int(lists.list.len().to_numpy().max(initial=0)) if lists is not None else 0
+    if k < 2 and "metric" not in options:
+        return None
+    if test and sum(bool(table.spelling(name)) for name in test.names) > 1:
+        return None
+    asked = test or sample
+    keys = [
+        n
+        for n in table.keys
+        if table.head(n).len() >= MIN_ROWS_PER_ID * table.head(n).n_unique() > 0
+    ]
+    user = _chosen(table, options, "id") or (asked and _user(table, keys, asked))
+    if not user or user not in keys or (test and test.spelling(user) is None and test.names[1:]):
+        return None
+    shown = lists.filter(lists.list.len() > 0).explode().unique() if lists is not None else None
+    item = _chosen(table, options, "target")
+    item = item or _item(table, [name for name in keys if name != user], sample, shown)
+    return FoundLog(table, user, item, asked, k if k > 1 else None) if item else None
+
+
+def _chosen(table: Table, options: Mapping[str, object], key: str) -> str | None:
+    given = options.get(key)
+    names = as_names(given) if isinstance(given, str | list | tuple) else []
+    return table.spelling(names[0]) if len(names) == 1 else None
+
+
+def _user(table: Table, keys: list[str], asked: Table) -> str | None:
+    """The column of the same name or, failing that, of the same values."""
+    if own := table.spelling(asked.names[0]):
+        return own
+    [users] = asked.ids(asked.names[0])
+    keys = [name for name in keys if table.head(name).is_in(users.implode()).any()]
+    return _clear_best(
+        {n: _overlap(ids, users) for n, ids in zip(keys, table.ids(*keys), strict=True)}
+    ) or _first_of_equals(table, keys, users)
+
+
+def _first_of_equals(table: Table, keys: list[str], users: pl.Series) -> str | None:
+    """Users and items may both be numbered from 0. A matrix of them has its users first."""
+    likely = [n for n in keys if _overlap(table.ids(n)[0], users) >= MIN_OVERLAP]
+    return next((name for name in likely if not names_a(name, ITEMS)), None)
+
+
+def _item(
+    table: Table, keys: list[str], sample: Table | None, shown: pl.Series | None
+) -> str | None:
+    """By the sample's header, the ids that it lists, and the column's name."""
+    if sample and (own := table.spelling(sample.names[1])):
+        return own
+
+    def evidence(name: str) -> tuple[int, int]:
+        ids = table.head(name).unique()
+        lists_it = shown is not None and len(shown) < len(ids) and shown.is_in(ids.implode()).any()
+        return lists_it + named(name, ITEMS) - named(name, TIMES), len(ids)
+
+    best = max(keys, key=evidence, default=None)
+    return best if best and (evidence(best)[0] > 0 or len(keys) == 1) else None
+
+
+def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
+    """The keys of the log's own columns, and one line that says the same."""
+    table, given = found.table, options.get("metric")
+    metric = metric_name(str(given or "map"), found.k or 10)
+    keys: Keys = {
+        "task": "recommendation",
+        "metric": metric,
+        "id": found.user,
+        "target": found.item,
+    }
+    others = [name for name in table.names if name not in (found.user, found.item)]
+    others = [name for name in others if table.head(name).n_unique() > 1]
+    times = [name for name in others if _is_time(table, name)]
+    values = [n for n in others if n not in times and table.numbers(n) is not None]
+    values = [
+        n for n in values if not names_a(n, f"{IDS}|{CODES}") and table.files.kinds[n] != "id"
+    ]
+    if times:  # a date is a surer sign than a name
+        time = min(times, key=lambda n: (n not in table.files.dates, -table.head(n).n_unique()))
+        keys["time"] = time
+    keys |= {"value": values[0]} if values else {}
+    keys |= {"horizon": str(options["horizon"])} if "horizon" in options else {}
+    summary = f"Task: recommendation. Users: {found.user}. Items: {found.item}."
+    summary += "".join(f" {key.title()}: {keys[key]}." for key in ("time", "value") if key in keys)
+    return keys, f"{summary} Metric: {metric}" + ("." if given else " (a guess: --metric sets it).")
+
+
+def _is_time(table: Table, name: str) -> bool:
+    if name in table.files.dates:
+        return True
+    numbers = table.numbers(name)
+    if numbers is None or numbers.n_unique() < MIN_TIMES or names_a(name, f"{IDS}|{CODES}"):
+        return False
+    # A name such as reading_time may be a duration. A clock's values are far from 0, or in order.
+    scale = 1000 ** (len(str(int(numbers.abs().to_numpy().max()))) // 3 - 3)
+    is_unix = (numbers / max(scale, 1)).is_between(5 * MIN_UNIX_TIME, 30 * MIN_UNIX_TIME).all()
+    is_clock = all(named(word, f"{TIMES}|id|no|num|index") for word in words(name))
+    return is_unix or (named(name, TIMES) and (is_clock or numbers.is_sorted()))
+
+
+def log_links(
+    found: FoundLog, sources: Mapping[str, TableSource], encoding: str, notes: ConfigNotes
+) -> Sections:
+    """A section for each table of users or of items."""
+    sections, linked = Sections(), {found.user: list[str](), found.item: list[str]()}
+    for file, source in sources.items():
+        key = on = None
+        with suppress(InputError):  # such as a text that is no table
+            key, on = _link(found, Table.of(source, encoding))
+        if key and on:
+            name = re.sub(r"[\W_]+", "_", table_stem(file)).strip("_") or "table"
+            while name in sections:
+                name += "_"
+            sections[name] = Link(name, (file,), (key,), (on,)).section()
+            linked[on].append(file)
+        else:
+            notes.leave_out(file, "it is not a table of the log's users alone, or of its items")
+    for kind, files in zip(("users", "items"), linked.values(), strict=True):
+        if files:
+            notes.add(f"Attributes of the {kind}: {listed(files)}.")
+    return sections
+
+
+def _link(found: FoundLog, side: Table) -> tuple[str | None, str | None]:
+    """The table's key, and the log's column that it stands for.
+
+    A table that has both users and items is another log, which may hold the answers.
+    """
+    if len(side.names) < 2 or (found.asked and side.names == found.asked.names):
+        return None, None
+    ends = (found.user, found.item)
+    # Every matrix has a `row` and a `col`, so such names say nothing.
+    telling = [end for end in ends if not all(named(w, f"{IDS}|col|column") for w in words(end))]
+    if by_name := [(own, end) for end in telling if (own := side.spelling(end))]:
+        return by_name[0] if len(by_name) == 1 else (None, None)
+    key = side.names[0]
+    if key not in side.keys:
+        return None, None
+    [ids], (users, items) = side.ids(key), found.table.ids(*ends)
+    on = _clear_best({found.user: _overlap(ids, users), found.item: _overlap(ids, items)})
+    is_matrix = on == found.user and is_triplets(side.files, key)
+    if is_matrix and _overlap(side.ids(side.names[1])[0], items) > 0.5:
+        return None, None
+    return key, on
+
+
+def _overlap(first: pl.Series, second: pl.Series) -> float:
+    """Jaccard's: ids that are numbered from 0 always share some, but differ in how many."""
+    shared = int(first.is_in(second.implode()).sum())
+    return shared / max(len(first) + len(second) - shared, 1)
+
+
+def _clear_best(overlaps: Mapping[str, float]) -> str | None:
+    best, second, *_ = [*sorted(overlaps.values(), reverse=True), 0, 0]
+    if best < MIN_OVERLAP or best - second < MIN_LEAD:
+        return None
+    return max(overlaps, key=overlaps.__getitem__)

@@ -1,0 +1,174 @@
+"""Contests that ask for k items for each user, given a log of users and items."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from competition.core.contest import Contest
+from competition.core.dataset import Dataset
+from competition.core.log_dataset import KNOWN, LogDataset
+from competition.core.metrics import Metric, formulas
+from competition.core.parallel import cores
+from competition.core.submission_format import Cells, SubmissionFormat
+from competition.tasks import estimators, item_lists
+from competition.tasks.base import Defaults, Target, Task
+from competition.tasks.diagnostics import WORST_ROWS, Diagnostics
+from competition.tasks.estimators import Estimator, Estimators, Rows
+from competition.tasks.label_lists import ListFormat
+from competition.tasks.ranking import RankingSubmissions
+from features.arrays import Array
+from features.context import Context
+from features.interactions.log import PART, SHARES
+from features.roles import Roles
+from models.errors import InputError
+from models.predictions import Candidates
+
+
+class ItemLists(Target):
+    kind, empty = "text", True
+
+    def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
+        return ListFormat().split(columns.to_series())
+
+
+class RecommendationSubmissions(RankingSubmissions):
+    """A ranking's file, whose ids are checked against all the items in the labels."""
+
+    def format(
+        self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
+    ) -> SubmissionFormat:
+        return replace(super().format(contest, classes, sample), padded=True)
+
+    def baseline(self, y: pl.Series, rows: int, context: Context) -> Candidates:
+        return super().baseline(_items(y), rows, context)
+
+    def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
+        return super().read(columns, format, _items(y))
+
+    def known_items(self, data: Dataset) -> pl.Series:
+        assert isinstance(data, LogDataset)
+        return data.log.items
+
+    def review_against_answers(self, predictions: Candidates, y: pl.Series) -> list[str]:
+        return super().review_against_answers(predictions, _items(y))
+
+
+class RecommendationEstimators(Estimators):
+    def target(self, y: pl.Series, context: Context) -> estimators.Labels:
+        return y.to_pandas().map(list)
+
+    def keywords(self, estimator: Estimator, context: Context) -> dict[str, object]:
+        """The interactions that the fit may know, if it asks for them."""
+        if "log" not in inspect.signature(estimator.fit).parameters:
+            return {}
+        assert context.log is not None
+        return {"log": context.log.to_frame().to_pandas()}
+
+    def adapt(self, estimator: Estimator, context: Context) -> Estimator:
+        raise InputError(
+            "A library's bare estimator cannot recommend. Write a class with fit(rows, y, log) "
+            "and a predict(rows) that gives a list of items for each row."
+        )
+
+    def predict(
+        self, estimator: Estimator, rows: Rows, y: pl.Series, context: Context
+    ) -> Candidates:
+        return item_lists.listed_candidates(estimators.call(estimator, "predict", rows), context.k)
+
+
+class RecommendationDiagnostics(Diagnostics[Candidates]):
+    row_win = "has the better list"
+
+    def row_loss(self, y: pl.Series, predictions: Candidates, metric: Metric) -> Array:
+        assert metric.k and metric.gain
+        return 1 - formulas.row_gains(y, predictions, metric.k, metric.gain)
+
+    def slice_keys(self, data: Dataset) -> dict[str, pl.Series]:
+        return {}
+
+    def slices(self, data: Dataset, scored: Array) -> dict[str, Array]:
+        """A heavy user has more earlier interactions than half of the users that have any."""
+        known = data.train[KNOWN].to_numpy()
+        warm = known[scored & (known > 0)]
+        heavy = known > (np.median(warm) if len(warm) else 0)
+        return {"cold users": known == 0, "light users": (known > 0) & ~heavy, "heavy users": heavy}
+
+    def tables(
+        self, data: Dataset, rows: Array, oofs: Mapping[str, Candidates]
+    ) -> dict[str, pl.DataFrame]:
+        from models.recommend.two_stage import TwoStage
+
+        assert isinstance(data, LogDataset)
+        k, y, parts = data.contest.k, data.labels[rows], data.train[PART].to_numpy()
+        taken = np.count_nonzero(np.bincount(data.log.item))
+        lists = [
+            {
+                "model": name,
+                f"recall@{k}": _recall(y, oof, k),
+                "catalog coverage": round(len(np.setdiff1d(oof.codes[:, :k], -1)) / taken, 4),
+            }
+            for name, oof in oofs.items()
+        ]
+        last = parts[rows].max()
+        split = "time" if last >= SHARES else "random"
+        training, valid = data.trainable(parts != last, split), data.train.filter(parts == last)
+        context = data.context(training, threads=cores(), split=split)
+        model = TwoStage(networks=0, parts=1)
+        model.fit(data.train.filter(training), data.labels.filter(training), context)
+        sources = [
+            {
+                "source": name,
+                "recall": _recall(data.labels.filter(parts == last), ranked, model.count),
+            }
+            for name, ranked in model.candidates_of(valid).items()
+        ]
+        coverage = f"Catalog coverage: the share of the {taken:,} items in some user's top {k}"
+        recall = f"The candidates' recall in the last fold, at {model.count} for each user"
+        return {coverage: pl.DataFrame(lists), recall: pl.DataFrame(sources)}
+
+    def worst_rows(
+        self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
+    ) -> tuple[str, pl.DataFrame]:
+        offered = oof.hits(y, metric.k)
+        found = pl.Series(oof.codes[:, : metric.k][offered])
+        counts = _items(y).alias("item").value_counts(name="taken by")
+        hits = oof.names.gather(found).alias("item").value_counts(name="offered to")
+        table = counts.join(hits, "item", "left").fill_null(0)
+        missed = pl.col("taken by") - pl.col("offered to")
+        worst = table.filter(missed > 0).sort(missed, "item", descending=[True, False])
+        return "The items that were most often taken and not recommended.", worst[:WORST_ROWS]
+
+
+class RecommendationDefaults(Defaults):
+    portfolio = "models.recommend.portfolio:portfolio"
+    baseline_model = "popular"
+
+    def model(self, roles: Roles, classes: int = 0) -> str:
+        return "two-stage"
+
+    def bagging(self, data: Dataset) -> bool:
+        return False  # a fold's model lacks a part of every user's history
+
+
+RECOMMENDATION = Task(
+    metrics=("map@k", "ndcg@k", "recall@k"),
+    required_keys=("target", "id"),
+    optional_keys=("value", "horizon", "k"),
+    target=ItemLists(),
+    submissions=RecommendationSubmissions(),
+    estimators=RecommendationEstimators(),
+    diagnostics=RecommendationDiagnostics(),
+    defaults=RecommendationDefaults(),
+    reads_log=True,
+)
+
+
+def _items(y: pl.Series) -> pl.Series:
+    return y.filter(y.list.len() > 0).explode()
+
+
+def _recall(y: pl.Series, ranked: Candidates, k: int) -> float:
+    return round(formulas.top_k(y, ranked, k, formulas.recall_gain)(np.ones(len(y))), 4)
