@@ -1,8 +1,12 @@
 """The docstrings' examples are tests too. Each runs in an empty folder, with an empty cache."""
 
+import os
 from importlib.util import find_spec
 
 import pytest
+
+# Test processes share the cores, and threads that spin while they wait would slow the others down.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 collect_ignore = []
 if not (find_spec("onnxruntime") and find_spec("tokenizers")):  # the extra `text`

@@ -252,7 +252,10 @@ def test_a_frame_may_hold_real_lists():
 def test_auto_and_a_practice_contest(podium, targets, sample):
     write(targets, sample)
     assert podium("split", "c", "--out", "p").code == 0
-    made = podium("auto", "p/handout.zip", *QUICK, "--out", "o.csv", "--time", 4, "--json")
+    # An own model is not tuned, so auto ends long before its time on any machine.
+    Path("m.py").write_text("from sklearn.linear_model import LogisticRegression as Model\n")
+    options = "--model", "m.py:Model", "--time", 600, "--jobs", 1, "--folds", 2
+    made = podium("auto", "p/handout.zip", *options, "--out", "o.csv", "--json")
     assert made.json["score"] > 0.85
     scored = podium("score", "p", "o.csv", "--answers", "p/answers.csv", "--name", "Ada", "--json")
     assert scored.json["score"] > 0.8

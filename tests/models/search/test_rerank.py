@@ -112,7 +112,7 @@ def test_missing_lightgbm_says_what_to_install(podium, small_log, monkeypatch):
 def test_one_real_fold(shared):
     real = load("xbox", shared / "xbox")
     folds = make_folds(real)
-    found, _ = fit_and_predict(
+    found, *_ = fit_and_predict(
         real, Fit(rerank.Rerank(), folds.train_mask(0), folds.valid_mask(0)), 1
     )
     assert 0.80 < find_metric("map@5").score(real.labels.filter(folds.valid_mask(0)), found) < 0.82

@@ -82,7 +82,7 @@ def test_several_targets(table, write, infer):
         table.with_columns(gap=size.abs()), ["won", "gap"], {"id": "id", "gap": 1, "won": 1}
     )
     assert [infer(folder).keys[key] for key in ("task", "target")] == ["regression", ["gap", "won"]]
-    with pytest.raises(InputError, match="--metric rmse"):
+    with pytest.raises(InputError, match="another --metric: rmse"):
         infer_contest(folder, metric="auc")
 
 
