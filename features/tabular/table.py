@@ -122,7 +122,7 @@ class TableEncoder(DataStep[Table]):
         return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
 
     def _varying_in_groups(self, rows: pl.DataFrame) -> list[str]:
-        """The numbers to compare with their group's. Among rows with a time, that would look ahead."""
+        """The numbers to compare with their group's. With a time, that would look ahead."""
         if not self.group or self.context.roles.time or self.context.splitter.forward:
             return []
         own = (name for name in self.numbers if name not in self.context.origins)
