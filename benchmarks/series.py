@@ -58,9 +58,12 @@ def random_walks(random: Generator, count: int = 1000) -> Made:
 
 def cumulative_counts(random: Generator, count: int = 200) -> Made:
     """Outbreaks that start at different times and slow down. Most provinces are empty."""
-    days = np.arange(110) - random.uniform(30, 75, (count, 1))
-    size, speed = random.lognormal(6, 2, (count, 1)), random.uniform(0.05, 0.14, (count, 1))
-    rate = size * speed * np.exp(-speed * days - np.exp(-speed * days)) + size * (days > 0) / 400
+    start, length = random.uniform(35, 55, (count, 1)), random.integers(100, 125)
+    days = np.arange(length) - np.where(random.random((count, 1)) < 0.1, 0, start)
+    growth = random.uniform(0.15, 0.45, start.shape)
+    growth = growth * np.exp(-random.uniform(0.04, 0.08, start.shape) * days.clip(0)) * (days > 0)
+    growth += random.uniform(0, 0.15, start.shape) ** 2 * (days > 0)
+    rate = growth * np.exp(growth.cumsum(axis=1) + random.normal(1, 1, start.shape))
     cases = random.poisson(rate * random.lognormal(0, 0.5, rate.shape))
     deaths = random.binomial(np.pad(cases, ((0, 0), (7, 0)))[:, :-7], 0.04)
     keys: dict[str, object] = {

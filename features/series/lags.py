@@ -16,6 +16,7 @@ from features.weights import resample
 MAX_POOL = 2_000_000  # rows that a sample is drawn from
 FIRST_LABELS = 4  # of a series, whose mean makes it comparable with the others of its group
 SEASONS_BACK = (1, 4, 16)
+ABSOLUTE = ("level", "unit", "distance", "recent rows")  # the other columns are differences
 Named = Iterator[tuple[str, Array]]
 
 
@@ -55,13 +56,13 @@ class Lags(FoldStep[pl.DataFrame]):
         if self.rows:
             pool = sample(np.arange(len(panel.y)), MAX_POOL)
             age = panel.cut_offs[panel.series[pool]] - panel.steps[pool]
-            half_life = max(horizon / 2, panel.shape[1] / 3)
+            half_life = panel.memory / (6 if panel.is_cumulative else 2)
             self.drawn = np.flatnonzero(panel.kept)[
                 pool[resample(0.5 ** (age / half_life), self.rows)]
             ]
         series, steps, _ = panel.locate(rows[self.drawn])
         # Not so far that no history is left, which no test row would meet.
-        furthest = np.clip(steps * 2 // 3, 1, horizon)
+        furthest = np.clip(steps * 2 // 3, 1, min(horizon, panel.memory))
         points = panel.points(series, steps, random.integers(1, furthest + 1))
         return self._features(points, y.ravel()[self.drawn])
 
@@ -79,13 +80,15 @@ class Lags(FoldStep[pl.DataFrame]):
             latest = windows.mean(np.arange(panel.shape[0]), panel.cut_offs, longer)
             level = np.where(origins < 0, panel.filled(latest)[series], level)
         unit = self._unit(points, level, longer) if self.scaled else np.ones(len(level))
-        plain = {"distance": np.where(origins < 0, np.nan, steps - origins)}
-        plain |= {f"rows in {n}": windows.count(series, origins, n) for n in (longer,)}
+        if panel.is_cumulative:
+            unit = self._rise(points, windows)
+        distance = np.where(origins < 0, np.nan, steps - origins)
+        absolute = level, unit, distance, windows.count(series, origins, longer)
         own = self._own(points, windows, level)
         relative = {name: (values / unit).astype(np.float32) for name, values in own}
         del windows
         shared = {name: values.astype(np.float32) for name, values in self._of_groups(points)}
-        return pl.DataFrame({"level": level, "unit": unit} | plain | relative | shared)
+        return pl.DataFrame(dict(zip(ABSOLUTE, absolute, strict=True)) | relative | shared)
 
     def _unit(self, points: Points, level: Array, size: int) -> Array:
         recent = Windows(abs(self.values)).mean(points.series, points.origins, size)
@@ -93,6 +96,14 @@ class Lags(FoldStep[pl.DataFrame]):
         # A series that has been 0 of late needs some unit, and takes the least label's.
         least = np.min(abs(self.panel.y), where=self.panel.y != 0, initial=np.inf)
         return np.asarray(np.fmax(unit, least / 4 if np.isfinite(least) else 1))
+
+    def _rise(self, points: Points, windows: Windows) -> Array:
+        """A running total's recent rise, with some of the others', since its own may be 0."""
+        size, every = _size(self.panel, 2), np.zeros(self.panel.shape[0], int)
+        own = abs(windows.change(points.series, points.origins, size))
+        rises = Windows(group_means(abs(np.diff(self.values, prepend=np.nan)), every))
+        usual = size * rises.mean(every[points.series], points.origins, 2 * size)
+        return np.asarray(np.nan_to_num(own) + np.nan_to_num(usual) / 10 + 1e-9)
 
     def _own(self, points: Points, windows: Windows, level: Array) -> Named:
         panel, (series, _, origins) = self.panel, points

@@ -17,6 +17,7 @@ from features.timeline import Timeline
 
 SLICE = 1_000_000  # rows that are worked on at a time
 MAX_GROUPINGS = 3
+MAX_CORRECTIONS = 0.03  # falls for each rise of a running total
 MAX_SEASON, MIN_AUTOCORRELATION = 400, 0.2  # where the time is a number, and so has no calendar
 
 
@@ -85,6 +86,12 @@ class Panel:
         latest = self._latest[series, before.clip(0, self.shape[1] - 1)]
         return Points(series.astype(np.int64), steps, np.where(before < 0, -1, latest))
 
+    def last_labels(self, points: Points) -> Array:
+        """The label at each origin, or else that of similar series."""
+        values, every = self.matrix(), np.arange(self.shape[0])
+        last = self.filled(values[every, self._latest[:, -1]])[points.series]
+        return np.where(points.origins < 0, last, values[points.series, points.origins])
+
     @cached_property
     def _latest(self) -> Array:
         latest = np.full(self.shape, -1, np.int32)
@@ -96,6 +103,21 @@ class Panel:
         """Each series' last step."""
         own = self.timeline.staggered
         return self._latest[:, -1] if own else np.full(self.shape[0], self.shape[1] - 1)
+
+    @cached_property
+    def is_cumulative(self) -> bool:
+        """Whether the series rise and, but for a few corrections, never fall."""
+        changes = np.diff(sample(self.matrix(), 500))
+        return bool(np.sum(changes < 0) < MAX_CORRECTIONS * np.sum(changes > 0))
+
+    @property
+    def memory(self) -> int:
+        """How many steps back an origin may lie and still be like the last.
+
+        A running total grows ever more slowly in proportion, so its early days would mislead.
+        """
+        length, horizon = self.shape[1], self.timeline.horizon
+        return max(min(horizon, length // 4) if self.is_cumulative else length * 3 // 5, 1)
 
     @cached_property
     def seasons(self) -> tuple[int, ...]:

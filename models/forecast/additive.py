@@ -12,7 +12,7 @@ from features.series.windows import known_mean
 from features.timeline import WEEK
 from models.forecast.backtest import MAX_ROWS, Backtest, Forecaster
 from models.forecast.base import ForecastModel
-from models.forecast.covariates import Covariates
+from models.forecast.covariates import Covariates, changing_columns, fit_holidays
 from models.forecast.seasonal import Seasonality
 from models.forecast.smoothing import Smoothing
 from models.forecast.transforms import TRANSFORMS, Transform, usable_transforms
@@ -31,21 +31,16 @@ class Additive(ForecastModel):
     """
 
     transform: str = param("auto", "The labels' scale", choices=("auto", *TRANSFORMS))
-    years: str = param(
-        "auto",
-        "The level under the yearly terms: a moving average, or one for each calendar year",
-        choices=("auto", "smooth", "steps", "none"),
-    )
 
     def method(self, backtest: Backtest) -> "Decompose":
-        panel, timeline = backtest.panel, backtest.panel.timeline
+        panel = backtest.panel
         transforms = usable_transforms(panel) if self.transform == "auto" else [self.transform]
-        years = ["smooth"]
-        if "year" in panel.calendar(np.arange(1)):
-            years += ["none", "steps"] if timeline.is_dated and timeline.size <= WEEK else ["none"]
-        years = [self.years] if self.years in years else years
-        best = backtest.best([Decompose(transform, years[0]) for transform in transforms])
-        return backtest.best([replace(best, years=one) for one in years])
+        yearly = "year" in panel.calendar(np.arange(1))
+        covariates = bool(changing_columns(panel) or fit_holidays(panel))
+        best = backtest.best([Decompose(name, yearly, covariates) for name in transforms])
+        # Covariates must show a gain. Yearly terms need not, as windows may be too early for them.
+        best = backtest.best([replace(best, covariates=False), best])
+        return backtest.best([best, replace(best, yearly=False)])
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return (0.5 + 1e-6 * len(rows) + 8e-6 * min(len(rows), MAX_ROWS)) * len(
@@ -56,29 +51,28 @@ class Additive(ForecastModel):
 @dataclass(frozen=True)
 class Decompose:
     transform: str
-    years: str
+    yearly: bool
+    covariates: bool
 
     def __call__(self, panel: Panel) -> Forecaster:
         transform = Transform(self.transform, panel)
         labels = transform.forward(panel.y, panel.series)
-        covariates = Covariates(panel, labels)
-        values = panel.matrix(labels - covariates.effects(panel.rows))
+        effects = Covariates(panel, labels).effects if self.covariates else lambda rows: 0.0
+        values = panel.matrix(labels - effects(panel.rows))
         del labels
         centres = panel.filled(known_mean(values))
         values -= centres[:, None]
         unit = np.fmax.reduce(abs(values), axis=None) or 1.0  # any unit then fits into float32
         values = (values / unit).astype(np.float32)
-        has_year = "year" in panel.calendar(np.arange(1))
-        years = self.years if has_year else "none"
-        seasonality = Seasonality(values, panel, years)
+        seasonality = Seasonality(values, panel, self.yearly)
         values -= seasonality.fitted
         del seasonality.fitted
-        smoothing = Smoothing(values, panel, transform.weights, yearly=years == "steps")
+        smoothing = Smoothing(values, panel, transform.weights)
 
         def forecast(rows: pl.DataFrame) -> Array:
             points = panel.locate(rows)
             added = unit * (smoothing.forecast(points) + seasonality.effects(points))
-            added += centres[points.series] + covariates.effects(rows)
+            added += centres[points.series] + effects(rows)
             return transform.inverse(added, points.series)
 
         return forecast

@@ -73,7 +73,7 @@ class Backtest:
 
     def best(self, methods: Sequence[M]) -> M:
         """The first, unless another is clearly better."""
-        if len(methods) == 1 or not self.windows:
+        if len(set(methods)) == 1 or not self.windows:
             return methods[0]
         errors = relative(np.array([self.errors(self.forecasts(method)) for method in methods]))
         means = np.average(errors, axis=1, weights=self.counts)
@@ -83,6 +83,7 @@ class Backtest:
     def _origins(self, length: int) -> list[int]:
         """How many steps before the cut-off each window begins, in a history of that length."""
         horizon, room = self.panel.timeline.horizon, int(MAX_HELD_OUT * length)
+        room = min(room, self.panel.memory)
         count = 5 if len(self.panel.y) < FEW_ROWS or 50 * horizon < length else 3
         if count * horizon > room:
             return sorted({room * i // count for i in range(1, count + 1)} - {0})

@@ -73,7 +73,7 @@ class ForecastModel(Model):
                 "frequency in contest.toml, or use --model lightgbm."
             )
         forecaster, loss = self.method(Backtest(panel))(panel), panel.context.loss
-        low = 0 if y.min() >= 0 else -np.inf
+        lowest = 0 if y.min() >= 0 else -np.inf
         # The median of whole numbers is whole, and a relative error punishes all but 0 for a 0.
         rounds = power(loss) == 1 and np.array_equal(y, y.round())
         cut = 0.0
@@ -81,7 +81,8 @@ class ForecastModel(Model):
             cut = abs(y[y != 0]).min() / 2
 
         def forecast(rows: pl.DataFrame) -> Array:
-            values = forecaster(rows).clip(low)
+            low = panel.last_labels(panel.locate(rows)) if panel.is_cumulative else lowest
+            values = np.maximum(forecaster(rows), low)
             return np.where(abs(values) < cut, 0, values.round() if rounds else values)
 
         return forecast

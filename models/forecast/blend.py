@@ -10,7 +10,7 @@ import polars as pl
 from features.arrays import Array
 from features.context import Context, Loss
 from features.series.panel import Panel
-from models.forecast.additive import Additive
+from models.forecast.additive import Additive, Decompose
 from models.forecast.backtest import Backtest, Forecaster, Method
 from models.forecast.base import ForecastModel
 from models.forecast.covariates import changing_columns
@@ -23,14 +23,15 @@ from models.tabular.gbdt import LightGBM
 PARTS = 6  # weights are tried in sixths
 PENALTIES = (0, 0.002, 0.006, 0.006)  # as in `votes`: of naive, additive, lag-trees and lightgbm
 MIN_WEIGHT = 0.04
-MAX_TABLE_ROWS = 20_000
+SMALL_TABLE = 20_000  # rows
+MIN_GAIN = 0.1  # the share of the error that covariates must remove, to count as strong
 
 
 @dataclass
 class Forecast(ForecastModel):
     """A blend of `naive`, `additive` and `lag-trees`. Where windows disagree, the simpler gains.
 
-    A small table with covariates also gets `lightgbm`, since its past may say little.
+    Where covariates are strong or the table is small, `lightgbm` without lags joins them.
 
     Example:
         >>> days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 3, 12), eager=True)
@@ -51,7 +52,7 @@ class Forecast(ForecastModel):
         trees = LagTrees(transform, self.rows, self.n_estimators).method(backtest)
         trials: dict[Method, Method] = {naive: naive, additive: additive}
         trials[trees] = replace(trees, trial=True)
-        if len(panel.y) <= MAX_TABLE_ROWS and (changing_columns(panel) or panel.context.roles.text):
+        if _needs_table(backtest, additive, trials[trees]):
             trials[_as_table] = _as_table
         weights = _weights(backtest, list(trials.values()))
         return partial(_blend, dict(zip(trials, weights, strict=True)))
@@ -59,6 +60,17 @@ class Forecast(ForecastModel):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         members = Naive(), Additive(), LagTrees(rows=self.rows, n_estimators=self.n_estimators)
         return sum(member.cost(rows, y, context) for member in members)
+
+
+def _needs_table(backtest: Backtest, additive: Decompose, trees: Method) -> bool:
+    panel = backtest.panel
+    if panel.context.roles.text:
+        return True
+    if not changing_columns(panel):
+        return False
+    methods = replace(additive, covariates=False), additive, trees
+    without, *others = (np.mean(backtest.errors(backtest.forecasts(one))) for one in methods)
+    return len(panel.y) <= SMALL_TABLE or bool(min(others) < (1 - MIN_GAIN) * without)
 
 
 def _weights(backtest: Backtest, methods: list[Method]) -> Array:

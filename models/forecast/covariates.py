@@ -7,11 +7,13 @@ from features.arrays import Array
 from features.series.holidays import Holidays
 from features.series.panel import SLICE, Panel
 from features.tabular.numbers import sample
+from models.forecast.ridge import robust_ridge
 from features.timeline import WEEK
 
 MAX_ROWS = 30_000
 MAX_LEVELS, MAX_COLUMNS = 12, 200
 PENALTIES = np.logspace(-4, 1, 11)  # for each row
+PERIODS = 8
 
 
 def fit_holidays(panel: Panel) -> Holidays | None:
@@ -37,6 +39,7 @@ class Covariates:
         if not (names or self.holidays):
             return
         later = sample(np.arange(len(values)), MAX_ROWS)
+        later = later[np.argsort(panel.steps[later], kind="stable")]
         columns = panel.rows[later].select(names)
         self.terms = [term for column in columns for term in _terms(column)][:MAX_COLUMNS]
         row_at = np.full(panel.shape, -1, np.int32)
@@ -45,9 +48,10 @@ class Covariates:
         earlier = row_at[panel.series[later], (panel.steps[later] - short).clip(0)]
         paired = (earlier >= 0) & (panel.steps[later] >= short)
         later, earlier = later[paired], earlier[paired]
-        if len(later) > 2 and (self.terms or self.holidays):
+        if len(later) > 2 * PERIODS and (self.terms or self.holidays):
             changes = self._design(panel.rows[later]) - self._design(panel.rows[earlier])
-            self.coefficients = _robust_ridge(changes, values[later] - values[earlier])
+            y = values[later] - values[earlier]
+            self.coefficients = robust_ridge(changes, y, PENALTIES, periods=PERIODS)
 
     def effects(self, rows: pl.DataFrame) -> Array | float:
         if not self.coefficients.any():
@@ -72,20 +76,3 @@ def _terms(column: pl.Series) -> list[pl.Expr]:
         return []
     number = pl.col(column.name).cast(pl.Float64).fill_nan(None).clip(known.min(), known.max())
     return [(number - known.mean()).fill_null(0)]
-
-
-def _robust_ridge(x: Array, y: Array) -> Array:
-    """Huber's weights, and the penalty by generalised cross-validation."""
-    spread = x.std(axis=0)
-    x = (x - x.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
-    y, weights = y - y.mean(), np.ones(len(y))
-    penalties = PENALTIES[:, None] * len(y)
-    for _ in range(3):
-        weighted = x * weights[:, None]
-        sizes, axes = np.linalg.eigh(weighted.T @ x)
-        fits = (y @ weighted @ axes / (sizes + penalties)) @ axes.T
-        residuals, freedom = y - fits @ x.T, len(y) - (sizes / (sizes + penalties)).sum(axis=1)
-        best = np.argmin(residuals**2 @ weights / freedom**2)
-        errors = abs(residuals[best]) + 1e-300
-        weights = np.minimum(1, 1.5 * errors.mean() / errors)
-    return np.asarray(fits[best] / np.where(spread > 0, spread, np.inf))

@@ -43,14 +43,8 @@ class Repeat:
 
     def __call__(self, panel: Panel) -> Forecaster:
         def forecast(rows: pl.DataFrame) -> Array:
-            values, points = panel.matrix(), panel.locate(rows)
-            every = np.arange(panel.shape[0])
-            last = values[every, panel.points(every, panel.cut_offs, 0).origins]
-            found = np.where(
-                points.origins < 0,
-                panel.filled(last)[points.series],
-                values[points.series, points.origins],
-            )
+            points = panel.locate(rows)
+            found, values = panel.last_labels(points), panel.matrix()
             for earlier in same_place(values, self.season, *points, count=SEASONS_BACK).T[::-1]:
                 found = np.where(np.isnan(earlier), found, earlier)
             return found

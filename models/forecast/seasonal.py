@@ -14,6 +14,8 @@ from features.timeline import DAY, WEEK
 
 MIN_Z = 2.0  # by which a term's correlation between cycles must be above 0
 PRIOR_PLACES = 10  # a group's own correlation counts as much as all groups' if it has so many
+POW=[1]
+TAIL = 1.0  # the degrees of freedom of the effects' prior
 HUBER = 2.0  # mean absolute residuals, beyond which a label counts as an outlier
 BLOCK = 2_000_000  # cells that are worked on at a time
 
@@ -30,14 +32,13 @@ class Seasonality:
     Args:
         values: Series by steps, as float32 with NaN for a gap.
         panel: Gives the calendar and the groups.
-        years: "none" leaves out the yearly terms. Under "steps" the level changes with the
-            calendar year, and under "smooth" it is a moving average.
+        yearly: Whether to have yearly terms.
     """
 
-    def __init__(self, values: Array, panel: Panel, years: str) -> None:
-        self.panel, self.years, self.terms = panel, years, list[Term]()
+    def __init__(self, values: Array, panel: Panel, yearly: bool) -> None:
+        self.panel, self.terms = panel, list[Term]()
         self.places = panel.calendar(np.arange(panel.shape[1]))
-        if years == "none":
+        if not yearly:
             self.places = {k: v for k, v in self.places.items() if k not in ("year", "easter")}
         self.fitted = np.zeros(values.shape, np.float32)
         known = (~np.isnan(values)).astype(np.float32)
@@ -63,12 +64,7 @@ class Seasonality:
         return total
 
     def _level(self, values: Array, known: Array) -> Array:
-        if self.years == "steps":
-            year = calendar_years(self.panel, np.arange(values.shape[1]))
-            by_year = one_hot(year - year[0], year[-1] - year[0] + 1)
-            return np.asarray(
-                (values @ by_year / np.maximum(known @ by_year, 1))[:, year - year[0]]
-            )
+        """A centred moving average over the longest season."""
         seasons = self.panel.seasons
         if "year" not in self.places and self.panel.seasons == self.panel.timeline.seasons:
             seasons = seasons[:-1] or (5,)
@@ -113,17 +109,17 @@ class Seasonality:
                 yield from [(cycle, width)] if cycle in self.places else []
 
 
-def calendar_years(panel: Panel, steps: Array) -> Array:
-    return panel.timeline.dates(steps + panel.start).dt.year().to_numpy()
-
-
 def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Array | None:
     """Groups by places, by one-way analysis of variance. None if the cycles do not agree."""
     by_place, parts = one_hot(places, places.max() + 2), []
     for block in _blocks(sums):
         seen = counts[block] > 0
-        means = _smooth(sums[block], width) / np.maximum(_smooth(counts[block], width), 1e-20)
-        means *= seen
+        means = sums[block] / np.maximum(counts[block], 1e-20)
+        if width > 1:  # a spike is left to the finer term, and not spread over its neighbours
+            limits = HUBER * abs(means).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+            means.clip(-limits[:, None], limits[:, None], out=means)
+            totals, weights = (_smooth(one, width) for one in (means * counts[block], counts[block]))
+            means = seen * totals / np.maximum(weights, 1e-20)
         parts.append([part @ by_place for part in (seen.astype(np.float32), means, means**2)])
     cycles, totals, squares = (np.concatenate(part) for part in zip(*parts, strict=True))
     # The correlation between a group's means at one place in different cycles.
@@ -139,11 +135,16 @@ def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Arra
     evidence = varies * (others > 0).sum(axis=1) / width
     trust = evidence / (evidence + PRIOR_PLACES)
     correlation = (pooled + trust * (own - pooled)).clip(0, 1)[:, None]
-    return np.asarray(totals * correlation / (1 + others * correlation), np.float32)
+    # As under a heavy-tailed prior, a place that stands out, such as Christmas, is shrunk less.
+    means, noise = totals / np.maximum(cycles, 1), (1 - correlation) / np.maximum(cycles, 1)
+    variance = variances / np.maximum((others * cycles).sum(axis=1), 1)
+    surprise = means**2 / (np.where(varies, variance, np.inf)[:, None] * (correlation + noise))
+    signal = correlation * ((TAIL + surprise) / (TAIL + 1)) ** (correlation if POW[0] else 1)
+    return np.asarray(means * signal / (signal + noise), np.float32)
 
 
 def _smooth(values: Array, width: int) -> Array:
-    return uniform_filter1d(values, width, axis=1, mode="constant") if width > 1 else values
+    return uniform_filter1d(values, width, axis=1, mode="constant")
 
 
 def _blocks(values: Array) -> Iterator[slice]:

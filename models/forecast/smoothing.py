@@ -10,18 +10,19 @@ from features.arrays import Array
 from features.series.panel import Panel, Points
 from features.series.windows import Windows, group_means
 from models.forecast.losses import power, votes
-from models.forecast.seasonal import calendar_years
 
 TRIALS, PERIODS = 24_000, 8  # past cells that are forecast, and the periods that vote on them
 REVERSION_PENALTY, TREND_PENALTY = 0.002, 0.03  # as in `votes`; the second is for one window
 
 
 class Level(NamedTuple):
-    """The mean of the latest steps, which may give way to that of many more."""
+    """The mean of the latest steps. It may give way to that of many more, or follow a group."""
 
     size: int
     long_size: int = 0
     half_life: float = np.inf  # of the first mean's weight
+    grouping: int = 0
+    short_size: int = 0  # of the window by which the group has moved on from `size`
 
 
 class Trend(NamedTuple):
@@ -38,12 +39,12 @@ class Smoothing:
         values: Series by steps, each around 0.
         panel: Gives the horizon and the loss.
         weights: Of each series' errors.
-        yearly: Whether a trend moves only from one calendar year to the next.
     """
 
-    def __init__(self, values: Array, panel: Panel, weights: Array, yearly: bool) -> None:
-        self.panel, self.yearly, self.windows = panel, yearly, Windows(values)
-        self.pooled = Windows(group_means(values, np.zeros(len(values), int)))
+    def __init__(self, values: Array, panel: Panel, weights: Array) -> None:
+        self.panel, self.windows = panel, Windows(values)
+        self.groupings = list(panel.groupings.values()) or [np.zeros(len(values), int)]
+        self.shared = [Windows(group_means(values, groups)) for groups in self.groupings]
         self.levels, self.trends, self.reach = {Level(1): 1.0}, dict[Trend, float](), 0
         points, periods, count = self._trials(values)
         if not len(periods):
@@ -63,7 +64,7 @@ class Smoothing:
 
         y, parts = values[points.series, points.steps], _Parts(self, points)
         levels, trends = self._candidates()
-        penalties = np.array([REVERSION_PENALTY * bool(level.long_size) for level in levels])
+        penalties = np.array([REVERSION_PENALTY * (level != Level(level.size)) for level in levels])
         won = vote(y, list(map(parts.level, levels)), penalties)
         self.levels = {level: share for level, share in zip(levels, won, strict=True) if share}
         penalties = np.array([TREND_PENALTY * trend.strength / count for trend in trends])
@@ -81,7 +82,7 @@ class Smoothing:
         """Labelled cells, their origins' periods from the latest, and how many horizons that is."""
         panel, random = self.panel, np.random.default_rng(0)
         horizon, (count, length) = panel.timeline.horizon, panel.shape
-        span = max(min(length * 3 // 5, max(PERIODS * horizon, TRIALS // count)), 1)
+        span = min(panel.memory, max(PERIODS * horizon, TRIALS // count))
         series = panel.series[random.integers(len(panel.series), size=TRIALS)]
         back = np.sort(random.integers(1, span + 1, TRIALS))
         distances = random.integers(1, min(horizon, span) + 1, TRIALS)
@@ -100,9 +101,9 @@ class Smoothing:
         levels = [Level(size) for size in sizes]
         for size, long_size, half_life in product(sizes, sizes[:2:-2], half_lives):
             levels += [Level(size, long_size, half_life)] if long_size > 4 * size else []
+        for size, short_size, i in product(sizes[::-2], sizes, range(len(self.panel.groupings))):
+            levels += [Level(size, grouping=i, short_size=short_size)] * (size > 3 * short_size)
         spans = [size for size in sizes if size <= self.panel.shape[1] * 0.4]
-        if self.yearly:
-            spans, half_lives = list(self.panel.seasons[-1:]), []
         trends = product(spans, (False, True), [*half_lives, np.inf], (0.5, 1.0))
         return levels, [Trend(), *(Trend(*trend) for trend in trends)]
 
@@ -111,19 +112,19 @@ class _Parts:
     """The candidates' forecasts for some cells. They share most of their work."""
 
     def __init__(self, smoothing: Smoothing, points: Points) -> None:
-        windows, pooled, panel = smoothing.windows, smoothing.pooled, smoothing.panel
+        windows, pooled, panel = smoothing.windows, smoothing.shared[0], smoothing.panel
         series, steps, origins = points
-        distances = elapsed = np.maximum(steps - origins, 1)
-        if smoothing.yearly:
-            years = calendar_years(panel, steps) - calendar_years(panel, origins)
-            elapsed = years * panel.seasons[-1]
-        elapsed, first = elapsed.clip(0, smoothing.reach), np.zeros_like(series)
+        distances, first = np.maximum(steps - origins, 1), np.zeros_like(series)
+        elapsed = distances.clip(0, smoothing.reach)
+
+        def group_mean(grouping: int, size: int) -> Array:
+            groups = smoothing.groupings[grouping][series]
+            return _recent_mean(smoothing.shared[grouping], groups, origins, size)
 
         def mean(size: int) -> Array:
-            """Three windows, so that later labels count more. A new series is like the others."""
-            means = [windows.mean(series, origins, n) for n in (-(-size // 2), size, 2 * size - 1)]
+            """A series with no history is like the others."""
             usual = np.nan_to_num(pooled.mean(first, steps.clip(max=panel.shape[1] - 1), size))
-            return np.where(origins < 0, usual, np.mean(means, axis=0))
+            return np.where(origins < 0, usual, _recent_mean(windows, series, origins, size))
 
         def slope(size: int, shared: bool) -> Array:
             change = pooled.change(first, origins, size) if shared else None
@@ -136,10 +137,14 @@ class _Parts:
             return np.asarray(-np.expm1(-rate * elapsed) / rate) if rate else elapsed
 
         self.mean, self.slope, self.damped = cache(mean), cache(slope), cache(damped)
+        self.group_mean = cache(group_mean)
         self.faded = cache(lambda half_life: 1 - 0.5 ** (distances / half_life))
 
     def level(self, level: Level) -> Array:
         recent = self.mean(level.size)
+        if level.short_size:
+            now, then = (self.group_mean(level.grouping, n) for n in (level.short_size, level.size))
+            return np.asarray(recent + np.nan_to_num(now - then))
         if not level.long_size:
             return recent
         return np.asarray(
@@ -150,3 +155,9 @@ class _Parts:
         size = max(trend.size, 1)
         slope = self.slope(size, trend.shared)
         return np.asarray(trend.strength / size * slope * self.damped(trend.half_life))
+
+
+def _recent_mean(windows: Windows, series: Array, origins: Array, size: int) -> Array:
+    """Of three windows, so that later labels count more, as in exponential smoothing."""
+    sizes = -(-size // 2), size, 2 * size - 1
+    return np.asarray(sum(windows.mean(series, origins, one) for one in sizes) / 3)

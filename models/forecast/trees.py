@@ -7,20 +7,24 @@ import polars as pl
 
 from features.arrays import Array
 from features.context import Context
-from features.series.lags import Lags
+from features.series.lags import ABSOLUTE, Lags
 from features.series.panel import SLICE, Panel
 from features.tabular.table import TableEncoder
+from features.tabular.numbers import sample
+from features.weights import weighted
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.forecast.backtest import Backtest, Forecaster
 from models.forecast.base import ForecastModel
 from models.forecast.covariates import fit_holidays
 from models.forecast.losses import power
+from models.forecast.ridge import robust_ridge
 from models.forecast.transforms import Transform, usable_transforms
 from models.params import param
 
 MAX_DISTANCES = 4  # at which one row is learnt, on average
 MAX_LEVELS = 100  # of a category whose codes are a feature
-TRIAL_ROWS, TRIAL_TREES = 30_000, 50  # of a fit that only takes part in a choice
+LINE_PENALTY = 0.03
+TRIAL_ROWS, TRIAL_TREES, TRIAL_RATE = 30_000, 40, 0.15  # of a fit that only takes part in a choice
 
 
 @dataclass
@@ -69,57 +73,75 @@ class Boost:
     trial: bool = False  # fewer rows, and fewer trees with longer steps
 
     def __call__(self, panel: Panel) -> Forecaster:
-        model, context = LagTrees().with_params(dict(self.settings)), panel.context
+        model, context = self._model(), panel.context
         transform = Transform("log" if self.logs else "none", panel)
         labels = transform.forward(panel.y, panel.series)
-        count = min(
-            model.rows, TRIAL_ROWS if self.trial else model.rows, MAX_DISTANCES * len(labels)
-        )
-        lags = Lags(count, scaled=not self.logs)
+        lags = Lags(min(model.rows, MAX_DISTANCES * len(labels)), scaled=not self.logs)
         past = lags.fit_transform(panel.rows, labels, context)
         has_past = past["level"].is_not_nan()
         past, drawn = past.filter(has_past), lags.drawn[has_past.to_numpy()]
         if not len(drawn):
             return lambda rows: np.full(len(rows), np.median(panel.y))
         rows, (level, unit) = panel.rows[drawn], past.select("level", "unit").to_numpy().T
-        features, exponent = _Features(panel, rows), power(context.loss)
-        weights = transform.weights[panel.series[drawn]] * unit**exponent
-        if (given := context.weights_of(rows)) is not None:
-            weights = weights * given
-        y = (labels[drawn] - level) / unit
-        params = self._params(model, len(np.unique(drawn)), len(drawn)) | {
-            "objective": f"l{exponent}",
-            **deterministic_params(context),
-        }
-        data = lightgbm().Dataset(features(rows, past), y, weight=weights / weights.mean())
-        booster = fit_booster(params, data, self._trees(model))[0].free_dataset()
+        y, weights = (labels[drawn] - level) / unit, transform.weights[panel.series[drawn]]
+        weights = weighted(weights * (unit / unit.max()) ** power(context.loss), context.weights_of(rows))
+        weights /= weights.mean()
+        features, line = _Features(panel, rows), _Line(past, y, weights, panel.is_cumulative)
+        data = lightgbm().Dataset(features(rows, past), y - line(past), weight=weights)
+        params = _params(model, panel, drawn)
+        booster = fit_booster(params, data, model.n_estimators)[0].free_dataset()
 
         def forecast_part(rows: pl.DataFrame) -> Array:
             past = lags.transform(rows)
-            boosted = booster.predict(features(rows, past), num_threads=context.threads)
-            values = past["level"].to_numpy() + past["unit"].to_numpy() * boosted
+            added = line(past) + booster.predict(features(rows, past), num_threads=context.threads)
+            values = past["level"].to_numpy() + past["unit"].to_numpy() * added
             return transform.inverse(values, panel.locate(rows).series)
 
         return lambda rows: np.concatenate([*map(forecast_part, rows.iter_slices(SLICE // 3))])
 
-    def _trees(self, model: LagTrees) -> int:
-        return min(model.n_estimators, TRIAL_TREES) if self.trial else model.n_estimators
+    def _model(self) -> LagTrees:
+        model = LagTrees().with_params(dict(self.settings))
+        if not self.trial:
+            return model
+        trees = min(model.n_estimators, TRIAL_TREES)
+        rate = min(model.learning_rate * model.n_estimators / trees, TRIAL_RATE)
+        return replace(model, rows=min(model.rows, TRIAL_ROWS), n_estimators=trees, learning_rate=rate)
 
-    def _params(self, model: LagTrees, distinct: int, drawn: int) -> dict[str, object]:
-        # A row that is drawn at several distances is still one label.
-        in_leaf = min(model.min_child_samples, distinct // 15 + 1) * drawn // distinct
-        return {
-            "learning_rate": min(0.2, self._speedup(model)) if self.trial else model.learning_rate,
-            "num_leaves": max(2, model.num_leaves or int(np.clip(np.sqrt(distinct) / 4, 4, 63))),
-            "min_child_samples": in_leaf,
-            "colsample_bytree": model.colsample_bytree,
-            "reg_lambda": 10,
-            "max_bin": 63,
-            "bin_construct_sample_cnt": 20_000,
-        }
 
-    def _speedup(self, model: LagTrees) -> float:
-        return model.learning_rate * model.n_estimators / self._trees(model)
+def _params(model: LagTrees, panel: Panel, drawn: Array) -> dict[str, object]:
+    distinct = len(np.unique(drawn))  # a row that is drawn at several distances is still one label
+    return {
+        "objective": f"l{power(panel.context.loss)}",
+        "learning_rate": model.learning_rate,
+        "num_leaves": max(2, model.num_leaves or int(np.clip(np.sqrt(distinct) / 4, 4, 63))),
+        "min_child_samples": min(model.min_child_samples, distinct // 15 + 1) * len(drawn) // distinct,
+        "colsample_bytree": model.colsample_bytree,
+        # Random thresholds make it harder to learn a past date by heart.
+        "extra_trees": not panel.is_cumulative,
+        "reg_lambda": 10,
+        "max_bin": 63,
+        "bin_construct_sample_cnt": 20_000,
+        **deterministic_params(panel.context),
+    }
+
+
+class _Line:
+    """A linear autoregression for the trees to start from. It does not suit running totals."""
+
+    def __init__(self, past: pl.DataFrame, y: Array, weights: Array, skip: bool) -> None:
+        some = sample(np.arange(len(y)), TRIAL_ROWS)
+        x = self._lags(past[some])
+        self.range = np.quantile(x[::3], [0.002, 0.998], axis=0)
+        x, self.coefficients = x.clip(*self.range), np.zeros(x.shape[1])
+        if not skip and len(y) > 10 * x.shape[1]:
+            self.coefficients = robust_ridge(x, y[some], np.array([LINE_PENALTY]), weights[some])
+
+    def __call__(self, past: pl.DataFrame) -> Array:
+        return np.asarray(self._lags(past).clip(*self.range) @ self.coefficients)
+
+    @staticmethod
+    def _lags(past: pl.DataFrame) -> Array:
+        return np.nan_to_num(past.drop(ABSOLUTE).to_numpy().astype(float), copy=False)
 
 
 class _Features:
