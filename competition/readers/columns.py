@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
@@ -26,9 +27,11 @@ from competition.readers.durations import are_durations
 from competition.readers.ids import check_unique, parse_ids
 from competition.readers.numbers import parse_numbers, shows_decimal_comma, stray_words
 from competition.readers.times import are_serials, parse_serials, parse_times
+from features.codes import positions
 
 log = logging.getLogger("podium")
 
+LARGE = 500_000  # cells
 LINE = "_line"  # the column of line numbers
 # An item is an id that a ranking submission lists, with spaces between.
 Kind = Literal["id", "item", "text", "category", "number", "time"]
@@ -107,6 +110,23 @@ def type_column(
     cells: pl.Series, column: Column, delimiter: str = ",", hint: FormatHint = no_hint
 ) -> pl.Series:
     """`cells` are text or, from a frame or a file that has types, of any type."""
+    if column.kind in ("time", "number") and _repeats(cells):
+        # Typing only the distinct cells saves much time and memory. Faults need the rows.
+        distinct = cells.unique(maintain_order=True)
+        with suppress(BadCell):
+            values = _type_cells(distinct, column, delimiter, hint)
+            if values.null_count() == distinct.null_count():
+                parts = (cells[start : start + LARGE] for start in range(0, len(cells), LARGE))
+                return pl.concat([values[positions(p, distinct)] for p in parts], rechunk=True)
+    return _type_cells(cells, column, delimiter, hint)
+
+
+def _repeats(cells: pl.Series) -> bool:
+    is_large = len(cells) > LARGE and cells.dtype == pl.String
+    return is_large and cells.gather_every(len(cells) // 100_000).n_unique() < 20_000
+
+
+def _type_cells(cells: pl.Series, column: Column, delimiter: str, hint: FormatHint) -> pl.Series:
     match column.kind:
         case "text" if column.empty:
             return as_text(cells).fill_null("")

@@ -32,7 +32,8 @@ class Lags(FoldStep[pl.DataFrame]):
             holds their positions. 0 takes each once.
         window: The steps that the level is the mean of. 0 takes the most accurate number, which
             for a random walk is 1, so that the rest are differences.
-        scaled: Whether to divide by `unit`, the usual size of the series' labels.
+        scaled: Whether to divide by `unit`, the usual size of the series' labels. Running
+            totals are always divided, by their recent rise.
 
     Example:
         >>> days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 1, 21), eager=True)
@@ -71,17 +72,18 @@ class Lags(FoldStep[pl.DataFrame]):
 
     def _features(self, points: Points, y: Array | None = None) -> pl.DataFrame:
         """`y` is given for the training rows."""
-        panel, windows, (series, steps, origins) = self.panel, Windows(self.values), points
+        panel, (series, steps, origins), longer = self.panel, points, _size(self.panel, 5)
+        unit = self._unit(points, longer)
+        windows = Windows(self.values)
         if y is not None and not self.size:
             errors = (abs(y - windows.mean(series, origins, size)) for size in panel.sizes)
             self.size = panel.sizes[int(np.argmin([np.nansum(error) for error in errors]))]
-        level, longer = windows.mean(series, origins, self.size), _size(panel, 5)
+        level = windows.mean(series, origins, self.size)
         if y is None:
             latest = windows.mean(np.arange(panel.shape[0]), panel.cut_offs, longer)
             level = np.where(origins < 0, panel.filled(latest)[series], level)
-        unit = self._unit(points, level, longer) if self.scaled else np.ones(len(level))
-        if panel.is_cumulative:
-            unit = self._rise(points, windows)
+        if self.scaled and not panel.is_cumulative:
+            unit = np.fmax(unit, abs(level))
         distance = np.where(origins < 0, np.nan, steps - origins)
         absolute = level, unit, distance, windows.count(series, origins, longer)
         own = self._own(points, windows, level)
@@ -90,17 +92,20 @@ class Lags(FoldStep[pl.DataFrame]):
         shared = {name: values.astype(np.float32) for name, values in self._of_groups(points)}
         return pl.DataFrame(dict(zip(ABSOLUTE, absolute, strict=True)) | relative | shared)
 
-    def _unit(self, points: Points, level: Array, size: int) -> Array:
-        recent = Windows(abs(self.values)).mean(points.series, points.origins, size)
-        unit = np.fmax(recent, abs(level))
+    def _unit(self, points: Points, size: int) -> Array:
+        if self.panel.is_cumulative:
+            return self._rise(points)
+        if not self.scaled:
+            return np.ones(len(points.series))
+        unit = Windows(abs(self.values)).mean(points.series, points.origins, size)
         # A series that has been 0 of late needs some unit, and takes the least label's.
         least = np.min(abs(self.panel.y), where=self.panel.y != 0, initial=np.inf)
         return np.asarray(np.fmax(unit, least / 4 if np.isfinite(least) else 1))
 
-    def _rise(self, points: Points, windows: Windows) -> Array:
+    def _rise(self, points: Points) -> Array:
         """A running total's recent rise, with some of the others', since its own may be 0."""
         size, every = _size(self.panel, 2), np.zeros(self.panel.shape[0], int)
-        own = abs(windows.change(points.series, points.origins, size))
+        own = abs(Windows(self.values).change(points.series, points.origins, size))
         rises = Windows(group_means(abs(np.diff(self.values, prepend=np.nan)), every))
         usual = size * rises.mean(every[points.series], points.origins, 2 * size)
         return np.asarray(np.nan_to_num(own) + np.nan_to_num(usual) / 10 + 1e-9)

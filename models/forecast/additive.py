@@ -9,7 +9,6 @@ from features.arrays import Array
 from features.context import Context
 from features.series.panel import Panel
 from features.series.windows import known_mean
-from features.timeline import WEEK
 from models.forecast.backtest import MAX_ROWS, Backtest, Forecaster
 from models.forecast.base import ForecastModel
 from models.forecast.covariates import Covariates, changing_columns, fit_holidays

@@ -7,8 +7,8 @@ from features.arrays import Array
 from features.series.holidays import Holidays
 from features.series.panel import SLICE, Panel
 from features.tabular.numbers import sample
-from models.forecast.ridge import robust_ridge
 from features.timeline import WEEK
+from models.forecast.ridge import robust_ridge
 
 MAX_ROWS = 30_000
 MAX_LEVELS, MAX_COLUMNS = 12, 200
@@ -72,7 +72,8 @@ def _terms(column: pl.Series) -> list[pl.Expr]:
         levels = counts.filter(pl.col("count") > 1)["level"][1 : MAX_LEVELS + 1]
         return [pl.col(column.name).eq_missing(level) for level in levels]
     known = column.cast(pl.Float64).filter(column.is_finite()).to_numpy()
-    if not len(known) or not np.ptp(known):
+    # One that is mostly missing, as if it were recorded only of late, would stand for that time.
+    if 2 * len(known) <= len(column) or not np.ptp(known):
         return []
     number = pl.col(column.name).cast(pl.Float64).fill_nan(None).clip(known.min(), known.max())
     return [(number - known.mean()).fill_null(0)]

@@ -17,7 +17,7 @@ def robust_ridge(
         x: Rows by features.
         y: A number for each row.
         penalties: For each row, on standardised features.
-        weights: Of the rows, with a mean of 1.
+        weights: Of the rows.
         periods: If given, the rows are in time's order, and each coefficient is shrunk by how much
             it changes as each of so many periods is left out. Rows of one time share their luck,
             so the usual standard errors would be far too small.
@@ -27,9 +27,10 @@ def robust_ridge(
         >>> robust_ridge(x, 2 * x[:, 0], np.array([1e-4])).round(2).tolist()
         [2.0]
     """
-    spread, given = x.std(axis=0), np.ones(len(y)) if weights is None else weights
-    spread[spread == 0] = np.inf
-    x, y = (x - x.mean(axis=0)) / spread, y - y.mean()
+    given = np.ones(len(y)) if weights is None else weights / weights.mean()
+    varies, x, y = np.ptp(x, axis=0) > 0, x - given @ x / len(y), y - given @ y / len(y)
+    spread = np.where(varies, np.sqrt(given @ x**2 / len(y)) + 1e-150, np.inf)
+    x /= spread
     penalties, weights = penalties[:, None] * len(y), given
     for _ in range(3):
         weighted = x * weights[:, None]
@@ -39,7 +40,7 @@ def robust_ridge(
         residuals, freedom = y - fits @ x.T, len(y) - (sizes / (sizes + penalties)).sum(axis=1)
         best = np.argmin(residuals**2 @ weights / freedom**2)
         errors = abs(residuals[best]) + 1e-300
-        weights = given * np.minimum(1, HUBER * errors.mean() / errors)
+        weights = given * np.minimum(1, HUBER * (given @ errors) / len(y) / errors)
     coefficients = fits[best]
     if periods:
         gram, others = gram + penalties[best] * np.eye(len(gram)), []

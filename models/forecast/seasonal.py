@@ -14,8 +14,7 @@ from features.timeline import DAY, WEEK
 
 MIN_Z = 2.0  # by which a term's correlation between cycles must be above 0
 PRIOR_PLACES = 10  # a group's own correlation counts as much as all groups' if it has so many
-POW=[1]
-TAIL = 1.0  # the degrees of freedom of the effects' prior
+TAIL = 2.0  # the degrees of freedom of the effects' prior
 HUBER = 2.0  # mean absolute residuals, beyond which a label counts as an outlier
 BLOCK = 2_000_000  # cells that are worked on at a time
 
@@ -118,7 +117,9 @@ def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Arra
         if width > 1:  # a spike is left to the finer term, and not spread over its neighbours
             limits = HUBER * abs(means).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
             means.clip(-limits[:, None], limits[:, None], out=means)
-            totals, weights = (_smooth(one, width) for one in (means * counts[block], counts[block]))
+            totals, weights = (
+                _smooth(one, width) for one in (means * counts[block], counts[block])
+            )
             means = seen * totals / np.maximum(weights, 1e-20)
         parts.append([part @ by_place for part in (seen.astype(np.float32), means, means**2)])
     cycles, totals, squares = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -139,7 +140,7 @@ def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Arra
     means, noise = totals / np.maximum(cycles, 1), (1 - correlation) / np.maximum(cycles, 1)
     variance = variances / np.maximum((others * cycles).sum(axis=1), 1)
     surprise = means**2 / (np.where(varies, variance, np.inf)[:, None] * (correlation + noise))
-    signal = correlation * ((TAIL + surprise) / (TAIL + 1)) ** (correlation if POW[0] else 1)
+    signal = correlation * (TAIL + surprise) / (TAIL + 1)
     return np.asarray(means * signal / (signal + noise), np.float32)
 
 

@@ -9,8 +9,8 @@ from features.arrays import Array
 from features.context import Context
 from features.series.lags import ABSOLUTE, Lags
 from features.series.panel import SLICE, Panel
-from features.tabular.table import TableEncoder
 from features.tabular.numbers import sample
+from features.tabular.table import TableEncoder
 from features.weights import weighted
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.forecast.backtest import Backtest, Forecaster
@@ -84,7 +84,9 @@ class Boost:
             return lambda rows: np.full(len(rows), np.median(panel.y))
         rows, (level, unit) = panel.rows[drawn], past.select("level", "unit").to_numpy().T
         y, weights = (labels[drawn] - level) / unit, transform.weights[panel.series[drawn]]
-        weights = weighted(weights * (unit / unit.max()) ** power(context.loss), context.weights_of(rows))
+        weights = weighted(
+            weights * (unit / unit.max()) ** power(context.loss), context.weights_of(rows)
+        )
         weights /= weights.mean()
         features, line = _Features(panel, rows), _Line(past, y, weights, panel.is_cumulative)
         data = lightgbm().Dataset(features(rows, past), y - line(past), weight=weights)
@@ -97,7 +99,7 @@ class Boost:
             values = past["level"].to_numpy() + past["unit"].to_numpy() * added
             return transform.inverse(values, panel.locate(rows).series)
 
-        return lambda rows: np.concatenate([*map(forecast_part, rows.iter_slices(SLICE // 3))])
+        return lambda rows: np.concatenate([*map(forecast_part, rows.iter_slices(SLICE // 4))])
 
     def _model(self) -> LagTrees:
         model = LagTrees().with_params(dict(self.settings))
@@ -105,7 +107,9 @@ class Boost:
             return model
         trees = min(model.n_estimators, TRIAL_TREES)
         rate = min(model.learning_rate * model.n_estimators / trees, TRIAL_RATE)
-        return replace(model, rows=min(model.rows, TRIAL_ROWS), n_estimators=trees, learning_rate=rate)
+        return replace(
+            model, rows=min(model.rows, TRIAL_ROWS), n_estimators=trees, learning_rate=rate
+        )
 
 
 def _params(model: LagTrees, panel: Panel, drawn: Array) -> dict[str, object]:
@@ -114,7 +118,9 @@ def _params(model: LagTrees, panel: Panel, drawn: Array) -> dict[str, object]:
         "objective": f"l{power(panel.context.loss)}",
         "learning_rate": model.learning_rate,
         "num_leaves": max(2, model.num_leaves or int(np.clip(np.sqrt(distinct) / 4, 4, 63))),
-        "min_child_samples": min(model.min_child_samples, distinct // 15 + 1) * len(drawn) // distinct,
+        "min_child_samples": min(model.min_child_samples, distinct // 15 + 1)
+        * len(drawn)
+        // distinct,
         "colsample_bytree": model.colsample_bytree,
         # Random thresholds make it harder to learn a past date by heart.
         "extra_trees": not panel.is_cumulative,
@@ -134,7 +140,8 @@ class _Line:
         self.range = np.quantile(x[::3], [0.002, 0.998], axis=0)
         x, self.coefficients = x.clip(*self.range), np.zeros(x.shape[1])
         if not skip and len(y) > 10 * x.shape[1]:
-            self.coefficients = robust_ridge(x, y[some], np.array([LINE_PENALTY]), weights[some])
+            y = y[some].clip(*np.quantile(y, [0.002, 0.998]))
+            self.coefficients = robust_ridge(x, y, np.array([LINE_PENALTY]), weights[some])
 
     def __call__(self, past: pl.DataFrame) -> Array:
         return np.asarray(self._lags(past).clip(*self.range) @ self.coefficients)

@@ -83,8 +83,8 @@ def _is_regular(timeline: Timeline, times: pl.Series) -> bool:
 
 
 def _describe(timeline: Timeline) -> str:
-    series = f"a series for each {listed(list(timeline.series))}" if timeline.series else "1 series"
+    series = f"series by {listed(list(timeline.series))}" if timeline.series else "one series"
     return (
         f"This is a forecast of {series}, up to {timeline.horizon:,} steps of {timeline.frequency} "
-        f"after {'its own cut-off' if timeline.staggered else 'the training rows'}."
+        f"after {'their own cut-offs' if timeline.staggered else 'the training rows'}."
     )
