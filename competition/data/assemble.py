@@ -10,7 +10,7 @@ from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
 from competition.data.labels_file import read_labels
 from competition.data.row_ids import match_ids
-from competition.data.sources import Sources, contest_columns, read_sample
+from competition.data.sources import Sources, contest_columns, labelled_rows, read_sample
 from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_columns
 from competition.data.weights import training_weights, weight_columns
@@ -46,6 +46,9 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
         columns = [column for column in columns if column not in apart]
     for_weights = weight_columns(contest, columns)
     train = read(sources.train, [*columns, *for_weights])
+    if not labels and (kept := labelled_rows(contest, train.cells)) is not None:
+        log.info("%s rows without a label are gaps in their series.", f"{(~kept).sum():,}")
+        train = train.filter(kept)
     rows = train.typed(columns, sibling).drop([c.name for c in for_weights], strict=False)
     if labels:
         rows = rows.hstack(labels.typed(apart).select(column.name for column in apart))

@@ -8,6 +8,7 @@ import polars as pl
 
 from competition.core.atomic import compare, place, staging_dir
 from competition.data.example_log import shop_files, shop_log
+from competition.data.example_series import series_files
 from competition.data.example_tables import parcel_tables
 from features.arrays import Array
 from models.errors import InputError, unknown
@@ -49,8 +50,9 @@ def example(
     Args:
         folder: Where to write it.
         task: "binary", "multiclass", "multilabel" or "regression". Or "recommendation", for
-            a shop's log of customers and articles in place of the parcels.
-        rows: The number of training rows. There are a third as many test rows.
+            a shop's log of customers and articles in place of the parcels. Or "forecast", for
+            daily numbers of parcels, up to four weeks ahead.
+        rows: The number of training rows. There are up to a third as many test rows.
         seed: The same seed gives the same files.
         tables: Whether to add side tables: depots, their regions, and the parcels' scans.
 
@@ -61,6 +63,8 @@ def example(
     if task == "recommendation":
         size, users, items = rows + rows // 10, max(rows // 10, 2), max(rows // 20, 30)
         return _write(Path(folder), shop_files(*shop_log(size, users, items, seed)))
+    if task == "forecast":
+        return _write(Path(folder), series_files(rows, seed))
     random, size = np.random.default_rng(seed), rows + rows // 3
     from_x, from_y, to_x, to_y = random.uniform(0, 100, (4, size)).round(1)
     weight = random.lognormal(0.5, 0.8, size).round(2)
@@ -83,7 +87,7 @@ def example(
         depot, more, sides = parcel_tables(pl.Series(ordered), random)
         delay += more - more.mean()
     if task not in (targets := _targets(delay, weight, distance)):
-        raise unknown("task", task, [*targets, "recommendation"])
+        raise unknown("task", task, [*targets, "forecast", "recommendation"])
     y, guess = targets[task]
     table = pl.DataFrame(
         {"id": np.arange(1, size + 1), "from_x": from_x, "from_y": from_y, "to_x": to_x}

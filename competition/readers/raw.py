@@ -37,6 +37,10 @@ class RawTable:
         named = {name: self.cells.to_series(i) for name, i in positions.items()}
         return replace(self, cells=pl.DataFrame(named), delimiter=delimiter)
 
+    def filter(self, mask: pl.Series) -> "RawTable":
+        """Those rows, which keep their lines."""
+        return replace(self, cells=self.cells.filter(mask), lines=lambda: self.lines().filter(mask))
+
     def check_rows(self, empty: bool = False) -> None:
         """Refuse a total in the first or last row and, unless `empty`, a table without rows."""
         if self.cells.is_empty() and not empty:

@@ -38,9 +38,9 @@ class Lags(FoldStep[pl.DataFrame]):
     Example:
         >>> days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 1, 21), eager=True)
         >>> rows = days.to_frame("day")
-        >>> lags = Lags(window=2).fit(rows[:18], np.arange(18.0))
+        >>> lags = Lags(window=2).fit(rows[:18], np.arange(18.0) % 9)
         >>> lags.transform(rows[19:]).select("distance", "level", "mean of 1").rows()
-        [(2.0, 16.5, 0.5), (3.0, 16.5, 0.5)]
+        [(2.0, 7.5, 0.5), (3.0, 7.5, 0.5)]
     """
 
     uses_seed = True

@@ -108,7 +108,7 @@ class Panel:
     def is_cumulative(self) -> bool:
         """Whether the series rise and, but for a few corrections, never fall."""
         changes = np.diff(sample(self.matrix(), 500))
-        return bool(np.sum(changes < 0) < MAX_CORRECTIONS * np.sum(changes > 0))
+        return bool(np.sum(changes < 0) + 0.5 < MAX_CORRECTIONS * np.sum(changes > 0))
 
     @property
     def memory(self) -> int:

@@ -81,8 +81,12 @@ class ForecastModel(Model):
             cut = abs(y[y != 0]).min() / 2
 
         def forecast(rows: pl.DataFrame) -> Array:
-            low = panel.last_labels(panel.locate(rows)) if panel.is_cumulative else lowest
-            values = np.maximum(forecaster(rows), low)
+            values = forecaster(rows).clip(lowest)
+            if panel.is_cumulative:
+                points = panel.locate(rows)
+                values = np.where(
+                    points.origins < 0, values, values.clip(panel.last_labels(points))
+                )
             return np.where(abs(values) < cut, 0, values.round() if rounds else values)
 
         return forecast

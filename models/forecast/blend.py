@@ -44,7 +44,7 @@ class Forecast(ForecastModel):
     n_estimators: int = param(LagTrees.n_estimators, "Its number of trees", ge=1)
 
     def method(self, backtest: Backtest) -> Method:
-        panel, naive = backtest.panel, Naive().method(backtest)
+        naive = Naive().method(backtest)
         if not backtest.windows:
             return naive
         additive = Additive().method(backtest)

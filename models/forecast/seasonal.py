@@ -145,7 +145,7 @@ def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Arra
 
 
 def _smooth(values: Array, width: int) -> Array:
-    return uniform_filter1d(values, width, axis=1, mode="constant")
+    return np.asarray(uniform_filter1d(values, width, axis=1, mode="constant"))
 
 
 def _blocks(values: Array) -> Iterator[slice]:

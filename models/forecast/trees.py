@@ -148,7 +148,7 @@ class _Line:
 
     @staticmethod
     def _lags(past: pl.DataFrame) -> Array:
-        return np.nan_to_num(past.drop(ABSOLUTE).to_numpy().astype(float), copy=False)
+        return np.asarray(np.nan_to_num(past.drop(ABSOLUTE).to_numpy()), float)
 
 
 class _Features:

@@ -11,6 +11,7 @@ from competition.core.notes import CONTROLS
 from competition.results.groups import RunGroup, setting
 from competition.results.leaderboard import Leaderboard, rank
 from competition.results.report.drift import drift
+from competition.results.report.series import distance_plot, series_plots
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
@@ -40,7 +41,8 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     weights, count = validation.weights, len(validation.y)
     drawn = np.arange(count) if weights is None else resample(weights, count)
     best = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
-    oofs = {name: oof.take(drawn) for name, oof in best.items() if oof is not None}
+    whole = {name: oof for name, oof in best.items() if oof is not None}
+    oofs = {name: oof.take(drawn) for name, oof in whole.items()}
     decided = metric.decide_oof(validation, top.oof).take(drawn)
     figures = task.diagnostics.figures(data, validation.y[drawn], oofs, decided)
     rows = group.rows["row"].to_numpy()
@@ -52,6 +54,8 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         leaderboard=leaderboard,
         axis=_axis(leaderboard),
         plots=[one for one in figures if isinstance(one, Plot)],
+        series=series_plots(data, group, top),
+        distances=distance_plot(data, group, whole),
         matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
         tables=task.diagnostics.tables(data, rows, oofs),
         importances=task.diagnostics.importances(data),

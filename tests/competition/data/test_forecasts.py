@@ -1,0 +1,128 @@
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks import series
+from competition import example, folds, from_frames, load, predict
+from models.errors import InputError
+
+
+def described(made, **options):
+    test = None if made.test is None else made.test.drop(made.targets)
+    return from_frames(made.train, test, target=list(made.targets), metric=made.metric, **options)
+
+
+@pytest.fixture
+def daily():
+    return series.mostly_zeros(np.random.default_rng(0), 10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        (series.random_walks, (("county",), "1 month", 6, False)),
+        (series.cumulative_counts, (("province", "region"), "1 day", 28, False)),
+        (series.intraday, (("x", "z"), "1 hour", 12, False)),
+        (series.short_history, (("shop", "item"), "1 week", 20, False)),
+        (series.ragged, (("shop", "item"), "1 day", pytest.approx(15, abs=1), True)),
+    ],
+)
+def test_the_series_frequency_and_horizon_are_found(kind, expected):
+    found = described(kind(np.random.default_rng(0), 30)).timeline
+    assert (found.series, found.frequency, found.horizon, found.staggered) == expected
+
+
+def test_covariates_do_not_name_series(daily):
+    random = np.random.default_rng(0)
+    train, test = (
+        rows.with_columns(price=random.random(len(rows)), sale=random.choice(["a", "b"], len(rows)))
+        for rows in daily[:2]
+    )
+    assert described(daily._replace(train=train, test=test)).timeline.series == ("shop", "item")
+
+
+def test_other_tables_with_a_time_are_no_forecasts(daily):
+    random, rows = np.random.default_rng(0), pl.concat(daily[:2])
+    late, is_test = pl.col("date").dt.day() > 19, pl.col("date") >= daily.test["date"].min()
+    jitter = pl.duration(seconds=pl.Series(random.integers(80_000, size=len(rows))))
+    others = {
+        "interleaved": (rows, late),
+        "several rows at a time": (rows.drop("item"), is_test),
+        "irregular": (rows.with_columns(pl.col("date") + jitter), is_test),
+        "new series": (rows.with_columns(item=pl.col("item") + is_test.cast(pl.String)), is_test),
+    }
+    for name, (table, mask) in others.items():
+        data = described(daily._replace(train=table.filter(~mask), test=table.filter(mask)))
+        assert (data.timeline, data.contest.model) == (None, "lightgbm"), name
+    with pytest.raises(InputError, match="has no series"):
+        predict(data, "naive")
+
+
+def test_windows_keep_the_test_rows_distance(daily):
+    test = daily.test.filter(pl.col("date") >= daily.test["date"].min() + pl.duration(days=7))
+    data = described(daily._replace(test=test))
+    table = pl.from_pandas(folds(data)).with_columns(daily.train["date"])
+    for fold in range(1, 6):
+        last = table.filter(pl.col(f"train_{fold}") == 1)["date"].max()
+        ahead = (table.filter(fold=fold)["date"] - last).dt.total_days()
+        assert (ahead.min(), ahead.max()) == (8, 28)
+
+
+def test_without_test_rows_a_horizon_makes_a_forecast(daily):
+    assert described(daily._replace(test=None)).timeline is None
+    data = described(daily._replace(test=None), horizon=10)
+    assert (folds(data)["fold"] == 1).sum() == 10 * 10
+
+
+def test_stray_and_missing_times_and_labels_are_gaps(daily):
+    row = pl.int_range(pl.len())
+    stray = pl.when(row == 3).then(pl.datetime(1970, 1, 1)).when(row != 9).then("date")
+    train = daily.train.with_columns(date=stray, y=pl.when(row % 7 > 0).then(5))
+    data = described(daily._replace(train=train))
+    assert len(data.train) == train["y"].count()
+    assert np.allclose(predict(data, "additive")["y"], 5)
+
+
+def test_init_writes_keys_that_can_be_corrected(podium):
+    folder = example("parcels", "forecast", rows=600)
+    result = podium("init", "parcels", "--metric", "mae")
+    assert "forecast of series by 'country', 'carrier', up to 28 steps of 1 day" in result.out
+    file = folder / "contest.toml"
+    text, data = file.read_text(), load(folder)
+    keys = tomllib.loads(text)
+    assert [keys[k] for k in ("series", "frequency", "horizon")] == [
+        ["country", "carrier"],
+        "1 day",
+        28,
+    ]
+
+    file.write_text(text.replace("series = ", "# ").replace("horizon = 28", ""))
+    plain = load(folder)
+    assert (plain.timeline, plain.fingerprint) == (None, data.fingerprint)
+    file.write_text(text.replace("horizon = 28", "horizon = 7"))
+    assert load(folder).timeline == replace(data.timeline, horizon=7)
+    for old, new, message in [
+        ('"1 day"', '"daily"', "frequency must be like"),
+        ('"1 day"', "1", "holds dates"),
+        ("horizon = 28", "horizon = 0", "whole number"),
+        ('series = ["country"', 'series = ["parcels"', "Remove it from series"),
+        ('series = ["country"', 'series = ["land"', "land"),
+    ]:
+        file.write_text(text.replace(old, new))
+        result = podium("submission", "parcels", "--model", "naive")
+        assert result.code == 2 and message in result.err, result.err
+
+
+def test_the_report_and_a_practice_contest_show_the_series(podium):
+    example("parcels", "forecast", rows=600)
+    assert podium("cv", "parcels", "--metric", "smape", "--model", "naive").code == 0
+    assert podium("report", "parcels", "--out", "report.html").code == 0
+    page = Path("report.html").read_text()
+    assert "country Spain, carrier" in page and "Error by distance ahead" in page
+    assert "</i>forecast</span>" in page and "nan," not in page
+    assert podium("split", "parcels", "--out", "practice").code == 0
+    assert load("practice").timeline.horizon == 25
