@@ -17,7 +17,7 @@ MAX_NUMBERS, BINS = 8, 10
 MAX_WORDS = 30  # of a text
 MAX_SHARED = 300  # a token that more have says too little to find neighbours by, and costs too much
 NEIGHBOURS = 30
-MAX_COMMON_TOKENS = 2_000
+MAX_COMMON_TOKENS = 3_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Attributes:
 
     Args:
         numbers: Each number column's ranks, from -1 to 1. A missing value is 0.
-        tokens: Categories, words and bins of numbers, by tf-idf. A row has length 1.
+        tokens: Categories, words, numbers and their bins, by tf-idf. A row has length 1.
+        column: The number of the column that each token is from.
         names: The first text column, or "".
 
     Example:
@@ -38,6 +39,7 @@ class Attributes:
 
     numbers: Array
     tokens: sparse.csr_array
+    column: Array
     names: pl.Series
 
     @classmethod
@@ -53,8 +55,9 @@ class Attributes:
                 entries = pl.DataFrame({"owner": owner, "token": cells, "weight": 1.0})
                 entries = entries.drop_nulls().filter(pl.col("owner") >= 0)
                 if cells.dtype.is_numeric():
-                    entries, ranks = _binned(entries, size)
+                    bins, ranks = _binned(entries, size)
                     numbers.append(ranks)
+                    blocks.append(_tf_idf(bins, size))
                 elif cells.dtype == pl.Struct:
                     entries = entries.select("owner", pl.col("token").struct.unnest())
                 elif cells.dtype == pl.String:
@@ -66,7 +69,10 @@ class Attributes:
                 blocks.append(_tf_idf(entries.drop_nulls(), size))
         tokens = sparse.hstack([sparse.csr_array((size, 0), dtype=np.float32), *blocks], "csr")
         columns = np.array(numbers[:MAX_NUMBERS], np.float32).reshape(-1, size).T
-        return cls(columns, _unit_rows(tokens), (names or [ids.clear(size)])[0].fill_null(""))
+        column = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        return cls(
+            columns, _unit_rows(tokens), column, (names or [ids.clear(size)])[0].fill_null("")
+        )
 
     @cached_property
     def holders(self) -> Array:
@@ -80,9 +86,13 @@ class Attributes:
         return best_products(rare, rare.T.tocsr(), NEIGHBOURS)
 
     @cached_property
+    def commonest(self) -> Array:
+        return np.argsort(-self.holders, kind="stable")[:MAX_COMMON_TOKENS]
+
+    @cached_property
     def common(self) -> sparse.csr_array:
-        """The columns of the commonest tokens."""
-        return self.tokens[:, np.argsort(-self.holders, kind="stable")[:MAX_COMMON_TOKENS]]
+        """A 1 for each of the commonest tokens, in their order."""
+        return self.tokens[:, self.commonest].sign()
 
 
 def _binned(entries: pl.DataFrame, size: int) -> tuple[pl.DataFrame, Array]:

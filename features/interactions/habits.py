@@ -105,7 +105,7 @@ def learn_habits(log: Log, held_out: Sequence[HeldOut], forward: bool) -> Habits
     habits = replace(habits, repeat_share=float(share), repeats=again > new)
     if not forward and log.value is None:
         return habits
-    steps = None if habits.repeats else history.walk(1, 0.3, 0.5, 30)
+    steps = None if habits.repeats else history.walk(0.35, 0.12, 0.5, 50)
 
     def gain(tried: Habits) -> float:
         profile = History(asked.log, tried).profile

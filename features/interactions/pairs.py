@@ -8,10 +8,14 @@ from scipy import sparse
 
 from features.arrays import Array
 from features.interactions.history import History
-from features.sparse import gather
+from features.interactions.attributes import Attributes
+from features.sparse import gather, scale_rows, shares
 
 Features = dict[str, Array]
 RARE = 1e-7  # the share that stands in for none
+FACTORS, PASSES = 96, 3  # of the items' vectors
+MAX_COLUMNS = 6  # of the items' attributes that get a feature each; the others share the last
+MAX_SEGMENTS = 32  # of the users' commonest tokens
 PRIOR = 5  # interactions of the mean kind that are added to an item's own
 
 
@@ -43,7 +47,12 @@ class PairFeatures:
             self.of_pairs["recent times"] = log.matrix(freshness)
         if history.habits.repeat_share and log.value is not None:
             self.of_pairs["own value"] = log.matrix(history.quantiles, np.maximum)
-        self.of_items = self._item_features()
+        vectors = _item_vectors(history)
+        lengths = np.linalg.norm(vectors, axis=1)
+        self.directions = vectors / lengths[:, None].clip(1e-9)
+        self.of_items = self._item_features() | {"vector's length": np.log(lengths + 1e-4)}
+        if log.user_attributes:
+            self.segments, self.lifts = _segment_lifts(history, log.user_attributes)
         self.of_users = self._user_features()
 
     def of(self, users: Array, row: Array, item: Array) -> Features:
@@ -54,12 +63,15 @@ class PairFeatures:
         for name in self.of_items:
             if f"usual {name}" in features:
                 features[f"gap in {name}"] = np.abs(features[name] - features[f"usual {name}"])
-        if attributes := self.history.log.item_attributes:
-            tastes = (self.history.profile[users] @ attributes.common[:-1]).toarray()
-            tokens = attributes.common[item]
-            owner = np.repeat(np.arange(len(row)), np.diff(tokens.indptr))
-            products = tokens.data * tastes[row[owner], tokens.indices]
-            features["shared attributes"] = np.bincount(owner, products, len(row))
+        profiles, log = self.history.profile[users], self.history.log
+        centres = profiles @ self.directions
+        focus = np.linalg.norm(centres, axis=1)[row]
+        closeness = _dots(centres, row, self.directions, item)
+        features |= {"closeness": closeness, "focus": focus, "cosine": closeness / focus.clip(1e-9)}
+        if log.user_attributes:
+            features["lift"] = _dots(self.segments[users].toarray(), row, self.lifts, item)
+        if log.item_attributes:
+            features |= _shared_attributes(log.item_attributes, profiles, row, item)
         return features
 
     def _item_features(self) -> Features:
@@ -110,3 +122,48 @@ class PairFeatures:
         if attributes := log.user_attributes:
             features |= {f"user's number {i}": c for i, c in enumerate(attributes.numbers.T)}
         return {name: values.astype(np.float32) for name, values in features.items()}
+
+
+def _item_vectors(history: History) -> Array:
+    """A randomised SVD of the normalised history. It links items that share no user."""
+    sample, taken = history.sample, np.flatnonzero(history.audience)
+    damping = sparse.diags_array((history.audience + 2) ** -0.35)
+    matrix = scale_rows(sample, (np.diff(sample.indptr) + 2.0) ** -0.5) @ damping
+    vectors = np.zeros((sample.shape[1], FACTORS), np.float32)
+    vectors[taken] = np.random.default_rng(0).standard_normal((len(taken), FACTORS), np.float32)
+    for _ in range(PASSES):
+        spanned = (matrix.T @ (matrix @ vectors))[taken]
+        variances, axes = np.linalg.eigh((spanned.T @ spanned).astype(float))
+        scales = np.where(variances > 1e-6 * variances[-1], variances.clip(1e-30) ** -0.5, 0)
+        vectors[taken] = spanned @ (axes * scales).astype(np.float32)
+    return np.asarray(matrix.T @ (matrix @ vectors))
+
+
+def _segment_lifts(history: History, users: Attributes) -> tuple[sparse.csr_array, Array]:
+    """Users by segments, and the log of how much more each segment takes an item than all do."""
+    segments = users.common[:, :MAX_SEGMENTS]
+    counts = (history.sample.T @ segments[history.sampled]).toarray()
+    expected = np.outer(history.audience, counts.sum(axis=0) / max(history.sample.nnz, 1))
+    return shares(segments), np.log((counts + 2) / (expected + 2))
+
+
+def _shared_attributes(
+    items: Attributes, profiles: sparse.csr_array, row: Array, item: Array
+) -> Features:
+    """For each column, the share of the user's items that have the same token as the candidate."""
+    column = np.unique(items.column[items.commonest], return_inverse=True)[1].clip(
+        max=MAX_COLUMNS - 1
+    )
+    count, tokens = int(column.max(initial=0)) + 1, items.common[item]
+    tastes, pair = (profiles @ items.common[:-1]).toarray(), tokens.tocoo().row
+    cells, values = pair * count + column[tokens.indices], tastes[row[pair], tokens.indices]
+    sums = np.bincount(cells, values, len(row) * count).reshape(-1, count)
+    return {f"shared attribute {i}": np.log(one + 0.01) for i, one in enumerate(sums.T)}
+
+
+def _dots(of_rows: Array, row: Array, of_items: Array, item: Array) -> Array:
+    """The product of each pair's vectors, a few pairs at a time to stay in the cache."""
+    parts = [slice(start, start + 1_024) for start in range(0, len(row) + 1, 1_024)]
+    return np.concatenate(
+        [np.einsum("ij,ij->i", of_rows[row[p]], of_items[item[p]]) for p in parts]
+    )

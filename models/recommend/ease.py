@@ -25,7 +25,7 @@ class EASE(DenseRecommender):
 
     microseconds = 6
     items: int = param(5_000, "How many of the most popular items it knows", ge=1, le=30_000)
-    l2: float = param(3.0, "The penalty, in mean audiences", ge=0.01, search=(0.3, 30), log=True)
+    l2: float = param(2.0, "The penalty, in mean audiences", ge=0.01, search=(0.3, 30), log=True)
     trend: float = param(0.5, TREND, ge=0, le=2, search=(0, 1))
 
     def _learn(self) -> None:

@@ -46,9 +46,10 @@ class ItemKNN(ItemVotes):
 
     neighbours: int = param(60, NEIGHBOURS, ge=1, search=(10, 300), log=True)
     shrink: float = param(
-        2.0, "Mean audiences added to an item's", ge=0, search=(0.1, 20), log=True
+        3.0, "Mean audiences added to an item's", ge=0, search=(0.1, 20), log=True
     )
     power: float = param(0.5, "That of the audiences; 0.5 is a cosine", ge=0, le=2, search=(0.2, 1))
+    sharpness: float = param(1.5, "The power of a similarity", gt=0, le=4, search=(0.8, 3))
     trend: float = param(0.5, TREND, ge=0, le=2, search=(0, 1))
 
     def _similarities(self) -> sparse.csr_array:
@@ -58,7 +59,8 @@ class ItemKNN(ItemVotes):
         norms = (history.audience.clip(1) + added) ** -self.power
         idf = np.log1p(items / np.diff(history.sample.indptr))
         columns = norms * history.trend(self.trend)
-        return scale_rows(history.similar_items(idf**2, columns, self.neighbours), norms)
+        similar = scale_rows(history.similar_items(idf**2, columns, self.neighbours), norms)
+        return similar.power(self.sharpness)
 
 
 @dataclass
@@ -71,9 +73,11 @@ class RP3beta(ItemVotes):
         [['1']]
     """
 
-    neighbours: int = param(60, NEIGHBOURS, ge=1, search=(10, 300), log=True)
-    alpha: float = param(0.5, "The power of each step's probability", ge=0, le=3, search=(0.1, 1.2))
-    beta: float = param(0.25, "How much popular items are damped", ge=0, le=2, search=(0, 0.8))
+    neighbours: int = param(100, NEIGHBOURS, ge=1, search=(10, 300), log=True)
+    alpha: float = param(
+        0.35, "The power of each step's probability", ge=0, le=3, search=(0.1, 1.2)
+    )
+    beta: float = param(0.12, "How much popular items are damped", ge=0, le=2, search=(0, 0.8))
     trend: float = param(0.5, TREND, ge=0, le=2, search=(0, 1))
 
     def _similarities(self) -> sparse.csr_array:
@@ -91,7 +95,7 @@ class UserKNN(Recommender):
     """
 
     microseconds = 12
-    neighbours: int = param(60, "Similar users that vote", ge=1, search=(20, 400), log=True)
+    neighbours: int = param(150, "Similar users that vote", ge=1, search=(20, 400), log=True)
     power: float = param(1.5, "The power of a vote's similarity", gt=0, le=8, search=(0.7, 3))
     rarity: float = param(0.3, "How much more a rare item counts", ge=0, le=2, search=(0, 0.7))
     trend: float = param(0.5, TREND, ge=0, le=2, search=(0, 1))
@@ -120,8 +124,8 @@ class Segments(Recommender):
     def _learn(self) -> None:
         history, attributes = self.history, self.history.log.user_attributes
         assert attributes is not None
-        self.tokens = attributes.common
-        members = self.tokens[history.sampled].sign().T.tocsr()
+        self.tokens = attributes.tokens[:, attributes.commonest]
+        members = attributes.common[history.sampled].T.tocsr()
         sizes = np.diff(members.indptr)
         members = scale_rows(members, (sizes >= MIN_SEGMENT) / sizes.clip(1))
         members.eliminate_zeros()

@@ -5,7 +5,7 @@ import polars as pl
 from features.context import Context
 from models.params import Member
 
-LARGER = {"candidates": 80, "rows": 40_000, "parts": 5, "networks": 3, "ease": 4_000, "als": 96}
+LARGER = {"rows": 60_000, "parts": 6, "networks": 2, "trees": 100}
 
 
 def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:

@@ -43,11 +43,11 @@ class TwoStage(LogModel):
     """
 
     candidates: int = param(50, "Items that are retrieved for each user", ge=1, le=1000)
-    rows: int = param(12_000, "The most rows that the rankers learn from", ge=1)
-    parts: int = param(3, "The most held-out parts that they come from", ge=1)
+    rows: int = param(20_000, "The most rows that the rankers learn from", ge=1)
+    parts: int = param(4, "The most held-out parts that they come from", ge=1)
     networks: int = param(1, "Networks to average", ge=0, search=(1, 4))
     hidden: int = param(48, "Units in each network", ge=1, le=4096, search=(24, 128), log=True)
-    epochs: int = param(4, "Passes of each network over the training rows", ge=1, search=(3, 12))
+    epochs: int = param(8, "Passes of each network over the training rows", ge=1, search=(4, 16))
     trees: int = param(0, "LightGBM trees, averaged with the networks", ge=0, search=(0, 100, 200))
     ease: int = param(2_000, "Items that the EASE source knows; 0 for none", ge=0, le=30_000)
     als: int = param(0, "Factors of the ALS source; 0 for none", ge=0, le=2048)
@@ -59,7 +59,7 @@ class TwoStage(LogModel):
         if self.history.habits.repeat_share >= MIN_REPEAT_SHARE:
             sources["repeat"] = Repeat()
         if len(log.user) < LARGE_LOG:
-            sources |= {"item-knn": ItemKNN(), "user-knn": UserKNN()}
+            sources |= {"item-knn": ItemKNN(neighbours=30, sharpness=3), "user-knn": UserKNN()}
             sources |= {"ease": EASE(items=self.ease)} if self.ease else {}
         sources |= {"als": ALS(factors=self.als)} if self.als else {}
         sources |= {"similar attributes": ItemVotes()} if log.item_attributes else {}
@@ -117,7 +117,7 @@ class TwoStage(LogModel):
             def labelled(rows: Array) -> Pairs:
                 pairs = retrieval.pairs(held_out.users[rows], weights)
                 row = rows[pairs.row]
-                y = gather(held_out.right, row, pairs.item) / np.sqrt(answers[row], dtype="f")
+                y = gather(held_out.right, row, pairs.item) / answers[row].astype(np.float32)
                 pairs = replace(pairs, row=row, y=y)
                 return pairs[pairs.row_weights > 0] if len(row) else pairs
 
