@@ -40,7 +40,7 @@ TOTAL_STEP = 24  # the learning rate times the number of trees
 class Scaler:
     """Takes logarithms, standardises, and whitens, since many features say nearly the same."""
 
-    def __init__(self, sample: Array) -> None:
+    def __init__(self, sample: Array, ridge: float = RIDGE) -> None:
         # Counts and shares are long-tailed, so they enter as logarithms.
         self.logged = sample.min(axis=0) >= 0
         self.floor = np.where(sample.max(axis=0) <= 1.5, 0.003, 1).astype(np.float32)[self.logged]
@@ -48,7 +48,7 @@ class Scaler:
         self.mean, self.std = logs.mean(axis=0), logs.std(axis=0) + 1e-3
         standard = self._standardise(sample)
         variances, axes = np.linalg.eigh((standard.T @ standard).astype(float) / len(sample))
-        self.whitening = ((axes * (variances + RIDGE) ** -0.5) @ axes.T).astype(np.float32)
+        self.whitening = ((axes * (variances + ridge) ** -0.5) @ axes.T).astype(np.float32)
 
     def transform(self, values: Array) -> Array:
         return np.asarray(self._standardise(values) @ self.whitening)
@@ -76,6 +76,7 @@ class Networks:
         epochs: int,
         context: Context,
         embedded: int = EMBEDDED,
+        ridge: float = RIDGE,
     ) -> None:
         """Empties `parts` as it scales them, so that memory need not hold both forms.
 
@@ -83,7 +84,7 @@ class Networks:
         """
         self.embedded = embedded
         stride = max(1, sum(len(part.row) for part in parts) // SAMPLE)
-        self.scaler = Scaler(np.concatenate([part.values[::stride] for part in parts]))
+        self.scaler = Scaler(np.concatenate([part.values[::stride] for part in parts]), ridge)
         batches: list[_Batch] = []
         while parts:
             batches += self._cut(parts.pop())

@@ -109,8 +109,9 @@ def _tf_idf(entries: pl.DataFrame, size: int) -> sparse.csr_array:
     owner, weight = entries["owner"].to_numpy(), entries["weight"].abs().to_numpy()
     counts = _unit_rows(tally(owner, token, (size, len(known)), weight))
     holders = np.bincount(counts.indices, minlength=len(known))
-    kept = np.flatnonzero((holders > 1) & (holders < len(np.unique(owner))))
-    return counts[:, kept] @ sparse.diags_array(np.log(size / holders[kept]).astype(np.float32))
+    owners = len(np.unique(owner))
+    kept = np.flatnonzero((holders > 1) & (holders < owners))
+    return counts[:, kept] @ sparse.diags_array(np.log1p(owners / holders[kept]).astype(np.float32))
 
 
 def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -26,6 +26,7 @@ from models.recommend.retrieval import Retrieval
 
 MIN_TRAIN_ROWS = 100  # with fewer rows to learn from, the first stage ranks alone
 MIN_REPEAT_SHARE = 0.002  # of the held-out items, for a user's own to be candidates
+MIN_EASE_SHARE = 0.6  # of the interactions, that the items which EASE knows must have
 LARGE_LOG = 3_000_000  # interactions, from which the slow sources are left out
 
 
@@ -48,6 +49,9 @@ class TwoStage(LogModel):
     networks: int = param(1, "Networks to average", ge=0, search=(1, 4))
     hidden: int = param(48, "Units in each network", ge=1, le=4096, search=(24, 128), log=True)
     epochs: int = param(8, "Passes of each network over the training rows", ge=1, search=(4, 16))
+    ridge: float = param(
+        1.0, "How little the networks whiten their inputs", gt=0, search=(0.3, 10), log=True
+    )
     trees: int = param(0, "LightGBM trees, averaged with the networks", ge=0, search=(0, 100, 200))
     ease: int = param(2_000, "Items that the EASE source knows; 0 for none", ge=0, le=30_000)
     als: int = param(0, "Factors of the ALS source; 0 for none", ge=0, le=2048)
@@ -60,7 +64,8 @@ class TwoStage(LogModel):
             sources["repeat"] = Repeat()
         if len(log.user) < LARGE_LOG:
             sources |= {"item-knn": ItemKNN(neighbours=30, sharpness=3), "user-knn": UserKNN()}
-            sources |= {"ease": EASE(items=self.ease)} if self.ease else {}
+            if np.sort(self.history.current)[::-1][: self.ease].sum() >= MIN_EASE_SHARE:
+                sources["ease"] = EASE(items=self.ease)
         sources |= {"als": ALS(factors=self.als)} if self.als else {}
         sources |= {"similar attributes": ItemVotes()} if log.item_attributes else {}
         return sources | ({"similar users": Segments()} if log.user_attributes else {})
@@ -99,7 +104,15 @@ class TwoStage(LogModel):
                 self.rankers.append(Trees(parts, self.trees, context))
             if self.networks:
                 self.rankers.append(
-                    Networks(parts, self.networks, self.hidden, self.epochs, context, embedded=0)
+                    Networks(
+                        parts,
+                        self.networks,
+                        self.hidden,
+                        self.epochs,
+                        context,
+                        embedded=0,
+                        ridge=self.ridge,
+                    )
                 )
         release_free_memory()
         self.retrieval = Retrieval(self.sources(), self.history, self.count)
