@@ -9,8 +9,8 @@ import pytest
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 collect_ignore = []
-if not (find_spec("onnxruntime") and find_spec("tokenizers")):  # the extra `text`
-    collect_ignore.append("features/tabular/embeddings.py")
+if not all(map(find_spec, ("onnx", "onnxruntime", "safetensors", "tokenizers"))):  # the extra text
+    collect_ignore += ["features/tabular/bert.py", "features/tabular/embeddings.py"]
 
 
 @pytest.fixture(autouse=True)

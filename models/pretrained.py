@@ -19,7 +19,7 @@ REVISIONS = {
     ),
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
 }
-SETTINGS = (".json", ".txt", ".model")  # the endings of the small files beside the weights
+SETTINGS = (".json", ".txt", ".model", ".md")  # the endings of the small files by the weights
 TIMEOUT = 10  # seconds, for the list of a model's files
 
 

@@ -62,9 +62,11 @@ class UserModel(Model):
             keyword = None if weights is None else weight_keyword(self.estimator)
             if _is_bare(self.estimator) and context.roles.query is None:
                 from features.tabular.plain import PlainEncoder
+                from models.tabular.text_inputs import useful_pairs
 
                 self.estimator = task.estimators.adapt(self.estimator, context)
-                self.encoder = PlainEncoder().fit(rows, context=context)
+                pairs = useful_pairs(rows, y.to_numpy(), context)
+                self.encoder = PlainEncoder(pairs).fit(rows, context=context)
             labels = task.estimators.target(y, context)
             keywords = task.estimators.keywords(self.estimator, context)
             keywords |= {keyword: weights} if keyword else {}

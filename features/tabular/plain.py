@@ -13,6 +13,8 @@ from features.steps import DataStep
 from features.tabular.numbers import AsinhScaler
 from features.tabular.table import TableEncoder
 from features.tabular.terms import TermEncoder
+from features.tabular.text_columns import Pair
+from features.tabular.text_pairs import PairEncoder
 
 MAX_ONE_HOT = 30  # the most frequent levels of a category that get a column each
 TEXT_COMPONENTS = 64
@@ -24,19 +26,25 @@ class PlainEncoder(DataStep[Array]):
 
     The matrix has no missing values, and at least one column.
 
+    Args:
+        pairs: Text columns whose similarities it gives too.
+
     Example:
         >>> rows = pl.DataFrame({"size": [1, 2, 3, 4], "plan": ["a", "a", "a", "b"]})
         >>> PlainEncoder().fit_transform(rows).round(1).tolist()
         [[-1.3, 1.0], [-0.5, 1.0], [0.5, 1.0], [1.3, 0.0]]
     """
 
+    pairs: tuple[Pair, ...] = ()
+
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         self.encoder = TableEncoder().fit(rows, context=self.context)
         self.terms = TermEncoder().fit(rows, context=self.context)
+        self.compared = PairEncoder(self.pairs).fit(rows, context=self.context)
 
     def _fit_transform(self, rows: pl.DataFrame) -> Array:
         table = self.encoder.whole
-        self.scaler = AsinhScaler(table.numbers)
+        self.scaler = AsinhScaler(np.hstack([table.numbers, self.compared.whole.numbers]))
         self.frequent = [frequent_levels(codes, MAX_ONE_HOT) for codes in table.codes.T]
         self.components = [
             randomized_svd(terms, min(TEXT_COMPONENTS, *terms.shape), n_iter=2, random_state=0)[2]
@@ -46,7 +54,8 @@ class PlainEncoder(DataStep[Array]):
 
     def _transform(self, rows: pl.DataFrame) -> Array:
         table = self.encoder.transform(rows)
-        blocks = [self.scaler.transform(table.numbers), *indicators(table.codes, self.frequent)]
+        numbers = np.hstack([table.numbers, self.compared.transform(rows).numbers])
+        blocks = [self.scaler.transform(numbers), *indicators(table.codes, self.frequent)]
         for terms, components in zip(self._by_column(rows), self.components, strict=True):
             blocks.append(terms @ components.T)
         matrix = np.hstack(blocks, dtype=np.float64)

@@ -13,6 +13,7 @@ from features.arrays import Array
 from features.sparse import tally
 from features.steps import DataStep
 from features.tabular.parts import UNSPACED
+from features.tabular.text_columns import text_columns
 
 # In a script without spaces, each letter with its vowel signs is a token, so that pairs of tokens
 # stand in for words. Each punctuation mark is a token too, since it carries style.
@@ -108,7 +109,7 @@ class TermEncoder(DataStep[Blocks]):
     pinned = True
 
     def _fit_transform(self, rows: pl.DataFrame) -> Blocks:
-        self.columns = {name: TfIdf() for name in self.context.roles.text}
+        self.columns = {name: TfIdf() for name in text_columns(rows, self.context.roles)}
         blocks = {name: tfidf.fit_transform(rows[name]) for name, tfidf in self.columns.items()}
         self.sources = [name for name in blocks for _ in blocks[name]]
         return [block for name in blocks for block in blocks[name]]

@@ -10,14 +10,24 @@ from numpy.typing import ArrayLike
 
 from features.arrays import Array
 from features.context import Context, Frame, as_labels, as_rows
+from features.splitters import FOLDS
 from models.base import Model
+from models.params import param
 from models.predictions import Predictions
+from models.tabular.embeddings import Embeddings
+from models.tabular.sentence_models import SentenceModel
 from models.tabular.table_choice import with_useful_tables
 from models.tabular.targets import make_target
+from models.tabular.text_inputs import useful_pairs
 from models.tabular.training import Training
 
 X = TypeVar("X")
 X_co = TypeVar("X_co", covariant=True)
+VECTOR_SECONDS = 3e-5  # to learn from a row's embeddings
+
+
+def embeddings_param() -> str:
+    return param("", "A pretrained text model: a name at Hugging Face, or a folder (extra text)")
 
 
 class Features(Protocol[X_co]):
@@ -33,6 +43,7 @@ class TabularModel(Model, Generic[X]):
     """Serves binary, multiclass and regression contests. With nothing to learn, it is constant."""
 
     uses_loss = any_loss = True
+    embeddings = ""  # a model that can read them declares this with `embeddings_param`
 
     def fit(self, rows: Frame, y: ArrayLike, context: Context | None = None) -> Self:
         """Learn from a pandas or polars frame.
@@ -60,6 +71,17 @@ class TabularModel(Model, Generic[X]):
 
     def uses_weights(self) -> bool:
         return True
+
+    def source(self) -> str:
+        return SentenceModel(self.embeddings).digest if self.embeddings else ""
+
+    def _embedding_seconds(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
+        """The texts are embedded once for all folds, so a fit bears a part of that."""
+        if not self.embeddings:
+            return 0.0
+        step = Embeddings(self.embeddings, useful_pairs(rows, y.to_numpy(), context))
+        every = rows if context.every_row is None else context.every_row
+        return step.seconds(every, context) / FOLDS + VECTOR_SECONDS * len(rows)
 
     @abstractmethod
     def _features(self) -> Features[X]: ...

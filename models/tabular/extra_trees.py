@@ -9,7 +9,7 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import AsinhScaler
 from models.params import param
-from models.tabular.base import TabularModel
+from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 from models.tabular.training import Training
@@ -43,14 +43,16 @@ class ExtraTrees(TabularModel[DenseMatrix]):
     )
     min_samples_leaf: int = param(1, "The fewest rows in a leaf", ge=1)
     max_depth: int = param(-1, "The depth of a tree; -1 sets no limit", ge=-1)
+    embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
         cells = size.rows * (size.features * self.max_features + 4) * (1 + size.outputs / 100)
-        return size.feature_seconds + self.n_estimators * (1e-3 + 1e-7 * cells)
+        features = size.feature_seconds + self._embedding_seconds(rows, y, context)
+        return features + self.n_estimators * (1e-3 + 1e-7 * cells)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(pairs=24, formulas=6)
+        return DenseFeatures(pairs=24, formulas=6, embeddings=self.embeddings)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         # Thresholds are drawn between a feature's extremes, so outliers must be shrunk.

@@ -14,7 +14,7 @@ from features.context import Context
 from features.tabular.numbers import AsinhScaler, sample
 from models.optim import Adam
 from models.params import param
-from models.tabular.base import TabularModel
+from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import Size
 from models.tabular.targets.base import Calibration
@@ -103,15 +103,17 @@ class GaussianProcess(TabularModel[DenseMatrix]):
     l2: float = param(
         20.0, "Draws the features' scales together", ge=0, search=(1.0, 200.0), log=True
     )
+    embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
         kept = min(size.rows, self.max_rows)
         tuning = self.steps * 0.015 * (min(kept, BATCH_ROWS) / BATCH_ROWS) ** 2
-        return size.feature_seconds + tuning + 3e-11 * kept**3 + 3e-8 * kept * size.rows
+        features = size.feature_seconds + self._embedding_seconds(rows, y, context)
+        return features + tuning + 3e-11 * kept**3 + 3e-8 * kept * size.rows
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures()
+        return DenseFeatures(embeddings=self.embeddings)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         self.scaler = AsinhScaler(dense.values)

@@ -10,7 +10,7 @@ from features.arrays import Array
 from features.context import Context
 from models.boosting import deterministic_params, fit_booster, lightgbm
 from models.params import param
-from models.tabular.base import TabularModel
+from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.size import MANY_CLASSES, Size
 from models.tabular.training import Training
@@ -22,6 +22,8 @@ PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
+# The parameters that are not passed on to LightGBM.
+OURS = "n_estimators", "early_stopping_rounds", "pairs", "formulas", "encode_numbers", "embeddings"
 
 
 @dataclass
@@ -73,6 +75,7 @@ class LightGBM(TabularModel[DenseMatrix]):
     encode_numbers: bool = param(
         False, "Also target-encode numbers whose values recur", search=(False, True)
     )
+    embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
@@ -81,10 +84,13 @@ class LightGBM(TabularModel[DenseMatrix]):
         trees = trees if self.early_stopping_rounds else self.n_estimators
         tree = 4e-4 + 8e-9 * size.rows * (size.features + 10) * (0.5 + self.colsample_bytree)
         tree *= (1.5 if self.encode_numbers else 1) + self.num_leaves / 100
-        return size.feature_seconds + trees * tree * (0.4 + 0.6 * size.outputs)
+        features = size.feature_seconds + self._embedding_seconds(rows, y, context)
+        return features + trees * tree * (0.4 + 0.6 * size.outputs)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(self.pairs, self.formulas, self.encode_numbers)
+        return DenseFeatures(
+            self.pairs, self.formulas, self.encode_numbers, embeddings=self.embeddings
+        )
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         if not (width := dense.matrix.shape[1]):
@@ -114,9 +120,8 @@ class LightGBM(TabularModel[DenseMatrix]):
         rows, target = len(training.rows), self.target
         leaves = int(np.clip(np.sqrt(rows * min(1, 8 / target.n_outputs)) / 4, 6, 63))
         rate = self.learning_rate or target.step_size * self._rate(rows, target.n_outputs)
-        ours = ("n_estimators", "early_stopping_rounds", "pairs", "formulas", "encode_numbers")
         return {
-            **{name: value for name, value in self.parameters().items() if name not in ours},
+            **{name: value for name, value in self.parameters().items() if name not in OURS},
             "learning_rate": rate,
             "num_leaves": max(2, self.num_leaves or leaves),
             "min_child_samples": min(self.min_child_samples, max(1, rows // 8)),

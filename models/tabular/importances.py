@@ -1,6 +1,7 @@
 """Which of a contest's columns matter."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -35,12 +36,13 @@ def importances(rows: pl.DataFrame, y: pl.Series, context: Context) -> dict[str,
         for name in names:
             totals[name] += size / len(names)
     if features.has_text:
-        terms = features.text.terms
-        blocks = list(zip(terms.sources, terms.transform(rows), strict=True))
-        for column in dict.fromkeys(terms.sources):
+        text, sources = features.text.transform(rows), features.text.block_sources
+        blocks = list(zip(sources, text.blocks, strict=True))
+        for names in dict.fromkeys(sources):
             # The margins from which the trees start, if every other text column were empty.
-            alone = [block if name == column else 0 * block for name, block in blocks]
-            margins = features.text.margins(alone)
-            totals[column] += np.abs(margins - margins.mean(axis=0)).mean()
+            alone = [block if source == names else 0 * block for source, block in blocks]
+            margins = features.scores.margins(replace(text, blocks=alone))
+            for name in names:
+                totals[name] += np.abs(margins - margins.mean(axis=0)).mean() / len(names)
     ranked = sorted(totals.items(), key=lambda item: -item[1])
     return {name: float(size / sum(totals.values())) for name, size in ranked if size > 0}

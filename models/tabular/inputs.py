@@ -8,13 +8,12 @@ from scipy import sparse
 
 from features.arrays import Array
 from features.tabular.arithmetic import Arithmetic
-from features.tabular.basis import BasisExpansion, OneHotPairs
+from features.tabular.basis import NUMBER_SCALE, BasisExpansion, OneHotPairs
 from features.tabular.numbers import AsinhScaler
 from features.tabular.table import FEW_LEVELS, TableEncoder, stack
 from features.tabular.target_encoding import TargetEncoder
-from features.tabular.terms import TermEncoder
-from models.tabular.embeddings import Embeddings
 from models.tabular.targets.base import MAX_ENCODED
+from models.tabular.text_inputs import TextInputs, useful_pairs
 from models.tabular.text_scores import TextScores
 from models.tabular.training import Training
 
@@ -44,10 +43,12 @@ class DenseMatrix:
 
 
 class DenseFeatures:
-    """Numbers, counts, formulas, target encodings and text scores, side by side."""
+    """Numbers, counts, formulas, similarities, target encodings and text scores, side by side."""
 
-    def __init__(self, pairs: int = 0, formulas: int = 0, encode_numbers: bool = False) -> None:
-        self.table, self.text = TableEncoder(), TextScores()
+    def __init__(
+        self, pairs: int = 0, formulas: int = 0, encode_numbers: bool = False, embeddings: str = ""
+    ) -> None:
+        self.table, self.embeddings = TableEncoder(), embeddings
         self.formulas, self.encodings = Arithmetic(formulas), TargetEncoder(pairs, encode_numbers)
 
     def fit_transform(self, training: Training) -> DenseMatrix:
@@ -55,22 +56,27 @@ class DenseFeatures:
         y, strata = self.target.encoding_targets(), self.target.strata
         sizes = self.table.fit(rows, context=context).sizes
         self.few = [i for i, size in enumerate(sizes) if size <= FEW_LEVELS + 1]
-        self.has_text = bool(context.roles.text and TermEncoder().fit(rows, None, context).sources)
-        labels = training.labels
-        margins = self.text.fit_transform(rows, labels, context, strata) if self.has_text else None
+        labels, margins = training.labels, None
+        self.text = TextInputs(useful_pairs(rows, labels, context), self.embeddings)
+        self.scores = TextScores(self.text.pairs, self.embeddings)
+        self.text.fit(rows, context)
+        self.has_text = bool(self.text.block_sources) or self.text.has_vectors
+        if self.has_text:
+            margins = self.scores.fit_transform(rows, labels, context, strata)
         formulas = self.formulas.fit_transform(rows, y, context)
         encodings = self.encodings.fit_transform(rows, y, context, strata)
         return self._assemble(rows, formulas, encodings, margins)
 
     def transform(self, rows: pl.DataFrame) -> DenseMatrix:
-        margins = self.text.transform(rows) if self.has_text else None
+        margins = self.scores.transform(rows) if self.has_text else None
         formulas, encodings = self.formulas.transform(rows), self.encodings.transform(rows)
         return self._assemble(rows, formulas, encodings, margins)
 
     def sources(self) -> list[tuple[str, ...]]:
         """The frame's columns behind each of the matrix's, up to the text scores at its end."""
         plain = [*(self.table.code_sources[i] for i in self.few), *self.table.number_sources]
-        return [*((name,) for name in plain), *self.formulas.sources(), *self.encodings.sources()]
+        made = *self.text.number_sources, *self.formulas.sources(), *self.encodings.sources()
+        return [*((name,) for name in plain), *made]
 
     def _assemble(
         self, rows: pl.DataFrame, formulas: Array, encodings: Array, margins: Array | None
@@ -82,26 +88,27 @@ class DenseFeatures:
         elif self.target.n_outputs <= MAX_ENCODED:
             encoded += list(self.target.margin_features(margins).T)
         codes = [table.codes[:, i] for i in self.few]
-        columns = [*codes, *table.numbers.T, *formulas.T, *encoded]
+        columns = [*codes, *table.numbers.T, *self.text.numbers(rows), *formulas.T, *encoded]
         return DenseMatrix(stack(columns, len(rows)), len(self.few), len(encoded), margins)
 
 
 class SparseFeatures:
-    """Scaled numbers and their linear splines, one-hot categories and pairs, and tf-idf."""
+    """Scaled numbers and their linear splines, one-hot categories and pairs, and text."""
 
     def __init__(self, n_knots: int, pairs: int, embeddings: str) -> None:
         self.basis, self.pairs = BasisExpansion(n_knots), OneHotPairs(pairs)
-        self.terms = TermEncoder()
-        self.embeddings = [Embeddings(embeddings)] if embeddings else []
+        self.embeddings = embeddings
 
     def fit_transform(self, training: Training) -> sparse.csr_array:
         rows, context, target = training.rows, training.context, training.target
+        compared = useful_pairs(rows, training.labels, context)
+        self.text = TextInputs(compared, self.embeddings).fit(rows, context)
+        self.scaler = AsinhScaler(stack(self.text.numbers(rows), len(rows)))
         # One-hot columns already say all that a target encoding does. Beside them it would leak:
         # a level's mean, less its mean in the other folds, gives a training row's own label away.
         numbers = tuple(n for n in context.roles.numbers if n not in context.target_encodings)
         context = replace(context, roles=replace(context.roles, numbers=numbers))
-        for step in (self.basis, self.terms, *self.embeddings):
-            step.fit(rows, context=context)
+        self.basis.fit(rows, context=context)
         pairs = self.pairs.fit_transform(rows, target.encoding_targets(), context)
         matrix = self._assemble(rows, pairs)
         frequency = np.bincount(matrix.indices, minlength=matrix.shape[1])
@@ -114,6 +121,8 @@ class SparseFeatures:
 
     def _assemble(self, rows: pl.DataFrame, pairs: sparse.csr_array) -> sparse.csr_array:
         blocks = [self.basis.transform(rows), PAIR_SCALE * pairs]
-        blocks += [TEXT_SCALE * block for block in self.terms.transform(rows)]
-        blocks += [2 * TEXT_SCALE * sparse.csr_array(e.transform(rows)) for e in self.embeddings]
+        text = self.text.transform(rows)
+        blocks += [TEXT_SCALE * block for block in text.blocks]
+        dense = NUMBER_SCALE * self.scaler.transform(text.numbers), 2 * TEXT_SCALE * text.vectors
+        blocks += map(sparse.csr_array, dense)
         return sparse.hstack(blocks, format="csr", dtype=np.float32)

@@ -10,8 +10,7 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import sample
 from models.params import param
-from models.tabular.base import TabularModel
-from models.tabular.embeddings import digest
+from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import SparseFeatures
 from models.tabular.size import Size
 from models.tabular.targets.base import Matrix
@@ -20,6 +19,7 @@ from models.tabular.training import Training
 PENALTIES = 300 / 3.0 ** np.arange(10)  # tried in this order, until the held-out loss rises
 HELD_OUT_ROWS = 1_000
 MAX_TUNING_ROWS = 50_000
+VECTOR_WIDTH = 100  # an embedding takes about as long as this many other features
 MAX_DENSE_WORK = 1e8  # multiplications in an exact solution; with so few, dense is quicker
 
 
@@ -43,21 +43,16 @@ class Linear(TabularModel[sparse.csr_array]):
         6, "Knots of each number's spline; 0 keeps it linear", ge=0, search=(0, 16)
     )
     pairs: int = param(24, "The most pairs of columns to one-hot encode", ge=0, search=(0, 40))
-    embeddings: str = param(
-        "", "A sentence model for prose: a name at Hugging Face, or a folder (needs the extra text)"
-    )
+    embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
         cells = size.rows * (size.features + self.pairs / 2) + min(size.characters, 10_000_000)
         tuned = 0 if self.C or self.alpha else min(1, MAX_TUNING_ROWS / size.rows)
         passes = size.outputs**0.7 * (3 if context.loss == "absolute" else 1)
-        # The texts are embedded once for all folds, so a fit bears a part of that.
-        embedding = 8e-6 * size.characters if self.embeddings else 0
+        cells += size.rows * (VECTOR_WIDTH if self.embeddings else 0)
+        embedding = self._embedding_seconds(rows, y, context)
         return float(0.3 + cells * passes * (6e-7 + 2e-6 * tuned) + embedding)
-
-    def source(self) -> str:
-        return digest(self.embeddings) if self.embeddings else ""
 
     def _features(self) -> SparseFeatures:
         return SparseFeatures(self.n_knots, self.pairs, self.embeddings)

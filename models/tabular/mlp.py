@@ -11,7 +11,7 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import AsinhScaler, quantile_knots
 from models.params import param
-from models.tabular.base import TabularModel
+from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.network import Network
 from models.tabular.size import Size
@@ -96,6 +96,7 @@ class MLP(TabularModel[DenseMatrix]):
         le=1,
         search=(0.0, 0.2),
     )
+    embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
@@ -103,10 +104,11 @@ class MLP(TabularModel[DenseMatrix]):
         seen = min(bagged * min(self.epochs, 20), MAX_ROWS_SEEN)
         inputs = size.features + min(size.features * self.bins / 2, MAX_BINS) + 100
         weights = self.hidden_size * (inputs + self.hidden_size * (self.layers - 1) + size.outputs)
-        return size.feature_seconds + seen * (3e-6 + 2e-10 * weights)
+        features = size.feature_seconds + self._embedding_seconds(rows, y, context)
+        return features + seen * (3e-6 + 2e-10 * weights)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(self.pairs, self.formulas)
+        return DenseFeatures(self.pairs, self.formulas, embeddings=self.embeddings)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         self.encoder = PiecewiseLinearEncoder(dense, self.bins)

@@ -5,7 +5,6 @@ import polars as pl
 from features.context import Context
 from features.roles import Roles
 from models.params import Member
-from models.tabular import embeddings
 from models.tabular.size import MANY_CLASSES, Size
 
 MAX_KERNEL_ROWS = 5_000
@@ -57,8 +56,7 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
     if size.rows > MAX_KERNEL_ROWS:
         members.remove(KERNEL)
-    if sentence_model := embeddings.default_model(rows, context):
-        members.insert(1, ("linear", {"embeddings": sentence_model}))
+    members[1:1] = _with_embeddings(members[0], rows, y, context)
     members += FURTHER
     if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
         members.append(members.pop(members.index(LINEAR)))
@@ -68,3 +66,14 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
         members.insert(1, LARGE_TREES)
     return members
+
+
+def _with_embeddings(
+    first: Member, rows: pl.DataFrame, y: pl.Series, context: Context
+) -> list[Member]:
+    from models.tabular import sentence_models  # slow to import, and every command needs this file
+    from models.tabular.text_inputs import useful_pairs
+
+    pairs = useful_pairs(rows, y.to_numpy(), context)
+    model = sentence_models.default_model(rows, context.roles, pairs)
+    return [(name, {"embeddings": model}) for name in (first[0], "linear")] if model else []

@@ -23,6 +23,7 @@ from competition.readers.catalog_xml import read_catalog
 from competition.readers.cells import as_text, is_readable
 from competition.readers.columns import Kind
 from competition.tasks import Task
+from features.tabular.text_columns import holds_phrases
 from models.errors import InputError
 
 
@@ -74,7 +75,10 @@ def _table_roles(tables: Tables, kinds: dict[str, Kind], group: Group, notes: Co
     if group.name:
         keys["group"], kinds[group.name] = group.name, "category"
     if group.name and group.new:
-        if len(kinds) > 1 and not has_parts(tables.train[group.name]):
+        if holds_phrases(tables.train.text(group.name)) and len(kinds) > 1:
+            del kinds[group.name]
+            notes.add(f"{group.name!r} names the groups, and is also read as text.")
+        elif len(kinds) > 1 and not has_parts(tables.train[group.name]):
             del kinds[group.name]
             notes.add(f"{group.name!r} names the groups, and is not a feature.")
         if not time:

@@ -1,30 +1,42 @@
-"""The real sentence model, which is downloaded once. `.ci/try-extras` runs these."""
+"""Real pretrained models, which are downloaded once. `.ci/try-extras` runs these."""
 
 import os
 import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
+import polars as pl
 import pytest
 
+from features.context import Context, as_rows
 from models.errors import InputError
-from models.tabular import embeddings
-from models.tabular.embeddings import DEFAULT_MODEL
+from models.tabular import sentence_models
+from models.tabular.embeddings import Embeddings
+from models.tabular.sentence_models import ENGLISH, SentenceModel, english_share
 
-pytestmark = pytest.mark.skipif(not embeddings.installed(), reason="needs the extra text")
-DIGEST = "cb5c87937e5faa00b3a711310293d0308c03d218317aa76a63d91c763c8d42a7"
+pytestmark = pytest.mark.skipif(not sentence_models.installed(), reason="needs the extra text")
+ONNX, CROSS_ENCODER = "Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+TEXTS = ["The forest is on fire", "Flames spread through the woods", "I like cake " * 200, ""]
+CONTEXT = Context.of(as_rows(pl.DataFrame({"text": TEXTS})))
 RESOLVE = """
 import time
 from models.errors import InputError
-from models.tabular import embeddings
+from models.tabular.sentence_models import ENGLISH, SentenceModel
 
 time.sleep = lambda seconds: print("slept")
 try:
-    print(embeddings.digest(embeddings.DEFAULT_MODEL))
+    print(SentenceModel(ENGLISH).digest)
 except InputError as error:
     print(error)
 """
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PODIUM_CACHE", str(tmp_path / "cache"))
 
 
 def resolve_offline(**settings):
@@ -36,9 +48,10 @@ def resolve_offline(**settings):
         return subprocess.check_output([sys.executable, "-c", RESOLVE], env=env, text=True)
 
 
-def test_the_default_model_is_pinned_and_needs_the_network_only_once():
-    assert embeddings.digest(DEFAULT_MODEL) == DIGEST
-    assert resolve_offline().strip() == DIGEST
+def test_the_default_model_needs_the_network_only_once(tmp_path):
+    digest = SentenceModel(ENGLISH).digest
+    assert resolve_offline().strip() == digest
+    assert resolve_offline(PODIUM_CACHE=str(tmp_path / "other")).strip() == digest
 
 
 def test_offline_and_not_cached_it_fails_without_retries(tmp_path):
@@ -46,23 +59,60 @@ def test_offline_and_not_cached_it_fails_without_retries(tmp_path):
     assert "needs the network" in printed and "slept" not in printed
 
 
-def test_texts_of_like_meaning_are_close_and_are_embedded_once(tmp_path, monkeypatch):
-    encoder = embeddings._load(DEFAULT_MODEL)
-    texts = ["The forest is on fire", "Flames spread through woods", "I like cake " * 200, ""]
-    vectors = encoder.encode(texts, tmp_path)
-    assert vectors[0] @ vectors[1] > 0.5 > vectors[0] @ vectors[2]
-    monkeypatch.setattr(encoder, "session", None)  # the second time, they come from the disk
-    assert encoder.encode(texts, tmp_path).tobytes() == vectors.tobytes()
+def test_texts_of_like_meaning_are_close_and_match_the_published_onnx_file():
+    ours, theirs = (SentenceModel(name).encode(TEXTS, CONTEXT) for name in (ENGLISH, ONNX))
+    assert ours[0] @ ours[1] > 0.5 > ours[0] @ ours[2]
+    assert ((ours * theirs).sum(axis=1)[:2] > 0.97).all()
+
+
+@pytest.mark.parametrize("name", [ENGLISH, ONNX, CROSS_ENCODER])
+def test_a_vector_depends_on_no_other_text_and_is_made_once(name, monkeypatch):
+    model, texts = SentenceModel(name), [f"A bike with {n} gears" for n in range(30)]
+    inputs = [("bicycle", text) for text in texts] if name == CROSS_ENCODER else texts
+    together = model.encode(inputs, replace(CONTEXT, threads=2))
+    model.store.file.unlink()
+    apart = [model.encode(part, CONTEXT) for part in (inputs[:1], inputs[1:4], inputs[4:])]
+    assert np.vstack(apart).tobytes() == together.tobytes()
+    monkeypatch.setattr("features.tabular.embeddings.SentenceEncoder._run", None)
+    assert model.encode(inputs, CONTEXT).tobytes() == together.tobytes()
+
+
+@pytest.mark.parametrize("name", [ENGLISH, CROSS_ENCODER])
+def test_a_query_is_nearer_to_its_synonym(name):
+    rows = as_rows(pl.DataFrame({"a": ["couch"] * 3, "b": ["Grey sofa", "Claw hammer", None]}))
+    step, context = Embeddings(name, (("a", "b"),)), Context.of(rows)
+    assert step.seconds(rows, context) > 0
+    assert step.fit_transform(rows).numbers[:, 0].argmax() == 0
+    assert step.seconds(rows, context) == 0
+
+
+def test_a_cross_encoder_needs_a_pair():
+    with pytest.raises(InputError, match="Name a sentence model"):
+        Embeddings(CROSS_ENCODER).fit(pl.DataFrame({"text": TEXTS}))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_english"),
+    [
+        ("Whirlpool 1.9 cu. ft. Convection Microwave in Stainless Steel", True),
+        ("El pedido llegó tarde y la caja estaba rota, no lo recomiendo", False),
+        ("Barangnya bagus sekali dan pengiriman sangat cepat", False),
+        ("这个手机的电池很耐用，但是屏幕有点暗 iPhone", False),
+    ],
+)
+def test_the_language_is_told(text, is_english):
+    assert (english_share(pl.Series([text])) >= sentence_models.MIN_ENGLISH_SHARE) == is_english
 
 
 def test_a_folders_digest_follows_its_weights(tmp_path):
     with pytest.raises(InputError, match=r"no tokenizer\.json"):
-        embeddings.digest(str(tmp_path))
-    tokenizer, network = embeddings._files(DEFAULT_MODEL)
-    shutil.copyfile(tokenizer, tmp_path / "tokenizer.json")
-    shutil.copyfile(network, tmp_path / "model.onnx")
-    assert embeddings.digest(str(tmp_path)) == DIGEST
+        SentenceModel(str(tmp_path))
+    source = SentenceModel(ONNX).folder
+    shutil.copyfile(source / "tokenizer.json", tmp_path / "tokenizer.json")
+    shutil.copyfile(source / "onnx/model_quantized.onnx", tmp_path / "model.onnx")
+    model = SentenceModel(str(tmp_path))
+    assert model.encode(TEXTS[:1], CONTEXT).shape == (1, 384)
     (tmp_path / "model.onnx").write_text("other weights")
-    assert embeddings.digest(str(tmp_path)) != DIGEST
-    with pytest.raises(InputError, match="Cannot load"):
-        embeddings._load(str(tmp_path))
+    assert SentenceModel(str(tmp_path)).digest != model.digest
+    with pytest.raises(InputError, match="Cannot run"):
+        SentenceModel(str(tmp_path)).encode(TEXTS, CONTEXT)

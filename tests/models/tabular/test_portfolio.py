@@ -2,13 +2,12 @@
 
 import logging
 
-import numpy as np
 import pytest
 
 from features.roles import Roles
 from models.errors import InputError
 from models.registry import create
-from models.tabular import embeddings, portfolio
+from models.tabular import portfolio, sentence_models
 from models.tabular.importances import importances
 
 
@@ -43,29 +42,10 @@ def test_importances_name_the_contests_columns(problem, mixed, task):
 
 
 def test_without_the_extra_there_is_a_note_or_a_remedy(problem, mixed, monkeypatch, caplog):
-    monkeypatch.setattr(embeddings, "installed", lambda: False)
+    monkeypatch.setattr(sentence_models, "installed", lambda: False)
     made = problem("binary", *mixed, text=("review",))
     with caplog.at_level(logging.INFO, "podium"):
         assert not any("embeddings" in params for _, params in members(made))
     assert ".[text]" in caplog.text
     with pytest.raises(InputError, match=r"\.\[text\]"):
         made.fit("linear", embeddings="any")
-
-
-def test_embeddings_carry_meaning_to_new_words(problem, monkeypatch):
-    asked = []
-
-    class Encoder:
-        def encode(self, texts, cache):
-            asked.extend(texts)
-            return np.array([[ord(text[0]) % 2, 1] for text in texts], np.float32)
-
-    monkeypatch.setattr(embeddings, "installed", lambda: True)
-    monkeypatch.setattr(embeddings, "digest", lambda model: model)
-    monkeypatch.setattr(embeddings, "_load", lambda model: Encoder())
-    texts = [chr(0x4E00 + at) * 20 + " and so on" * 3 for at in range(120)]
-    made = problem("binary", {"t": texts}, y=np.arange(120) % 2, text=("t",))
-    [params] = [params for _, params in members(made) if "embeddings" in params]
-    assert made.gain("linear") < 0.1 and made.gain("linear", **params) > 0.8
-    made.fit("linear", **params)
-    assert len(asked) == 120
