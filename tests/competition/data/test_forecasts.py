@@ -125,4 +125,4 @@ def test_the_report_and_a_practice_contest_show_the_series(podium):
     assert "country Spain, carrier" in page and "Error by distance ahead" in page
     assert "</i>forecast</span>" in page and "nan," not in page
     assert podium("split", "parcels", "--out", "practice").code == 0
-    assert load("practice").timeline.horizon == 25
+    assert load("practice").timeline.horizon == 20
