@@ -3,17 +3,21 @@
 import polars as pl
 
 from features.context import Context
-from models.params import Member
+from models.params import Member, Value
 
-LARGER = {"rows": 60_000, "parts": 6, "networks": 2, "trees": 100}
+FEW_USERS = 15_000  # for so few, twice the candidates take little time
 
 
 def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
-    """A quick model, the default, a larger one, and then each source alone."""
+    """A quick model, the default, a larger one, each source alone, and one with every source."""
+    assert context.log is not None
+    larger: dict[str, Value] = {"rows": 60_000, "parts": 7, "networks": 2, "trees": 100}
+    larger |= {"candidates": 100} if len(context.log.users) < FEW_USERS else {}
     alone = ("popular", "repeat", "item-knn", "user-knn", "ease", "als")
     return [
         ("rp3beta", {}),
         ("two-stage", {}),
-        ("two-stage", {**LARGER}),
+        ("two-stage", larger),
         *((name, {}) for name in alone),
+        ("two-stage", larger | {"als": 96, "ease": 5_000}),
     ]
