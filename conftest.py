@@ -11,6 +11,8 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 collect_ignore = []
 if not all(map(find_spec, ("onnx", "onnxruntime", "safetensors", "tokenizers"))):  # the extra text
     collect_ignore += ["features/tabular/bert.py", "features/tabular/embeddings.py"]
+if not all(map(find_spec, ("torch", "transformers"))):  # the extra finetune
+    collect_ignore += ["models/tabular/finetuning.py", "models/tabular/transformer.py"]
 
 
 @pytest.fixture(autouse=True)

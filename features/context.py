@@ -51,6 +51,7 @@ class Context:
     seed: int = 0
     threads: int = 1
     progress: bool = False
+    time_limit: float = np.inf  # the seconds that `auto` has, which only a portfolio is told
     task: str = ""
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric

@@ -22,6 +22,7 @@ class Model(ABC):
     uses_loss: ClassVar[bool] = False  # if not, a change of metric needs no new fit
     any_loss: ClassVar[bool] = False  # whether it can learn whichever loss is chosen for its fit
     reusable: ClassVar[bool] = True  # whether `source` covers all that its predictions depend on
+    timed_cost: ClassVar[bool] = False  # whether `cost` allows for this machine's speed already
 
     def __init_subclass__(cls) -> None:
         """List the declared parameters in the docstring, before its example."""

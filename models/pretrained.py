@@ -18,6 +18,8 @@ REVISIONS = {
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
     ),
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
 }
 SETTINGS = (".json", ".txt", ".model", ".md")  # the endings of the small files by the weights
 TIMEOUT = 10  # seconds, for the list of a model's files

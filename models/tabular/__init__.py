@@ -18,5 +18,9 @@ ENTRIES = {
         "models.tabular.gaussian_process:GaussianProcess",
         "A kernel method that weighs each feature, for small tables",
     ),
+    "transformer": Entry(
+        "models.tabular.transformer:Transformer",
+        "A pretrained encoder, fine-tuned on one text or a pair (needs the extra finetune)",
+    ),
 }
 MODELS = serving(("binary", "multiclass", "multilabel", "regression"), ENTRIES)

@@ -65,7 +65,15 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         # A large table has no room to encode its numbers, and has the rows for large trees.
         members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
         members.insert(1, LARGE_TREES)
+    # Early, so that its long fits can finish. Quick models fill the cores that its last one leaves.
+    members[3:3] = _transformers(rows, y, context)
     return members
+
+
+def _transformers(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
+    from models.tabular import transformer  # slow to import, as below
+
+    return transformer.members(rows, y, context)
 
 
 def _with_embeddings(

@@ -99,18 +99,24 @@ def default_model(rows: pl.DataFrame, roles: Roles, pairs: Sequence[Pair]) -> st
     if not names:
         return None
     try:
+        _settings_folder(ENGLISH)  # without the extra, nothing is downloaded
         some = rows[sample(np.arange(len(rows)), 1_000)]
-        is_english = english_share(pl.concat(some[name] for name in names)) >= MIN_ENGLISH_SHARE
-        return SentenceModel(ENGLISH if is_english else MULTILINGUAL).name
+        texts = pl.concat(some[name] for name in names)
+        return SentenceModel(ENGLISH if is_english(texts) else MULTILINGUAL).name
     except InputError as error:
         left_out = ", ".join(names)
         log.info("Embeddings of %s are left out, though they often help. %s", left_out, error)
         return None
 
 
+def is_english(texts: pl.Series) -> bool:
+    return english_share(texts) >= MIN_ENGLISH_SHARE
+
+
 def english_share(texts: pl.Series) -> float:
     """Of the letters in words of four or more, those in words that the English model knows."""
-    tokenizer = json.loads((_settings_folder(ENGLISH) / "tokenizer.json").read_bytes())
+    folder = model_folder(ENGLISH, ("tokenizer.json",))
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     plain = texts.str.head(1_000).str.to_lowercase().str.replace_all(r"\S*://\S*|[@#]\w+", " ")
     words = plain.str.extract_all(r"[\p{L}\p{M}]{4,}").explode().drop_nulls()
     lengths, known = words.str.len_chars(), words.is_in(list(tokenizer["model"]["vocab"]))

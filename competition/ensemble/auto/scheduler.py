@@ -110,7 +110,7 @@ class Scheduler:
     def _seconds(self, job: CrossValidation) -> float:
         """Of one fit: the model's estimate, corrected by its latest fits or by other models'."""
         recent = {model: median_low(ratios[-4:]) for model, ratios in self._ratios.items()}
-        usual = median_low(recent.values()) if recent else 1.0
+        usual = median_low(recent.values()) if recent and not job.spec.model.timed_cost else 1.0
         return job.cost * recent.get(job.info.model, usual)
 
     def _can_finish(self, batch: Batch, waiting: list[JobFit]) -> bool:

@@ -11,6 +11,7 @@ Steps 1 to 3 are plans for the `Scheduler`. The `Budget` stops them in time for 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 
 from competition.core.dataset import Dataset, ExtraUse
@@ -46,7 +47,8 @@ def auto(
     seed: int = 0,
 ) -> Run:
     """The best run that can be had by `seconds` after `started`, with time left to write it."""
-    default, jobs = _portfolio(data, folds, seed, models)
+    portfolio = partial(_portfolio, data, folds, seed, models, seconds)
+    default, jobs = portfolio()
     named = {make_spec(data.contest, model).name for model in models}
     members = Members(jobs, store, started)
     budget, scheduler = Budget(started + seconds, members, default), Scheduler(members.results)
@@ -61,7 +63,7 @@ def auto(
     else:
         # Even some folds of these two are of use: they give a score, and show up a leak.
         first = [job for job in jobs if job in (default, jobs[0])]
-        trials = [_portfolio(data, folds, seed, models, use)[0] for use in uses_to_try(data, folds)]
+        trials = [portfolio(use)[0] for use in uses_to_try(data, folds)]
         opening = [*first, *(job for job in trials if job.extra_use != "rows")] if trials else jobs
         plans = [*whole_fits, *(members.make_run(job, job in first) for job in opening)]
         if whole_fits:
@@ -75,7 +77,7 @@ def auto(
         in_time = scheduler.run(pool, plans, time_left)
         if trials and in_time:
             if (use := best_use(members, trials)) != "rows":
-                _, jobs = _portfolio(data, folds, seed, models, use)
+                _, jobs = portfolio(use)
             rest = map(members.make_run, members.unfinished(jobs))
             in_time = scheduler.run(pool, rest, time_left)
         unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
@@ -99,12 +101,18 @@ def auto(
 
 
 def _portfolio(
-    data: Dataset, folds: Folds, seed: int, models: Sequence[object], use: ExtraUse | None = "rows"
+    data: Dataset,
+    folds: Folds,
+    seed: int,
+    models: Sequence[object],
+    seconds: float,
+    use: ExtraUse | None = "rows",
 ) -> tuple[CrossValidation, list[CrossValidation]]:
     """The default model's job, or the first named one's, and all the jobs in order."""
     contest, task = data.contest, TASKS[data.contest.task]
     portfolio = resolve_name(contest.portfolio or task.defaults.portfolio)
-    listed = portfolio(data.train, data.labels, data.context(split=folds.split))
+    context = replace(data.context(split=folds.split), time_limit=seconds)
+    listed = portfolio(data.train, data.labels, context)
     wanted = models or list(models_for(contest.task))
     specs = [make_spec(contest, name, params) for name, params in listed if name in wanted]
     named = [make_spec(contest, model) for model in models or [None]]

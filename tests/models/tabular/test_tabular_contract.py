@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 from features.roles import ROW
 from features.splitters import Forward, Splitter
 from models.registry import create
-from models.tabular import MODELS
+from models.tabular import ENTRIES
 
+MODELS = [name for name in ENTRIES if name != "transformer"]  # it reads only text: see its tests
 TASKS = ("binary", "multiclass", "multilabel", "regression")
 every_model = pytest.mark.parametrize("name", MODELS)
 every_learner = pytest.mark.parametrize("name", [name for name in MODELS if name != "baseline"])
