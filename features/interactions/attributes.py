@@ -66,6 +66,9 @@ class Attributes:
                     words = pl.col("token").str.to_lowercase().str.extract_all(r"\w\w+")
                     entries = entries.with_columns(words.list.head(MAX_WORDS))
                     entries = entries.filter(pl.col("token").list.len() > 0).explode("token")
+                elif cells.unique().cast(pl.String).str.contains("|", literal=True).any():
+                    listed = pl.col("token").cast(pl.String).str.split("|")  # such as genres
+                    entries = entries.with_columns(listed).explode("token")
                 blocks.append(_tf_idf(entries.drop_nulls(), size))
         tokens = sparse.hstack([sparse.csr_array((size, 0), dtype=np.float32), *blocks], "csr")
         columns = np.array(numbers[:MAX_NUMBERS], np.float32).reshape(-1, size).T

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from features.arrays import Array
-from features.interactions.history import History
 from features.interactions.attributes import Attributes
+from features.interactions.history import History
 from features.sparse import gather, scale_rows, shares
 
 Features = dict[str, Array]

@@ -56,7 +56,7 @@ class TwoStage(LogModel):
     ease: int = param(2_000, "Items that the EASE source knows; 0 for none", ge=0, le=30_000)
     als: int = param(0, "Factors of the ALS source; 0 for none", ge=0, le=2048)
 
-    def sources(self) -> dict[str, Recommender]:
+    def _sources(self) -> dict[str, Recommender]:
         """The recommenders that suit the log."""
         log = self.history.log
         sources: dict[str, Recommender] = {"popular": Popular(), "rp3beta": RP3beta()}
@@ -103,23 +103,14 @@ class TwoStage(LogModel):
             if self.trees:
                 self.rankers.append(Trees(parts, self.trees, context))
             if self.networks:
-                self.rankers.append(
-                    Networks(
-                        parts,
-                        self.networks,
-                        self.hidden,
-                        self.epochs,
-                        context,
-                        embedded=0,
-                        ridge=self.ridge,
-                    )
-                )
+                shape = self.networks, self.hidden, self.epochs
+                self.rankers.append(Networks(parts, *shape, context, embedded=0, ridge=self.ridge))
         release_free_memory()
-        self.retrieval = Retrieval(self.sources(), self.history, self.count)
+        self.retrieval = Retrieval(self._sources(), self.history, self.count)
 
     def _training_pairs(self, held_out: HeldOut) -> list[Pairs]:
         """Those of the rows with a right candidate. The first part also weighs the sources."""
-        context, sources = self.context, self.sources()
+        context, sources = self.context, self._sources()
         history = History(self.history.log.without(held_out.part), self.history.habits)
 
         def make() -> tuple[dict[str, float], list[Pairs]]:

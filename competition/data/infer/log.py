@@ -14,7 +14,7 @@ from competition.data.config import Keys, Sections
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.log_files import MIN_UNIX_TIME, is_triplets
 from competition.data.metric_choice import metric_name
-from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, words
+from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, names_a_group, words
 from competition.data.side_files import SideFiles
 from competition.data.sources import Sources
 from competition.readers.archives import table_stem
@@ -23,7 +23,7 @@ from competition.readers.header import name_key
 from competition.readers.table import TableSource
 from models.errors import InputError
 
-MIN_ROWS_PER_ID = 1.2  # in the log's column of users or of items
+MIN_ROWS_PER_ID = 1.05  # in the first rows of a column whose ids repeat
 MIN_OVERLAP, MIN_LEAD = 0.1, 0.05  # of two sets of ids, and over the next best pair of sets
 MIN_TIMES = 5  # different ones, for windows to be cut
 HEAD = 1_000  # rows of the sample, in which lists are looked for
@@ -48,7 +48,26 @@ class Table:
     def numbers(self, name: str) -> pl.Series | None:
         """The first rows, if they are all numbers."""
         numbers = self.head(name).cast(pl.Float64, strict=False)
-        return None if numbers.has_nulls() or numbers.is_empty() else numbers
+        return numbers if 0 < numbers.is_finite().sum() == len(numbers) else None
+
+    def repeats(self, name: str) -> bool:
+        return len(ids := self.head(name)) >= MIN_ROWS_PER_ID * ids.n_unique() > 0
+
+    def holds_dates(self, name: str) -> bool:
+        """As text or as Unix times, from seconds to nanoseconds."""
+        if (numbers := self.numbers(name)) is None or name in self.files.dates:
+            return name in self.files.dates
+        scale = 1000 ** max(len(str(int(numbers.abs().to_numpy().max()))) // 3 - 3, 0)
+        is_unix = (numbers / scale).is_between(5 * MIN_UNIX_TIME, 30 * MIN_UNIX_TIME).all()
+        return is_unix and not names_a(name, f"{IDS}|{CODES}")
+
+    def is_time(self, name: str) -> bool:
+        """A name such as reading_time may be a duration, unless its values are in order."""
+        numbers = self.numbers(name)
+        if numbers is None or numbers.n_unique() < MIN_TIMES or not named(name, TIMES):
+            return self.holds_dates(name)
+        is_clock = all(named(word, f"{TIMES}|id|no|num|index") for word in words(name))
+        return is_clock or numbers.is_sorted() or self.holds_dates(name)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -92,24 +111,19 @@ def find_log(sources: Sources, options: Options) -> FoundLog | None:
     sample, test = (Table.of(s, encoding) if s else None for s in (sources.sample, sources.test))
     if sample and len(sample.names) != 2:
         return None
-    lists = sample.head(sample.names[1]).head(HEAD).str.extract_all(r"\S+") if sample else None
-    k = int(lists.list.len().to_numpy().max(initial=0)) if lists is not None else 0
+    cells = sample.head(sample.names[1]).head(HEAD) if sample else pl.Series(dtype=pl.String)
+    k = _longest(lists := cells.str.extract_all(r"\S+"))
     if k < 2 and "metric" not in options:
         return None
     if test and sum(bool(table.spelling(name)) for name in test.names) > 1:
         return None
     asked = test or sample
-    keys = [
-        n
-        for n in table.keys
-        if table.head(n).len() >= MIN_ROWS_PER_ID * table.head(n).n_unique() > 0
-    ]
+    keys = list(filter(table.repeats, table.keys))
     user = _chosen(table, options, "id") or (asked and _user(table, keys, asked))
     if not user or user not in keys or (test and test.spelling(user) is None and test.names[1:]):
         return None
-    shown = lists.filter(lists.list.len() > 0).explode().unique() if lists is not None else None
     item = _chosen(table, options, "target")
-    item = item or _item(table, [name for name in keys if name != user], sample, shown)
+    item = item or _item(table, [name for name in keys if name != user], sample, lists)
     return FoundLog(table, user, item, asked, k if k > 1 else None) if item else None
 
 
@@ -120,36 +134,40 @@ def _chosen(table: Table, options: Mapping[str, object], key: str) -> str | None
 
 
 def _user(table: Table, keys: list[str], asked: Table) -> str | None:
-    """The column of the same name or, failing that, of the same values."""
-    if own := table.spelling(asked.names[0]):
-        return own
+    """The column with the listed users: that of the same name, or else of the most similar ids."""
     [users] = asked.ids(asked.names[0])
     keys = [name for name in keys if table.head(name).is_in(users.implode()).any()]
-    return _clear_best(
-        {n: _overlap(ids, users) for n, ids in zip(keys, table.ids(*keys), strict=True)}
-    ) or _first_of_equals(table, keys, users)
+    if own := table.spelling(asked.names[0]):
+        return own if own in keys or _overlap(table.ids(own)[0], users) else None
+    # The list may be a part of the users, so it counts most that the column has them all.
+    fits = {
+        name: users.is_in(ids.implode()).sum() / len(users) * _overlap(ids, users) ** 0.5
+        for name, ids in zip(keys, table.ids(*keys), strict=True)
+        if not names_a(name, ITEMS)
+    }
+    # Users and items may both be numbered from 0. A matrix of them has its users first.
+    likely = [name for name in fits if fits[name] >= MIN_OVERLAP]
+    return _clear_best(fits) or min(likely, key=lambda n: not names_a_group(n), default=None)
 
 
-def _first_of_equals(table: Table, keys: list[str], users: pl.Series) -> str | None:
-    """Users and items may both be numbered from 0. A matrix of them has its users first."""
-    likely = [n for n in keys if _overlap(table.ids(n)[0], users) >= MIN_OVERLAP]
-    return next((name for name in likely if not names_a(name, ITEMS)), None)
-
-
-def _item(
-    table: Table, keys: list[str], sample: Table | None, shown: pl.Series | None
-) -> str | None:
-    """By the sample's header, the ids that it lists, and the column's name."""
+def _item(table: Table, keys: list[str], sample: Table | None, lists: pl.Series) -> str | None:
+    """By the sample's header, the ids in its `lists`, and the column's name."""
     if sample and (own := table.spelling(sample.names[1])):
         return own
+    shown = lists.filter(lists.list.len() > 0).explode().unique()
 
     def evidence(name: str) -> tuple[int, int]:
         ids = table.head(name).unique()
-        lists_it = shown is not None and len(shown) < len(ids) and shown.is_in(ids.implode()).any()
-        return lists_it + named(name, ITEMS) - named(name, TIMES), len(ids)
+        is_listed = len(ids) > _longest(lists) and shown.is_in(ids.implode()).any()
+        return is_listed + named(name, ITEMS) - table.is_time(name), len(ids)
 
     best = max(keys, key=evidence, default=None)
-    return best if best and (evidence(best)[0] > 0 or len(keys) == 1) else None
+    has_no_rival = len(shown) < 2 and sum(evidence(name)[0] == 0 for name in keys) == 1
+    return best if best and (evidence(best)[0] > 0 or has_no_rival) else None
+
+
+def _longest(lists: pl.Series) -> int:
+    return int(lists.list.len().to_numpy().max(initial=0))
 
 
 def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
@@ -164,13 +182,13 @@ def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
     }
     others = [name for name in table.names if name not in (found.user, found.item)]
     others = [name for name in others if table.head(name).n_unique() > 1]
-    times = [name for name in others if _is_time(table, name)]
+    times = list(filter(table.is_time, others))
     values = [n for n in others if n not in times and table.numbers(n) is not None]
     values = [
         n for n in values if not names_a(n, f"{IDS}|{CODES}") and table.files.kinds[n] != "id"
     ]
     if times:  # a date is a surer sign than a name
-        time = min(times, key=lambda n: (n not in table.files.dates, -table.head(n).n_unique()))
+        time = min(times, key=lambda n: (not table.holds_dates(n), -table.head(n).n_unique()))
         keys["time"] = time
     keys |= {"value": values[0]} if values else {}
     keys |= {"horizon": str(options["horizon"])} if "horizon" in options else {}
@@ -179,36 +197,30 @@ def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
     return keys, f"{summary} Metric: {metric}" + ("." if given else " (a guess: --metric sets it).")
 
 
-def _is_time(table: Table, name: str) -> bool:
-    if name in table.files.dates:
-        return True
-    numbers = table.numbers(name)
-    if numbers is None or numbers.n_unique() < MIN_TIMES or names_a(name, f"{IDS}|{CODES}"):
-        return False
-    # A name such as reading_time may be a duration. A clock's values are far from 0, or in order.
-    scale = 1000 ** (len(str(int(numbers.abs().to_numpy().max()))) // 3 - 3)
-    is_unix = (numbers / max(scale, 1)).is_between(5 * MIN_UNIX_TIME, 30 * MIN_UNIX_TIME).all()
-    is_clock = all(named(word, f"{TIMES}|id|no|num|index") for word in words(name))
-    return is_unix or (named(name, TIMES) and (is_clock or numbers.is_sorted()))
-
-
 def log_links(
     found: FoundLog, sources: Mapping[str, TableSource], encoding: str, notes: ConfigNotes
 ) -> Sections:
     """A section for each table of users or of items."""
     sections, linked = Sections(), {found.user: list[str](), found.item: list[str]()}
     for file, source in sources.items():
-        key = on = None
+        side, key, on = Table.of(source, encoding), None, None
         with suppress(InputError):  # such as a text that is no table
-            key, on = _link(found, Table.of(source, encoding))
-        if key and on:
-            name = re.sub(r"[\W_]+", "_", table_stem(file)).strip("_") or "table"
-            while name in sections:
-                name += "_"
-            sections[name] = Link(name, (file,), (key,), (on,)).section()
-            linked[on].append(file)
-        else:
+            key, on = _link(found, side)
+        if not (key and on):
             notes.leave_out(file, "it is not a table of the log's users alone, or of its items")
+            continue
+        others = [name for name in side.names if name != key]
+        dates = tuple(filter(side.holds_dates, others))
+        if side.repeats(key) and any(map(side.is_time, others)):
+            notes.leave_out(file, "it lists events, which may come after a cut-off")
+            continue
+        for column in dates:
+            notes.leave_out(column, "a side table's date may lie after a cut-off")
+        name = re.sub(r"[\W_]+", "_", table_stem(file)).strip("_") or "table"
+        while name in sections:
+            name += "_"
+        sections[name] = Link(name, (file,), (key,), (on,), ignore=dates).section()
+        linked[on].append(file)
     for kind, files in zip(("users", "items"), linked.values(), strict=True):
         if files:
             notes.add(f"Attributes of the {kind}: {listed(files)}.")

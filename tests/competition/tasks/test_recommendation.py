@@ -155,7 +155,9 @@ def test_ratings_with_unix_times_and_no_file_named_train(podium):
     Path("c").mkdir()
     seconds = pl.col("bought").dt.epoch("s")
     log.select(what="article", stars="quantity", who="customer", at=seconds).write_csv("c/r.csv")
-    articles.rename({"article": "id"}).write_csv("c/films.csv")
+    last_sold = pl.int_range(pl.len()) + 1_700_000_000
+    articles.rename({"article": "id"}).with_columns(last=last_sold).write_csv("c/films.csv")
+    log.select(who="customer", day="bought", calls="quantity").write_csv("c/calls.csv")
     users = log["customer"].unique().cast(pl.String).to_frame("Id")
     users.with_columns(Expected=pl.lit("0000001 0000002")).write_csv("c/sample_submission.csv")
     data = load("c", metric="ndcg")
@@ -166,7 +168,9 @@ def test_ratings_with_unix_times_and_no_file_named_train(podium):
         "at",
         "stars",
     )
-    assert data.contest.metric == "ndcg@2" and data.contest.tables[0].on == ("what",)
+    assert data.contest.metric == "ndcg@2" and [(t.on, t.ignore) for t in data.contest.tables] == [
+        (("what",), ("last",))
+    ]
     assert data.log.items[1] == "0000001" and data.test["at"][0] == log["bought"].max()
 
 
@@ -191,3 +195,5 @@ def test_a_table_is_not_taken_for_a_log(podium):
     result = podium("cv", example("parcels", "multiclass", 200), "--metric", "ndcg@2")
     assert result.code == 2 and "--id" in result.err
     assert load("parcels", metric="map@2").contest.task == "multiclass"
+    scans = example("scanned", "multiclass", 200, tables=True)
+    assert load(scans, metric="map@2").contest.task == "multiclass"
