@@ -64,8 +64,10 @@ class Timeline:
         if test is not None and test[time].count():
             timeline = replace(timeline, staggered=timeline._is_staggered(train, test))
             distances = timeline.since_cut_offs(train, test)[1]
-        furthest = period_of(distances[~np.isnan(distances)])[1]
-        return replace(timeline, horizon=horizon or max(int(furthest), 1))
+        ahead = np.append(distances[distances >= 1], 1)
+        # A time far beyond the others, such as one in 2099, stands for an unknown one.
+        furthest = ahead[ahead <= 4 * np.quantile(ahead, 0.75, method="higher")].max()
+        return replace(timeline, horizon=horizon or int(furthest))
 
     @property
     def size(self) -> float:

@@ -182,7 +182,8 @@ class Splitting:
         """A forecast's windows lie as far from their training rows as the test rows do."""
         gap = float(np.min(tested, where=tested > 0, initial=np.inf)) - 1
         gap = gap if horizon / 10 < gap < horizon else 0.0
-        return Forward(times=self._by_row(steps), horizon=horizon - gap, gap=gap, late=True)
+        times = self._by_row(np.where(steps > 0, np.nan, steps))  # a later one is a stray
+        return Forward(times=times, horizon=horizon - gap, gap=gap, late=True)
 
     def _new_in_window(self, times: Array, horizon: float | None) -> NewValues | None:
         """Every period has some new groups, so groups are held out only on a clear excess."""

@@ -24,7 +24,7 @@ from models.params import param
 MAX_DISTANCES = 4  # at which one row is learnt, on average
 MAX_LEVELS = 100  # of a category whose codes are a feature
 LINE_PENALTY = 0.03
-TRIAL_ROWS, TRIAL_TREES, TRIAL_RATE = 30_000, 40, 0.15  # of a fit that only takes part in a choice
+TRIAL_ROWS, TRIAL_TREES, TRIAL_RATE = 25_000, 40, 0.15  # of a fit that only takes part in a choice
 
 
 @dataclass
@@ -39,7 +39,7 @@ class LagTrees(ForecastModel):
     """
 
     transform: str = param("auto", "The labels' scale", choices=("auto", "log", "scale"))
-    rows: int = param(120_000, "The most pairs of a row and a distance to learn from", ge=100)
+    rows: int = param(100_000, "The most pairs of a row and a distance to learn from", ge=100)
     n_estimators: int = param(150, "The number of trees", ge=1)
     learning_rate: float = param(
         0.07, "Shrinkage of each tree", gt=0, le=1, search=(0.02, 0.15), log=True

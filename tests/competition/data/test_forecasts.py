@@ -81,9 +81,11 @@ def test_without_test_rows_a_horizon_makes_a_forecast(daily):
 def test_stray_and_missing_times_and_labels_are_gaps(daily):
     row = pl.int_range(pl.len())
     stray = pl.when(row == 3).then(pl.datetime(1970, 1, 1)).when(row != 9).then("date")
+    stray = pl.when(row % 40 == 4, row < 200).then(pl.datetime(2099, 1, 1)).otherwise(stray)
     train = daily.train.with_columns(date=stray, y=pl.when(row % 7 > 0).then(5))
-    data = described(daily._replace(train=train))
-    assert len(data.train) == train["y"].count()
+    data = described(daily._replace(train=train, test=daily.test.with_columns(date=stray)))
+    assert (len(data.train), data.timeline.horizon) == (train["y"].count(), 28)
+    assert folds(data)["fold"].value_counts()[5] == 28 * 10 * 6 // 7
     assert np.allclose(predict(data, "additive")["y"], 5)
 
 
