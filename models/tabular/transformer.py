@@ -33,7 +33,6 @@ TOKEN = rf"[{UNSPACED}]|\w{{1,8}}|\S"  # about one of a tokenizer's
 LINK = r"\shttps?://\S+"  # inside a text, a link is many tokens that say little
 SAMPLE_ROWS = 2_000  # for the texts' language and length
 START_SECONDS = 6  # to import the libraries and load the weights
-STEP_OVERHEAD = 1.2  # a fit also pads its batches and updates its weights
 
 # For `auto`. Few rows do best with the first layers frozen, and many with all of them trained.
 MIN_TIME_LIMIT = 60  # under it, loading PyTorch would take too much from the other models
@@ -111,10 +110,10 @@ class Transformer(TabularModel[Columns]):
         counts = sum(column.str.count_matches(TOKEN).to_numpy() for column in texts)
         length = np.minimum(counts + len(texts) + 1, self.max_length)
         # Attention's share grows with the length.
-        work = np.mean(length * (1 + length / width)) * (width / BASE_WIDTH) ** 2
+        work = np.mean(length * (1 + length / (3 * width))) * (width / BASE_WIDTH) ** 2
         depth = min(self.layers or depth, depth)
         trained = depth - int(self.frozen * depth)
-        passes = len(rows) * self.epochs * (depth + 2 * trained) * STEP_OVERHEAD
+        passes = len(rows) * self.epochs * (depth + 2 * trained)
         passes += (len(rows) / FOLDS + len(context.unlabelled)) * depth
         turns = min(cpu_count(), FOLDS) if has_gpu() else 1  # the workers wait for each other
         return float(START_SECONDS + turns * passes * work * layer_seconds())
