@@ -52,6 +52,7 @@ class Context:
     threads: int = 1
     progress: bool = False
     time_limit: float = np.inf  # the seconds that `auto` has, which only a portfolio is told
+    text_model: str = ""  # and the pretrained model that `auto` was given, if any
     task: str = ""
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric

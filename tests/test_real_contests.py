@@ -52,6 +52,7 @@ ZIP_FLOORS = {
     "tubes": 0.243,
     "steel": 0.884,
     "flu-shots": 0.865,
+    "home-depot": 0.457,
 }
 
 

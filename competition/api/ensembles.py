@@ -75,6 +75,7 @@ def auto(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
+    text_model: str | Path | None = None,
     runs: RunsFolder = "",
     started: float | None = None,
 ) -> Run:
@@ -89,6 +90,8 @@ def auto(
         seed: The seed of the folds and of any model.
         jobs: The number of processes to spread the fits over.
         scheduler: The address of a Dask cluster to send the fits to.
+        text_model: A pretrained model for the texts, in place of podium's choice: a folder, or a
+            name at Hugging Face.
         runs: The folder of stored runs: by default the command line's. None stores nothing.
         started: The `time.monotonic()` from which the limit counts. By default the call.
 
@@ -112,5 +115,8 @@ def auto(
         check_submittable(dataset)
     named = models if isinstance(models, list | tuple) else [models]
     parts = make_folds(dataset, folds, split, seed)
-    run = session.auto(dataset, parts, workers, started, time, named, inputs.store, seed)
+    pretrained = str(text_model or "")
+    run = session.auto(
+        dataset, parts, workers, started, time, named, inputs.store, seed, pretrained
+    )
     return run.with_ids(dataset)

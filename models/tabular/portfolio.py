@@ -83,5 +83,6 @@ def _with_embeddings(
     from models.tabular.text_inputs import useful_pairs
 
     pairs = useful_pairs(rows, y.to_numpy(), context)
-    model = sentence_models.default_model(rows, context.roles, pairs)
-    return [(name, {"embeddings": model}) for name in (first[0], "linear")] if model else []
+    model = sentence_models.default_model(rows, context, pairs)
+    names = dict.fromkeys([first[0], "mlp", "linear"])
+    return [(name, {"embeddings": model}) for name in names] if model else []

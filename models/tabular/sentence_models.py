@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("podium")
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first found is used
 LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 INSTALL = "in a clone of podium, run pip install '.[text]'"
@@ -93,12 +92,15 @@ def prose_columns(rows: pl.DataFrame, roles: Roles) -> list[str]:
     return [name for name in lengths if lengths[name] >= MIN_PROSE_LENGTH * len(rows)]
 
 
-def default_model(rows: pl.DataFrame, roles: Roles, pairs: Sequence[Pair]) -> str | None:
+def default_model(rows: pl.DataFrame, context: Context, pairs: Sequence[Pair]) -> str | None:
     """The model to try, if the rows have prose or pairs and the model can be had."""
-    names = list(dict.fromkeys([*prose_columns(rows, roles), *(n for p in pairs for n in p)]))
-    if not names:
+    roles, given = context.roles, context.text_model
+    own = text_columns(rows, roles) if given else prose_columns(rows, roles)
+    if not (names := list(dict.fromkeys([*own, *(name for pair in pairs for name in pair)]))):
         return None
     try:
+        if given:
+            return given if not SentenceModel(given).settings.n_scores or pairs else None
         _settings_folder(ENGLISH)  # without the extra, nothing is downloaded
         some = rows[sample(np.arange(len(rows)), 1_000)]
         texts = pl.concat(some[name] for name in names)

@@ -152,13 +152,15 @@ def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     variants = [{}, SHALLOW] if len(rows) < MANY_ROWS else [SHALLOW, DEEP]
     chosen: list[Member] = []
     try:
-        if has_gpu() and is_english(pl.concat(Texts().fit(rows, context).sample)):
+        if context.text_model:
+            variants = [variant | {"encoder": context.text_model} for variant in variants]
+        elif has_gpu() and is_english(pl.concat(Texts().fit(rows, context).sample)):
             variants = [DEEP if len(rows) >= MANY_ROWS else {}, LARGE]
         for variant in variants:
             seconds = Transformer().with_params(variant).cost(rows, y, context)
             if seconds < context.time_limit / 2:
                 chosen.append(("transformer", variant))
-            elif variant is SHALLOW:  # the quickest
+            elif SHALLOW.items() <= variant.items():  # the quickest
                 log.info("The model transformer is left out: one fit would take %.0f s.", seconds)
     except InputError as error:
         log.info("A transformer is left out, though it often helps on text. %s", error)

@@ -16,6 +16,12 @@ def command(
     models: Annotated[
         list[str] | None, Option("--model", help="Try and tune only this model. May be repeated.")
     ] = None,
+    text_model: Annotated[
+        str | None,
+        Option(
+            metavar="FOLDER", help="A pretrained model for the texts, or its Hugging Face name."
+        ),
+    ] = None,
     out: options.Out = None,
     folds: options.FoldCount = None,
     split: options.Split = None,
@@ -48,6 +54,7 @@ def command(
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
+        text_model=text_model,
         started=started,
     )
     written = None if data.test is None else submission(inputs, run, out=out, force=force)

@@ -30,6 +30,7 @@ from competition.runs.run import Run
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from features.splitters import Folds
+from models.errors import InputError
 from models.registry import models_for
 
 log = logging.getLogger("podium")
@@ -45,9 +46,10 @@ def auto(
     models: Sequence[object] = (),
     store: Store | None = None,
     seed: int = 0,
+    text_model: str = "",
 ) -> Run:
     """The best run that can be had by `seconds` after `started`, with time left to write it."""
-    portfolio = partial(_portfolio, data, folds, seed, models, seconds)
+    portfolio = partial(_portfolio, data, folds, seed, models, seconds, text_model)
     default, jobs = portfolio()
     named = {make_spec(data.contest, model).name for model in models}
     members = Members(jobs, store, started)
@@ -106,13 +108,19 @@ def _portfolio(
     seed: int,
     models: Sequence[object],
     seconds: float,
+    text_model: str,
     use: ExtraUse | None = "rows",
 ) -> tuple[CrossValidation, list[CrossValidation]]:
     """The default model's job, or the first named one's, and all the jobs in order."""
     contest, task = data.contest, TASKS[data.contest.task]
     portfolio = resolve_name(contest.portfolio or task.defaults.portfolio)
-    context = replace(data.context(split=folds.split), time_limit=seconds)
+    context = replace(data.context(split=folds.split), time_limit=seconds, text_model=text_model)
     listed = portfolio(data.train, data.labels, context)
+    if text_model and not any(text_model in params.values() for _, params in listed):
+        raise InputError(
+            f"No model can use {text_model!r}. Correct --text-model, or leave it out. It needs a "
+            "table with text, and the extra `text` or `finetune`."
+        )
     wanted = models or list(models_for(contest.task))
     specs = [make_spec(contest, name, params) for name, params in listed if name in wanted]
     named = [make_spec(contest, model) for model in models or [None]]

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from competition import cv, from_frames
+from competition import InputError, auto, cv, from_frames
 from features.context import Context, as_rows
 from features.roles import Roles
 from features.splitters import Forward
@@ -15,7 +15,7 @@ from features.tabular.encoder_settings import EncoderSettings
 from features.tabular.text_columns import find_pairs, text_columns
 from features.tabular.text_pairs import PairEncoder
 from features.tabular.vector_store import VectorStore
-from models.tabular import sentence_models
+from models.tabular import portfolio, sentence_models
 from models.tabular.importances import importances
 from models.tabular.text_inputs import useful_pairs
 
@@ -173,6 +173,21 @@ def test_queries_and_documents_get_their_own_prefixes(problem, pretrained, tmp_p
     assert sorted(asked) == sorted(
         {*("Q:" + a for a in columns["a"]), *("D:" + b for b in columns["b"])}
     )
+
+
+def test_auto_takes_a_models_folder(problem, pretrained, monkeypatch):
+    (folder, _), (columns, y) = pretrained, pairs(9, 9)
+    monkeypatch.setattr("models.pretrained._from_hub", None)  # nothing is downloaded
+    made = problem("binary", columns, y=y, text=PAIR, text_model=folder)
+    listed = portfolio.portfolio(made.rows, made.y, made.context)
+    assert {name for name, params in listed if params == {"embeddings": folder}} == {
+        "lightgbm",
+        "mlp",
+        "linear",
+    }
+    data = from_frames(pl.DataFrame(columns | {"y": y}), target="y", metric="auc")
+    with pytest.raises(InputError, match="Correct --text-model"):
+        auto(data, time=5, jobs=1, runs=None, text_model=f"{folder}/missing")
 
 
 def test_pooling_and_length_are_the_models_own(tmp_path):
