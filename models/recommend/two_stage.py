@@ -63,7 +63,9 @@ class TwoStage(LogModel):
         if self.history.habits.repeat_share >= MIN_REPEAT_SHARE:
             sources["repeat"] = Repeat()
         if len(log.user) < LARGE_LOG:
-            sources |= {"item-knn": ItemKNN(neighbours=30, sharpness=3), "user-knn": UserKNN()}
+            sources["near item-knn"] = ItemKNN(neighbours=30, shrink=2, power=0.7, sharpness=2.5)
+            sources["broad item-knn"] = ItemKNN(neighbours=80, shrink=10, power=0.8)
+            sources["user-knn"] = UserKNN()
             if np.sort(self.history.current)[::-1][: self.ease].sum() >= MIN_EASE_SHARE:
                 sources["ease"] = EASE(items=self.ease)
         sources |= {"als": ALS(factors=self.als)} if self.als else {}
