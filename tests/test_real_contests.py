@@ -52,6 +52,9 @@ ZIP_FLOORS = {
     "tubes": 0.243,
     "steel": 0.884,
     "flu-shots": 0.865,
+    "supermarket": 0.047,
+    "books": 0.06,
+    "gift-shop": 0.21,
     "home-depot": 0.457,
 }
 
