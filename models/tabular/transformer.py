@@ -142,7 +142,7 @@ class Transformer(TabularModel[Columns]):
 
 
 def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
-    """The variants for `auto` of which one fit is well within its time limit, the best first."""
+    """The variants for `auto` of which one fit is within its time limit, in the order to try."""
     if not installed() or context.time_limit < MIN_TIME_LIMIT:
         return []
     if not (prose_columns(rows, context.roles) or find_pairs(rows, context.roles)):
@@ -155,10 +155,10 @@ def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
         if context.text_model:
             variants = [variant | {"encoder": context.text_model} for variant in variants]
         elif has_gpu() and is_english(pl.concat(Texts().fit(rows, context).sample)):
-            variants = [DEEP if len(rows) >= MANY_ROWS else {}, LARGE]
+            variants.append(LARGE)
         for variant in variants:
             seconds = Transformer().with_params(variant).cost(rows, y, context)
-            if seconds < context.time_limit / 2:
+            if seconds < context.time_limit:
                 chosen.append(("transformer", variant))
             elif SHALLOW.items() <= variant.items():  # the quickest
                 log.info("The model transformer is left out: one fit would take %.0f s.", seconds)
