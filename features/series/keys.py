@@ -43,13 +43,13 @@ def find_series(
 
     def told_apart(names: list[str]) -> tuple[float, float]:
         """The share of the rows, which is 0 unless the series last, and then their mean length."""
-        keys = hash_rows(rows.select(names)) if names else np.zeros(len(rows))
+        keys = hash_rows(rows.select(names)) if names else np.zeros(len(steps))
         step = pl.col("step")
         series = pl.DataFrame({"key": keys, "step": rank}).group_by("key")
         sizes = series.agg(count=step.n_unique(), span=step.max() - step.min() + 1)
         cells, span = float(sizes["count"].sum()), float(sizes["span"].sum())
         lasts = cells >= max(MIN_LENGTH * len(sizes), MIN_FILLED * span)
-        return (cells / len(rows), cells / len(sizes)) if lasts else (0.0, 0.0)
+        return (cells / len(steps), cells / len(sizes)) if lasts else (0.0, 0.0)
 
     chosen: list[str] = []
     share = told_apart(chosen)[0]

@@ -58,9 +58,8 @@ class Lags(FoldStep[pl.DataFrame]):
             pool = sample(np.arange(len(panel.y)), MAX_POOL)
             age = panel.cut_offs[panel.series[pool]] - panel.steps[pool]
             half_life = panel.memory / (6 if panel.is_cumulative else 2)
-            self.drawn = np.flatnonzero(panel.kept)[
-                pool[resample(0.5 ** (age / half_life), self.rows)]
-            ]
+            drawn = pool[resample(0.5 ** (age / half_life), self.rows)]
+            self.drawn = np.flatnonzero(panel.kept)[drawn]
         series, steps, _ = panel.locate(rows[self.drawn])
         # Not so far that no history is left, which no test row would meet.
         furthest = np.clip(steps * 2 // 3, 1, min(horizon, panel.memory))

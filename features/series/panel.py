@@ -17,6 +17,7 @@ from features.timeline import Timeline
 
 SLICE = 1_000_000  # rows that are worked on at a time
 MAX_GROUPINGS = 3
+MIN_MEMORY = 14  # steps
 MAX_CORRECTIONS = 0.03  # falls for each rise of a running total
 MAX_SEASON, MIN_AUTOCORRELATION = 400, 0.2  # where the time is a number, and so has no calendar
 
@@ -116,8 +117,8 @@ class Panel:
 
         A running total grows ever more slowly in proportion, so its early days would mislead.
         """
-        length, horizon = self.shape[1], self.timeline.horizon
-        return max(min(horizon, length // 4) if self.is_cumulative else length * 3 // 5, 1)
+        length, recent = self.shape[1], max(self.timeline.horizon, MIN_MEMORY)
+        return max(min(recent, length // 4) if self.is_cumulative else length * 3 // 5, 1)
 
     @cached_property
     def seasons(self) -> tuple[int, ...]:

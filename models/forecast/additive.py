@@ -42,9 +42,8 @@ class Additive(ForecastModel):
         return backtest.best([best, replace(best, yearly=False)])
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
-        return (0.5 + 1e-6 * len(rows) + 8e-6 * min(len(rows), MAX_ROWS)) * len(
-            context.roles.targets
-        )
+        seconds = 0.5 + 1e-6 * len(rows) + 8e-6 * min(len(rows), MAX_ROWS)
+        return seconds * len(context.roles.targets)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from models.tabular import portfolio as tables
 
 MAX_TABLE_ROWS = 100_000  # beyond these, models without lags are not worth their time
 MEMBERS: list[Member] = [
-    ("forecast", {}),
     ("naive", {}),
+    ("forecast", {}),
     ("additive", {}),
     ("lag-trees", {}),
     ("lag-trees", {"rows": 300_000, "n_estimators": 350, "learning_rate": 0.04}),

@@ -127,10 +127,8 @@ class _Parts:
             return np.where(origins < 0, usual, _recent_mean(windows, series, origins, size))
 
         def slope(size: int, shared: bool) -> Array:
-            change = pooled.change(first, origins, size) if shared else None
-            return np.nan_to_num(
-                windows.change(series, origins, size) if change is None else change
-            )
+            source, rows = (pooled, first) if shared else (windows, series)
+            return np.nan_to_num(source.change(rows, origins, size))
 
         def damped(half_life: float) -> Array:
             rate = np.log(2) / half_life
@@ -147,9 +145,8 @@ class _Parts:
             return np.asarray(recent + np.nan_to_num(now - then))
         if not level.long_size:
             return recent
-        return np.asarray(
-            recent + self.faded(level.half_life) * (self.mean(level.long_size) - recent)
-        )
+        share = self.faded(level.half_life)
+        return np.asarray((1 - share) * recent + share * self.mean(level.long_size))
 
     def trend(self, trend: Trend) -> Array:
         size = max(trend.size, 1)

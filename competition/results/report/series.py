@@ -23,9 +23,8 @@ def series_plots(data: Dataset, group: RunGroup, run: Run) -> list[Plot]:
     if not (data.timeline and data.splitting.times) or run.oof is None:
         return []
     names, (steps, tested) = data.timeline.series, data.splitting.times
-    keys, test_keys = np.split(
-        hash_rows(data.every_row.select(names or [data.timeline.time])) * bool(names), [len(steps)]
-    )
+    every_key = hash_rows(data.every_row.select(names)) if names else np.zeros(len(data.every_row))
+    keys, test_keys = np.split(every_key, [len(steps)])
     y, scored = data.labels.to_numpy().reshape(len(steps), -1)[:, 0], group.rows["row"].to_numpy()
     lines = {
         "history": (keys, steps, y),
@@ -57,9 +56,8 @@ def distance_plot(data: Dataset, group: RunGroup, oofs: Mapping[str, Predictions
     starts = np.full(validation.fold.max() + 1, np.inf)
     np.minimum.at(starts, validation.fold, steps)
     distances = steps - starts[validation.fold] + rule.gap + 1
-    bins = np.unique(
-        np.ceil(distances / np.ceil(np.ptp(distances) / MAX_DISTANCES + 1e-9)), return_inverse=True
-    )[1]
+    width = np.ptp(distances) // MAX_DISTANCES + 1
+    bins = (distances // width).astype(int)
     weights = np.ones(len(bins)) if validation.weights is None else validation.weights
     totals, lines = np.bincount(bins, weights), {}
     for name, oof in oofs.items():

@@ -36,6 +36,12 @@ def test_the_series_frequency_and_horizon_are_found(kind, expected):
     assert (found.series, found.frequency, found.horizon, found.staggered) == expected
 
 
+def test_a_time_and_a_target_alone_are_one_series(daily):
+    train, test = (rows.filter(shop="s0", item="i0").select("date", "y") for rows in daily[:2])
+    data = described(daily._replace(train=train, test=test))
+    assert (data.timeline.series, len(predict(data, "additive"))) == ((), 28)
+
+
 def test_covariates_do_not_name_series(daily):
     random = np.random.default_rng(0)
     train, test = (
