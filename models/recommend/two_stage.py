@@ -11,6 +11,7 @@ from features.cache import release_free_memory
 from features.context import Context
 from features.interactions.habits import HeldOut
 from features.interactions.history import History
+from features.interactions.log import PART, SHARES
 from features.pairs import Pairs
 from features.sparse import gather, tally, top_sparse
 from models.boosting import lightgbm
@@ -75,12 +76,12 @@ class TwoStage(LogModel):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         assert context.log is not None
         size, users = len(context.log.user), len(context.log.users)
-        fits = 1 + min(self.parts, self.rows * 5 // max(len(rows), 1) + 1)
-        learning = (
-            size * (3 + self.als / 8) / 1e6 + min(self.ease, len(context.log.items)) ** 3 / 5e10
-        )
-        per_pair = 2 + self.networks * self.hidden / 150 + self.trees / 20
-        return fits * learning + (users + 2 * self.rows) * self.candidates * per_pair / 1e6
+        own = rows.filter((pl.col(PART) >= SHARES) == context.splitter.forward)
+        share = min(self.parts / max(own[PART].n_unique(), 1), self.rows / max(len(own), 1), 1)
+        fits, items = 1 + share * own[PART].n_unique(), min(self.ease, len(context.log.items))
+        learning = size * (3 + self.als / 10) / 1e6 + items**3 / 1e11
+        per_pair = 2 + self.networks * self.hidden / 150 + self.trees / 50
+        return fits * learning + (users + share * len(own)) * self.candidates * per_pair / 1e6
 
     def candidates_of(self, rows: pl.DataFrame) -> dict[str, Candidates]:
         """What each source retrieves for the rows, and then what their fusion does."""
