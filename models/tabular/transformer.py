@@ -143,7 +143,8 @@ class Transformer(TabularModel[Columns]):
 
 def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     """The variants for `auto` of which one fit is within its time limit, in the order to try."""
-    if not installed() or context.time_limit < MIN_TIME_LIMIT:
+    limit = np.inf if context.text_model else context.time_limit  # a given model is always listed
+    if not installed() or limit < MIN_TIME_LIMIT:
         return []
     if not (prose_columns(rows, context.roles) or find_pairs(rows, context.roles)):
         return []
@@ -158,7 +159,7 @@ def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
             variants.append(LARGE)
         for variant in variants:
             seconds = Transformer().with_params(variant).cost(rows, y, context)
-            if seconds < context.time_limit:
+            if seconds < limit:
                 chosen.append(("transformer", variant))
             elif SHALLOW.items() <= variant.items():  # the quickest
                 log.info("The model transformer is left out: one fit would take %.0f s.", seconds)
