@@ -114,7 +114,7 @@ class Transformer(TabularModel[Columns]):
         depth = min(self.layers or depth, depth)
         trained = depth - int(self.frozen * depth)
         passes = len(rows) * self.epochs * (depth + 2 * trained)
-        passes += (len(rows) / FOLDS + len(context.unlabelled)) * depth
+        passes += (len(rows) // FOLDS + len(context.unlabelled)) * depth
         turns = min(cpu_count(), FOLDS) if has_gpu() else 1  # the workers wait for each other
         return float(START_SECONDS + turns * passes * work * layer_seconds())
 
