@@ -10,6 +10,7 @@ import polars as pl
 from features.arrays import Array
 from features.codes import distinct
 from features.periods import period_of
+from features.time_parts import as_times, part_counts
 
 DAY = 86_400e6  # in microseconds
 # Rounding to the mean month gives each month its own step, whichever of its days stands for it.
@@ -31,6 +32,8 @@ class Timeline:
         horizon: How many steps after its series' cut-off the furthest test row lies.
         zero: The time of step 0: a number, or microseconds since 1970.
         staggered: Whether each series has a cut-off of its own.
+        parts: The columns that divide `time` further, as a month does a year.
+        counts: How many values each part has. A time such as 202412 has one too.
 
     Example:
         >>> weeks = pl.DataFrame({"week": [10, 12, 14, 18]})
@@ -45,6 +48,8 @@ class Timeline:
     horizon: int = 1
     zero: float = 0.0
     staggered: bool = False
+    parts: tuple[str, ...] = ()
+    counts: tuple[int, ...] = ()
 
     @classmethod
     def measure(
@@ -55,11 +60,15 @@ class Timeline:
         series: tuple[str, ...] = (),
         frequency: str | None = None,
         horizon: int | None = None,
+        parts: tuple[str, ...] = (),
     ) -> Self:
         """From the rows, as far as it is not given. With no test rows, a tenth of the history."""
-        times = train[time].unique().drop_nulls().sort()
-        first, last = period_of(as_numbers(times))
-        timeline = cls(time, series, frequency or frequency_of(times), zero=last)
+        tables, names = [train] if test is None else [train, test], (time, *parts)
+        counts = part_counts([pl.concat([t[name].unique() for t in tables]) for name in names])
+        timeline = cls(time, series, parts=parts, counts=counts)
+        times = timeline.times(train).unique().drop_nulls().sort()
+        first, last = period_of(as_floats(times))
+        timeline = replace(timeline, frequency=frequency or frequency_of(times), zero=last)
         distances = np.array([(last - first) / timeline.size / 10])
         if test is not None and test[time].count():
             timeline = replace(timeline, staggered=timeline._is_staggered(train, test))
@@ -81,13 +90,23 @@ class Timeline:
     @property
     def seasons(self) -> tuple[int, ...]:
         """The numbers of steps in a day, a week and a year. A year of days has whole weeks."""
-        lengths = (DAY, WEEK, 52 * WEEK) if self.size <= WEEK else (YEAR,)
+        if not self.is_dated:  # the last part's cycle, such as 12 months
+            lengths: tuple[float, ...] = self.counts[-1:]
+        else:
+            lengths = (DAY, WEEK, 52 * WEEK) if self.size <= WEEK else (YEAR,)
         counts = (round(length / self.size) for length in lengths)
-        return tuple(count for count in counts if count > 1 and self.is_dated)
+        return tuple(count for count in counts if count > 1)
+
+    def times(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's date, or its time as one number."""
+        if not self.counts and rows[self.time].dtype != pl.String:
+            return rows[self.time]
+        columns = [rows[name] for name in (self.time, *self.parts)]
+        return pl.Series(as_times(columns, self.counts), nan_to_null=True)
 
     def steps(self, rows: pl.DataFrame) -> Array:
         """Each row's step as a float32, which is NaN if it has no time."""
-        steps = ((_physical(rows[self.time]) - self.zero) / self.size).round()
+        steps = ((_physical(self.times(rows)) - self.zero) / self.size).round()
         return steps.cast(pl.Float32).to_numpy()
 
     def since_cut_offs(self, train: pl.DataFrame, test: pl.DataFrame) -> tuple[Array, Array]:
@@ -147,7 +166,7 @@ def step_size(frequency: str) -> float:
 
 def frequency_of(times: pl.Series) -> str:
     """The usual distance between these times, which are distinct and in order."""
-    gaps = np.diff(as_numbers(times))
+    gaps = np.diff(as_floats(times))
     usual = float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else 1.0
     if not times.dtype.is_temporal():
         return np.format_float_positional(usual, 9, trim="-")
@@ -158,7 +177,7 @@ def frequency_of(times: pl.Series) -> str:
     return f"{usual / 1e6:f} seconds"
 
 
-def as_numbers(times: pl.Series) -> Array:
+def as_floats(times: pl.Series) -> Array:
     return _physical(times).to_numpy()
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from competition.core.shift import as_times, group_numbers
+from competition.core.shift import group_numbers
 from competition.core.splitting import Splitting
 from features.arrays import Array
 from features.codes import hash_rows
 from features.pooled_splitter import PooledSplitter
 from features.roles import ROW
 from features.splitters import Folds, Forward
+from features.time_parts import as_times
 from models.errors import InputError
 
 

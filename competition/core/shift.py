@@ -1,7 +1,5 @@
 """How the test rows differ from the training rows: whether they are later, or of new groups."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,35 +15,6 @@ MIN_NEW, ALL_NEW = 0.1, 0.9  # shares of the test rows that are new beyond chanc
 MIN_Z = 4.0
 MIN_TEST_ROWS = 10  # fewer may all be new or high by chance
 SAMPLE_ROWS = 50_000
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-
-
-def as_times(columns: Sequence[pl.Series]) -> Array:
-    """One evenly spaced number for each row, or NaN: from a date, a number, or several parts."""
-    parts = [as_numbers(column).to_numpy() for column in columns]
-    known = parts[0][~np.isnan(parts[0])]
-    if len(parts) == 1 and np.all((known > 190_000) & (known < 210_000) & (known % 100 <= 53)):
-        parts = list(np.divmod(parts[0], 100))  # 202412 is next to 202501
-    times = parts[0]
-    for part in parts[1:]:
-        if not np.isnan(part).all():
-            times = times * (np.nanmax(part) - np.nanmin(part) + 1) + part
-    return times
-
-
-def as_numbers(column: pl.Series) -> pl.Series:
-    """Dates and numbers as floats. March and week_3 are 3, and other words are null."""
-    numbers = column.to_physical().cast(pl.Float64, strict=False)
-    if column.dtype != pl.String or 2 * numbers.count() >= column.count():
-        return numbers
-    words = column.drop_nulls().unique().to_list()
-    return column.replace_strict(words, [*map(_number_in, words)], return_dtype=pl.Float64)
-
-
-def _number_in(word: str) -> float | None:
-    if match := re.fullmatch(r"[^\W\d]+[ -]?([0-9]+)", word):
-        return float(match[1])
-    return MONTHS.index(word[:3].lower()) + 1.0 if word[:3].lower() in MONTHS else None
 
 
 def since_cut_offs(train: Array, test: Array, series: Array) -> tuple[Array, Array] | None:

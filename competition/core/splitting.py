@@ -12,7 +12,6 @@ from competition.core.shift import (
     ALL_NEW,
     NewValues,
     are_later,
-    as_times,
     group_numbers,
     horizon_and_gap,
     new_share,
@@ -21,6 +20,7 @@ from competition.core.shift import (
 from features.arrays import Array
 from features.roles import ROW
 from features.splitters import FOLDS, Forward, Splitter, join_blocks
+from features.time_parts import as_times
 from features.timeline import Timeline
 from models.errors import InputError, unknown
 
@@ -80,15 +80,16 @@ class Splitting:
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        contest, (time, series) = self.contest, (self.contest.roles.time, self.contest.roles.series)
-        if time is None or series is None:
+        contest, series = self.contest, self.contest.roles.series
+        if series is None:
             return None
+        time, *parts = self.time_names
         if not self.train[time].count():
             raise InputError(
                 f"{contest.train} has no {time!r} in any row, and a forecast needs it."
             )
         given = contest.frequency, contest.horizon
-        timeline = Timeline.measure(self.train, self.test, time, series, *given)
+        timeline = Timeline.measure(self.train, self.test, time, series, *given, tuple(parts))
         if timeline.is_dated != self.train[time].dtype.is_temporal():
             kind, example = ("numbers", "1") if timeline.is_dated else ("dates", "1 day")
             raise InputError(f'{time!r} holds {kind}, so frequency must be like "{example}".')

@@ -228,9 +228,11 @@ def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
         del named["time"]
     roles = Roles(**named)
     _check_roles(roles)
-    if roles.series is not None and not roles.time:
-        raise _BadKey("series", 'A forecast needs time = "COLUMN": one column of dates or numbers.')
-    for name in {*roles.targets, roles.id, roles.time}.intersection(roles.series or ()):
+    if roles.series is not None and not (roles.time or time_parts):
+        raise _BadKey("series", 'A forecast needs time = "COLUMN", of dates or numbers.')
+    for name in {*roles.targets, roles.id, roles.time, *time_parts}.intersection(
+        roles.series or ()
+    ):
         raise _BadKey("series", f"{name!r} is a target, the id or the time. Remove it from series.")
     return roles
 

@@ -123,7 +123,7 @@ class Panel:
     @cached_property
     def seasons(self) -> tuple[int, ...]:
         """The lengths of the cycles that the history is longer than."""
-        if self.timeline.is_dated:
+        if self.timeline.is_dated or self.timeline.seasons:
             return tuple(season for season in self.timeline.seasons if season < self.shape[1])
         changes = np.nan_to_num(np.diff(sample(self.matrix(), 200)))
         changes /= np.maximum(np.linalg.norm(changes, axis=1, keepdims=True), 1e-300)

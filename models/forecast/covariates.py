@@ -26,7 +26,8 @@ def fit_holidays(panel: Panel) -> Holidays | None:
 
 
 def changing_columns(panel: Panel) -> list[str]:
-    roles, skipped = panel.context.roles, (*panel.static, panel.context.roles.id)
+    roles, timeline = panel.context.roles, panel.timeline
+    skipped = *panel.static, roles.id, timeline.time, *timeline.parts
     return [name for name in (*roles.numbers, *roles.categories) if name not in skipped]
 
 

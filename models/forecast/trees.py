@@ -157,8 +157,10 @@ class _Features:
     def __init__(self, panel: Panel, rows: pl.DataFrame) -> None:
         self.panel, self.holidays, roles = panel, fit_holidays(panel), panel.context.roles
         # The time itself, also as a part of the id, would only let the trees learn dates by heart.
-        categories = tuple(name for name in roles.categories if name != roles.id)
-        roles = replace(roles, time=None, group=None, categories=categories)
+        times = roles.id, panel.timeline.time
+        categories = tuple(name for name in roles.categories if name not in times)
+        numbers = tuple(name for name in roles.numbers if name not in times)
+        roles = replace(roles, time=None, group=None, categories=categories, numbers=numbers)
         context = replace(panel.context, roles=roles, unlabelled=rows.clear(), every_row=None)
         self.table = TableEncoder().fit(rows, context=context)
         self.few = np.array(self.table.sizes, int) <= MAX_LEVELS

@@ -10,7 +10,7 @@ from competition.readers.categories import parse_categories
 from competition.readers.cells import as_text
 from features.codes import positions
 from features.series.keys import find_series, rows_of_some_steps
-from features.timeline import Timeline, as_numbers
+from features.timeline import Timeline, as_floats
 from models.errors import InputError
 
 MIN_STEPS = 5
@@ -24,33 +24,44 @@ def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: Config
     """The keys, with `series`, `frequency` and `horizon` if the contest is a forecast."""
     time, dates = keys.get("time"), list(keys.get("dates", []))
     # Where no time was found, each series may have a cut-off of its own.
-    names = [time] if isinstance(time, str) else [] if time or "split" in keys else dates[:2]
-    for name in names if tables.test or horizon else ():
+    candidates = [time] if time else [] if "split" in keys else [*dates[:2]]
+    for candidate in candidates if tables.test or horizon else ():
+        names = [candidate] if isinstance(candidate, str) else list(candidate)
         try:
-            timeline = _timeline(tables, keys, name, horizon)
+            timeline = _timeline(tables, keys, names, horizon)
         except InputError:  # loading reports it
             continue
         if timeline and (time or timeline.staggered or not tables.test):
             notes.add(_describe(timeline))
-            others: Keys = {"dates": [date for date in dates if date != name], "time": name}
+            others: Keys = {"dates": [d for d in dates if d != candidate], "time": candidate}
             keys = {key: value for key, value in (keys | others).items() if value != []}
             keys |= {"series": list(timeline.series), "frequency": timeline.frequency}
             return keys | {"horizon": str(timeline.horizon)}
     return keys
 
 
-def _timeline(tables: Tables, keys: Keys, time: str, horizon: int | None) -> Timeline | None:
-    times = tables.typed(time, "time" if tables.is_date(time) else "number")
-    train, *tests = (column.to_frame(time) for column in times)
-    if train[time].n_unique() < MIN_STEPS:
+def _timeline(tables: Tables, keys: Keys, names: list[str], horizon: int | None) -> Timeline | None:
+    """`names` are the time, and any parts that divide it."""
+
+    def columns(name: str) -> list[pl.Series]:
+        if name in keys.get("categories", []):  # such as week_12
+            return tables.texts(name)
+        return tables.typed(name, "time" if tables.is_date(name) else "number")
+
+    train, *tests = (
+        pl.DataFrame(dict(zip(names, table, strict=True)))
+        for table in zip(*map(columns, names), strict=True)
+    )
+    if train.n_unique() < MIN_STEPS:
         return None
-    timeline = Timeline.measure(train, None, time)
+    time, parts = names[0], tuple(names[1:])
+    timeline = Timeline.measure(train, None, time, parts=parts)
     steps = timeline.steps(train)
-    if not _is_regular(timeline, train[time]):
+    if not _is_regular(timeline, timeline.times(train)):
         return None
     some = rows_of_some_steps(steps)
     categories, numbers = (
-        [name for name in keys.get(role, []) if name != keys.get("id")]
+        [name for name in keys.get(role, []) if name not in (keys.get("id"), *names)]
         for role in ("categories", "numbers")
     )
     rows = pl.DataFrame([tables.train[n].filter(some).alias(n) for n in (*categories, *numbers)])
@@ -70,11 +81,11 @@ def _timeline(tables: Tables, keys: Keys, time: str, horizon: int | None) -> Tim
         if len(rows) < MIN_FILLED_CELLS * cells:
             return None
     test = tests[0] if tests else None
-    return Timeline.measure(train, test, time, series, timeline.frequency, horizon)
+    return Timeline.measure(train, test, time, series, timeline.frequency, horizon, parts)
 
 
 def _is_regular(timeline: Timeline, times: pl.Series) -> bool:
-    gaps = np.diff(as_numbers(times.unique().drop_nulls().sort())) / timeline.size
+    gaps = np.diff(as_floats(times.unique().drop_nulls().sort())) / timeline.size
     is_whole = (abs(gaps - gaps.round()) < 0.3) & (gaps > 0.5)
     # The largest gap at either end may lead to a stray time.
     filled = len(gaps[1:-1]) / max(gaps[1:-1].sum(), 1)
@@ -84,7 +95,9 @@ def _is_regular(timeline: Timeline, times: pl.Series) -> bool:
 
 def _describe(timeline: Timeline) -> str:
     series = f"series by {listed(list(timeline.series))}" if timeline.series else "one series"
+    steps = f"{timeline.horizon:,} step{'s' * (timeline.horizon > 1)}"
+    length = "" if timeline.frequency == "1" else f" of {timeline.frequency}"
     return (
-        f"This is a forecast of {series}, up to {timeline.horizon:,} steps of {timeline.frequency} "
+        f"This is a forecast of {series}, up to {steps}{length} "
         f"after {'their own cut-offs' if timeline.staggered else 'the training rows'}."
     )

@@ -12,6 +12,7 @@ from competition.data.infer.tables import Tables
 from competition.data.names import IDS, PERIODS, TIMES, named, names_a, names_a_group
 from competition.readers.columns import Kind
 from features.arrays import Array
+from features.time_parts import as_numbers, as_times
 from models.errors import InputError
 
 MAX_SERIAL_STEP = 100
@@ -33,7 +34,7 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
     few_rows = tables.test.size < shift.MIN_TEST_ROWS
 
     def times(names: list[str]) -> list[Array]:
-        return np.split(shift.as_times([column(name) for name in names]), [tables.train.size])
+        return np.split(as_times([column(name) for name in names]), [tables.train.size])
 
     def distance(names: list[str]) -> float:
         """From the last training row to the first test row."""
@@ -82,7 +83,7 @@ def find_series(tables: Tables, kinds: dict[str, Kind]) -> tuple[str, str] | Non
     if tables.test is None or tables.test.size < shift.MIN_TEST_ROWS:
         return None
     times = {
-        name: np.split(shift.as_times([_both(tables, name, kind)]), [tables.train.size])
+        name: np.split(as_times([_both(tables, name, kind)]), [tables.train.size])
         for name, kind in kinds.items()
         if kind == "time" or (kind == "number" and named(name, TIMES))
     }
@@ -137,14 +138,14 @@ def _both(tables: Tables, name: str, kind: Kind) -> pl.Series:
     try:
         return pl.concat(tables.typed(name, "time" if kind == "time" else "number"))
     except InputError:
-        return shift.as_numbers(pl.concat(tables.texts(name)))
+        return as_numbers(pl.concat(tables.texts(name)))
 
 
 def _rises(tables: Tables, name: str) -> bool:
     """A quick look that rules out most columns: whether a few test values are high ones."""
     assert tables.test is not None
     train, test = (
-        shift.as_numbers(table[name].gather_every(table.size // 50 + 1)).to_numpy()
+        as_numbers(table[name].gather_every(table.size // 50 + 1)).to_numpy()
         for table in (tables.train, tables.test)
     )
     train, test = np.sort(train[~np.isnan(train)]), np.sort(test[~np.isnan(test)])

@@ -42,6 +42,25 @@ def test_a_time_and_a_target_alone_are_one_series(daily):
     assert (data.timeline.series, len(predict(data, "additive"))) == ((), 28)
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda year, month: {"year": year, "month": month},
+        lambda year, month: {"period": 100 * year + month},
+        lambda year, month: {"month": [f"m_{n}" for n in 12 * (year - 2015) + month]},
+    ],
+)
+def test_a_time_in_parts_or_in_words_makes_a_forecast(written):
+    step, shop = np.divmod(np.arange(5 * 50), 5)
+    rows = pl.DataFrame(written(2015 + step // 12, step % 12 + 1)).with_columns(
+        shop=pl.Series(list("abcde"))[shop], y=shop + 10.5 * (step % 12 % 5)
+    )
+    train, test = rows.filter(step < 44), rows.filter(step >= 44)
+    data = from_frames(train, test.drop("y"), target="y", metric="mae")
+    assert (data.timeline.series, data.timeline.horizon) == (("shop",), 6)
+    assert np.allclose(predict(data)["y"], test["y"], atol=0.5)
+
+
 def test_covariates_do_not_name_series(daily):
     random = np.random.default_rng(0)
     train, test = (
