@@ -169,6 +169,8 @@ def _with_columns(data: D, frame: "pd.DataFrame", label: str) -> D:
 
     # These make the folds and the submission, which runs with and without the features share.
     fixed = {roles.id, roles.group, roles.time}
+    if roles.series is not None:
+        fixed |= {*roles.series, *data.contest.time_parts}
     columns = {
         column.name: column for column in rows if column.name in fixed or column.name not in before
     }

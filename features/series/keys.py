@@ -11,7 +11,7 @@ from features.tabular.numbers import sample
 
 MAX_ROWS, MIN_STEPS = 100_000, 10  # that are looked at
 MAX_CANDIDATES = 30  # of each kind
-UNIQUE = 0.99  # the share of rows that are alone in their series and step
+UNIQUE = 0.95  # series' steps for each row. Fewer than 1, since a file may repeat some rows.
 MIN_LENGTH = 4  # the mean number of a series' rows
 MIN_FILLED = 0.3  # the share of a series' steps that have a row
 

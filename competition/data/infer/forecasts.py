@@ -34,6 +34,7 @@ def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: Config
         if timeline and (time or timeline.staggered or not tables.test):
             notes.add(_describe(timeline))
             others: Keys = {"dates": [d for d in dates if d != candidate], "time": candidate}
+            others |= _codes_as_categories(tables, keys, timeline.series)
             keys = {key: value for key, value in (keys | others).items() if value != []}
             keys |= {"series": list(timeline.series), "frequency": timeline.frequency}
             return keys | {"horizon": str(timeline.horizon)}
@@ -82,6 +83,19 @@ def _timeline(tables: Tables, keys: Keys, names: list[str], horizon: int | None)
             return None
     test = tests[0] if tests else None
     return Timeline.measure(train, test, time, series, timeline.frequency, horizon, parts)
+
+
+def _codes_as_categories(tables: Tables, keys: Keys, series: tuple[str, ...]) -> Keys:
+    """Among numbers, codes such as 12A would be read as missing, and their series as one."""
+    numbers, codes = keys.get("numbers", []), []
+    for name in (name for name in series if name in numbers):
+        values = as_text(tables.train[name].unique())
+        if values.cast(pl.Float64, strict=False).n_unique() < values.n_unique():
+            codes.append(name)
+    if not codes:
+        return {}
+    others = [name for name in numbers if name not in codes]
+    return {"numbers": others, "categories": [*keys.get("categories", []), *codes]}
 
 
 def _is_regular(timeline: Timeline, times: pl.Series) -> bool:

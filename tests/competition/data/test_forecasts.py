@@ -61,6 +61,25 @@ def test_a_time_in_parts_or_in_words_makes_a_forecast(written):
     assert np.allclose(predict(data)["y"], test["y"], atol=0.5)
 
 
+def test_a_few_codes_among_numbers_stay_series_of_their_own():
+    week, shop = np.divmod(np.arange(300 * 12), 300)
+    codes = pl.Series(["12A", "12B", *map(str, range(1002, 1300))])
+    rows = pl.DataFrame({"week": week, "shop": codes[shop], "y": shop + 0.5})
+    train, test = rows.filter(week < 10), rows.filter(week >= 10)
+    data = from_frames(train, test.drop("y"), target="y", metric="mae")
+    assert np.allclose(predict(data, "naive")["y"], test["y"])
+
+
+def test_a_few_repeated_rows_leave_a_forecast_one(daily):
+    train = pl.concat([daily.train, daily.train.gather_every(30)])
+    assert described(daily._replace(train=train)).timeline.series == ("shop", "item")
+
+
+def test_own_features_cannot_drop_or_merge_series(daily):
+    data = described(daily, features=lambda rows: rows.drop(columns="shop").assign(item="one"))
+    assert predict(data, "naive").equals(predict(described(daily), "naive"))
+
+
 def test_covariates_do_not_name_series(daily):
     random = np.random.default_rng(0)
     train, test = (
