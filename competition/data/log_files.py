@@ -20,6 +20,7 @@ from competition.readers.columns import Column, Kind
 from competition.readers.header import name_key
 from competition.readers.table import TableSource, read_header, read_table
 from competition.tasks import TASKS
+from competition.tasks.recommendation import HEAD, item_format
 from features.codes import positions
 from features.interactions.log import PART, TEST_PART, Log, as_seconds, usual_horizon
 from features.roles import ROW, Roles
@@ -27,6 +28,7 @@ from models.errors import InputError
 
 log = logging.getLogger("podium")
 MIN_UNIX_TIME = 1e8  # seconds, in 1973
+MIN_UNIX_SHARE = 0.9  # of a column's numbers; a 0 or a -1 may stand for an unknown time
 
 
 def assemble_log(contest: Contest, sources: Sources, features: object = None) -> Dataset:
@@ -39,6 +41,8 @@ def assemble_log(contest: Contest, sources: Sources, features: object = None) ->
     frame = _complete(contest, read_log(contest, sources.train))
     sample = read_sample(contest, sources.sample) if sources.sample else None
     listed = listed_users(contest, sources.test, sample)
+    if sample is not None:
+        _check_spelling(contest, frame["item"].unique().cast(pl.String), sample)
     tables = _side_tables(contest, sources)
     users, items = ([table.to_series().cast(pl.String) for table in side] for side in tables)
     users += [] if listed is None else [listed]
@@ -81,7 +85,7 @@ def log_columns(contest: Contest) -> dict[str, str]:
 
 
 def read_log(contest: Contest, source: TableSource) -> pl.DataFrame:
-    """Every row of the file, under a Log's names. Unix times become dates."""
+    """Every row of the file, under a Log's names. Unix times become dates, and strays null."""
     files = SideFiles((source,), (), contest.encoding)
     names = {role: files.spelling(name) for role, name in log_columns(contest).items()}
     if len(set(names.values())) < len(names):
@@ -91,10 +95,26 @@ def read_log(contest: Contest, source: TableSource) -> pl.DataFrame:
     kinds: dict[str, Kind] = {"user": "id", "item": "id", "time": "time", "value": "number"}
     frame = files.read({names[role]: kinds[role] for role in names}, list(names.values()))
     frame = pl.DataFrame({role: frame[name] for role, name in names.items()})
-    is_numeric = "time" in frame and frame["time"].dtype.is_numeric()
-    if is_numeric and (frame["time"] >= MIN_UNIX_TIME).mean() == 1:
-        return frame.with_columns(as_dates(frame["time"]))
-    return frame
+    if "time" not in frame or not frame["time"].count():
+        return frame
+    times = _without_strays(frame["time"])
+    if (
+        times.dtype.is_numeric()
+        and (times >= MIN_UNIX_TIME).sum() >= MIN_UNIX_SHARE * times.count()
+    ):
+        times = as_dates(times)
+    return frame.with_columns(times)
+
+
+def _without_strays(times: pl.Series) -> pl.Series:
+    """A few times long after all others, as in 2099, would leave the last windows empty."""
+    seconds = as_seconds(times)
+    recent, late = (seconds.quantile(share, "lower") or 0.0 for share in (0.8, 0.99))
+    last = seconds.filter(seconds >= late).unique().sort()
+    strays = last.filter(last.diff() > late - recent)
+    if late == recent or strays.is_empty():
+        return times
+    return pl.select(pl.when(seconds < strays[0]).then(times)).to_series()
 
 
 def _complete(contest: Contest, frame: pl.DataFrame) -> pl.DataFrame:
@@ -103,7 +123,10 @@ def _complete(contest: Contest, frame: pl.DataFrame) -> pl.DataFrame:
     if kept.is_empty():
         raise InputError(f"{contest.train} has no row with a user, an item and any time.")
     if missing := len(frame) - len(kept):
-        log.info("Left out %s rows of the log that lack a user, an item or a time.", f"{missing:,}")
+        log.info(
+            "Left out %s rows of the log that lack a user, an item or a likely time.",
+            f"{missing:,}",
+        )
     items = kept["item"].unique().cast(pl.String)
     if spaced := items.filter(items.str.contains(r"\s")).min():
         raise InputError(
@@ -111,6 +134,25 @@ def _complete(contest: Contest, frame: pl.DataFrame) -> pl.DataFrame:
             "separates items. Give ids without any, or name another column with --target."
         )
     return kept
+
+
+def sample_lists(cells: pl.Series) -> pl.Series:
+    """The items in each of a sample's first rows."""
+    return item_format(cells).split(cells.head(HEAD))
+
+
+def _check_spelling(contest: Contest, items: pl.Series, sample: pl.DataFrame) -> None:
+    """A log that was once read as numbers has lost the leading zeros of its ids."""
+    column = TASKS[contest.task].submissions.format(contest, (), sample).columns[0]
+    shown = {item for row in sample_lists(sample[column]).to_list() for item in row}
+    known = set(items)
+    for item in () if shown & known else sorted(shown):
+        if (own := item.lstrip("0")) in known:
+            raise InputError(
+                f"{contest.sample} has the item {item!r}, which {contest.train} spells {own!r}, so "
+                "the host would know none of the items. Use the log as it was downloaded, or save "
+                "it with its ids as text."
+            )
 
 
 def listed_users(
@@ -129,7 +171,13 @@ def listed_users(
     if sample is None or sample.is_empty():
         return None
     key = TASKS[contest.task].submissions.format(contest, (), sample).id
-    return sample[str(key)].str.strip_chars()
+    users = sample[str(key)].str.strip_chars()
+    if len(repeated := users.filter(users.is_duplicated())):
+        raise InputError(
+            f"{contest.sample} has several rows for the user {repeated[0]!r}. podium writes one "
+            "row for each user, with a list of items, so give it a sample of that form."
+        )
+    return users
 
 
 def _horizon(contest: Contest, frame: pl.DataFrame) -> float | None:

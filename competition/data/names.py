@@ -8,7 +8,9 @@ GROUPS = (
     "user|seller|customer|client|patient|subject|speaker|author|account|owner|member|visitor|"
     "session|group"
 )
-ITEMS = "(?:item|product|article|sku|movie|film|book|song|track|news|story|game|video)s?(?:id)?"
+ITEMS = (
+    "(?:item|product|article|sku|movie|film|book|song|track|artist|news|story|game|video)s?(?:id)?"
+)
 TITLES = "title|subject|headline"
 TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
 PERIODS = "days?|hours?|months?|mon|mo|mnth|weeks?|wk|quarter|qtr"

@@ -1,6 +1,7 @@
 """Contests that ask for k items for each user, given a log of users and items."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -26,26 +27,56 @@ from features.roles import Roles
 from models.errors import InputError
 from models.predictions import Candidates
 
+HEAD = 1_000  # rows in which the form of lists is looked for
+
+
+def item_format(cells: pl.Series) -> ListFormat:
+    """How the cells list items. Where only spaces part them, a comma or a bar is part of an id."""
+    cells = cells.drop_nulls().head(HEAD)
+    found = ListFormat.of(cells)
+    is_spaced = cells.str.contains(r"[^\s,;|] +[^\s,;|]").any() and not found.brackets
+    return ListFormat() if is_spaced else found
+
 
 class ItemLists(Target):
     kind, empty = "text", True
 
     def parse(self, columns: pl.DataFrame, contest: Contest, classes: tuple[str, ...]) -> pl.Series:
-        return ListFormat().split(columns.to_series())
+        return item_format(columns.to_series()).split(columns.to_series())
 
 
 class RecommendationSubmissions(RankingSubmissions):
-    """A ranking's file, whose ids are checked against all the items in the labels."""
+    """A ranking's file, with lists in the sample's form."""
 
     def format(
         self, contest: Contest, classes: tuple[str, ...], sample: pl.DataFrame | None
     ) -> SubmissionFormat:
-        return replace(super().format(contest, classes, sample), padded=True)
+        format = replace(super().format(contest, classes, sample), padded=True)
+        lists = ListFormat() if sample is None else item_format(sample[format.columns[0]])
+        return replace(format, list_format="" if lists == ListFormat() else str(lists))
+
+    def imported_format(
+        self, table: pl.DataFrame, column: str, format: SubmissionFormat
+    ) -> SubmissionFormat:
+        return replace(super().imported_format(table, column, format), list_format="")
+
+    def write(self, predictions: Candidates, format: SubmissionFormat) -> list[pl.Series]:
+        return [_in_form(spaced, format) for spaced in super().write(predictions, format)]
 
     def baseline(self, y: pl.Series, rows: int, context: Context) -> Candidates:
         return super().baseline(_items(y), rows, context)
 
     def read(self, columns: Sequence[Cells], format: SubmissionFormat, y: pl.Series) -> Candidates:
+        if format.list_format:
+            cells, lists = columns[0], ListFormat.parse(format.list_format)
+            spaced = lists.split(cells.text).list.join(" ")
+            given, wanted = (
+                text.str.replace_all(" ", "") for text in (cells.text, _in_form(spaced, format))
+            )
+            cells.refuse(
+                given != wanted, f"{{}} is no list like the sample's. Write it as {lists}."
+            )
+            columns = [replace(cells, text=spaced)]
         return super().read(columns, format, _items(y))
 
     def known_items(self, data: Dataset) -> pl.Series:
@@ -164,6 +195,14 @@ RECOMMENDATION = Task(
     defaults=RecommendationDefaults(),
     reads_log=True,
 )
+
+
+def _in_form(spaced: pl.Series, format: SubmissionFormat) -> pl.Series:
+    """Lists with spaces between their items, as the sample writes lists."""
+    if not format.list_format:
+        return spaced
+    start, between, end = re.split("[ab]", format.list_format)
+    return start + spaced.str.replace_all(" ", between, literal=True) + end
 
 
 def _items(y: pl.Series) -> pl.Series:

@@ -110,8 +110,15 @@ class Log:
         first, now = float(np.quantile(time, MIN_HISTORY, method="lower")), float(time.max())
         horizon = min(horizon, (now - first) / MIN_WINDOWS) or horizon
         count = min(int((now - first) / horizon + 1e-9), MAX_WINDOWS)
-        cutoffs = tuple(now - horizon * back for back in range(count, 0, -1))
-        return replace(self, now=now, horizon=horizon, cutoffs=cutoffs)
+        cutoffs, ticks = (
+            now - horizon * np.arange(count, 0, -1),
+            pl.Series(time).unique().sort().to_numpy(),
+        )
+        # Months differ in length, so a cut-off may fall just short of the tick that it stands for.
+        following = ticks[np.searchsorted(ticks, cutoffs)]
+        is_short = following - cutoffs < np.diff(ticks).min(initial=horizon) / 10
+        cutoffs = np.where(is_short, following, cutoffs)
+        return replace(self, now=now, horizon=horizon, cutoffs=tuple(cutoffs.tolist()))
 
     def parts(self, forward: bool) -> range:
         return range(SHARES, SHARES + len(self.cutoffs)) if forward else range(SHARES)

@@ -19,6 +19,7 @@ from competition.data.infer.roles import catalog_key, find_queries, find_roles
 from competition.data.infer.tables import Tables, UntypedTable
 from competition.data.infer.weights import find_weight
 from competition.data.metric_choice import metric_name, tasks_with
+from competition.data.names import ITEMS, named
 from competition.data.sample_rows import id_columns, leading_ids
 from competition.data.sources import Sources
 from competition.readers.csv_records import codec
@@ -140,6 +141,7 @@ def _infer_log(
     for sources, files in possible:
         with suppress(InputError):  # such as a file that is no table
             logs += [(log, sources, files)] if (log := find_log(sources, options)) else []
+    logs = [one for one in logs if named(one[0].item, ITEMS)] or logs  # and not a list of friends
     if len(logs) > 1:
         raise InputError(
             f"Both {logs[0][1].train.label} and {logs[1][1].train.label} could be the log of users "

@@ -143,9 +143,10 @@ def possible_logs(path: Path, encoding: str) -> list[Files]:
     tests = [file for file in _named(tables, TEST) if file not in samples]
     sample, test = (files[0].source if files else None for files in (samples, tests))
     rest = [file for file in tables if file not in (*samples, *tests) and not file.holds_answers]
+    plainly_named = [file for file in rest if re.fullmatch(TRAIN, file.stem)][:1]
     return [
         Files(folder, log.source, test, sample, [f.source for f in rest if f.stem != log.stem], [])
-        for log in _named(rest, TRAIN) or _named(rest, ".*")
+        for log in plainly_named or _named(rest, TRAIN) or _named(rest, ".*")
     ]
 
 

@@ -12,7 +12,7 @@ from competition.core.links import Link
 from competition.core.options import Options, as_names
 from competition.data.config import Keys, Sections
 from competition.data.infer.features import ConfigNotes, listed
-from competition.data.log_files import MIN_UNIX_TIME, is_triplets
+from competition.data.log_files import MIN_UNIX_SHARE, MIN_UNIX_TIME, is_triplets, sample_lists
 from competition.data.metric_choice import metric_name
 from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, names_a_group, words
 from competition.data.side_files import SideFiles
@@ -21,12 +21,12 @@ from competition.readers.archives import table_stem
 from competition.readers.cells import as_text
 from competition.readers.header import name_key
 from competition.readers.table import TableSource
+from competition.tasks.recommendation import HEAD
 from models.errors import InputError
 
 MIN_ROWS_PER_ID = 1.05  # in the first rows of a column whose ids repeat
 MIN_OVERLAP, MIN_LEAD = 0.1, 0.05  # of two sets of ids, and over the next best pair of sets
 MIN_TIMES = 5  # different ones, for windows to be cut
-HEAD = 1_000  # rows of the sample, in which lists are looked for
 
 
 @dataclass
@@ -58,13 +58,25 @@ class Table:
         if (numbers := self.numbers(name)) is None or name in self.files.dates:
             return name in self.files.dates
         scale = 1000 ** max(len(str(int(numbers.abs().to_numpy().max()))) // 3 - 3, 0)
-        is_unix = (numbers / scale).is_between(5 * MIN_UNIX_TIME, 30 * MIN_UNIX_TIME).all()
-        return is_unix and not names_a(name, f"{IDS}|{CODES}")
+        is_unix = (numbers / scale).is_between(5 * MIN_UNIX_TIME, 30 * MIN_UNIX_TIME)
+        return is_unix.sum() >= MIN_UNIX_SHARE * len(numbers) and not names_a(
+            name, f"{IDS}|{CODES}"
+        )
+
+    def has_values(self, name: str, count: int) -> bool:
+        """So many different ones. The first rows of a log may all be of its first day."""
+        return self.head(name).n_unique() >= count or len(self.ids(name)[0]) >= count
+
+    def follows_from(self, name: str, key: str) -> bool:
+        """Whether the column describes the key, as a film's year does, and not an interaction."""
+        pairs = pl.DataFrame([self.files.cells[key], self.files.cells[name]])
+        varies = self.head(name).n_unique() >= MIN_TIMES
+        return varies and pairs.n_unique() == pairs[key].n_unique()
 
     def is_time(self, name: str) -> bool:
         """A name such as reading_time may be a duration, unless its values are in order."""
         numbers = self.numbers(name)
-        if numbers is None or numbers.n_unique() < MIN_TIMES or not named(name, TIMES):
+        if numbers is None or not named(name, TIMES) or not self.has_values(name, MIN_TIMES):
             return self.holds_dates(name)
         is_clock = all(named(word, f"{TIMES}|id|no|num|index") for word in words(name))
         return is_clock or numbers.is_sorted() or self.holds_dates(name)
@@ -111,8 +123,8 @@ def find_log(sources: Sources, options: Options) -> FoundLog | None:
     sample, test = (Table.of(s, encoding) if s else None for s in (sources.sample, sources.test))
     if sample and len(sample.names) != 2:
         return None
-    cells = sample.head(sample.names[1]).head(HEAD) if sample else pl.Series(dtype=pl.String)
-    k = _longest(lists := cells.str.extract_all(r"\S+"))
+    cells = sample.head(sample.names[1]) if sample else pl.Series(dtype=pl.String)
+    k = _longest(lists := sample_lists(cells))
     if k < 2 and "metric" not in options:
         return None
     if test and sum(bool(table.spelling(name)) for name in test.names) > 1:
@@ -123,7 +135,8 @@ def find_log(sources: Sources, options: Options) -> FoundLog | None:
     if not user or user not in keys or (test and test.spelling(user) is None and test.names[1:]):
         return None
     item = _chosen(table, options, "target")
-    item = item or _item(table, [name for name in keys if name != user], sample, lists)
+    others = [name for name in keys if name != user and table.head(name).n_unique() > 1]
+    item = item or _item(table, others, sample, lists)
     return FoundLog(table, user, item, asked, k if k > 1 else None) if item else None
 
 
@@ -143,7 +156,7 @@ def _user(table: Table, keys: list[str], asked: Table) -> str | None:
     fits = {
         name: users.is_in(ids.implode()).sum() / len(users) * _overlap(ids, users) ** 0.5
         for name, ids in zip(keys, table.ids(*keys), strict=True)
-        if not names_a(name, ITEMS)
+        if not named(name, ITEMS)
     }
     # Users and items may both be numbered from 0. A matrix of them has its users first.
     likely = [name for name in fits if fits[name] >= MIN_OVERLAP]
@@ -156,10 +169,10 @@ def _item(table: Table, keys: list[str], sample: Table | None, lists: pl.Series)
         return own
     shown = lists.filter(lists.list.len() > 0).explode().unique()
 
-    def evidence(name: str) -> tuple[int, int]:
+    def evidence(name: str) -> tuple[int, bool, int]:
         ids = table.head(name).unique()
         is_listed = len(ids) > _longest(lists) and shown.is_in(ids.implode()).any()
-        return is_listed + named(name, ITEMS) - table.is_time(name), len(ids)
+        return is_listed + named(name, ITEMS) - table.is_time(name), names_a(name, IDS), len(ids)
 
     best = max(keys, key=evidence, default=None)
     has_no_rival = len(shown) < 2 and sum(evidence(name)[0] == 0 for name in keys) == 1
@@ -181,15 +194,21 @@ def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
         "target": found.item,
     }
     others = [name for name in table.names if name not in (found.user, found.item)]
-    others = [name for name in others if table.head(name).n_unique() > 1]
-    times = list(filter(table.is_time, others))
-    values = [n for n in others if n not in times and table.numbers(n) is not None]
+    others = [name for name in others if not table.follows_from(name, found.item)]
+    times = [name for name in others if table.is_time(name) and table.has_values(name, 2)]
     values = [
-        n for n in values if not names_a(n, f"{IDS}|{CODES}") and table.files.kinds[n] != "id"
+        name
+        for name in others
+        if name not in times and table.numbers(name) is not None and table.head(name).n_unique() > 1
+        if not names_a(name, f"{IDS}|{CODES}") and table.files.kinds[name] != "id"
     ]
-    if times:  # a date is a surer sign than a name
-        time = min(times, key=lambda n: (not table.holds_dates(n), -table.head(n).n_unique()))
-        keys["time"] = time
+
+    def like_a_clock(name: str) -> tuple[bool, bool, int]:
+        """A user's own date may be that of signing up. A date is a surer sign than a name."""
+        is_own = table.follows_from(name, found.user)
+        return not is_own, table.holds_dates(name), table.head(name).n_unique()
+
+    keys |= {"time": max(times, key=like_a_clock)} if times else {}
     keys |= {"value": values[0]} if values else {}
     keys |= {"horizon": str(options["horizon"])} if "horizon" in options else {}
     summary = f"Task: recommendation. Users: {found.user}. Items: {found.item}."
@@ -243,6 +262,10 @@ def _link(found: FoundLog, side: Table) -> tuple[str | None, str | None]:
     if key not in side.keys:
         return None, None
     [ids], (users, items) = side.ids(key), found.table.ids(*ends)
+    if named(key, ITEMS) and not named(found.user, ITEMS):  # a catalog may be far larger
+        return (
+            (key, found.item) if items.is_in(ids.implode()).sum() > len(items) / 2 else (None, None)
+        )
     on = _clear_best({found.user: _overlap(ids, users), found.item: _overlap(ids, items)})
     is_matrix = on == found.user and is_triplets(side.files, key)
     if is_matrix and _overlap(side.ids(side.names[1])[0], items) > 0.5:
