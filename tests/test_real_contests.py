@@ -56,6 +56,10 @@ ZIP_FLOORS = {
     "books": 0.06,
     "gift-shop": 0.21,
     "home-depot": 0.457,
+    "store-demand": 12.5,
+    "walmart": 1600,
+    "restaurants": 0.54,
+    "dengue": 13.3,
 }
 
 
