@@ -18,7 +18,7 @@ from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, nam
 from competition.data.side_files import SideFiles
 from competition.data.sources import Sources
 from competition.readers.archives import table_stem
-from competition.readers.cells import as_text
+from competition.readers.cells import as_text, with_value
 from competition.readers.header import name_key
 from competition.readers.table import TableSource
 from competition.tasks.recommendation import HEAD
@@ -46,8 +46,8 @@ class Table:
         return as_text(self.files.cells[name]).drop_nulls().str.strip_chars()
 
     def numbers(self, name: str) -> pl.Series | None:
-        """The first rows, if they are all numbers."""
-        numbers = self.head(name).cast(pl.Float64, strict=False)
+        """The first rows, if all that have a value are numbers."""
+        numbers = with_value(self.head(name)).drop_nulls().cast(pl.Float64, strict=False)
         return numbers if 0 < numbers.is_finite().sum() == len(numbers) else None
 
     def repeats(self, name: str) -> bool:
@@ -199,7 +199,8 @@ def log_keys(found: FoundLog, options: Options) -> tuple[Keys, str]:
     values = [
         name
         for name in others
-        if name not in times and table.numbers(name) is not None and table.head(name).n_unique() > 1
+        if name not in times and table.head(name).n_unique() > 1
+        if table.numbers(name) is not None or table.files.kinds[name] == "number"
         if not names_a(name, f"{IDS}|{CODES}") and table.files.kinds[name] != "id"
     ]
 

@@ -71,6 +71,13 @@ def test_stray_times_do_not_move_the_windows(podium):
     assert (log.now, log.horizon, len(log.user)) == (SECONDS[-1], 7 * DAY, ROWS - 1)
 
 
+def test_a_missing_cell_costs_neither_the_time_nor_the_value(podium):
+    numbers = LOG.with_columns(stars=random.integers(1, 6, ROWS), at=SECONDS).cast(pl.String)
+    numbers[5, "stars"] = numbers[9, "at"] = "NA"
+    contest = load(download(train=numbers)).contest
+    assert (contest.roles.time, contest.value) == ("at", "stars")
+
+
 def test_a_time_is_found_though_the_first_rows_share_one(podium, monkeypatch):
     monkeypatch.setattr(batches, "BATCH_CHARACTERS", 1_500)
     assert load(download(train=LOG.with_columns(week=np.arange(ROWS) // 200))).log.now == 5
