@@ -7,6 +7,8 @@ from models.params import Member
 from models.tabular import portfolio as tables
 
 MAX_TABLE_ROWS = 100_000  # beyond these, models without lags are not worth their time
+# Choosing among many models takes several windows. With fewer, a lucky bias would win.
+MIN_HORIZONS = 8
 MEMBERS: list[Member] = [
     ("naive", {}),
     ("forecast", {}),
@@ -20,6 +22,8 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
     """Models and their parameters, the cheap and promising ones first."""
     if not context.timeline:
         return tables.portfolio(rows, y, context)
-    if len(rows) > MAX_TABLE_ROWS and context.timeline.series:
+    series = list(context.timeline.series)
+    length = len(rows) / (rows.n_unique(series) if series else 1)
+    if (series and len(rows) > MAX_TABLE_ROWS) or length < MIN_HORIZONS * context.timeline.horizon:
         return MEMBERS
     return [*MEMBERS, *tables.portfolio(rows, y, context)[:5]]

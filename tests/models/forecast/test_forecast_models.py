@@ -6,8 +6,11 @@ import pytest
 
 from benchmarks import series
 from competition import cv, from_frames, predict
+from features.context import Context, as_rows
 from features.roles import ROW
+from features.timeline import Timeline
 from models.forecast import MODELS
+from models.forecast.portfolio import portfolio
 from models.predictions import Values
 
 QUICK = {"rows": 2_000, "n_estimators": 20}
@@ -121,3 +124,15 @@ def test_public_holidays_are_learnt_where_a_column_names_countries():
         return errors.to_numpy().reshape(8, -1).std(axis=1).mean()
 
     assert roughness(made) < 0.97 * roughness(unnamed)
+
+
+def test_auto_tries_table_models_only_where_there_are_windows_enough():
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 4, 9), eager=True).to_frame("day")
+    rows, y = as_rows(days), pl.Series(np.arange(100.0))
+
+    def names(horizon):
+        timeline = Timeline.measure(rows, None, "day", horizon=horizon)
+        context = replace(Context.of(rows), task="regression", timeline=timeline)
+        return {name for name, _ in portfolio(rows, y, context)}
+
+    assert "lightgbm" in names(horizon=10) - names(horizon=40)
