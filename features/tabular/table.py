@@ -1,5 +1,6 @@
 """A frame's numbers, dates and categories as two matrices. No label is read."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -62,7 +63,7 @@ class TableEncoder(DataStep[Table]):
 
     Constant and repeated features are dropped. The id gives only counts and parts, since new rows
     bring new values of it. The group gives its size, unless it is also listed as a category, and
-    the statistics of the numbers that vary within it.
+    under the group split the statistics of the numbers that vary within it.
 
     Example:
         >>> rows = pl.DataFrame({"size": [1.5, None, 4], "plan": ["a", "b", "a"]})
@@ -121,9 +122,16 @@ class TableEncoder(DataStep[Table]):
                     numbers.append(caster.transform(part.to_numpy()))
         return Table(stack(numbers, len(rows)), stack(codes, len(rows), np.int32))
 
+    def _identity(self) -> Hashable:
+        return super()._identity(), self._has_whole_groups()
+
+    def _has_whole_groups(self) -> bool:
+        """Then a group's labels are unknown, and only its other rows can describe it."""
+        return self.context.splitter.name == "group"
+
     def _varying_in_groups(self, rows: pl.DataFrame) -> list[str]:
         """The numbers to compare with their group's. With a time, that would look ahead."""
-        if not self.group or self.context.roles.time or self.context.splitter.forward:
+        if not (self.group and self._has_whole_groups()) or self.context.roles.time:
             return []
         own = (name for name in self.numbers if name not in self.context.origins)
         own = (name for name in own if name not in self.context.target_encodings)

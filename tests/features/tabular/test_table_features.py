@@ -1,11 +1,13 @@
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import polars as pl
 import pytest
 
-from features.context import Context
+from features.context import Context, as_rows
 from features.roles import Roles
+from features.splitters import Splitter
 from features.tabular import terms
 from features.tabular.arithmetic import Formula, useful_formulas
 from features.tabular.crosses import Cross, interacting_pairs, repeated_numbers, target_encoding
@@ -120,3 +122,12 @@ def test_the_plain_matrix_has_no_gaps_and_no_id():
     assert PlainEncoder().fit_transform(
         rows, context=Context(Roles("y", "id"), rows[:0])
     ).shape == (4, 1)
+
+
+def test_numbers_are_compared_with_their_group_only_under_the_group_split():
+    rows = as_rows(pl.DataFrame({"tube": ["a", "a", "b", "b"], "count": [1.0, 5.0, 2.0, 10.0]}))
+    random = Context(Roles("y", group="tube", numbers=("count",)), rows.clear())
+    grouped = replace(random, splitter=Splitter("group"))
+    plain, compared = (TableEncoder().fit_transform(rows, None, c) for c in (random, grouped))
+    assert plain.numbers[0].tolist() == [1]
+    assert compared.numbers[0].tolist() == [1, 3, 1, 5, 1]
