@@ -10,12 +10,11 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.links import Link
 from competition.core.log_dataset import KNOWN, LogDataset
-from competition.data.config import LISTS
 from competition.data.horizons import parse_horizon, round_horizon
 from competition.data.side_files import SideFiles
-from competition.data.side_tables import side_source
+from competition.data.side_tables import declared_kinds, side_source
 from competition.data.sources import Sources, read_sample
-from competition.data.time_columns import as_dates
+from competition.data.time_columns import MIN_UNIX_TIME, as_dates
 from competition.readers.columns import Column, Kind
 from competition.readers.header import name_key
 from competition.readers.table import TableSource, read_header, read_table
@@ -27,7 +26,6 @@ from features.roles import ROW, Roles
 from models.errors import InputError
 
 log = logging.getLogger("podium")
-MIN_UNIX_TIME = 1e8  # seconds, in 1973
 MIN_UNIX_SHARE = 0.9  # of a column's numbers; a 0 or a -1 may stand for an unknown time
 
 
@@ -237,8 +235,7 @@ def _side_table(link: Link, files: SideFiles) -> pl.DataFrame:
             return table.select(key, weight).drop_nulls(key)
         return table.select(key, pl.struct(token=token, weight=weight).alias(token)).drop_nulls(key)
     kinds: dict[str, Kind] = {n: kind for n, kind in files.kinds.items() if n not in ignored}
-    for role, kind in LISTS.items():
-        kinds |= dict.fromkeys(map(files.spelling, getattr(link, role)), kind)
+    kinds |= declared_kinds(link, files)
     kinds = {name: kind for name, kind in kinds.items() if kind != "time" and name != key}
     return files.read({**kinds, key: "id"}, [key]).select(key, pl.exclude(key)).drop_nulls(key)
 

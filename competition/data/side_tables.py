@@ -14,7 +14,7 @@ from competition.core.links import Link
 from competition.data.config import LISTS
 from competition.data.side_files import SideFiles, compact
 from competition.data.sources import link_columns
-from competition.data.time_columns import DATE_SUFFIX, as_dates, with_columns
+from competition.data.time_columns import DATE_SUFFIX, MIN_UNIX_TIME, as_dates, with_columns
 from competition.readers.archives import table_stem
 from competition.readers.columns import Kind
 from competition.readers.frames import Frame, NamedFrame
@@ -175,6 +175,11 @@ def side_source(name: str, sources: Mapping[str, TableSource]) -> TableSource:
     return source
 
 
+def declared_kinds(link: Link, files: SideFiles) -> dict[str, Kind]:
+    """Those that the link's section lists, under the file's own spelling of each column."""
+    return {files.spelling(n): kind for role, kind in LISTS.items() for n in getattr(link, role)}
+
+
 def _kinds(contest: Contest, link: Link, files: SideFiles) -> dict[str, Kind]:
     """A column that is named like the target would give labels away, so it is never read."""
     left_out = {
@@ -183,8 +188,7 @@ def _kinds(contest: Contest, link: Link, files: SideFiles) -> dict[str, Kind]:
     }
     kinds: dict[str, Kind]
     kinds = {n: k for n, k in files.kinds.items() if k != "id" and name_key(n) not in left_out}
-    for role, kind in LISTS.items():
-        kinds |= dict.fromkeys(map(files.spelling, getattr(link, role)), kind)
+    kinds |= declared_kinds(link, files)
     lists = numbered(files.kinds)
     for name in (n for child in contest.tables if child.parent == link.name for n in child.on):
         for column in lists[name].values() if name in lists else [name]:
@@ -203,7 +207,7 @@ def _read(
 ) -> pl.LazyFrame:
     rows = files.read(kinds, [*key, *filter(None, [time])])
     if time and cutoff and rows[time].dtype.is_temporal() != cutoff.is_temporal():
-        if not cutoff.is_temporal() or not (rows[time] > 1e8).any():
+        if not cutoff.is_temporal() or not (rows[time] > MIN_UNIX_TIME).any():
             raise InputError(
                 f"{files.sources[0].label}: {time} cannot be compared with the main rows' time, "
                 "since only one of them is a date. Write both in the same way."

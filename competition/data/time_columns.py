@@ -12,6 +12,7 @@ from competition.readers.times import from_unix, has_offsets
 from features.tabular.parts import UTC_SUFFIX
 from models.errors import InputError
 
+MIN_UNIX_TIME = 1e8  # seconds, in 1973
 DATE_SUFFIX = " (date)"  # of the typed copy of an id that is a date
 # The unit of a search log's numeric times, in microseconds, by the number from which it applies:
 # nanoseconds, microseconds, milliseconds, seconds and days.

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from competition.core.metrics.formulas import roc_auc
-from features.arrays import Array
+from features.arrays import Array, average_ranks
 
 LeakScore = tuple[str, float]
 MIN_ROWS = 5  # of each class, below which chance alone may separate them
@@ -47,8 +47,7 @@ def _ranks(values: pl.Series) -> Array:
     """From 1, with ties averaged, and 0 for a missing value."""
     if values.dtype == pl.String or values.has_nulls():
         return values.rank().fill_null(0).to_numpy()
-    _, level, counts = np.unique(values.to_numpy(), return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[level])  # quicker on a short column
+    return average_ranks(values.to_numpy())  # quicker on a short column
 
 
 def _auc(scores: Array, positive: Array) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from features.arrays import Array
+from features.arrays import Array, ratio
 from features.codes import positions
 from features.tables.slots import Slots
 from features.tabular.parts import number_parts
@@ -84,7 +84,7 @@ class Number:
 
     def mean(self) -> Statistics:
         total, count = _totals(self.values(), self.slots)
-        yield f"{self.name} mean", _ratio(total, count)
+        yield f"{self.name} mean", ratio(total, count)
 
     def spread(self) -> Statistics:
         name, slots = self.name, self.slots
@@ -94,12 +94,12 @@ class Number:
         if slots.times is not None:
             yield f"{name} last", slots.latest(self.values())
         yield f"{name} min", -slots.maximum(-self.values())
-        squares = _ratio(_totals(self.values() ** 2, slots)[0], count)
-        variance = squares - _ratio(total, count) ** 2
+        squares = ratio(_totals(self.values() ** 2, slots)[0], count)
+        variance = squares - ratio(total, count) ** 2
         yield f"{name} std", np.sqrt(np.where(variance < 1e-12 * squares, 0, variance))
         for length, earlier in self.windows.items():
             old_total, old_count = _totals(self.values(), earlier)
-            yield f"{name} mean in last {length:.3g}", _ratio(total - old_total, count - old_count)
+            yield f"{name} mean in last {length:.3g}", ratio(total - old_total, count - old_count)
 
 
 class Levels(NamedTuple):
@@ -174,7 +174,7 @@ class Category:
                 yield f"{name} set", pl.Series(self.held.set).cast(pl.String).cast(pl.Categorical)
         for label, values in properties.items():
             if not values.has_nulls():
-                yield f"{name} {label} mean", _ratio(*_totals(self._by_row(values), slots))
+                yield f"{name} {label} mean", ratio(*_totals(self._by_row(values), slots))
                 yield f"{name} {label} min", -slots.maximum(self._by_row(-values))
                 yield f"{name} {label} max", slots.maximum(self._by_row(values))
 
@@ -226,10 +226,6 @@ def _totals(values: Array, slots: Slots) -> tuple[Array, Array]:
     if not missing.any():
         return slots.total(values), slots.count
     return slots.total(np.where(missing, 0, values)), slots.total(~missing)
-
-
-def _ratio(total: Array, count: Array) -> Array:
-    return np.asarray(total / np.where(count > 0, count, np.nan))
 
 
 def _in_turn(parts: list[tuple[Statistics, float]]) -> Statistics:

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from features.arrays import Array
+from features.arrays import Array, ratio
 from features.codes import distinct, one_hot, positions
 from features.search.normalise import normalise
 from features.search.spelling import TRUSTED, Speller
@@ -79,7 +79,7 @@ class Comparer:
             cosines = {
                 "words": bags.vectors[a].multiply(bags.vectors[b]).sum(axis=1),
                 "characters": characters[a].multiply(characters[b]).sum(axis=1),
-                "peers": _ratio(np.bincount(own.row, products, len(b)), others[a]),
+                "peers": ratio(np.bincount(own.row, products, len(b)), others[a]),
             }
             sides = bags.overlap(a, b, "first") | bags.overlap(b, a, "second")
             fuzzy = _fuzzy(texts.gather(a), texts.gather(b))
@@ -139,16 +139,16 @@ class _Bags:
         columns = {
             "length": self.lengths[own],
             "missing": total(~found),
-            "share": _ratio(total(found), total(found) + total(~found)),
-            "idf share": _ratio(total(idf * found), total(idf)),
-            "mean idf": _ratio(total(idf), total(found) + total(~found)),
+            "share": ratio(total(found), total(found) + total(~found)),
+            "idf share": ratio(total(idf * found), total(idf)),
+            "mean idf": ratio(total(idf), total(found) + total(~found)),
             "rarest missing": largest(idf * ~found),
-            "bigram share": _ratio(shared_bigrams, bigrams.sum(axis=1)),
+            "bigram share": ratio(shared_bigrams, bigrams.sum(axis=1)),
             "numbers missing": total(number & ~found),
-            "number share": _ratio(total(number & found), total(number)),
+            "number share": ratio(total(number & found), total(number)),
             "first word's place": total(place * (words.data == 1)),
-            "last word's place": _ratio(total(place * is_last), self.lengths[other]),
-            "mean place": _ratio(total(place), total(found)),
+            "last word's place": ratio(total(place * is_last), self.lengths[other]),
+            "mean place": ratio(total(place), total(found)),
             "words after the match": self.lengths[other] - largest(place),
         }
         return {f"{side} {name}": values for name, values in columns.items()}
@@ -165,7 +165,7 @@ class _Bags:
         np.minimum.at(worst, words.row, scores)
         idf = self.idf[words.col]
         totals = (np.bincount(words.row, values, len(own)) for values in (idf * scores, idf))
-        return {"mean near miss": _ratio(*totals), "worst near miss": worst}
+        return {"mean near miss": ratio(*totals), "worst near miss": worst}
 
     def differences(self, first: Array, second: Array, words: Array) -> Blocks:
         """Which of these words are in both texts, only in the first, and only in the second."""
@@ -203,7 +203,3 @@ def _fuzzy(first: pl.Series, second: pl.Series) -> Columns:
         "token set": fuzz.token_set_ratio,
     }
     return {name: process.cpdist(a, b, scorer=scorer) for name, scorer in scorers.items()}
-
-
-def _ratio(part: Array, whole: Array) -> Array:
-    return part / np.where(whole > 0, whole, np.nan)

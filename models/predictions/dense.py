@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from features.arrays import Array
+from features.arrays import Array, average_ranks
 from models.predictions.base import Points, Predictions
 
 MAX_COMPARED = 200_000  # numbers of each part that a similarity is measured on
@@ -215,8 +215,4 @@ class Values(Columns):
 
 def _ranks(values: Array) -> Array:
     """Each column's ranks from 1, with ties averaged, as a matrix."""
-    ranks = []
-    for column in values.reshape(len(values), -1).T:
-        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks.append((np.cumsum(counts) - (counts - 1) / 2)[level])
-    return np.array(ranks).T
+    return np.array([average_ranks(column) for column in values.reshape(len(values), -1).T]).T

@@ -12,6 +12,7 @@ from competition.data.config import Keys
 from competition.data.infer.keys import Keyed, Match
 from competition.data.infer.tables import Tables
 from competition.data.names import named, words
+from competition.data.time_columns import MIN_UNIX_TIME
 from competition.readers.cells import BadCell
 from competition.readers.columns import Column, type_column
 from features.arrays import Array
@@ -28,7 +29,6 @@ PLANS = (
     "promised|eta"
 )
 CUTOFFS = "cutoff|cut|snapshot|as|asof|predict.*|decision|ref|reference|obs|observation|current"
-UNIX_TIME = 1e8
 SERIAL_DAY = 40_000  # in 2009, as spreadsheets count
 
 
@@ -53,7 +53,7 @@ def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
         return max(dates, key=_aptness)
     for name in filter(_names_a_time, keys.get("numbers", []) if time is None else []):
         cutoff = _cutoff(main, name)
-        is_clear = named(name, CUTOFFS) or _median(cutoff.times) > UNIX_TIME
+        is_clear = named(name, CUTOFFS) or _median(cutoff.times) > MIN_UNIX_TIME
         if any(_like(name, side) or (is_clear and _alike(side, cutoff)) for side in sides):
             return cutoff
     return Cutoff(forward=time is not None)
@@ -76,7 +76,7 @@ def row_time(match: Match, cutoff: Cutoff) -> str | None:
         moments = [name for name in numbers if named(name, MOMENTS)]
         return None if is_lookup else _first(side, dates or moments)
     if cutoff.is_date:
-        usable = dates or [name for name in numbers if _median(_times(side, name)) > UNIX_TIME]
+        usable = dates or [name for name in numbers if _median(_times(side, name)) > MIN_UNIX_TIME]
     else:
         usable = _like(cutoff.column, side) or [n for n in _alike(side, cutoff) if n in numbers]
     if not (time := _first(side, usable)):

@@ -12,11 +12,12 @@ from competition.core.links import Link
 from competition.core.options import Options, as_names
 from competition.data.config import Keys, Sections
 from competition.data.infer.features import ConfigNotes, listed
-from competition.data.log_files import MIN_UNIX_SHARE, MIN_UNIX_TIME, is_triplets, sample_lists
+from competition.data.log_files import MIN_UNIX_SHARE, is_triplets, sample_lists
 from competition.data.metric_choice import metric_name
 from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, names_a_group, words
 from competition.data.side_files import SideFiles
 from competition.data.sources import Sources
+from competition.data.time_columns import MIN_UNIX_TIME
 from competition.readers.archives import table_stem
 from competition.readers.cells import as_text, with_value
 from competition.readers.header import name_key
