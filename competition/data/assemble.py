@@ -46,9 +46,9 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
         columns = [column for column in columns if column not in apart]
     for_weights = weight_columns(contest, columns)
     train = read(sources.train, [*columns, *for_weights])
-    if not labels and (kept := labelled_rows(contest, train.cells)) is not None:
+    if (kept := labelled_rows(contest, (labels or train).cells)) is not None:
         log.info("%s rows without a label are gaps in their series.", f"{(~kept).sum():,}")
-        train = train.filter(kept)
+        train, labels = train.filter(kept), labels and labels.filter(kept)
     rows = train.typed(columns, sibling).drop([c.name for c in for_weights], strict=False)
     if labels:
         rows = rows.hstack(labels.typed(apart).select(column.name for column in apart))

@@ -13,17 +13,23 @@ ISO_WITH_OFFSET = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+[-+][0-9:]+$"
 
 
 def plain_cells(
-    source: TableSource, columns: Sequence[Column], typed: pl.DataFrame, encoding: str
+    source: TableSource,
+    columns: Sequence[Column],
+    typed: pl.DataFrame,
+    encoding: str,
+    kept: pl.Series | None = None,
 ) -> pl.DataFrame:
     """Every column as text, in the file's order, given the `typed` columns read from it.
 
     Cells stay as they are, except those such as 01/02/2024 and 1.200, which only the whole
-    column or the file's separator explains. An empty cell is null.
+    column or the file's separator explains. An empty cell is null. If `typed` has only some of
+    the rows, `kept` is their mask.
     """
     header = read_header(source, columns, encoding=encoding)
     if odd := [name for name in header if not usable_name(name)]:
         raise InputError(f"{source.label}: a column cannot be named {odd[0]!r}. Rename it.")
     cells = read_text(source, columns, encoding, extra=True)
+    cells = cells if kept is None else cells.filter(kept)
     for column in columns:
         if column.name not in cells.columns or column.kind in ("text", "category"):
             continue

@@ -11,13 +11,19 @@ from competition.core.submission_format import join_ids
 from competition.data.answers import usage_column
 from competition.data.labels_file import read_labels
 from competition.data.side_tables import side_source
-from competition.data.sources import Sources, contest_columns, own_id_parts, target_columns
+from competition.data.sources import (
+    Sources,
+    contest_columns,
+    labelled_rows,
+    own_id_parts,
+    target_columns,
+)
 from competition.data.submission import submission_format, submission_frame
 from competition.data.weights import spelling
 from competition.readers.canonical import plain_cells
 from competition.readers.formulas import guarded
 from competition.readers.header import name_key
-from competition.readers.table import Column, read_header, read_table, read_text
+from competition.readers.table import Column, read_header, read_raw, read_text
 from competition.tasks import TASKS
 from features.arrays import Array
 from models.errors import InputError
@@ -88,14 +94,21 @@ def _labelled_cells(
 ) -> tuple[pl.DataFrame, list[Column]]:
     """The training rows as text, with their labels beside them, and the columns that are in use."""
     source, encoding, targets = sources.train, data.contest.encoding, target_columns(contest)
+    if sources.labels:
+        labels = read_labels(sources.labels, source, contest.roles.targets, encoding).table
+    else:
+        labels = read_raw(source, targets, encoding)
+    kept = labelled_rows(contest, labels.cells)
+    y = (
+        (labels if kept is None else labels.filter(kept))
+        .typed(targets)
+        .select(contest.roles.targets)
+    )
+    typed = data.train if sources.labels else data.train.hstack(y)
+    columns = [column for column in contest_columns(contest) if column.name in typed]
+    cells = plain_cells(source, columns, typed, encoding, kept)
     if not sources.labels:
-        typed = data.train.hstack(read_table(source, targets, encoding=encoding))
-        columns = [column for column in contest_columns(contest) if column.name in typed]
-        return plain_cells(source, columns, typed, encoding), columns
-    labels = read_labels(sources.labels, source, contest.roles.targets, encoding).table
-    columns = [column for column in contest_columns(contest) if column.name in data.train]
-    cells = plain_cells(source, columns, data.train, encoding)
-    y = labels.typed(targets).select(contest.roles.targets)
+        return cells, columns
     y = y.with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"))
     return cells.with_columns(y), columns
 
