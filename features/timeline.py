@@ -10,7 +10,7 @@ import polars as pl
 from features.arrays import Array
 from features.codes import distinct
 from features.periods import period_of
-from features.time_parts import as_times, part_counts
+from features.time_parts import as_datetimes, as_times, part_counts, part_units
 
 DAY = 86_400e6  # in microseconds
 # Rounding to the mean month gives each month its own step, whichever of its days stands for it.
@@ -34,6 +34,7 @@ class Timeline:
         staggered: Whether each series has a cut-off of its own.
         parts: The columns that divide `time` further, as a month does a year.
         counts: How many values each part has. A time such as 202412 has one too.
+        units: In place of `counts`, each part's unit, if the parts spell a date or a time on one.
 
     Example:
         >>> weeks = pl.DataFrame({"week": [10, 12, 14, 18]})
@@ -50,6 +51,7 @@ class Timeline:
     staggered: bool = False
     parts: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
+    units: tuple[str, ...] = ()
 
     @classmethod
     def measure(
@@ -64,8 +66,10 @@ class Timeline:
     ) -> Self:
         """From the rows, as far as it is not given. With no test rows, a tenth of the history."""
         tables, names = [train] if test is None else [train, test], (time, *parts)
-        counts = part_counts([pl.concat([t[name].unique() for t in tables]) for name in names])
-        timeline = cls(time, series, parts=parts, counts=counts)
+        values = [pl.concat([table[name].unique() for table in tables]) for name in names]
+        units = part_units(values)
+        counts = () if units else part_counts(values)
+        timeline = cls(time, series, parts=parts, counts=counts, units=units)
         times = timeline.times(train).unique().drop_nulls().sort()
         first, last = period_of(as_floats(times))
         timeline = replace(timeline, frequency=frequency or frequency_of(times), zero=last)
@@ -99,9 +103,11 @@ class Timeline:
 
     def times(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's date, or its time as one number."""
-        if not self.counts and rows[self.time].dtype != pl.String:
-            return rows[self.time]
         columns = [rows[name] for name in (self.time, *self.parts)]
+        if self.units:
+            return as_datetimes(columns, self.units)
+        if not self.counts and columns[0].dtype != pl.String:
+            return columns[0]
         return pl.Series(as_times(columns, self.counts), nan_to_null=True)
 
     def steps(self, rows: pl.DataFrame) -> Array:

@@ -37,7 +37,7 @@ class Contest:
     model: str  # the default one
     split: str = "random"  # the default one; random is used where its column is absent
     folds: int | None = None  # the default number; None leaves it to the split
-    time_parts: tuple[str, ...] = ()  # number columns that make up the time, such as year and month
+    time_parts: tuple[str, ...] = ()  # columns that make up the time, such as year and month
     frequency: str | None = None  # of a forecast's steps; by default it is measured
     horizon: int | None = None  # how many of them are forecast; by default the test rows tell
     id_parts: tuple[str, ...] = ()  # the test columns that the sample's id is made of, in order

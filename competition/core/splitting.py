@@ -90,7 +90,7 @@ class Splitting:
             )
         given = contest.frequency, contest.horizon
         timeline = Timeline.measure(self.train, self.test, time, series, *given, tuple(parts))
-        if timeline.is_dated != self.train[time].dtype.is_temporal():
+        if timeline.is_dated != timeline.times(self.train.head(1)).dtype.is_temporal():
             kind, example = ("numbers", "1") if timeline.is_dated else ("dates", "1 day")
             raise InputError(f'{time!r} holds {kind}, so frequency must be like "{example}".')
         return timeline

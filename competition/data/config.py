@@ -223,9 +223,12 @@ def _roles(values: Mapping[str, Any], time_parts: tuple[str, ...]) -> Roles:
     named = {role.name: values[role.name] for role in fields(Roles) if role.name in values}
     named["target"], named["other_targets"] = values["target"][0], values["target"][1:]
     if time_parts:  # they stay features, and the time is made from them on loading
-        numbers = (part for part in time_parts if part not in values.get("categories", ()))
+        dates = values.get("dates", ())
+        named["time"] = time_parts[0] if time_parts[0] in dates else None
+        named["dates"] = tuple(date for date in dates if date != named["time"])
+        others = named["time"], *values.get("categories", ())
+        numbers = (part for part in time_parts if part not in others)
         named["numbers"] = tuple(dict.fromkeys([*values.get("numbers", ()), *numbers]))
-        del named["time"]
     roles = Roles(**named)
     _check_roles(roles)
     if roles.series is not None and not (roles.time or time_parts):

@@ -1,5 +1,7 @@
 """The linear effects of what is known about a row in advance, such as a price or a holiday."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -16,13 +18,17 @@ PENALTIES = np.logspace(-4, 1, 11)  # for each row
 PERIODS = 8
 
 
-def fit_holidays(panel: Panel) -> Holidays | None:
+def fit_holidays(panel: Panel) -> Callable[[pl.DataFrame], Array] | None:
     """If a column names the series' countries, and the steps are short enough to show holidays."""
     names = [name for name in panel.static if panel.keys[name].dtype == pl.String]
     if not (names and panel.timeline.is_dated and panel.timeline.size <= WEEK):
         return None
-    step = Holidays().fit(panel.keys.select(panel.timeline.time, *names))
-    return step if step.country else None
+
+    def dated(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.select(*names, panel.timeline.times(rows))
+
+    step = Holidays().fit(dated(panel.keys))
+    return (lambda rows: step.transform(dated(rows))) if step.country else None
 
 
 def changing_columns(panel: Panel) -> list[str]:
@@ -63,7 +69,7 @@ class Covariates:
     def _design(self, rows: pl.DataFrame) -> Array:
         named = {str(i): term.cast(pl.Float64) for i, term in enumerate(self.terms)}
         blocks = [rows.select(**named).to_numpy()] if named else []
-        return np.hstack(blocks + ([self.holidays.transform(rows)] if self.holidays else []))
+        return np.hstack(blocks + ([self.holidays(rows)] if self.holidays else []))
 
 
 def _terms(column: pl.Series) -> list[pl.Expr]:

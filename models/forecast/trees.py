@@ -172,5 +172,5 @@ class _Features:
         )
         blocks = [past.cast(pl.Float32).to_numpy(), table.numbers, table.codes[:, self.few]]
         blocks += [places[:, None] for places in calendar.values()]
-        blocks += [self.holidays.transform(rows)] if self.holidays else []
+        blocks += [self.holidays(rows)] if self.holidays else []
         return np.hstack(blocks, dtype=np.float32)

@@ -44,6 +44,8 @@ class Cutoff:
 def find_cutoff(main: Tables, keys: Keys, sides: Sequence[Keyed]) -> Cutoff:
     """The contest's time, else one of the rows' dates, else a time that a side table also has."""
     time = keys.get("time")
+    if isinstance(time, list) and time[0] in keys.get("dates", []):  # a date and an hour
+        time = time[0]
     if isinstance(time, str) and time not in keys.get("categories", []):
         return _cutoff(main, time, forward=True)
     dates = [_cutoff(main, name) for name in keys.get("dates", []) if not named(name, BIRTHS)]

@@ -1,15 +1,19 @@
 """Whether the test rows continue series of the training rows, and if so the keys that say how."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from competition.data.config import Keys
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.tables import Tables
+from competition.data.names import CLOCK_PARTS, DATE_PARTS, words
 from competition.readers.categories import parse_categories
 from competition.readers.cells import as_text
 from features.codes import positions
 from features.series.keys import find_series, rows_of_some_steps
+from features.time_parts import part_units
 from features.timeline import Timeline, as_floats
 from models.errors import InputError
 
@@ -17,6 +21,7 @@ MIN_STEPS = 5
 MIN_REGULAR = 0.9  # the share of the distances between times that are whole steps
 MIN_FILLED_DATES, MIN_FILLED_NUMBERS = 0.25, 0.8  # shops close at night, but counters go on
 MIN_FILLED_CELLS = 0.1
+MIN_DIVIDED = 1.5  # how many times as many times a further part must make
 MIN_CONTINUED = 0.5  # the share of the test rows whose series has a history
 
 
@@ -28,31 +33,68 @@ def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: Config
     for candidate in candidates if tables.test or horizon else ():
         names = [candidate] if isinstance(candidate, str) else list(candidate)
         try:
-            timeline = _timeline(tables, keys, names, horizon)
+            tried = (
+                _timeline(tables, keys, one, horizon) for one in _spellings(tables, keys, names)
+            )
+            timeline = next(filter(None, tried), None)
         except InputError:  # loading reports it
             continue
         if timeline and (time or timeline.staggered or not tables.test):
             notes.add(_describe(timeline))
-            others: Keys = {"dates": [d for d in dates if d != candidate], "time": candidate}
-            others |= _codes_as_categories(tables, keys, timeline.series)
-            keys = {key: value for key, value in (keys | others).items() if value != []}
+            keys = keys | _time_keys(tables, keys, names, timeline)
+            keys |= _codes_as_categories(tables, keys, timeline.series)
+            keys = {key: value for key, value in keys.items() if value != []}
             keys |= {"series": list(timeline.series), "frequency": timeline.frequency}
             return keys | {"horizon": str(timeline.horizon)}
     return keys
 
 
-def _timeline(tables: Tables, keys: Keys, names: list[str], horizon: int | None) -> Timeline | None:
-    """`names` are the time, and any parts that divide it."""
+def _spellings(tables: Tables, keys: Keys, names: list[str]) -> list[list[str]]:
+    """The times to try, the finest first. Columns such as an hour may divide the one found.
 
-    def columns(name: str) -> list[pl.Series]:
+    The files show only the parts that separate their rows, so the others are known by their names.
+    """
+    parts, others = names[:1], [*names, *keys.get("numbers", []), *keys.get("categories", [])]
+    for pattern in CLOCK_PARTS if tables.is_date(names[0]) else (*DATE_PARTS, *CLOCK_PARTS):
+        found = [n for n in others if n not in parts and re.fullmatch(pattern, "".join(words(n)))]
+        if not found:
+            break
+        parts.append(found[0])
+    if len(parts) == 1:
+        return [names]
+    train, finer = _columns(tables, keys, parts)[0], []
+    for count in range(len(parts), 1, -1):
+        whole, coarser = (train.n_unique(parts[:n]) for n in (count, count - 1))
+        if whole > MIN_DIVIDED * coarser and part_units(train.get_columns()[:count]):
+            finer.append(parts[:count])
+    return finer if names in finer else [*finer, names]
+
+
+def _time_keys(tables: Tables, keys: Keys, found: list[str], timeline: Timeline) -> Keys:
+    """A date with parts is listed under `dates` too. What is no longer a part stays a feature."""
+    time = [timeline.time, *timeline.parts]
+    dates = [name for name in keys.get("dates", []) if name != timeline.time]
+    dates += time[:1] if timeline.parts and tables.is_date(timeline.time) else []
+    left = [name for name in found if name not in (*time, *keys.get("categories", []))]
+    numbers = [*keys.get("numbers", []), *left]
+    return {"numbers": numbers, "dates": dates, "time": time if timeline.parts else time[0]}
+
+
+def _columns(tables: Tables, keys: Keys, names: list[str]) -> list[pl.DataFrame]:
+    """A time's columns, in the training rows and in any test rows."""
+
+    def column(name: str) -> list[pl.Series]:
         if name in keys.get("categories", []):  # such as week_12
             return tables.texts(name)
         return tables.typed(name, "time" if tables.is_date(name) else "number")
 
-    train, *tests = (
-        pl.DataFrame(dict(zip(names, table, strict=True)))
-        for table in zip(*map(columns, names), strict=True)
-    )
+    by_table = zip(*map(column, names), strict=True)
+    return [pl.DataFrame(dict(zip(names, table, strict=True))) for table in by_table]
+
+
+def _timeline(tables: Tables, keys: Keys, names: list[str], horizon: int | None) -> Timeline | None:
+    """`names` are the time, and any parts that divide it."""
+    train, *tests = _columns(tables, keys, names)
     if train.n_unique() < MIN_STEPS:
         return None
     time, parts = names[0], tuple(names[1:])

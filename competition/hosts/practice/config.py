@@ -59,6 +59,8 @@ def _value(contest: Contest, key: str) -> str | list[str]:
         return _as_written(contest.roles.targets)
     if key == "time" and contest.time_parts:
         return _as_written(contest.time_parts)
+    if key == "dates" and contest.time_parts and contest.roles.time:
+        return _as_written((*contest.roles.dates, contest.roles.time))
     if key in (role.name for role in fields(Roles)):
         return _as_written(getattr(contest.roles, key))
     value: str = getattr(contest, key)

@@ -61,6 +61,66 @@ def test_a_time_in_parts_or_in_words_makes_a_forecast(written):
     assert np.allclose(predict(data)["y"], test["y"], atol=0.5)
 
 
+DATE = pl.col("date").dt
+SPELLINGS = {
+    "date and hour": {"day": DATE.date(), "hour": DATE.hour()},
+    "hours from 1": {"day": DATE.date(), "Hour Ending": DATE.hour() + 1},
+    "date and clock": {"day": DATE.date(), "Time": DATE.to_string("%T")},
+    "four numbers": {"hr": DATE.hour(), "day": DATE.day(), "mo": DATE.month(), "yr": DATE.year()},
+}
+
+
+@pytest.mark.parametrize("hours", [24, 30])
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_date_and_an_hour_are_one_time(name, hours):
+    y = np.random.default_rng(0).normal(size=(2, 24 * 40)).cumsum(axis=1)
+    rows = series.table("h", {"site": ["a", "b"]}, y=y)
+    whole = series.cut(rows.with_columns(DATE.offset_by("-20d")), hours, "mae")
+    train, test = (part.select("site", "y", **SPELLINGS[name]) for part in whole[:2])
+    data = described(whole._replace(train=train, test=test))
+    found = data.timeline
+    assert (found.series, found.frequency, found.horizon) == (("site",), "1 hour", hours)
+    assert np.allclose(predict(data, "naive")["y"], predict(described(whole), "naive")["y"])
+
+
+@pytest.mark.parametrize("days", [365, 31, 20])
+def test_a_year_a_month_and_a_day_have_weekdays_and_holidays(days):
+    whole = series.yearly_shifts(np.random.default_rng(0), 4)
+    whole = series.cut(pl.concat(whole[:2]).with_columns(step=DATE.epoch("d")), days, "smape")
+    parts = {"year": DATE.year(), "month": DATE.month(), "day": DATE.day()}
+    train, test = (rows.with_columns(**parts).drop("date") for rows in whole[:2])
+    data = described(whole._replace(train=train, test=test))
+    assert (data.timeline.frequency, data.timeline.horizon) == ("1 day", days)
+    assert predict(data, "additive").equals(predict(described(whole), "additive"))
+
+
+def test_an_hour_that_does_not_divide_the_days_is_a_covariate(daily):
+    random = np.random.default_rng(0)
+    train, test = (
+        rows.with_columns(hour=random.integers(24, size=len(rows))) for rows in daily[:2]
+    )
+    found = described(daily._replace(train=train, test=test)).timeline
+    assert (found.series, found.frequency) == (("shop", "item"), "1 day")
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_practice_contest_keeps_the_hours_and_skips_empty_labels(podium, apart):
+    rows = series.table("h", {}, y=np.arange(240.0)[None] % 24 + 0.5)
+    y = pl.when(pl.col("step") % 7 > 0).then("y")
+    rows = rows.select(id="step", y=y, **SPELLINGS["date and hour"])
+    Path("c").mkdir()
+    rows[:216].drop(["y"] * apart).write_csv("c/train.csv")
+    rows[216:].drop("y").write_csv("c/test.csv")
+    if apart:
+        rows[:216].select("id", "y").write_csv("c/train_labels.csv")
+    result = podium("split", "c", "--metric", "mae", "--out", "practice")
+    assert result.code == 0, result.err
+    data = load("practice")
+    assert len(data.train) + len(data.test) == rows[:216]["y"].count()
+    assert data.timeline.frequency == "1 hour"
+    assert data.labels.to_list() == (data.train["hour"] + 0.5).to_list()
+
+
 def test_a_few_codes_among_numbers_stay_series_of_their_own():
     week, shop = np.divmod(np.arange(300 * 12), 300)
     codes = pl.Series(["12A", "12B", *map(str, range(1002, 1300))])
