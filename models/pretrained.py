@@ -1,10 +1,14 @@
 """Finding the files of a pretrained model: in a folder, in the hub's cache, or at Hugging Face."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, partial
 from pathlib import Path
+from threading import Thread
+from time import monotonic
 
 from models.cache import cache_folder
 from models.errors import InputError
@@ -23,6 +27,27 @@ REVISIONS = {
 }
 SETTINGS = (".json", ".txt", ".model", ".md")  # the endings of the small files by the weights
 TIMEOUT = 10  # seconds, for the list of a model's files
+_DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+@contextmanager
+def downloads_within(seconds: float) -> Iterator[None]:
+    """In this block, a model that comes too late is an InputError. Its download goes on.
+
+    Args:
+        seconds: From now, for all downloads together.
+
+    Example:
+        >>> _ = Path("model.safetensors").write_text("weights")
+        >>> with downloads_within(0):  # a folder needs none
+        ...     model_folder(".").is_dir()
+        True
+    """
+    token = _DEADLINE.set(monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _DEADLINE.reset(token)
 
 
 def model_folder(model: str, weights: Sequence[str] = ("model.safetensors",)) -> Path:
@@ -39,7 +64,7 @@ def model_folder(model: str, weights: Sequence[str] = ("model.safetensors",)) ->
     """
     folder = expand_home(model)
     try:
-        folder = folder.resolve() if folder.is_dir() else _from_hub(model, weights)
+        folder = folder.resolve() if folder.is_dir() else _from_hub(model, tuple(weights))
         _first(weights, folder)
     except Exception as error:  # the hub's errors depend on its HTTP library
         reason = str(error).strip().partition("\n")[0]
@@ -75,15 +100,15 @@ def _first(weights: Sequence[str], folder: Path) -> Path:
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")
 
 
-def _from_hub(model: str, weights: Sequence[str]) -> Path:
-    import huggingface_hub as hub
+@cache  # a hub that does not answer is waited for only once
+def _from_hub(model: str, weights: tuple[str, ...]) -> Path:
+    from huggingface_hub import try_to_load_from_cache
 
-    revision = REVISIONS.get(model)
     # Another library may have cached only some of the files, so a whole download leaves a mark.
     mark = (
         cache_folder() / "downloaded" / hashlib.sha256(repr((model, weights)).encode()).hexdigest()
     )
-    found = (hub.try_to_load_from_cache(model, name, revision=revision) for name in weights)
+    found = (try_to_load_from_cache(model, name, revision=REVISIONS.get(model)) for name in weights)
     cached = [
         Path(file).parents[name.count("/")]
         for name, file in zip(weights, found, strict=True)
@@ -91,12 +116,37 @@ def _from_hub(model: str, weights: Sequence[str]) -> Path:
     ]
     if cached and mark.exists():
         return cached[0]
-    try:  # without a network this fails at once, whereas a download sleeps between retries
-        listing = hub.model_info(model, revision=revision, timeout=TIMEOUT)
+    try:
+        return _in_time(partial(_download, model, weights, mark))
     except Exception:
         if cached:
             return cached[0]
         raise
+
+
+def _in_time(download: Callable[[], Path]) -> Path:
+    if (deadline := _DEADLINE.get()) is None:
+        return download()
+    future: Future[Path] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(download())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()  # an executor's thread would delay the exit
+    if not wait([future], deadline - monotonic()).done:
+        raise InputError("its download takes too much of --time, so try again with more")
+    return future.result()
+
+
+def _download(model: str, weights: Sequence[str], mark: Path) -> Path:
+    import huggingface_hub as hub
+
+    revision = REVISIONS.get(model)
+    # Without a network this fails at once, whereas a download sleeps between retries.
+    listing = hub.model_info(model, revision=revision, timeout=TIMEOUT)
     names = [file.rfilename for file in listing.siblings or ()]
     if not (held := [name for name in weights if name in names]):
         raise FileNotFoundError(f"it has no {' or '.join(weights)}")

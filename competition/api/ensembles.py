@@ -16,9 +16,11 @@ from competition.runs.export import check_submittable
 from competition.runs.folds import make_folds
 from competition.runs.run import Run
 from models.errors import InputError
+from models.pretrained import downloads_within
 
 log = logging.getLogger("podium")
 MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
+DOWNLOAD_SHARE = 1 / 3  # of the time, for pretrained models
 
 
 def blend(
@@ -116,7 +118,8 @@ def auto(
     named = models if isinstance(models, list | tuple) else [models]
     parts = make_folds(dataset, folds, split, seed)
     pretrained = str(text_model or "")
-    run = session.auto(
-        dataset, parts, workers, started, time, named, inputs.store, seed, pretrained
-    )
+    with downloads_within(DOWNLOAD_SHARE * (started + time - monotonic())):
+        run = session.auto(
+            dataset, parts, workers, started, time, named, inputs.store, seed, pretrained
+        )
     return run.with_ids(dataset)
