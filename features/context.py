@@ -53,6 +53,7 @@ class Context:
     progress: bool = False
     time_limit: float = np.inf  # the seconds that `auto` has, which only a portfolio is told
     text_model: str = ""  # and the pretrained model that `auto` was given, if any
+    only_models: tuple[str, ...] = ()  # and the models that it was confined to, if any
     task: str = ""
     classes: tuple[str, ...] = ()  # the labels that class codes stand for
     loss: Loss = "log"  # what suits the contest's metric

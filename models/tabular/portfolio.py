@@ -50,13 +50,15 @@ def default_model(roles: Roles, classes: int = 0) -> str:
 
 def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
     """Models and their parameters, the cheap and promising ones first."""
+    from models.tabular import text_members  # slow to import, and every command needs this file
+
     size = Size.of(rows, context)
     members = [TREES, LINEAR, KERNEL, ENCODED_TREES, NETWORK, FOREST]
     if size.outputs > MANY_CLASSES:
         members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
     if size.rows > MAX_KERNEL_ROWS:
         members.remove(KERNEL)
-    members[1:1] = _with_embeddings(members[0], rows, y, context)
+    members[1:1] = text_members.with_embeddings([members[0][0], "mlp", "linear"], rows, y, context)
     members += FURTHER
     if size.characters > MUCH_TEXT:  # the other models' text scores are quicker and better
         members.append(members.pop(members.index(LINEAR)))
@@ -66,23 +68,5 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
         members.insert(1, LARGE_TREES)
     # Early, so that its long fits can finish. Quick models fill the cores that its last one leaves.
-    members[3:3] = _transformers(rows, y, context)
+    members[3:3] = text_members.transformers(rows, y, context)
     return members
-
-
-def _transformers(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
-    from models.tabular import transformer  # slow to import, as below
-
-    return transformer.members(rows, y, context)
-
-
-def _with_embeddings(
-    first: Member, rows: pl.DataFrame, y: pl.Series, context: Context
-) -> list[Member]:
-    from models.tabular import sentence_models  # slow to import, and every command needs this file
-    from models.tabular.text_inputs import useful_pairs
-
-    pairs = useful_pairs(rows, y.to_numpy(), context)
-    model = sentence_models.default_model(rows, context, pairs)
-    names = dict.fromkeys([first[0], "mlp", "linear"])
-    return [(name, {"embeddings": model}) for name in names] if model else []

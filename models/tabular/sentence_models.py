@@ -1,8 +1,7 @@
-"""A pretrained sentence model, and the one that suits a contest's texts."""
+"""A pretrained sentence model, and what decides which one suits a contest's texts."""
 
 import json
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +15,7 @@ from features.context import Context
 from features.roles import Roles
 from features.tabular.encoder_settings import EncoderSettings
 from features.tabular.numbers import sample
-from features.tabular.text_columns import Pair, text_columns
+from features.tabular.text_columns import text_columns
 from features.tabular.vector_store import Input, VectorStore
 from models.cache import cache_folder
 from models.errors import InputError
@@ -25,19 +24,29 @@ from models.pretrained import model_digest, model_folder
 if TYPE_CHECKING:
     from features.tabular.embeddings import SentenceEncoder
 
-log = logging.getLogger("podium")
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first found is used
 LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
-INSTALL = "in a clone of podium, run pip install '.[text]'"
 STORE_VERSION = 1  # to be raised when the same model would give other vectors
 MIN_PROSE_LENGTH = 40  # bytes, on average; shorter texts are names or labels
-MIN_ENGLISH_SHARE = 0.5  # of the letters in longer words
+
+# For the language. The shares are of the letters in words of four or more.
+SAMPLE_ROWS = 2_000
+MIN_KNOWN, MIN_KNOWN_IN_TEXT, MAX_FOREIGN = 0.5, 0.3, 0.15
+MIN_LETTERS = 25  # a shorter text may be only names or technical terms
 
 
 def installed() -> bool:
     return all(map(find_spec, LIBRARIES))
+
+
+def require_extra() -> None:
+    if not installed():
+        raise InputError(
+            "Sentence embeddings need the extra `text`: in a clone of podium, run "
+            "pip install '.[text]'"
+        )
 
 
 class SentenceModel:
@@ -48,7 +57,8 @@ class SentenceModel:
     """
 
     def __init__(self, name: str) -> None:
-        self.name, folder = name, _settings_folder(name)
+        require_extra()
+        self.name, folder = name, model_folder(name, ("tokenizer.json",))
         try:
             self.settings = EncoderSettings.read(folder)
         except (OSError, TypeError, ValueError, AttributeError) as error:
@@ -81,45 +91,22 @@ def _encoder(folder: Path, weights: str, digest: str) -> "SentenceEncoder":
     return SentenceEncoder(folder, weights)
 
 
-def _settings_folder(name: str) -> Path:
-    if not installed():
-        raise InputError(f"Sentence embeddings need the extra `text`: {INSTALL}")
-    return model_folder(name, ("tokenizer.json",))
-
-
 def prose_columns(rows: pl.DataFrame, roles: Roles) -> list[str]:
     lengths = {name: rows[name].str.len_bytes().sum() for name in text_columns(rows, roles)}
     return [name for name in lengths if lengths[name] >= MIN_PROSE_LENGTH * len(rows)]
 
 
-def default_model(rows: pl.DataFrame, context: Context, pairs: Sequence[Pair]) -> str | None:
-    """The model to try, if the rows have prose or pairs and the model can be had."""
-    roles, given = context.roles, context.text_model
-    own = text_columns(rows, roles) if given else prose_columns(rows, roles)
-    if not (names := list(dict.fromkeys([*own, *(name for pair in pairs for name in pair)]))):
-        return None
-    try:
-        if given:
-            return given if not SentenceModel(given).settings.n_scores or pairs else None
-        _settings_folder(ENGLISH)  # without the extra, nothing is downloaded
-        some = rows[sample(np.arange(len(rows)), 1_000)]
-        texts = pl.concat(some[name] for name in names)
-        return SentenceModel(ENGLISH if is_english(texts) else MULTILINGUAL).name
-    except InputError as error:
-        left_out = ", ".join(names)
-        log.info("Embeddings of %s are left out, though they often help. %s", left_out, error)
-        return None
-
-
-def is_english(texts: pl.Series) -> bool:
-    return english_share(texts) >= MIN_ENGLISH_SHARE
-
-
-def english_share(texts: pl.Series) -> float:
-    """Of the letters in words of four or more, those in words that the English model knows."""
+def is_english(columns: Iterable[pl.Series]) -> bool:
+    """Whether the English model knows most words, and few texts are in other languages."""
     folder = model_folder(ENGLISH, ("tokenizer.json",))
-    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    plain = texts.str.head(1_000).str.to_lowercase().str.replace_all(r"\S*://\S*|[@#]\w+", " ")
-    words = plain.str.extract_all(r"[\p{L}\p{M}]{4,}").explode().drop_nulls()
-    lengths, known = words.str.len_chars(), words.is_in(list(tokenizer["model"]["vocab"]))
-    return int(lengths.filter(known).sum()) / int(lengths.sum()) if len(words) else 1.0
+    vocabulary = list(json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"])
+    some = (column.gather(sample(np.arange(len(column)), SAMPLE_ROWS)) for column in columns)
+    texts = pl.concat(column.cast(pl.String) for column in some).str.head(1_000)
+    plain = texts.str.to_lowercase().str.replace_all(r"\S*://\S*|[@#]\w+", " ")
+    words = plain.str.extract_all(r"[\p{L}\p{M}]{4,}").to_frame("word").with_row_index("text")
+    length, is_known = pl.col("word").str.len_chars(), pl.col("word").is_in(vocabulary)
+    counts = words.explode("word").group_by("text")
+    letters = counts.agg(all=length.sum(), known=length.filter(is_known).sum())
+    every, known = letters["all"].to_numpy(), letters["known"].to_numpy()
+    foreign = every[(every >= MIN_LETTERS) & (known < MIN_KNOWN_IN_TEXT * every)].sum()
+    return bool(known.sum() >= MIN_KNOWN * every.sum() and foreign <= MAX_FOREIGN * every.sum())

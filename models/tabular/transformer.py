@@ -1,7 +1,6 @@
 """A pretrained encoder, fine-tuned on a contest's text. PyTorch is imported only for its use."""
 
 import json
-import logging
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,7 +17,7 @@ from features.tabular.numbers import sample
 from features.tabular.parts import UNSPACED
 from features.tabular.text_columns import find_pairs, text_columns
 from models.errors import InputError
-from models.params import Member, Value, param
+from models.params import param
 from models.pretrained import REVISIONS, model_digest, model_folder
 from models.tabular.base import TabularModel
 from models.tabular.sentence_models import MULTILINGUAL, is_english, prose_columns
@@ -26,20 +25,12 @@ from models.tabular.training import Training
 
 Columns = list[pl.Series]  # one of texts, or the two of a pair
 
-log = logging.getLogger("podium")
-SMALL_ENCODER, LARGE_ENCODER = "intfloat/e5-small-v2", "FacebookAI/roberta-base"
+SMALL_ENCODER = "intfloat/e5-small-v2"
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 TOKEN = rf"[{UNSPACED}]|\w{{1,8}}|\S"  # about one of a tokenizer's
 LINK = r"\shttps?://\S+"  # inside a text, a link is many tokens that say little
-SAMPLE_ROWS = 2_000  # for the texts' language and length
+SAMPLE_ROWS = 2_000  # for the texts' length and language
 START_SECONDS = 6  # to import the libraries and load the weights
-
-# For `auto`. Few rows do best with the first layers frozen, and many with all of them trained.
-MIN_TIME_LIMIT = 60  # under it, loading PyTorch would take too much from the other models
-MANY_ROWS = 10_000
-SHALLOW: dict[str, Value] = {"layers": 6, "frozen": 0, "epochs": 1, "max_length": 128}
-DEEP: dict[str, Value] = {"frozen": 0, "epochs": 1}
-LARGE: dict[str, Value] = {"encoder": LARGE_ENCODER, "frozen": 0}
 
 
 def installed() -> bool:
@@ -47,18 +38,26 @@ def installed() -> bool:
 
 
 class Texts:
-    """What the encoder reads: the prose columns as one text, or the two sides of a pair."""
+    """What the encoder reads: the prose columns as one text, or two texts if there are pairs.
+
+    The first of the two is the shortest paired column, such as a query, and the second is the rest.
+    """
 
     def fit(self, rows: pl.DataFrame, context: Context) -> Self:
         # Without labels and on every row, so that all folds choose alike.
         rows = rows if context.every_row is None else context.every_row
-        names = prose_columns(rows, context.roles)
-        self.sides = [names or text_columns(rows, context.roles)]
-        self.sides[0].sort(key=lambda name: rows[name].str.len_bytes().sum())  # the end is cut
-        for first, second in find_pairs(rows, context.roles)[:1]:
-            self.sides = [[first], [second, *(n for n in names if n not in (first, second))]]
-        if not self.sides[0]:
+        # A column that is mostly empty, such as a text's source, is not what the rows compare.
+        filled = {column.name for column in rows if column.count() > len(rows) / 2}
+        pairs = filter(filled.issuperset, find_pairs(rows, context.roles))
+        paired = [name for pair in pairs for name in pair]
+        names = [*paired, *prose_columns(rows, context.roles)] or text_columns(rows, context.roles)
+        if not names:
             raise InputError("The model transformer reads text, and no column is text.")
+        lengths = {name: rows[name].cast(pl.String).str.len_bytes().sum() for name in names}
+        names = sorted(lengths, key=lengths.__getitem__)  # the longest last, since the end is cut
+        self.sides = [names]
+        if query := next((name for name in names if name in paired), None):
+            self.sides = [[query], [name for name in names if name != query]]
         self.sample = self.transform(rows[sample(np.arange(len(rows)), SAMPLE_ROWS)])
         return self
 
@@ -120,7 +119,7 @@ class Transformer(TabularModel[Columns]):
 
     def _folder(self, texts: Columns) -> Path:
         _require_extra()
-        name = self.encoder or (SMALL_ENCODER if is_english(pl.concat(texts)) else MULTILINGUAL)
+        name = self.encoder or (SMALL_ENCODER if is_english(texts) else MULTILINGUAL)
         return model_folder(name, WEIGHTS)
 
     def _features(self) -> Texts:
@@ -139,33 +138,6 @@ class Transformer(TabularModel[Columns]):
 
     def _estimate(self, x: Columns) -> Array:
         return self.target.inverse_link(self.network.margins(x))
-
-
-def members(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member]:
-    """The variants for `auto` of which one fit is within its time limit, in the order to try."""
-    limit = np.inf if context.text_model else context.time_limit  # a given model is always listed
-    if not installed() or limit < MIN_TIME_LIMIT:
-        return []
-    if not (prose_columns(rows, context.roles) or find_pairs(rows, context.roles)):
-        return []
-    from models.tabular.finetuning import has_gpu
-
-    variants = [{}, SHALLOW] if len(rows) < MANY_ROWS else [SHALLOW, DEEP]
-    chosen: list[Member] = []
-    try:
-        if context.text_model:
-            variants = [variant | {"encoder": context.text_model} for variant in variants]
-        elif has_gpu() and is_english(pl.concat(Texts().fit(rows, context).sample)):
-            variants.append(LARGE)
-        for variant in variants:
-            seconds = Transformer().with_params(variant).cost(rows, y, context)
-            if seconds < limit:
-                chosen.append(("transformer", variant))
-            elif SHALLOW.items() <= variant.items():  # the quickest
-                log.info("The model transformer is left out: one fit would take %.0f s.", seconds)
-    except InputError as error:
-        log.info("A transformer is left out, though it often helps on text. %s", error)
-    return chosen
 
 
 def _require_extra() -> None:

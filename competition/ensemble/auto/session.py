@@ -12,6 +12,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from pkgutil import resolve_name
 
 from competition.core.dataset import Dataset, ExtraUse
@@ -96,6 +97,7 @@ def auto(
             "%d of the %d models did not finish. Call auto again to go on from here.",
             *(len(unfinished), len(jobs)),
         )
+        _name_time_needed(members, unfinished, pool.slots)
     runs = members.ranked()[:MAX_MEMBERS]
     if len(runs) == 1 or not budget.allows_blend():
         return runs[0]
@@ -114,16 +116,23 @@ def _portfolio(
     """The default model's job, or the first named one's, and all the jobs in order."""
     contest, task = data.contest, TASKS[data.contest.task]
     portfolio = resolve_name(contest.portfolio or task.defaults.portfolio)
-    context = replace(data.context(split=folds.split), time_limit=seconds, text_model=text_model)
+    names = tuple(make_spec(contest, model).name for model in models)
+    context = data.context(split=folds.split)
+    context = replace(context, time_limit=seconds, text_model=text_model, only_models=names)
     listed = portfolio(data.train, data.labels, context)
-    if text_model and not any(text_model in params.values() for _, params in listed):
+    given = [member for member in listed if text_model and text_model in member[1].values()]
+    if text_model and not given:
         raise InputError(
             f"No model can use {text_model!r}. Correct --text-model, or leave it out. It needs a "
-            "table with text, and the extra `text` or `finetune`."
+            "table with text, and either the extra `text` and lightgbm, mlp or linear, or the "
+            "extra `finetune` and transformer."
         )
     wanted = models or list(models_for(contest.task))
     specs = [make_spec(contest, name, params) for name, params in listed if name in wanted]
-    named = [make_spec(contest, model) for model in models or [None]]
+    # Where the given model took the place of a default one, that default is not to be downloaded.
+    replaced = {name: params for name, params in reversed(given) if (name, {}) not in listed}
+    named = [make_spec(contest, m, replaced.get(n)) for m, n in zip(models, names, strict=True)]
+    named = named or [make_spec(contest)]
     # Forward in time, the early folds' models are too old to predict the test rows.
     bagging = not folds.forward and task.defaults.bagging(data)
     if data.extra and use == "rows" and not data.extra.added.in_any_fold(folds).all():
@@ -144,6 +153,18 @@ def _portfolio(
         jobs.insert(0, reference)
     by_id = {job.info.id: job for job in jobs}
     return by_id[first[0].info.id], list(by_id.values())
+
+
+def _name_time_needed(members: Members, unfinished: list[CrossValidation], slots: int) -> None:
+    """Of the quickest model whose estimate can be trusted. The same limit may never start it."""
+    needs = {
+        job.info.label: job.cost * ceil((len(job.keys) - len(members.results.of(job))) / slots)
+        for job in unfinished
+        if job.spec.model.timed_cost
+    }
+    if needs:
+        label = min(needs, key=needs.__getitem__)
+        log.info("Of those, %s alone needs about %.0f s of --time.", label, needs[label])
 
 
 def _whole_fits(members: Members, default: CrossValidation, quick: CrossValidation) -> list[Plan]:

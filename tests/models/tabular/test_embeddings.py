@@ -5,17 +5,20 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
+from competition import auto, from_frames
 from features.context import Context, as_rows
+from models import pretrained
 from models.errors import InputError
 from models.tabular import sentence_models
 from models.tabular.embeddings import Embeddings
-from models.tabular.sentence_models import ENGLISH, SentenceModel, english_share
+from models.tabular.sentence_models import ENGLISH, SentenceModel, is_english
 
 pytestmark = pytest.mark.skipif(not sentence_models.installed(), reason="needs the extra text")
 ONNX, CROSS_ENCODER = "Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -37,6 +40,7 @@ except InputError as error:
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PODIUM_CACHE", str(tmp_path / "cache"))
+    pretrained._from_hub.cache_clear()
 
 
 def resolve_offline(**settings):
@@ -92,7 +96,7 @@ def test_a_cross_encoder_needs_a_pair():
 
 
 @pytest.mark.parametrize(
-    ("text", "is_english"),
+    ("text", "expected"),
     [
         ("Whirlpool 1.9 cu. ft. Convection Microwave in Stainless Steel", True),
         ("El pedido llegó tarde y la caja estaba rota, no lo recomiendo", False),
@@ -100,8 +104,35 @@ def test_a_cross_encoder_needs_a_pair():
         ("这个手机的电池很耐用，但是屏幕有点暗 iPhone", False),
     ],
 )
-def test_the_language_is_told(text, is_english):
-    assert (english_share(pl.Series([text])) >= sentence_models.MIN_ENGLISH_SHARE) == is_english
+def test_the_language_is_told(text, expected):
+    assert is_english([pl.Series([text, None])]) == expected
+
+
+def test_a_minority_of_other_languages_counts_and_one_of_rare_terms_does_not():
+    english = ["The committee agreed that nothing should change before winter"] * 30
+    assert not is_english([pl.Series(english + ["Комитет решил ничего не менять до зимы"] * 20)])
+    assert is_english([pl.Series(english + ["hydrocarbyl succinimide"] * 20)])
+
+
+def test_auto_goes_on_without_a_model_whose_download_is_slow(monkeypatch, caplog):
+    ended = threading.Event()
+    monkeypatch.setattr(pretrained, "_download", lambda *model: ended.wait(600))
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *file, revision: None)
+    rows = pl.DataFrame({"text": [f"{TEXTS[i % 2]} on day {i} of this year" for i in range(60)]})
+    data = from_frames(rows.with_columns(y=np.arange(60) % 2), target="y", metric="auc")
+    with caplog.at_level("INFO", "podium"):
+        run = auto(data, time=1, models="linear", jobs=1, runs=None)
+    ended.set()
+    assert "its download takes too much of --time" in caplog.text
+    assert "embeddings" not in run.info.label
+
+
+def test_a_hub_that_does_not_answer_is_asked_once(monkeypatch):
+    folder, asked = pretrained.model_folder(ENGLISH), []
+    shutil.rmtree(os.environ["PODIUM_CACHE"])  # as if another library had cached the model
+    pretrained._from_hub.cache_clear()
+    monkeypatch.setattr("huggingface_hub.model_info", lambda *_, **__: asked.append(1))
+    assert [pretrained.model_folder(ENGLISH) for _ in range(3)] == [folder] * 3 and asked == [1]
 
 
 def test_a_folders_digest_follows_its_weights(tmp_path):

@@ -1,13 +1,15 @@
 """The portfolio, the default model, importances and sentence embeddings."""
 
 import logging
+import sys
+from unittest.mock import Mock
 
 import pytest
 
 from features.roles import Roles
 from models.errors import InputError
 from models.registry import create
-from models.tabular import portfolio, sentence_models
+from models.tabular import portfolio, sentence_models, text_members, transformer
 from models.tabular.importances import importances
 
 
@@ -43,9 +45,29 @@ def test_importances_name_the_contests_columns(problem, mixed, task):
 
 def test_without_the_extra_there_is_a_note_or_a_remedy(problem, mixed, monkeypatch, caplog):
     monkeypatch.setattr(sentence_models, "installed", lambda: False)
+    monkeypatch.setattr(transformer, "installed", lambda: False)
+    monkeypatch.setattr(text_members, "useful_pairs", None)  # no time is spent on them
     made = problem("binary", *mixed, text=("review",))
     with caplog.at_level(logging.INFO, "podium"):
         assert not any("embeddings" in params for _, params in members(made))
     assert ".[text]" in caplog.text
     with pytest.raises(InputError, match=r"\.\[text\]"):
         made.fit("linear", embeddings="any")
+
+
+@pytest.mark.parametrize(
+    ("only", "models"), [("extra-trees", 0), ("lightgbm", 1), ("transformer", 1), (None, 2)]
+)
+def test_only_the_named_models_need_their_downloads(problem, mixed, monkeypatch, only, models):
+    asked = []
+
+    def refuse(model, weights):
+        asked.append(model)
+        raise OSError
+
+    for module in (sentence_models, transformer):
+        monkeypatch.setattr(module, "installed", lambda: True)
+    monkeypatch.setitem(sys.modules, "models.tabular.finetuning", Mock(has_gpu=lambda: False))
+    monkeypatch.setattr("models.pretrained._from_hub", refuse)
+    members(problem("binary", *mixed, text=("review",), only_models=(only,) if only else ()))
+    assert len(asked) == models

@@ -1,15 +1,20 @@
 """Generated texts, and the first layers of a real encoder. `.ci/try-extras` runs all of these."""
 
+import json
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
+from competition import auto, from_frames
+from competition.runs.store import Store
 from features.context import Context, as_rows
+from features.tabular.text_columns import find_pairs
 from models.errors import InputError
 from models.pretrained import model_folder
 from models.tabular import transformer
@@ -78,6 +83,22 @@ def test_a_pair_is_read_as_two_texts_with_the_query_first(problem, searches):
     assert Texts().fit(made.rows, made.context).sides == [["query"], ["title"]]
 
 
+def test_the_query_is_read_though_the_title_is_more_like_the_description(problem, searches):
+    columns = searches[0] | {
+        "about": [f"{title}, at a fair price" for title in searches[0]["title"]]
+    }
+    made = problem("binary", columns, y=searches[1], text=tuple(columns))
+    assert Texts().fit(made.rows, made.context).sides == [["query"], ["title", "about"]]
+
+
+def test_a_source_that_is_mostly_empty_is_not_paired_with_its_text(problem, searches):
+    titles = [f"{title}, everybody thought afterwards" for title in searches[0]["title"]]
+    links = [f"wiki/{title.split()[2]}" if at % 3 == 0 else None for at, title in enumerate(titles)]
+    made = problem("binary", {"link": links, "text": titles}, y=searches[1], text=("link", "text"))
+    assert find_pairs(made.rows, made.context.roles)
+    assert Texts().fit(made.rows, made.context).sides == [["text"]]
+
+
 def test_a_table_without_text_is_an_error():
     with pytest.raises(InputError, match="no column is text"):
         Transformer().fit(pl.DataFrame({"size": [1, 2]}), [0, 1])
@@ -140,13 +161,33 @@ def test_the_identity_follows_a_folders_weights_and_a_broken_folder_is_an_error(
 
 
 @needs_extra
-def test_auto_takes_it_only_for_text_and_with_the_time(problem, reviews, monkeypatch):
-    monkeypatch.setattr("models.tabular.finetuning.layer_seconds", lambda: 0.01)
-
-    def is_listed(columns, seconds, **roles):
-        made = problem("binary", columns, reviews[1], time_limit=seconds, **roles)
+def test_auto_takes_it_only_for_text_and_with_the_time(problem, reviews, searches):
+    def is_listed(columns, y, seconds=60, **roles):
+        made = problem("binary", columns, y=y, time_limit=seconds, **roles)
         return "transformer" in dict(portfolio(made.rows, made.y, made.context))
 
-    assert is_listed(reviews[0], 1e6, text=("review",))
-    assert not is_listed(reviews[0], 100, text=("review",))
-    assert not is_listed({"size": reviews[1]}, 1e6)
+    (pair, matches), y = searches, (reviews[1] > 1.5).astype(int)
+    assert is_listed(reviews[0], y, text=("review",))
+    assert not is_listed(reviews[0], y, 59, text=("review",))
+    assert not is_listed({"size": reviews[1]}, y)
+    assert is_listed(pair, matches, text=tuple(pair))
+    assert not is_listed(pair, np.roll(matches, 1), text=tuple(pair))  # names that merely overlap
+
+
+@needs_extra
+def test_auto_fine_tunes_a_given_folder_and_downloads_nothing(tmp_path, reviews, monkeypatch):
+    folder = shutil.copytree(model_folder(SMALL_ENCODER), tmp_path / "encoder")
+    config = json.loads((folder / "config.json").read_text()) | {"num_hidden_layers": 1}
+    (folder / "config.json").write_text(json.dumps(config))
+    monkeypatch.setattr("models.pretrained._from_hub", None)
+    monkeypatch.setattr("competition.ensemble.auto.search.TUNED_MODELS", 0)
+    data = from_frames(pl.DataFrame(reviews[0] | {"y": reviews[1]}), target="y", metric="pearson")
+    run = auto(data, 600, "transformer", folds=2, jobs=1, text_model=folder, runs="runs")
+    encoders = [info.parameters["encoder"] for info in stored_fits(run.info)]
+    assert run.score > 0.5 and encoders == [str(folder)] * 2
+
+
+def stored_fits(like):
+    return [
+        info for info in Store(Path("runs")).infos(like.contest, like.data) if info.kind != "blend"
+    ]
