@@ -80,9 +80,16 @@ class Encoder:
                 raise ValueError("its tokenizer is missing, or cannot pad")
             config.num_hidden_layers = min(layers or np.inf, config.num_hidden_layers)
             # Fused attention is not repeatable on a GPU, and cuDNN's gave NaN there.
-            self.network = AutoModel.from_pretrained(
-                folder, config=config, attn_implementation="eager", trust_remote_code=False
+            self.network, loaded = AutoModel.from_pretrained(
+                folder,
+                config=config,
+                attn_implementation="eager",
+                trust_remote_code=False,
+                output_loading_info=True,
             )
+            # The library would start them at random. The pooler is not used.
+            if missing := [name for name in loaded["missing_keys"] if "pooler" not in name]:
+                raise ValueError(f"its weights lack {min(missing)}")
         except Exception as error:  # the library has no narrower class
             raise InputError(f"Cannot load {folder} as a text encoder: {error}") from error
         self.network.float().requires_grad_(False).eval()  # dropout gained nothing in so few epochs

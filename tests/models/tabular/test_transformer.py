@@ -65,6 +65,11 @@ def searches(random):
     return {"title": titles, "query": queries}, (asked == shown).astype(int)
 
 
+def set_layers(folder, count):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": count}))
+
+
 def test_without_the_extra_auto_leaves_it_out_and_asking_for_it_is_an_error():
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRA], capture_output=True, text=True)
     assert "lightgbm" in done.stdout and "transformer" not in done.stdout
@@ -109,6 +114,19 @@ def test_a_table_without_text_is_an_error():
 def test_it_learns_every_task(problem, reviews, task):
     made = problem(task, *reviews, text=("review",), classes=4)
     assert made.gain("transformer", **QUICK) > 0.5
+
+
+@needs_extra
+def test_it_learns_ordered_classes_and_several_targets(problem, reviews):
+    columns, score = reviews
+    grades = problem("multiclass", columns, score, text=("review",), classes=4, loss="ordinal")
+    assert (
+        np.corrcoef(grades.predict("transformer", **QUICK) @ range(4), grades.answers)[0, 1] > 0.8
+    )
+    y, roles = np.column_stack([1000 * score, -score]), {"other_targets": ("z",)}
+    both = problem("regression", columns, y=y, text=("review",), roles=roles)
+    errors = np.mean((both.predict("transformer", **QUICK) - both.answers) ** 2, axis=0)
+    assert (errors < 0.5 * y.var(axis=0)).all()
 
 
 @needs_extra
@@ -158,6 +176,10 @@ def test_the_identity_follows_a_folders_weights_and_a_broken_folder_is_an_error(
     assert model.source() != Transformer(encoder=SMALL_ENCODER).source()
     with pytest.raises(InputError, match="as a text encoder"):
         model.fit(pl.DataFrame(reviews[0]), reviews[1])
+    shutil.copyfile(model_folder(SMALL_ENCODER) / "model.safetensors", folder / "model.safetensors")
+    set_layers(folder, 13)
+    with pytest.raises(InputError, match=r"its weights lack encoder\.layer\.12"):
+        model.fit(pl.DataFrame(reviews[0]), reviews[1])
 
 
 @needs_extra
@@ -177,17 +199,11 @@ def test_auto_takes_it_only_for_text_and_with_the_time(problem, reviews, searche
 @needs_extra
 def test_auto_fine_tunes_a_given_folder_and_downloads_nothing(tmp_path, reviews, monkeypatch):
     folder = shutil.copytree(model_folder(SMALL_ENCODER), tmp_path / "encoder")
-    config = json.loads((folder / "config.json").read_text()) | {"num_hidden_layers": 1}
-    (folder / "config.json").write_text(json.dumps(config))
+    set_layers(folder, 1)
     monkeypatch.setattr("models.pretrained._from_hub", None)
     monkeypatch.setattr("competition.ensemble.auto.search.TUNED_MODELS", 0)
     data = from_frames(pl.DataFrame(reviews[0] | {"y": reviews[1]}), target="y", metric="pearson")
     run = auto(data, 600, "transformer", folds=2, jobs=1, text_model=folder, runs="runs")
-    encoders = [info.parameters["encoder"] for info in stored_fits(run.info)]
+    stored = Store(Path("runs")).infos(run.info.contest)
+    encoders = [info.parameters["encoder"] for info in stored if info.kind != "blend"]
     assert run.score > 0.5 and encoders == [str(folder)] * 2
-
-
-def stored_fits(like):
-    return [
-        info for info in Store(Path("runs")).infos(like.contest, like.data) if info.kind != "blend"
-    ]
