@@ -142,7 +142,10 @@ def as_rows(frame: Frame) -> pl.DataFrame:
     if not hasattr(frame, "columns"):
         raise TypeError(f"Give a pandas or polars frame, not a {type(frame).__name__}.")
     rows = frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame.rename(columns=str))
-    return rows if ROW in rows else rows.with_columns(pl.int_range(pl.len()).alias(ROW))
+    if ROW in rows:
+        return rows
+    words = pl.col(pl.Categorical, pl.Enum).cast(pl.String)  # as in a contest's rows
+    return rows.with_columns(words, pl.int_range(pl.len()).alias(ROW))
 
 
 def as_labels(y: ArrayLike, count: int) -> Array:

@@ -17,6 +17,7 @@ from features.tabular.text_pairs import PairEncoder
 from features.tabular.vector_store import VectorStore
 from models.tabular import portfolio, sentence_models
 from models.tabular.importances import importances
+from models.tabular.linear import Linear
 from models.tabular.text_inputs import useful_pairs
 
 LETTERS = list("abcdfghjklmnopqrtuwz")
@@ -173,6 +174,14 @@ def test_queries_and_documents_get_their_own_prefixes(problem, pretrained, tmp_p
     assert sorted(asked) == sorted(
         {*("Q:" + a for a in columns["a"]), *("D:" + b for b in columns["b"])}
     )
+
+
+@pytest.mark.parametrize("kind", [pl.Categorical, pl.Enum])
+def test_texts_that_a_frame_holds_as_categories_are_embedded(pretrained, kind):
+    (folder, asked), (columns, y) = pretrained, pairs(9, 9)
+    dtype = pl.Enum(columns["a"]) if kind is pl.Enum else kind
+    Linear(embeddings=folder).fit(pl.DataFrame({"a": columns["a"]}, {"a": dtype}), y)
+    assert sorted(asked) == sorted(columns["a"])
 
 
 def test_auto_takes_a_models_folder(problem, pretrained, monkeypatch):
