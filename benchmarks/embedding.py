@@ -35,11 +35,9 @@ def timed(name: str, encode: Callable[[list[str]], Array], texts: list[str]) -> 
 def main(file: str, column: str) -> None:
     rows = pl.read_csv(file, columns=[column], encoding="utf8-lossy", infer_schema=False)
     texts = rows[column].drop_nulls().unique(maintain_order=True).head(MAX_TEXTS).to_list()
-    folder, context = SentenceModel(ENGLISH).folder, Context.of(as_rows(rows))
-    encoder, context = (
-        SentenceEncoder(folder, "model.safetensors"),
-        replace(context, threads=cores()),
-    )
+    folder = SentenceModel(ENGLISH).folder
+    encoder = SentenceEncoder(folder, "model.safetensors")
+    context = replace(Context.of(as_rows(rows)), threads=cores())
     with TemporaryDirectory() as empty:
         store = VectorStore(Path(empty) / "vectors")
         ours = timed("podium", lambda some: encoder.encode(some, store, context), texts)

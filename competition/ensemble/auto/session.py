@@ -164,7 +164,7 @@ def _name_time_needed(members: Members, unfinished: list[CrossValidation], slots
     }
     if needs:
         label = min(needs, key=needs.__getitem__)
-        log.info("Of those, %s alone needs about %.0f s of --time.", label, needs[label])
+        log.info("Of those, %s alone would take about %.0f s more.", label, needs[label])
 
 
 def _whole_fits(members: Members, default: CrossValidation, quick: CrossValidation) -> list[Plan]:

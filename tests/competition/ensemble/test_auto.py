@@ -244,7 +244,7 @@ def test_a_model_that_cannot_finish_is_not_started(data, run, monkeypatch, caplo
     monkeypatch.setattr("models.tabular.gbdt.LightGBM.timed_cost", True)
     assert run(data, workers := Simulated(1), 500).info.model == "linear"
     assert len(workers.fits) == 3 and "1 of the 2 models did not finish" in caplog.text
-    assert "alone needs about 3000 s" in caplog.text
+    assert "alone would take about 3000 s more" in caplog.text
 
 
 def test_a_quick_model_stands_in_when_the_default_has_no_time(tmp_path, run, monkeypatch):
