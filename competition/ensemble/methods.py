@@ -34,6 +34,13 @@ class Weights:
     intercept: float = 0.0
     stacked: bool = False  # added under the predictions' link, and not averaged
 
+    def leaning_to(self, prior: "Weights", share: float) -> "Weights":
+        """With that share of the way gone to the prior's."""
+        if share in (0, 1):
+            return prior if share else self
+        mixed = (1 - share) * self.of_members + share * prior.of_members
+        return Weights(mixed, (1 - share) * self.intercept, self.stacked)
+
 
 @dataclass(frozen=True)
 class Method:
@@ -81,8 +88,12 @@ class Method:
         )
         return Weights(weights)
 
-    def combine(self, parts: Sequence[Predictions], weights: Weights) -> Predictions:
-        used, rows = np.flatnonzero(weights.of_members), np.arange(len(parts[0]))
+    def combine(
+        self, parts: Sequence[Predictions], weights: Weights, rows: Array | None = None
+    ) -> Predictions:
+        """The blend of all rows, or of some."""
+        used = np.flatnonzero(weights.of_members)
+        rows = np.arange(len(parts[0])) if rows is None else rows
         shares, batches = weights.of_members[used], []
         for batch in np.array_split(rows, len(rows) * len(used) // BATCH + 1):
             members = [parts[member].take(batch) for member in used.tolist()]

@@ -44,6 +44,11 @@ def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) ->
             f"That member's score, corrected for picking the best of {count} runs, is "
             f"{figure(adjusted)}."
         )
+    if blend.mixed and blend.lean:
+        verdict.append(
+            f"The folds do not clearly favour the learnt weights, so {blend.lean:.0%} of the "
+            "weight is moved to the default model."
+        )
     if learnt and members.validation.forward:
         verdict.append(
             "Each fold is scored with weights from earlier folds, and the first with fixed ones, "

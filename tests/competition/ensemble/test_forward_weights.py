@@ -58,3 +58,17 @@ def test_a_poor_first_fold_does_not_cost_the_submission_its_mix(data):
     runs = runs_of(data, {"a": 1.5, "b": 1.5, "stack": 0})
     a, b, noise = (member["weight"] for member in blended(data, runs).info.scores["members"])
     assert min(a, b) > 0.2 > noise
+
+
+@pytest.mark.parametrize("folds_won", [[0], [0, 1, 2]])
+def test_the_blend_leans_to_the_default_model_unless_the_windows_agree(data, folds_won):
+    default, lucky = runs_of(data, {"stack": 1, "lucky": 4}, folds=3)
+    won = np.isin(default.validation.fold, folds_won).reshape(lucky.oof.values.shape)
+    values = np.where(won, lucky.oof.values, default.oof.values)
+    runs = [default, replace(lucky, oof=lucky.oof.with_values(values))]
+    # As a run of another model, the same predictions get only the weight that the rows give them.
+    renamed = [replace(default, info=replace(default.info, model="other")), runs[1]]
+    leaning, plain = (blended(data, pair).info.scores for pair in (runs, renamed))
+    moved = leaning["members"][0]["weight"] - plain["members"][0]["weight"]
+    assert moved > 0.1 if folds_won == [0] else moved == 0
+    assert ("moved to the default model" in " ".join(leaning["verdict"])) == (moved > 0)
