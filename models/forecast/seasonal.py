@@ -130,15 +130,17 @@ def _shrunk_means(sums: Array, counts: Array, places: Array, width: int) -> Arra
         return None
     own = (totals**2 - squares).sum(axis=1) / np.where(varies, variances, np.inf)
     pairs = varies * (cycles * others / 2).sum(axis=1) / width
-    pooled = np.average(own, weights=pairs)
+    variance = variances / np.maximum((others * cycles).sum(axis=1), 1)
+    # Places that were quiet in every cycle, such as days without a sale, agree and show nothing.
+    shown = variance * cycles.sum(axis=1) / np.where(varies, squares.sum(axis=1), np.inf)
+    pooled = np.average(own, weights=pairs * shown)
     if pooled < MIN_Z / np.sqrt(pairs.sum()):
         return None
-    evidence = varies * (others > 0).sum(axis=1) / width
+    evidence = shown.clip(max=1) * (others > 0).sum(axis=1) / width
     trust = evidence / (evidence + PRIOR_PLACES)
     correlation = (pooled + trust * (own - pooled)).clip(0, 1)[:, None]
     # As under a heavy-tailed prior, a place that stands out, such as Christmas, is shrunk less.
     means, noise = totals / np.maximum(cycles, 1), (1 - correlation) / np.maximum(cycles, 1)
-    variance = variances / np.maximum((others * cycles).sum(axis=1), 1)
     surprise = means**2 / (np.where(varies, variance, np.inf)[:, None] * (correlation + noise))
     signal = correlation * (TAIL + surprise) / (TAIL + 1)
     return np.asarray(means * signal / (signal + noise), np.float32)
