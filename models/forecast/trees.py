@@ -40,9 +40,9 @@ class LagTrees(ForecastModel):
 
     transform: str = param("auto", "The labels' scale", choices=("auto", "log", "scale"))
     rows: int = param(100_000, "The most pairs of a row and a distance to learn from", ge=100)
-    n_estimators: int = param(150, "The number of trees", ge=1)
+    n_estimators: int = param(100, "The number of trees", ge=1)
     learning_rate: float = param(
-        0.07, "Shrinkage of each tree", gt=0, le=1, search=(0.02, 0.15), log=True
+        0.1, "Shrinkage of each tree", gt=0, le=1, search=(0.02, 0.15), log=True
     )
     num_leaves: int = param(
         0, "Leaves in a tree; 0 chooses by the rows", ge=0, le=131072, search=(8, 200), log=True
