@@ -16,12 +16,13 @@ from models.forecast.base import ForecastModel
 from models.forecast.covariates import changing_columns
 from models.forecast.losses import votes
 from models.forecast.naive import Naive
+from models.forecast.recursive import Recursive
 from models.forecast.trees import LagTrees
 from models.params import param
 from models.tabular.gbdt import LightGBM
 
 PARTS = 6  # weights are tried in sixths
-PENALTIES = (0, 0.002, 0.006, 0.006)  # as in `votes`: of naive, additive, lag-trees and lightgbm
+PENALTIES = (0, 0.002, 0.006, 0.006, 0.006)  # as in `votes`: of naive, additive, and any trees
 MIN_WEIGHT = 0.04
 SMALL_TABLE = 20_000  # rows
 MIN_GAIN = 0.1  # the share of the error that covariates must remove, to count as strong
@@ -32,6 +33,7 @@ class Forecast(ForecastModel):
     """A blend of `naive`, `additive` and `lag-trees`. Where windows disagree, the simpler gains.
 
     Where covariates are strong or the table is small, `lightgbm` without lags joins them.
+    For running totals, so do recursive trees.
 
     Example:
         >>> days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 3, 12), eager=True)
@@ -52,6 +54,9 @@ class Forecast(ForecastModel):
         trees = LagTrees(transform, self.rows, self.n_estimators).method(backtest)
         trials: dict[Method, Method] = {naive: naive, additive: additive}
         trials[trees] = replace(trees, trial=True)
+        if backtest.panel.is_cumulative:
+            recursive = Recursive(additive.transform)
+            trials[recursive] = recursive
         if _needs_table(backtest, additive, trials[trees]):
             trials[_as_table] = _as_table
         weights = _weights(backtest, list(trials.values()))

@@ -8,9 +8,11 @@ from benchmarks import series
 from competition import cv, from_frames, predict
 from features.context import Context, as_rows
 from features.roles import ROW
+from features.series.panel import Panel
 from features.timeline import Timeline
 from models.forecast import MODELS
 from models.forecast.portfolio import portfolio
+from models.forecast.recursive import Recursive
 from models.predictions import Values
 
 QUICK = {"rows": 2_000, "n_estimators": 20}
@@ -102,6 +104,14 @@ def test_threads_change_nothing_and_a_new_series_is_like_its_group(name):
     assert ((new > 400) & (new < 2000)).all()
 
 
+@pytest.mark.parametrize("y", [np.arange(20) ** 2, np.arange(40).clip(max=20), np.arange(30) - 50])
+def test_a_lone_running_total_is_forecast(y):
+    rows = series.table("d", {}, y=np.zeros((1, len(y) + 3))).select("date")
+    model = MODELS["forecast"].create().with_params(QUICK).fit(rows[:-3], y)
+    values = model.predict(rows[-3:]).values
+    assert np.isfinite(values).all() and (values >= y[-1]).all()
+
+
 def test_running_totals_do_not_fall_and_zeros_stay_zeros():
     made = series.cumulative_counts(np.random.default_rng(1), 30)
     last = made.train.group_by("province", "region").agg(last=pl.col("cases").last())
@@ -109,6 +119,24 @@ def test_running_totals_do_not_fall_and_zeros_stay_zeros():
     assert (predict(contest(made), "additive")["cases"] >= last["last"].to_numpy()).all()
     zeros = series.mostly_zeros(np.random.default_rng(1), 10)._replace(metric="smape")
     assert (predict(contest(zeros), "additive")["y"] == 0).mean() > 0.5
+
+
+def test_days_without_a_sale_do_not_pass_for_a_yearly_season():
+    made = series.mostly_zeros(np.random.default_rng(10))
+    recent = made.train.group_by("shop", "item", maintain_order=True).agg(
+        pl.col("y").tail(56).mean()
+    )
+    errors = made.test["y"].to_numpy() - recent["y"].to_numpy().repeat(28)
+    assert score(made, contest(made), "additive") < 1.02 * np.sqrt(np.mean(errors**2))
+
+
+def test_recursive_trees_continue_steady_totals_across_gaps():
+    y = np.linspace(1, 2, 10)[:, None] * np.arange(100, 170)
+    made = series.cut(series.table("d", series.names(10), y=y), 10, "rmse")
+    data = contest(made._replace(train=made.train.filter(pl.int_range(pl.len()) % 9 > 0)))
+    forecast = Recursive("none")(Panel(data.train, data.labels.to_numpy(), data.context()))
+    assert np.allclose(forecast(data.test), made.test["y"], rtol=0.005)
+    assert np.array_equal(forecast(data.test[::7]), forecast(data.test)[::7])
 
 
 def test_public_holidays_are_learnt_where_a_column_names_countries():
