@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
@@ -15,6 +15,7 @@ from models.predictions import Predictions
 
 RESAMPLES, OWN_RESAMPLES = 300, 30
 MANY_ROWS = 100_000  # with so many rows, a fifth of the resamples is enough
+MAX_SCORINGS, MIN_RESAMPLES = 2400, 60  # many runs get fewer resamples each
 
 
 def resampled_weights(groups: Array) -> Iterator[Array]:
@@ -76,46 +77,65 @@ class PairedBootstrap:
         """NaN for rows that are all of one group, since resampling cannot vary them."""
         return standard_error(self._draws[:, run]) if np.ptp(self._groups) else np.nan
 
-    def interval(self, run: int) -> Estimate:
-        estimate = self._estimate(self.scores[run], self._draws[:, run])
-        low, high = self.metric.bounds
-        return Estimate(estimate.value, max(estimate.low, low), min(estimate.high, high))
-
     def difference(self, first: int, second: int, comparisons: int = 1) -> Estimate:
         """First minus second. The interval widens with the `comparisons` it was picked from."""
-        draws = self._draws[:, first] - self._draws[:, second]
-        return self._estimate(self.scores[first] - self.scores[second], draws, comparisons)
+        gap = self.scores[first] - self.scores[second]
+        return self.estimate(gap, self.paired_error(first, second), comparisons)
 
-    def best(self, among: Sequence[int], scores: Array | None = None) -> int:
-        signed = self.metric.sign * (self.scores if scores is None else scores)[list(among)]
+    def paired_error(self, first: int, second: int) -> float:
+        """The standard error of the difference."""
+        return standard_error(self._draws[:, first] - self._draws[:, second])
+
+    def estimate(self, value: float, error: float, comparisons: int = 1) -> Estimate:
+        """A figure that was measured on these rows, from its standard error."""
+        from scipy.special import stdtrit
+
+        margin = stdtrit(self._units - 1, 1 - 0.025 / comparisons) * error
+        return Estimate(float(value), float(value - margin), float(value + margin))
+
+    def best(self, among: Sequence[int]) -> int:
+        signed = self.metric.sign * self.scores[list(among)]
         return among[int(np.argmax(np.nan_to_num(signed, nan=-np.inf)))]
 
-    def selection_adjusted_score(self, among: Sequence[int]) -> float:
-        """The best score, corrected for picking the best of these runs.
+    def selection_bias(self, count: int, others: Array) -> float:
+        """What the first run's score owes to being picked from the first `count`, and `others`.
 
         Each resample picks a run, and the groups that it left out say how far that run is behind
-        the overall best. Both are scored on the same rows, which keeps the estimate steady.
+        the first. Both are scored on the same rows, which keeps the estimate steady.
+
+        Of the `others` only the scores are known, so their luck is simulated. What a run gains by
+        luck in a resample, it loses on the groups that were left out.
         """
-        top, sign, behind = self.best(among), self.metric.sign, []
-        for drawn, scores in zip(self._weights(), self._draws, strict=True):
-            picked, rest = self.best(among, scores), (drawn == 0).astype(float)
-            behind.append(
-                0 if picked == top else self._scorers[top](rest) - self._scorers[picked](rest)
-            )
+        sign, luck, behind = self.metric.sign, self._luck(count, len(others)), []
+        resampled = np.nan_to_num(
+            sign * np.hstack([self._draws[:, :count], others + luck]), nan=-np.inf
+        )
+        for drawn, picked, left_out in zip(
+            self._weights(), resampled.argmax(axis=1), others - luck, strict=True
+        ):
+            rest = (drawn == 0).astype(float)
+            if picked:
+                theirs = self._scorers[picked](rest) if picked < count else left_out[picked - count]
+            behind.append(self._scorers[0](rest) - theirs if picked else 0)
         defined = [gap for gap in behind if not np.isnan(gap)] or [0]
-        return float(self.scores[top] - sign * max(sign * np.mean(defined), 0))
+        return float(sign * max(sign * np.mean(defined), 0))
+
+    def _luck(self, count: int, runs: int) -> Array:
+        """Resamples by runs: what the first `count` share, and a typical one's own, at random."""
+        luck = np.nan_to_num(self._draws[:, :count] - self.scores[:count], posinf=0, neginf=0)
+        shared = luck.mean(axis=1, keepdims=True)
+        spread = np.median((luck - shared).std(axis=0)) * np.sqrt(count / max(count - 1, 1))
+        return np.asarray(shared + np.random.default_rng(0).normal(0, spread, (len(luck), runs)))
+
+    @cached_property
+    def _units(self) -> int:
+        return len(np.unique(self._groups))
 
     def _weights(self) -> Iterator[Array]:
         """A user's own metric is slow to call, so it gets fewer resamples."""
-        count = OWN_RESAMPLES if self.metric.source else None
+        count = max(MAX_SCORINGS // len(self._scorers), MIN_RESAMPLES)
+        count = OWN_RESAMPLES if self.metric.source else count
         return islice(resampled_weights(self._groups), count)
 
     def _score(self, weights: Array) -> Array:
         return np.array([scorer(weights) for scorer in self._scorers])
-
-    def _estimate(self, value: float, draws: Array, comparisons: int = 1) -> Estimate:
-        from scipy.special import stdtrit
-
-        dof = len(np.unique(self._groups)) - 1
-        margin = stdtrit(dof, 1 - 0.025 / comparisons) * standard_error(draws)
-        return Estimate(float(value), float(value - margin), float(value + margin))

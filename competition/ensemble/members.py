@@ -7,7 +7,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
 from competition.results.groups import RunGroup, find_groups, named_group, no_runs
-from competition.runs.run import Run
+from competition.runs.run import AnyRun, RunRef
 from competition.runs.staleness import stale_runs, user_code
 from competition.runs.store import Store
 from models.errors import InputError
@@ -48,10 +48,10 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
     if apart := sum(len(other.runs) for other in groups if other is not group):
         log.info("Left out: %d on other data or folds.", apart)
     runs, infos = _unblended(group), store.infos(contest.name, group.info.data)
-    if sum(run.test is not None for run in runs) > 1:
-        for info in (run.info for run in runs if run.test is None):
+    if sum(run.has_test for run in runs) > 1:
+        for info in (run.info for run in runs if not run.has_test):
             log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
-        runs = [run for run in runs if run.test is not None]
+        runs = [run for run in runs if run.has_test]
     stale = stale_runs(infos, contest, user_code(data) if data else {})
     usable = without_leaks(leave_out(runs, stale))
     if len(usable) < 2:
@@ -63,11 +63,11 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
     return in_fixed_order(usable, group.metric)
 
 
-def _unblended(group: RunGroup) -> list[Run]:
+def _unblended(group: RunGroup) -> list[RunRef]:
     return [run for run in group.runs if run.info.kind != "blend"]
 
 
-def leave_out(runs: Sequence[Run], reasons: Mapping[str, str]) -> list[Run]:
+def leave_out(runs: Sequence[AnyRun], reasons: Mapping[str, str]) -> list[AnyRun]:
     """The runs but for those whose ids have a reason, which are named in a note."""
     by_reason: dict[str, list[str]] = {}
     for info in (run.info for run in runs if run.info.id in reasons):
@@ -77,11 +77,11 @@ def leave_out(runs: Sequence[Run], reasons: Mapping[str, str]) -> list[Run]:
     return [run for run in runs if run.info.id not in reasons]
 
 
-def without_leaks(runs: Sequence[Run]) -> list[Run]:
+def without_leaks(runs: Sequence[AnyRun]) -> list[AnyRun]:
     leaky = [run.info.id for run in runs if run.doubts]
     return leave_out(runs, dict.fromkeys(leaky, "too good to be out of fold (check for a leak)"))
 
 
-def in_fixed_order(runs: Sequence[Run], metric: Metric) -> RunGroup:
+def in_fixed_order(runs: Sequence[RunRef], metric: Metric) -> RunGroup:
     """The order breaks ties, so it must not depend on which run was made first."""
     return RunGroup(sorted(runs, key=lambda run: (run.info.label, run.info.id)), metric)

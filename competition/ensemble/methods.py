@@ -66,11 +66,11 @@ class Method:
         points = RANK_METHODS.get(self.name)
         return [part.to_ranks(points) for part in aligned] if points else aligned
 
-    def fit(self, parts: Sequence[Predictions], validation: Validation) -> Weights:
-        """Weights for the members that beat chance on these rows, if any does."""
+    def fit(self, parts: Sequence[Predictions], validation: Validation, candidates: int) -> Weights:
+        """Weights for the members that beat chance here, as the best of so many `candidates`."""
         # Among many members that do not, some would help by luck and get weight.
         z = _z_scores(parts, validation)
-        passed = z > NormalDist().inv_cdf(1 - FALSE_PASSES / len(z))
+        passed = z > NormalDist().inv_cdf(1 - FALSE_PASSES / candidates)
         if not passed.any():
             odds = np.exp(np.maximum(z, 0) ** 2 / 2)
             return Weights(odds / odds.sum())

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from competition.core.bootstrap import PairedBootstrap
 from competition.core.figures import figure
 from competition.ensemble.weighting import Weighting
 from competition.results.groups import RunGroup
+from competition.results.top_runs import TopRuns
 from models.predictions import Predictions
 
 
@@ -18,23 +18,24 @@ def similarity(parts: Sequence[Predictions]) -> dict[str, object]:
     return {"measure": kind.similarity_measure, "matrix": matrix.tolist()}
 
 
-def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) -> dict[str, object]:
-    """The blend against its best member, in figures and in words."""
-    metric, count = members.metric, len(members.runs)
-    bootstrap = PairedBootstrap(metric, members.validation, [*members.oofs, blend.oof])
-    best, adjusted = bootstrap.best(range(count)), bootstrap.selection_adjusted_score(range(count))
-    gap, score = bootstrap.difference(count, best), float(bootstrap.scores[best])
+def compare_to_best_member(
+    candidates: RunGroup, blend: Weighting, names: list[str], learnt: bool
+) -> dict[str, object]:
+    """The blend against its best member, in figures and in words. `names` go with its weights."""
+    metric, count, top = candidates.metric, len(candidates.runs), TopRuns(candidates, [blend.oof])
+    best, score, adjusted = top.order[0], float(top.scores[0]), top.adjusted_score()
+    gap = top.bootstrap.difference(top.paired, 0)
     better = gap.significant and metric.sign * gap.value > 0
     value, interval = figure(gap.value, score, "+"), gap.interval(score, "+")
     verdict = [
         f"The blend is {'better' if better else 'no better'} than its best member, "
-        f"{members.names[best]} ({figure(score)}): the difference is {value} "
+        f"{candidates.names[best]} ({figure(score)}): the difference is {value} "
         f"(95% interval {interval}), {'' if gap.significant else 'not '}significant."
     ]
     if not blend.mixed:
-        alone = members.names[int(blend.weights.of_members.argmax())]
+        alone = names[int(blend.weights.of_members.argmax())]
         verdict = [f"Mixing does not help these runs, so the submission is {alone} alone."]
-        if gap.value and not members.validation.forward:
+        if gap.value and not candidates.validation.forward:
             verdict.append(
                 f"The score is {value} from the best run's, since each fold is scored with the "
                 "run that the other folds pick."
@@ -49,13 +50,13 @@ def compare_to_best_member(members: RunGroup, blend: Weighting, learnt: bool) ->
             f"The folds do not clearly favour the learnt weights, so {blend.lean:.0%} of the "
             "weight is moved to the default model."
         )
-    if learnt and members.validation.forward:
+    if learnt and candidates.validation.forward:
         verdict.append(
             "Each fold is scored with weights from earlier folds, and the first with fixed ones, "
             "so the blend's score is cautious."
         )
     return {
-        "best_member": {"run": members.runs[best].info.id, "score": score, "worth": adjusted},
+        "best_member": {"run": candidates.runs[best].info.id, "score": score, "worth": adjusted},
         "difference": gap.value,
         "difference_interval": [gap.low, gap.high],
         "better": better,

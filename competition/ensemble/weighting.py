@@ -9,13 +9,14 @@ from competition.core.bootstrap import PairedBootstrap
 from competition.core.metrics import Metric
 from competition.core.validation import file_order
 from competition.ensemble.methods import Method, Weights
+from competition.ensemble.shortlist import MAX_SCORES, Shortlist
 from competition.results.groups import RunGroup
 from competition.runs.leak_warnings import BASELINES
 from features.arrays import Array
 from models.predictions import Dense, Predictions, concat
 
 # Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
-MAX_ROWS, MAX_SCORES = 100_000, 12_000_000
+MAX_ROWS = 100_000
 MAX_DENSE_SCORES = 500_000  # of one member, where every row has a score for every class
 LONE_FOLD_PARTS = 4
 Chooser = Callable[[Array, Array], Weights]  # from rows, and the members that may be used
@@ -30,10 +31,10 @@ class Weighting:
 
 
 def learn_weights(
-    method: Method, members: RunGroup, parts: list[Predictions], default_model: str
+    method: Method, listed: Shortlist, parts: list[Predictions], default_model: str
 ) -> Weighting:
     """A mix or one member, whichever does better. It leans to the default model if in doubt."""
-    learner = _Learner(method, members, parts, default_model)
+    learner = _Learner(method, listed, parts, default_model)
     by_fold, final, helps = learner.mix_or_pick()
     priors, prior = learner.by_fold(learner.prior), learner.on_all_rows(learner.prior)
     by_fold = [
@@ -50,13 +51,14 @@ class _Learner:
     """Ways to choose weights from some rows, and their cross-validation."""
 
     def __init__(
-        self, method: Method, members: RunGroup, parts: list[Predictions], default_model: str
+        self, method: Method, listed: Shortlist, parts: list[Predictions], default_model: str
     ) -> None:
-        self.method, self.members, self.parts = method, members, parts
+        self.method, self.listed, self.parts = method, listed, parts
+        self.members = members = listed.members
         self.default_model, self.validation = default_model, members.validation
         self.models = np.array([run.info.model for run in members.runs])
         self.smooth = method.task.diagnostics.smooth_metric(method.metric)
-        self.everyone, weights = np.arange(len(parts)), self.validation.weights
+        weights = self.validation.weights
         counted = np.full(len(parts[0]), True) if weights is None else weights > 0
         self.all_rows = np.flatnonzero(counted)
         self.folds = [(rows[counted[rows]], valid) for rows, valid in self.validation.meta_folds()]
@@ -64,7 +66,7 @@ class _Learner:
     def mix(self, rows: Array, usable: Array) -> Weights:
         rows = self._some(rows)
         parts = [self.parts[i].take(rows) for i in usable]
-        return self.method.fit(parts, self.validation.take(rows))
+        return self.method.fit(parts, self.validation.take(rows), self.listed.candidates)
 
     def picker(self, by: Metric) -> Chooser:
         decided = (by.decide_oof(self.validation, part) for part in self.parts)
@@ -85,18 +87,14 @@ class _Learner:
         return Weights(chosen / chosen.sum())
 
     def on_all_rows(self, choose: Chooser) -> Weights:
-        return choose(self.all_rows, self.everyone)
+        return self._choose(choose, self.all_rows, self.listed.final)
 
     def by_fold(self, choose: Chooser) -> list[Weights]:
         """Each fold's weights, chosen without its rows."""
-        chosen = []
-        for train, valid in self.folds:
-            usable = _not_tuned_on(self.members, self.validation.fold[valid[0]])
-            fitted = (choose if len(train) else self.prior)(train, usable)
-            of_members = np.zeros(len(self.parts))
-            of_members[usable] = fitted.of_members
-            chosen.append(replace(fitted, of_members=of_members))
-        return chosen
+        return [
+            self._choose(choose if len(train) else self.prior, train, usable)
+            for (train, _), usable in zip(self.folds, self.listed.by_fold, strict=True)
+        ]
 
     def oof(self, by_fold: list[Weights]) -> Predictions:
         pieces = [
@@ -117,20 +115,23 @@ class _Learner:
         for train, valid in self.folds:
             informative[valid] = len(train) > 0
 
-        def mixing_helps(rows: Array) -> bool:
+        def mixing_helps(rows: Array, usable: Array) -> bool:
             if not len(rows := rows[informative[rows]]):
                 return True
             some = validation.take(rows)
             ours, theirs = (smooth.score_on(some, oof.take(rows)) for oof in (mixed, single))
-            best = self.parts[pick_best(rows, self.everyone).of_members.argmax()]
+            best = self.parts[usable[pick_best(rows, usable).of_members.argmax()]]
             gains = smooth.sign * (ours - theirs) > 0
             return gains and not _is_worse(mixed, best, self.members, rows)
 
-        helps = mixing_helps(self.all_rows)
+        helps = mixing_helps(self.all_rows, self.listed.final)
         by_fold = mixes if helps else picks
         if validation.forward:  # even the choice between the two may not look ahead
-            both = zip(mixes, picks, self.folds, strict=True)
-            by_fold = [mix if mixing_helps(train) else pick for mix, pick, (train, _) in both]
+            each = zip(mixes, picks, self.folds, self.listed.by_fold, strict=True)
+            by_fold = [
+                mix if mixing_helps(train, usable) else pick
+                for mix, pick, (train, _), usable in each
+            ]
         return by_fold, self.on_all_rows(self.mix if helps else pick_best), helps
 
     def doubt(self, learnt: Weights, prior: Weights, rows: Array) -> float:
@@ -153,22 +154,22 @@ class _Learner:
         t = gains.mean() / gains.std(ddof=1) * np.sqrt(len(gains))
         return round(float(stdtr(len(gains) - 1, -t)), 1)
 
+    def _choose(self, choose: Chooser, rows: Array, usable: Array) -> Weights:
+        """With a weight for every member."""
+        fitted, of_members = choose(rows, usable), np.zeros(len(self.parts))
+        of_members[usable] = fitted.of_members
+        return replace(fitted, of_members=of_members)
+
     def _score(self, weights: Weights, rows: Array) -> float:
         blended = self.method.combine(self.parts, weights, rows)
         return self.smooth.sign * self.smooth.score_on(self.validation.take(rows), blended)
 
     def _some(self, rows: Array) -> Array:
         like = self.parts[0]
-        size = min(MAX_ROWS, MAX_SCORES // (like.width * len(self.parts)))
+        size = min(MAX_ROWS, MAX_SCORES // (like.width * len(self.listed.final)))
         if isinstance(like, Dense):
             size = min(size, MAX_DENSE_SCORES // like.width)
         return rows[:: (len(rows) - 1) // size + 1]
-
-
-def _not_tuned_on(members: RunGroup, fold: int) -> Array:
-    """A member that was tuned on this fold, or on a later one, would inflate its score."""
-    honest = [fold > max(run.info.tuned_on, default=-1) for run in members.runs]
-    return np.flatnonzero(honest) if any(honest) else np.arange(len(honest))
 
 
 def _is_worse(mixed: Predictions, best: Predictions, members: RunGroup, rows: Array) -> bool:

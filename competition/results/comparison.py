@@ -70,7 +70,7 @@ class Comparison:
     def winner(self) -> Run | None:
         """The better run, if the difference is significant."""
         index = self.overall.winner
-        return None if index is None else self.group.runs[index]
+        return None if index is None else self.group.runs[index].read()
 
     @property
     def summary(self) -> list[str]:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import polars as pl
 
+from competition.core.cache import cached
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.runs.leak_warnings import marked
-from competition.runs.run import Run, RunInfo
+from competition.runs.run import AnyRun, Run, RunInfo, RunRef
 from competition.runs.scores import summarise
 from competition.runs.store import Store
 from models.errors import InputError
@@ -22,26 +24,30 @@ from models.predictions import Predictions
 class RunGroup:
     """Cross-validated runs that were scored on the same rows in the same way."""
 
-    runs: list[Run]
+    runs: Sequence[RunRef]
     metric: Metric
 
-    @property
+    @cached_property
     def info(self) -> RunInfo:
         """The latest run's record, for the fields that all the runs share."""
         return max((run.info for run in self.runs), key=lambda info: info.created)
 
-    @property
+    @cached_property
     def rows(self) -> pl.DataFrame:
-        assert self.runs[0].rows is not None
-        return self.runs[0].rows
+        rows = self.runs[0].read().rows
+        assert rows is not None
+        return rows
 
-    @property
+    @cached_property
     def oofs(self) -> list[Predictions]:
-        return [run.oof for run in self.runs if run.oof is not None]
+        return [run.read_oof() for run in self.runs]
 
     @cached_property
     def validation(self) -> Validation:
-        return self.runs[0].validation
+        return Validation.of(self.rows, self.info.split)
+
+    def take(self, positions: Sequence[int]) -> "RunGroup":
+        return RunGroup([self.runs[at].read() for at in positions], self.metric)
 
     @property
     def references(self) -> dict[str, float]:
@@ -66,8 +72,8 @@ def setting(info: RunInfo) -> str:
 
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
-    by_key: dict[object, list[Run]] = {}
-    for run in rescored(store.runs(contest.name), contest):
+    by_key: dict[object, list[RunRef]] = {}
+    for run in rescored([run for run in store.scored(contest.name) if run.is_intact()], contest):
         by_key.setdefault((run.info.data, run.info.folds, run.info.metric), []).append(run)
     # Contests in different folders may share a name.
     home = str(contest.data.resolve()) if contest.data else None
@@ -97,7 +103,7 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
     return groups
 
 
-def rescored(runs: Sequence[Run], contest: Contest) -> list[Run]:
+def rescored(runs: Sequence[AnyRun], contest: Contest) -> list[AnyRun]:
     """A run that was made under another metric is scored again, which needs no fit.
 
     A blend's weights were chosen for its metric, so it keeps that and stands apart.
@@ -112,12 +118,19 @@ def rescored(runs: Sequence[Run], contest: Contest) -> list[Run]:
         elif info.kind == "blend" or info.task != contest.task:
             if not info.metric_source:  # an earlier metric of the user's own is gone
                 scored.append(run)
-        elif (info.fit, info.folds) not in known and run.rows is not None and run.oof is not None:
+        elif (info.fit, info.folds) not in known:
             known.add((info.fit, info.folds))
-            scores = info.scores | summarise(metric, info.task, run.rows, run.oof, info.split)
+            key = ("scores", info.id, info.created, metric.name, metric.source)
+            scores = info.scores | cached(key, partial(_summary, run, metric))
             info = replace(info, metric=metric.name, metric_source=metric.source, scores=scores)
             scored.append(replace(run, info=info))
     return scored
+
+
+def _summary(stored: RunRef, metric: Metric) -> dict[str, Any]:
+    run = stored.read()
+    assert run.rows is not None
+    return summarise(metric, run.info.task, run.rows, run.read_oof(), run.info.split)
 
 
 def _is_scored_by(info: RunInfo, metric: Metric) -> bool:
@@ -134,7 +147,7 @@ def named_group(
     """The named runs, in that order. A label means its run in the first group that has them all."""
     groups = find_groups(store, contest, data)
     main = groups[0].info.data if groups else None
-    named = [store.find(contest.name, name, main) for name in names]
+    named = store.find_each(contest.name, names, main)
     for group in groups:
         if data and not group.runs[0].is_from(data):
             continue
@@ -147,7 +160,7 @@ def named_group(
         if all(runs):
             if len({run.info.id for run in runs if run}) < len(runs):
                 raise InputError("One run is named twice. Name different runs.")
-            return RunGroup([run for run in runs if run], group.metric)
+            return RunGroup([run.read() for run in runs if run], group.metric)
     for info in (run.info for run in named):
         if info.folds is None:
             raise InputError(f"Run {info.id} ({info.label}) has no score. Run `podium cv` on it.")

@@ -22,7 +22,7 @@ from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
 from competition.runs.loss_choice import explain_losses, fit_cost
 from competition.runs.model_spec import ModelSpec, make_spec
-from competition.runs.run import Run, RunInfo
+from competition.runs.run import Run, RunInfo, RunRef
 from competition.runs.scores import scored_run
 from competition.runs.staleness import extra_rows, object_settings, user_code
 from competition.runs.store import Store
@@ -247,8 +247,10 @@ def evaluate(
 def _checked_for_leaks(run: Run, job: CrossValidation, store: Store | None) -> Run:
     if not by_user(run.info):
         return run
-    others = store.runs(run.info.contest, like=run.info) if store else []
-    is_judged = "doubts" in run.info.scores or any(is_reference(other.info) for other in others)
+    others: list[RunRef] = [*store.scored(run.info.contest, like=run.info)] if store else []
+    is_judged = "doubts" in run.info.scores or any(
+        is_reference(other.info) and other.is_intact() for other in others
+    )
     if not is_judged and (reference := job.reference()):
         others.append(reference.run_here())  # which is not stored: the user did not ask for it
     doubts = find_leak_warnings(run, others, job.data.contest)

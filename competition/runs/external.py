@@ -61,7 +61,7 @@ def add_run(
         data, folds, id=id, model=name, parameters={}, changed={}, kind="added", source=source
     )
     run = scored_run(info, data, folds, oof, test)
-    doubts = find_leak_warnings(run, store.runs(contest.name, like=info), contest)
+    doubts = find_leak_warnings(run, store.scored(contest.name, like=info), contest)
     run = run.with_scores(doubts=doubts)
     store.save(run)
     return run

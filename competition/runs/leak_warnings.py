@@ -7,13 +7,14 @@ it is absent, so is what the run adds to the reference, and the residual varianc
 feature does neither.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from competition.core.contest import Contest
-from competition.core.metrics import Metric
-from competition.runs.run import Run, RunInfo
+from competition.core.metrics import Metric, find_metric
+from competition.runs.run import AnyRun, Run, RunInfo, RunRef
 from competition.tasks import TASKS
 from features.arrays import Array
 from models.predictions import Predictions
@@ -43,22 +44,21 @@ def is_reference(info: RunInfo) -> bool:
     return info.kind == "model" and info.model not in BASELINES and not by_user(info)
 
 
-def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
+def marked(runs: Sequence[AnyRun], contest: Contest) -> list[AnyRun]:
     """The same runs, which share data and folds, with their leak warnings up to date."""
     metric = contest.find_metric(TASKS[contest.task].diagnostics.leak_metric)
     suspects = [run for run in runs if by_user(run.info) and run.info.task == contest.task]
     if metric.bounds[1] != 1 or not suspects:
         return list(runs)
-    references = [run for run in runs if is_reference(run.info)]
-    best = max(references, key=lambda run: _score(run, metric), default=None)
+    best = next(_references(runs, metric), None)
     # With no reference here, a warning from when the run was made stands.
     doubts = {
         run.info.id: _warnings(run, best, metric) or ([] if best else run.doubts)
         for run in suspects
     }
     # If podium's model is marked, the leak is in the features. If the user's is, it may not be.
-    kit = [run.info for run in suspects if run.info.model in models_for(contest.task)]
-    leaky = {info.trained_on.get("features") for info in kit if doubts[info.id]}
+    kit, doubted = models_for(contest.task), [run.info for run in suspects if doubts[run.info.id]]
+    leaky = {info.trained_on.get("features") for info in doubted if info.model in kit}
     for info in (run.info for run in suspects if not doubts[run.info.id]):
         if info.features and info.trained_on.get("features") in leaky:
             doubts[info.id] = ["its features make another run too good to be out of fold."]
@@ -66,7 +66,7 @@ def marked(runs: Sequence[Run], contest: Contest) -> list[Run]:
     return [with_members_doubts(run, runs) if run.info.kind == "blend" else run for run in runs]
 
 
-def with_members_doubts(blend: Run, runs: Sequence[Run]) -> Run:
+def with_members_doubts(blend: AnyRun, runs: Sequence[RunRef]) -> AnyRun:
     """A blend is marked if a member that has weight is."""
     doubts = {run.info.id: run.doubts for run in runs}
     used = [member for member in blend.info.scores["members"] if member["weight"]]
@@ -74,20 +74,58 @@ def with_members_doubts(blend: Run, runs: Sequence[Run]) -> Run:
     return blend.with_scores(doubts=inherited or blend.doubts)
 
 
-def find_leak_warnings(run: Run, others: Sequence[Run], contest: Contest) -> list[str]:
+def find_leak_warnings(run: Run, others: Sequence[RunRef], contest: Contest) -> list[str]:
     """Reasons to doubt one run, given other runs on its data and folds."""
-    return marked([*others, run], contest)[-1].doubts
+    features, kit = run.info.trained_on.get("features"), models_for(contest.task)
+    alike = [one for one in others if features and one.info.trained_on.get("features") == features]
+    alike = [one for one in alike if one.info.model in kit and one.is_intact()]
+    references = [one for one in others if is_reference(one.info)]
+    return marked([*references, *alike, run], contest)[-1].doubts
 
 
-def _score(run: Run, metric: Metric) -> float:
-    assert run.oof is not None
-    return metric.cv_score(run.validation, run.oof)
+class _Reference:
+    """The run that the others are held against. Its predictions are read once, if at all."""
+
+    def __init__(self, run: RunRef, score: float) -> None:
+        self.name, self.score, self._run = run.info.label, score, run
+
+    @cached_property
+    def run(self) -> Run:
+        return self._run.read()
 
 
-def _warnings(run: Run, reference: Run | None, metric: Metric) -> list[str]:
+def _references(runs: Sequence[RunRef], metric: Metric) -> Iterator[_Reference]:
+    """Best first."""
+    own = [run for run in runs if is_reference(run.info)]
+    readable = [run for run in own if _recorded(run, metric) is not None or run.is_intact()]
+    scored = sorted(((run, _score(run, metric)) for run in readable), key=lambda pair: -pair[1])
+    return (_Reference(run, score) for run, score in scored if run.is_intact())
+
+
+def _score(run: RunRef, metric: Metric) -> float:
+    if (score := _recorded(run, metric)) is not None:
+        return score
+    whole = run.read()
+    return metric.cv_score(whole.validation, whole.read_oof())
+
+
+def _recorded(run: RunRef, metric: Metric) -> float | None:
+    """The score in a stored run's record, which spares reading its predictions."""
+    info = run.info
+    if isinstance(run, Run):
+        return None
+    if (info.metric, info.metric_source) == (metric.name, metric.source):
+        return run.score
+    if metric.needs == "label" and (info.metric_source or find_metric(info.metric).tune):
+        return None  # it is of labels that were chosen for another metric
+    score: float | None = info.scores["metrics"].get(metric.name)
+    return score
+
+
+def _warnings(run: RunRef, reference: _Reference | None, metric: Metric) -> list[str]:
     score, reason = _score(run, metric), ""
-    known = {reference.info.label: _score(reference, metric)} if reference else {}
-    if run.info.kind == "added" or run.test is None:
+    known = {reference.name: reference.score} if reference else {}
+    if run.info.kind == "added" or not run.has_test:
         # The test predictions, if any, need not come from the same model. So the score decides.
         known |= run.info.references
         name = max(known, key=known.__getitem__, default=None)
@@ -97,9 +135,9 @@ def _warnings(run: Run, reference: Run | None, metric: Metric) -> list[str]:
         elif name is not None and _gain(score, known[name]) > max_gain:
             reason = f"is far above {name} ({known[name]:.4f})"
     if reference and not reason:
-        name = reference.info.label
+        name = reference.name
         gain = _gain(score, known[name])
-        if gain > MAX_GAIN_SHIFTED and _shifts(run, reference, gain):
+        if gain > MAX_GAIN_SHIFTED and _shifts(run.read(), reference.run, gain):
             reason = f"is far above {name} ({known[name]:.4f}), and its test predictions are "
             reason += "unlike its folds'"
     warning = (

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
@@ -113,7 +114,55 @@ class RunInfo:
 
 
 @dataclass(frozen=True, repr=False)
-class Run:
+class RunRef(ABC):
+    """A run whose record is at hand. Its predictions may still be on disk."""
+
+    info: RunInfo
+
+    @abstractmethod
+    def read(self) -> "Run":
+        """The run with all its tables."""
+
+    @abstractmethod
+    def read_oof(self) -> Predictions:
+        """Only the out-of-fold predictions."""
+
+    @property
+    @abstractmethod
+    def has_test(self) -> bool: ...
+
+    def is_intact(self) -> bool:
+        """Whether it can be read."""
+        return True
+
+    @property
+    def score(self) -> float:
+        """NaN where only the test rows were predicted."""
+        return float(self.info.scores.get("score", "nan"))
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why its score may be too good to be true. Empty for most runs."""
+        return list(self.info.scores.get("doubts", []))
+
+    def with_scores(self, **more: object) -> Self:
+        return replace(self, info=replace(self.info, scores=self.info.scores | more))
+
+    def is_from(self, data: Dataset) -> bool:
+        """Whether its predictions are for this data's rows and labels."""
+        if self.info.data == data.fingerprint:
+            return True
+        if not self.info.has_files_of(data) or (rows := self.read().rows) is None:
+            return False
+        scored, labels = rows["row"], rows["label"]
+        return scored[-1] < len(data.labels) and data.labels[scored].equals(labels)
+
+
+AnyRun = TypeVar("AnyRun", bound=RunRef)
+
+
+@dataclass(frozen=True, repr=False)
+class Run(RunRef):
     """A model, a blend or imported predictions, with its scores.
 
     Attributes:
@@ -131,37 +180,25 @@ class Run:
         (0.5, 300, 100)
     """
 
-    info: RunInfo
     rows: pl.DataFrame | None = None
     oof: Predictions | None = None
     test: Predictions | None = None
 
-    @property
-    def score(self) -> float:
-        """NaN where only the test rows were predicted."""
-        return float(self.info.scores.get("score", "nan"))
+    def read(self) -> "Run":
+        return self
+
+    def read_oof(self) -> Predictions:
+        assert self.oof is not None
+        return self.oof
 
     @property
-    def doubts(self) -> list[str]:
-        """Why its score may be too good to be true. Empty for most runs."""
-        return list(self.info.scores.get("doubts", []))
+    def has_test(self) -> bool:
+        return self.test is not None
 
     @property
     def validation(self) -> Validation:
         assert self.rows is not None
         return Validation.of(self.rows, self.info.split)
-
-    def is_from(self, data: Dataset) -> bool:
-        """Whether its predictions are for this data's rows and labels."""
-        if self.info.data == data.fingerprint:
-            return True
-        if self.rows is None or not self.info.has_files_of(data):
-            return False
-        scored, labels = self.rows["row"], self.rows["label"]
-        return scored[-1] < len(data.labels) and data.labels[scored].equals(labels)
-
-    def with_scores(self, **more: object) -> "Run":
-        return replace(self, info=replace(self.info, scores=self.info.scores | more))
 
     def with_ids(self, data: Dataset) -> "Run":
         """The same run, with predictions whose frames name their rows."""

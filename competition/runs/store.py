@@ -3,19 +3,17 @@
 import logging
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from competition.core.atomic import write_file, write_folder
-from competition.runs.format import DamagedRun, NewerRun, encode, read_info, read_run
+from competition.runs.format import DamagedRun, NewerRun, StoredRun, encode, read_record, read_run
 from competition.runs.run import Run, RunInfo
 from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,16 +59,21 @@ class Store:
 
     def infos(self, contest: str, data: str | None = None) -> list[RunInfo]:
         """The records of a contest's runs, oldest first. With `data`, only those on that data."""
-        infos = [info for info in self._each(read_info) if info.contest == contest]
-        infos = [info for info in infos if data in (None, info.data)]
-        return sorted(infos, key=self.last_used)
+        return [run.info for run in self._listed(contest) if data in (None, run.info.data)]
+
+    def scored(self, contest: str, like: RunInfo | None = None) -> list[StoredRun]:
+        """A contest's cross-validated runs, oldest first: all, or those on `like`'s folds.
+
+        Only their records have been read, so their tables may be damaged.
+        """
+        runs = [run for run in self._listed(contest) if run.info.folds]
+        if like:
+            return [r for r in runs if (r.info.data, r.info.folds) == (like.data, like.folds)]
+        return runs
 
     def runs(self, contest: str, like: RunInfo | None = None) -> list[Run]:
-        """A contest's cross-validated runs, oldest first: all, or those on `like`'s folds."""
-        infos = [info for info in self.infos(contest) if info.folds]
-        if like:
-            infos = [info for info in infos if (info.data, info.folds) == (like.data, like.folds)]
-        return list(self._each(read_run, [self.folder / info.id for info in infos]))
+        """The same runs with their tables, but for the damaged ones."""
+        return [run.read() for run in self.scored(contest, like) if run.is_intact()]
 
     def find(self, contest: str, name: str, data: str | None = None) -> Run:
         """A run by its id, the start of its id, or its label.
@@ -78,35 +81,45 @@ class Store:
         Among runs of one label, those that were cross-validated and those on the `data` with
         that fingerprint come first, and then the latest.
         """
-        if name.isalnum() and (self.folder / name).is_dir():
-            run = read_run(self.folder / name)
-            if run.info.contest != contest:
-                raise InputError(f"Run {name} belongs to the contest {run.info.contest!r}.")
-            return run
-        infos = self.infos(contest)
-        matches = [info for info in infos if info.label == name]
-        if not matches:
-            matches = [
-                info
-                for info in infos
-                if info.model == name or (len(name) >= 4 and info.id.startswith(name))
-            ]
-            if len({info.label for info in matches}) > 1:
-                listed = ", ".join(f"{info.id} ({info.label})" for info in matches)
-                raise InputError(f"{name!r} could be several runs. Give one id: {listed}.")
-        if not matches:
-            raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
-        best = max(reversed(matches), key=lambda info: (info.data == data, info.folds is not None))
-        return read_run(self.folder / best.id)
+        return self.find_each(contest, [name], data)[0]
+
+    def find_each(self, contest: str, names: Sequence[str], data: str | None = None) -> list[Run]:
+        is_id = {name: name.isalnum() and (self.folder / name).is_dir() for name in names}
+        infos = [] if all(is_id.values()) else self.infos(contest)
+        ids = [name if is_id[name] else _id_of(name, infos, data) for name in names]
+        runs = [read_run(self.folder / id) for id in ids]
+        for info in (run.info for run in runs if run.info.contest != contest):
+            raise InputError(f"Run {info.id} belongs to the contest {info.contest!r}.")
+        return runs
 
     def _touch(self, id: str) -> None:
         """Make it the latest run again."""
         with suppress(OSError):
             os.utime(self.folder / id)
 
-    def _each(self, read: Callable[[Path], T], folders: list[Path] | None = None) -> Iterator[T]:
-        for folder in sorted(self.folder.glob("[0-9a-f]" * 10)) if folders is None else folders:
+    def _listed(self, contest: str) -> list[StoredRun]:
+        runs = [run for run in self._records() if run.info.contest == contest]
+        return sorted(runs, key=lambda run: self.last_used(run.info))
+
+    def _records(self) -> Iterator[StoredRun]:
+        for folder in sorted(self.folder.glob("[0-9a-f]" * 10), key=str):
             try:
-                yield read(folder)
+                yield read_record(folder)
             except (DamagedRun, NewerRun) as error:
                 log.warning("Skipped: %s", error)
+
+
+def _id_of(name: str, infos: Sequence[RunInfo], data: str | None) -> str:
+    matches = [info for info in infos if info.label == name]
+    if not matches:
+        matches = [
+            info
+            for info in infos
+            if info.model == name or (len(name) >= 4 and info.id.startswith(name))
+        ]
+        if len({info.label for info in matches}) > 1:
+            listed = ", ".join(f"{info.id} ({info.label})" for info in matches)
+            raise InputError(f"{name!r} could be several runs. Give one id: {listed}.")
+    if not matches:
+        raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
+    return max(reversed(matches), key=lambda info: (info.data == data, info.folds is not None)).id

@@ -55,14 +55,20 @@ def guesses(labels, skill, random):
     return Candidates(ITEMS, codes, scores.astype(np.float32))
 
 
+def quick_scores(metric, validation, oof):
+    scorer, fold = metric.scorer_on(validation, metric.decide_oof(validation, oof)), validation.fold
+    folds = [{"score": scorer(1.0 * (fold == i))} for i in np.unique(fold)]
+    return {"score": scorer(np.ones(len(fold))), "se": np.nan, "rows": len(fold), "folds": folds}
+
+
 def make_run(data, name, skill=1.0, split="random", folds=5, draw=0, keep=True, **facts):
-    """Without `keep`, the run is not stored and has only its overall score, which is quicker."""
+    """Without `keep`, the run is not stored and has no standard errors, which is quicker."""
     contest, parts = data.contest, make_folds(data, folds, split)
     rows, random = scored_rows(data, parts), np.random.default_rng([draw, *name.encode()])
     oof = guesses(rows["label"], skill, random)
     test = guesses(data.labels[: len(data.test)], 0, random)
     metric = find_metric(contest.metric)
-    score = metric.cv_score(Validation.of(rows, split), oof)
+    quick = quick_scores(metric, Validation.of(rows, split), oof)
     info = RunInfo(
         id=run_id(name, skill, draw, data.fingerprint, parts.fingerprint, contest.metric, facts),
         contest=contest.name,
@@ -77,7 +83,7 @@ def make_run(data, name, skill=1.0, split="random", folds=5, draw=0, keep=True, 
         source=kit_source(),
         split=split,
         folds=parts.fingerprint,
-        scores=summarise(metric, contest.task, rows, oof, split) if keep else {"score": score},
+        scores=summarise(metric, contest.task, rows, oof, split) if keep else quick,
         seconds=1.0,
         versions={},
     )

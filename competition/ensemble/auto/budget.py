@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from statistics import median
 from time import monotonic
 
-from competition.ensemble.auto.members import MAX_MEMBERS, Members
+from competition.ensemble.auto.members import Members
+from competition.ensemble.shortlist import MAX_MEMBERS
 from competition.ensemble.weighting import MAX_DENSE_SCORES, MAX_ROWS
 from competition.runs.cross_validation import CrossValidation
 

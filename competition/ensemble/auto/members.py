@@ -16,7 +16,6 @@ from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
 
 log = logging.getLogger("podium")
-MAX_MEMBERS = 40  # of the blend
 
 
 class Members:

@@ -20,7 +20,7 @@ from competition.core.parallel import Workers
 from competition.ensemble.auto.budget import Budget
 from competition.ensemble.auto.extra_use import best_use, uses_to_try
 from competition.ensemble.auto.fallback import fallback
-from competition.ensemble.auto.members import MAX_MEMBERS, Members
+from competition.ensemble.auto.members import Members
 from competition.ensemble.auto.scheduler import Batch, Plan, Scheduler
 from competition.ensemble.auto.search import search_plans
 from competition.ensemble.blend import blend
@@ -98,7 +98,7 @@ def auto(
             *(len(unfinished), len(jobs)),
         )
         _name_time_needed(members, unfinished, pool.slots)
-    runs = members.ranked()[:MAX_MEMBERS]
+    runs = members.ranked()
     if len(runs) == 1 or not budget.allows_blend():
         return runs[0]
     return blend(data, in_fixed_order(runs, members.metric), store=store)

@@ -34,14 +34,13 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"score": figure, "cell": _cell}
-    group, top = groups[0], leaderboard.rows[0].run
+    group, top = groups[0], leaderboard.rows[0].run.read()
     task, validation, metric = TASKS[group.info.task], group.validation, group.metric
     assert top.oof is not None
     # The figures count rows, so weighted rows are drawn in proportion to their weights.
     weights, count = validation.weights, len(validation.y)
     drawn = np.arange(count) if weights is None else resample(weights, count)
-    best = {one.name: one.run.oof for one in leaderboard.rows[:MAX_CURVES]}
-    whole = {name: oof for name, oof in best.items() if oof is not None}
+    whole = {one.name: one.run.read_oof() for one in leaderboard.rows[:MAX_CURVES]}
     oofs = {name: oof.take(drawn) for name, oof in whole.items()}
     decided = metric.decide_oof(validation, top.oof).take(drawn)
     figures = task.diagnostics.figures(data, validation.y[drawn], oofs, decided)
