@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 PODIUM = Path(sys.executable).with_name("podium")
 
 
@@ -39,8 +41,6 @@ def measure(*command: object, workers: bool = False) -> Cost:
 
 def _peak_with_workers(pid: int) -> int:
     """The most bytes that a process and its descendants held at once, sampled until it ends."""
-    import psutil  # of the dev extra, which `make bench` does without
-
     main, peak = psutil.Process(pid), 0
     while main.status() != psutil.STATUS_ZOMBIE:
         with suppress(psutil.NoSuchProcess):

@@ -8,7 +8,7 @@ from time import monotonic
 
 from competition.api.inputs import Data, RunsFolder, check_counts, inputs_of
 from competition.api.results import names_of
-from competition.core.parallel import Workers, cores
+from competition.core.parallel import Workers
 from competition.ensemble import blend as blending
 from competition.ensemble.members import find_members
 from competition.results.groups import group_of
@@ -19,7 +19,6 @@ from models.errors import InputError
 from models.pretrained import downloads_within
 
 log = logging.getLogger("podium")
-MAX_DEFAULT_JOBS = 5  # each holds a copy of the data
 DOWNLOAD_SHARE = 1 / 3  # of the time, for pretrained models
 
 
@@ -90,7 +89,7 @@ def auto(
         folds: The number of folds. By default 5, or as many windows as the history holds.
         split: "random", "group", "time" or "matched". By default it mirrors the test rows.
         seed: The seed of the folds and of any model.
-        jobs: The number of processes to spread the fits over.
+        jobs: The number of processes to spread the fits over. By default as cores and memory allow.
         scheduler: The address of a Dask cluster to send the fits to.
         text_model: A pretrained model for the texts, in place of podium's choice: a folder, or a
             name at Hugging Face.
@@ -106,12 +105,11 @@ def auto(
     started = monotonic() if started is None else started
     from competition.ensemble.auto import session
 
-    jobs = min(cores(), MAX_DEFAULT_JOBS) if jobs is None else jobs
-    check_counts(folds=folds, seed=seed, jobs=jobs)
+    check_counts(folds=folds, seed=seed, jobs=1 if jobs is None else jobs)
     if not (isinstance(time, Real) and 0 < time < float("inf")):
         raise InputError(f"The time must be a number of seconds above 0, not {time!r}.")
     inputs = inputs_of(data, runs)
-    dataset, workers = inputs.dataset, Workers(jobs, scheduler)
+    dataset, workers = inputs.dataset, Workers(jobs or 1, scheduler) if jobs or scheduler else None
     inputs.remember()
     if dataset.test is not None:
         check_submittable(dataset)

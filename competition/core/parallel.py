@@ -3,15 +3,19 @@
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import cloudpickle
+import psutil
 from joblib import cpu_count
 
 from competition.core.pool import Pool, Process, Slot
 from competition.core.worker import Function, Item, R, Shared, call
+
+MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def cores() -> int:
@@ -19,6 +23,15 @@ def cores() -> int:
     usable: int = cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(usable, int(asked) if asked.isdecimal() else usable))
+
+
+def free_memory() -> int:
+    """The bytes that more processes may use, within a container's limit."""
+    free: int = psutil.virtual_memory().available
+    for file in MEMORY_LIMITS:
+        with suppress(OSError, ValueError):  # there is no container, or it has no limit
+            free = min(free, int(Path(file).read_text()) - psutil.Process().memory_info().rss)
+    return free
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def command(
     split: options.Split = None,
     seed: options.Seed = 0,
     jobs: Annotated[
-        int | None, Option(min=1, help="Parallel processes. Default: chosen from the CPU count.")
+        int | None, Option(min=1, help="Parallel processes. Default: as cores and memory allow.")
     ] = None,
     scheduler: options.Scheduler = None,
     force: options.Force = False,

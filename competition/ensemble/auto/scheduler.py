@@ -5,6 +5,9 @@ the folds of a run. The scheduler holds one batch of each plan in a queue, and g
 worker a fit from the first batch that has one left. When all of a batch's fits are in, the plan's
 next batch joins the end of the queue. A plan ends early if a fit fails, or if its batch cannot
 finish before the deadline. A finished fit is kept in any case.
+
+A *spare* plan gets only the workers that no other plan can use. It goes on from one call of `run`
+to the next, so many workers stay busy while the last fits of a phase end.
 """
 
 from collections import defaultdict
@@ -36,6 +39,7 @@ class Running(NamedTuple):
     fit: JobFit
     slot: int
     expected_end: float
+    spare: bool
 
 
 class Scheduler:
@@ -43,27 +47,42 @@ class Scheduler:
         self.results = results
         self._last_slot: dict[int, int] = {}  # by key: where such a fit ran last
         self._ratios: defaultdict[str, list[float]] = defaultdict(list)  # measured over estimated
-
-    def run(self, pool: Pool, plans: Iterable[Plan], time_left: Callable[[], float]) -> bool:
-        """Follow the plans until they have ended. False if the deadline cut a fit short."""
-        self._pool, self._time_left = pool, time_left
         self._queue: dict[Plan, Batch] = {}
         self._running: dict[Future[Result], Running] = {}
+        self._spare: set[Plan] = set()
+
+    def run(
+        self,
+        pool: Pool,
+        plans: Iterable[Plan],
+        time_left: Callable[[], float],
+        next_spare: Callable[[], Plan | None] = lambda: None,
+        last: bool = False,
+    ) -> bool:
+        """Follow the plans to their ends, and if `last` the spare ones. False if time ran out."""
+        self._pool, self._time_left, self._next_spare = pool, time_left, next_spare
         for plan in plans:
             self._advance(plan)
         self._start_fits()
-        while self._running:
+        while self._running and (last or not self._only_spare()):
             done, _ = wait(self._running, max(self._time_left(), 0), FIRST_COMPLETED)
             if not done:
+                self._queue, self._running = {}, {}
                 return False
             for future in done:
                 self._collect(future)
-            self._start_fits()  # first, so that no worker waits while a run is scored
-            for plan in [plan for plan, batch in self._queue.items() if not self._missing(batch)]:
-                del self._queue[plan]
-                self._advance(plan)
+            self._start_fits(spare_too=False)  # first, so that none waits while a run is scored
+            for plan, batch in list(self._queue.items()):
+                if not self._missing(batch):
+                    del self._queue[plan]
+                    self._advance(plan)
             self._start_fits()
         return True
+
+    def _only_spare(self) -> bool:
+        return self._spare >= self._queue.keys() and all(
+            one.spare for one in self._running.values()
+        )
 
     def _advance(self, plan: Plan) -> None:
         """Queue the plan's next batch that needs a fit."""
@@ -77,24 +96,38 @@ class Scheduler:
     def _missing(self, batch: Batch) -> list[JobFit]:
         return [(job, key) for job, key in batch.fits if key not in self.results.of(job)]
 
-    def _start_fits(self) -> None:
-        for plan, batch in list(self._queue.items()):
-            while len(self._running) < self._pool.slots:
-                started = [running.fit for running in self._running.values()]
-                waiting = [fit for fit in self._missing(batch) if fit not in started]
-                if not waiting:
-                    break
-                if not self._can_finish(batch, waiting):
-                    del self._queue[plan]
-                    break
-                self._start_one(waiting)
+    def _start_fits(self, spare_too: bool = True) -> None:
+        for plan in sorted(self._queue, key=self._spare.__contains__):
+            if spare_too or plan not in self._spare:
+                self._start_batch(plan)
+        while spare_too and len(self._running) < self._pool.slots and self._time_left() > 0:
+            if (new := self._next_spare()) is None:
+                return
+            self._spare.add(new)
+            self._advance(new)
+            if new in self._queue and not self._start_batch(new) and self._running:
+                return  # time is short, and is better spent on the fits that end
 
-    def _start_one(self, waiting: list[JobFit]) -> None:
+    def _start_batch(self, plan: Plan) -> bool:
+        """False if the plan is dropped."""
+        batch = self._queue[plan]
+        while len(self._running) < self._pool.slots:
+            started = [running.fit for running in self._running.values()]
+            waiting = [fit for fit in self._missing(batch) if fit not in started]
+            if not waiting:
+                break
+            if not self._can_finish(batch, waiting):
+                del self._queue[plan]
+                return False
+            self._start_one(waiting, plan in self._spare)
+        return True
+
+    def _start_one(self, waiting: list[JobFit], spare: bool) -> None:
         slot = min(set(range(self._pool.slots)) - {one.slot for one in self._running.values()})
         # A worker caches a fold's features, so it prefers a fold that it has had before.
         job, key = min(waiting, key=lambda fit: self._last_slot.get(fit[1], slot) != slot)
         future = self._pool.submit(fit_and_predict, job.fit(key), slot)
-        self._running[future] = Running((job, key), slot, monotonic() + self._seconds(job))
+        self._running[future] = Running((job, key), slot, monotonic() + self._seconds(job), spare)
         self._last_slot[key] = slot
 
     def _collect(self, future: Future[Result]) -> None:

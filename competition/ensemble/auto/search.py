@@ -4,8 +4,10 @@ Every choice here looks only at the first folds, which under the time split are 
 runs record those folds, and a blend scores them without these runs.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -27,21 +29,55 @@ if TYPE_CHECKING:
 
 TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 2, 150
 ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on the number of jobs
+SPARE_STUDIES = 64  # in all, for workers that would otherwise be idle
 TUNING_SHARE = 0.4  # of the folds
 
 
 def search_plans(members: Members, jobs: Sequence[CrossValidation]) -> list[Plan]:
     """Tuning and seeds for the best run of each of the best few models."""
-    searches = [
+    best: dict[str, Search] = {}
+    for search in sorted(_searches(members, jobs), key=_best_first):
+        best.setdefault(search.job.spec.name, search)
+    chosen = list(best.values())[:TUNED_MODELS]
+    return [plan for search in chosen for plan in (search.tune(), search.reseed())]
+
+
+class SpareStudies:
+    """Each call gives one more study of a finished job, the better jobs' more often.
+
+    Which studies there are does not depend on the workers, but only how many of them get to run.
+    """
+
+    def __init__(self, members: Members, jobs: Sequence[CrossValidation]) -> None:
+        self.members, self.jobs = members, jobs
+        self.searches: dict[str, Search] = {}
+        self.begun: Counter[Search] = Counter()
+
+    def __call__(self) -> Plan | None:
+        new = [job for job in self.jobs if job.info.id not in self.searches]
+        self.searches |= {one.job.info.id: one for one in _searches(self.members, new)}
+        turns = {
+            search: place * (self.begun[search] + 1)
+            for place, search in enumerate(sorted(self.searches.values(), key=_best_first), 1)
+            if self.begun[search] < ceil(SPARE_STUDIES / len(self.jobs))
+            and self.members.find(search.job)
+        }
+        if not turns:
+            return None
+        self.begun[search := min(turns, key=turns.__getitem__)] += 1
+        return search.tune(self.begun[search])
+
+
+def _searches(members: Members, jobs: Sequence[CrossValidation]) -> "list[Search]":
+    return [
         Search(members, job, run)
         for job in jobs
         if job.spec.model.reusable and job.spec.name not in BASELINES and (run := members.find(job))
     ]
-    best: dict[str, Search] = {}
-    for search in sorted(searches, key=lambda one: (-np.mean(one.scores), one.job.info.label)):
-        best.setdefault(search.job.spec.name, search)
-    chosen = list(best.values())[:TUNED_MODELS]
-    return [plan for search in chosen for plan in (search.tune(), search.reseed())]
+
+
+def _best_first(search: "Search") -> tuple[float, str]:
+    return -float(np.mean(search.scores)), search.job.info.label
 
 
 class Trial(NamedTuple):
@@ -71,13 +107,13 @@ class Search:
                     return
             yield from self.members.make_run(job)
 
-    def tune(self) -> Plan:
+    def tune(self, number: int = 0) -> Plan:
         """A trial stops after a poor fold. Only one that beats all before it becomes a run."""
         if not (space := _search_space(self.job.spec.model)):
             return
-        study, best = _new_study(self.job.seed), np.mean(self.scores)
+        study, best = _new_study(self.job.seed + number), np.mean(self.scores)
         # With the scores of earlier calls, the same trials replay at once and the search goes on.
-        cache_key = ("trials", self.results.folder, self.job.info.id)
+        cache_key = ("trials", self.results.folder, self.job.info.id, number)
         history: dict[str, list[float]] = cache.read(cache_key) or {}
         for _ in range(MAX_TRIALS // ROUND):
             trials = alive = [self._trial(study.ask(space), history) for _ in range(ROUND)]

@@ -20,9 +20,10 @@ from competition.core.parallel import Workers
 from competition.ensemble.auto.budget import Budget
 from competition.ensemble.auto.extra_use import best_use, uses_to_try
 from competition.ensemble.auto.fallback import fallback
+from competition.ensemble.auto.jobs import default_jobs
 from competition.ensemble.auto.members import Members
 from competition.ensemble.auto.scheduler import Batch, Plan, Scheduler
-from competition.ensemble.auto.search import search_plans
+from competition.ensemble.auto.search import SpareStudies, search_plans
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order
 from competition.runs.cross_validation import CrossValidation
@@ -41,7 +42,7 @@ COST_ERROR = 4  # a fit may be this many times quicker or slower than its model 
 def auto(
     data: Dataset,
     folds: Folds,
-    workers: Workers,
+    workers: Workers | None,
     started: float,
     seconds: float,
     models: Sequence[object] = (),
@@ -52,6 +53,7 @@ def auto(
     """The best run that can be had by `seconds` after `started`, with time left to write it."""
     portfolio = partial(_portfolio, data, folds, seed, models, seconds, text_model)
     default, jobs = portfolio()
+    workers = workers or Workers(default_jobs(jobs, seconds))
     named = {make_spec(data.contest, model).name for model in models}
     members = Members(jobs, store, started)
     budget, scheduler = Budget(started + seconds, members, default), Scheduler(members.results)
@@ -77,16 +79,17 @@ def auto(
                 scheduler.run(pool, whole_fits, time_left)
 
     with workers.pool(data) as pool:
-        in_time = scheduler.run(pool, plans, time_left)
+        spare = SpareStudies(members, [] if trials else jobs)
+        in_time = scheduler.run(pool, plans, time_left, spare)
         if trials and in_time:
             if (use := best_use(members, trials)) != "rows":
                 _, jobs = portfolio(use)
             rest = map(members.make_run, members.unfinished(jobs))
-            in_time = scheduler.run(pool, rest, time_left)
+            in_time = scheduler.run(pool, rest, time_left, spare := SpareStudies(members, jobs))
         unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
         members.screen(named)
         if in_time and default not in unfinished and budget.for_search() > 0:
-            scheduler.run(pool, search_plans(members, jobs), budget.for_search)
+            scheduler.run(pool, search_plans(members, jobs), budget.for_search, spare, last=True)
             members.screen(named)
 
     is_short = default in unfinished or not members.runs

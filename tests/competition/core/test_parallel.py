@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from competition import example
 from competition.core import dask as cluster
+from competition.ensemble.auto import search
 from competition.runs.store import Store
 
 # A worker whose folder holds the file `doomed` is killed in the middle of this model's fit.
@@ -27,6 +29,23 @@ class Dying:
 
     def predict(self, rows):
         return [self.best] * len(rows)
+"""
+
+# The same for features, which learn from the labels and read a side table.
+DYING_FEATURES = """
+import os, pathlib
+
+class Staff:
+    def fit(self, rows, y):
+        if pathlib.Path("doomed").exists():
+            pathlib.Path("doomed").rename("killed")
+            os.kill(os.getppid(), 9)
+            os.kill(os.getpid(), 9)
+        self.mean = y.mean()
+
+    def transform(self, rows, tables):
+        staff = tables["depots"].set_index("code")["staff"]
+        return rows.assign(load=self.mean / rows["depot"].map(staff))
 """
 
 
@@ -89,6 +108,21 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     remote = predictions(podium, small_log, "remote", models, "--scheduler", address)
     assert (folders[0] / "killed").exists()
     assert remote == predictions(podium, small_log, "local", models)
+
+
+def test_auto_with_side_tables_and_own_features_survives_a_worker(podium, scheduler, monkeypatch):
+    for name, value in {"MAX_TRIALS": 2, "EXTRA_SEEDS": 0, "SPARE_STUDIES": 1}.items():
+        monkeypatch.setattr(search, name, value)
+    address, folders, _ = scheduler
+    (folders[0] / "doomed").touch()
+    Path("mine.py").write_text(DYING_FEATURES)
+    command = ["auto", example("c", rows=300, tables=True), "--metric", "auc", "--folds", 2]
+    command += ["--model", "linear", "--features", "mine.py:Staff", "--json"]
+    remote = podium(*command, "--runs", "remote", "--out", "remote.csv", "--scheduler", address)
+    assert (folders[0] / "killed").exists() and "Skipped" not in remote.err
+    local = podium(*command, "--runs", "local", "--out", "local.csv", "--jobs", 1)
+    assert remote.json["run"] == local.json["run"]
+    assert Path("remote.csv").read_bytes() == Path("local.csv").read_bytes()
 
 
 @pytest.mark.parametrize("signal", [9, 15])

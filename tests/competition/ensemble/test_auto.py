@@ -78,6 +78,7 @@ def data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(search, "MAX_TRIALS", 4)
     monkeypatch.setattr(search, "EXTRA_SEEDS", 1)
+    monkeypatch.setattr(search, "SPARE_STUDIES", 0)
     monkeypatch.setattr("competition.core.bootstrap.RESAMPLES", 40)
     (example("c", rows=300) / "contest.toml").write_text(KEYS)
     data = load("c")
