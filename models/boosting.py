@@ -5,6 +5,8 @@ from math import ceil, inf
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from features.arrays import Array
 from features.context import Context
 from models.errors import InputError
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
 
 REFIT_FACTOR = 1.2  # the refit has more rows than any inner fold, so it can take more trees
+BLOCK_TREES = 16  # so many stay in the processor's fastest cache
 
 
 def lightgbm() -> ModuleType:
@@ -80,3 +83,15 @@ def fit_booster(
         params = {**params, "learning_rate": cast(float, params["learning_rate"]) * kept}
         fold_boosters = [booster.free_dataset() for booster in folds.boosters]
     return lightgbm().train(dict(params), data, trees), fold_boosters
+
+
+def raw_scores(booster: "Booster", matrix: Array, threads: int) -> Array:
+    """The sum of the trees' outputs. A few trees at a time are quicker than all for each row."""
+    # Each pass copies the rows, which must not cost more than its trees do.
+    rounds = ceil(max(BLOCK_TREES, matrix.shape[1] / 2) / booster.num_model_per_iteration())
+    end = booster.best_iteration or booster.current_iteration()
+    blocks = (
+        booster.predict(matrix, at, min(rounds, end - at), raw_score=True, num_threads=threads)
+        for at in range(0, max(end, 1), rounds)
+    )
+    return np.asarray(sum(map(np.asarray, blocks)))

@@ -8,7 +8,8 @@ import polars as pl
 
 from features.arrays import Array
 from features.context import Context
-from models.boosting import deterministic_params, fit_booster, lightgbm
+from features.tabular.numbers import MAX_SAMPLE
+from models.boosting import deterministic_params, fit_booster, lightgbm, raw_scores
 from models.params import param
 from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
@@ -18,7 +19,8 @@ from models.tabular.training import Training
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
 
-PROBE_RATE = 0.1  # the learning rate of the fits that find the number of trees
+PROBE_RATE = 0.2  # the learning rate of the fits that find the number of trees
+RATES = {10_000: 0.03, 100_000: 0.1, 500_000: 0.2}  # by the number of rows
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
@@ -41,7 +43,7 @@ class LightGBM(TabularModel[DenseMatrix]):
 
     n_estimators: int = param(2000, "The most trees, for each class or target", ge=1)
     early_stopping_rounds: int = param(
-        30, "Stop after so many trees without gain on held-out rows; 0 fits all n_estimators", ge=0
+        20, "Stop after so many trees without gain on held-out rows; 0 fits all n_estimators", ge=0
     )
     learning_rate: float = param(
         0.0, "Shrinkage of each tree; 0 chooses by the number of rows", ge=0, le=1
@@ -79,7 +81,7 @@ class LightGBM(TabularModel[DenseMatrix]):
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
-        steps = 60 if size.outputs > MANY_CLASSES else 14  # rounds times the rate, probes included
+        steps = 60 if size.outputs > MANY_CLASSES else 11  # rounds times the rate, probes included
         trees = min(self.n_estimators, steps / self._rate(size.rows, size.outputs))
         trees = trees if self.early_stopping_rounds else self.n_estimators
         tree = 4e-4 + 8e-9 * size.rows * (size.features + 10) * (0.5 + self.colsample_bytree)
@@ -114,7 +116,8 @@ class LightGBM(TabularModel[DenseMatrix]):
         """Small steps give a little more, so they are taken where trees are cheap."""
         if outputs > MANY_CLASSES:
             return self.learning_rate or 0.2
-        return self.learning_rate or float(np.interp(rows, [10_000, LARGE], [0.03, PROBE_RATE]))
+        rate = np.interp(rows * np.sqrt(outputs), list(RATES), list(RATES.values()))
+        return self.learning_rate or float(rate)
 
     def _params(self, training: Training) -> dict[str, object]:
         rows, target = len(training.rows), self.target
@@ -127,6 +130,7 @@ class LightGBM(TabularModel[DenseMatrix]):
             "min_child_samples": min(self.min_child_samples, max(1, rows // 8)),
             "subsample_freq": int(rows >= 20),
             "feature_pre_filter": False,
+            "bin_construct_sample_cnt": MAX_SAMPLE,
             **deterministic_params(training.context),
             **target.objective,
         }
@@ -134,12 +138,12 @@ class LightGBM(TabularModel[DenseMatrix]):
     def _boost(self, data: "Dataset", params: dict[str, object], training: Training) -> "Booster":
         """Find the number of trees with quick fits on inner folds, then fit all the rows."""
         trees, patience = self.n_estimators, self.early_stopping_rounds
-        outputs, splitter = self.target.n_outputs, training.context.splitter
+        outputs = self.target.n_outputs
         if not patience or not training.splits:
             return fit_booster(params, data, min(trees, 100) if patience else trees)[0]
         # With many classes the loss creeps down for thousands of costly rounds.
         gain = 0.02 / self.n_boosters if outputs > MANY_CLASSES else 0.0
-        if len(training.rows) >= LARGE and not splitter.forward:
+        if len(training.rows) >= LARGE and training.can_spare_rows:
             train, valid = (data.subset(rows.tolist()) for rows in training.small_holdout())
             stop = lightgbm().early_stopping(patience, verbose=False, min_delta=gain)
             booster: Booster = lightgbm().train(params, train, trees, [valid], callbacks=[stop])
@@ -152,8 +156,5 @@ class LightGBM(TabularModel[DenseMatrix]):
         return fit_booster(params, data, trees, splits, patience=patience, **options)[0]
 
     def _estimate(self, dense: DenseMatrix) -> Array:
-        boosted = [
-            booster.predict(dense.matrix, raw_score=True, num_threads=self.threads)
-            for booster in self.boosters
-        ]
+        boosted = [raw_scores(booster, dense.matrix, self.threads) for booster in self.boosters]
         return self.target.inverse_link(dense.margins + np.column_stack(boosted))
