@@ -18,7 +18,9 @@ from models.tabular.size import Size
 from models.tabular.training import Training
 
 MAX_BINS = 600  # over all columns
-MAX_ROWS_SEEN = 6_000_000  # over all epochs
+MAX_ROWS_SEEN = 3_000_000  # over all epochs
+PATIENCE_ROWS = 150_000  # so many rows without gain end the training, however few epochs they are
+LARGE = 40_000  # from here on, a twentieth of the rows is enough to stop by
 BAGGED_ROWS = 3_000
 
 
@@ -101,11 +103,11 @@ class MLP(TabularModel[DenseMatrix]):
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         size = Size.of(rows, context)
         bagged = max(size.rows, min(5 * size.rows, 5 * BAGGED_ROWS))
-        seen = min(bagged * min(self.epochs, 20), MAX_ROWS_SEEN)
+        seen = min(bagged * min(self.epochs, 20), 400_000 + 2 * size.rows, MAX_ROWS_SEEN)
         inputs = size.features + min(size.features * self.bins / 2, MAX_BINS) + 100
         weights = self.hidden_size * (inputs + self.hidden_size * (self.layers - 1) + size.outputs)
         features = size.feature_seconds + self._embedding_seconds(rows, y, context)
-        return features + seen * (3e-6 + 2e-10 * weights)
+        return features + seen * (1.5e-6 + 8e-11 * weights)
 
     def _features(self) -> DenseFeatures:
         return DenseFeatures(self.pairs, self.formulas, embeddings=self.embeddings)
@@ -117,20 +119,27 @@ class MLP(TabularModel[DenseMatrix]):
         compact, start = self.encoder.compact(dense), dense.margins.astype(np.float32)
         every = np.arange(len(compact))
         random = np.random.default_rng(training.context.seed)
+        splits = training.holdouts(BAGGED_ROWS) or [(every, every)]
+        is_large = len(every) >= LARGE and training.can_spare_rows
         self.networks = [
-            self._train(compact, start, split, random)
-            for split in training.holdouts(BAGGED_ROWS) or [(every, every)]
+            self._train(compact, start, split, random, go_on=not is_large)
+            for split in ([training.small_holdout()] if is_large else splits)
         ]
         return True
 
     def _train(
-        self, compact: Array, start: Array, split: tuple[Array, Array], random: np.random.Generator
+        self,
+        compact: Array,
+        start: Array,
+        split: tuple[Array, Array],
+        random: np.random.Generator,
+        go_on: bool,
     ) -> Network:
-        """Stop early on the held-out rows, then go on briefly with all rows."""
+        """Stop early on the held-out rows, then perhaps go on briefly with all rows."""
         train, valid = split
         hidden = [self.hidden_size] * self.layers
         widths = [len(self.encoder.columns), *hidden, self.target.n_outputs]
-        largest = 256 if len(compact) < 100_000 else 1024
+        largest = 256 if len(compact) < LARGE else 512 if len(compact) < 100_000 else 1024
         batch = self.batch_size or int(np.clip(len(compact) // 24, 32, largest))
         ema_decay = 1 - 1 / max(2 * len(compact) / batch, 2)  # averages over two epochs
         network = Network(widths, self.dropout, self.weight_decay, self.l1, ema_decay, random)
@@ -141,6 +150,7 @@ class MLP(TabularModel[DenseMatrix]):
                 gradient = self.target.weighted(self.target.gradient(margins, part), part)
                 network.step(gradient / len(part), learning_rate)
 
+        patience = min(self.patience, ceil(PATIENCE_ROWS / len(train)))
         lowest, best_epoch, best = np.inf, 0, network.average.copy()
         for done in range(min(self.epochs, max(MAX_ROWS_SEEN // len(compact), 2)) + 1):
             if done:
@@ -148,10 +158,10 @@ class MLP(TabularModel[DenseMatrix]):
             loss = self.target.loss(self._apply(network, compact[valid], start[valid]), valid)
             if loss < lowest * (1 - 1e-4):
                 lowest, best_epoch, best = loss, done, network.average.copy()
-            elif done - best_epoch >= self.patience:
+            elif done - best_epoch >= patience:
                 break
         network.weights[:] = network.average[:] = best
-        for _ in range(ceil(best_epoch / 4)):
+        for _ in range(ceil(best_epoch / 4) if go_on else 0):
             epoch(np.arange(len(compact)), self.learning_rate / 2)
         return network
 

@@ -47,8 +47,7 @@ class Network:
         return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
     def outputs(self, inputs: Array) -> Array:
-        scale, *layers = self._views(self.average)
-        hidden: Array = inputs * scale
+        layers, hidden = _scaled(self._views(self.average)), inputs
         for matrix, bias in zip(layers[:-2:2], layers[1:-2:2], strict=True):
             hidden = np.maximum(hidden @ matrix + bias, 0)
         outputs: Array = hidden @ layers[-2] + layers[-1]
@@ -56,8 +55,7 @@ class Network:
 
     def forward(self, inputs: Array) -> Array:
         """The outputs with dropout, keeping what `step` needs."""
-        scale, *layers = self.layers
-        self.inputs, self.hidden, self.gates = inputs, [inputs * scale], []
+        layers, self.hidden, self.gates = _scaled(self.layers), [inputs], []
         for matrix, bias in zip(layers[:-2:2], layers[1:-2:2], strict=True):
             hidden = self.hidden[-1] @ matrix
             hidden += bias
@@ -78,13 +76,23 @@ class Network:
         for i in reversed(range(len(self.hidden))):
             np.matmul(self.hidden[i].T, gradient, out=self.gradients[2 * i + 1])
             self.gradients[2 * i + 2][:] = gradient.sum(axis=0)
-            gradient = gradient @ self.layers[2 * i + 1].T
-            gradient *= self.gates[i - 1] if i else self.inputs
-        self.scale_adam.step([gradient.sum(axis=0)], SCALE_SPEED * learning_rate)
-        self.adam.step([self.gradient[gradient.shape[1] :]], learning_rate)
+            if i:
+                gradient = gradient @ self.layers[2 * i + 1].T
+                gradient *= self.gates[i - 1]
+        # So far the first layer's gradient is that of its product with the scales.
+        by_scale = np.einsum("ij,ij->i", self.gradients[1], self.layers[1])
+        self.gradients[1] *= self.layers[0].T
+        self.scale_adam.step([by_scale], SCALE_SPEED * learning_rate)
+        self.adam.step([self.gradient[len(by_scale) :]], learning_rate)
 
         shrinkage, steps = learning_rate * self.l1, self.adam.steps
         self.layers[1] -= self.layers[1].clip(-shrinkage, shrinkage)
         if steps % 4 == 0:  # four steps of the moving average at once
             kept = min(self.ema_decay, steps / (steps + 4)) ** 4
             self.average += (1 - kept) * (self.weights - self.average)
+
+
+def _scaled(layers: list[Array]) -> list[Array]:
+    """The layers with the input scales inside the first, which spares a product in each step."""
+    scale, first, *others = layers
+    return [scale.T * first, *others]

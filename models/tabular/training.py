@@ -39,6 +39,11 @@ class Training:
         sizes = np.cumsum([len(valid) for _, valid in self.splits])
         return self.splits[: np.searchsorted(sizes, rows) + 1]
 
+    @property
+    def can_spare_rows(self) -> bool:
+        """Whether a model may do without its held-out rows. Forward in time they matter most."""
+        return bool(self.splits) and not self.context.splitter.forward
+
     def small_holdout(self) -> tuple[Array, Array]:
         """A split that holds out a quarter of one inner fold."""
         fold, random = self.splits[0][1], np.random.default_rng(self.context.seed)
