@@ -9,12 +9,25 @@ from models.tabular.size import MANY_CLASSES, Size
 
 MAX_KERNEL_ROWS = 5_000
 MAX_CELLS = 5_000_000
+MANY_ROWS = 50_000
 MUCH_TEXT = 300_000  # characters
 
 TREES: Member = ("lightgbm", {})
 ENCODED_TREES: Member = (
     "lightgbm",
     {"encode_numbers": True, "formulas": 0, "colsample_bytree": 0.3, "learning_rate": 0.05},
+)
+# On many rows, long steps with small regularised trees do as well in half of the time.
+QUICK_ENCODED_TREES: Member = (
+    "lightgbm",
+    {
+        "encode_numbers": True,
+        "formulas": 0,
+        "colsample_bytree": 0.3,
+        "subsample": 1.0,
+        "num_leaves": 31,
+        "reg_lambda": 20,
+    },
 )
 LARGE_TREES: Member = (
     "lightgbm",
@@ -53,7 +66,8 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
     from models.tabular import text_members  # slow to import, and every command needs this file
 
     size = Size.of(rows, context)
-    members = [TREES, LINEAR, KERNEL, ENCODED_TREES, NETWORK, FOREST]
+    encoded = QUICK_ENCODED_TREES if size.rows > MANY_ROWS else ENCODED_TREES
+    members = [TREES, encoded, NETWORK, KERNEL, LINEAR, FOREST]
     if size.outputs > MANY_CLASSES:
         members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
     if size.rows > MAX_KERNEL_ROWS:
@@ -64,9 +78,6 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members.append(members.pop(members.index(LINEAR)))
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]
-        # A large table has no room to encode its numbers, and has the rows for large trees.
-        members = [m for m in members if m not in (ENCODED_TREES, LARGE_TREES)]
-        members.insert(1, LARGE_TREES)
     # Early, so that its long fits can finish. Quick models fill the cores that its last one leaves.
     members[3:3] = text_members.transformers(rows, y, context)
     return members
