@@ -14,6 +14,7 @@ from features.arrays import Array, Splits
 from features.cache import StepCache
 from features.catalog import Catalog
 from features.interactions.log import Log
+from features.progress import hides_bar
 from features.roles import ROW, Roles
 from features.splitters import FOLDS, Splitter
 from features.timeline import Timeline
@@ -123,9 +124,8 @@ class Context:
         return self.roles, catalog, self.k, target, splitter, self.timeline
 
     def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
-        """The same steps, with a progress bar if one is wanted and there is a terminal."""
-        hidden = None if self.progress else True
-        bar: Iterable[T] = tqdm(steps, title, count, disable=hidden, leave=False)
+        """The same steps, with a progress bar if one is wanted and can be shown."""
+        bar: Iterable[T] = tqdm(steps, title, count, disable=hides_bar(self.progress), leave=False)
         return bar
 
     def map(self, function: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:

@@ -80,7 +80,7 @@ def cv(
         specs = [make_spec(dataset.contest, model, settings)]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
     inputs.remember()
-    done = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=is_grid)
+    done = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=True)
     named = [run.with_ids(dataset) for run in done]
     return named if is_grid else named[0]
 

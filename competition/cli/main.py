@@ -11,6 +11,8 @@ from typer.core import TyperGroup
 from competition.cli.contest import with_contest
 from competition.cli.output import reserve_stdout
 from competition.core.notes import note, show_notes
+from competition.core.version import VERSION
+from features.libraries import MissingLibrary
 from models.errors import InputError
 
 COMMANDS = {
@@ -37,9 +39,7 @@ class GroupedByJob(TyperGroup):
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"podium {version('podium-kit')}")
+        print(f"podium {VERSION}")
         raise typer.Exit
 
 
@@ -75,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
     show_notes(command=True)
     try:
         build()(arguments, prog_name="podium")
-    except InputError as error:
+    except (InputError, MissingLibrary) as error:
         note(f"Error: {error}")
         sys.exit(2)
     except OSError as error:

@@ -5,22 +5,30 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
 from competition.core.atomic import write_file
 from competition.core.source import kit_source
+from competition.core.version import VERSION
 from models.cache import cache_folder
 from models.errors import InputError
 
 T = TypeVar("T")
-LIBRARIES = ("podium-kit", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "rapidfuzz")
-_version = cache(version)
+LIBRARIES = ("numpy", "scipy", "polars", "scikit-learn", "lightgbm", "rapidfuzz")
 
 
 def versions() -> dict[str, str]:
-    return {name: _version(name) for name in LIBRARIES}
+    return {"podium-kit": VERSION} | {name: _version(name) for name in LIBRARIES}
+
+
+@cache
+def _version(name: str) -> str:
+    try:
+        return version(name)
+    except PackageNotFoundError:  # the job that needs the library says so
+        return "unknown"
 
 
 def read(key: object) -> Any:

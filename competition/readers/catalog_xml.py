@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
-from lxml import etree
-from lxml.etree import _Element as Element
 
 from competition.core.contest import CatalogFormat
 from competition.core.parallel import Workers, cores
 from competition.readers.archives import Source
 from competition.readers.columns import Column, type_columns
 from features.catalog import DETAILS_LIMIT, Catalog
+from features.libraries import needed
 from models.errors import InputError
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
 
 COLUMNS = (
     Column("item", "item"),
@@ -80,8 +82,11 @@ def _read_part(
     return pl.concat([*batches, pl.DataFrame(rows, SCHEMA, orient="row")])
 
 
-def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Element]:
+def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator["Element"]:
     """Each product that is not inside another. It is freed when the next is asked for."""
+    with needed("lxml", f"Reading {file.label}"):
+        from lxml import etree
+
     tag = f"{{*}}{tag}"
     # libxml2's own limits hold: 256 levels, 10 MB of text in a node, and bounded entities.
     elements = etree.iterparse(
@@ -111,7 +116,7 @@ def _products(stream: IO[bytes], file: Source, tag: str) -> Iterator[Element]:
         ) from error
 
 
-def _texts(product: Element, paths: list[list[str]]) -> Iterator[str | None]:
+def _texts(product: "Element", paths: list[list[str]]) -> Iterator[str | None]:
     """Each column's text. One pass over the children is quicker than a `find` for each path."""
     children: dict[str, list[Element]] = {}
     for child in product.iterchildren([path[0] for path in paths]):
@@ -123,13 +128,13 @@ def _texts(product: Element, paths: list[list[str]]) -> Iterator[str | None]:
         yield _text(elements[-1 if column.name == "category" else 0]) if elements else None
 
 
-def _text(element: Element) -> str:
+def _text(element: "Element") -> str:
     if not len(element):
         return (element.text or "").strip()
     return " ".join(filter(None, map(str.strip, element.itertext())))
 
 
-def _fields(product: Element) -> dict[str, str]:
+def _fields(product: "Element") -> dict[str, str]:
     fields: dict[str, str] = {}
     for child in product.iterchildren("{*}*"):
         fields.setdefault(child.tag.rpartition("}")[2], _text(child))

@@ -21,6 +21,7 @@ from competition.readers.csv_records import read_lines, whole_rows
 from competition.readers.frames import ODD_OFFSET, Values, pandas_columns, raw_columns
 from competition.readers.header import find_columns, find_sheet_header
 from competition.readers.raw import RawTable
+from features.libraries import needed
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -166,7 +167,8 @@ def _json_text(value: object) -> str | None:
 
 def read_excel(source: Source, columns: Sequence[Column], extra: bool) -> RawTable:
     """The largest worksheet, since others tend to hold a cover or notes."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    with needed("python-calamine", f"Reading {source.label}"):
+        from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))

@@ -26,6 +26,7 @@ from competition.runs.run import Run, RunInfo, RunRef
 from competition.runs.scores import scored_run
 from competition.runs.staleness import extra_rows, object_settings, user_code
 from competition.runs.store import Store
+from features.progress import hides_bar
 from features.splitters import Folds
 from models.errors import InputError
 from models.predictions import Predictions, concat
@@ -225,7 +226,7 @@ def evaluate(
         job.spec.model.check_size(data.train, data.labels)
     fits = [job.fit(key) for job in new for key in job.keys]
     results = (workers or Workers()).map(fit_and_predict, data, fits)
-    hidden = None if progress and fits else True
+    hidden = hides_bar(progress and bool(fits))
     with closing(results), tqdm(total=len(fits), unit="fit", disable=hidden, leave=False) as bar:
         for job in jobs:
             if run := runs.get(job.info.id):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
+
+from features.libraries import needed
 
 MIN_LENGTH = 4  # below this, one edit makes another word
 MAX_LENGTH = 40
@@ -65,6 +65,10 @@ def _split(texts: pl.DataFrame) -> pl.DataFrame:
 
 def _nearest(words: list[str], known: list[str]) -> list[tuple[str, str]]:
     """One edit, or two in a long word. `known` starts with the commonest, which win ties."""
+    with needed("rapidfuzz", "Correcting spelling"):
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
     corrections = []
     for start in range(0, len(words), BATCH):
         batch = words[start : start + BATCH]

@@ -10,6 +10,7 @@ import polars as pl
 
 from features.arrays import Array
 from features.codes import distinct
+from features.libraries import needed
 from features.steps import DataStep
 
 OFFSETS = range(-2, 10)  # days after a holiday. Its effect often lasts for a week.
@@ -66,13 +67,14 @@ def _names_countries(column: pl.Series) -> bool:
 def _code(value: str, column: str) -> str | None:
     key = re.sub(r"[\W_]", "", value.casefold())
     is_trusted = len(key) > 3 or "countr" in column.casefold()
-    return _codes().get(key) if is_trusted else None
+    return _codes().get(key) if is_trusted and key.isalpha() else None
 
 
 @cache
 def _codes() -> dict[str, str]:
     """Each country's code, by its name and by its codes."""
-    from holidays.registry import COUNTRIES
+    with needed("holidays", "A forecast whose series may be named after countries"):
+        from holidays.registry import COUNTRIES
 
     return {name.casefold(): names[1] for names in COUNTRIES.values() for name in names}
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 import polars as pl
-import snowballstemmer
-from rapidfuzz import fuzz, process
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from features.arrays import Array, ratio
 from features.codes import distinct, one_hot, positions
+from features.libraries import needed
 from features.search.normalise import normalise
 from features.search.spelling import TRUSTED, Speller
 from features.search.tokens import TokenIndex
@@ -54,6 +53,9 @@ class Comparer:
         return self._compare(pairs, self._stemmed(firsts, seconds))
 
     def _stemmed(self, firsts: pl.Series, seconds: pl.Series) -> pl.Series:
+        with needed("snowballstemmer", "Comparing two texts"):
+            import snowballstemmer
+
         if self.speller:
             firsts = self.speller.correct(pl.DataFrame({"partition": 0, "text": firsts}))
         words = pl.concat([firsts, seconds]).str.split(" ")
@@ -155,6 +157,9 @@ class _Bags:
 
     def near_misses(self, own: Array, other: Array) -> Columns:
         """How nearly each word is in the other text, perhaps as a part of a word or as two."""
+        with needed("rapidfuzz", "Comparing two texts"):
+            from rapidfuzz import fuzz, process
+
         words = self.places[own].tocoo()
         missing = gather(self.places, other[words.row], words.col) == 0
         others = self.texts.gather(other[words.row[missing]]).str.head(MAX_FUZZY_CHARACTERS)
@@ -195,6 +200,9 @@ def _normalised(texts: pl.Series) -> pl.Series:
 
 
 def _fuzzy(first: pl.Series, second: pl.Series) -> Columns:
+    with needed("rapidfuzz", "Comparing two texts"):
+        from rapidfuzz import fuzz, process
+
     a, b = (texts.str.head(MAX_FUZZY_CHARACTERS).to_list() for texts in (first, second))
     scorers = {
         "ratio": fuzz.ratio,

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process
 
 from features.arrays import Array
+from features.libraries import needed
 from features.roles import Roles
 from features.tabular.numbers import sample
 from features.tabular.parts import UNSPACED, WORD
@@ -120,6 +120,9 @@ def _excess_overlap(first: _Texts, second: _Texts) -> float:
 
 def _relevance(first: _Texts, second: _Texts, y: Array) -> float:
     """The largest correlation of a similarity with a label, given the lengths, as a z-score."""
+    with needed("rapidfuzz", "Comparing two texts"):
+        from rapidfuzz import fuzz, process
+
     shared = _sizes(first.words & second.words)
     ratio = process.cpdist(first.starts, second.starts, scorer=fuzz.ratio)
     similarities = np.column_stack([shared / first.sizes, shared / second.sizes, ratio])

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from competition.cli import options
 from competition.cli.output import say, say_table
+from features.libraries import needed
 from models.errors import InputError
 
 
@@ -28,9 +29,11 @@ def command(
     ] = None,
 ) -> object:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""
-    from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
     from competition.contests.bikes.scraper.labelling import ad_columns
-    from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
+
+    with needed("lxml protego requests", "Collecting ads"):
+        from competition.contests.bikes.scraper.collecting import collect_saved, collect_site
+        from competition.contests.bikes.scraper.site import CrawlPolicy, origin_of
 
     ad_columns(inputs.described)  # refuses a contest that is not about ads
     if origin_of(url):

@@ -7,7 +7,11 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 import polars as pl
-from lxml import etree
+
+from features.libraries import needed
+
+with needed("lxml", "The Xbox demo"):
+    from lxml import etree
 
 FIRST = "Amber Brass Cinder Dusk Ember Frost Granite Hollow Ivory Jade Kelp Lunar Moss Neon"
 SECOND = "Corsairs Rally Wardens Orchard Derby Legion Drifters Citadel Bandits Voyage Tactics"

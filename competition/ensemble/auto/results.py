@@ -6,6 +6,7 @@ from competition.core import cache
 from competition.runs.cross_validation import CrossValidation
 from competition.runs.fits import Result
 from competition.runs.store import Store
+from features.libraries import MissingLibrary
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -39,6 +40,8 @@ class Results:
         return not any(self._by_job.values())
 
     def fail(self, job: CrossValidation, error: Exception) -> None:
+        if isinstance(error, MissingLibrary):  # the ensemble would be worse than it is elsewhere
+            raise error
         if not self.has_failed(job):
             cause = error if isinstance(error, InputError) else repr(error)
             log.warning("Skipped %s, which failed: %s", job.info.label, cause)

@@ -4,6 +4,7 @@ Every choice here looks only at the first folds, which under the time split are 
 runs record those folds, and a blend scores them without these runs.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -167,7 +168,9 @@ class Search:
 
 
 def _new_study(seed: int) -> "optuna.Study":
-    import optuna
+    with warnings.catch_warnings():  # Optuna's own bar, which is not shown, asks for ipywidgets
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)

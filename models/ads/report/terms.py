@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-import snowballstemmer
 from scipy import sparse
 from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,6 +14,7 @@ from sklearn.preprocessing import normalize
 
 from features.ads.texts import plain_text
 from features.arrays import Array
+from features.libraries import needed
 
 # Function words only. scikit-learn's list also drops "front", "full", "part" and "never".
 _STOP_WORDS = """
@@ -35,6 +35,9 @@ WORD = re.compile(rf"(?:{NUMBER.pattern}|[^\W\d_])+")
 @lru_cache(maxsize=100_000)
 def term(word: str) -> str:
     """The Porter stem of a lower-case word or, if it holds digits, its tag: 54cm is <num>cm."""
+    with needed("snowballstemmer", "Stemming"):
+        import snowballstemmer
+
     tagged = NUMBER.sub("<num>", word)
     # A stemmer holds state, so threads cannot share one.
     return tagged if tagged != word else str(snowballstemmer.stemmer("porter").stemWord(word))

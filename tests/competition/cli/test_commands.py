@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from competition import example
 from competition.cli import commands
+from competition.core.version import VERSION
 from models.errors import unknown
 
 NOISY = """
@@ -41,7 +41,7 @@ def test_the_help_lists_every_command_once_with_the_everyday_ones_first(podium):
     listed = [line.split()[0] for line in lines if line[:2] == "  " and line[2] != " "]
     assert sorted(listed) == sorted(one.name for one in pkgutil.iter_modules(commands.__path__))
     assert listed[0] == "auto"
-    assert podium("--version").out == f"podium {version('podium-kit')}\n"
+    assert podium("--version").out == f"podium {VERSION}\n"
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from email.message import Message
 from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from urllib.parse import urljoin
 
 import requests
@@ -25,10 +24,11 @@ from competition.contests.bikes.scraper.pages import (
     parse_page,
 )
 from competition.contests.bikes.scraper.state import RateLimitState, State
+from competition.core.version import VERSION
 from models.errors import InputError
 
 ROBOT = "podium"
-AGENT = f"{ROBOT}/{version('podium-kit')} (automated collector of classified ads, for research)"
+AGENT = f"{ROBOT}/{VERSION} (automated collector of classified ads, for research)"
 DAY = 24 * 3600
 MAX_REDIRECTS = 5
 MISSING = (404, 410)
