@@ -8,9 +8,10 @@ import polars as pl
 
 from competition.core.contest import CatalogFormat, Contest
 from competition.core.dataset import Dataset
+from competition.data.label_gaps import labelled_rows, report_gaps
 from competition.data.labels_file import read_labels
 from competition.data.row_ids import match_ids
-from competition.data.sources import Sources, contest_columns, labelled_rows, read_sample
+from competition.data.sources import Sources, contest_columns, read_sample
 from competition.data.submission import submission_format
 from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_columns
 from competition.data.weights import training_weights, weight_columns
@@ -47,7 +48,7 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
     for_weights = weight_columns(contest, columns)
     train = read(sources.train, [*columns, *for_weights])
     if (kept := labelled_rows(contest, (labels or train).cells)) is not None:
-        log.info("%s rows without a label are gaps in their series.", f"{(~kept).sum():,}")
+        report_gaps(contest, train, labels or train)
         train, labels = train.filter(kept), labels and labels.filter(kept)
     rows = train.typed(columns, sibling).drop([c.name for c in for_weights], strict=False)
     if labels:

@@ -10,7 +10,6 @@ from competition.core.contest import Contest
 from competition.core.submission_format import UNNAMED, join_ids
 from competition.data.sample_rows import id_columns, naming_columns
 from competition.readers.archives import Source, data_folder
-from competition.readers.cells import as_text, filled, with_value
 from competition.readers.columns import Column, Kind, text_columns
 from competition.readers.csv import open_table
 from competition.readers.frames import NamedFrame
@@ -113,19 +112,6 @@ def link_columns(contest: Contest, header: list[str]) -> list[str]:
 def target_columns(contest: Contest) -> list[Column]:
     target = TASKS[contest.task].target
     return [Column(name, target.kind, empty=target.empty) for name in contest.roles.targets]
-
-
-def labelled_rows(contest: Contest, cells: pl.DataFrame) -> pl.Series | None:
-    """A mask of a forecast's training rows that have a label, if some do and some do not."""
-    if contest.roles.series is None:
-        return None
-    targets = set(map(name_key, contest.roles.targets))
-    columns = (column for column in cells if name_key(column.name) in targets)
-    known = (
-        c.fill_nan(None) if c.dtype.is_float() else with_value(filled(as_text(c))) for c in columns
-    )
-    mask = pl.DataFrame(list(known)).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    return mask if mask.any() and not mask.all() else None
 
 
 def read_sample(contest: Contest, source: TableSource) -> pl.DataFrame:

@@ -9,15 +9,10 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.submission_format import join_ids
 from competition.data.answers import usage_column
+from competition.data.label_gaps import labelled_rows
 from competition.data.labels_file import read_labels
 from competition.data.side_tables import side_source
-from competition.data.sources import (
-    Sources,
-    contest_columns,
-    labelled_rows,
-    own_id_parts,
-    target_columns,
-)
+from competition.data.sources import Sources, contest_columns, own_id_parts, target_columns
 from competition.data.submission import submission_format, submission_frame
 from competition.data.weights import spelling
 from competition.readers.canonical import plain_cells
