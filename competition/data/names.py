@@ -15,9 +15,10 @@ TITLES = "title|subject|headline"
 TEXTS = f"{TITLES}|text|body|description|comments?|notes?|message|review|summary|remarks?|content"
 PERIODS = "days?|hours?|months?|mon|mo|mnth|weeks?|wk|quarter|qtr"
 TIMES = f"{PERIODS}|years?|yr|date|time|timestamp|ts|t|period|epoch|step"
-# What divides a year, and then a day, from the largest unit down.
+YEARS = "years?|yr"
+# What divides a year, and then a day, from the largest unit down. "Hours" is a duration.
 DATE_PARTS = ("months?|mon|mo|mnth", "days?|dom|dayofmonth|dayinmonth")
-CLOCK_PARTS = ("(?:hours?|hr|time)(?:ofday|ending|beginning)?", "minutes?|min")
+CLOCK_PARTS = ("(?:hour|hr|time)(?:ofday|ending|beginning)?", "minutes?|min")
 QUERIES = "query|search|keywords?|q"
 CODES = (
     "id|uid|code|zip|zipcode|postcode|pincode|cat|category|type|class|region|district|zone|city|state|"

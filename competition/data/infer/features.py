@@ -35,9 +35,15 @@ class ConfigNotes:
     def leave_out(self, name: str, why: str) -> None:
         self._left_out[why].append(name)
 
+    def take_back(self, names: Collection[str]) -> None:
+        """These columns are used after all."""
+        for left_out in self._left_out.values():
+            left_out[:] = [name for name in left_out if name not in names]
+
     def lines(self) -> list[str]:
         """Columns that are left out for one reason share a line."""
-        left_out = [f"Left out {listed(names)}: {why}." for why, names in self._left_out.items()]
+        reasons = self._left_out.items()
+        left_out = [f"Left out {listed(names)}: {why}." for why, names in reasons if names]
         return [*self._lines, *left_out]
 
 

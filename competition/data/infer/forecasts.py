@@ -5,15 +5,16 @@ import re
 import numpy as np
 import polars as pl
 
+from competition.core.shift import are_later
 from competition.data.config import Keys
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.tables import Tables
-from competition.data.names import CLOCK_PARTS, DATE_PARTS, words
+from competition.data.names import CLOCK_PARTS, DATE_PARTS, YEARS, words
 from competition.readers.categories import parse_categories
 from competition.readers.cells import as_text
 from features.codes import positions
 from features.series.keys import find_series, rows_of_some_steps
-from features.time_parts import part_units
+from features.time_parts import as_numbers, as_times, part_units
 from features.timeline import Timeline, as_floats
 from models.errors import InputError
 
@@ -21,17 +22,19 @@ MIN_STEPS = 5
 MIN_REGULAR = 0.9  # the share of the distances between times that are whole steps
 MIN_FILLED_DATES, MIN_FILLED_NUMBERS = 0.25, 0.8  # shops close at night, but counters go on
 MIN_FILLED_CELLS = 0.1
-MIN_DIVIDED = 1.5  # how many times as many times a further part must make
+MIN_DIVIDED = 1.5  # the rows of a series that the last part must tell apart, on average
 MIN_CONTINUED = 0.5  # the share of the test rows whose series has a history
 
 
 def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: ConfigNotes) -> Keys:
     """The keys, with `series`, `frequency` and `horizon` if the contest is a forecast."""
-    time, dates = keys.get("time"), list(keys.get("dates", []))
+    given = keys.get("time", [])
+    time = [given] if isinstance(given, str) else list(given)
+    if not (tables.test or horizon) or ("split" in keys and not time):
+        return keys
+    known = [names for names in (_with_lone_year(tables, time), time) if names]
     # Where no time was found, each series may have a cut-off of its own.
-    candidates = [time] if time else [] if "split" in keys else [*dates[:2]]
-    for candidate in candidates if tables.test or horizon else ():
-        names = [candidate] if isinstance(candidate, str) else list(candidate)
+    for names in [*known, *([date] for date in keys.get("dates", [])[:2] if not time)]:
         try:
             tried = (
                 _timeline(tables, keys, one, horizon) for one in _spellings(tables, keys, names)
@@ -39,14 +42,38 @@ def with_forecast(tables: Tables, keys: Keys, horizon: int | None, notes: Config
             timeline = next(filter(None, tried), None)
         except InputError:  # loading reports it
             continue
-        if timeline and (time or timeline.staggered or not tables.test):
+        if timeline and (names in known or timeline.staggered or not tables.test):
             notes.add(_describe(timeline))
+            notes.take_back(names)
             keys = keys | _time_keys(tables, keys, names, timeline)
             keys |= _codes_as_categories(tables, keys, timeline.series)
             keys = {key: value for key, value in keys.items() if value != []}
             keys |= {"series": list(timeline.series), "frequency": timeline.frequency}
             return keys | {"horizon": str(timeline.horizon)}
     return keys
+
+
+def _with_lone_year(tables: Tables, time: list[str]) -> list[str]:
+    """The time from its year on, if all training rows share a year, which is thus no feature.
+
+    Without it, months would all have one length, and a test January would come first.
+    """
+    names = [name for name in tables.train.names if tables.test and tables.known_at_test(name)]
+    years, months = _called(names, YEARS), _called(names, DATE_PARTS[0])
+    if not (years and months) or (time and not _called(time[:1], "|".join(DATE_PARTS))):
+        return []
+    parts = list(dict.fromkeys([years[0], months[0], *time]))
+    if tables.train[years[0]].n_unique() > 1 or any(map(tables.is_date, parts)):
+        return []
+    year, month, *rest = (as_numbers(pl.concat(tables.texts(name))) for name in parts)
+    if not month.is_between(1, 12).any():  # such as 202401, which has its own year
+        return []
+    times = np.split(as_times([year, month, *rest]), [tables.train.size])
+    return parts if are_later(*times) else []
+
+
+def _called(names: list[str], pattern: str) -> list[str]:
+    return [name for name in names if re.fullmatch(pattern, "".join(words(name)))]
 
 
 def _spellings(tables: Tables, keys: Keys, names: list[str]) -> list[list[str]]:
@@ -56,17 +83,14 @@ def _spellings(tables: Tables, keys: Keys, names: list[str]) -> list[list[str]]:
     """
     parts, others = names[:1], [*names, *keys.get("numbers", []), *keys.get("categories", [])]
     for pattern in CLOCK_PARTS if tables.is_date(names[0]) else (*DATE_PARTS, *CLOCK_PARTS):
-        found = [n for n in others if n not in parts and re.fullmatch(pattern, "".join(words(n)))]
-        if not found:
+        if not (found := [name for name in _called(others, pattern) if name not in parts]):
             break
-        parts.append(found[0])
+        # Of two days, that of the month has more values than that of the week.
+        parts.append(max(found, key=lambda name: tables.train[name].n_unique()))
     if len(parts) == 1:
         return [names]
-    train, finer = _columns(tables, keys, parts)[0], []
-    for count in range(len(parts), 1, -1):
-        whole, coarser = (train.n_unique(parts[:n]) for n in (count, count - 1))
-        if whole > MIN_DIVIDED * coarser and part_units(train.get_columns()[:count]):
-            finer.append(parts[:count])
+    columns = _columns(tables, keys, parts)[0].get_columns()
+    finer = [parts[:count] for count in range(len(parts), 1, -1) if part_units(columns[:count])]
     return finer if names in finer else [*finer, names]
 
 
@@ -115,6 +139,10 @@ def _timeline(tables: Tables, keys: Keys, names: list[str], horizon: int | None)
         for frame, table in zip((train, *tests), (tables.train, tables.test), strict=False)
         if table
     )
+    if timeline.units:  # an hour that a series has once a day is a covariate
+        whole, coarser = (train.n_unique([*series, *one]) for one in (names, names[:-1]))
+        if whole <= MIN_DIVIDED * coarser:
+            return None
     if series:
         known = rows.select(parse_categories(as_text(rows[name])) for name in series).unique()
         asked = tests[0].select(series) if tests else known

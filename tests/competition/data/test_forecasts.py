@@ -94,13 +94,54 @@ def test_a_year_a_month_and_a_day_have_weekdays_and_holidays(days):
     assert predict(data, "additive").equals(predict(described(whole), "additive"))
 
 
-def test_an_hour_that_does_not_divide_the_days_is_a_covariate(daily):
+@pytest.mark.parametrize(("days", "horizon"), [(200, 10), (212, 31), (379, 14)])
+def test_a_year_that_all_training_rows_share_is_part_of_the_time(days, horizon, caplog):
+    dates = pl.date_range(pl.date(2023, 1, 1), pl.date(2024, 2, 1), eager=True)[:days]
+    rows = dates.to_frame("date").join(pl.DataFrame({"shop": ["a", "b"]}), how="cross")
+    parts = {"year": DATE.year(), "month": DATE.month(), "day": DATE.weekday(), "dom": DATE.day()}
+    rows = rows.select("shop", **parts, y=DATE.weekday() % 6 + 0.5)
+    train, test = rows[: -2 * horizon], rows[-2 * horizon :]
+    with caplog.at_level("INFO", "podium"):
+        data = from_frames(train, test.drop("y"), target="y", metric="mae")
+    found = data.timeline
+    assert (found.series, found.frequency, found.horizon) == (("shop",), "1 day", horizon)
+    assert np.allclose(predict(data, "naive")["y"], test["y"]) and "Left out" not in caplog.text
+
+
+def test_the_months_of_one_year_go_on_into_the_next():
+    step, shop = np.divmod(np.arange(15 * 20), 20)
+    rows = pl.DataFrame({"year": 2023 + step // 12, "month": step % 12 + 1, "shop": shop})
+    data = from_frames(rows[:240].with_columns(y=shop[:240] + 0.5), rows[240:], target="y")
+    assert (data.timeline.series, data.timeline.horizon) == (("shop",), 3)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 24), (4, 12)])
+def test_an_hour_that_does_not_divide_the_days_is_a_covariate(daily, low, high):
     random = np.random.default_rng(0)
     train, test = (
-        rows.with_columns(hour=random.integers(24, size=len(rows))) for rows in daily[:2]
+        rows.with_columns(hour=random.integers(low, high, len(rows))) for rows in daily[:2]
     )
     found = described(daily._replace(train=train, test=test)).timeline
     assert (found.series, found.frequency) == (("shop", "item"), "1 day")
+
+
+def test_opening_hours_are_no_time_of_day():
+    rows = series.table("d", {"shop": ["a", "b", "c"]}, y=np.arange(3.0)[:, None] + np.zeros(60))
+    found = described(series.cut(rows.with_columns(hours=8 + 8 * pl.col("y")), 7, "mae")).timeline
+    assert (found.series, found.frequency) == (("shop",), "1 day")
+
+
+def test_a_row_that_lacks_one_of_its_labels_is_a_gap(daily):
+    row, made = pl.int_range(pl.len()), daily._replace(targets=("y", "z"))
+    test = daily.test.with_columns(z=0)
+    train = daily.train.with_columns(y=pl.when(row % 7 > 0).then(5), z=pl.when(row % 5 > 0).then(9))
+    data = described(made._replace(train=train, test=test))
+    assert len(data.train) == len(train.drop_nulls(["y", "z"]))
+    assert np.allclose(predict(data, "additive")[["y", "z"]], [5, 9])
+    # Leaving out a series that never has z would lose all that is known of its y.
+    unmeasured = train.with_columns(z=pl.when(pl.col("item") != "i0").then("z"))
+    with pytest.raises(InputError, match="one at a time, with --target"):
+        described(made._replace(train=unmeasured, test=test))
 
 
 @pytest.mark.parametrize("apart", [False, True])
