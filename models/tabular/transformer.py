@@ -47,8 +47,7 @@ class Texts:
         # Without labels and on every row, so that all folds choose alike.
         rows = rows if context.every_row is None else context.every_row
         # A column that is mostly empty, such as a text's source, is not what the rows compare.
-        filled = {column.name for column in rows if column.count() > len(rows) / 2}
-        pairs = filter(filled.issuperset, find_pairs(rows, context.roles))
+        pairs = (p for p in find_pairs(rows, context.roles) if all(_is_filled(rows[n]) for n in p))
         paired = [name for pair in pairs for name in pair]
         names = [*paired, *prose_columns(rows, context.roles)] or text_columns(rows, context.roles)
         if not names:
@@ -138,6 +137,11 @@ class Transformer(TabularModel[Columns]):
 
     def _estimate(self, x: Columns) -> Array:
         return self.target.inverse_link(self.network.margins(x))
+
+
+def _is_filled(column: pl.Series) -> bool:
+    """In most rows. A contest's missing text is empty, and a frame's may be null."""
+    return (column.cast(pl.String) != "").sum() > len(column) / 2
 
 
 def _require_extra() -> None:

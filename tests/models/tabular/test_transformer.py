@@ -96,9 +96,12 @@ def test_the_query_is_read_though_the_title_is_more_like_the_description(problem
     assert Texts().fit(made.rows, made.context).sides == [["query"], ["title", "about"]]
 
 
-def test_a_source_that_is_mostly_empty_is_not_paired_with_its_text(problem, searches):
+@pytest.mark.parametrize("empty", [None, ""])
+def test_a_source_that_is_mostly_empty_is_not_paired_with_its_text(problem, searches, empty):
     titles = [f"{title}, everybody thought afterwards" for title in searches[0]["title"]]
-    links = [f"wiki/{title.split()[2]}" if at % 3 == 0 else None for at, title in enumerate(titles)]
+    links = [
+        f"wiki/{title.split()[2]}" if at % 3 == 0 else empty for at, title in enumerate(titles)
+    ]
     made = problem("binary", {"link": links, "text": titles}, y=searches[1], text=("link", "text"))
     assert find_pairs(made.rows, made.context.roles)
     assert Texts().fit(made.rows, made.context).sides == [["text"]]
