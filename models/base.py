@@ -11,7 +11,7 @@ import polars as pl
 
 from features.context import Context
 from models.errors import unknown
-from models.params import Value, convert
+from models.params import Range, Space, Value, convert
 from models.predictions import Predictions
 
 
@@ -52,6 +52,24 @@ class Model(ABC):
 
     def parameters(self) -> dict[str, object]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def search_space(self) -> Space:
+        """What `auto` may try."""
+        space: Space = {}
+        for declared in fields(self):
+            rule, kind = declared.metadata["rule"], type(declared.default)
+            if len(rule.search) == 2 and kind in (int, float):
+                number = int if kind is int else float
+                space[declared.name] = Range(
+                    number(rule.search[0]), number(rule.search[1]), rule.log
+                )
+            elif rule.search:
+                space[declared.name] = list(rule.search)
+        return space
+
+    def libraries(self) -> dict[str, str]:
+        """The versions of the libraries that it uses, besides podium's own."""
+        return {}
 
     def accepts(self, key: str) -> bool:
         return key in self.parameters()

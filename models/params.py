@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import Field, dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from models.errors import InputError, unknown
 
@@ -23,6 +23,17 @@ class Rule:
     # What `podium auto` may try: (low, high) for a number, or else the values themselves.
     search: tuple[Value, ...] = ()
     log: bool = False  # whether that range is searched on a log scale
+
+
+class Range(NamedTuple):
+    """Numbers to search. They are whole if both ends are."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+Space = dict[str, Range | list[Any]]  # for each parameter, a range or the values to try
 
 
 def param(default: T, help: str, **limits: Any) -> T:

@@ -5,8 +5,9 @@ import inspect
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,17 +28,32 @@ def is_maker(given: object) -> bool:
     return inspect.isclass(given) or inspect.isfunction(given)
 
 
+def library_version(module: str) -> str | None:
+    """The version of the library that an imported module is part of. None for the user's own."""
+    name = module.partition(".")[0]
+    if name == "__main__" or name in sys.stdlib_module_names:
+        return None
+    if version := getattr(sys.modules.get(name), "__version__", None):
+        return str(version)
+    folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
+    if {"site-packages", "dist-packages"}.isdisjoint(folders):
+        return None
+    return next((each.version for each in metadata.distributions(name=name)), "unknown")
+
+
 @dataclass(frozen=True)
 class UserCode:
     """It can be pickled, and so sent to a worker that shares no disk."""
 
     name: str
     origin: Sources | bytes  # the user's files, or a pickled object
+    source: str = ""  # of an object: the text of the user's functions and classes in it
 
     @classmethod
     def find(cls, given: object, what: str, folder: Path = Path()) -> Self:
         if not isinstance(given, str):
-            return cls(getattr(given, "__name__", type(given).__name__), cloudpickle.dumps(given))
+            name = getattr(given, "__name__", type(given).__name__)
+            return cls(name, cloudpickle.dumps(given), _source_of(given))
         file, _, name = given.rpartition(":")
         if not file.endswith(".py") or not name:
             raise InputError(f"Name your own {what} as FILE.py:Name, not as {given!r}.")
@@ -54,6 +70,15 @@ class UserCode:
     def files(self) -> list[Path]:
         origin = self.origin
         return [] if isinstance(origin, bytes) else [path for path, _ in origin.files.values()]
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The code as it was read: by path from the main file's folder, or by the object's name."""
+        if isinstance(self.origin, bytes):
+            return {self.name: self.source} if self.source else {}
+        folder = self.files[0].parent
+        files = self.origin.files.values()
+        return {path.relative_to(folder).as_posix(): text for path, text in files if text}
 
     @property
     def fingerprint(self) -> str:
@@ -79,6 +104,24 @@ class UserCode:
             public = [name for name in names if not name.startswith("_")]
             raise unknown(f"name in {self.origin.file}:", self.name, public)
         return names[self.name]
+
+
+def _source_of(given: Any) -> str:
+    """Python keeps no text of a notebook's class, but does of its methods."""
+    inside = given.get_params() if hasattr(given, "get_params") and not is_maker(given) else {}
+    makers = [part if is_maker(part) else type(part) for part in (given, *inside.values())]
+    texts = []
+    for maker in dict.fromkeys(makers):
+        if not library_version(module := maker.__module__ or "builtins") and module != "builtins":
+            methods = filter(inspect.isfunction, vars(maker).values())
+            texts.append(_text(maker) or "\n".join(map(_text, methods)))
+    return "\n\n".join(filter(None, texts))
+
+
+def _text(maker: Any) -> str:
+    with suppress(OSError, TypeError):
+        return inspect.getsource(maker)
+    return ""
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from competition.core.atomic import check_writable
+from competition.core.cache import versions
 from competition.core.dataset import Dataset, ExtraUse
 from competition.core.parallel import Workers, cores
 from competition.core.source import kit_source
@@ -65,6 +66,8 @@ def describe(
         repeats=repeats,
         source=kit_source(),
         user_code=user_code(data, spec),
+        code=spec.code.texts if spec.code else {},
+        versions=versions() | spec.model.libraries(),
         features=data.features,
         trained_on={
             "split": context.splitter.name,

@@ -1,7 +1,7 @@
 """A model as the user names it: which one, and with which parameters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from competition.core.contest import Contest
@@ -16,27 +16,30 @@ class ModelSpec:
     model: Model  # never fitted itself; each fit works on a copy
     changed: dict[str, object]  # the parameters that differ from the defaults
     code: UserCode | None = None  # of a user's own model
+    is_literal: bool = False  # whether that is only a library's class and plain parameters
+
+    def with_params(self, contest: Contest, params: Mapping[str, object]) -> "ModelSpec":
+        if self.code is None:
+            return make_spec(contest, self.name, self.changed | dict(params))
+        return replace(
+            self, model=self.model.with_params(params), changed=self.changed | dict(params)
+        )
 
 
 def make_spec(
     contest: Contest, model: object = None, settings: Mapping[str, object] | None = None
 ) -> ModelSpec:
     """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
-    model, code = contest.model if model is None else model, None
+    model = contest.model if model is None else model
     if isinstance(model, str) and not names_a_file(model):
-        name, base = model, registry.create(contest.task, model)
-    else:
-        from competition.runs.user_models import UserModel
+        base = registry.create(contest.task, model)
+        configured, defaults = base.with_params(settings or {}), base.parameters()
+        changed = {k: value for k, value in configured.parameters().items() if value != defaults[k]}
+        return ModelSpec(model, configured, changed)
+    from competition.runs.user_models import UserModel
 
-        code = UserCode.find(model, "model")
-        name, base = code.label, UserModel(code)
-    configured, defaults = base.with_params(settings or {}), base.parameters()
-    changed = {
-        key: value
-        for key, value in configured.parameters().items()
-        if key not in defaults or value != defaults[key]
-    }
-    return ModelSpec(name, configured, changed, code)
+    own = UserModel.of(model, settings or {})
+    return ModelSpec(own.code.label, own, own.settings(), own.code, own.description.is_literal)
 
 
 def grid_of_specs(

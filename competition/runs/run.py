@@ -37,6 +37,7 @@ class RunInfo:
     repeats: int = 1
     source: str = ""  # fingerprint of podium's code, or of imported predictions
     user_code: dict[str, str] = field(default_factory=dict)  # fingerprints, by file or name
+    code: dict[str, str] = field(default_factory=dict)  # the text of that code, by file or name
     split: str | None = None  # None, as is `folds`, where only the test rows were predicted
     folds: str | None = None  # fingerprint
     scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`

@@ -19,7 +19,8 @@ from models.registry import models_for
 def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
     """A fingerprint of each piece of the user's code: by path for a file, and otherwise by name."""
     code = spec.code if spec else None
-    fingerprints, files = {}, code.files if code else []
+    # A file that only sets a library's parameters is edited to try others, which outdates no run.
+    fingerprints, files = {}, spec.code.files if spec and spec.code and not spec.is_literal else []
     if data.base:
         fingerprints[f"features {data.features}"] = run_id(data.content)
         files += [file for file in data.files if file not in data.base.files]

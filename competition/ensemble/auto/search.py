@@ -7,7 +7,7 @@ runs record those folds, and a blend scores them without these runs.
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +18,6 @@ from competition.ensemble.auto.members import Members
 from competition.ensemble.auto.scheduler import Batch, Plan
 from competition.runs.cross_validation import CrossValidation
 from competition.runs.leak_warnings import BASELINES
-from competition.runs.model_spec import make_spec
 from competition.runs.run import Run
 from competition.tasks import TASKS
 from features.weights import take
@@ -73,7 +72,9 @@ def _searches(members: Members, jobs: Sequence[CrossValidation]) -> "list[Search
     return [
         Search(members, job, run)
         for job in jobs
-        if job.spec.model.reusable and job.spec.name not in BASELINES and (run := members.find(job))
+        if (job.spec.model.reusable or job.spec.model.search_space())
+        and job.spec.name not in BASELINES
+        and (run := members.find(job))
     ]
 
 
@@ -123,7 +124,7 @@ class Search:
                 yield Batch([(trial.job, fold) for trial in new])
                 for trial in new:
                     trial.scores[fold:] = [self._score_fit(trial.job, fold)]
-                if new and self.results.folder:
+                if new and self.results.folder and self.job.spec.model.reusable:
                     cache.write(cache_key, history)
                 alive = [trial for trial in alive if self._survives(study, trial, fold)]
             winner = max(alive, key=lambda trial: np.mean(trial.scores), default=None)
@@ -137,7 +138,7 @@ class Search:
         # Two digits are as good as any, and make a label that can be read and typed.
         rounded = {k: float(f"{v:.2g}") for k, v in asked.params.items() if isinstance(v, float)}
         params, spec = asked.params | rounded, self.job.spec
-        spec = make_spec(self.job.data.contest, spec.name, spec.changed | params)
+        spec = spec.with_params(self.job.data.contest, params)
         # Most trials lose, so none spends time on the test rows, as a bagged fold does.
         job = replace(self.job, spec=spec, bagged=False)
         return Trial(asked, job, history.setdefault(repr(sorted(params.items())), []))
@@ -179,15 +180,15 @@ def _new_study(seed: int) -> "optuna.Study":
 
 
 def _search_space(model: Model) -> "dict[str, optuna.distributions.BaseDistribution]":
-    """Optuna's distributions, from the ranges that the parameters declare."""
+    """Optuna's distributions, from the ranges that the model declares."""
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     space: dict[str, optuna.distributions.BaseDistribution] = {}
-    for declared in fields(model):
-        rule, kind = declared.metadata["rule"], type(declared.default)
-        if len(rule.search) == 2 and kind in (int, float):
-            numbers = IntDistribution if kind is int else FloatDistribution
-            space[declared.name] = numbers(rule.search[0], rule.search[1], log=rule.log)
-        elif rule.search:
-            space[declared.name] = CategoricalDistribution(rule.search)
+    for name, values in model.search_space().items():
+        if isinstance(values, list):
+            space[name] = CategoricalDistribution(values)
+        elif isinstance(values.low, int) and isinstance(values.high, int):
+            space[name] = IntDistribution(values.low, values.high, log=values.log)
+        else:
+            space[name] = FloatDistribution(values.low, values.high, log=values.log)
     return space
