@@ -50,6 +50,7 @@ class Dataset:
     test: pl.DataFrame | None = None
     catalog: Catalog | None = None
     sample: pl.DataFrame | None = None  # the sample submission, as text
+    sample_types: Mapping[str, pl.DataType] = field(default_factory=dict)  # if it is Parquet
     files: tuple[Path, ...] = ()  # what it was read from, which no output may replace
     demo: bool = False
     path: Path | None = None  # the folder or zip; None for frames

@@ -12,6 +12,11 @@ from models.errors import InputError
 UNNAMED = "(unnamed)"  # stands for an id column whose name in the header is empty
 # An id of several columns is held as one: with this between their names, and commas between cells.
 JOINT = "\x1f"
+PARQUET = (".parquet", ".pq")
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET
 
 
 def join_ids(table: pl.DataFrame, parts: Sequence[str]) -> pl.DataFrame:
@@ -65,7 +70,10 @@ class Cells:
         if wrong.any():
             row = int(pl.Series(wrong).arg_true()[0])
             shown = repr(self.text[row][:60])
-            raise InputError(f"{self.path}, line {self.lines[row]}: {cause.replace('{}', shown)}")
+            raise InputError(f"{self.place(row)}: {cause.replace('{}', shown)}")
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, {'row' if is_parquet(self.path) else 'line'} {self.lines[row]}"
 
     def numbers(self, remedy: str) -> pl.Series:
         values = self.text.str.strip_chars().cast(pl.Float64, strict=False)

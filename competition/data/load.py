@@ -37,6 +37,7 @@ from competition.data.infer.contest import InferredConfig, infer_contest, infer_
 from competition.data.log_files import assemble_log
 from competition.data.side_tables import named_frames, with_tables
 from competition.data.sources import Sources, contest_columns, find_sources
+from competition.data.submission_files import sample_types
 from competition.data.user_features import with_features
 from competition.readers.archives import Source
 from competition.readers.frames import Frame, NamedFrame
@@ -97,9 +98,10 @@ def load(
     if generator:
         spec, path = replace(spec, encoding="utf-8"), _demo_folder(generator)
     sources = find_sources(spec, path)
+    types = sample_types(sources.sample)
     if TASKS[spec.task].reads_log:
-        return replace(assemble_log(spec, sources, features), path=path)
-    dataset = replace(assemble(spec, sources), path=path, demo=bool(generator))
+        return replace(assemble_log(spec, sources, features), path=path, sample_types=types)
+    dataset = replace(assemble(spec, sources), path=path, demo=bool(generator), sample_types=types)
     dataset = with_tables(dataset, sources.tables, join=features != "")
     return with_features(with_extra(dataset), features)
 

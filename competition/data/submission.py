@@ -9,7 +9,15 @@ import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
-from competition.core.submission_format import UNNAMED, Cells, SubmissionFormat, join_ids, split_ids
+from competition.core.submission_format import (
+    UNNAMED,
+    Cells,
+    SubmissionFormat,
+    is_parquet,
+    join_ids,
+    split_ids,
+)
+from competition.data.submission_files import read_parquet_cells
 from competition.readers.archives import Source
 from competition.readers.csv import read_cells
 from competition.readers.csv_records import Record, read_records
@@ -84,6 +92,28 @@ def submission_frame(
 
 def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[str, Cells]:
     """Each column of the header, in the file's order. `count` rows are expected, if known."""
+    if is_parquet(path):
+        table = read_parquet_cells(path, format)
+        lines = pl.int_range(1, len(table) + 1, eager=True)
+    else:
+        table, lines = _read_csv_cells(path, format, count)
+    if table.is_empty():
+        raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
+    table = table.fill_null("")
+    table.columns = format.file_header
+    texts = (join_ids(table, format.id_parts) if format.id_parts else table).get_columns()
+    columns = {
+        name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
+    }
+    if format.id:
+        ids = columns[format.id]
+        ids.refuse(~ids.text.is_first_distinct(), "the id {} appears twice. Give each id one row.")
+    return columns
+
+
+def _read_csv_cells(
+    path: Path, format: SubmissionFormat, count: int
+) -> tuple[pl.DataFrame, pl.Series]:
     records = read_records(path)
     _check_header(path, next(records, (1, []))[1], format)
     if 0 < ANSWER_BYTES * count * len(format.file_header) * format.k < path.stat().st_size:
@@ -95,18 +125,7 @@ def read_columns(path: Path, format: SubmissionFormat, count: int = 0) -> dict[s
             )
     header = Header(1, ",", format.file_header)
     raw = read_cells(Source.at(path), "utf-8", header, _rows(path, records, format))
-    if raw.cells.is_empty():
-        raise InputError(f"{path} has a header and no rows. Write one row for each test row.")
-    table, lines = raw.cells.fill_null(""), raw.lines()
-    table.columns = format.file_header
-    texts = (join_ids(table, format.id_parts) if format.id_parts else table).get_columns()
-    columns = {
-        name: Cells(path, text, lines) for name, text in zip(format.header, texts, strict=True)
-    }
-    if format.id:
-        ids = columns[format.id]
-        ids.refuse(~ids.text.is_first_distinct(), "the id {} appears twice. Give each id one row.")
-    return columns
+    return raw.cells, raw.lines()
 
 
 def _rows(path: Path, records: Iterator[Record], format: SubmissionFormat) -> Iterator[Record]:
@@ -142,7 +161,7 @@ def read_submission(
     if format.id is None or isinstance(expected, int):
         if (given := len(predictions)) != count:
             raise InputError(
-                f"{path}, line {cells.lines[min(count, given - 1)]}: the file has {given:,} rows, "
+                f"{cells.place(min(count, given - 1))}: the file has {given:,} rows, "
                 f"and {count:,} are expected. Write one row for each test row, in the same order."
             )
         return predictions, cells
@@ -154,7 +173,7 @@ def read_submission(
     order = positions(expected, ids.text)
     if len(missing := expected.filter(order < 0)):
         raise InputError(
-            f"{path}, line {cells.lines[-1]}: the file ends with {len(missing):,} of "
+            f"{cells.place(-1)}: the file ends with {len(missing):,} of "
             f"{len(expected):,} ids missing, such as {missing[0]!r}. Add a row for each."
         )
     return predictions.take(order), Cells(path, cells.text[order], cells.lines[order])

@@ -9,6 +9,7 @@ import numpy as np
 
 from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
+from competition.core.submission_format import is_parquet
 from competition.data.submission import (
     read_columns,
     read_submission,
@@ -16,6 +17,7 @@ from competition.data.submission import (
     submission_frame,
     submission_rows,
 )
+from competition.data.submission_files import submission_bytes
 from competition.ensemble.methods import FIXED, Method, fixed_weights
 from competition.ensemble.summary import similarity
 from competition.runs.export import check_target
@@ -67,8 +69,9 @@ def blend_files(
                 log.warning("%s: %s", file, remark)
         parts.append(predictions)
     blended = method.combine(method.prepare(parts), weights)
-    text = submission_frame(task, format, expected, blended)[order].write_csv()
+    table = submission_frame(task, format, expected, blended)[order]
     demo = "demo-" if all(file.name.startswith("demo-") for file in files) else ""
-    out = out or Path("submissions", f"{demo}{contest.name}-blend-of-files-{run_id(text)}.csv")
-    write_output(out, text, "submission", inputs, force)
+    stem = f"{demo}{contest.name}-blend-of-files-{run_id(table.write_csv())}"
+    out = out or Path("submissions", stem + (".parquet" if all(map(is_parquet, files)) else ".csv"))
+    write_output(out, submission_bytes(table, out, data.sample_types), "submission", inputs, force)
     return BlendedFiles(out, len(blended), weights.of_members.tolist(), similarity(parts))

@@ -20,6 +20,7 @@ from competition.readers.csv import parse_rows
 from competition.readers.csv_records import read_lines, whole_rows
 from competition.readers.frames import ODD_OFFSET, Values, pandas_columns, raw_columns
 from competition.readers.header import find_columns, find_sheet_header
+from competition.readers.parts import Part, parquet_parts
 from competition.readers.raw import RawTable
 from features.libraries import needed
 from models.errors import InputError
@@ -31,9 +32,35 @@ Json = dict[str, Any]
 
 
 def read_parquet(source: Source, columns: Sequence[Column], extra: bool) -> RawTable:
-    content = source.read_bytes()
+    """A file, or a folder of parts."""
+    parts = parquet_parts(source) or [Part(source, {})]
+    tables = [_read_part(part, columns, extra) for part in parts]
+    if len(tables) == 1:
+        return tables[0]
+    first = tables[0]
+    for table in tables:
+        if odd := sorted(set(table.cells.columns) ^ set(first.cells.columns)):
+            raise InputError(
+                f"Only one of {first.label} and {table.label} has the column {odd[0]!r}. "
+                "The parts of a table need the same columns."
+            )
+    # A part's column without any value has no type to insist on.
+    filled = (
+        table.cells.with_columns(pl.lit(None).alias(c.name) for c in table.cells if not c.count())
+        for table in tables
+    )
+    with parquet_errors(source):
+        cells = pl.concat(filled, how="diagonal_relaxed", rechunk=True).cast({pl.Null: pl.String})
+    rows = pl.int_range(1, len(cells) + 1, eager=True)
+    # Each part may declare only the levels that it holds.
+    orders = {n: o for n, o in first.orders.items() if all(t.orders.get(n) == o for t in tables)}
+    return replace(first, label=source.label, cells=cells, lines=lambda: rows, orders=orders)
+
+
+def _read_part(part: Part, columns: Sequence[Column], extra: bool) -> RawTable:
+    source, content = part.file, part.file.read_bytes()
     cells: dict[str, Values] = {}
-    with _parquet_errors(source):
+    with parquet_errors(source):
         pandas = _pandas_metadata(content)
         described = {str(column["name"]): column for column in pandas.get("columns", ())}
         if _has_odd_offset(pandas):
@@ -45,6 +72,9 @@ def read_parquet(source: Source, columns: Sequence[Column], extra: bool) -> RawT
                 cells |= _read_with_pandas(content, special)
             ranges = _named_ranges(pandas, frame.columns)
             cells |= {name: pl.Series(r) for name, r in ranges.items() if len(r) == len(frame)}
+    count = len(next(iter(cells.values()), ()))
+    for key, value in part.keys.items():
+        cells.setdefault(key, pl.repeat(value, count, dtype=pl.String, eager=True))
     raw = raw_columns(list(cells.items()), columns, source.label, extra, first=1)
     # Parquet itself declares only the categories that are text.
     declared = (n.strip() for n, c in described.items() if c["pandas_type"] == "categorical")
@@ -53,9 +83,11 @@ def read_parquet(source: Source, columns: Sequence[Column], extra: bool) -> RawT
 
 def parquet_header(source: Source) -> list[str]:
     """Of a file on disk, only the footer is read."""
+    if parts := parquet_parts(source):
+        return list(dict.fromkeys([*parquet_header(parts[0].file), *parts[0].keys]))
     file = source.table()
     on_disk = isinstance(file.entry, Path) and not file.has_suffix(".gz")
-    with _parquet_errors(source), source.open() as stream:
+    with parquet_errors(source), source.open() as stream:
         content = stream if on_disk else io.BytesIO(stream.read())
         pandas = _pandas_metadata(content)
         content.seek(0)
@@ -67,7 +99,7 @@ def parquet_header(source: Source) -> list[str]:
 
 
 @contextmanager
-def _parquet_errors(source: Source) -> Iterator[None]:
+def parquet_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:

@@ -5,19 +5,21 @@ from pathlib import Path
 
 import polars as pl
 
+from competition.core.submission_format import PARQUET
 from competition.readers.archives import Source
 from competition.readers.columns import LINE, Column, SiblingTable, text_columns, type_columns
 from competition.readers.csv import open_table, read_csv
 from competition.readers.formats import parquet_header, read_excel, read_json, read_parquet
 from competition.readers.frames import Frame, NamedFrame, raw_columns
 from competition.readers.header import locate
+from competition.readers.parts import parquet_parts
 from competition.readers.raw import RawTable
 
 __all__ = ["LINE", "Column", "read_header", "read_table", "read_text", "type_frame"]
 
 TableSource = Source | NamedFrame
 FORMATS = {  # any other file is read as CSV
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys(PARQUET, "parquet"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "json"),
     **dict.fromkeys([".xlsx", ".xls"], "excel"),
 }
@@ -110,5 +112,7 @@ def read_raw(
 
 
 def file_format(source: Source) -> str:
+    if parquet_parts(source):
+        return "parquet"
     name = source.table().entry.name.lower().removesuffix(".gz")
     return FORMATS.get(Path(name).suffix, "csv")

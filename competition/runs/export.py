@@ -11,6 +11,7 @@ from competition.core.dataset import Dataset
 from competition.core.metrics.formulas import classified, dense
 from competition.core.outputs import check_output, write_output
 from competition.data.submission import check, submission_format, submission_frame, submission_rows
+from competition.data.submission_files import submission_bytes
 from competition.runs.provenance import record, trace
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
@@ -19,7 +20,7 @@ from models.errors import InputError
 from models.predictions import Predictions, Probabilities
 
 log = logging.getLogger("podium")
-OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".parquet", ".gz", ".zip")
+OTHER_KINDS = (".py", ".ipynb", ".toml", ".json", ".xml", ".xlsx", ".gz", ".zip")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def check_target(
     """Refuse a path that a submission may not take. Returns the `force` to write it with."""
     if file.suffix.lower() in OTHER_KINDS:
         raise InputError(
-            f"A submission is a plain CSV, so name it {file.stem}.csv, not {file.name}."
+            f"A submission is plain CSV or Parquet, so name it {file.stem}.csv, not {file.name}."
         )
     # The store knows its submissions too, and outlasts the cache folder, as on Kaggle.
     known = trace(store, file) if store and file.is_file() else {}
@@ -106,14 +107,15 @@ def write_submission(
     if format.label_metric and run.test is not None:  # the file holds the probabilities too
         labels = classified(predictions).most_likely()
         predictions = Probabilities(dense(run.test).values, labels=labels)
-    text = submission_frame(task, format, ids, predictions)[order].write_csv()
+    table = submission_frame(task, format, ids, predictions)[order]
     file = out or default_path(run.info)
+    content = submission_bytes(table, file, data.sample_types)
     force = check_target(file, data.files, force, store)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, file.name)
-        draft.write_bytes(text.encode())
+        draft.write_bytes(content)
         checked = check(data, draft)
-    write_output(file, text, "submission", data.files, force)
+    write_output(file, content, "submission", data.files, force)
     if store:
         try:
             record(store, file, run=run.info.id)

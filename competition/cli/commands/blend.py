@@ -62,7 +62,7 @@ def _submission_files(names: list[str]) -> list[Path]:
     files = [Path(name) for name in names]
     missing = [file for file in files if not file.is_file()]
     suffixes = {file.suffix.lower() for file in files}
-    if ".csv" in suffixes and missing:
+    if suffixes & {".csv", ".parquet"} and missing:
         raise InputError(f"There is no file {missing[0]}. Blend either files or runs, not both.")
     return [] if missing or ".py" in suffixes else files
 

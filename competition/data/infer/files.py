@@ -11,6 +11,7 @@ from competition.data.names import IDS, named, words
 from competition.data.sources import Sources
 from competition.readers.archives import TABLES, UNOPENED, Source, search_folders, table_stem
 from competition.readers.header import name_key
+from competition.readers.parts import parquet_parts
 from competition.readers.table import read_header
 from models.errors import InputError
 
@@ -192,7 +193,7 @@ def _table_files(folder: Source) -> list[Source]:
         if file.entry.is_dir() or file.has_suffix(".zip"):  # train.zip, or train/train.csv
             inner = file.children()
             alike = len(inner) == 1 and _stem(inner[0]).lower() == _stem(file).lower()
-            return alike and is_table(inner[0])
+            return (alike and is_table(inner[0])) or bool(parquet_parts(file))
         return file.entry.name.lower().removesuffix(".gz").endswith((*TABLES, *UNOPENED))
 
     def ease(file: Source) -> tuple[int, bool]:

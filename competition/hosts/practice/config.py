@@ -21,6 +21,7 @@ NOT_HANDED_OUT = ("data", "labels", "encoding", "extra", "features", "horizon")
 
 
 def csv_name(name: str) -> str:
+    name += "" if "." in name else ".csv"  # a Parquet folder needs no ending
     formats = "|".join(map(re.escape, TABLES))
     return re.sub(rf"(?i)(?!\.csv)({formats})(?=(\.gz|\.zip)?$)", ".csv", name)
 
