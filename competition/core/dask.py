@@ -6,8 +6,10 @@ stopped.
 
 import logging
 import queue
+import threading
 import warnings
 import weakref
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
+_MOVING = threading.Lock()  # one slot at a time looks for a new worker
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class ClusterSlot:
     """One thread of one Dask worker."""
 
     client: "Client"
-    worker: str
+    number: int
+    workers: list[str]  # of all the slots, by number
     processes: "Future[_Processes]"
     build: dict[str, str]
 
@@ -39,12 +43,18 @@ class ClusterSlot:
         from distributed import KilledWorker
 
         # Without a preferred worker, Dask runs every fit on the one worker that holds the data.
-        place = {"workers": self.worker, "allow_other_workers": True}
         try:
             with _connection():
-                reply: bytes = self.client.submit(
+                place = {"workers": self._worker(), "allow_other_workers": True}
+                fit = self.client.submit(
                     _run, self.build, self.processes, request, pure=False, **place
-                ).result()
+                )
+                # Dask never ends a fit that is sent just as the connection breaks.
+                done = threading.Event()
+                fit.add_done_callback(lambda _: done.set())
+                while not done.wait(1):
+                    self._check_connection()
+                reply: bytes = fit.result()
         except KilledWorker as error:
             raise WorkerDied(
                 f"A fit killed several workers; they may lack memory. {error}"
@@ -53,6 +63,19 @@ class ClusterSlot:
 
     def close(self) -> None:
         """`cluster_slots` stops the fits of all slots together."""
+
+    def _worker(self) -> str:
+        """Its own or, once that has died, one that has come in its place."""
+        with _MOVING:
+            self._check_connection()
+            alive = Counter(self.client.nthreads(callback_timeout=CONNECT_SECONDS))
+            if self.workers[self.number] not in alive and (new := alive - Counter(self.workers)):
+                self.workers[self.number] = min(new)
+            return self.workers[self.number]
+
+    def _check_connection(self) -> None:
+        if self.client.status != "running":
+            raise ConnectionError
 
 
 @contextmanager
@@ -89,7 +112,7 @@ def _start(client: "Client", shared: bytes) -> list[ClusterSlot]:
         warnings.filterwarnings("ignore", "Sending large graph")
         processes = client.submit(_Processes, shared, pure=False)
     workers = [worker for worker, threads in client.nthreads().items() for _ in range(threads)]
-    return [ClusterSlot(client, worker, processes, _build()) for worker in workers]
+    return [ClusterSlot(client, at, workers, processes, _build()) for at in range(len(workers))]
 
 
 @contextmanager

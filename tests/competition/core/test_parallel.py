@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from competition import example
 from competition.core import dask as cluster
+from competition.core.parallel import Workers
 from competition.ensemble.auto import search
 from competition.runs.store import Store
 
@@ -137,6 +139,25 @@ def test_a_scheduler_lost_during_a_fit_is_a_plain_error(podium, small_log, sched
     stopped = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert stopped.returncode == 2 and "Dask scheduler was lost" in stopped.stderr
     assert "Traceback" not in stopped.stderr
+
+
+def test_fits_that_start_after_the_scheduler_is_lost_fail_too(scheduler, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
+    address, _, process = scheduler
+    with Workers(1, address).pool(None) as pool:
+        process.kill()
+        process.wait()
+        for fit in [pool.submit(print, number) for number in range(6)]:
+            assert "Dask scheduler was lost" in str(fit.exception(timeout=60))
+
+
+def test_the_slots_of_a_dead_worker_move_to_the_one_that_replaces_it():
+    alive, workers = {"a": 1}, ["a", "b", "b"]
+    client = SimpleNamespace(status="running", nthreads=lambda **_: alive)
+    slots = [cluster.ClusterSlot(client, at, workers, None, {}) for at in range(3)]
+    assert [slot._worker() for slot in slots] == ["a", "b", "b"]
+    alive["new"] = 2
+    assert [slot._worker() for slot in slots] == ["a", "new", "new"]
 
 
 def test_a_worker_with_other_versions_is_refused():
