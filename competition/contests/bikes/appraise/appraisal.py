@@ -1,7 +1,7 @@
 """A draft's probability, what moves it, and the past rows that are most like it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypedDict
 
@@ -17,8 +17,10 @@ from competition.core.worker import call
 from competition.runs.model_spec import make_spec
 from features.ads.texts import plain_text, plain_texts, words
 from features.arrays import Array
+from features.periods import in_days
 from features.roles import ROW
 from features.search.tokens import TokenIndex
+from features.weights import take
 from models.ads.report.terms import STOP_WORDS
 from models.base import Model
 from models.errors import InputError
@@ -26,6 +28,7 @@ from models.errors import InputError
 NEIGHBOURS = 60  # similar rows whose values stand in for a column that is left out
 WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5
 MIN_ROWS = 200  # labelled rows
+MIN_PAST_ROWS = 10  # with fewer before a given time, nothing is fitted
 MIN_EFFECT = 0.002  # a smaller effect of a word is not shown
 TEXT_WEIGHTS = {"title": 3, "body": 1}  # in similarity: it is the title that says what is on offer
 OUTCOME = "going within four weeks"
@@ -63,11 +66,16 @@ class Appraisal:
 def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     roles, values = data.contest.roles, dict(draft.values)
     unfitted = make_spec(data.contest).model
+    notes = [*draft.notes, *_settle_time(data, values)]
+    if (posted := draft.values.get(roles.time or "")) is not None:
+        past = _as_of(data, posted, getattr(unfitted, "delay", 0))
+        if len(past.train) < len(data.train):
+            notes.append(f"Only the {len(past.train):,} outcomes known by then are learnt from.")
+        data = past
     model, indexes = cached(
-        ("appraise", data.fingerprint, repr(unfitted), unfitted.source(), seed),
+        ("appraise", data.content, repr(unfitted), unfitted.source(), seed),
         lambda: call(_fit, data, (unfitted, seed), cores()),
     )
-    notes = [*draft.notes, *_settle_time(data, values)]
     if len(data.train) < MIN_ROWS:
         notes.append(
             f"The data has only {len(data.train)} labelled rows, so the probability is rough."
@@ -76,7 +84,7 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
         notes.append(f"The {roles.group} is taken to be new, with no earlier rows.")
 
     similarity = _similarity(data, values, indexes)
-    neighbours = _neighbours(data, similarity, values.get(roles.time or ""), seed)
+    neighbours = _neighbours(data, similarity, seed)
     background_rows = data.train[neighbours]
     columns = (*roles.text, *roles.numbers, *roles.categories)
     if left_out := [name for name in columns if name not in values]:
@@ -159,19 +167,39 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
     if posted is None:
         values[column] = last + timedelta(days=1)
         return [f"It is appraised as of {values[column]:%Y-%m-%d}, the day after the data ends."]
-    if posted <= labelled[-1]:
-        return ["The model has also learned from later rows, so this is hindsight, not a forecast."]
     if posted > last + timedelta(days=28):
         return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
     return []
 
 
-def _neighbours(data: Dataset, similarity: Array, posted: object, seed: int) -> Array:
-    """The closest earlier labelled rows. One of each seller, or reposts would fill the list."""
+def _as_of(data: Dataset, posted: object, delay: float) -> Dataset:
+    """What was known then. A row is unlabelled until `delay` days after it."""
+    column, rows = data.contest.roles.time or "", data.every_row
+    now = in_days(pl.Series([posted], dtype=rows[column].dtype)).item()
+    age = now - in_days(rows[column]).to_numpy()
+    is_known = (age > delay) & (np.arange(len(rows)) < len(data.train))
+    known = np.flatnonzero(is_known)
+    if not (age[: len(data.train)] <= delay).any():
+        return data
+    if len(known) < MIN_PAST_ROWS or data.labels[known].n_unique() < 2:
+        raise InputError(f"Too few outcomes were known by {posted}. Give a later time, or none.")
+    past = rows[np.concatenate([known, np.flatnonzero((age > 0) & ~is_known)])]
+    past = past.with_columns(pl.int_range(len(past)).cast(rows[ROW].dtype).alias(ROW))
+    return replace(
+        data,
+        train=past[: len(known)],
+        labels=data.labels[known],
+        weights=take(data.weights, known),
+        test=past[len(known) :] if len(past) > len(known) else None,
+        main=None,
+        base=None,
+    )
+
+
+def _neighbours(data: Dataset, similarity: Array, seed: int) -> Array:
+    """The closest labelled rows. One of each seller, or reposts would fill the list."""
     order = np.random.default_rng(seed).permutation(len(similarity))
     order = order[np.argsort(-similarity[order], kind="stable")]
-    if (column := data.contest.roles.time) and posted is not None:
-        order = order[(data.train[column] < posted).fill_null(True).to_numpy()[order]]
     first = pl.Series(data.groups[order]).is_first_distinct().to_numpy()
     return np.asarray(order[first][:NEIGHBOURS])
 

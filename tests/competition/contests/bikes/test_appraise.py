@@ -66,10 +66,20 @@ def test_an_unknown_region_is_left_out_and_said_to_be(ask):
     assert found["probability"] == ask(*TITLE, "--json").json["probability"]
 
 
-def test_similar_ads_are_earlier_ones(ask):
-    found = ask(*TITLE, "--at", "2021-09-01", "--seller", "dealer1", "--json").json
-    assert max(row["posted"] for row in found["similar"]) < "2021-09-01"
-    assert any("hindsight" in note for note in found["notes"])
+def test_nothing_that_came_later_changes_an_appraisal_in_the_past(ask, folder, tmp_path):
+    draft = (*TITLE, "--at", "2021-09-01", "--seller", "dealer1", "--json")
+    found = ask(*draft).json
+    assert max(row["posted"] for row in found["similar"]) < "2021-08-04"
+    posted, sold = pl.col("posted"), pl.col("sold")
+    train = pl.read_csv(folder / "train.csv").filter(posted < "2021-10-01")
+    flipped = pl.when(posted >= "2021-08-04").then(1 - sold).otherwise(sold)
+    train.with_columns(sold=flipped).write_csv(tmp_path / "train.csv")
+    assert ask(*draft, data=tmp_path).json == found
+
+
+def test_a_time_before_any_outcome_is_refused(ask, folder):
+    early = pl.read_csv(folder / "train.csv")["posted"].sort()[15]
+    assert "Too few outcomes" in ask(*TITLE, "--at", early).err
 
 
 @pytest.mark.parametrize(
