@@ -25,7 +25,7 @@ def command(
     timeout: Annotated[float, Option(min=0.01, max=3600, help="Seconds to wait for a page.")] = 30,
     seen: Annotated[
         datetime | None,
-        Option(formats=["%Y-%m-%d"], help="The day of saved pages. Default: each file's."),
+        Option(formats=["%Y-%m-%d"], help="The day of saved pages. Default: their folder's name."),
     ] = None,
 ) -> object:
     """Poll a listing site once, for `podium label`. Check the site's terms first."""

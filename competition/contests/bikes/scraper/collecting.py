@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -77,7 +77,7 @@ def collect_site(url: str, folder: Path, policy: CrawlPolicy) -> Tally:
 
 
 def collect_saved(pages: Path, folder: Path, seen: date | None = None) -> Tally:
-    """A page counts for the day on which its file was saved, unless `seen` gives one."""
+    """A page counts for the day `seen`, or else for the one that its folder is named after."""
     files = [
         file
         for file in sorted(pages.rglob("*"))
@@ -85,14 +85,14 @@ def collect_saved(pages: Path, folder: Path, seen: date | None = None) -> Tally:
     ]
     if not files:
         raise InputError(f"{pages} holds no saved pages, whose names end in .html.")
+    days = {file: seen or _day_of(file, pages) for file in files}
     tally = Tally()
     with open_collection(folder) as collection:
         collection.state.save()
         notices = []
-        for file in files:
+        for file, day in days.items():
             with file.open("rb") as stream:
                 page = parse_page(stream.read(PAGE_LIMIT + 1))
-            day = seen or datetime.fromtimestamp(file.stat().st_mtime, UTC).date()
             if isinstance(page, Ended):
                 notices.append((file, page, day))
             elif isinstance(page, Ad) and (name := page.id or ad_id(file.stem)):
@@ -106,6 +106,18 @@ def collect_saved(pages: Path, folder: Path, seen: date | None = None) -> Tally:
             else:
                 _unknown(tally, file, Unknown("name a notice after its collected ad, as ID.html"))
     return tally
+
+
+def _day_of(file: Path, pages: Path) -> date:
+    """Never the file's own time, which a copy, a download or a checkout changes."""
+    for name in reversed([pages.resolve().name, *file.parent.relative_to(pages).parts]):
+        with suppress(ValueError):
+            if (day := date.fromisoformat(name)).isoformat() == name:
+                return day
+    raise InputError(
+        f"Nothing shows on which day {file} was saved. Give it as --seen YYYY-MM-DD, or keep each "
+        "day's pages in a folder of that name."
+    )
 
 
 def _results(site: Site, url: str, first: ResultsPage) -> Iterator[Result]:

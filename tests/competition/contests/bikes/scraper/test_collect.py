@@ -389,10 +389,15 @@ def test_saved_pages_count_for_the_day_they_were_saved(podium, site):
     Path("saved").mkdir()
     for name, page in {"1": site.ad(), "9": site.notice(), "list": site.results("/d/2")}.items():
         Path(f"saved/{name}.html").write_text(page)
-        os.utime(f"saved/{name}.html", (1_772_452_800, 1_772_452_800))
+    undated = podium("collect", "bikes", "saved", "--data", "ads")
+    assert undated.code == 2 and "--seen" in undated.err and not Path("ads").exists()
+    Path("saved").rename("2026-03-02")
+    Path("saved").mkdir()
+    Path("2026-03-02").rename("saved/2026-03-02")
     assert podium("collect", "bikes", "saved", "--data", "ads", "--json").json["unknown"] == 1
-    Path("saved/1.html").write_text(site.notice())
-    podium("collect", "bikes", "saved", "--data", "ads", "--seen", "2026-03-09")
+    Path("later").mkdir()
+    Path("later/1.html").write_text(site.notice())
+    podium("collect", "bikes", "later", "--data", "ads", "--seen", "2026-03-09")
     assert Path("ads/sightings.csv").read_text() == (
         "id,seen,status\n1,2026-03-02,listed\n1,2026-03-09,deleted\n"
     )
