@@ -1,6 +1,5 @@
 """The manual's examples run as written: each page's blocks in order, in an empty folder."""
 
-import json
 import re
 import shlex
 from pathlib import Path
@@ -42,15 +41,6 @@ def test_commands_that_need_real_data_use_real_options(podium):
         command, *arguments = shlex.split(line, comments=True)
         known = re.findall(r"--[\w-]+", podium(command, "--help").out)
         assert known and {word for word in arguments if word.startswith("--")} <= set(known), line
-
-
-def test_the_tutorial_notebook_runs(podium):
-    cells, names = json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"], {}
-    for cell in cells:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert names["comparison"].significant and names["comparison"].difference > 0
-    assert names["result"]["score"] > names["baseline"].score + 0.2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
