@@ -1,6 +1,7 @@
 """The results of feature steps, kept in memory for other models, seeds and trials."""
 
 import ctypes
+import gc
 import hashlib
 import platform
 import weakref
@@ -95,5 +96,6 @@ def size_of(value: object, seen: set[int]) -> int:
 
 def release_free_memory() -> None:
     """glibc keeps what NumPy has freed, where neither polars nor another thread can use it."""
+    gc.collect(1)
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -100,6 +100,13 @@ def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
 
 
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row scaled to length 1, in place."""
+    from sklearn.preprocessing import normalize  # slow to import, and only fits on text need it
+
+    return normalize(matrix, copy=False)
+
+
 def shortlist(scores: sparse.csr_array, width: int) -> sparse.csr_array:
     """Each row's `width` best entries and their ties. Selecting is far quicker than sorting."""
     lengths = np.diff(scores.indptr)

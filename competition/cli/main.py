@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 from competition.cli.contest import with_contest
 from competition.cli.output import reserve_stdout
 from competition.core.notes import note, show_notes
+from competition.core.startup import collect_garbage_seldom
 from competition.core.version import VERSION
 from features.libraries import MissingLibrary
 from models.errors import InputError
@@ -70,6 +71,7 @@ def build() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # no user's program shares this process
         reserve_stdout()
+        collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     show_notes(command=True)

@@ -15,6 +15,7 @@ from typing import IO, TypeVar
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from competition.core.startup import collect_garbage_seldom
 from models.errors import InputError
 
 Shared = TypeVar("Shared")
@@ -36,6 +37,7 @@ def send(pipe: IO[bytes], message: bytes) -> None:
 
 def serve(threads: int) -> None:
     """Read the shared data and then fits from standard input. Answer on standard output."""
+    collect_garbage_seldom()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # From here on, nothing that a model reads or prints can touch the two pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

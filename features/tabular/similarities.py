@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from features.arrays import Array, ratio
 from features.codes import distinct, one_hot, positions
@@ -11,7 +10,7 @@ from features.libraries import needed
 from features.search.normalise import normalise
 from features.search.spelling import TRUSTED, Speller
 from features.search.tokens import TokenIndex
-from features.sparse import gather, tally
+from features.sparse import gather, tally, unit_rows
 from features.tabular.numbers import sample
 from features.tabular.parts import UNSPACED
 from features.tabular.terms import Blocks
@@ -115,7 +114,7 @@ class _Bags:
         )
         once = tokens.select(pl.struct("text", "word").is_first_distinct()).to_series().to_numpy()
         self.places = tally(text[once], word[once], shape, tokens["place"].to_numpy()[once])
-        self.vectors = normalize(tally(text[once], word[once], shape, self.idf[word[once]]))
+        self.vectors = unit_rows(tally(text[once], word[once], shape, self.idf[word[once]]))
         follows = text[1:] == text[:-1]
         codes = (word[:-1].astype(np.int64) * shape[1] + word[1:])[follows]
         bigrams, codes = np.unique(codes, return_inverse=True)
@@ -178,7 +177,7 @@ class _Bags:
             return []
         a, b = (self.places[texts][:, words].sign() for texts in (first, second))
         both = a.multiply(b)
-        return [normalize(block) for block in (both, a - both, b - both)]
+        return [unit_rows(block) for block in (both, a - both, b - both)]
 
 
 def relative(columns: Columns, key: pl.Series) -> Columns:

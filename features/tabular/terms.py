@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction import FeatureHasher
-from sklearn.preprocessing import normalize
 
 from features.arrays import Array
-from features.sparse import tally
+from features.sparse import tally, unit_rows
 from features.steps import DataStep
 from features.tabular.parts import UNSPACED
 from features.tabular.text_columns import text_columns
@@ -58,7 +56,7 @@ class TfIdf:
             if len(terms):
                 block = block[:, terms]
                 block.data = (1 + np.log(block.data)) * idf.astype(np.float32)[block.indices]
-                weighted.append(normalize(block, copy=False))
+                weighted.append(unit_rows(block))
         return weighted
 
     def _counts(self, texts: pl.Series) -> Blocks:
@@ -84,6 +82,8 @@ class TfIdf:
         return blocks
 
     def _hash(self, documents: Iterable[list[str]]) -> sparse.csr_array:
+        from sklearn.feature_extraction import FeatureHasher
+
         hasher = FeatureHasher(
             self.buckets, input_type="string", dtype=np.float32, alternate_sign=False
         )

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy.linalg import lapack
-from sklearn.metrics.pairwise import euclidean_distances
 
 from features.arrays import Array
 from features.codes import indicators
@@ -52,6 +51,8 @@ class Kernel:
         self.scales, self.noise = np.exp(logs[:-1]), float(np.exp(logs[-1]))
 
     def _distances(self, a: Array, b: Array) -> Array:
+        from sklearn.metrics.pairwise import euclidean_distances
+
         return np.asarray(euclidean_distances(a * self.scales, b * self.scales))
 
     def between(self, a: Array, b: Array) -> Array:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.linear_model import Ridge
 
 from features.arrays import Array
 from features.codes import one_hot
@@ -55,6 +54,8 @@ class TextModels:
     """
 
     def __init__(self, text: TextFeatures, target: Target, rows: Array) -> None:
+        from sklearn.linear_model import Ridge
+
         text, self.n_outputs, weights = text[rows], target.n_outputs, target.weights_of(rows)
         blocks, self.bayes, self.ridge, self.vector_ridge = text.blocks, [], None, None
 
