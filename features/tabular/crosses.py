@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, islice
+from math import prod
 
 import numpy as np
 
@@ -62,6 +63,10 @@ class Cross:
 
     def codes(self, table: Table) -> Array:
         keys = self._keys(table)
+        if (possible := prod(column.size for column in self.columns)) <= len(keys):
+            lookup = np.zeros(possible, np.int64)  # far quicker than a search
+            lookup[self.keys] = np.arange(1, self.size)
+            return lookup[keys]
         cells = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[cells] == keys, cells + 1, 0)
 
@@ -70,14 +75,18 @@ def category_columns(sizes: list[int]) -> list[BinnedColumn]:
     return [BinnedColumn(column, size) for column, size in enumerate(sizes)]
 
 
-def repeated_numbers(table: Table) -> list[BinnedColumn]:
-    """The number columns with many values that each recur, with a level for each value."""
+def repeated_numbers(table: Table, count: int | None = None) -> list[BinnedColumn]:
+    """The number columns with many values that each recur, with a level for each value.
+
+    Of more than `count`, those with the most values stay: bins can tell fewer values apart.
+    """
     columns = []
     for i, values in enumerate(table.numbers.T):
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if len(distinct) > FEW_LEVELS and counts[counts >= 5].sum() > 0.5 * len(table):
             columns.append(BinnedColumn(i, len(distinct) + 2, distinct))
-    return columns
+    finest = sorted(columns, key=lambda column: -column.size)[:count]
+    return sorted(finest, key=lambda column: column.column)
 
 
 def interacting_pairs(

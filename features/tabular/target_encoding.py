@@ -20,6 +20,7 @@ from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Table, TableEnco
 from features.weights import take
 
 SMOOTHING = 5.0
+MAX_NUMBERS = 200
 
 
 @dataclass
@@ -50,8 +51,8 @@ class TargetEncoder(FoldStep[Array]):
         room = MAX_EXTRA_CELLS // len(table)
         chosen = [(column,) for column in category_columns(sizes) if column.size > FEW_LEVELS + 1]
         crossed: list[tuple[BinnedColumn, ...]] = []
-        if self.numbers and room >= table.numbers.shape[1] * y.shape[1]:
-            crossed += [(column,) for column in repeated_numbers(self.encoder.whole)]
+        if self.numbers and (count := min(2 * room // y.shape[1], MAX_NUMBERS)):
+            crossed += [(column,) for column in repeated_numbers(self.encoder.whole, count)]
         # A pair gives a column for each class, so more classes leave room for fewer pairs.
         if count := min(self.pairs, room // 2) // y.shape[1]:
             # Models find pairs of columns with few levels unaided, so those add only noise.
