@@ -18,10 +18,11 @@ MANY_ROWS = 100_000  # with so many rows, a fifth of the resamples is enough
 MAX_SCORINGS, MIN_RESAMPLES = 2400, 60  # many runs get fewer resamples each
 
 
-def resampled_weights(groups: Array) -> Iterator[Array]:
+def resampled_weights(groups: Array, rough: bool = False) -> Iterator[Array]:
     """Bootstrap weights for rows, drawing whole groups. The same groups give the same draws."""
     distinct, group = np.unique(groups, return_inverse=True)
-    for counts in _draws(len(distinct), RESAMPLES if len(groups) < MANY_ROWS else RESAMPLES // 5):
+    count = RESAMPLES // 5 if rough or len(groups) >= MANY_ROWS else RESAMPLES
+    for counts in _draws(len(distinct), count):
         yield counts[group].astype(float)
 
 
@@ -64,11 +65,13 @@ class PairedBootstrap:
         validation: Validation,
         oofs: Sequence[Predictions],
         subset: Array | None = None,
+        rough: bool = False,
     ) -> None:
+        """A `rough` one takes a fifth of the resamples."""
         decided = [metric.decide_oof(validation, oof) for oof in oofs]
         if subset is not None:
             validation, decided = validation.take(subset), [oof.take(subset) for oof in decided]
-        self.metric, self._groups = metric, validation.groups
+        self.metric, self._groups, self._rough = metric, validation.groups, rough
         self._scorers = [metric.scorer_on(validation, oof) for oof in decided]
         self.scores = self._score(np.ones(len(self._groups)))
         self._draws = np.array([self._score(drawn) for drawn in self._weights()])
@@ -135,7 +138,7 @@ class PairedBootstrap:
         """A user's own metric is slow to call, so it gets fewer resamples."""
         count = max(MAX_SCORINGS // len(self._scorers), MIN_RESAMPLES)
         count = OWN_RESAMPLES if self.metric.source else count
-        return islice(resampled_weights(self._groups), count)
+        return islice(resampled_weights(self._groups, self._rough), count)
 
     def _score(self, weights: Array) -> Array:
         return np.array([scorer(weights) for scorer in self._scorers])

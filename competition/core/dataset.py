@@ -80,7 +80,8 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, object]:
         """Workers get the side tables' features. Only a user's steps may need the tables there."""
-        return vars(self) | ({} if self.fold_steps else {"tables": {}})
+        state = {name: value for name, value in vars(self).items() if name != "every_row"}
+        return state | ({} if self.fold_steps else {"tables": {}})
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:
@@ -166,7 +167,7 @@ class Dataset:
         """Of feature steps, for all fits on this data in this process."""
         return self.base.cache if self.base else StepCache()
 
-    @property
+    @cached_property
     def every_row(self) -> pl.DataFrame:
         return self.train if self.test is None else pl.concat([self.train, self.test])
 

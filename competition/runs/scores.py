@@ -17,6 +17,8 @@ from features.roles import ROW
 from features.splitters import Folds
 from models.predictions import Predictions
 
+LARGE = 10_000  # rows, from which the folds' standard errors would take longer than some fits
+
 
 def scored_run(
     info: RunInfo, data: Dataset, folds: Folds, oof: Predictions, test: Predictions | None
@@ -62,11 +64,11 @@ def summarise(
         raise ValueError(f"{len(oof)} predictions for {len(rows)} rows")
     validation = Validation.of(rows, split)
     decided, fold = metric.decide_oof(validation, oof), validation.fold
-    untuned = replace(metric, tune=None)
+    untuned, is_large = replace(metric, tune=None), len(rows) >= LARGE
 
-    def measure(mask: Array) -> dict[str, float]:
+    def measure(mask: Array, rough: bool = False) -> dict[str, float]:
         subset = np.flatnonzero(mask)
-        bootstrap = PairedBootstrap(untuned, validation, [decided], subset)
+        bootstrap = PairedBootstrap(untuned, validation, [decided], subset, rough)
         return {
             "score": float(bootstrap.scores[0]),
             "se": bootstrap.standard_error(0),
@@ -76,7 +78,7 @@ def summarise(
     others = map(find_metric, TASKS[task].secondary_metrics)
     return {
         **measure(np.ones(len(rows), dtype=bool)),
-        "folds": [{"fold": int(i) + 1, **measure(fold == i)} for i in np.unique(fold)],
+        "folds": [{"fold": int(i) + 1, **measure(fold == i, is_large)} for i in np.unique(fold)],
         "slices": {name: measure(mask) for name, mask in slices(rows).items()},
         "metrics": {
             other.name: other.score_on(validation, decided if other.needs == "label" else oof)

@@ -118,7 +118,7 @@ class Baseline(Model):
         return True
 
     def predict(self, rows: Frame) -> Predictions:
-        return self.target.predictions(np.tile(self.target.prior, (len(rows), 1)))
+        return self.target.predictions(self.target.prior[None]).take(np.zeros(len(rows), int))
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
         return 1e-7 * len(rows)

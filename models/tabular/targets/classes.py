@@ -111,9 +111,12 @@ class MulticlassTarget(ClassTarget):
         return np.asarray(self.y[rows, None] == np.arange(self.n_outputs), np.float32)
 
     def predictions(self, estimates: Array) -> Predictions:
-        absent = max(len(self.classes) - self.n_outputs, 1)
-        values = np.full((len(estimates), len(self.classes)), self.unseen / absent)
-        values[:, self.present] = np.maximum(estimates, MIN_PROBABILITY)
+        values = np.maximum(estimates, MIN_PROBABILITY, dtype=float)
+        if absent := len(self.classes) - self.n_outputs:
+            places = np.full(len(self.classes), self.n_outputs)
+            places[self.present] = np.arange(self.n_outputs)
+            padded = np.pad(values, ((0, 0), (0, 1)), constant_values=self.unseen / absent)
+            values = padded.take(places, axis=1)
         values /= values.sum(axis=1, keepdims=True)
         return ClassProbabilities(values, self.classes)
 
