@@ -1,5 +1,5 @@
-
 from sklearn.base import BaseEstimator
+
 
 class Mean(BaseEstimator):
     def __init__(self, shift=0.0):
@@ -11,5 +11,7 @@ class Mean(BaseEstimator):
 
     def predict(self, rows):
         return [self.mean_ + self.shift] * len(rows)
+
+
 model = Mean(shift=500.0)
-model.search_space = {'shift': (-1.0, 1.0)}
+model.search_space = {"shift": (-1.0, 1.0)}

@@ -1,5 +1,5 @@
-
 from sklearn.base import BaseEstimator
+
 
 class Mean(BaseEstimator):
     def __init__(self, shift=0.0):

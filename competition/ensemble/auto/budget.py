@@ -47,16 +47,15 @@ class Budget:
         return median(self.members.scoring_seconds or [estimate])
 
     def _to_write(self) -> float:
-        """For the file and, once any fit is in, for scoring a last run and a partial one."""
+        """For the file, and for scoring a last run or the baseline, and perhaps a partial run."""
         test = self.default.data.test
-        seconds = 0.3 + 1.5e-6 * (0 if test is None else len(test)) * self._width
-        if self.members.runs or not self.members.results.is_empty():
-            seconds += 0.2 + 2 * self._to_score()
-        return seconds
+        seconds = 0.3 + (0 if test is None else len(test)) * (2e-6 + 3e-7 * self._width)
+        is_partial = self.members.unfinished([self.default]) and not self.members.results.is_empty()
+        return seconds + self._to_score() * (2 if is_partial else 1)
 
     def _to_blend(self) -> float:
         """For the members and one more: scoring them, and choosing weights for each fold."""
         count = min(len(self.members.runs), MAX_MEMBERS) + 1
         scores = min(min(len(self.default.data.train), MAX_ROWS) * self._width, MAX_DENSE_SCORES)
-        choosing = 2e-7 * scores * count * (self.default.folds.count + 1)
-        return self._to_score() * (1 + 0.7 * count) + choosing
+        choosing = 6e-8 * scores * count * (self.default.folds.count + 1)
+        return self._to_score() * (2.5 + 0.4 * count) + choosing

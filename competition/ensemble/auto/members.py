@@ -74,9 +74,9 @@ class Members:
     def _finish(self, job: CrossValidation) -> None:
         start = monotonic()
         run = job.finish(self.results.of(job))
-        self.scoring_seconds.append(monotonic() - start)
         if self.store:
             self.store.save(run)
+        self.scoring_seconds.append(monotonic() - start)
         self.results.forget(job)
         self.runs[_key(run.info)] = self._stored[run.info.fit] = run
         log.info(

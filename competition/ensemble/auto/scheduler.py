@@ -141,7 +141,9 @@ class Scheduler:
         self._ratios[job.info.model].append(result.seconds / job.cost)
 
     def _seconds(self, job: CrossValidation) -> float:
-        """Of one fit: the model's estimate, corrected by its latest fits or by other models'."""
+        """Of one fit: as the job's others, or the estimate as the latest fits correct it."""
+        if own := self.results.of(job):
+            return median_low(result.seconds for result in own.values())
         recent = {model: median_low(ratios[-4:]) for model, ratios in self._ratios.items()}
         usual = median_low(recent.values()) if recent and not job.spec.model.timed_cost else 1.0
         return job.cost * recent.get(job.info.model, usual)
@@ -156,8 +158,14 @@ class Scheduler:
         busy_for = [max(one.expected_end - monotonic(), 0) for one in self._running.values()]
         busy_for += [0.0] * (self._pool.slots - len(busy_for))
         end = 0.0
-        for job, _ in waiting:
+        for job, _ in [*waiting, *self._rest_of_run(batch)]:
             busy_for.sort()
             busy_for[0] += optimism * self._seconds(job)
             end = max(end, busy_for[0])
         return end < self._time_left()
+
+    def _rest_of_run(self, batch: Batch) -> list[JobFit]:
+        """The other fits of its quickest job, since a trial is in vain if no run can follow."""
+        job = min((job for job, _ in batch.fits), key=self._seconds)
+        rest = Batch([(job, key) for key in job.keys if (job, key) not in batch.fits])
+        return self._missing(rest)

@@ -37,6 +37,7 @@ from models.registry import models_for
 
 log = logging.getLogger("podium")
 COST_ERROR = 4  # a fit may be this many times quicker or slower than its model estimates
+AMPLE = 2  # with so many times the folds' estimate, at least some of them finish
 
 
 def auto(
@@ -60,7 +61,7 @@ def auto(
 
     # With ample time for the folds, the mean of their models serves in place of the first fit.
     seconds_left, time_left = budget.for_portfolio(), budget.for_portfolio
-    ample = COST_ERROR * default.cost * folds.count / workers.jobs < seconds_left
+    ample = AMPLE * default.cost * folds.count / workers.jobs < seconds_left
     whole_fits = [] if default.bagged and ample else _whole_fits(members, default, quick=jobs[0])
     trials = []
     if default.cost > COST_ERROR * seconds_left:  # it is hopeless, so the others go first

@@ -186,6 +186,11 @@ def test_trials_leave_out_the_test_rows_and_an_undefined_score_never_wins(data, 
     assert names(made) == ["lightgbm n_estimators=30", "linear"]
 
 
+def test_no_trial_starts_unless_a_run_can_follow_it(data, run, true_costs):
+    run(data, workers := Simulated(1), 85, store=None)
+    assert len(workers.fits) == 6  # the portfolio's, though two more would fit
+
+
 def test_an_interrupt_loses_only_the_fit_in_hand(data, run, no_search):
     with pytest.raises(KeyboardInterrupt):
         run(data, Simulated(1, limit=5))
@@ -375,4 +380,4 @@ def test_the_search_keeps_the_time_limit_after_a_leaky_default_is_left_out(data,
     labels = dict(zip(data.train["id"], data.labels, strict=True))
     leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
     made = run(leaky, workers := Simulated(1, lambda fit: 1), 30, split="time")
-    assert not made.doubts and 25 < workers.now <= 30
+    assert not made.doubts and 22 < workers.now <= 30
