@@ -25,6 +25,7 @@ def parquet_parts(folder: Source) -> list[Part]:
     parts = _parts(children, {})
     if not parts:
         return []
+    parts.sort(key=_natural_order)
     declared = folder.has_suffix(*PARQUET) or all(part.keys for part in parts)
     return parts if declared or _are_numbered(parts) else []
 
@@ -32,7 +33,7 @@ def parquet_parts(folder: Source) -> list[Part]:
 def _parts(children: list[Source], keys: dict[str, str | None]) -> list[Part] | None:
     """None if anything else lies among them, such as a log that says which parts still count."""
     parts = []
-    for child in sorted(children, key=_natural_order):
+    for child in children:
         name = child.entry.name
         if child.entry.is_dir():
             key, is_key, value = name.partition("=")
@@ -49,9 +50,9 @@ def _parts(children: list[Source], keys: dict[str, str | None]) -> list[Part] | 
     return parts
 
 
-def _natural_order(file: Source) -> str:
+def _natural_order(part: Part) -> str:
     """part-2 comes before part-10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(40), file.entry.name)
+    return re.sub(r"\d+", lambda number: number[0].zfill(40), part.file.label)
 
 
 def _are_numbered(parts: list[Part]) -> bool:
