@@ -56,7 +56,7 @@ def recommend(
     row = _row(data, query, at, category)
     # A search box knows neither when the click will come nor what the user does next.
     live = Rerank(delay=False, user=False)
-    key = (data.fingerprint, live.parameters())
+    key = (data.content, live.parameters())
     model = cached(key, lambda: call(_fit, data, live, cores()))
     ranking, k = model.predict(row), data.contest.k
     codes = ranking.codes[0, :k].tolist()

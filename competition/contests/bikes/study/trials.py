@@ -89,7 +89,7 @@ def draw(data: Dataset, size: int, folds: int, seed: int) -> Sample:
         counts[part] = vectors.fit_transform(texts(data.train, data.contest.roles, part))
         terms[part] = vectors.get_feature_names_out()
     source = kit_source((*KIT, "competition/contests/bikes/study"))
-    key = (data.fingerprint, split.fingerprint, str(seed), source)
+    key = (data.content, split.fingerprint, str(seed), source)
     return Sample(data, split, seed, counts, terms, key)
 
 
