@@ -41,7 +41,7 @@ class Folds:
     @property
     def forward(self) -> bool:
         """Whether the folds follow each other in time."""
-        return self.split == "time"
+        return is_forward(self.split)
 
     @property
     def scored(self) -> Array:
@@ -279,6 +279,11 @@ class Forward(Splitter):
                     shared = np.isin(blocks, blocks[fold == i])
                 masks[i] &= ~shared
         return Folds(self.name, fold.astype(np.int32), masks)
+
+
+def is_forward(split: str | None) -> bool:
+    """Whether the named split goes forward in time, as a user's own may too."""
+    return (split or "").startswith("time")
 
 
 def stratified_group_folds(strata: Array | None, groups: Array, count: int, seed: int) -> Array:

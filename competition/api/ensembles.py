@@ -72,7 +72,7 @@ def auto(
     models: Sequence[object] | str = (),
     *,
     folds: int | None = None,
-    split: str | None = None,
+    split: object = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -87,7 +87,8 @@ def auto(
         time: The limit in seconds.
         models: The only models to try and tune. By default a portfolio that suits the task.
         folds: The number of folds. By default 5, or as many windows as the history holds.
-        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        split: "random", "group", "time" or "matched", or your own folds: a column, a file, an
+            array or a scikit-learn splitter. By default it mirrors the test rows.
         seed: The seed of the folds and of any model.
         jobs: The number of processes to spread the fits over. By default as cores and memory allow.
         scheduler: The address of a Dask cluster to send the fits to.

@@ -105,16 +105,17 @@ class Inputs:
     @cached_property
     def dataset(self) -> "Dataset":
         from competition.data.load import load
+        from competition.runs.column_roles import as_in_store
 
         if _is_dataset(self.source):
-            return self.source
+            return as_in_store(self.source, self.store)
         if self.data and "data" not in self.given and not self.data.exists():
             raise InputError(f"The data is no longer in {self.data}. Say where it is with --data.")
         dataset = load(self.described, self.data, features=self.features)
         if dataset.demo:
             name = dataset.contest.name
             log.info("DEMO: this %s data is generated. Give real files with --data.", name)
-        return dataset
+        return as_in_store(dataset, self.store)
 
     @property
     def given_data(self) -> "Dataset | None":
@@ -124,6 +125,7 @@ class Inputs:
     def data_of(self, run: "RunInfo") -> "Dataset":
         """The data that a run was made from, unless the user chose other data."""
         from competition.data.load import load
+        from competition.runs.column_roles import as_in_store
 
         if self.given_data:
             return self.given_data
@@ -134,7 +136,7 @@ class Inputs:
         origin = run.data_path if run.data_path and Path(run.data_path).exists() else None
         if origin or run.demo:  # a demo that has left the cache is made again
             dataset = load(self.described, origin, features="" if self.features == "" else "none")
-            if run.has_files_of(dataset):
+            if run.has_files_of(dataset := as_in_store(dataset, self.store)):
                 return replace(dataset, demo=run.demo)
         raise InputError(
             f"The data of run {run.id} ({run.data_path or 'frames'}) has moved or changed. "

@@ -20,7 +20,7 @@ from competition.runs.export import (
     decided_test,
     write_submission,
 )
-from competition.runs.external import add_run, folds_table
+from competition.runs.external import add_run, as_table, folds_table
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import grid_of_specs, make_spec
 from competition.runs.run import Run
@@ -29,6 +29,7 @@ from models.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
 Settings = Mapping[str, object] | None
 
@@ -39,7 +40,7 @@ def cv(
     settings: Settings = None,
     *,
     folds: int | None = None,
-    split: str | None = None,
+    split: object = None,
     seed: int = 0,
     repeats: int = 1,
     jobs: int = 1,
@@ -56,7 +57,8 @@ def cv(
         model: A name from `podium models`, "FILE.py:Name", an estimator, or None for the default.
         settings: The model's parameters, by name.
         folds: The number of folds. By default 5, or as many windows as the history holds.
-        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        split: "random", "group", "time" or "matched", or your own folds: a column, a file, an
+            array or a scikit-learn splitter. By default it mirrors the test rows.
         seed: The seed of the folds and of any model.
         repeats: The number of seeds whose predictions are averaged.
         jobs: The number of processes to spread the fits over.
@@ -124,7 +126,7 @@ def submission(
     *,
     run: str | None = None,
     out: str | Path | None = None,
-    split: str | None = None,
+    split: object = None,
     seed: int = 0,
     repeats: int = 1,
     runs: RunsFolder = "",
@@ -155,7 +157,7 @@ def submission(
         'linear.csv'
     """
     check_counts(seed=seed, repeats=repeats)
-    if run and (model is not None or settings or split or seed or repeats > 1):
+    if run and (model is not None or settings or split is not None or seed or repeats > 1):
         raise InputError(
             "--run is finished, so it takes no --model, --set, --split, --seed or --repeats."
         )
@@ -185,7 +187,7 @@ def folds(
     data: Data,
     folds: int | None = None,
     *,
-    split: str | None = None,
+    split: object = None,
     seed: int = 0,
     out: str | Path | None = None,
     force: bool = False,
@@ -197,7 +199,8 @@ def folds(
     Args:
         data: The result of `load` or `from_frames`, or a contest's name or path.
         folds: The number of folds. By default 5, or as many windows as the history holds.
-        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        split: "random", "group", "time" or "matched", or your own folds: a column, a file, an
+            array or a scikit-learn splitter. By default it mirrors the test rows.
         seed: The seed of the folds and of any model.
         out: A CSV file to write them to, or "" for a new one under submissions/.
         force: Whether to replace a file that podium did not write.
@@ -222,12 +225,12 @@ def folds(
 
 def add(
     data: Data,
-    oof: "str | Path | Frame",
-    test: "str | Path | Frame | None" = None,
+    oof: "str | Path | Frame | ArrayLike",
+    test: "str | Path | Frame | ArrayLike | None" = None,
     name: str | None = None,
     *,
     folds: int | None = None,
-    split: str | None = None,
+    split: object = None,
     seed: int = 0,
     runs: RunsFolder = "",
 ) -> Run:
@@ -235,11 +238,13 @@ def add(
 
     Args:
         data: The result of `load` or `from_frames`, or a contest's name or path.
-        oof: A file or frame of the id, the fold and the out-of-fold prediction.
-        test: A file or frame of the id and the test prediction, or a submission.
+        oof: A file or frame of the id, the fold and the out-of-fold prediction. Or an array in the
+            training rows' order, perhaps with a column for each class or target.
+        test: A file or frame of the id and the test prediction, a submission, or an array.
         name: The run's label. By default the name of the `oof` file.
         folds: The number of folds. By default 5, or as many windows as the history holds.
-        split: "random", "group", "time" or "matched". By default it mirrors the test rows.
+        split: "random", "group", "time" or "matched", or your own folds: a column, a file, an
+            array or a scikit-learn splitter. By default it mirrors the test rows.
         seed: The seed of the folds and of any model.
         runs: The folder of stored runs: by default the command line's.
 
@@ -256,7 +261,7 @@ def add(
     parts = make_folds(dataset, folds, split, seed)
     inputs.remember()
     with ExitStack() as stack:
-        oof_file = stack.enter_context(as_file(oof))
-        test_file = None if test is None else stack.enter_context(as_file(test))
+        oof_file = stack.enter_context(as_file(as_table(dataset, oof, parts)))
+        test_file = None if test is None else stack.enter_context(as_file(as_table(dataset, test)))
         label = (name or "").strip() or oof_file.stem
         return add_run(dataset, parts, label, oof_file, test_file, store).with_ids(dataset)

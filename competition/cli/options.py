@@ -59,8 +59,9 @@ Split = Annotated[
     str | None,
     Option(
         "--split",
-        metavar="random|group|time|matched",
-        help="Default: the one that mirrors the test rows.",
+        metavar="SPLIT",
+        help="random, group, time or matched; by default the one that mirrors the test rows. Or, "
+        "to cross-validate, your own folds: a column, a file of ids and folds, or FILE.py:Name.",
     ),
 ]
 Repeats = Annotated[

@@ -2,7 +2,8 @@
 
 import hashlib
 import io
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -69,6 +70,13 @@ class Dataset:
     fold_steps: tuple[UserCode, ...] = ()  # those that need labels, and so are yet to run
     fold_steps_output: str = ""  # a fingerprint of what they give
     target_encodings: tuple[str, ...] = ()  # their number columns that depend on one category alone
+    ahead_steps: tuple[UserCode, ...] = ()  # functions that have run, and that read later rows
+    code: Mapping[str, str] = field(default_factory=dict)  # the text of all the steps
+    # A user's own folds by name, which every copy of the data shares, and a reader for any column
+    # of the training file, since that of the folds is no feature.
+    own_splits: dict[str, Splitter] = field(default_factory=dict)
+    read_column: Callable[[str], pl.Series | None] | None = None
+    known_as: str = ""  # the fingerprint of stored runs that gave its columns other roles
 
     def __repr__(self) -> str:
         contest, test = self.contest, 0 if self.test is None else len(self.test)
@@ -81,7 +89,8 @@ class Dataset:
     def __getstate__(self) -> dict[str, object]:
         """Workers get the side tables' features. Only a user's steps may need the tables there."""
         state = {name: value for name, value in vars(self).items() if name != "every_row"}
-        return state | ({} if self.fold_steps else {"tables": {}})
+        has_steps = self.fold_steps or self.ahead_steps
+        return state | {"read_column": None} | ({} if has_steps else {"tables": {}})
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:
@@ -104,7 +113,7 @@ class Dataset:
         """Measured without added features, so that runs with and without them share folds."""
         if plain := self.main or self.base:
             return plain.splitting
-        return Splitting(self.contest, self.train, self.labels, self.test)
+        return Splitting(self.contest, self.train, self.labels, self.test, self.own_splits)
 
     @property
     def timeline(self) -> Timeline | None:
@@ -180,7 +189,33 @@ class Dataset:
     @property
     def fingerprint(self) -> str:
         """Equal for data whose runs can be compared: with added features or without."""
-        return (self.main or self.base or self).content
+        return self.known_as or self.plain.content
+
+    @property
+    def plain(self) -> "Dataset":
+        """Without the features of side tables or of the user."""
+        return self.main or self.base or self
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """Each column's role and checksum. The target's covers all else that a score depends on.
+
+        Empty for a log, of searches or of users and items, whose columns have one meaning each.
+        """
+        contest, labels = self.plain.contest, self.labels
+        if contest.roles.query or labels.dtype == pl.List:
+            return {}
+        roles = {
+            name: role
+            for role, names in asdict(contest.roles).items()
+            for name in (names if isinstance(names, tuple) else [names])
+        }
+        setting = pl.Series([repr((contest.task, contest.k, self.classes, self.test is None))])
+        weights = None if self.weights is None else pl.Series(self.weights)
+        labels = pl.Series(labels.to_numpy().ravel()) if labels.dtype == pl.Array else labels
+        sums = {c.name: _checksum(c) for c in self.plain.every_row if c.name in roles}
+        sums[contest.roles.target] = _checksum(setting, labels, weights, self.test_ids)
+        return {name: f"{roles[name]} {checksum}" for name, checksum in sums.items()}
 
     @cached_property
     def content(self) -> str:
@@ -211,6 +246,11 @@ class Dataset:
                     part.write_csv(text)
                     digest.update(text.getbuffer())
         return digest.hexdigest()
+
+
+def _checksum(*columns: pl.Series | None) -> str:
+    hashes = (column.hash().to_numpy().tobytes() for column in columns if column is not None)
+    return f"{zlib.crc32(b''.join(hashes)):08x}"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -18,6 +18,7 @@ from competition.core.shift import (
     since_cut_offs,
 )
 from features.arrays import Array
+from features.given_splitters import GivenFolds
 from features.roles import ROW
 from features.splitters import FOLDS, Forward, Splitter, join_blocks
 from features.time_parts import as_times
@@ -25,6 +26,7 @@ from features.timeline import Timeline
 from models.errors import InputError, unknown
 
 SPLITS = ("random", "group", "time", "matched")
+OWN = "own-"  # in the name of a user's own folds, before their fingerprint
 MAX_SCANNED_COLUMNS = 200
 
 
@@ -36,10 +38,14 @@ class Splitting:
     train: pl.DataFrame
     labels: pl.Series
     test: pl.DataFrame | None
+    own: dict[str, Splitter] = field(default_factory=dict)
     _made: dict[str, Splitter] = field(default_factory=dict)
 
     def splitter(self, name: str | None = None) -> Splitter:
-        name = name or self.default
+        if name in self.own:
+            return self.own[name]
+        # A stored run may name own folds that are not at hand. Its report needs only a like rule.
+        name = self.default if not name or name.startswith((OWN, f"time-{OWN}")) else name
         if name not in SPLITS:
             raise unknown("split", name, SPLITS)
         if name not in self._made:
@@ -64,6 +70,10 @@ class Splitting:
         """The column whose values, or some of them, that split holds out whole."""
         if split == "group":
             return self.contest.roles.group
+        if isinstance(rule := self.own.get(split), GivenFolds) and not rule.forward:
+            rows = pl.DataFrame({"group": self.groups, "fold": rule.test_fold})
+            is_whole = rows.n_unique() == rows.n_unique("group")
+            return self.contest.roles.group if is_whole else None
         if split == "random":
             return None
         if split == "matched":

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.splitters import is_forward
 from features.weights import take
 
 
@@ -24,7 +25,7 @@ class Validation:
         """From the table that a run stores as `rows`."""
         fold, groups = rows["fold"].to_numpy(), rows["group"].to_numpy()
         weights = rows["weight"].to_numpy() if "weight" in rows else None
-        return cls(rows["label"], fold, groups, split == "time", weights)
+        return cls(rows["label"], fold, groups, is_forward(split), weights)
 
     def take(self, rows: Array) -> Self:
         weights = take(self.weights, rows)

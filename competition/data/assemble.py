@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -17,10 +18,11 @@ from competition.data.time_columns import DATE_SUFFIX, with_columns, with_time_c
 from competition.data.weights import training_weights, weight_columns
 from competition.readers.catalog_xml import read_catalog
 from competition.readers.categories import respell, stray_spellings
+from competition.readers.cells import as_text
 from competition.readers.columns import Column
 from competition.readers.header import name_key
 from competition.readers.raw import RawTable
-from competition.readers.table import TableSource, read_raw, sibling_table
+from competition.readers.table import TableSource, read_header, read_raw, sibling_table
 from competition.tasks import TASKS
 from competition.tasks.base import Place
 from features.arrays import Array
@@ -61,11 +63,22 @@ def assemble(contest: Contest, sources: Sources) -> Dataset:
         rows = test.typed(wanted, sibling_table(sources.train, columns, contest.encoding))
         data, tables = _with_test(data, rows, wanted[0], train.label, test.label), [train, test]
     data = with_time_columns(_with_usual_spellings(data), tables)
+    data = replace(data, read_column=partial(_read_column, sources.train, contest.encoding, kept))
     if sources.catalog:
         catalog = read_catalog(sources.catalog, contest.catalog or CatalogFormat())
         data = replace(data, catalog=catalog)
     files = filter(None, (contest.path, *sources.paths()))
     return _settled(replace(data, files=tuple(dict.fromkeys(files))), sources.test)
+
+
+def _read_column(
+    source: TableSource, encoding: str, kept: pl.Series | None, name: str
+) -> pl.Series | None:
+    """As text, or None if the table has no such column."""
+    if name_key(name) not in map(name_key, read_header(source, encoding=encoding)):
+        return None
+    cells = as_text(read_raw(source, [Column(name, "text")], encoding).cells[name])
+    return cells if kept is None else cells.filter(kept)
 
 
 def _train_columns(contest: Contest, sources: Sources) -> list[Column]:

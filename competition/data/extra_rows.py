@@ -187,13 +187,13 @@ def fold_data(
     """
     pooled, training = data.extra, data.weighing(mask)
     if pooled is None or use is None:
-        return in_fold(data, training, split), training
+        return in_fold(data, training, split, valid), training
     own = np.ones(len(data.train), bool) if training is None else training
     admitted = pooled.added.admitted(np.flatnonzero(own), valid, split)
     if use == "features" or not admitted.any():
-        return _with_extra_means(in_fold(data, training, split), pooled, admitted), training
+        return _with_extra_means(in_fold(data, training, split, valid), pooled, admitted), training
     training = pooled.weighing(np.append(own, admitted))
-    return _with_source_flag(in_fold(pooled, training, split), pooled.added), training
+    return _with_source_flag(in_fold(pooled, training, split, valid), pooled.added), training
 
 
 def _with_source_flag(data: Dataset, added: ExtraSplitting) -> Dataset:

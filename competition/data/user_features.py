@@ -1,7 +1,10 @@
 """A user's own feature steps: functions without labels, and transformers with them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -21,6 +24,7 @@ from models.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+log = logging.getLogger("podium")
 D = TypeVar("D", bound=Dataset)
 MIN_REPEATS = 10  # rows that repeat a level within an inner fold; fewer may agree by chance
 
@@ -29,27 +33,33 @@ def with_features(data: Dataset, features: object = None) -> Dataset:
     """`features` is a step or a list of them, None for the contest's own, or "" for none.
 
     Functions run now, once. From the first transformer on, the steps wait for `in_fold`.
+    That also repeats functions which read later rows.
     """
     given = data.contest.features if features is None else features
     listed = given if isinstance(given, list | tuple) else [given]
     steps = [UserCode.find(one, "features") for one in listed if one not in (None, "", "none")]
     if not steps:
         return data
+    done = _with_steps(data, steps)
     if data.extra:  # the steps see the extra rows only in the fits that train on them
-        return replace(_with_steps(data, steps), extra=_with_steps(data.extra, steps))
-    return _with_steps(data, steps)
+        return replace(done, extra=_with_steps(data.extra, steps, bool(done.ahead_steps)))
+    return done
 
 
-def _with_steps(data: D, steps: list[UserCode]) -> D:
-    steps = list(steps)
+def _with_steps(data: D, steps: list[UserCode], looks_ahead: bool | None = None) -> D:
+    code = {name: text for step in steps for name, text in step.texts.items()}
     files = (*data.files, *(file for step in steps for file in step.files))
     data = replace(data, base=data, files=files, features=", ".join(step.label for step in steps))
-    while steps and not _is_transformer(steps[0]):
-        data = _call(data, steps.pop(0))
+    functions = tuple(takewhile(lambda step: not _is_transformer(step), steps))
+    data, steps = reduce(_call, functions, replace(data, code=code)), steps[len(functions) :]
+    if functions and (_looks_ahead(data, functions) if looks_ahead is None else looks_ahead):
+        data = replace(data, ahead_steps=functions)
+    if not (in_folds := [*data.ahead_steps, *steps]):
+        return data
+    calls = (getattr(s.load(), name, s.load()) for s in in_folds for name in ("fit", "transform"))
+    data = replace(data, tables=in_memory(data) if any(map(takes_tables, calls)) else {})
     if not steps:
         return data
-    calls = (getattr(s.load(), name, s.load()) for s in steps for name in ("fit", "transform"))
-    data = replace(data, tables=in_memory(data) if any(map(takes_tables, calls)) else {})
     # A transformer may read any file, so runs are told apart by what it gives on one split.
     strata = TASKS[data.contest.task].target.strata(data.labels)
     splits = data.context().partition(data.train, strata)
@@ -59,19 +69,76 @@ def _with_steps(data: D, steps: list[UserCode]) -> D:
     return replace(data, fold_steps=tuple(steps), fold_steps_output=trial.content)
 
 
-def in_fold(data: Dataset, training: Array | None, split: str | None) -> Dataset:
-    """The data with the features that are learnt from the labels of these training rows."""
-    if not data.fold_steps:
+def _looks_ahead(data: Dataset, functions: Sequence[UserCode]) -> bool:
+    """Whether the earlier half of the rows gets other features without the later rows."""
+    times = data.splitting.times
+    if times is None or np.isnan(times[0]).all():
+        return False
+    earlier = times[0] <= np.nanmedian(times[0])
+    try:
+        alone = _recomputed(data, functions, earlier).train
+    except InputError as error:
+        if data.splitter().forward:
+            log.warning("The features need all the rows, so they may look ahead unseen. %s", error)
+        return False
+    whole = data.train.filter(earlier)
+    changed = [c.name for c in whole if c.name not in alone or not c.equals(alone[c.name])]
+    if changed and data.splitter().forward:
+        log.info(
+            "Later rows change the feature %r, so each fold computes your features anew, from "
+            "the rows up to its end.",
+            changed[0],
+        )
+    return bool(changed)
+
+
+def _recomputed(data: Dataset, functions: Sequence[UserCode], visible: Array) -> Dataset:
+    """Only those training rows, with the features that the functions, if any, give them alone."""
+    start = data.base if functions and data.base else data
+    train, labels = start.train.filter(visible), data.labels.filter(visible)
+    part = replace(data, contest=start.contest, train=train, labels=labels, test=None)
+    return reduce(_call, functions, part)
+
+
+def _put_back(data: Dataset, part: Dataset) -> Dataset:
+    """All the rows, under the part's columns. The others only keep their places."""
+    shared = [
+        name for name, kind in part.train.schema.items() if data.train.schema.get(name) == kind
+    ]
+    others = data.every_row.select(shared).join(part.train, on=ROW, how="anti")
+    rows, count = pl.concat([part.train, others], how="diagonal").sort(ROW), len(data.train)
+    rows = rows.with_columns(rows[name].fill_null("") for name in part.contest.roles.text)
+    test = None if data.test is None else rows[count:]
+    return replace(data, contest=part.contest, train=rows[:count], test=test)
+
+
+def in_fold(
+    data: Dataset, training: Array | None, split: str | None, valid: Array | None = None
+) -> Dataset:
+    """The data with the features that are learnt from the labels of these training rows.
+
+    Forward in time, the steps see only these and the `valid` rows, just as the last fit's see
+    nothing after the test rows.
+    """
+    hides_later = valid is not None and data.splitter(split).forward
+    if not (data.fold_steps or (hides_later and data.ahead_steps)):
         return data
     mask = np.ones(len(data.train), bool) if training is None else training
+    visible = mask.copy()
+    visible[valid if hides_later else slice(None)] = True
 
     def run() -> Dataset:
         strata = TASKS[data.contest.task].target.strata(data.labels.filter(mask))
         splits = data.context(split=split).partition(data.train.filter(mask), strata)
-        after = _run(data, data.fold_steps, mask, splits)
+        if hides_later:
+            part = _recomputed(data, data.ahead_steps, visible)
+            after = _put_back(data, _run(part, data.fold_steps, mask[visible], splits))
+        else:
+            after = _run(data, data.fold_steps, mask, splits)
         return replace(after, target_encodings=_target_encodings(data, after, mask, splits))
 
-    return data.cache.get((data.content, data.cache.digest(mask), data.splitter(split).name), run)
+    rows = data.cache.digest(mask), data.cache.digest(visible), hides_later
+    return data.cache.get((data.content, rows, data.splitter(split).name), run)
 
 
 def _run(

@@ -200,6 +200,10 @@ def _difference(info: RunInfo, latest: RunInfo) -> str:
         and (info.source, info.user_code) != (latest.source, latest.user_code),
         f"seed {info.seed}": info.seed != latest.seed,
         "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
+        "other column roles": info.trained_on.get("columns") != latest.trained_on.get("columns"),
+        "other parameters": info.parameters != latest.parameters
+        and info.source == latest.source
+        and info.kind == "model",
         "other extra rows": info.trained_on.get("extra") != latest.trained_on.get("extra"),
         "other library versions": info.versions != latest.versions,
     }

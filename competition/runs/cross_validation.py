@@ -23,6 +23,7 @@ from competition.runs.folds import make_folds
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
 from competition.runs.loss_choice import explain_losses, fit_cost
 from competition.runs.model_spec import ModelSpec, make_spec
+from competition.runs.own_folds import split_name
 from competition.runs.run import Run, RunInfo, RunRef
 from competition.runs.scores import scored_run
 from competition.runs.staleness import extra_rows, object_settings, user_code
@@ -55,6 +56,7 @@ def describe(
             "Its scores are weighted.",
             spec.name,
         )
+    has_other_roles = data.known_as and data.known_as != data.plain.content
     info = RunInfo.on(
         data,
         folds,
@@ -66,7 +68,7 @@ def describe(
         repeats=repeats,
         source=kit_source(),
         user_code=user_code(data, spec),
-        code=spec.code.texts if spec.code else {},
+        code={**data.code, **(spec.code.texts if spec.code else {})},
         versions=versions() | spec.model.libraries(),
         features=data.features,
         trained_on={
@@ -76,6 +78,7 @@ def describe(
             "folds": folds.fingerprint if folds and bagged else None,
             "model": spec.model.source() if spec.model.reusable else None,
             "object": object_settings(spec),
+            **({"columns": data.plain.content} if has_other_roles else {}),
             **({"tables": (data.base or data).content} if data.origins else {}),
             **({"timeline": repr(context.timeline)} if context.timeline else {}),
             **extra_rows(data, extra_use),
@@ -270,7 +273,7 @@ def predict_test(
     seed: int = 0,
     repeats: int = 1,
     progress: bool = False,
-    split: str | None = None,
+    split: object = None,
 ) -> Run:
     """A run with test predictions: a stored one of the same model, or else one new fit.
 
@@ -281,6 +284,7 @@ def predict_test(
         folds = make_folds(data, split=split, seed=seed)
         [run] = evaluate(data, [spec], folds, store, seed, repeats, progress=progress)
         return run
+    split = split_name(data, split, seed)
     info = describe(data, spec, None, seed, repeats, split=split)
     if store and spec.model.reusable and (stored := store.same_fit(info)):
         log.info("Reusing run %s (%s).", stored.info.id, info.label)

@@ -1,8 +1,11 @@
 """Folds out to another tool, and its predictions back in as a run."""
 
 import logging
+import os
+from collections.abc import Sized
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +22,7 @@ from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint
 from competition.runs.leak_warnings import find_leak_warnings
+from competition.runs.own_folds import row_keys
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_run
 from competition.runs.store import Store
@@ -38,7 +42,7 @@ log = logging.getLogger("podium")
 def folds_table(data: Dataset, folds: Folds) -> pl.DataFrame:
     """Each row's id and fold, from 1 (0 is never scored), and whether it may train each fold."""
     training = {f"train_{i + 1}": folds.train_mask(i).astype(np.int8) for i in range(folds.count)}
-    ids = _keys(data)
+    ids = row_keys(data)
     keys = {ids.name: ids} | _id_parts(data, data.train).to_dict()
     if isinstance(data, LogDataset):  # a model must know what to leave out of the log
         keys |= data.train.drop(ROW, PART).to_dict() | {"held_out": data.labels.list.join(" ")}
@@ -67,12 +71,40 @@ def add_run(
     return run
 
 
-def _keys(data: Dataset, test: bool = False) -> pl.Series:
-    """The ids, or the row numbers where there are none that tell rows apart, under a free name."""
-    ids = data.ids(test)
-    if name_key(ids.name) == "fold" or ids.n_unique() < len(ids):
-        return pl.Series("row", np.arange(len(ids)))
-    return ids
+def as_table(data: Dataset, given: Any, folds: Folds | None = None) -> object:
+    """An array with the ids of the test rows or, with `folds`, of the training or scored rows."""
+    if (
+        isinstance(given, str | os.PathLike)
+        or not isinstance(given, Sized)
+        or hasattr(given, "columns")
+    ):
+        return given
+    ids = row_keys(data, test=folds is None)
+    if folds and len(given) == len(folds.scored):
+        ids = ids[folds.scored]
+    if len(given) != len(ids):
+        raise InputError(f"There are {len(given):,} predictions for {len(ids):,} rows.")
+    return pl.DataFrame(_array_columns(data, given)).fill_nan(None).insert_column(0, ids)
+
+
+def _array_columns(data: Dataset, given: Any) -> dict[str, object]:
+    if data.labels.dtype in (pl.String, pl.List):  # a list of items for each row
+        return {"prediction": [r if isinstance(r, str) else " ".join(map(str, r)) for r in given]}
+    values, names = np.asarray(given), data.classes or data.contest.roles.targets
+    columns = values.reshape(len(values), -1).T.tolist()
+    if len(columns) == 1:
+        return {"prediction": columns[0]}
+    if len(columns) != len(names):
+        raise InputError(f"An array needs one column, or one for each of: {', '.join(names)}.")
+    if data.labels.dtype == pl.Array:
+        return dict(zip(names, columns, strict=True))
+    numbers = pl.Series(names).cast(pl.Float64, strict=False)
+    if not (pl.Series(names) if numbers.has_nulls() else numbers).is_sorted():
+        raise InputError(
+            f"The classes are {', '.join(names)}, and most libraries would sort them otherwise. "
+            "Give a frame with the id and named columns or, for two, the last one's probability."
+        )
+    return dict(zip(names, columns, strict=True)) if len(names) > 2 else {"prediction": columns[1]}
 
 
 def _id_parts(data: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
@@ -106,7 +138,7 @@ def _key_column(ids: pl.Series) -> Column:
 
 
 def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
-    ids = _keys(data)
+    ids = row_keys(data)
     fold = Column("fold", "number", required=False)
     table, format = _read_by_id(data, path, ids, _id_parts(data, data.train), [fold])
     file_rows = _match(path, table, ids, data.contest.train, ids[folds.scored])
@@ -115,6 +147,8 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
         log.warning(
             "%s has no fold column, so it is taken on trust that it used these folds.", path
         )
+        table = table.with_columns(fold=expected)
+    if np.array_equal(table["fold"], expected - 1):  # the same folds, counted from 0
         table = table.with_columns(fold=expected)
     if len(wrong := np.flatnonzero(table["fold"].to_numpy() != expected)):
         row, id = table.row(int(wrong[0]), named=True), ids[int(file_rows[wrong[0]])]
@@ -138,7 +172,7 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
 
 
 def _read_test(data: Dataset, path: Path) -> Predictions:
-    ids, header = _keys(data, test=True), read_header(path, encoding=data.contest.encoding)
+    ids, header = row_keys(data, test=True), read_header(path, encoding=data.contest.encoding)
     if data.test_ids is not None and tuple(header) == submission_format(data).header:
         ids = data.test_ids  # as the sample spells them
     parts, named = _id_parts(data, data.test_rows()), set(map(name_key, header))

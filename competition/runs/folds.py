@@ -7,8 +7,10 @@ import numpy as np
 from competition.core.dataset import Dataset
 from competition.core.extra_splitting import ExtraSplitting
 from competition.core.log_dataset import PartSplitter
+from competition.runs.own_folds import split_name
 from competition.tasks import TASKS
 from features.arrays import Array
+from features.given_splitters import GivenFolds
 from features.roles import ROW
 from features.splitters import FOLDS, Folds, Forward, Splitter
 from models.errors import InputError
@@ -17,10 +19,16 @@ log = logging.getLogger("podium")
 
 
 def make_folds(
-    data: Dataset, count: int | None = None, split: str | None = None, seed: int = 0
+    data: Dataset, count: int | None = None, split: object = None, seed: int = 0
 ) -> Folds:
     """Without a `count`, five folds, or as many forward windows as the history holds."""
-    splitter, count = data.splitter(split), data.contest.folds if count is None else count
+    splitter = data.splitter(split_name(data, split, seed))
+    if isinstance(splitter, GivenFolds):
+        given = int(splitter.test_fold.max()) + 1
+        if count not in (None, given):
+            raise InputError(f"Your own --split has {given} folds. Leave out --folds.")
+        count = given
+    count = data.contest.folds if count is None else count
     if count is not None and count < 2:
         raise InputError(f"There must be at least 2 folds, not {count}.")
     strata = TASKS[data.contest.task].target.strata(data.labels)
@@ -51,7 +59,7 @@ def _too_few(data: Dataset, splitter: Splitter, count: int) -> str:
 
 
 def _explain(data: Dataset, splitter: Splitter, folds: Folds) -> None:
-    if isinstance(splitter, PartSplitter):  # loading has said what it assumed
+    if isinstance(splitter, PartSplitter | GivenFolds):  # loading, or the user, has settled those
         return
     if isinstance(splitter, Forward):
         times = splitter.times[data.train[ROW].to_numpy()]

@@ -38,6 +38,7 @@ class RunInfo:
     source: str = ""  # fingerprint of podium's code, or of imported predictions
     user_code: dict[str, str] = field(default_factory=dict)  # fingerprints, by file or name
     code: dict[str, str] = field(default_factory=dict)  # the text of that code, by file or name
+    columns: dict[str, str] = field(default_factory=dict)  # see `Dataset.columns`
     split: str | None = None  # None, as is `folds`, where only the test rows were predicted
     folds: str | None = None  # fingerprint
     scores: dict[str, Any] = field(default_factory=dict)  # see `summarise`
@@ -63,6 +64,7 @@ class RunInfo:
             data=data.fingerprint,
             data_path=str(data.path.resolve()) if data.path else None,
             demo=data.demo,
+            columns=data.columns,
             split=folds.split if folds else None,
             folds=folds.fingerprint if folds else None,
             metric_source=data.contest.find_metric().source,

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from competition.core.contest import Contest
@@ -58,12 +58,16 @@ def object_settings(spec: ModelSpec) -> str | None:
 
 
 def stale_runs(
-    infos: Sequence[RunInfo], contest: Contest, in_use: Mapping[str, str]
+    infos: Sequence[RunInfo],
+    contest: Contest,
+    in_use: Mapping[str, str],
+    columns: Collection[str] = (),
 ) -> dict[str, str]:
     """By id, why each run is out of date. `infos` are on the same data, oldest first.
 
     The current version of the user's code is the one `in_use`, or else the one on disk, or else
-    the one that was run last. The same goes for the side tables, which `in_use` calls `tables`.
+    the one that was run last. The same goes for the side tables, which `in_use` calls `tables`,
+    and for the `columns`: one that was removed may have been a leak.
     """
     current = {name: version for info in infos for name, version in info.user_code.items()}
     for name in [name for name in current if name.endswith(".py")]:
@@ -73,6 +77,7 @@ def stale_runs(
     digests = {str(file): file_digest(file) for file in files if file.is_file()}
     last = [info.trained_on.get("tables") for info in infos if info.kind == "model"][-1:]
     tables = (None, in_use["tables"]) if "tables" in in_use else (None, *last)
+    columns = columns or next((i.columns for i in reversed(infos) if i.kind == "model"), ())
     stale: dict[str, str] = {}
     latest_of_recipe: dict[str, str] = {}
     for info in reversed(infos):
@@ -87,6 +92,8 @@ def stale_runs(
             stale[info.id] = f"made with an earlier version of {file}"
         elif info.trained_on.get("tables") not in tables:
             stale[info.id] = "made with other side tables"
+        elif info.kind == "model" and columns and (gone := info.columns.keys() - columns):
+            stale[info.id] = f"made with the column {min(gone)!r}, which is no longer in use"
         elif not _same_weights(info, contest):
             stale[info.id] = "made with other pretrained weights"
         elif latest_of_recipe.setdefault(_recipe(info), info.id) != info.id:

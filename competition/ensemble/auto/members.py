@@ -31,7 +31,7 @@ class Members:
         in_use = {name: version for job in jobs for name, version in job.info.user_code.items()}
         in_use["tables"] = info.trained_on.get("tables") or ""
         infos = store.infos(info.contest, info.data) if store else []
-        reasons = stale_runs(infos, data.contest, in_use)
+        reasons = stale_runs(infos, data.contest, in_use, data.columns)
         features = {None, *(job.info.features for job in jobs)}
         for other in (run.info for run in runs if run.info.features not in features):
             reasons[other.id] = f"made with the features {other.features}, which are not in use"
@@ -88,4 +88,4 @@ class Members:
 
 def _key(info: RunInfo) -> object:
     """A job's run replaces that of `cv`, so that the file does not depend on what ran before."""
-    return info.label, info.seed, info.trained_on.get("loss"), info.trained_on.get("object")
+    return info.label, info.seed, *map(info.trained_on.get, ("loss", "object", "columns"))

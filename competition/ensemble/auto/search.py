@@ -4,6 +4,7 @@ Every choice here looks only at the first folds, which under the time split are 
 runs record those folds, and a blend scores them without these runs.
 """
 
+import logging
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from models.predictions import Predictions
 if TYPE_CHECKING:
     import optuna
 
+log = logging.getLogger("podium")
 TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 2, 150
 ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on the number of jobs
 SPARE_STUDIES = 64  # in all, for workers that would otherwise be idle
@@ -35,6 +37,8 @@ TUNING_SHARE = 0.4  # of the folds
 
 def search_plans(members: Members, jobs: Sequence[CrossValidation]) -> list[Plan]:
     """Tuning and seeds for the best run of each of the best few models."""
+    for spec in (job.spec for job in jobs if job.spec.code and not job.spec.model.search_space()):
+        log.info("%s is not tuned, since it declares no search_space.", spec.name)
     best: dict[str, Search] = {}
     for search in sorted(_searches(members, jobs), key=_best_first):
         best.setdefault(search.job.spec.name, search)

@@ -14,7 +14,7 @@ PREFIXES = {"lightgbm": "LGBM", "xgboost": "XGB", "catboost": "CatBoost"}
 
 
 @pytest.fixture(params=PREFIXES)
-def booster(request):
+def booster(request, podium):
     library = pytest.importorskip(request.param)
 
     def make(kind="Classifier", **params):

@@ -28,7 +28,7 @@ class Mean(BaseEstimator):
 
 
 @pytest.fixture
-def data():
+def data(podium):
     return load(example("parcels", "regression", rows=120), metric="rmse")
 
 
