@@ -24,8 +24,8 @@ RATES = {10_000: 0.03, 100_000: 0.1, 500_000: 0.2}  # by the number of rows
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
-# The parameters that are not passed on to LightGBM.
-OURS = "n_estimators", "early_stopping_rounds", "pairs", "formulas", "encode_numbers", "embeddings"
+OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "embeddings"
+OURS = "n_estimators", "early_stopping_rounds", *OF_FEATURES  # not passed on to LightGBM
 
 
 @dataclass
@@ -66,7 +66,7 @@ class LightGBM(TabularModel[DenseMatrix]):
     reg_lambda: float = param(
         2.0, "L2 regularisation of leaf values", ge=0, search=(0.1, 50.0), log=True
     )
-    max_bin: int = param(255, "Bins for each feature", ge=2, le=65535)
+    max_bin: int = param(255, "Bins for each feature", ge=2, le=65535, search=(63, 1023), log=True)
     extra_trees: bool = param(
         False, "Try one random threshold for each feature", search=(False, True)
     )
@@ -77,10 +77,14 @@ class LightGBM(TabularModel[DenseMatrix]):
     encode_numbers: bool = param(
         False, "Also target-encode numbers whose values recur", search=(False, True)
     )
+    subsets: int = param(0, "The most random subsets of columns to target-encode and count", ge=0)
+    digits: bool = param(
+        False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
+    )
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
-        size = Size.of(rows, context)
+        size = Size.of(rows, context).widened(self.subsets, self.digits)
         steps = 60 if size.outputs > MANY_CLASSES else 11  # rounds times the rate, probes included
         trees = min(self.n_estimators, steps / self._rate(size.rows, size.outputs))
         trees = trees if self.early_stopping_rounds else self.n_estimators
@@ -90,9 +94,7 @@ class LightGBM(TabularModel[DenseMatrix]):
         return features + trees * tree * (0.4 + 0.6 * size.outputs)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(
-            self.pairs, self.formulas, self.encode_numbers, embeddings=self.embeddings
-        )
+        return DenseFeatures(**{name: getattr(self, name) for name in OF_FEATURES})
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         if not (width := dense.matrix.shape[1]):

@@ -7,9 +7,12 @@ import polars as pl
 from scipy import sparse
 
 from features.arrays import Array
+from features.steps import Step
 from features.tabular.arithmetic import Arithmetic
 from features.tabular.basis import NUMBER_SCALE, BasisExpansion, OneHotPairs
+from features.tabular.digits import Digits
 from features.tabular.numbers import AsinhScaler
+from features.tabular.subsets import SubsetEncoder
 from features.tabular.table import FEW_LEVELS, TableEncoder, stack
 from features.tabular.target_encoding import TargetEncoder
 from models.tabular.targets.base import MAX_ENCODED
@@ -46,10 +49,17 @@ class DenseFeatures:
     """Numbers, counts, formulas, similarities, target encodings and text scores, side by side."""
 
     def __init__(
-        self, pairs: int = 0, formulas: int = 0, encode_numbers: bool = False, embeddings: str = ""
+        self,
+        pairs: int = 0,
+        formulas: int = 0,
+        encode_numbers: bool = False,
+        subsets: int = 0,
+        digits: bool = False,
+        embeddings: str = "",
     ) -> None:
         self.table, self.embeddings = TableEncoder(), embeddings
         self.formulas, self.encodings = Arithmetic(formulas), TargetEncoder(pairs, encode_numbers)
+        self.subsets, self.digits = subsets, digits
 
     def fit_transform(self, training: Training) -> DenseMatrix:
         rows, context, self.target = training.rows, training.context, training.target
@@ -64,24 +74,34 @@ class DenseFeatures:
         if self.has_text:
             margins = self.scores.fit_transform(rows, labels, context, strata)
         formulas = self.formulas.fit_transform(rows, y, context)
-        encodings = self.encodings.fit_transform(rows, y, context, strata)
+        encodings = [self.encodings.fit_transform(rows, y, context, strata)]
+        self.optional: list[Step[Array]] = []
+        if self.subsets:
+            self.optional.append(subsets := SubsetEncoder(self.subsets, context.seed))
+            encodings.append(subsets.fit_transform(rows, y, context, strata))
+        if self.digits:
+            self.optional.append(digits := Digits())
+            encodings.append(digits.fit_transform(rows, context=context))
         return self._assemble(rows, formulas, encodings, margins)
 
     def transform(self, rows: pl.DataFrame) -> DenseMatrix:
         margins = self.scores.transform(rows) if self.has_text else None
-        formulas, encodings = self.formulas.transform(rows), self.encodings.transform(rows)
-        return self._assemble(rows, formulas, encodings, margins)
+        encodings = [step.transform(rows) for step in (self.encodings, *self.optional)]
+        return self._assemble(rows, self.formulas.transform(rows), encodings, margins)
 
     def sources(self) -> list[tuple[str, ...]]:
-        """The frame's columns behind each of the matrix's, up to the text scores at its end."""
+        """The frame's columns behind the matrix's, up to its subsets, digits and text scores."""
         plain = [*(self.table.code_sources[i] for i in self.few), *self.table.number_sources]
         made = *self.text.number_sources, *self.formulas.sources(), *self.encodings.sources()
         return [*((name,) for name in plain), *made]
 
     def _assemble(
-        self, rows: pl.DataFrame, formulas: Array, encodings: Array, margins: Array | None
+        self, rows: pl.DataFrame, formulas: Array, encodings: list[Array], margins: Array | None
     ) -> DenseMatrix:
-        table, encoded = self.table.transform(rows), list(encodings.T)
+        table, encoded = (
+            self.table.transform(rows),
+            [column for part in encodings for column in part.T],
+        )
         if margins is None:
             prior = self.target.link(self.target.prior)
             margins = np.broadcast_to(prior, (len(rows), len(prior)))

@@ -98,10 +98,17 @@ class MLP(TabularModel[DenseMatrix]):
         le=1,
         search=(0.0, 0.2),
     )
+    encode_numbers: bool = param(
+        False, "Also target-encode numbers whose values recur", search=(False, True)
+    )
+    subsets: int = param(0, "The most random subsets of columns to target-encode and count", ge=0)
+    digits: bool = param(
+        False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
+    )
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
-        size = Size.of(rows, context)
+        size = Size.of(rows, context).widened(self.subsets, self.digits)
         bagged = max(size.rows, min(5 * size.rows, 5 * BAGGED_ROWS))
         seen = min(bagged * min(self.epochs, 20), 400_000 + 2 * size.rows, MAX_ROWS_SEEN)
         inputs = size.features + min(size.features * self.bins / 2, MAX_BINS) + 100
@@ -110,7 +117,14 @@ class MLP(TabularModel[DenseMatrix]):
         return features + seen * (1.5e-6 + 8e-11 * weights)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(self.pairs, self.formulas, embeddings=self.embeddings)
+        return DenseFeatures(
+            self.pairs,
+            self.formulas,
+            self.encode_numbers,
+            self.subsets,
+            self.digits,
+            self.embeddings,
+        )
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         self.encoder = PiecewiseLinearEncoder(dense, self.bins)

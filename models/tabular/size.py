@@ -1,12 +1,13 @@
 """How large a problem is, as far as the time of a fit depends on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from features.context import Context
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
+MAX_ADDED = 12_000_000  # cells, about what the steps for subsets and digits keep to
 MODE_OUTPUTS = 5  # common values, learnt as classes, take about as long as this many targets
 
 
@@ -27,6 +28,11 @@ class Size:
             outputs = len(context.classes)
         characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)
         return cls(len(rows), features, outputs, characters)
+
+    def widened(self, subsets: int, digits: bool) -> "Size":
+        """With the columns that these optional features add."""
+        added = min(subsets + (min(3 * self.features, 80) if digits else 0), MAX_ADDED / self.rows)
+        return replace(self, features=self.features + added)
 
     @property
     def feature_seconds(self) -> float:
