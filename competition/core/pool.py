@@ -109,9 +109,7 @@ class Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         program = f"from competition.core.worker import serve; serve({self._threads})"
-        settings = dict.fromkeys(THREAD_LIMITS, str(self._threads))
-        # polars keeps freed memory for later, which NumPy and LightGBM cannot use.
-        settings["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
+        settings = dict.fromkeys(THREAD_LIMITS, str(self._threads)) | THRIFTY_POLARS
         settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         # In a process group of its own, Ctrl-C does not reach it: the pool stops it.
         return subprocess.Popen(

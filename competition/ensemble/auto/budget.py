@@ -31,7 +31,7 @@ class Budget:
         """The first fit may overrun by a worker's start-up, which `submission` does not pay."""
         members, default = self.members, self.default
         if members.unfinished([default]) and default.whole not in members.results.of(default):
-            return self.deadline + WORKER_START_SECONDS - monotonic()
+            return self.for_portfolio() + WORKER_START_SECONDS
         return self.for_portfolio()
 
     def allows_blend(self) -> bool:
@@ -54,8 +54,9 @@ class Budget:
         return seconds + self._to_score() * (2 if is_partial else 1)
 
     def _to_blend(self) -> float:
-        """For the members and one more: scoring them, and choosing weights for each fold."""
+        """For the members and one more: scoring, choosing each fold's weights, and mixing."""
         count = min(len(self.members.runs), MAX_MEMBERS) + 1
         scores = min(min(len(self.default.data.train), MAX_ROWS) * self._width, MAX_DENSE_SCORES)
         choosing = 6e-8 * scores * count * (self.default.folds.count + 1)
-        return self._to_score() * (2.5 + 0.4 * count) + choosing
+        mixing = 3e-8 * len(self.default.data.every_row) * self._width * count
+        return self._to_score() * (2.5 + 0.3 * count) + choosing + mixing
