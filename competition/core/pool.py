@@ -17,6 +17,7 @@ from typing import Protocol, cast
 
 import cloudpickle
 
+from competition.core.startup import THRIFTY_POLARS
 from competition.core.worker import Function, Item, R, Shared, send
 from models.errors import InputError
 

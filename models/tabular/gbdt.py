@@ -24,14 +24,9 @@ RATES = {10_000: 0.03, 100_000: 0.1, 500_000: 0.2}  # by the number of rows
 PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
-<<<<<<< Updated upstream
+WIDE, MIN_BINS = 100, 31  # beyond so many features, trying every bin takes most of the time
 OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "embeddings"
 OURS = "n_estimators", "early_stopping_rounds", *OF_FEATURES  # not passed on to LightGBM
-=======
-WIDE, MIN_BINS = 100, 31  # beyond so many features, trying every bin takes most of the time
-# The parameters that are not passed on to LightGBM.
-OURS = "n_estimators", "early_stopping_rounds", "pairs", "formulas", "encode_numbers", "embeddings"
->>>>>>> Stashed changes
 
 
 @dataclass
@@ -72,11 +67,9 @@ class LightGBM(TabularModel[DenseMatrix]):
     reg_lambda: float = param(
         2.0, "L2 regularisation of leaf values", ge=0, search=(0.1, 50.0), log=True
     )
-<<<<<<< Updated upstream
-    max_bin: int = param(255, "Bins for each feature", ge=2, le=65535, search=(63, 1023), log=True)
-=======
-    max_bin: int = param(255, "Bins for each feature; fewer on a wide table", ge=2, le=65535)
->>>>>>> Stashed changes
+    max_bin: int = param(
+        255, "Bins for each feature; fewer if wide", ge=2, le=65535, search=(63, 1023), log=True
+    )
     extra_trees: bool = param(
         False, "Try one random threshold for each feature", search=(False, True)
     )
