@@ -104,7 +104,7 @@ class Report:
 
     Args:
         file: The HTML file.
-        runs: How many runs it ranks.
+        runs: How many runs it ranks, which may be 0.
         demo: Whether the data is a generated demo.
 
     Example:
@@ -127,7 +127,7 @@ class Report:
 def report(
     data: Data, out: str | Path | None = None, *, runs: RunsFolder = "", force: bool = False
 ) -> Report:
-    """Write the leaderboard, blends, drift and worst errors as one HTML page.
+    """Write one HTML page: a first look at the data, and the runs and their errors if any.
 
     Args:
         data: The result of `load` or `from_frames`, or a contest's name or path.
@@ -145,14 +145,18 @@ def report(
     from competition.results.report.page import render
 
     inputs = inputs_of(data, runs)
-    if inputs.features == "":  # the page shows the side tables' features
-        inputs = replace(inputs, features="none")
-    store = inputs.stored_runs
-    if not (groups := find_groups(store, inputs.contest, inputs.given_data)):
-        raise no_runs(store, inputs.contest)
-    dataset = inputs.data_of(groups[0].info)
+    # The side tables are joined. The user's features do not run: their columns were kept.
+    inputs = replace(inputs, features="none")
+    store, given = inputs.stored_runs, inputs.given_data
+    stored = store.scored(inputs.contest.name) if given else []
+    if given and stored and not any(run.is_from(given) for run in stored):
+        log.info("The stored runs were made from other data, so the page leaves them out.")
+        groups = []
+    else:
+        groups = find_groups(store, inputs.contest, given)
+    dataset = inputs.data_of(groups[0].info) if groups else inputs.dataset
     # Under its default name the page is podium's own, and each report takes the last one's place.
     file, force = output_path(out, dataset, "report.html"), force or not out
     check_output(file, "report", dataset.files, force)
     write_output(file, render(dataset, groups, store), "report", dataset.files, force)
-    return Report(file, len(groups[0].runs), dataset.demo)
+    return Report(file, len(groups[0].runs) if groups else 0, dataset.demo)

@@ -69,6 +69,7 @@ class Contest:
     keys: tuple[str, ...] = ()  # those that were set, and not left to their defaults
     features: tuple[str, ...] = ()  # each "FILE.py:Name"
     custom_metric: Metric | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)  # from inferring it, if it was
 
     # A built-in contest names these as "module:function", so that they load only when needed.
     demo: str | None = None  # writes a generated contest into a folder

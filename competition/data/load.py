@@ -200,7 +200,8 @@ def from_frames(
 def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:
     for line in [inferred.summary, *inferred.notes]:
         log.info("%s", line)
-    return contest_from_keys({**inferred.keys, "tables": inferred.tables}, data)
+    contest = contest_from_keys({**inferred.keys, "tables": inferred.tables}, data)
+    return replace(contest, notes=tuple(inferred.notes))
 
 
 def _demo_folder(generator: str) -> Path:

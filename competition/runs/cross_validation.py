@@ -20,6 +20,7 @@ from competition.core.worker import call
 from competition.runs.export import check_submittable
 from competition.runs.fits import Fit, Result, fit_and_predict
 from competition.runs.folds import make_folds
+from competition.runs.kept_features import keep_features
 from competition.runs.leak_warnings import by_user, find_leak_warnings, is_reference
 from competition.runs.loss_choice import explain_losses, fit_cost
 from competition.runs.model_spec import ModelSpec, make_spec
@@ -230,6 +231,7 @@ def evaluate(
         check_writable(store.folder / "new")
     for job in new:
         job.spec.model.check_size(data.train, data.labels)
+    keep_features(store, data, folds.split)
     fits = [job.fit(key) for job in new for key in job.keys]
     results = (workers or Workers()).map(fit_and_predict, data, fits)
     hidden = hides_bar(progress and bool(fits))

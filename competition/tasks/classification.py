@@ -14,7 +14,15 @@ from competition.core.metrics.formulas import Classified
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks.base import Target
 from competition.tasks.custom_metrics import class_metric
-from competition.tasks.diagnostics import Diagnostics, Figure, calibration, confusion_matrix, roc
+from competition.tasks.diagnostics import (
+    Diagnostics,
+    Distribution,
+    Figure,
+    calibration,
+    commonest,
+    confusion_matrix,
+    roc,
+)
 from competition.tasks.labels import label_codes
 from competition.tasks.submissions import (
     Submissions,
@@ -106,6 +114,11 @@ class ClassDiagnostics(Diagnostics[Classified]):
         if metric.loss == "ordinal":
             return Metric("ordinal error", formulas.ordinal_error, "probability", False)
         return find_metric("logloss") if metric.needs == "label" or metric.k else metric
+
+    def distributions(self, data: Dataset) -> list[Distribution]:
+        counts = np.bincount(data.labels.to_numpy(), minlength=len(data.classes))
+        summary = f"{len(counts):,} classes. The rarest has {counts.min():,} rows."
+        return [commonest(data.contest.roles.target, summary, data.classes, counts / counts.sum())]
 
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified

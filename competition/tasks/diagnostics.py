@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Generic
 
 import numpy as np
@@ -13,12 +14,13 @@ from competition.core.metrics.formulas import dense
 from competition.core.parallel import cores
 from competition.tasks.submissions import P
 from features.arrays import Array
+from features.roles import ROW
 from features.weights import normalised, take, weighted
 from models.predictions import Dense
 from models.registry import models_for
 
 WORST_ROWS = 12
-MAX_POINTS, MAX_CLASSES = 600, 12
+MAX_POINTS, MAX_CLASSES, MAX_TARGETS = 600, 12, 4
 UNIT = (0.0, 1.0)
 
 
@@ -39,6 +41,15 @@ class Plot:
 class ConfusionMatrix:
     classes: list[str]
     counts: Array  # true by predicted
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Of a target."""
+
+    name: str
+    summary: str
+    shares: list[tuple[str, float]]  # of the rows, by class, item or range of values
 
 
 Figure = Plot | ConfusionMatrix
@@ -80,26 +91,48 @@ class Diagnostics(Generic[P]):
         """The report's figures on the top runs. `decided` is the first one's, as submitted."""
         return []
 
-    def importances(self, data: Dataset) -> dict[str, float]:
-        """Each column's share of what a quick model learns, the largest first."""
+    def sizes(self, data: Dataset) -> dict[str, tuple[int, str]]:
+        """The counts that the first look at the data leads with, each with a remark."""
+        roles, test = data.contest.roles, 0 if data.test is None else len(data.test)
+        joined = f"{len(data.origins):,} from side tables" if data.origins else ""
+        return {
+            "Training rows": (len(data.train), f"validated by the {data.splitter().name} split"),
+            "Test rows": (test, ""),
+            "Columns": (len({*data.train.columns} - {ROW, roles.id}), joined),
+        }
+
+    def distributions(self, data: Dataset) -> list[Distribution]:
+        """The training rows' targets."""
+        y, names = data.labels.to_numpy().reshape(len(data.labels), -1), data.contest.roles.targets
+        return [histogram(name, y[:, i]) for i, name in enumerate(names[:MAX_TARGETS])]
+
+    def importances(self, data: Dataset, training: Array | None = None) -> dict[str, float]:
+        """Each column's share of what a quick model learns from the masked rows, largest first."""
         if "lightgbm" not in models_for(data.contest.task):
             return {}
         from models.tabular.importances import importances
 
         rows, y = data.train, data.labels
-        if (training := data.weighing()) is not None:
+        if (training := data.weighing(training)) is not None:
             rows, y = rows.filter(training), y.filter(training)
         return importances(rows, y, data.context(training, threads=cores()))
 
     def worst_rows(
-        self, data: Dataset, rows: Array, y: pl.Series, oof: P, metric: Metric
+        self,
+        data: Dataset,
+        rows: Array,
+        y: pl.Series,
+        oof: P,
+        metric: Metric,
+        columns: Sequence[str] = (),
     ) -> tuple[str, pl.DataFrame]:
-        """A caption, and the training `rows` that were predicted worst."""
+        """A caption, and the training `rows` that were predicted worst, with these `columns`."""
         weights, roles = normalised(take(data.weights, rows)), data.contest.roles
         losses = weighted(self.row_loss(y, oof, metric), weights)
         worst = np.argsort(-losses, kind="stable")[:WORST_ROWS]
-        columns = [roles.id, *roles.text[:1], *roles.numbers[:2], *roles.categories[:1]]
-        shown = data.train[rows[worst]].select(name for name in dict.fromkeys(columns) if name)
+        columns = columns or [*roles.numbers[:2], *roles.categories[:1]]
+        names = dict.fromkeys([roles.id, roles.time, *columns, *roles.text[:1]])
+        shown = data.train.select(name for name in names if name)[rows[worst]]
         outcomes = self.describe(data, y[worst], oof.take(worst))
         errors = "errors" if weights is None else "weighted errors"
         return f"The rows with the largest {errors}.", pl.DataFrame(shown.to_dict() | outcomes)
@@ -115,6 +148,33 @@ def on_scale(y: pl.Series, predictions: Dense, metric: Metric) -> tuple[Array, A
     """The true and the predicted values, on the scale on which the metric measures errors."""
     true = predictions.with_values(predictions.perfect(y))
     return metric.to_scale(true).values, metric.to_scale(predictions).values
+
+
+def histogram(name: str, values: Array) -> Distribution:
+    """The outer bins take the outliers, which would otherwise squeeze all the rest into one."""
+    low, start, median, end, high = np.quantile(values, [0, 0.01, 0.5, 0.99, 1])
+    summary = f"from {low:,.6g} to {high:,.6g}, with median {median:,.6g}"
+    summary += f" and mean {values.mean():,.6g}."
+    distinct, counts = np.unique(values, return_counts=True)
+    labels = [f"{value:,.6g}" for value in distinct[:MAX_CLASSES]]
+    if len(distinct) > MAX_CLASSES:
+        width = (end - start or high - low) / 10
+        unit = 10 ** np.floor(np.log10(width))
+        width = np.ceil(width / unit) * unit
+        edges = (start // width + np.arange(1, 11)) * width
+        ends = [low, *edges[edges < high], high]
+        counts = np.histogram(values, ends)[0]
+        labels = [f"{a:,.6g} to {b:,.6g}" for a, b in pairwise(ends)]
+    return Distribution(name, summary, list(zip(labels, counts / len(values), strict=True)))
+
+
+def commonest(name: str, summary: str, labels: Sequence[str], shares: Array) -> Distribution:
+    """A few labels keep their order. Of many, the commonest are shown."""
+    shown = np.arange(len(labels))
+    if len(labels) > MAX_CLASSES:
+        shown = np.argsort(-shares, kind="stable")[:MAX_CLASSES]
+        summary += f" These are the {MAX_CLASSES} commonest."
+    return Distribution(name, summary, [(labels[i], shares[i]) for i in shown.tolist()])
 
 
 def roc(outcomes: Outcomes) -> Plot:

@@ -24,7 +24,7 @@ from competition.tasks.classification import (
     read_ranked,
 )
 from competition.tasks.detection import Detection, Suitability, TargetClues
-from competition.tasks.diagnostics import Figure, calibration, roc
+from competition.tasks.diagnostics import Distribution, Figure, calibration, commonest, roc
 from competition.tasks.estimators import Estimator, Estimators, Labels, Rows
 from competition.tasks.label_lists import ListFormat, list_evidence
 from competition.tasks.multiclass import MAX_CLASSES, with_unseen
@@ -270,12 +270,17 @@ class MultilabelDiagnostics(ClassDiagnostics):
     def row_loss(self, y: pl.Series, predictions: Classified, metric: Metric) -> Array:
         return np.asarray(1 - formulas.true_class_probability(y, predictions).mean(axis=1))
 
+    def distributions(self, data: Dataset) -> list[Distribution]:
+        shares = data.labels.to_numpy().mean(axis=0)
+        summary = f"{len(shares):,} in all, and {shares.sum():.2f} in a row on average."
+        return [commonest("Labels", summary, data.classes, shares)]
+
     def figures(
         self, data: Dataset, y: pl.Series, oofs: Mapping[str, Classified], decided: Classified
     ) -> list[Figure]:
         true, top = y.to_numpy(), next(iter(oofs.values())).values
-        commonest = np.argsort(-true.sum(axis=0), kind="stable")[:MAX_CURVES]
-        curves = roc({data.classes[i]: (true[:, i], top[:, i]) for i in commonest})
+        shown = np.argsort(-true.sum(axis=0), kind="stable")[:MAX_CURVES]
+        curves = roc({data.classes[i]: (true[:, i], top[:, i]) for i in shown})
         pooled = {name: (true.ravel(), oof.values.ravel()) for name, oof in oofs.items()}
         return [
             replace(curves, title="ROC of the top run, for the commonest labels"),

@@ -13,7 +13,7 @@ from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
 from competition.tasks.base import Defaults, Target, Task
 from competition.tasks.detection import Detection, Suitability, TargetClues
-from competition.tasks.diagnostics import WORST_ROWS, Diagnostics
+from competition.tasks.diagnostics import WORST_ROWS, Diagnostics, Distribution, commonest
 from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.multiclass import MAX_CLASSES
 from competition.tasks.submissions import Submissions, sample_format, sample_or_default
@@ -157,21 +157,28 @@ class RankingDiagnostics(Diagnostics[Candidates]):
         queries = normalise(data.train[str(data.contest.roles.query)])
         return {"query": queries, **super().slice_keys(data)}
 
+    def distributions(self, data: Dataset) -> list[Distribution]:
+        items, counts = data.labels.rename("item").value_counts().sort("item")
+        summary, shares = f"{len(items):,} items were chosen.", counts.to_numpy() / len(data.labels)
+        return [commonest(data.contest.roles.target, summary, _named(data, items), shares)]
+
     def worst_rows(
-        self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
+        self,
+        data: Dataset,
+        rows: Array,
+        y: pl.Series,
+        oof: Candidates,
+        metric: Metric,
+        columns: Sequence[str] = (),
     ) -> tuple[str, pl.DataFrame]:
-        names = dict(data.catalog.products.select("item", "name").rows()) if data.catalog else {}
-        columns = {"query": data.train[str(data.contest.roles.query)][rows], "chosen": y}
-        columns |= {"first guess": oof.top(1).list.first(), "score": pl.Series(oof.scores[:, 0])}
-        missed = pl.DataFrame(columns).filter(self.row_loss(y, oof, metric) == 1)
+        shown = {"query": data.train[str(data.contest.roles.query)][rows], "chosen": y}
+        shown |= {"first guess": oof.top(1).list.first(), "score": pl.Series(oof.scores[:, 0])}
+        missed = pl.DataFrame(shown).filter(self.row_loss(y, oof, metric) == 1)
         worst = missed.group_by("query", "chosen", maintain_order=True).agg(
             pl.col("first guess").mode().min(), pl.col("score").max(), rows=pl.len()
         )
         worst = worst.sort("rows", "score", descending=True, maintain_order=True)[:WORST_ROWS]
-        named = (
-            pl.Series(column, [f"{names[i]} ({i})" if names.get(i) else i for i in worst[column]])
-            for column in ("chosen", "first guess")
-        )
+        named = (pl.Series(name, _named(data, worst[name])) for name in ("chosen", "first guess"))
         caption = f"The queries whose item was most often left out of the top {data.contest.k}."
         return caption, worst.drop("score").with_columns(named)
 
@@ -201,6 +208,11 @@ RANKING = Task(
     diagnostics=RankingDiagnostics(),
     defaults=RankingDefaults(),
 )
+
+
+def _named(data: Dataset, items: pl.Series) -> list[str]:
+    names = dict(data.catalog.products.select("item", "name").rows()) if data.catalog else {}
+    return [f"{names[item]} ({item})" if names.get(item) else item for item in items]
 
 
 def _rows_with(candidates: Candidates, marked: pl.Series) -> Array:

@@ -16,7 +16,7 @@ from competition.core.parallel import cores
 from competition.core.submission_format import Cells, SubmissionFormat
 from competition.tasks import estimators, item_lists
 from competition.tasks.base import Defaults, Target, Task
-from competition.tasks.diagnostics import WORST_ROWS, Diagnostics
+from competition.tasks.diagnostics import WORST_ROWS, Diagnostics, Distribution, commonest
 from competition.tasks.estimators import Estimator, Estimators, Rows
 from competition.tasks.label_lists import ListFormat
 from competition.tasks.ranking import RankingSubmissions
@@ -127,6 +127,25 @@ class RecommendationDiagnostics(Diagnostics[Candidates]):
         heavy = known > (np.median(warm) if len(warm) else 0)
         return {"cold users": known == 0, "light users": (known > 0) & ~heavy, "heavy users": heavy}
 
+    def sizes(self, data: Dataset) -> dict[str, tuple[int, str]]:
+        assert isinstance(data, LogDataset)
+        log, roles = data.log, data.contest.roles
+        known = np.zeros(0) if data.test is None else data.test[KNOWN].to_numpy()
+        cold = len(known) - np.count_nonzero(known)
+        more = " and ".join(filter(None, [roles.time, data.contest.value]))
+        return {
+            "Interactions": (len(log.user), more and f"with {more}"),
+            "Users": (int(np.count_nonzero(np.bincount(log.user))), f"in {roles.id}"),
+            "Users to predict": (len(known), f"{cold:,} with no history"),
+        }
+
+    def distributions(self, data: Dataset) -> list[Distribution]:
+        assert isinstance(data, LogDataset)
+        items, counts = data.log.items.to_list(), np.bincount(data.log.item)
+        shares = np.pad(counts, (0, len(items) - len(counts))) / counts.sum()
+        summary = f"{np.count_nonzero(counts):,} items, by their shares of the interactions."
+        return [commonest(data.contest.roles.target, summary, items, shares)]
+
     def tables(
         self, data: Dataset, rows: Array, oofs: Mapping[str, Candidates]
     ) -> dict[str, pl.DataFrame]:
@@ -161,7 +180,13 @@ class RecommendationDiagnostics(Diagnostics[Candidates]):
         return {coverage: pl.DataFrame(lists), recall: pl.DataFrame(sources)}
 
     def worst_rows(
-        self, data: Dataset, rows: Array, y: pl.Series, oof: Candidates, metric: Metric
+        self,
+        data: Dataset,
+        rows: Array,
+        y: pl.Series,
+        oof: Candidates,
+        metric: Metric,
+        columns: Sequence[str] = (),
     ) -> tuple[str, pl.DataFrame]:
         offered = oof.hits(y, metric.k)
         found = pl.Series(oof.codes[:, : metric.k][offered])

@@ -27,6 +27,7 @@ from competition.ensemble.auto.search import SpareStudies, search_plans
 from competition.ensemble.blend import blend
 from competition.ensemble.members import in_fixed_order
 from competition.runs.cross_validation import CrossValidation
+from competition.runs.kept_features import keep_features
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import Run
 from competition.runs.store import Store
@@ -56,6 +57,7 @@ def auto(
     default, jobs = portfolio()
     workers = workers or Workers(default_jobs(jobs, seconds))
     named = {make_spec(data.contest, model).name for model in models}
+    keep_features(store, data, folds.split)
     members = Members(jobs, store, started)
     budget, scheduler = Budget(started + seconds, members, default), Scheduler(members.results)
 

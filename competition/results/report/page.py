@@ -1,31 +1,54 @@
-"""The page. Its figures are SVG from the same escaping template as its text."""
+"""The page. Its figures are SVG from the same escaping templates as its text."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from competition.core.dataset import Dataset
 from competition.core.figures import figure
 from competition.core.notes import CONTROLS
 from competition.results.groups import RunGroup, setting
-from competition.results.leaderboard import Leaderboard, rank
-from competition.results.report.drift import drift
+from competition.results.leaderboard import Leaderboard, leak_notes, rank
+from competition.results.report.advice import next_steps, warnings
+from competition.results.report.columns import percent, profiles
 from competition.results.report.series import distance_plot, series_plots
+from competition.runs.kept_features import RunFeatures, features_of
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
 from features.weights import resample
 from models.errors import InputError
 
-MAX_CURVES = 4
+MAX_CURVES, SHOWN_RUNS, SHOWN_COLUMNS = 4, 10, 4
 
 
 def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
-    """The first group in full, and the others by name."""
-    if not groups[0].runs[0].is_from(data):
+    """The data and the first group in full, and the other groups by name. There may be none."""
+    if groups and not groups[0].runs[0].is_from(data):
         raise InputError("The latest runs were made for other labels. Run `podium cv` again.")
-    leaderboard = rank(groups[0], data.contest, store)
+    leaderboard = rank(groups[0], data.contest, store) if groups else None
+    rows = leaderboard.rows if leaderboard else []
+    top = rows[0].run.read() if rows else None
+    own = features_of(top, groups[0].runs, data.base or data, store) if top else RunFeatures(data)
+    columns, diagnostics = profiles(own.data, own.known), TASKS[data.contest.task].diagnostics
+    values = {
+        "data": data,
+        "metric": groups[0].metric if groups else data.contest.find_metric(),
+        "leaderboard": leaderboard,
+        "warnings": warnings(data, columns, rows),
+        "steps": next_steps(columns, rows),
+        "target": diagnostics.distributions(data),
+        "series": series_plots(data, top),
+        "own": own,
+        "columns": columns,
+        "sizes": diagnostics.sizes(data),
+        "apart": {setting(other.info): other.names for other in groups[1:]},
+    }
+    if leaderboard:
+        values |= _runs(leaderboard, groups[0]) | _errors(leaderboard, groups[0], data, own)
     templates = Environment(
         loader=PackageLoader("competition.results.report", "."),
         autoescape=True,
@@ -33,42 +56,57 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"score": figure, "cell": _cell}
-    group, top = groups[0], leaderboard.rows[0].run.read()
-    task, validation, metric = TASKS[group.info.task], group.validation, group.metric
-    assert top.oof is not None
-    # The figures count rows, so weighted rows are drawn in proportion to their weights.
-    weights, count = validation.weights, len(validation.y)
-    drawn = np.arange(count) if weights is None else resample(weights, count)
+    templates.filters |= {"score": figure, "cell": _cell, "prose": _prose, "percent": percent}
+    return templates.get_template("page.html.j2").render(values)
+
+
+def _runs(leaderboard: Leaderboard, group: RunGroup) -> dict[str, object]:
+    rows = leaderboard.rows
+    warned = leak_notes([row.name for row in rows], [row.run for row in rows])
+    return {
+        "info": group.info,
+        "top": rows[0],
+        "shown": SHOWN_RUNS,
+        "axis": _axis(leaderboard),
+        "notes": [note for note in leaderboard.notes if note not in warned],
+        "blend": next((row for row in rows if row.run.info.kind == "blend"), None),
+    }
+
+
+def _errors(
+    leaderboard: Leaderboard, group: RunGroup, data: Dataset, own: RunFeatures
+) -> dict[str, object]:
+    """What the top run has to learn from, and where it goes wrong."""
+    diagnostics, metric = TASKS[group.info.task].diagnostics, group.metric
+    y, weights, rows = group.validation.y, group.validation.weights, group.rows["row"].to_numpy()
     whole = {one.name: one.run.read_oof() for one in leaderboard.rows[:MAX_CURVES]}
+    top = leaderboard.rows[0].run.read_oof()
+    # The figures count rows, so weighted rows are drawn in proportion to their weights.
+    drawn = np.arange(len(y)) if weights is None else resample(weights, len(y))
     oofs = {name: oof.take(drawn) for name, oof in whole.items()}
-    decided = metric.decide_oof(validation, top.oof).take(drawn)
-    figures = task.diagnostics.figures(data, validation.y[drawn], oofs, decided)
-    rows = group.rows["row"].to_numpy()
-    caption, misses = task.diagnostics.worst_rows(data, rows, validation.y, top.oof, metric)
-    return templates.get_template("page.html.j2").render(
-        data=data,
-        info=group.info,
-        sign=metric.sign,
-        leaderboard=leaderboard,
-        axis=_axis(leaderboard),
-        plots=[one for one in figures if isinstance(one, Plot)],
-        series=series_plots(data, group, top),
-        distances=distance_plot(data, group, whole),
-        matrices=[one for one in figures if isinstance(one, ConfusionMatrix)],
-        tables=task.diagnostics.tables(data, rows, oofs),
-        importances=task.diagnostics.importances(data),
-        blends=[one for one in leaderboard.rows if one.run.info.kind == "blend"],
-        drift=drift(data),
-        misses=misses,
-        misses_caption=caption,
-        apart={setting(other.info): other.names for other in groups[1:]},
+    decided = metric.decide_oof(group.validation, top).take(drawn)
+    figures = diagnostics.figures(data, y[drawn], oofs, decided)
+    known = None if own.known is None else own.known[: len(data.train)]
+    importances = diagnostics.importances(own.data, known)
+    at = np.arange(len(rows)) if known is None else np.flatnonzero(known[rows])
+    columns = [name for name in importances if name in own.data.train][:SHOWN_COLUMNS]
+    caption, misses = diagnostics.worst_rows(
+        own.data, rows[at], y[at], top.take(at), metric, columns
     )
+    return {
+        "plots": [one for one in figures if isinstance(one, Plot)],
+        "distances": distance_plot(data, group, whole),
+        "matrices": [one for one in figures if isinstance(one, ConfusionMatrix)],
+        "tables": diagnostics.tables(data, rows, oofs),
+        "importances": importances,
+        "misses": misses,
+        "misses_caption": caption,
+    }
 
 
 def _axis(leaderboard: Leaderboard) -> tuple[float, float]:
     """The range of the interval bars. A baseline far behind would squeeze the rest into dots."""
-    scores = [one.score for one in leaderboard.rows]
+    scores = [one.score for one in leaderboard.rows[:SHOWN_RUNS]]
     top = scores[0]
     near = [s for s in scores if abs(s.value - top.value) <= 8 * (top.high - top.low)] or [top]
     ends = [end for score in near for end in (score.low, score.value, score.high)]
@@ -79,6 +117,12 @@ def _axis(leaderboard: Leaderboard) -> tuple[float, float]:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.10g}"
+        return f"{value:,.10g}" if value.is_integer() else f"{value:,.6g}"
     text = CONTROLS.sub(" ", "" if value is None else str(value))
     return text if len(text) <= 120 else text[:120] + "…"
+
+
+def _prose(text: str) -> Markup:
+    """A message of podium's, with the commands that it quotes as code."""
+    escaped = escape(CONTROLS.sub(" ", text))
+    return Markup(re.sub(r"`(podium [a-z]+)`", r"<code>\1</code>", escaped))

@@ -18,19 +18,19 @@ from models.predictions import Predictions
 SHOWN, MAX_DISTANCES = 4, 60
 
 
-def series_plots(data: Dataset, group: RunGroup, run: Run) -> list[Plot]:
-    """The first target's history, validation and forecast, for series from large to small."""
-    if not (data.timeline and data.splitting.times) or run.oof is None:
+def series_plots(data: Dataset, run: Run | None) -> list[Plot]:
+    """The first target's history, and a run's predictions, for series from large to small."""
+    if not (data.timeline and data.splitting.times):
         return []
     names, (steps, tested) = data.timeline.series, data.splitting.times
     every_key = hash_rows(data.every_row.select(names)) if names else np.zeros(len(data.every_row))
     keys, test_keys = np.split(every_key, [len(steps)])
-    y, scored = data.labels.to_numpy().reshape(len(steps), -1)[:, 0], group.rows["row"].to_numpy()
-    lines = {
-        "history": (keys, steps, y),
-        "validation": (keys[scored], steps[scored], _first(run.oof)),
-    }
-    if run.test is not None:
+    y, scored = data.labels.to_numpy().reshape(len(steps), -1)[:, 0], np.arange(len(steps))
+    lines = {"history": (keys, steps, y)}
+    if run and run.rows is not None:
+        scored = run.rows["row"].to_numpy()
+        lines["validation"] = keys[scored], steps[scored], _first(run.read_oof())
+    if run and run.test is not None:
         lines["forecast"] = test_keys, tested, _first(run.test)
     every, series = np.unique(keys[scored], return_inverse=True)
     by_size = every[np.argsort(-np.bincount(series, abs(y[scored])), kind="stable")]

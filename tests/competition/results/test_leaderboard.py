@@ -129,7 +129,7 @@ def test_damaged_runs_are_skipped_and_newer_ones_too(podium):
 
 def test_without_runs_the_way_to_make_one_is_named(podium):
     assert podium("leaderboard", "xbox", "--json").json == []
-    for command in ("leaderboard", "blend", "report"):
+    for command in ("leaderboard", "blend"):
         assert "podium cv" in podium(command, "xbox").err
 
 

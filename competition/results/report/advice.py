@@ -1,0 +1,63 @@
+"""What the page leads with: warnings, and what to do next."""
+
+from collections.abc import Sequence
+
+from competition.core.dataset import Dataset
+from competition.data.infer.features import listed
+from competition.results.leaderboard import LeaderboardRow
+from competition.results.report.columns import ColumnProfile
+from competition.runs.leak_warnings import BASELINES
+
+MAX_ALIKE = 3  # warnings of one kind
+CHANGING = ("time", "query time", "date", "group")  # roles whose test values are often new
+
+
+def warnings(
+    data: Dataset, columns: Sequence[ColumnProfile], rows: Sequence[LeaderboardRow]
+) -> list[tuple[str, str]]:
+    """A heading and a text for each. `rows` are the leaderboard's, if there are runs."""
+    leaks = [column for column in columns if column.leak]
+    found = [
+        ("Suspected leak", f"{one.name!r} predicts the target: {one.leak}. Is it known in advance?")
+        for one in leaks[:MAX_ALIKE]
+    ]
+    if more := [one.name for one in leaks[MAX_ALIKE:]]:
+        found.append(("Suspected leak", f"Likewise {listed(more)}."))
+    doubted = [row for row in rows if row.run.doubts]
+    found += [("Too good", f"{row.name}: {row.run.doubts[0]}") for row in doubted[:MAX_ALIKE]]
+    if len(doubted) > MAX_ALIKE:
+        found.append(("Too good", f"The leaderboard marks {len(doubted)} runs in all."))
+    drifted = [
+        one.name
+        for one in columns
+        if one.has_drifted and one.role not in CHANGING and one.name not in data.contest.time_parts
+    ]
+    if drifted:
+        found.append(("Drift", f"The test rows are unlike the training rows in {listed(drifted)}."))
+    baselines = [row for row in rows if row.run.info.model in BASELINES]
+    level = [row for row in baselines if not (row.gap and row.gap.significant)]
+    if level and len(baselines) < len(rows):
+        found.append(("No gain", f"No run is significantly better than {level[0].name}."))
+    return found
+
+
+def next_steps(
+    columns: Sequence[ColumnProfile], rows: Sequence[LeaderboardRow]
+) -> list[tuple[str, str]]:
+    """A sentence for each, and its command's name and options, if it has one."""
+    steps = []
+    if any(column.leak for column in columns) or (rows and rows[0].run.doubts):
+        steps.append(("Remove the suspected leak, or make sure that it is none.", ""))
+    models = [row for row in rows if row.run.info.model not in BASELINES and not row.run.doubts]
+    blends = [row.run.info.created for row in models if row.run.info.kind == "blend"]
+    singles = [row.run.info.created for row in models if row.run.info.kind != "blend"]
+    if not models:
+        steps.append(("Get a first score.", "cv CONTEST"))
+    if len(singles) > 1 and max(singles) > max(blends, default=""):
+        steps.append(("Blend the runs.", "blend CONTEST"))
+    elif not blends:
+        steps.append(("Try, tune and blend several models.", "auto CONTEST"))
+    if best := next((row for row in models if row.run.has_test), None):
+        command = f"submission CONTEST --run {best.run.info.id}"
+        steps.append((f"Write the submission of {best.name}.", command))
+    return steps
