@@ -17,7 +17,7 @@ from competition.core.extra_splitting import ExtraSplitting
 from competition.core.splitting import Splitting
 from competition.core.user_code import UserCode
 from features.arrays import Array
-from features.cache import StepCache
+from features.cache import MAX_BYTES, StepCache
 from features.catalog import Catalog
 from features.context import Context
 from features.roles import ROW
@@ -173,8 +173,10 @@ class Dataset:
 
     @cached_property
     def cache(self) -> StepCache:
-        """Of feature steps, for all fits on this data in this process."""
-        return self.base.cache if self.base else StepCache()
+        """Of feature steps, for all fits on this data in this process. Large data leaves less."""
+        if self.base:
+            return self.base.cache
+        return StepCache(max(MAX_BYTES - 2 * int(self.train.estimated_size()), MAX_BYTES // 4))
 
     @cached_property
     def every_row(self) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A multilayer perceptron on piecewise-linear encodings of the numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from features.arrays import Array
 from features.context import Context
-from features.tabular.numbers import AsinhScaler, quantile_knots
+from features.tabular.numbers import AsinhScaler, quantile_knots, sample
 from models.params import param
 from models.tabular.base import TabularModel, embeddings_param
 from models.tabular.inputs import DenseFeatures, DenseMatrix
@@ -22,6 +22,7 @@ MAX_ROWS_SEEN = 3_000_000  # over all epochs
 PATIENCE_ROWS = 150_000  # so many rows without gain end the training, however few epochs they are
 LARGE = 40_000  # from here on, a twentieth of the rows is enough to stop by
 BAGGED_ROWS = 3_000
+BLOCK_ROWS = 4096
 
 
 class PiecewiseLinearEncoder:
@@ -29,7 +30,8 @@ class PiecewiseLinearEncoder:
 
     def __init__(self, dense: DenseMatrix, bins: int) -> None:
         self.scaler = AsinhScaler(dense.values)
-        compact, numbers = self.compact(dense), dense.values.shape[1]
+        compact = self.compact(replace(dense, matrix=sample(dense.matrix)))
+        numbers = dense.values.shape[1]
         first_code = compact.shape[1] - dense.n_codes
         bins = min(bins, MAX_BINS // max(numbers, 1))
         # Each input is clip((column - centre) / half width), so one operation makes them all.
@@ -39,15 +41,21 @@ class PiecewiseLinearEncoder:
             if len(knots) > 2:
                 ramps += [(i, (a + b) / 2, 1 / max(b - a, 1e-6), 0.5) for a, b in pairwise(knots)]
         self.first_level = len(ramps)
-        for i in range(first_code, compact.shape[1]):
-            ramps += [(i, level, 1.0, 1.0) for level in np.unique(compact[:, i])]
+        for i, codes in enumerate(dense.codes.T, first_code):
+            ramps += [(i, level, 1.0, 1.0) for level in np.unique(codes)]
         columns, self.centres, self.slopes, self.limits = (
             np.array(ramps, np.float32).reshape(-1, 4).T.copy()
         )
         self.columns = columns.astype(int)
 
     def compact(self, dense: DenseMatrix) -> Array:
-        return np.ascontiguousarray(dense.scaled(self.scaler))
+        """Row after row. It is scaled in pieces, since that takes several copies."""
+        width = dense.matrix.shape[1] + len(self.scaler.incomplete)
+        compact = np.empty((len(dense.matrix), width), np.float32)
+        for at in range(0, len(compact), BLOCK_ROWS):
+            piece = replace(dense, matrix=dense.matrix[at : at + BLOCK_ROWS])
+            compact[at : at + BLOCK_ROWS] = piece.scaled(self.scaler)
+        return compact
 
     def expand(self, compact: Array) -> Array:
         inputs: Array = np.take(compact, self.columns, axis=1)
@@ -131,6 +139,7 @@ class MLP(TabularModel[DenseMatrix]):
         if not len(self.encoder.columns):
             return False
         compact, start = self.encoder.compact(dense), dense.margins.astype(np.float32)
+        del dense
         every = np.arange(len(compact))
         random = np.random.default_rng(training.context.seed)
         splits = training.holdouts(BAGGED_ROWS) or [(every, every)]
@@ -180,7 +189,7 @@ class MLP(TabularModel[DenseMatrix]):
         return network
 
     def _apply(self, network: Network, compact: Array, start: Array) -> Array:
-        parts = np.array_split(compact, len(compact) // 4096 + 1)
+        parts = np.array_split(compact, len(compact) // BLOCK_ROWS + 1)
         outputs = [network.outputs(self.encoder.expand(part)) for part in parts]
         return self.target.inverse_link(start + np.vstack(outputs))
 
