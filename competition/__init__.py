@@ -38,6 +38,8 @@ _PUBLIC = {
     "leaderboard": "competition.api.results",
     "compare": "competition.api.results",
     "report": "competition.api.results",
+    "get_run": "competition.api.tracking",
+    "annotate": "competition.api.tracking",
     "check": "competition.api.files",
     "score": "competition.api.files",
     "recommend": "competition.api.contests",

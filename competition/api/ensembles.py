@@ -8,6 +8,7 @@ from time import monotonic
 
 from competition.api.inputs import Data, RunsFolder, check_counts, inputs_of
 from competition.api.results import names_of
+from competition.api.tracking import check_new_name, named
 from competition.core.parallel import Workers
 from competition.ensemble import blend as blending
 from competition.ensemble.members import find_members
@@ -28,16 +29,20 @@ def blend(
     *,
     method: str | None = None,
     weights: Sequence[float] | None = None,
+    exclude: Sequence[Run | str] | Run | str = (),
+    name: str | None = None,
     store: RunsFolder = "",
 ) -> Run:
     """Blend runs, with cross-validated weights. `submission` takes the result.
 
     Args:
         data: The result of `load` or `from_frames`, or a contest's name or path.
-        runs: The members, as runs, ids or labels. By default all comparable stored runs. A path
-            here means `store`.
+        runs: The members, as runs, names, ids or labels. By default all comparable stored runs. A
+            path here means `store`.
         method: "mean", "rank", "rrf", "greedy" or "stacker". By default what suits the metric.
         weights: For the first three methods, one for each member.
+        exclude: Runs to leave out of the default members.
+        name: A name for the run, which no other has.
         store: The folder of stored runs: by default the command line's. None stores nothing.
 
     Example:
@@ -53,17 +58,20 @@ def blend(
         raise InputError("Give the runs as a list: blend(data, [a, b]).")
     inputs, members = inputs_of(data, store), [] if runs is None else list(runs)
     at_hand = [run for run in members if isinstance(run, Run) and run.info.kind != "blend"]
-    if len(members) > 1 and len(at_hand) == len(members):
+    excluded = names_of([exclude] if isinstance(exclude, Run | str) else exclude)
+    if len(members) > 1 and len(at_hand) == len(members) and not excluded:
         dataset, group = inputs.dataset, group_of(at_hand, inputs.contest)
         if group.info.data != dataset.fingerprint:
             raise InputError("The runs were made from other data. Give that data.")
     else:
         names = names_of(members)
-        group = find_members(inputs.stored_runs, inputs.contest, names, inputs.given_data)
+        group = find_members(inputs.stored_runs, inputs.contest, names, inputs.given_data, excluded)
         dataset = inputs.data_of(group.info)
         if not (inputs.given_data or dataset.demo or dataset.path == inputs.contest.data):
             log.info("Blending the runs on %s. Choose other data with --data.", dataset.path)
-    return blending.blend(dataset, group, method, weights, inputs.store).with_ids(dataset)
+    check_new_name(inputs, name, lambda info: info.members == [run.info.id for run in group.runs])
+    run = blending.blend(dataset, group, method, weights, inputs.store)
+    return named(inputs, run, name).with_ids(dataset)
 
 
 def auto(
@@ -77,6 +85,7 @@ def auto(
     jobs: int | None = None,
     scheduler: str | None = None,
     text_model: str | Path | None = None,
+    name: str | None = None,
     runs: RunsFolder = "",
     started: float | None = None,
 ) -> Run:
@@ -94,6 +103,7 @@ def auto(
         scheduler: The address of a Dask cluster to send the fits to.
         text_model: A pretrained model for the texts, in place of podium's choice: a folder, or a
             name at Hugging Face.
+        name: A name for the run, which no other has.
         runs: The folder of stored runs: by default the command line's. None stores nothing.
         started: The `time.monotonic()` from which the limit counts. By default the call.
 
@@ -111,14 +121,15 @@ def auto(
         raise InputError(f"The time must be a number of seconds above 0, not {time!r}.")
     inputs = inputs_of(data, runs)
     dataset, workers = inputs.dataset, Workers(jobs or 1, scheduler) if jobs or scheduler else None
+    check_new_name(inputs, name, lambda _: False)
     inputs.remember()
     if dataset.test is not None:
         check_submittable(dataset)
-    named = models if isinstance(models, list | tuple) else [models]
+    chosen = models if isinstance(models, list | tuple) else [models]
     parts = make_folds(dataset, folds, split, seed)
     pretrained = str(text_model or "")
     with downloads_within(DOWNLOAD_SHARE * (started + time - monotonic())):
         run = session.auto(
-            dataset, parts, workers, started, time, named, inputs.store, seed, pretrained
+            dataset, parts, workers, started, time, chosen, inputs.store, seed, pretrained
         )
-    return run.with_ids(dataset)
+    return named(inputs, run, name).with_ids(dataset)

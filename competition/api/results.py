@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from competition.api.inputs import Data, RunsFolder, inputs_of, output_path
 from competition.core.outputs import check_output, write_output
 from competition.results import comparison
-from competition.results.groups import find_groups, group_of, named_group, no_runs
+from competition.results.groups import find_groups, group_of, no_runs
 from competition.results.leaderboard import Leaderboard, rank
+from competition.results.lookup import named_group
 from competition.runs.run import Run
 from models.errors import InputError
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger("podium")
-COLUMNS = "name score low high gap significant seconds metric model run"
+COLUMNS = "name score low high gap significant seconds metric model run public note"
 
 
 def leaderboards(data: Data, runs: RunsFolder = "") -> list[Leaderboard]:
@@ -29,7 +30,7 @@ def leaderboards(data: Data, runs: RunsFolder = "") -> list[Leaderboard]:
     groups = find_groups(store, inputs.contest, inputs.given_data)
     if not groups:
         log.warning("%s", no_runs(store, inputs.contest))
-    return [rank(group, inputs.contest, store) for group in groups]
+    return [rank(group) for group in groups]
 
 
 def leaderboard(data: Data, *, runs: RunsFolder = "") -> "pd.DataFrame":
@@ -58,6 +59,7 @@ def leaderboard(data: Data, *, runs: RunsFolder = "") -> "pd.DataFrame":
             *(row.name, row.score.value, row.score.low, row.score.high),
             *((row.gap.value, row.gap.significant) if row.gap else (0.0, False)),
             *(row.run.info.seconds, row.run.info.metric, row.run.info.model, row.run.info.id),
+            *(row.public, row.run.note),
         )
         for group in groups[:1]
         for row in group.rows
@@ -71,9 +73,9 @@ def compare(
     """A paired test of two runs on the same data and folds.
 
     Args:
-        a: A run or, with `data`, a stored run's id or label.
+        a: A run or, with `data`, a stored run's name, id or label, or "best".
         b: Another.
-        data: The data or contest. Needed for ids and labels, and under your own metric.
+        data: The data or contest. Needed for stored runs, and under your own metric.
         runs: The folder of stored runs: by default the command line's.
 
     Example:

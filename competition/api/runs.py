@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from competition.api.inputs import Data, RunsFolder, as_path, check_counts, inputs_of, output_path
+from competition.api.tracking import check_new_name, named
 from competition.core.atomic import as_file
 from competition.core.dataset import Dataset
 from competition.core.outputs import write_output
 from competition.core.parallel import Workers
 from competition.readers.frames import Frame
-from competition.runs.cross_validation import evaluate, predict_test
+from competition.results.lookup import find_run
+from competition.runs.annotations import check_unused
+from competition.runs.cross_validation import CrossValidation, evaluate, predict_test
 from competition.runs.export import (
     Submission,
     check_submittable,
@@ -23,7 +26,7 @@ from competition.runs.export import (
 from competition.runs.external import add_run, as_table, folds_table
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import grid_of_specs, make_spec
-from competition.runs.run import Run
+from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
 
@@ -45,6 +48,7 @@ def cv(
     repeats: int = 1,
     jobs: int = 1,
     scheduler: str | None = None,
+    name: str | None = None,
     runs: RunsFolder = "",
 ) -> Run | list[Run]:
     """Cross-validate a model, and store it as a run.
@@ -63,6 +67,7 @@ def cv(
         repeats: The number of seeds whose predictions are averaged.
         jobs: The number of processes to spread the fits over.
         scheduler: The address of a Dask cluster to send the fits to.
+        name: A name for the run, which no other has.
         runs: The folder of stored runs: by default the command line's. None stores nothing.
 
     Example:
@@ -81,10 +86,21 @@ def cv(
     else:
         specs = [make_spec(dataset.contest, model, settings)]
     parts, workers = make_folds(dataset, folds, split, seed), Workers(jobs, scheduler)
+    if name and len(specs) > 1:
+        raise InputError(f"A name is for one run, and this makes {len(specs)}. Name them later.")
+    job = CrossValidation(dataset, specs[0], parts, seed, repeats)
+    check_new_name(inputs, name, lambda info: _may_make(job, info))
     inputs.remember()
     done = evaluate(dataset, specs, parts, inputs.store, seed, repeats, workers, progress=True)
-    named = [run.with_ids(dataset) for run in done]
-    return named if is_grid else named[0]
+    made = [named(inputs, run, name).with_ids(dataset) for run in done]
+    return made if is_grid else made[0]
+
+
+def _may_make(job: CrossValidation, info: RunInfo) -> bool:
+    """A user's model is also known by its predictions, which are still to come."""
+    if not job.spec.model.reusable:
+        info = replace(info, trained_on=info.trained_on | {"model": None})
+    return info.key == job.info.key
 
 
 def predict(
@@ -141,7 +157,7 @@ def submission(
         data: The result of `load` or `from_frames`, or a contest's name or path.
         model: A name from `podium models`, "FILE.py:Name", an estimator, or None for the default.
         settings: The model's parameters, by name.
-        run: A stored run's id or label.
+        run: A stored run's name, id or label, or "best".
         out: The file to write. By default a new one under submissions/.
         split: How the model validates its own choices. By default it mirrors the test rows.
         seed: The model's seed.
@@ -165,7 +181,7 @@ def submission(
     dataset = inputs.data_of(model.info) if isinstance(model, Run) else inputs.dataset
     file = submission_path(out, dataset, force, inputs.store)
     if run:
-        model = inputs.stored_runs.find(dataset.contest.name, run, dataset.fingerprint)
+        model = find_run(inputs.stored_runs, dataset.contest, run, dataset)
     if not isinstance(model, Run):
         spec = make_spec(dataset.contest, model, settings)
         inputs.remember()
@@ -264,4 +280,5 @@ def add(
         oof_file = stack.enter_context(as_file(as_table(dataset, oof, parts)))
         test_file = None if test is None else stack.enter_context(as_file(as_table(dataset, test)))
         label = (name or "").strip() or oof_file.stem
+        check_unused(store, dataset.contest.name, label)
         return add_run(dataset, parts, label, oof_file, test_file, store).with_ids(dataset)

@@ -18,7 +18,7 @@ from models.errors import InputError
 
 COMMANDS = {
     "From a contest's files to a submission": "auto init cv submission check models",
-    "Compare and combine runs": "leaderboard compare blend report folds add",
+    "Compare and combine runs": "leaderboard run compare blend report folds add",
     "Kaggle": "download upload",
     "Practice and class contests": "split score standings",
     "The Xbox and bike contests": "recommend appraise study features clusters collect label",

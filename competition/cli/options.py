@@ -67,6 +67,9 @@ Split = Annotated[
 Repeats = Annotated[
     int, Option("--repeats", min=1, help="Average the predictions of this many seeds.")
 ]
+Name = Annotated[
+    str | None, Option("--name", metavar="NAME", help="A name for the run, which no other has.")
+]
 Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to spread the fits over.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Send the fits to a Dask cluster.")

@@ -14,6 +14,13 @@ def plain(text: object) -> str:
     return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
+def elide(text: str, width: int) -> str:
+    """The text, with its middle cut out if it is too long. Names differ at their ends."""
+    if len(text) <= width:
+        return text
+    return f"{text[: width // 2]}~{text[width // 2 - width + 1 :]}"
+
+
 def note(*lines: object) -> None:
     for line in lines:
         print(plain(line), file=sys.stderr)

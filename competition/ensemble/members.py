@@ -1,27 +1,36 @@
 """Which runs go into a blend."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric
-from competition.results.groups import RunGroup, find_groups, named_group, no_runs
+from competition.results.groups import RunGroup, find_groups, no_runs
+from competition.results.lookup import every_match, named_group
 from competition.runs.run import AnyRun, RunRef
 from competition.runs.staleness import stale_runs, user_code
 from competition.runs.store import Store
 from models.errors import InputError
 
 log = logging.getLogger("podium")
+MAX_NAMED = 5
 
 
 def find_members(
-    store: Store, contest: Contest, names: Sequence[str] = (), data: Dataset | None = None
+    store: Store,
+    contest: Contest,
+    names: Sequence[str] = (),
+    data: Dataset | None = None,
+    exclude: Sequence[str] = (),
 ) -> RunGroup:
     """The named runs, or else the latest group's, but for blends and stale or leaky runs."""
     if not names:
-        return _comparable(store, contest, data)
-    group = named_group(store, contest, names, data)
+        matches = (every_match(store, contest, name, data, blends=False) for name in exclude)
+        return _comparable(store, contest, data, {info.key for one in matches for info in one})
+    if exclude:
+        raise InputError("Name either the runs to blend, or those to --exclude.")
+    group = named_group(store, contest, names, data, blends=False)
     for info in (run.info for run in group.runs):
         if info.kind == "blend":
             raise InputError(
@@ -34,7 +43,9 @@ def find_members(
     return group
 
 
-def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGroup:
+def _comparable(
+    store: Store, contest: Contest, data: Dataset | None, excluded: Collection[str]
+) -> RunGroup:
     groups = find_groups(store, contest, data)
     if not groups:
         raise no_runs(store, contest)
@@ -48,9 +59,10 @@ def _comparable(store: Store, contest: Contest, data: Dataset | None) -> RunGrou
     if apart := sum(len(other.runs) for other in groups if other is not group):
         log.info("Left out: %d on other data or folds.", apart)
     runs, infos = _unblended(group), store.infos(contest.name, group.info.data)
+    runs = leave_out(runs, {run.info.id: "asked" for run in runs if run.info.key in excluded})
     if sum(run.has_test for run in runs) > 1:
         for info in (run.info for run in runs if not run.has_test):
-            log.info("Left out: %s (%s) has no test predictions.", info.id, info.label)
+            log.info("Left out: %s (%s) has no test predictions.", info.id, info.short_label)
         runs = [run for run in runs if run.has_test]
     stale = stale_runs(infos, contest, user_code(data) if data else {})
     usable = without_leaks(leave_out(runs, stale))
@@ -70,10 +82,12 @@ def _unblended(group: RunGroup) -> list[RunRef]:
 def leave_out(runs: Sequence[AnyRun], reasons: Mapping[str, str]) -> list[AnyRun]:
     """The runs but for those whose ids have a reason, which are named in a note."""
     by_reason: dict[str, list[str]] = {}
-    for info in (run.info for run in runs if run.info.id in reasons):
-        by_reason.setdefault(reasons[info.id], []).append(f"{info.id} ({info.label})")
+    for run in (run for run in runs if run.info.id in reasons):
+        name = f"{run.info.id} ({run.name or run.info.short_label})"
+        by_reason.setdefault(reasons[run.info.id], []).append(name)
     for reason, names in by_reason.items():
-        log.warning("Left out, as %s: %s.", reason, ", ".join(names))
+        more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+        log.warning("Left out, as %s: %s%s.", reason, ", ".join(names[:MAX_NAMED]), more)
     return [run for run in runs if run.info.id not in reasons]
 
 

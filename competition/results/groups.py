@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import isfinite
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,8 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
+from competition.results.names import short_names
+from competition.runs.annotations import annotated
 from competition.runs.leak_warnings import marked
 from competition.runs.run import AnyRun, Run, RunInfo, RunRef
 from competition.runs.scores import summarise
@@ -55,10 +58,13 @@ class RunGroup:
 
     @cached_property
     def names(self) -> list[str]:
-        """The runs' labels. Where several share one, all but the latest say how they differ."""
-        infos = [run.info for run in self.runs]
-        latest = {info.label: info for info in sorted(infos, key=lambda info: info.created)}
-        return [info.label + _difference(info, latest[info.label]) for info in infos]
+        return short_names(self.runs)
+
+    @cached_property
+    def trusted(self) -> list[RunRef]:
+        """Best first, without the runs that may have a leak or whose score is undefined."""
+        runs = [run for run in self.runs if isfinite(run.score) and not run.doubts]
+        return sorted(runs, key=lambda run: -self.metric.sign * run.score)
 
 
 def setting(info: RunInfo) -> str:
@@ -73,7 +79,8 @@ def setting(info: RunInfo) -> str:
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
     by_key: dict[object, list[RunRef]] = {}
-    for run in rescored([run for run in store.scored(contest.name) if run.is_intact()], contest):
+    intact = [run for run in store.scored(contest.name) if run.is_intact()]
+    for run in rescored(annotated(store, intact), contest):
         by_key.setdefault((run.info.data, run.info.folds, run.info.metric), []).append(run)
     # Contests in different folders may share a name.
     home = str(contest.data.resolve()) if contest.data else None
@@ -141,37 +148,6 @@ def no_runs(store: Store, contest: Contest) -> InputError:
     return InputError(f"{store.folder} has no scored run of {contest.name}. Run `podium cv` first.")
 
 
-def named_group(
-    store: Store, contest: Contest, names: Sequence[str], data: Dataset | None = None
-) -> RunGroup:
-    """The named runs, in that order. A label means its run in the first group that has them all."""
-    groups = find_groups(store, contest, data)
-    main = groups[0].info.data if groups else None
-    named = store.find_each(contest.name, names, main)
-    for group in groups:
-        if data and not group.runs[0].is_from(data):
-            continue
-        by_id = {run.info.id: run for run in group.runs}
-        by_label = {run.info.label: run for run in group.runs}
-        runs = [
-            by_id.get(run.info.id) if run.info.id.startswith(name) else by_label.get(run.info.label)
-            for name, run in zip(names, named, strict=True)
-        ]
-        if all(runs):
-            if len({run.info.id for run in runs if run}) < len(runs):
-                raise InputError("One run is named twice. Name different runs.")
-            return RunGroup([run.read() for run in runs if run], group.metric)
-    for info in (run.info for run in named):
-        if info.folds is None:
-            raise InputError(f"Run {info.id} ({info.label}) has no score. Run `podium cv` on it.")
-    settings = "; ".join(f"{run.info.label} has {setting(run.info)}" for run in named)
-    given = f" The data given is {data.fingerprint[:6]}." if data else ""
-    raise InputError(
-        f"Runs on other data or folds cannot be compared or blended: {settings}.{given} "
-        "Run `podium cv` for each with the same --data, --weight, --folds, --split and --seed."
-    )
-
-
 def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
     """A group of runs that are in memory, stored or not."""
     infos = [run.info for run in runs]
@@ -190,21 +166,3 @@ def group_of(runs: Sequence[Run], contest: Contest | None) -> RunGroup:
     if own is None or own.source != infos[0].metric_source:
         raise InputError(f"The runs have your own metric {name}. Give the data that has it, too.")
     return RunGroup(list(runs), own)
-
-
-def _difference(info: RunInfo, latest: RunInfo) -> str:
-    if info.id == latest.id:
-        return ""
-    differences = {
-        "older code": info.kind == "model"
-        and (info.source, info.user_code) != (latest.source, latest.user_code),
-        f"seed {info.seed}": info.seed != latest.seed,
-        "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
-        "other column roles": info.trained_on.get("columns") != latest.trained_on.get("columns"),
-        "other parameters": info.parameters != latest.parameters
-        and info.source == latest.source
-        and info.kind == "model",
-        "other extra rows": info.trained_on.get("extra") != latest.trained_on.get("extra"),
-        "other library versions": info.versions != latest.versions,
-    }
-    return f" ({', '.join(text for text, holds in differences.items() if holds) or 'earlier'})"

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from math import hypot
 
 from competition.core.bootstrap import Estimate
-from competition.core.contest import Contest
 from competition.core.figures import figure
+from competition.results.finals import Finals, suggest_finals
 from competition.results.groups import RunGroup, setting
 from competition.results.top_runs import MAX_PAIRED, TopRuns
-from competition.runs.provenance import traces
-from competition.runs.run import RunRef
-from competition.runs.store import Store
+from competition.runs.run import Annotation, RunRef
+
+MAX_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,12 @@ class LeaderboardRow:
     name: str
     score: Estimate
     gap: Estimate | None  # to the best run, which has none
-    public: float | None  # the host's score of a submission made from the run
     paired: bool  # whether the gap has a paired test, as the top runs' have
+    superseded: bool  # whether it is a blend whose place a later one has taken
+
+    @property
+    def public(self) -> float | None:
+        return self.run.public
 
     @property
     def significance(self) -> str:
@@ -38,6 +42,12 @@ class Leaderboard:
     rows: list[LeaderboardRow]
     adjusted_score: float  # the top run's, corrected for picking the best
     references: dict[str, float]
+    finals: Finals | None
+
+    def top(self, count: int = MAX_SHOWN) -> dict[int, LeaderboardRow]:
+        """The first rows by their places, without superseded blends."""
+        current = [(place, row) for place, row in enumerate(self.rows, 1) if not row.superseded]
+        return dict(current[:count])
 
     @property
     def notes(self) -> list[str]:
@@ -76,9 +86,10 @@ def leak_notes(names: list[str], runs: Sequence[RunRef]) -> list[str]:
     return [f"{name}: {doubt}" for name, run in pairs for doubt in run.doubts]
 
 
-def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
-    top, count, public = TopRuns(group), len(group.runs), _public_scores(store, contest)
+def rank(group: RunGroup) -> Leaderboard:
+    top, count = TopRuns(group), len(group.runs)
     best, (low, high), rows = group.runs[top.order[0]], group.metric.bounds, []
+    blends = [run for run in group.trusted if run.info.kind == "blend"]
     # The best is not named beforehand, so any pair could have been the one that is tested.
     pairs = count * (count - 1) // 2
     for place, at in enumerate(top.order):
@@ -90,13 +101,24 @@ def rank(group: RunGroup, contest: Contest, store: Store) -> Leaderboard:
             gap = top.bootstrap.estimate(run.score - best.score, gap_error, pairs)
         score = top.bootstrap.estimate(run.score, error)
         score = Estimate(score.value, max(score.low, low), min(score.high, high))
-        hosts = public.get(run.info.fit) if public else None
-        rows.append(LeaderboardRow(run, group.names[at], score, gap, hosts, paired))
-    return Leaderboard(setting(group.info), rows, top.adjusted_score(), group.references)
+        is_best = any(run is one for one in (best, *group.trusted[:1]))
+        superseded = not is_best and _is_superseded(run, blends, group.metric.sign)
+        rows.append(LeaderboardRow(run, group.names[at], score, gap, paired, superseded))
+    close = [row.run.info.id for row in rows if row.significance == "not significant"]
+    finals = suggest_finals(group, close)
+    return Leaderboard(setting(group.info), rows, top.adjusted_score(), group.references, finals)
 
 
-def _public_scores(store: Store, contest: Contest) -> dict[str, float]:
-    """By `fit`, which a run shares with any other that has its test predictions."""
-    by_id = {one.get("run"): one["public"] for one in traces(store) if "public" in one}
-    infos = store.infos(contest.name) if by_id else []
-    return {info.fit: by_id[info.id] for info in infos if info.id in by_id}
+def _is_superseded(blend: RunRef, blends: Sequence[RunRef], sign: int) -> bool:
+    """Whether a later blend is as good, or had its members to choose from by the same method."""
+    info = blend.info
+    if info.kind != "blend" or blend.annotation != Annotation():
+        return False
+    used = {member["run"] for member in info.scores["members"] if member["weight"]}
+    learnt = {"method": info.parameters["method"], "weights": None}
+    return any(
+        sign * other.score >= sign * blend.score
+        or (learnt.items() <= other.info.parameters.items() and used <= set(other.info.members))
+        for other in blends
+        if other.info.created > info.created
+    )

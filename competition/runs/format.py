@@ -72,7 +72,7 @@ class StoredRun(RunRef):
             self.kind.from_tables(tables, name) if name in tables else None
             for name in ("oof", "test")
         )
-        return Run(deepcopy(self.info), tables.get("rows"), oof, test)
+        return Run(deepcopy(self.info), tables.get("rows"), oof, test, annotation=self.annotation)
 
     def read_oof(self) -> Predictions:
         files = (file for file in self.digests if file.startswith("oof"))

@@ -13,9 +13,12 @@ import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
+from competition.core.notes import elide
 from competition.core.validation import Validation
 from features.splitters import Folds
 from models.predictions import Predictions
+
+MAX_NAME = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,21 @@ class RunInfo:
             self.contest, self.data, model, code, self.seed, self.repeats, self.trained_on
         )
 
+    @property
+    def key(self) -> str:
+        """Equal for one run under all metrics. A blend's weights belong to its metric."""
+        return self.id if self.kind == "blend" else run_id(self.fit, self.folds)
+
+    @property
+    def test_key(self) -> str:
+        """Equal for runs that make the same submission."""
+        return self.id if self.kind == "blend" else run_id(self.fit, None)
+
+    @property
+    def members(self) -> list[str]:
+        """The ids of the runs that a blend was made from, with or without weight."""
+        return list(self.parameters["members"]) if self.kind == "blend" else []
+
     def has_files_of(self, data: Dataset) -> bool:
         """Whether it was made from this data, or from the very files, unchanged since then.
 
@@ -115,12 +133,32 @@ class RunInfo:
             extra = [f"+extra:{name}" if use == "rows" else f"+extra-means:{name}"]
         return " ".join([self.model, *settings, *repeats, *features, *extra])
 
+    @property
+    def abbreviation(self) -> str:
+        """As much of the label as fits in a name, and the start of the id."""
+        label = f"{self.model} tuned" if self.tuned_on else self.label
+        return f"{elide(label, MAX_NAME - 8)} #{self.id[:6]}"
+
+    @property
+    def short_label(self) -> str:
+        return self.label if len(self.label) <= MAX_NAME else self.abbreviation
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """What the user has said of a run. It is no part of the run's id."""
+
+    name: str = ""
+    note: str = ""
+    public: float | None = None  # the host's score of a submission made from the run
+
 
 @dataclass(frozen=True, repr=False)
 class RunRef(ABC):
     """A run whose record is at hand. Its predictions may still be on disk."""
 
     info: RunInfo
+    annotation: Annotation = field(default=Annotation(), kw_only=True)
 
     @abstractmethod
     def read(self) -> "Run":
@@ -142,6 +180,19 @@ class RunRef(ABC):
     def score(self) -> float:
         """NaN where only the test rows were predicted."""
         return float(self.info.scores.get("score", "nan"))
+
+    @property
+    def name(self) -> str:
+        """The one that the user gave, if any."""
+        return self.annotation.name
+
+    @property
+    def note(self) -> str:
+        return self.annotation.note
+
+    @property
+    def public(self) -> float | None:
+        return self.annotation.public
 
     @property
     def doubts(self) -> list[str]:
@@ -175,6 +226,7 @@ class Run(RunRef):
             predicted.
         oof: The out-of-fold predictions of those rows.
         test: The predictions of the test rows, if there are any.
+        annotation: Its `name`, `note` and `public` score, which are attributes of the run too.
 
     Example:
         >>> from competition import cv, example
@@ -215,9 +267,9 @@ class Run(RunRef):
     def __repr__(self) -> str:
         info = self.info
         if not info.folds:
-            return f"<Run {info.id}: {info.label}, no score>"
+            return f"<Run {info.id}: {self.name or info.label}, no score>"
         score = f"{info.scored_by} {self.score:.5g} ± {info.scores['se']:.2g}"
-        return f"<Run {info.id}: {info.label}, {score}>"
+        return f"<Run {info.id}: {self.name or info.label}, {score}>"
 
 
 def run_id(*ingredients: object) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from competition.core.atomic import write_file, write_folder
+from competition.core.atomic import staging_dir, write_file, write_folder
 from competition.runs.format import DamagedRun, NewerRun, StoredRun, encode, read_record, read_run
 from competition.runs.run import Run, RunInfo
 from models.errors import InputError, unknown
@@ -33,6 +33,11 @@ class Store:
             ) from error
         self._touch(run.info.id)
 
+    def remove(self, id: str) -> None:
+        """It goes whole, by one rename."""
+        with staging_dir(self.folder) as bin:
+            (self.folder / id).rename(bin / id)
+
     def reusable(self, id: str) -> Run | None:
         """The run with this id, if it is there and whole. A damaged one is set aside."""
         folder = self.folder / id
@@ -55,18 +60,25 @@ class Store:
 
     def last_used(self, info: RunInfo) -> tuple[int, str]:
         """Sorts runs by when they were last made or reused."""
-        return (self.folder / info.id).stat().st_mtime_ns, info.created
+        with suppress(FileNotFoundError):  # another command has just deleted it
+            return (self.folder / info.id).stat().st_mtime_ns, info.created
+        return 0, info.created
+
+    def listed(self, contest: str) -> list[StoredRun]:
+        """All of a contest's runs, oldest first."""
+        runs = [run for run in self._records() if run.info.contest == contest]
+        return sorted(runs, key=lambda run: self.last_used(run.info))
 
     def infos(self, contest: str, data: str | None = None) -> list[RunInfo]:
         """The records of a contest's runs, oldest first. With `data`, only those on that data."""
-        return [run.info for run in self._listed(contest) if data in (None, run.info.data)]
+        return [run.info for run in self.listed(contest) if data in (None, run.info.data)]
 
     def scored(self, contest: str, like: RunInfo | None = None) -> list[StoredRun]:
         """A contest's cross-validated runs, oldest first: all, or those on `like`'s folds.
 
         Only their records have been read, so their tables may be damaged.
         """
-        runs = [run for run in self._listed(contest) if run.info.folds]
+        runs = [run for run in self.listed(contest) if run.info.folds]
         if like:
             return [r for r in runs if (r.info.data, r.info.folds) == (like.data, like.folds)]
         return runs
@@ -97,10 +109,6 @@ class Store:
         with suppress(OSError):
             os.utime(self.folder / id)
 
-    def _listed(self, contest: str) -> list[StoredRun]:
-        runs = [run for run in self._records() if run.info.contest == contest]
-        return sorted(runs, key=lambda run: self.last_used(run.info))
-
     def _records(self) -> Iterator[StoredRun]:
         for folder in sorted(self.folder.glob("[0-9a-f]" * 10), key=str):
             try:
@@ -109,17 +117,18 @@ class Store:
                 log.warning("Skipped: %s", error)
 
 
+def is_called(info: RunInfo, name: str) -> bool:
+    """Whether this is the name of its model, or the start of its id."""
+    return info.model == name or (len(name) >= 4 and info.id.startswith(name))
+
+
 def _id_of(name: str, infos: Sequence[RunInfo], data: str | None) -> str:
     matches = [info for info in infos if info.label == name]
     if not matches:
-        matches = [
-            info
-            for info in infos
-            if info.model == name or (len(name) >= 4 and info.id.startswith(name))
-        ]
+        matches = [info for info in infos if is_called(info, name)]
         if len({info.label for info in matches}) > 1:
-            listed = ", ".join(f"{info.id} ({info.label})" for info in matches)
+            listed = ", ".join(f"{info.id} ({info.short_label})" for info in matches)
             raise InputError(f"{name!r} could be several runs. Give one id: {listed}.")
     if not matches:
-        raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.label, i.id)))
+        raise unknown("run", name, dict.fromkeys(n for i in infos for n in (i.short_label, i.id)))
     return max(reversed(matches), key=lambda info: (info.data == data, info.folds is not None)).id

@@ -31,7 +31,7 @@ def command(
     from competition.api.runs import add
 
     run = add(inputs, oof, test, name, folds=folds, split=split, seed=seed)
-    say_run(run.info)
+    say_run(run)
     for doubt in run.info.scores["doubts"]:
         note(f"Warning: {doubt}")
-    return run_json(run.info)
+    return run_json(run)

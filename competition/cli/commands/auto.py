@@ -22,6 +22,7 @@ def command(
             metavar="FOLDER", help="A pretrained model for the texts, or its Hugging Face name."
         ),
     ] = None,
+    name: options.Name = None,
     out: options.Out = None,
     folds: options.FoldCount = None,
     split: options.Split = None,
@@ -55,7 +56,8 @@ def command(
         jobs=jobs,
         scheduler=scheduler,
         text_model=text_model,
+        name=name,
         started=started,
     )
     written = None if data.test is None else submission(inputs, run, out=out, force=force)
-    return say_blend(run.info, written, unused=False)
+    return say_blend(run, written)

@@ -16,7 +16,7 @@ def command(
         list[str] | None,
         Argument(
             metavar="[RUN]...",
-            help="Runs by id or label, or submission files. Default: all comparable runs.",
+            help="Runs by name, id or label, or submission files. Default: all comparable runs.",
         ),
     ] = None,
     method: Annotated[
@@ -29,6 +29,11 @@ def command(
     weights: Annotated[
         str | None, Option(metavar="A,B,...", help="For mean, rank and rrf: one for each RUN.")
     ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="RUN", help="Blend all comparable runs but this one. May be repeated."),
+    ] = None,
+    name: options.Name = None,
     out: options.Out = None,
     force: options.Force = False,
 ) -> object:
@@ -40,6 +45,8 @@ def command(
     names = members or []
     shares = _parse_weights(weights, names)
     if files := _submission_files(names):
+        if name or exclude:
+            raise InputError("A blend of files is not a run, so it takes no --name or --exclude.")
         method = method or "mean"
         mixed = blend_files(inputs.dataset, files, method, shares, out, force)
         weighted = [{"name": n, "weight": w} for n, w in zip(names, mixed.weights, strict=True)]
@@ -48,13 +55,13 @@ def command(
         say(f"Wrote {mixed.file}: {mixed.rows:,} rows, checked.")
         written = {"file": mixed.file, "rows": mixed.rows, "likeness": mixed.likeness}
         return {"score": None, "method": method, "members": weighted, **written}
-    run = blend(inputs, names, method=method, weights=shares)
+    run = blend(inputs, names, method=method, weights=shares, exclude=exclude or (), name=name)
     if run.test is not None:
-        return say_blend(run.info, submission(inputs, run, out=out, force=force))
+        return say_blend(run, submission(inputs, run, out=out, force=force))
     if out:
         raise InputError(f"Cannot write {out}: a member has no test predictions.")
     note("No submission: a member has no test predictions.")
-    return say_blend(run.info, None)
+    return say_blend(run, None)
 
 
 def _submission_files(names: list[str]) -> list[Path]:

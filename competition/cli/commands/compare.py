@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from competition.cli import options
-from competition.cli.output import say, say_table
+from competition.cli.output import say_table, say_wrapped
 
 if TYPE_CHECKING:
     from competition.results.comparison import Part
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def command(
     inputs: options.ContestRuns,
-    a: Annotated[str, Argument(metavar="A", help="A run's id or label.")],
+    a: Annotated[str, Argument(metavar="A", help="A run's name, id or label, or best.")],
     b: Annotated[str, Argument(metavar="B", help="Another, on the same data and folds.")],
 ) -> object:
     """Test whether one run is better than another, and where."""
@@ -20,13 +20,15 @@ def command(
 
     comparison = compare(a, b, inputs)
     group = comparison.group
-    say(setting(group.info), *comparison.sides)
+    say_wrapped(setting(group.info), *comparison.sides)
     like = comparison.overall.scores[0]
     lines = (_line(part, like) for part in [*comparison.parts, comparison.overall])
-    say_table(["", "A", "B", "A - B", "95% interval", "rows", "better"], lines, like)
-    say(*comparison.summary)
+    say_table(
+        ["", "A", "B", "A - B", "95% interval", "rows", "better"], lines, like, optional=["rows"]
+    )
+    say_wrapped(*comparison.summary)
     if comparison.significant:
-        say(
+        say_wrapped(
             "This tests one pair. `podium leaderboard` corrects for the number of runs, so it may "
             "call the same gap not significant."
         )

@@ -17,6 +17,7 @@ def command(
     repeats: options.Repeats = 1,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
+    name: options.Name = None,
     by_fold: Annotated[
         bool, Option("--by-fold", help="With several runs, also show each one's folds and slices.")
     ] = False,
@@ -37,14 +38,14 @@ def command(
         repeats=repeats,
         jobs=jobs,
         scheduler=scheduler,
+        name=name,
     )
     assert isinstance(result, list)
-    infos = [run.info for run in result]
-    if len(infos) == 1:
-        say_run(infos[0])
-        return run_json(infos[0])
-    for info in infos if by_fold else []:
-        say_run(info)
+    if len(result) == 1:
+        say_run(result[0])
+        return run_json(result[0])
+    for run in result if by_fold else []:
+        say_run(run)
         say("")
-    say_ranked(infos, inputs.contest.find_metric().sign)
-    return [run_json(info) for info in infos]
+    say_ranked(result, inputs.contest.find_metric().sign)
+    return [run_json(run) for run in result]

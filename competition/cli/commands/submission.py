@@ -12,7 +12,8 @@ def command(
     model: options.ModelName = None,
     settings: options.Settings = None,
     run: Annotated[
-        str | None, Option(help="Write a stored run's predictions, without fitting.")
+        str | None,
+        Option(help="Write a stored run's predictions, without fitting. best is the top run."),
     ] = None,
     out: options.Out = None,
     split: options.Split = None,
@@ -39,6 +40,7 @@ def command(
     info = written.run.info
     demo = ", on generated demo data" if info.demo else ""
     rows = "1 row" if written.rows == 1 else f"{written.rows:,} rows"
-    say(f"Wrote {written.file}", f"{rows}, checked; from run {info.id} ({info.label}){demo}.")
+    name = written.run.name or info.short_label
+    say(f"Wrote {written.file}", f"{rows}, checked; from run {info.id} ({name}){demo}.")
     details = {"model": info.model, "run": info.id, "demo": info.demo}
     return {"file": written.file, "rows": written.rows, **details}

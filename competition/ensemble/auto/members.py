@@ -82,7 +82,7 @@ class Members:
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
             *(monotonic() - self.started, run.info.scored_by, figure(run.score)),
-            *(figure(self.ranked()[0].score), run.info.label),
+            *(figure(self.ranked()[0].score), run.info.short_label),
         )
 
 

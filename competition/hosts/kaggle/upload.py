@@ -14,6 +14,7 @@ from pathlib import Path
 from competition.core.dataset import Dataset
 from competition.data.submission import check
 from competition.hosts.kaggle.client import Client, rate_limited
+from competition.runs.annotations import annotate
 from competition.runs.provenance import record, trace
 from competition.runs.store import Store
 from models.errors import InputError
@@ -70,6 +71,8 @@ def upload_file(
     if public is not None:
         try:
             record(store, file, public=public)
+            if info:
+                annotate(store, info, public=public)
         except (InputError, OSError) as error:  # an error here would invite a second upload
             log.warning("The public score was not recorded: %s", error)
     return Uploaded(client.name, run, info.scores.get("score") if info else None, public)

@@ -14,6 +14,7 @@ from competition.results.groups import RunGroup, setting
 from competition.results.leaderboard import Leaderboard, leak_notes, rank
 from competition.results.report.advice import next_steps, warnings
 from competition.results.report.columns import percent, profiles
+from competition.results.report.public import public_plot
 from competition.results.report.series import distance_plot, series_plots
 from competition.runs.kept_features import RunFeatures, features_of
 from competition.runs.store import Store
@@ -29,7 +30,7 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
     """The data and the first group in full, and the other groups by name. There may be none."""
     if groups and not groups[0].runs[0].is_from(data):
         raise InputError("The latest runs were made for other labels. Run `podium cv` again.")
-    leaderboard = rank(groups[0], data.contest, store) if groups else None
+    leaderboard = rank(groups[0]) if groups else None
     rows = leaderboard.rows if leaderboard else []
     top = rows[0].run.read() if rows else None
     own = features_of(top, groups[0].runs, data.base or data, store) if top else RunFeatures(data)
@@ -66,6 +67,8 @@ def _runs(leaderboard: Leaderboard, group: RunGroup) -> dict[str, object]:
     return {
         "info": group.info,
         "top": rows[0],
+        "placed": sorted(enumerate(rows, 1), key=lambda placed: placed[1].superseded),
+        "public_plot": public_plot(rows, leaderboard.finals.ids if leaderboard.finals else ()),
         "shown": SHOWN_RUNS,
         "axis": _axis(leaderboard),
         "notes": [note for note in leaderboard.notes if note not in warned],

@@ -49,7 +49,7 @@ def test_the_best_run_leads_and_only_real_gaps_are_significant(podium, contest, 
 def test_the_top_of_fifty_noise_runs_has_the_corrected_score_of_a_guess(podium, contest, guess):
     data = make_data("data", contest)
     runs = [make_run(data, f"noise{at}", 0, keep=False) for at in range(50)]
-    leaderboard = rank(RunGroup(runs, data.contest.find_metric()), data.contest, STORE)
+    leaderboard = rank(RunGroup(runs, data.contest.find_metric()))
     inflation = leaderboard.rows[0].score.value - guess
     assert inflation > 0.01
     assert abs(leaderboard.adjusted_score - guess) < inflation / 2

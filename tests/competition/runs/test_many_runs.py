@@ -113,7 +113,7 @@ def test_the_leaderboard_lists_all_runs_and_reads_the_top_ones(podium, monkeypat
     assert len(reads) <= 3 and few[-1]["beyond_noise"]
     for key in ("run", "interval", "gap", "beyond_noise"):
         assert [one[key] for one in few] == [one[key] for one in every]
-    assert podium("leaderboard", "bikes").out.count("not tested") == 3
+    assert podium("leaderboard", "bikes").out.count(" ?\n") == 3
 
 
 def test_add_reads_only_the_best_whole_reference_and_still_finds_a_leak(podium, reads):

@@ -1,0 +1,44 @@
+"""Two final submissions. The host keeps the better, so the second should err on other rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from competition.results.groups import RunGroup
+from competition.results.top_runs import MAX_PAIRED
+
+MAX_CANDIDATES = 10
+SAME = 0.9999  # runs that are more similar are one submission
+
+
+@dataclass(frozen=True)
+class Finals:
+    names: tuple[str, str]
+    ids: tuple[str, str]
+    similarity: float
+
+    def __str__(self) -> str:
+        return (
+            f"Suggested final submissions: {self.names[0]}, the best locally, and {self.names[1]}, "
+            f"the least like it of the next best (similarity {self.similarity:.3f})."
+        )
+
+
+def suggest_finals(group: RunGroup, close: Sequence[str]) -> Finals | None:
+    """`close` are the ids of the runs that are not significantly behind the top one."""
+    usable = [run for run in group.trusted if run.has_test]
+    public = {run.info.id: run.public for run in usable if run.public is not None}
+    if not public or len(usable) < 2:
+        return None
+    top_public = max(public, key=lambda id: group.metric.sign * public[id])
+    runs = [r for i, r in enumerate(usable) if i < MAX_PAIRED or r.info.id == top_public]
+    oofs = [run.read_oof() for run in runs]
+    similarity = type(oofs[0]).similarity(oofs)[0]
+    unlike = [i for i in range(1, len(runs)) if similarity[i] < SAME]
+    if not unlike:
+        return None
+    strong = [i for i in unlike[:MAX_CANDIDATES] if runs[i].info.id in close] or unlike[:1]
+    strong += [i for i in unlike if runs[i].info.id == top_public]
+    second = min(strong, key=lambda i: similarity[i])
+    names = dict(zip((run.info.id for run in group.runs), group.names, strict=True))
+    a, b = runs[0].info.id, runs[second].info.id
+    return Finals((names[a], names[b]), (a, b), float(similarity[second]))

@@ -1,0 +1,51 @@
+"""Short names for runs, which differ within a group."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from competition.runs.run import MAX_NAME, RunInfo, RunRef
+
+
+def short_names(runs: Sequence[RunRef]) -> list[str]:
+    """The user's name or else the label. Of one label, all but the latest say how they differ."""
+    infos = [run.info for run in runs]
+    latest = {info.label: info for info in sorted(infos, key=lambda info: info.created)}
+    names = [
+        run.name or run.info.label + _difference(run.info, latest[run.info.label]) for run in runs
+    ]
+    counts = Counter(names)
+    shared = _shared_settings([info for info in infos if len(info.label) > MAX_NAME])
+    for i, run in enumerate(runs):
+        if not run.name and (len(names[i]) > MAX_NAME or counts[names[i]] > 1):
+            info, common = run.info, shared.get(run.info.model, ())
+            own = {k: v for k, v in info.changed.items() if (k, str(v)) not in common}
+            names[i] = replace(info, changed=own or info.changed).abbreviation
+    return names
+
+
+def _shared_settings(infos: Sequence[RunInfo]) -> dict[str, set[tuple[str, str]]]:
+    """By model, the settings that all its runs have, and so tell none apart."""
+    shared: dict[str, set[tuple[str, str]]] = {}
+    for info in infos:
+        settings = {(key, str(value)) for key, value in info.changed.items()}
+        shared[info.model] = shared.get(info.model, settings) & settings
+    return shared
+
+
+def _difference(info: RunInfo, latest: RunInfo) -> str:
+    if info.id == latest.id:
+        return ""
+    differences = {
+        "older code": info.kind == "model"
+        and (info.source, info.user_code) != (latest.source, latest.user_code),
+        f"seed {info.seed}": info.seed != latest.seed,
+        "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
+        "other column roles": info.trained_on.get("columns") != latest.trained_on.get("columns"),
+        "other parameters": info.parameters != latest.parameters
+        and info.source == latest.source
+        and info.kind == "model",
+        "other extra rows": info.trained_on.get("extra") != latest.trained_on.get("extra"),
+        "other library versions": info.versions != latest.versions,
+    }
+    return f" ({', '.join(text for text, holds in differences.items() if holds) or 'earlier'})"

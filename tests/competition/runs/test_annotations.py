@@ -1,0 +1,186 @@
+"""Names, notes and public scores, `best`, and deleting runs."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lxml import html
+
+import competition
+from competition import InputError, annotate, blend, cv, example, get_run, load
+from competition.runs import annotations
+from competition.runs.run import Annotation, run_id
+from competition.runs.store import Store
+
+STORE = Store(Path("submissions/runs"))
+FILE = STORE.folder / "annotations.json"
+MINE = """from sklearn.dummy import DummyClassifier
+model = DummyClassifier(strategy="uniform", random_state=1)
+"""
+
+
+@pytest.fixture
+def data(podium):
+    return load(example("parcels", rows=300))
+
+
+@pytest.fixture
+def runs(data):
+    return cv(data, ["linear", "baseline"], folds=2)
+
+
+def board(podium, *options):
+    return podium("leaderboard", "parcels", "--json", *options).json
+
+
+def test_annotations_change_no_run_and_outlast_reuse_remaking_and_other_metrics(podium, runs):
+    folder = STORE.folder / runs[0].info.id
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    podium("run", "parcels", "linear", "--name", "first", "--note", "a\nb", "--public", "0.75")
+    assert before == {file: file.read_bytes() for file in folder.iterdir()}
+    again = ("cv", "parcels", "--model", "linear", "--folds", 2, "--json")
+    reused = podium(*again, "--name", "first").json
+    shutil.rmtree(folder)
+    remade = podium(*again).json
+    rescored = board(podium, "--metric", "logloss")[0]
+    stored_again = podium(*again).json
+    shown = podium("run", "parcels", "first", "--json").json
+    for one in (reused, remade, rescored, stored_again, shown):
+        assert (one["name"], one["note"], one["public"]) == ("first", "a\nb", 0.75)
+    assert (reused["run"], shown["metric"]) == (runs[0].info.id, "logloss")
+    assert podium("compare", "parcels", "first", "baseline", "--metric", "auc").code == 0
+    cleared = podium("run", "parcels", "first", "--name", "", "--public", "", "--json").json
+    assert (cleared["name"], cleared["note"], cleared["public"]) == ("linear", "a\nb", None)
+
+
+@pytest.mark.parametrize(
+    "name", ["first", "Best", "baseline", "a\x1b[2J", "x" * 41, "a.csv", "0123456789", " a"]
+)
+def test_a_bad_name_is_refused_before_any_fit(podium, data, runs, name):
+    annotate(data, "linear", name="first")
+    for command in (["cv", "--model", "linear", "--folds", 3], ["blend"], ["auto"]):
+        result = podium(command[0], "parcels", *command[1:], "--name", name)
+        assert (result.code, len(STORE.infos("parcels"))) == (2, 2)
+
+
+def test_a_name_and_best_serve_wherever_a_run_is_named(podium, data, runs):
+    annotate(data, runs[1], name="flat")
+    id = runs[0].info.id
+    assert podium("submission", "parcels", "--run", "best", "--json").json["run"] == id
+    assert podium("compare", "parcels", "best", "flat", "--json").json["a"]["run"] == id
+    for _ in range(2):
+        mixed = podium("blend", "parcels", "best", "flat", "--name", "mix", "--json").json
+    assert [member["name"] for member in mixed["members"]] == ["linear", "flat"]
+    assert get_run(data, "mix").test.to_pandas().columns[0] == "id"
+    assert mixed["members"][1]["weight"] == 0
+    assert runs[1].info.id not in podium("run", "parcels", "mix").out
+
+
+def test_best_is_never_a_leak(podium, data, runs):
+    oof = data.labels.to_numpy() / 2 + runs[0].oof.values.ravel() / 4
+    competition.add(data, oof, name="leak", folds=2)
+    assert (board(podium)[0]["name"], get_run(data).info.model) == ("leak", "linear")
+    with pytest.raises(InputError, match="always means"):
+        competition.add(data, oof, name="best", folds=2)
+
+
+def test_a_run_is_shown_with_its_parameters_versions_and_code(podium, data):
+    Path("mine.py").write_text(MINE)
+    for _ in range(2):
+        made = podium("cv", "parcels", "--model", "mine.py:model", "--folds", 2, "--name", "own")
+        assert made.code == 0, made.err
+    shown = podium("run", "parcels", "own", "--note", "\x1b[2J<b>").out
+    assert all(text in shown for text in (MINE, "strategy=uniform", "scikit-learn", r"\x1b[2J<b>"))
+
+
+def test_delete_takes_the_blends_and_every_metric_and_never_guesses(podium, data, runs):
+    mixed = blend(data, name="mix")
+    other = cv(data, "baseline", folds=3)
+    assert "none is deleted" in podium("run", "parcels", "baseline", "--delete").err
+    twin = cv(load("parcels", metric="logloss"), "linear", folds=2, name="first")
+    said = podium("run", "parcels", "first", "--delete").out
+    assert f"{mixed.info.id} (mix), a blend made from it" in said and twin.info.id in said
+    assert {info.id for info in STORE.infos("parcels")} == {runs[1].info.id, other.info.id}
+    assert json.loads(FILE.read_text())["contests"] == {"parcels": {}}
+
+
+def test_exclude(podium, data, runs):
+    third = cv(data, "linear", folds=2, repeats=2, name="twice")
+    mixed = podium("blend", "parcels", "--exclude", "twice", "--json").json
+    assert set(mixed["parameters"]["members"]) == {run.info.id for run in runs}
+    assert third.info.id in blend(data, exclude=runs[1]).info.members
+    assert "Unknown run" in podium("blend", "parcels", "--exclude", "thrice").err
+
+
+def test_writers_at_once_lose_nothing_and_share_no_name(runs):
+    def write(change):
+        try:
+            return annotations.annotate(STORE, change[0].info, **change[1])
+        except InputError:
+            return "refused"
+
+    changes = [(run, one) for one in ({"name": "a"}, {"note": "b"}, {"public": 1}) for run in runs]
+    with ThreadPoolExecutor(6) as threads:
+        assert list(threads.map(write, changes)).count("refused") == 1
+    found = {run.annotation for run in annotations.annotated(STORE, runs)}
+    assert found == {Annotation("a", "b", 1), Annotation("", "b", 1)}
+
+
+@pytest.mark.parametrize(
+    "text", ["{", '{"format": 2}', '{"format": 1, "contests": {"a": {"b": 1}}}']
+)
+def test_a_file_that_cannot_be_read_is_not_replaced(podium, runs, text):
+    FILE.write_text(text)
+    assert podium("run", "parcels", "linear", "--note", "a").code == 2
+    assert (FILE.read_text(), len(board(podium))) == (text, 2)
+
+
+def test_format_1_opens(tmp_path):
+    here = Path(__file__).parent
+    shutil.copytree(here / "format-3", tmp_path, dirs_exist_ok=True)
+    shutil.copy(here / "annotations-format-1.json", tmp_path / "annotations.json")
+    [run] = annotations.annotated(Store(tmp_path), Store(tmp_path).runs("weighted"))
+    assert run.annotation == Annotation("first", "Weighted rows.", 0.75)
+
+
+def test_many_runs_have_short_names_and_fit_the_terminal(podium, data, runs, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    first = blend(data)
+    for i in range(25):
+        changed = {f"long_parameter_{j}": 1 for j in range(7)} | {"step": i}
+        info = replace(runs[0].info, id=run_id(i), changed=changed, parameters=changed)
+        STORE.save(replace(runs[0], info=info))
+    outputs = [podium("blend", "parcels"), podium("compare", "parcels", run_id(3), run_id(4))]
+    annotate(data, "best", public=0.7)
+    outputs += [top := podium("leaderboard", "parcels"), podium("run", "parcels", run_id(3))]
+    lines = [line for one in outputs for line in one.out.splitlines() if "/" not in line]
+    assert max(map(len, lines)) <= 80
+    assert "Showing 20 of 29 runs" in top.out and "Suggested final submissions" in top.out
+    rows = {row["run"]: row for row in board(podium)}
+    assert len({row["name"] for row in rows.values()}) == 29
+    assert (name := rows[run_id(3)]["name"]) == f"linear step=3 #{run_id(3)[:6]}"
+    assert get_run(data, name).info.id == run_id(3)
+    assert rows[first.info.id]["superseded"] and first.info.id not in top.out
+    assert first.info.id in podium("leaderboard", "parcels", "--all").out
+
+
+def test_the_finals_are_strong_and_unlike_and_the_page_keeps_text_as_text(podium, data, runs):
+    own = runs[0].oof.values.ravel()
+    noise = np.random.default_rng(0).uniform(size=len(own))
+    for name, share in (("twin", 0.02), ("other", 0.15), ("noise", 1.0)):
+        oof = (1 - share) * own + share * noise
+        competition.add(data, oof, runs[0].test.values.ravel(), name, folds=2)
+    assert not any(row["final"] for row in board(podium))
+    annotate(data, "twin", name="<script>a</script>", note="<img src=x>", public=0.8)
+    annotate(data, "noise", public=0.5)
+    rows = board(podium)
+    finals = [row["name"] for row in rows if row["final"]]
+    assert finals[0] == rows[0]["name"] and "other" in finals and len(finals) == 2
+    page = html.fromstring(competition.report(data).file.read_text())
+    [section] = page.xpath("//section[h2='Public scores']")
+    assert len(section.xpath(".//circle")) == 2 and "final submissions" in section.text_content()
+    assert not page.xpath("//script | //img") and "<img src=x>" in page.text_content()
