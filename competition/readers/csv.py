@@ -66,6 +66,9 @@ def read_csv(
             with suppress(InputError):
                 return _read_unquoted(source, encoding, header, columns).select(positions, "\t")
         raise
+    if table.between == "\t" and _has_merged_rows(raw.cells):
+        with suppress(InputError):
+            raw = _read_unquoted(source, encoding, header, columns)
     return raw.select(positions, header.delimiter)
 
 
@@ -176,6 +179,13 @@ def _floats(
     wanted = (i for name, i in positions.items() if name in numbers or not columns)
     whole = bool(columns) and between == ","
     return {i for i in wanted if holds_plain_numbers((row[i] for _, row in head), whole)}
+
+
+def _has_merged_rows(cells: pl.DataFrame) -> bool:
+    """Whether a TSV cell holds a line break and a row's tabs, as between two stray quotes."""
+    texts = pl.col(pl.String)
+    suspect = texts.str.contains("\n") & (texts.str.count_matches("\t") >= max(cells.width - 1, 1))
+    return any(column.any() for column in cells.select(suspect))
 
 
 def _read_unquoted(
