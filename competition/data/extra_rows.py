@@ -17,6 +17,7 @@ from competition.data.time_columns import with_columns
 from competition.data.user_features import in_fold
 from competition.readers.archives import Source
 from competition.readers.frames import NamedFrame
+from competition.readers.parts import parquet_parts
 from features.arrays import Array
 from features.codes import positions
 from features.roles import ROW
@@ -32,12 +33,12 @@ def with_extra(data: Dataset) -> Dataset:
         return data
     if isinstance(given, str | Path):
         file = Path(given)
-        if not file.is_file():
+        if not is_table(file):
             raise InputError(f"{file} is not a file. Correct --extra, or give --extra none.")
         table = read_extra(data, Source.at(file))
+        data = replace(data, files=(*data.files, *_files(file)))
     else:
         file, table = None, read_extra(data, NamedFrame(given, "extra"))
-    data = replace(data, files=(*data.files, *filter(None, [file])))
     count, own, label = len(data.train), len(data.every_row), str(file or "extra")
     copies = find_copies(data.every_row, table.rows, _same_id(data, table))
     if (relabelled := _relabelled(data, table, copies)).any():
@@ -76,7 +77,20 @@ def with_extra(data: Dataset) -> Dataset:
     return replace(data, extra=pooled)
 
 
+def is_table(path: Path) -> bool:
+    """A file, or a Parquet folder."""
+    return path.is_file() or (path.is_dir() and bool(parquet_parts(Source.at(path))))
+
+
+def _files(table: Path) -> list[Path]:
+    parts = parquet_parts(Source.at(table)) if table.is_dir() else []
+    return [part.file.path for part in parts] or [table]
+
+
 def file_digest(file: Path) -> str:
+    if file.is_dir():  # the folders' names are values too
+        parts = [(part.relative_to(file).as_posix(), file_digest(part)) for part in _files(file)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
 

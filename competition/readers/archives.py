@@ -90,8 +90,10 @@ class Source:
             if source := children.get(name + packing):
                 return source.find(rest) if rest else source
         if first.endswith(TABLES):  # as Kaggle ships them: train.zip holds train.csv
-            for packing in (".zip", ""):
-                if (holder := children.get(stem + packing)) and (source := holder.find(first)):
+            from competition.readers.parts import parquet_parts  # which imports this module
+
+            for holder in filter(None, map(children.get, (f"{stem}.zip", stem))):
+                if source := holder.find(first) or (holder if parquet_parts(holder) else None):
                     return source
         packed = (name + packing for name in (*names, stem) for packing in UNOPENED)
         return next((children[name] for name in packed if name in children), None)

@@ -98,6 +98,17 @@ def parquet_header(source: Source) -> list[str]:
     return [*names, *_named_ranges(pandas, names)]
 
 
+def parquet_sizes(source: Source) -> Iterator[int]:
+    """Roughly the bytes that each part takes in memory, from its metadata."""
+    from pyarrow.parquet import read_metadata
+
+    for file in [part.file for part in parquet_parts(source)] or [source]:
+        with parquet_errors(file), file.open() as stream:
+            footer = read_metadata(stream if stream.seekable() else io.BytesIO(stream.read()))
+        stored = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
+        yield max(stored, 8 * footer.num_rows * footer.num_columns)
+
+
 @contextmanager
 def parquet_errors(source: Source) -> Iterator[None]:
     try:

@@ -9,7 +9,7 @@ from competition.core.contest import Contest
 from competition.core.dataset import Dataset, ExtraUse
 from competition.core.source import file_fingerprint, kit_source
 from competition.core.user_code import is_maker
-from competition.data.extra_rows import file_digest
+from competition.data.extra_rows import file_digest, is_table
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import RunInfo, run_id
 from models.errors import InputError
@@ -74,7 +74,7 @@ def stale_runs(
         current[name] = file_fingerprint(Path(name)) if Path(name).is_file() else "gone"
     current |= in_use
     files = {Path(file) for info in infos if (file := info.trained_on.get("extra_file"))}
-    digests = {str(file): file_digest(file) for file in files if file.is_file()}
+    digests = {str(file): file_digest(file) for file in files if is_table(file)}
     last = [info.trained_on.get("tables") for info in infos if info.kind == "model"][-1:]
     tables = (None, in_use["tables"]) if "tables" in in_use else (None, *last)
     columns = columns or next((i.columns for i in reversed(infos) if i.kind == "model"), ())

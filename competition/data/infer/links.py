@@ -14,7 +14,7 @@ from competition.data.infer.cutoffs import Cutoff, find_cutoff, rare_events, row
 from competition.data.infer.evidence import Evidence
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.keys import Keyed, Match, find_matches
-from competition.data.infer.other_files import why_no_side_table
+from competition.data.infer.other_files import BY_HAND, check_size, why_no_side_table
 from competition.data.infer.tables import Tables
 from competition.data.side_files import SideFiles, compact
 from competition.readers.archives import table_stem
@@ -27,7 +27,6 @@ from models.errors import InputError
 MAX_DEPTH, MAX_ROLES = 3, 4
 MIN_COVERAGE = 0.02
 MIN_TEST_COVERAGE = 0.3  # as a share of the training rows', and the other way round
-BY_HAND = "A [tables] section in contest.toml can link it"
 
 
 @dataclass
@@ -144,8 +143,11 @@ def _tables(
         name = table_stem(file)
         name = re.sub("(?i)train(ing)?", "", name) if file in twins else name
         name = re.sub(r"[\W_]+", "_", name).strip("_") or "table"
+        test_files = [twins[file]] if file in twins else []
         try:
-            table = _table(name, [file], [twins[file]] if file in twins else [], sources, encoding)
+            for one in (file, *test_files):
+                check_size(sources[one])
+            table = _table(name, [file], test_files, sources, encoding)
         except InputError as error:
             notes.leave_out(file, str(error).removesuffix("."))
         else:

@@ -12,6 +12,7 @@ from competition.core.links import Link
 from competition.core.options import Options, as_names
 from competition.data.config import Keys, Sections
 from competition.data.infer.features import ConfigNotes, listed
+from competition.data.infer.other_files import check_size
 from competition.data.log_files import MIN_UNIX_SHARE, is_triplets, sample_lists
 from competition.data.metric_choice import metric_name
 from competition.data.names import CODES, IDS, ITEMS, TIMES, named, names_a, names_a_group, words
@@ -224,6 +225,11 @@ def log_links(
     """A section for each table of users or of items."""
     sections, linked = Sections(), {found.user: list[str](), found.item: list[str]()}
     for file, source in sources.items():
+        try:
+            check_size(source)
+        except InputError as error:
+            notes.leave_out(file, str(error).removesuffix("."))
+            continue
         side, key, on = Table.of(source, encoding), None, None
         with suppress(InputError):  # such as a text that is no table
             key, on = _link(found, side)

@@ -1,4 +1,6 @@
-"""Files that lie beside a contest's own and are no side tables: copies, and models' outputs."""
+"""Files that lie beside a contest's own and are no side tables: copies, outputs, huge ones."""
+
+from itertools import accumulate
 
 import polars as pl
 
@@ -8,10 +10,24 @@ from competition.data.infer.evidence import NEARLY_UNIQUE
 from competition.data.infer.keys import Keyed
 from competition.data.infer.tables import Tables
 from competition.data.names import CODES, IDS, TIMES, named, names_a
+from competition.readers.archives import Source
+from competition.readers.formats import parquet_sizes
 from competition.readers.header import name_key
+from competition.readers.table import TableSource, file_format
+from models.errors import InputError
 
 OUTPUTS = "oofs?|preds?|predictions?|predicted|probas?|k?folds?"
 MIN_FEATURES = 2  # other than keys and times, which a side table shares with the main one
+MAX_PARQUET_BYTES = 10**9  # in memory, where typing it takes a few times as much
+BY_HAND = "A [tables] section in contest.toml can link it"
+
+
+def check_size(source: TableSource) -> None:
+    """Parquet is read whole, so a huge table is linked only if the user asks for it."""
+    if not isinstance(source, Source) or file_format(source) != "parquet":
+        return
+    if any(size > MAX_PARQUET_BYTES for size in accumulate(parquet_sizes(source))):
+        raise InputError(f"it takes over {MAX_PARQUET_BYTES / 1e9:g} GB of memory. {BY_HAND}")
 
 
 def why_no_side_table(table: Keyed, main: Tables, keys: Keys, targets: list[str]) -> str | None:

@@ -8,7 +8,9 @@ import polars as pl
 import pytest
 
 from competition import InputError, example, load
+from competition.data.infer import other_files
 from competition.data.submission_files import submission_bytes
+from competition.readers import formats
 from competition.readers.archives import Source
 from competition.readers.parts import parquet_parts
 from competition.readers.table import read_header, read_raw
@@ -137,3 +139,39 @@ def test_boolean_labels(podium, folder, ending):
 def test_a_type_never_changes_a_cell(text, wanted, value):
     content = submission_bytes(pl.DataFrame({"x": [text]}), Path("a.parquet"), {"x": wanted})
     assert pl.read_parquet(content).item() == value
+
+
+def test_a_folder_named_train_needs_no_key(folder, podium):
+    assert podium("init", folder).code == 0
+    plain = load(folder)
+    write_parts(pl.read_csv(folder / "train.csv"), folder / "train", ["0.parquet", "1.parquet"])
+    (folder / "train.csv").unlink()
+    assert load(folder).fingerprint == plain.fingerprint
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("names", [["book/0.parquet", "book/1.parquet"], ["book.parquet"]])
+def test_a_huge_side_table_is_left_out_unread(folder, podium, monkeypatch, names, zipped):
+    ids = pl.concat(pl.read_csv(folder / f"{name}.csv")["id"] for name in ("train", "test"))
+    book = pl.concat([ids] * 10).to_frame().with_columns(bid=pl.int_range(pl.len()) % 7 / 2)
+    write_parts(book, folder, names)
+    given = shutil.make_archive("download", "zip", folder) if zipped else folder
+    assert set(load(given).tables) == {"book"}
+    monkeypatch.setattr(other_files, "MAX_PARQUET_BYTES", 15 * len(book))
+    monkeypatch.setattr(formats, "_read_part", None)
+    result = podium("init", given, "--out", "c.toml")
+    assert result.code == 0 and "GB of memory. A [tables] section" in result.out + result.err
+    assert not load(given).tables
+
+
+def test_extra_rows_may_be_a_folder(folder):
+    more = pl.read_csv(example("more", rows=300) / "train.csv").drop("id")[:40]
+    more = more.with_columns(pl.col(pl.Float64) + 0.123)
+    write_parts(more, Path("original"), ["0.parquet", "1.parquet"])
+    data = load(folder, extra="original")
+    assert len(data.extra.train) == len(data.train) + 40
+    assert Path("original/1.parquet").resolve() in [file.resolve() for file in data.files]
+    more[:5].write_parquet("original/2.parquet")
+    assert load(folder, extra="original").extra.digest != data.extra.digest
+    with pytest.raises(InputError, match="is not a file"):
+        load(folder, extra="more")
