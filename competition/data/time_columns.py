@@ -9,14 +9,12 @@ from competition.data.sources import has_local_times
 from competition.readers.columns import Column
 from competition.readers.raw import RawTable
 from competition.readers.times import from_unix, has_offsets
+from features.periods import time_unit
 from features.tabular.parts import UTC_SUFFIX
 from models.errors import InputError
 
 MIN_UNIX_TIME = 1e8  # seconds, in 1973
 DATE_SUFFIX = " (date)"  # of the typed copy of an id that is a date
-# The unit of a search log's numeric times, in microseconds, by the number from which it applies:
-# nanoseconds, microseconds, milliseconds, seconds and days.
-UNITS = {1e17: 0.001, 1e14: 1, 1e11: 1e3, 1e6: 1e6, 0: 86_400e6}
 
 
 def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
@@ -46,8 +44,7 @@ def with_time_columns(data: Dataset, tables: list[RawTable]) -> Dataset:
 
 def as_dates(times: pl.Series) -> pl.Series:
     """From numbers that count from 1970, in the unit that their size suggests."""
-    largest = times.abs().fill_null(0).to_numpy().max()
-    return from_unix(times, next(UNITS[start] for start in UNITS if largest >= start))
+    return from_unix(times, time_unit(times))
 
 
 def _read(tables: list[RawTable], column: Column) -> pl.Series:

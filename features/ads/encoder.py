@@ -14,7 +14,7 @@ from features.ads.prices import ExpectedPrice, depreciation_features
 from features.ads.texts import PARTS, plain_texts, style_features, texts, words
 from features.arrays import Array
 from features.codes import one_hot, positions
-from features.periods import in_days
+from features.periods import DAY, in_days, time_unit
 from features.roles import ROW
 from features.search.tokens import TokenIndex
 from features.sparse import tally
@@ -75,7 +75,8 @@ class AdEncoder(FoldStep[EncodedAds]):
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> EncodedAds:
         plain, unlabelled = self._plain(rows), self.context.unlabelled
         parts = [rows, unlabelled.select(rows.columns)] if len(unlabelled) else [rows]
-        everyone = pl.concat(parts)
+        everyone, time = pl.concat(parts), self.context.roles.time
+        self.unit = time_unit(rows[time]) if time else DAY
         self.words = [TokenIndex(words(plain[part])) for part in PARTS]
         # The training rows' sellers come first, so unlabelled rows cannot change their codes.
         self.sellers = self._sellers(everyone).drop_nulls().unique(maintain_order=True)
@@ -115,7 +116,7 @@ class AdEncoder(FoldStep[EncodedAds]):
 
     def _ads(self, rows: pl.DataFrame, plain: pl.DataFrame) -> Ads:
         roles, unknown = self.context.roles, np.full(len(rows), np.nan)
-        days = in_days(rows[roles.time]).to_numpy() if roles.time else unknown
+        days = in_days(rows[roles.time], self.unit).to_numpy() if roles.time else unknown
         prices = np.arcsinh(rows[roles.numbers[0]].to_numpy()) if roles.numbers else unknown
         titles, bodies = map(TokenIndex.transform, self.words, map(words, plain))
         return Ads(days, positions(self._sellers(rows), self.sellers), titles, bodies, prices)

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from competition.contests.past import as_of
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import cores
 from competition.core.worker import call
-from competition.data.time_columns import UNITS
 from competition.readers.table import Column, type_frame
+from features.periods import UNITS
 from features.roles import ROW
 from models.errors import InputError, unknown
 from models.search.rerank.model import Rerank
@@ -53,7 +54,9 @@ def recommend(
     """The contest's k best products for a search at that time, by default the log's end."""
     if data.contest.task != "ranking":
         raise InputError(f"{data.contest.name} is not a ranking contest. Try `podium appraise`.")
-    row = _row(data, query, at, category)
+    row, roles = _row(data, query, at, category), data.contest.roles
+    if at is not None and (asked := roles.query_time or roles.time) and row[asked].count():
+        data = as_of(data, roles.time or asked, row[asked].item())
     # A search box knows neither when the click will come nor what the user does next.
     live = Rerank(delay=False, user=False)
     key = (data.content, live.parameters())
@@ -100,10 +103,10 @@ def _time(at: When, times: pl.Series) -> datetime:
     first, last = times.drop_nulls().sort().gather([0, -1])
     if not isinstance(when, datetime):
         when = _date_of(when, first, last)
-    if not first.date() <= when.date() <= last.date():
-        log.info(
-            "The log runs from %s to %s, so its nearer end is used.", first.date(), last.date()
-        )
+    if when <= first:
+        raise InputError(f"The log starts at {first}. Give a later --at, or none.")
+    if when.date() > last.date():
+        log.info("The log ends on %s, so its end is used.", last.date())
     return when
 
 

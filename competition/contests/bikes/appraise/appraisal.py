@@ -1,7 +1,7 @@
 """A draft's probability, what moves it, and the past rows that are most like it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypedDict
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from competition.contests.bikes import is_bikes
 from competition.contests.bikes.appraise.draft import AdDraft
+from competition.contests.past import as_of
 from competition.core.cache import cached
 from competition.core.dataset import Dataset
 from competition.core.parallel import cores
@@ -17,10 +18,8 @@ from competition.core.worker import call
 from competition.runs.model_spec import make_spec
 from features.ads.texts import plain_text, plain_texts, words
 from features.arrays import Array
-from features.periods import in_days
 from features.roles import ROW
 from features.search.tokens import TokenIndex
-from features.weights import take
 from models.ads.report.terms import STOP_WORDS
 from models.base import Model
 from models.errors import InputError
@@ -28,7 +27,6 @@ from models.errors import InputError
 NEIGHBOURS = 60  # similar rows whose values stand in for a column that is left out
 WORDS_TRIED, WORDS_SHOWN, SIMILAR_SHOWN = 60, 10, 5
 MIN_ROWS = 200  # labelled rows
-MIN_PAST_ROWS = 10  # with fewer before a given time, nothing is fitted
 MIN_EFFECT = 0.002  # a smaller effect of a word is not shown
 TEXT_WEIGHTS = {"title": 3, "body": 1}  # in similarity: it is the title that says what is on offer
 OUTCOME = "going within four weeks"
@@ -67,8 +65,8 @@ def appraise(data: Dataset, draft: AdDraft, seed: int = 0) -> Appraisal:
     roles, values = data.contest.roles, dict(draft.values)
     unfitted = make_spec(data.contest).model
     notes = [*draft.notes, *_settle_time(data, values)]
-    if (posted := draft.values.get(roles.time or "")) is not None:
-        past = _as_of(data, posted, getattr(unfitted, "delay", 0))
+    if roles.time and (posted := draft.values.get(roles.time)) is not None:
+        past = as_of(data, roles.time, posted, getattr(unfitted, "delay", 0))
         if len(past.train) < len(data.train):
             notes.append(f"Only the {len(past.train):,} outcomes known by then are learnt from.")
         data = past
@@ -170,30 +168,6 @@ def _settle_time(data: Dataset, values: Values) -> list[str]:
     if posted > last + timedelta(days=28):
         return [f"The data ends on {last:%Y-%m-%d}: nothing that happened since is known."]
     return []
-
-
-def _as_of(data: Dataset, posted: object, delay: float) -> Dataset:
-    """What was known then. A row is unlabelled until `delay` days after it."""
-    column, rows = data.contest.roles.time or "", data.every_row
-    now = in_days(pl.Series([posted], dtype=rows[column].dtype)).item()
-    age = now - in_days(rows[column]).to_numpy()
-    is_known = (age > delay) & (np.arange(len(rows)) < len(data.train))
-    known = np.flatnonzero(is_known)
-    if not (age[: len(data.train)] <= delay).any():
-        return data
-    if len(known) < MIN_PAST_ROWS or data.labels[known].n_unique() < 2:
-        raise InputError(f"Too few outcomes were known by {posted}. Give a later time, or none.")
-    past = rows[np.concatenate([known, np.flatnonzero((age > 0) & ~is_known)])]
-    past = past.with_columns(pl.int_range(len(past)).cast(rows[ROW].dtype).alias(ROW))
-    return replace(
-        data,
-        train=past[: len(known)],
-        labels=data.labels[known],
-        weights=take(data.weights, known),
-        test=past[len(known) :] if len(past) > len(known) else None,
-        main=None,
-        base=None,
-    )
 
 
 def _neighbours(data: Dataset, similarity: Array, seed: int) -> Array:

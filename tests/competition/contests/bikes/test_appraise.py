@@ -1,8 +1,11 @@
 import polars as pl
 import pytest
 
+from competition import load
 from competition.contests.bikes import demo as bikes
 from competition.contests.bikes.appraise import appraisal
+from competition.contests.bikes.appraise.draft import AdDraft
+from competition.contests.bikes.study.trials import draw
 
 TITLE = ("--title", "Kestrova carbon road bike")
 GOOD = ("--body", "Excellent condition, recently serviced. Moving overseas, must go this week.")
@@ -143,3 +146,22 @@ def test_a_time_that_is_a_number(podium, tmp_path):
     assert "as the data writes week" in podium(*draft, "2020-01-01").err
     refused = podium("label", "own", "--data", "own", "--out", "labelled.csv")
     assert refused.code == 2 and "week" in refused.err
+
+
+def test_a_users_features_get_cached_models_of_their_own(folder, monkeypatch):
+    def shouted(rows):
+        return rows.assign(title=rows["title"] + "!")
+
+    def key_only(key, make):
+        raise LookupError(key)
+
+    both = [load("bikes", folder, features=step, runs=None) for step in (None, shouted)]
+    assert both[0].fingerprint == both[1].fingerprint
+    assert draw(both[0], 40, 2, 0).key != draw(both[1], 40, 2, 0).key
+    monkeypatch.setattr(appraisal, "cached", key_only)
+    keys = set()
+    for data in both:
+        with pytest.raises(LookupError) as stop:
+            appraisal.appraise(data, AdDraft({"title": "a"}, []))
+        keys.add(stop.value.args)
+    assert len(keys) == 2
