@@ -88,9 +88,10 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, object]:
         """Workers get the side tables' features. Only a user's steps may need the tables there."""
-        state = {name: value for name, value in vars(self).items() if name != "every_row"}
+        # Pickling joins each frame's pieces, of which `every_row` would keep the old copy.
+        vars(self).pop("every_row", None)
         has_steps = self.fold_steps or self.ahead_steps
-        return state | {"read_column": None} | ({} if has_steps else {"tables": {}})
+        return vars(self) | {"read_column": None} | ({} if has_steps else {"tables": {}})
 
     def test_rows(self) -> pl.DataFrame:
         if self.test is None:

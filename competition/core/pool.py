@@ -17,7 +17,6 @@ from typing import Protocol, cast
 
 import cloudpickle
 
-from competition.core.startup import THRIFTY_POLARS
 from competition.core.worker import Function, Item, R, Shared, send
 from models.errors import InputError
 
@@ -110,7 +109,9 @@ class Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         program = f"from competition.core.worker import serve; serve({self._threads})"
-        settings = dict.fromkeys(THREAD_LIMITS, str(self._threads)) | THRIFTY_POLARS
+        settings = dict.fromkeys(THREAD_LIMITS, str(self._threads))
+        # polars keeps freed memory for later, which NumPy and LightGBM cannot use.
+        settings["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
         settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         # In a process group of its own, Ctrl-C does not reach it: the pool stops it.
         return subprocess.Popen(

@@ -51,7 +51,7 @@ class TargetEncoder(FoldStep[Array]):
         room = MAX_EXTRA_CELLS // len(table)
         chosen = [(column,) for column in category_columns(sizes) if column.size > FEW_LEVELS + 1]
         crossed: list[tuple[BinnedColumn, ...]] = []
-        if self.numbers and (count := min(2 * room // y.shape[1], MAX_NUMBERS)):
+        if self.numbers and (count := min(room // y.shape[1], MAX_NUMBERS)):
             crossed += [(column,) for column in repeated_numbers(self.encoder.whole, count)]
         # A pair gives a column for each class, so more classes leave room for fewer pairs.
         if count := min(self.pairs, room // 2) // y.shape[1]:

@@ -14,6 +14,7 @@ from competition.runs.leak_warnings import marked
 from competition.runs.run import Run, RunInfo
 from competition.runs.staleness import stale_runs
 from competition.runs.store import Store
+from features.cache import release_free_memory
 
 log = logging.getLogger("podium")
 
@@ -78,6 +79,7 @@ class Members:
             self.store.save(run)
         self.scoring_seconds.append(monotonic() - start)
         self.results.forget(job)
+        release_free_memory()
         self.runs[_key(run.info)] = self._stored[run.info.fit] = run
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
