@@ -100,6 +100,8 @@ def named(inputs: Inputs, run: Run, name: str | None) -> Run:
     if name and not (inputs.store.folder / run.info.id).is_dir():
         log.warning("The run is unfinished, so it is not stored and takes no name.")
     elif name:
+        if (earlier := annotations.annotated(inputs.store, [run])[0].name) not in ("", name):
+            log.info("This is the run that was named %r. It is now %r.", earlier, name)
         try:
             annotations.annotate(inputs.store, run.info, name=str(name))
         except InputError as error:

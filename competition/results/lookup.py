@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.results.groups import RunGroup, find_groups, no_runs, setting
-from competition.runs.annotations import BEST, annotated, with_name
+from competition.runs.annotations import BEST, annotated
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store, is_called
-from models.errors import InputError
+from models.errors import InputError, unknown
+
+ID = re.compile(r"[0-9a-f]{10}")  # the store says if such a run is damaged, or another contest's
 
 
 def find_run(store: Store, contest: Contest, name: str, data: Dataset | None = None) -> Run:
@@ -46,10 +48,19 @@ def id_or_label(
         if not (trusted := [r for r in groups[0].trusted if blends or r.info.kind != "blend"]):
             raise InputError("No run is best: each may have a leak, or has no score. Give an id.")
         return trusted[0].info.id
-    if named := with_name(store, contest.name, name):
-        return named[-1].id
-    abbreviated = re.search(r"#([0-9a-f]{6})$", name)
-    return abbreviated[1] if abbreviated else name
+    runs = annotated(store, store.listed(contest.name))
+    if named := {run.name: run.info.id for run in runs if run.name}.get(name):
+        return named
+    labelled = [run for run in runs if run.info.label == name]
+    if any(run.name for run in labelled) or not (labelled or name.isalnum()):
+        for group in find_groups(store, contest, data):  # the leaderboard may show it for one run
+            if name in group.names:
+                return group.runs[group.names.index(name)].info.id
+    if abbreviated := re.search(r"#([0-9a-f]{6})$", name):
+        return abbreviated[1]
+    if not (labelled or ID.fullmatch(name) or any(is_called(run.info, name) for run in runs)):
+        raise unknown("run", name, dict.fromkeys(r.name or r.info.short_label for r in runs[::-1]))
+    return name
 
 
 def named_group(

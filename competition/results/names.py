@@ -10,7 +10,8 @@ from competition.runs.run import MAX_NAME, RunInfo, RunRef
 def short_names(runs: Sequence[RunRef]) -> list[str]:
     """The user's name or else the label. Of one label, all but the latest say how they differ."""
     infos = [run.info for run in runs]
-    latest = {info.label: info for info in sorted(infos, key=lambda info: info.created)}
+    by_age = sorted(runs, key=lambda run: (not run.name, run.info.created))
+    latest = {run.info.label: run.info for run in by_age}
     names = [
         run.name or run.info.label + _difference(run.info, latest[run.info.label]) for run in runs
     ]

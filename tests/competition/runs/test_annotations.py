@@ -80,6 +80,16 @@ def test_a_name_and_best_serve_wherever_a_run_is_named(podium, data, runs):
     assert runs[1].info.id not in podium("run", "parcels", "mix").out
 
 
+def test_each_name_on_the_leaderboard_means_its_own_run(podium, data, runs):
+    cv(data, "baseline", folds=2, repeats=2)
+    for seed in (1, 2):
+        STORE.save(replace(runs[0], info=replace(runs[0].info, id=run_id(seed), seed=seed)))
+    annotate(data, run_id(2), name="latest")
+    rows = board(podium)
+    assert [get_run(data, row["name"]).info.id for row in rows] == [row["run"] for row in rows]
+    assert "Did you mean 'latest'" in podium("run", "parcels", "lattest").err
+
+
 def test_best_is_never_a_leak(podium, data, runs):
     oof = data.labels.to_numpy() / 2 + runs[0].oof.values.ravel() / 4
     competition.add(data, oof, name="leak", folds=2)
