@@ -26,6 +26,7 @@ REVISIONS = {
     "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
 }
 SETTINGS = (".json", ".txt", ".model", ".md")  # the endings of the small files by the weights
+DENSE = "_Dense/model.safetensors"  # the ending of a layer that follows the pooling
 TIMEOUT = 10  # seconds, for the list of a model's files
 _DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
 
@@ -89,6 +90,7 @@ def model_digest(folder: Path, weights: Sequence[str] = ("model.safetensors",)) 
     """
     settings = sorted([*folder.glob("*"), *folder.glob("[0-9]_*/*")])
     files = [_first(weights, folder), *(file for file in settings if file.suffix in SETTINGS)]
+    files += sorted(folder.glob(f"*{DENSE}"))
     hashes = (_hash(file.resolve(), file.stat().st_mtime_ns) for file in files)
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 
@@ -151,7 +153,7 @@ def _download(model: str, weights: Sequence[str], mark: Path) -> Path:
     if not (held := [name for name in weights if name in names]):
         raise FileNotFoundError(f"it has no {' or '.join(weights)}")
     settings = [n for n in names if n.endswith(SETTINGS) and ("/" not in n or n[0].isdigit())]
-    for name in (*settings, held[0]):
+    for name in (*settings, *(n for n in names if n.endswith(DENSE)), held[0]):
         file = Path(hub.hf_hub_download(model, name, revision=revision))
     with suppress(OSError):  # a cache that cannot be written only costs time
         mark.parent.mkdir(parents=True, exist_ok=True)

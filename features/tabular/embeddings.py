@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ POOLINGS: dict[str, Callable[[Array], Array]] = {
     "cls": lambda tokens: tokens[:, 0],
     "lasttoken": lambda tokens: tokens[:, -1],
 }
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"Tanh": np.tanh, "Identity": lambda x: x}
 
 
 class SentenceEncoder:
@@ -38,6 +39,7 @@ class SentenceEncoder:
     def __init__(self, folder: Path, weights: str) -> None:
         self.settings = settings = EncoderSettings.read(folder)
         self.pool = POOLINGS["cls" if settings.n_scores else settings.pooling]
+        self.dense_layers = [DenseLayer(path) for path in sorted(folder.glob("[0-9]_Dense"))]
         cut = {"max_length": settings.max_tokens, "strategy": "LongestFirst", "stride": 0}
         described = json.loads((folder / "tokenizer.json").read_bytes())
         described |= {"padding": None, "truncation": cut | {"direction": "Right"}}
@@ -84,12 +86,37 @@ class SentenceEncoder:
     def _run(self, batch: list[Array]) -> Array:
         ids, types = np.stack(batch, axis=1).astype(np.int64)
         output = self.network.run(ids, types)
-        vectors = self.pool(output) if output.ndim == 3 else output
+        vectors = output
+        if output.ndim == 3:  # otherwise the network has done all this
+            vectors = self.pool(output)
+            for layer in self.dense_layers:
+                vectors = layer.run(vectors)
         scores = self.settings.n_scores
         if scores and isinstance(self.network, BertNetwork):
             vectors = np.hstack([self.network.scores(vectors), vectors])
         vectors[:, scores:] /= np.linalg.norm(vectors[:, scores:], axis=1, keepdims=True) + 1e-9
         return vectors.astype(np.float16)
+
+
+class DenseLayer:
+    """One that follows the pooling, as sentence-transformers saves it."""
+
+    def __init__(self, folder: Path) -> None:
+        name = json.loads((folder / "config.json").read_bytes())["activation_function"]
+        if (kind := name.rpartition(".")[2]) not in ACTIVATIONS:
+            raise ValueError(f"{folder.name} has the activation {kind}, which is not supported.")
+        if not (file := folder / "model.safetensors").is_file():
+            raise ValueError(f"{folder.name} has no {file.name}.")
+        self.activation, self.weights = ACTIVATIONS[kind], load_file(file)
+
+    def run(self, vectors: Array) -> Array:
+        return self.activation(_linear(vectors, self.weights, "linear"))
+
+
+def _linear(x: Array, weights: Mapping[str, Array], name: str) -> Array:
+    """Unlike BLAS, einsum gives a row the same result in any batch."""
+    product: Array = np.einsum("ij,kj->ik", x, weights[f"{name}.weight"])
+    return np.asarray(product + weights.get(f"{name}.bias", 0))
 
 
 class BertNetwork:
@@ -113,13 +140,9 @@ class BertNetwork:
         return np.asarray(self.session.run(None, {"embedded": embedded})[0])
 
     def scores(self, first_tokens: Array) -> Array:
-        """A cross-encoder's. Unlike BLAS, einsum gives a row the same result in any batch."""
-
-        def dense(x: Array, name: str) -> Array:
-            product: Array = np.einsum("ij,kj->ik", x, self.weights[f"{name}.weight"])
-            return np.asarray(product + self.weights[f"{name}.bias"])
-
-        return dense(np.tanh(dense(first_tokens, "pooler.dense")), "classifier")
+        """A cross-encoder's."""
+        pooled = np.tanh(_linear(first_tokens, self.weights, "pooler.dense"))
+        return _linear(pooled, self.weights, "classifier")
 
 
 class OnnxNetwork:
