@@ -134,6 +134,7 @@ def score(
     inputs = inputs_of(contest)
     given = given_options(metric=metric, weight=weight, encoding=encoding)
     inputs = replace(inputs, given=inputs.given | given)
+    inputs.check_metric()
     with as_file(file) as path, as_file(answers) as answers_path:
         # Remembered data may be another split than the one that these answers belong to.
         data = inputs.data if "data" in inputs.given else None

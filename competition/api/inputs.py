@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from competition.core.contest import Contest
     from competition.core.dataset import Dataset
+    from competition.runs.remembered import RememberedOptions
     from competition.runs.run import RunInfo
     from competition.runs.store import Store
 
@@ -53,14 +54,23 @@ class Inputs:
             raise InputError("This works on stored runs, so it needs their folder, not None.")
         return self.store
 
-    @cached_property
-    def options(self) -> Options:
-        """The given ones, and those that are remembered."""
+    @property
+    def _remembered(self) -> "RememberedOptions | None":
         from competition.runs.remembered import RememberedOptions
 
         if self.forget or not self.store or not isinstance(self.source, str | os.PathLike):
-            return self.given
-        return RememberedOptions.of(self.store, self.source).complete(self.given)
+            return None
+        return RememberedOptions.of(self.store, self.source)
+
+    @cached_property
+    def options(self) -> Options:
+        """The given ones, and those that are remembered."""
+        return self._remembered.complete(self.given) if self._remembered else self.given
+
+    def check_metric(self) -> None:
+        """Before a fit or a score. Stored runs can be read without it, since each has its own."""
+        if self._remembered:
+            self._remembered.check_metric(self.given)
 
     def remember(self) -> None:
         """Keep the given options for later commands."""
@@ -109,6 +119,8 @@ class Inputs:
 
         if _is_dataset(self.source):
             return as_in_store(self.source, self.store)
+        if self.features != "":
+            self.check_metric()
         if self.data and "data" not in self.given and not self.data.exists():
             raise InputError(f"The data is no longer in {self.data}. Say where it is with --data.")
         dataset = load(self.described, self.data, features=self.features)

@@ -1,6 +1,5 @@
 """The weights by which the host scores the test rows."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,13 +15,14 @@ from features.arrays import Array
 from features.codes import positions
 from models.errors import InputError
 
-log = logging.getLogger("podium")
-
 
 def answer_weights(
     contest: Contest, answers: pl.DataFrame, path: Path, find: Callable[[str], Source | None]
 ) -> tuple[str | None, Array | None]:
-    """The column's name and its values, unless they are equal. `find` gives a contest's file."""
+    """The column's name and its values, unless they are equal. `find` gives a contest's file.
+
+    A name without values is the contest's column of weights, which these rows lack.
+    """
     if contest.weight == "":
         return None, None
 
@@ -39,8 +39,7 @@ def answer_weights(
         weights = _from_test_rows(contest, name, answers, find(contest.test))
         if weights is None and find(contest.train) and not in_training(name):
             raise InputError(f"{path} has no column {name!r}. Correct --weight.")
-        if weights is None:
-            log.warning("%s has no weights in %r, so this score is not weighted.", path, name)
+        return name, weights
     else:
         weights = None
     return None if weights is None else name, weights

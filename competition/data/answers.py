@@ -22,11 +22,12 @@ from competition.data.row_ids import match_ids
 from competition.data.row_keys import key_positions
 from competition.data.sources import own_id_parts, read_sample, target_columns
 from competition.data.submission import read_submission
-from competition.readers.archives import Source, data_folder
+from competition.readers.archives import Source
 from competition.readers.cells import BadCell
 from competition.readers.columns import text_columns, type_column
 from competition.readers.header import name_key
 from competition.readers.ids import check_unique
+from competition.readers.parts import data_folder, find_table
 from competition.readers.table import LINE, Column, read_header, read_raw, read_table
 from competition.tasks import TASKS
 from features.arrays import Array
@@ -36,6 +37,7 @@ from models.predictions import Predictions
 
 log = logging.getLogger("podium")
 USAGE = "Usage"  # as in Kaggle's own solution files
+TEST_ROW = "TestRow"  # where there is no id: each answer's row in the test file, from 1
 USAGES = ("public", "private", "ignored")
 
 
@@ -49,6 +51,7 @@ class Answers:
     parts: dict[str, Array]  # the rows of "public" and of "private", or else of "all"
     weight: str | None = None  # the column that weighs the rows, unless they weigh the same
     weights: Array | None = None
+    lacks: str | None = None  # the contest's column of weights, if no file has it for these rows
 
     def part(self, private: bool) -> str:
         """The part that is shown: the private one only when it is asked for."""
@@ -67,6 +70,11 @@ class Answers:
         return submitted
 
     def score(self, predictions: Predictions, part: str) -> dict[str, Any]:
+        if self.lacks:
+            raise InputError(
+                f"{self.path} has no weights in {self.lacks!r}. Add them, or give --weight none "
+                "for an unweighted score."
+            )
         contest, rows = self.contest, self.parts[part]
         y, predictions = self.y[rows], predictions.take(rows)
         weights = take(self.weights, rows)
@@ -120,7 +128,10 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
         columns = [*targets, *([Column(key, "id", bool(roles.id), unique=True)] if key else [])]
         usage = usage_column([key or "", *roles.targets])
         columns.append(Column(usage, "category", required=False, empty=True))
-        return read_table(path, columns, encoding=encoding, lines=True, extra=True), usage
+        if not key:
+            columns.append(Column(TEST_ROW, "number", required=False))
+        table = read_table(path, columns, encoding=encoding, lines=True, extra=True)
+        return table.sort(TEST_ROW) if not key and TEST_ROW in table else table, usage
 
     table, usage = read(roles.id)
 
@@ -151,6 +162,8 @@ def open_answers(contest: str | Path | Contest, path: Path, data: Path | None = 
     if listed is not None and ids is not None:
         unscored = listed.filter(~listed.is_in(ids.implode()))
         ids, y = pl.concat([ids, unscored]), y.extend_constant([], len(unscored))
+    if weights is None:
+        return Answers(path, spec, format, ids, y, parts, lacks=weight)
     return Answers(path, spec, format, ids, y, parts, weight, weights)
 
 
@@ -223,4 +236,4 @@ def _find(contest: Contest, name: str, answers: Path, data: Path | None) -> Sour
             folders.append(data_folder(contest.data, contest.train)[0])
     if contest.data:
         folders.append(Source.at(contest.data))
-    return next(filter(None, (folder.find(name) for folder in folders)), None)
+    return next(filter(None, (find_table(folder, name) for folder in folders)), None)

@@ -9,11 +9,12 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.submission_format import UNNAMED, join_ids
 from competition.data.sample_rows import id_columns, naming_columns
-from competition.readers.archives import Source, data_folder
+from competition.readers.archives import Source
 from competition.readers.columns import Column, Kind, text_columns
 from competition.readers.csv import open_table
 from competition.readers.frames import NamedFrame
 from competition.readers.header import name_key
+from competition.readers.parts import data_folder, find_table
 from competition.readers.table import TableSource, file_format, read_header, read_table
 from competition.tasks import TASKS
 from features.roles import Roles
@@ -56,7 +57,7 @@ def find_sources(contest: Contest, path: Path) -> Sources:
     folder, train = data_folder(path, contest.train)
 
     def find(key: str, *names: str) -> Source | None:
-        source = next(filter(None, map(folder.find, names)), None)
+        source = next(filter(None, (find_table(folder, name) for name in names)), None)
         if source is None and key in contest.keys:
             raise InputError(
                 f"{folder.label} has no {names[0]}, which {contest.path} names as the {key} file. "

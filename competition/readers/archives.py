@@ -90,10 +90,8 @@ class Source:
             if source := children.get(name + packing):
                 return source.find(rest) if rest else source
         if first.endswith(TABLES):  # as Kaggle ships them: train.zip holds train.csv
-            from competition.readers.parts import parquet_parts  # which imports this module
-
-            for holder in filter(None, map(children.get, (f"{stem}.zip", stem))):
-                if source := holder.find(first) or (holder if parquet_parts(holder) else None):
+            for packing in (".zip", ""):
+                if (holder := children.get(stem + packing)) and (source := holder.find(first)):
                     return source
         packed = (name + packing for name in (*names, stem) for packing in UNOPENED)
         return next((children[name] for name in packed if name in children), None)
@@ -191,11 +189,6 @@ def _unopened(file: Source) -> InputError:
         f"{file.label} is an archive that podium cannot open. Unpack it, with 7-Zip or the like, "
         "and give the folder with its files."
     )
-
-
-def data_folder(path: Path, train: str) -> tuple[Source, Source]:
-    """The folder that holds the training file, at `path` or up to two levels in, and that file."""
-    return search_folders(path, lambda folder: folder.find(train), train)
 
 
 def search_folders(

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 from competition.core.submission_format import PARQUET
-from competition.readers.archives import Source, table_stem
+from competition.readers.archives import Source, search_folders, table_stem
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 COUNTER = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d+")  # or a UUID
@@ -28,6 +29,19 @@ def parquet_parts(folder: Source) -> list[Part]:
     parts.sort(key=_natural_order)
     declared = folder.has_suffix(*PARQUET) or all(part.keys for part in parts)
     return parts if declared or _are_numbered(parts) else []
+
+
+def find_table(folder: Source, name: str) -> Source | None:
+    """As `Source.find`, but train.csv may also be a Parquet folder or zip named just train."""
+    if file := folder.find(name):
+        return file
+    holder = folder.find(table_stem(name))
+    return holder if holder and parquet_parts(holder) else None
+
+
+def data_folder(path: Path, train: str) -> tuple[Source, Source]:
+    """The folder that holds the training file, at `path` or up to two levels in, and that file."""
+    return search_folders(path, lambda folder: find_table(folder, train), train)
 
 
 def _parts(children: list[Source], keys: dict[str, str | None]) -> list[Part] | None:

@@ -26,6 +26,10 @@ log = logging.getLogger("podium")
 # A new value of the first makes the others meaningless.
 DEPENDENT = {"target": ("positive", "classes"), "data": ("encoding",)}
 FUNCTION = "metric_function"  # the name of a metric that lasted only as long as its process
+LOST_METRIC = (
+    "The last metric was the Python object %s, which cannot be remembered. Give it again, or name "
+    "it or another with --metric, as in --metric FILE.py:function."
+)
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,16 @@ class RememberedOptions:
         """The given options, and the remembered ones that they do not replace."""
         kept = {key: value for key, value in self._kept(given).items() if key not in given}
         if function := kept.pop(FUNCTION, None):
-            log.warning(
-                "The last metric was the Python object %s, which cannot be remembered, so another "
-                "is used now. Give it again, or name it with --metric FILE.py:function.",
-                function,
-            )
+            log.warning(LOST_METRIC, function)
         if kept:
             options = " ".join(f"--{key} {_shown(value)}" for key, value in kept.items())
             log.info("Remembered from earlier: %s (--forget drops this).", options)
         return given_options(**kept) | given
+
+    def check_metric(self, given: Options) -> None:
+        """Refuse to go on by another metric than the one that the user chose."""
+        if function := self._kept(given).get(FUNCTION):
+            raise InputError(LOST_METRIC % function)
 
     def save(self, given: Options, forget: bool = False) -> None:
         portable = ({} if forget else self._kept(given)) | self._portable(given)

@@ -330,3 +330,14 @@ def test_a_practice_contest_keeps_the_test_rows_weights_in_its_answers(podium):
     [team] = podium("standings", "p", "--answers", "p/answers.csv", "--json").json
     true = metrics.root_mean_squared_error(known["y"], guess, sample_weight=known["cost"])
     assert team["score"] == pytest.approx(true)
+
+
+def test_answers_without_the_weights_are_scored_only_on_request(podium):
+    write(table(), answers=[])
+    scoring = "score", "c", "c/sample_submission.csv", "--answers", "answers.csv"
+    refused = podium(*scoring)
+    assert refused.code == 2 and "--weight none" in refused.err
+    assert "weight" not in podium(*scoring, "--weight", "none", "--json").json
+    assert load("c").weights.max() == 30
+    assert podium(*scoring, "--weight", "none", "--name", "a").code == 0
+    assert len(podium("standings", "c", "--answers", "answers.csv", "--forget", "--json").json) == 1

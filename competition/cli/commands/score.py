@@ -33,6 +33,8 @@ def command(
     from competition.api.files import score
 
     result = score(inputs, file, answers, private=private, name=name)
+    if name is None:  # `standings` needs it, but later fits must not lose their weights
+        inputs.given.pop("weight", None)
     part = result["part"]
     rows = scored_rows(result["rows"], part, result.get("weight"))
     say(f"{result['metric']} {host_figure(result['score'])} on {rows}")

@@ -19,7 +19,8 @@ from competition.data.submission import submission_format
 from competition.hosts.practice.config import FILES, csv_name, practice_config
 from competition.hosts.practice.log import log_tables
 from competition.hosts.practice.tables import make_tables, side_table
-from competition.readers.archives import TARS, Source, data_folder
+from competition.readers.archives import TARS, Source
+from competition.readers.parts import data_folder
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.splitters import stratified_sample

@@ -8,7 +8,7 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.submission_format import join_ids
-from competition.data.answers import usage_column
+from competition.data.answers import TEST_ROW, usage_column
 from competition.data.label_gaps import labelled_rows
 from competition.data.labels_file import read_labels
 from competition.data.side_tables import side_source
@@ -48,6 +48,8 @@ def make_tables(
     ids = _ids(test, id_columns, contest.train) if id_columns else len(test)
     usage = usage_column(answers.columns)
     answers = answers.with_columns(pl.Series(usage, np.where(public, "Public", "Private")))
+    if not id_columns:  # so that they can be sorted
+        answers = answers.with_columns(pl.int_range(1, len(test) + 1).alias(TEST_ROW))
     baseline = task.submissions.baseline(data.labels.filter(training), len(test), data.context())
     sample = submission_frame(task, format, ids, baseline)
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from competition.readers.archives import data_folder
+from competition.readers.parts import data_folder
 from competition.readers.table import Column, read_header, read_table, type_frame
 from models.errors import InputError
 

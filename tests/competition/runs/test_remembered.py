@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from competition import cv, load
+from competition import InputError, cv, load
 from competition.cli.main import build
 from tests.competition.meaning import scored, submit, write_contest
 
@@ -111,7 +111,11 @@ def test_a_metric_from_python_is_not_replaced_silently(podium):
     write_contest(None, 0)
     assert podium("init", "c").code == 0
     cv(load("c", metric=worst_error), "baseline")
-    assert "worst_error, which cannot be remembered" in submit(podium).err
+    for result in (submit(podium), podium("score", "c", "s.csv", "--answers", "a.csv")):
+        assert result.code == 2 and "worst_error, which cannot be remembered" in result.err
+    with pytest.raises(InputError, match="Give it again"):
+        load("c")
+    assert podium("leaderboard", "c").code == 0
     assert "worst_error" not in submit(podium, "--metric", "mae").err + submit(podium).err
 
 

@@ -12,10 +12,11 @@ from competition.contests.bikes.scraper.state import ADS, SIGHTINGS, STATE, read
 from competition.core.contest import Contest
 from competition.core.outputs import check_output, write_output
 from competition.data.sources import contest_columns
-from competition.readers.archives import Source, data_folder
+from competition.readers.archives import Source
 from competition.readers.canonical import plain_cells
 from competition.readers.cells import shown, with_value
 from competition.readers.formulas import guarded, unguarded
+from competition.readers.parts import data_folder
 from competition.readers.table import Column, read_table, read_text, sibling_table
 from models.errors import InputError
 

@@ -121,6 +121,13 @@ def test_a_ranking_contest_keeps_its_catalog_and_can_be_split_from_a_zip(podium)
     assert podium("check", "xbox", "two/popular_skus.csv", "--data", "two").code == 0
     scored = podium("score", "xbox", "perfect.csv", "--answers", "two/answers.csv", "--json")
     assert scored.json["score"] == 1
+    answers = pl.read_csv("two/answers.csv", infer_schema=False)
+    answers.drop("TestRow").write_csv("two/unnumbered.csv")
+    answers.sort("sku").write_csv("two/sorted.csv")
+    podium("score", "xbox", "perfect.csv", "--answers", "two/unnumbered.csv", "--name", "old")
+    podium("score", "xbox", "perfect.csv", "--answers", "two/sorted.csv", "--name", "new")
+    teams = podium("standings", "xbox", "--answers", "two/answers.csv", "--json").json
+    assert [(team["name"], team["score"]) for team in teams] == [("old", 1), ("new", 1)]
 
 
 @pytest.mark.parametrize("test", ["ask.csv.gz", "ASK.CSV.GZ"])
