@@ -86,6 +86,8 @@ def collect_saved(pages: Path, folder: Path, seen: date | None = None) -> Tally:
     if not files:
         raise InputError(f"{pages} holds no saved pages, whose names end in .html.")
     days = {file: seen or _day_of(file, pages) for file in files}
+    if (last := max(days.values())) > today() + timedelta(days=1):  # a zone may be ahead of UTC
+        raise InputError(f"{last} is in the future. Correct --seen, or the folder's name.")
     tally = Tally()
     with open_collection(folder) as collection:
         collection.state.save()

@@ -445,3 +445,10 @@ def test_rows_are_added_to_a_file_whose_rows_end_in_a_separator(collect, site, s
     site.offer("1")
     assert collect().json["new"] == 1
     assert collect().json["listed"] == 1
+
+
+def test_saved_pages_from_the_future_are_refused(podium):
+    Path("pages/2999-03-09").mkdir(parents=True)
+    Path("pages/2999-03-09/1.html").write_text("<html></html>")
+    result = podium("collect", "bikes", "pages", "--data", "ads")
+    assert result.code == 2 and "in the future" in result.err and not Path("ads").exists()
