@@ -63,5 +63,7 @@ def fit_logistic_blend(
         return value / rows, (np.append(errors @ logits, errors.sum()) + penalty * away) / rows
 
     bounds = [*[(min_weight, None)] * members, (0, 0) if intercept_l2 is None else (None, None)]
-    optimum = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8)
+    # Among correlated members one step may gain almost nothing, far from the optimum.
+    stop = {"ftol": 1e-13, "gtol": 1e-6}
+    optimum = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=stop)
     return LogisticBlend(optimum.x[:-1], float(optimum.x[-1]), float(optimum.fun) * rows)
