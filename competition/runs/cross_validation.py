@@ -93,6 +93,7 @@ class CrossValidation:
     """One model on one set of folds: the fits that it takes, and the run that they make.
 
     The test rows are predicted by a fit on all rows or, if `bagged`, by the mean of the folds'.
+    With `refit` too, these two count half each.
     """
 
     data: Dataset
@@ -103,12 +104,15 @@ class CrossValidation:
     bagged: bool = False
     tuned_on: Sequence[int] = ()  # the folds whose scores chose this model
     extra_use: ExtraUse | None = "rows"  # of the data's extra rows, if it has any
+    refit: bool = False
 
     @cached_property
     def info(self) -> RunInfo:
         info = describe(
             self.data, self.spec, self.folds, self.seed, self.repeats, self.bagged, self.extra_use
         )
+        if self.bagged and self.refit:
+            info = replace(info, trained_on=info.trained_on | {"refit": "half"}).with_id()
         return replace(info, tuned_on=list(self.tuned_on))
 
     @cached_property
@@ -132,7 +136,8 @@ class CrossValidation:
     def keys(self) -> list[int]:
         """The fits that the run needs."""
         folds = list(range(self.folds.count))
-        return folds if self.bagged or self.data.test is None else [*folds, self.whole]
+        needs_whole = self.data.test is not None and (self.refit or not self.bagged)
+        return [*folds, self.whole] if needs_whole else folds
 
     def fit(self, key: int) -> Fit:
         folds, in_fold = self.folds, key != self.whole
@@ -187,10 +192,12 @@ class CrossValidation:
             oofs.append(part.take(np.arange(size)))
             tests.append(part.take(np.arange(size, len(part))))
         oof, test = concat(oofs).take(file_order(self.folds.test_fold[self.folds.scored])), None
+        mean = self.data.contest.find_metric().mean
+        if self.bagged and self.data.test is not None:
+            test = mean(tests)
         if self.whole in self.keys:
-            test = results[self.whole].predictions
-        elif self.data.test is not None:
-            test = self.data.contest.find_metric().mean(tests)
+            whole = results[self.whole].predictions
+            test = whole if test is None else mean([test, whole])
         explain_losses(self.data.contest.metric, (results[key].loss for key in self.keys))
         info = replace(self.info, seconds=sum(results[key].seconds for key in self.keys))
         return _identified(scored_run(info, self.data, self.folds, oof, test), self.spec)

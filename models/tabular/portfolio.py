@@ -37,6 +37,13 @@ LINEAR: Member = ("linear", {})
 KERNEL: Member = ("gaussian-process", {})
 NETWORK: Member = ("mlp", {})
 FOREST: Member = ("extra-trees", {"n_estimators": 100})
+# Other features add more to a blend than other settings do, so these go before the further ones.
+UNLIKE: list[Member] = [
+    ("mlp", {"subsets": 80, "pairs": 0, "formulas": 0, "bins": 0}),
+    ("lightgbm", {"subsets": 60, "pairs": 0, "formulas": 0, "colsample_bytree": 0.2}),
+    ("lightgbm", {"digits": True, "colsample_bytree": 0.3}),
+    ("mlp", {"encode_numbers": True, "digits": True}),
+]
 FURTHER: list[Member] = [
     (
         "lightgbm",
@@ -47,7 +54,6 @@ FURTHER: list[Member] = [
             "learning_rate": 0.05,
         },
     ),
-    ("mlp", {"bins": 0, "layers": 3, "dropout": 0.1}),
     ("lightgbm", {"num_leaves": 4, "colsample_bytree": 0.3, "learning_rate": 0.06}),
     LARGE_TREES,
     ("mlp", {"bins": 48, "hidden_size": 256, "dropout": 0.3, "formulas": 0}),
@@ -67,9 +73,9 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
 
     size = Size.of(rows, context)
     encoded = QUICK_ENCODED_TREES if size.rows > MANY_ROWS else ENCODED_TREES
-    members = [TREES, encoded, NETWORK, KERNEL, LINEAR, FOREST]
+    members = [TREES, encoded, NETWORK, KERNEL, LINEAR, *UNLIKE, FOREST]
     if size.outputs > MANY_CLASSES:
-        members = [NETWORK, LINEAR, FOREST, KERNEL, TREES]
+        members = [NETWORK, LINEAR, FOREST, KERNEL, TREES, *UNLIKE]
     if size.rows > MAX_KERNEL_ROWS:
         members.remove(KERNEL)
     members[1:1] = text_members.with_embeddings([members[0][0], "mlp", "linear"], rows, y, context)

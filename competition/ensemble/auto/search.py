@@ -58,8 +58,9 @@ class SpareStudies:
         self.begun: Counter[Search] = Counter()
 
     def __call__(self) -> Plan | None:
-        new = [job for job in self.jobs if job.info.id not in self.searches]
-        self.searches |= {one.job.info.id: one for one in _searches(self.members, new)}
+        for job in self.jobs:
+            if job.info.id not in self.searches and (new := _searches(self.members, [job])):
+                self.searches[job.info.id] = new[0]
         turns = {
             search: place * (self.begun[search] + 1)
             for place, search in enumerate(sorted(self.searches.values(), key=_best_first), 1)
@@ -98,7 +99,8 @@ class Search:
     def __init__(self, members: Members, job: CrossValidation, run: Run) -> None:
         assert run.oof is not None
         self.members, self.results = members, members.results
-        self.job = replace(job, tuned_on=range(max(int(TUNING_SHARE * job.folds.count), 1)))
+        tuned_on = range(max(int(TUNING_SHARE * job.folds.count), 1))
+        self.job = replace(job, tuned_on=tuned_on, refit=True)
         rows = [np.flatnonzero(run.validation.fold == fold) for fold in self.job.tuned_on]
         self.scores = [self._score(fold, run.oof.take(at)) for fold, at in enumerate(rows)]
 

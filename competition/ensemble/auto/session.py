@@ -38,6 +38,7 @@ from models.registry import models_for
 
 log = logging.getLogger("podium")
 COST_ERROR = 4  # a fit may be this many times quicker or slower than its model estimates
+QUICK_JOBS = 3  # so that these finish soon, they go without a refit beside their folds
 AMPLE = 2  # with so many times the folds' estimate, at least some of them finish
 
 
@@ -158,6 +159,8 @@ def _portfolio(
     if reference and reference.info.label not in {job.info.label for job in jobs}:
         jobs.insert(0, reference)
     by_id = {job.info.id: job for job in jobs}
+    for id in list(by_id)[QUICK_JOBS:]:
+        by_id[id] = replace(by_id[id], refit=id != first[0].info.id)
     return by_id[first[0].info.id], list(by_id.values())
 
 

@@ -381,3 +381,18 @@ def test_the_search_keeps_the_time_limit_after_a_leaky_default_is_left_out(data,
     leaky = load(data.contest, features=lambda rows: rows.assign(new=rows["id"].map(labels)))
     made = run(leaky, workers := Simulated(1, lambda fit: 1), 30, split="time")
     assert not made.doubts and 22 < workers.now <= 30
+
+
+def test_later_runs_give_half_of_their_test_predictions_to_a_fit_on_all_rows(
+    data, run, monkeypatch, no_search
+):
+    def tests():
+        return {one.info.model: one.test.values for one in Store(folder).runs("c")}
+
+    run(data, store=Store(folder := Path("folds")))
+    of_folds = tests()
+    monkeypatch.setattr(session, "QUICK_JOBS", 1)
+    run(data, store=Store(folder := Path("both")))
+    whole = predict_test(data, make_spec(data.contest, "lightgbm", {"n_estimators": 30})).test
+    assert np.array_equal(tests()["linear"], of_folds["linear"])
+    np.testing.assert_allclose(tests()["lightgbm"], (of_folds["lightgbm"] + whole.values) / 2, 1e-5)

@@ -11,6 +11,7 @@ from competition.runs.cross_validation import CrossValidation
 from competition.runs.fits import Result
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
+from models.tabular.portfolio import portfolio
 from tests.competition.ensemble.test_auto import Simulated, data, names, run  # noqa: F401
 from tests.competition.made_runs import guesses
 
@@ -57,7 +58,9 @@ def test_workers_stay_busy_while_one_slow_model_ends_and_in_the_search(
     monkeypatch.setattr(search, "MAX_TRIALS", 150)
     monkeypatch.setattr(session, "blend", lambda *_, **__: None)
     run(table, workers := Busy(slots), 105, store=None)
-    assert workers.busy.pop(0) == min(slots, 33)  # the portfolio has no more fits
+    members = len(portfolio(table.train, table.labels, table.context()))
+    refits = members - session.QUICK_JOBS - 1  # nor has the default model one
+    assert workers.busy.pop(0) == min(slots, 3 * members + refits)
     assert all(workers.busy[now] == slots for now in range(10, 90, 10))
 
 
@@ -70,7 +73,8 @@ def test_the_result_is_the_same_with_any_number_of_workers(table, run, monkeypat
 def test_spare_studies_take_no_worker_from_the_portfolio(table, run, monkeypatch):
     monkeypatch.setattr(search, "SPARE_STUDIES", 64)
     run(table, workers := Busy(2), 150, store=None)
-    assert len(workers.fits) > 10 and all(fit.test_too for fit in workers.fits[:-2])
+    assert len(workers.fits) > 10
+    assert all(fit.test_too or fit.valid_mask is None for fit in workers.fits[:-2])
 
 
 @pytest.mark.parametrize(
