@@ -97,10 +97,14 @@ class Diagnostics(Generic[P]):
         roles, test = data.contest.roles, 0 if data.test is None else len(data.test)
         joined = f"{len(data.origins):,} from side tables" if data.origins else ""
         return {
-            "Training rows": (len(data.train), f"validated by the {data.splitter().name} split"),
+            "Training rows": (len(data.train), f"{data.splitter().name} split"),
             "Test rows": (test, ""),
             "Columns": (len({*data.train.columns} - {ROW, roles.id}), joined),
         }
+
+    def given_rows(self, data: Dataset) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        """The training and test rows whose columns the report describes."""
+        return data.train, data.test
 
     def distributions(self, data: Dataset) -> list[Distribution]:
         """The training rows' targets."""

@@ -132,12 +132,22 @@ class RecommendationDiagnostics(Diagnostics[Candidates]):
         log, roles = data.log, data.contest.roles
         known = np.zeros(0) if data.test is None else data.test[KNOWN].to_numpy()
         cold = len(known) - np.count_nonzero(known)
-        more = " and ".join(filter(None, [roles.time, data.contest.value]))
         return {
-            "Interactions": (len(log.user), more and f"with {more}"),
+            "Interactions": (len(log.user), ""),
             "Users": (int(np.count_nonzero(np.bincount(log.user))), f"in {roles.id}"),
             "Users to predict": (len(known), f"{cold:,} with no history"),
         }
+
+    def given_rows(self, data: Dataset) -> tuple[pl.DataFrame, None]:
+        """The log's times and values. `data.train` has the rows that validation makes of it."""
+        assert isinstance(data, LogDataset)
+        time, value = data.contest.roles.time, data.contest.value
+        columns = [pl.Series(value, data.log.value, nan_to_null=True)] if value else []
+        if time and data.log.time is not None:
+            times = pl.Series(time, data.log.time)
+            is_date = data.train[time].dtype.is_temporal()
+            columns.append(pl.from_epoch(times.cast(pl.Int64)) if is_date else times)
+        return pl.DataFrame(columns), None
 
     def distributions(self, data: Dataset) -> list[Distribution]:
         assert isinstance(data, LogDataset)

@@ -1,7 +1,10 @@
 """What the page leads with: warnings, and what to do next."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
+from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.infer.features import listed
 from competition.results.leaderboard import LeaderboardRow
@@ -42,22 +45,32 @@ def warnings(
 
 
 def next_steps(
-    columns: Sequence[ColumnProfile], rows: Sequence[LeaderboardRow]
+    data: Dataset, columns: Sequence[ColumnProfile], rows: Sequence[LeaderboardRow]
 ) -> list[tuple[str, str]]:
     """A sentence for each, and its command's name and options, if it has one."""
-    steps = []
+    steps, contest = [], _argument(data.contest)
     if any(column.leak for column in columns) or (rows and rows[0].run.doubts):
         steps.append(("Remove the suspected leak, or make sure that it is none.", ""))
     models = [row for row in rows if row.run.info.model not in BASELINES and not row.run.doubts]
     blends = [row.run.info.created for row in models if row.run.info.kind == "blend"]
     singles = [row.run.info.created for row in models if row.run.info.kind != "blend"]
     if not models:
-        steps.append(("Get a first score.", "cv CONTEST"))
+        steps.append(("Get a first score.", f"cv {contest}"))
     if len(singles) > 1 and max(singles) > max(blends, default=""):
-        steps.append(("Blend the runs.", "blend CONTEST"))
+        steps.append(("Blend the runs.", f"blend {contest}"))
     elif not blends:
-        steps.append(("Try, tune and blend several models.", "auto CONTEST"))
+        steps.append(("Try, tune and blend several models.", f"auto {contest}"))
     if best := next((row for row in models if row.run.has_test), None):
-        command = f"submission CONTEST --run {best.run.info.id}"
+        command = f"submission {contest} --run {best.run.info.id}"
         steps.append((f"Write the submission of {best.name}.", command))
     return steps
+
+
+def _argument(contest: Contest) -> str:
+    """The contest as a command takes it here. A page may be shared, so it names no outer folder."""
+    if contest.demo:
+        return contest.name
+    path = contest.path or contest.data
+    if path is None or not path.resolve().is_relative_to(Path.cwd()):
+        return "CONTEST"
+    return shlex.quote(f"./{path.resolve().relative_to(Path.cwd()).as_posix()}")

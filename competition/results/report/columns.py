@@ -8,12 +8,14 @@ import polars as pl
 
 from competition.core.dataset import Dataset
 from competition.data.config import LISTS
-from competition.data.infer.features import STRONG, LeakCheck
+from competition.data.infer.features import STRONG, LeakCheck, listed
+from competition.data.sources import contest_columns, find_sources
 from competition.readers.columns import Kind
+from competition.readers.header import name_key
+from competition.readers.table import read_header
 from competition.tasks import TASKS
 from features.arrays import Array
 from features.codes import positions
-from features.interactions.log import PART
 from features.roles import ROW, Roles
 from features.tabular.numbers import sample
 
@@ -72,8 +74,9 @@ class ColumnProfile:
 
 
 def profiles(data: Dataset, known: Array | None = None) -> list[ColumnProfile]:
-    """The suspected leaks first, and then the most changed. `known` masks the rows to look at."""
-    train, test, y, roles = data.train, data.test, data.labels, data.contest.roles
+    """Suspected leaks first, and then by drift. `known` masks the rows to look at."""
+    train, test = TASKS[data.contest.task].diagnostics.given_rows(data)
+    y, roles = data.labels, data.contest.roles
     if known is not None:
         in_train, in_test = np.split(known, [len(train)])
         train, y = train.filter(in_train), y.filter(in_train)
@@ -81,14 +84,34 @@ def profiles(data: Dataset, known: Array | None = None) -> list[ColumnProfile]:
     role = _role_names(roles)
     kinds = {name: kind for key, kind in LISTS.items() for name in getattr(roles, key)}
     leaks = _leaks(data, train, y, kinds)
-    rows = int(np.clip(MAX_CELLS // train.width, MIN_ROWS, MAX_ROWS))
+    rows = int(np.clip(MAX_CELLS // max(train.width, 1), MIN_ROWS, MAX_ROWS))
     tested = {} if test is None else test.to_dict()
     columns = [
-        ColumnProfile(name, role.get(name, ""), column, tested.get(name), leaks.get(name, ""), rows)
+        ColumnProfile(
+            name, role.get(name, "value"), column, tested.get(name), leaks.get(name, ""), rows
+        )
         for name, column in train.to_dict().items()
-        if name not in (ROW, PART, roles.id)
+        if name not in (ROW, roles.id)
     ]
-    return sorted(columns, key=lambda column: (not column.leak, -column.drift))
+
+    def order(column: ColumnProfile) -> tuple[bool, bool, float]:
+        # The many features of side tables would crowd out the main table's own columns.
+        is_minor = column.name in data.origins and not column.has_drifted
+        return not column.leak, is_minor, -column.drift
+
+    return sorted(columns, key=order)
+
+
+def unused_columns(data: Dataset) -> str:
+    """Of the training file. An inferred contest has notes on these, which say why."""
+    contest = (data.main or data.base or data).contest
+    if data.path is None or not (contest.path or contest.demo):
+        return ""
+    columns, source = contest_columns(contest), find_sources(contest, data.path).train
+    named = [column.name for column in columns]
+    read = {name_key(name) for name in (*named, contest.weight, contest.value) if name}
+    header = read_header(source, columns, encoding=contest.encoding)
+    return listed([name for name in header if name_key(name) not in read])
 
 
 def _role_names(roles: Roles) -> dict[str, str]:
@@ -109,10 +132,9 @@ def _leaks(
     data: Dataset, train: pl.DataFrame, y: pl.Series, kinds: dict[str, Kind]
 ) -> dict[str, str]:
     """The check of `podium init`, which here also covers side tables and the user's features."""
-    task = TASKS[data.contest.task]
-    if task.reads_log or not kinds:
+    task, columns = TASKS[data.contest.task], [column for column in train if column.name in kinds]
+    if not columns:
         return {}
-    columns = train.select(list(kinds)).get_columns()
     check = LeakCheck.of(task, y.arr.first() if y.dtype == pl.Array else y, columns)
     scores = {column.name: check(column, kinds[column.name]) for column in columns}
     return {name: evidence for name, (score, evidence) in scores.items() if score >= STRONG}

@@ -13,7 +13,7 @@ from competition.core.notes import CONTROLS
 from competition.results.groups import RunGroup, setting
 from competition.results.leaderboard import Leaderboard, leak_notes, rank
 from competition.results.report.advice import next_steps, warnings
-from competition.results.report.columns import percent, profiles
+from competition.results.report.columns import percent, profiles, unused_columns
 from competition.results.report.public import public_plot
 from competition.results.report.series import distance_plot, series_plots
 from competition.runs.kept_features import RunFeatures, features_of
@@ -40,11 +40,12 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         "metric": groups[0].metric if groups else data.contest.find_metric(),
         "leaderboard": leaderboard,
         "warnings": warnings(data, columns, rows),
-        "steps": next_steps(columns, rows),
+        "steps": next_steps(data, columns, rows),
         "target": diagnostics.distributions(data),
         "series": series_plots(data, top),
         "own": own,
         "columns": columns,
+        "unused": unused_columns(data),
         "sizes": diagnostics.sizes(data),
         "apart": {setting(other.info): other.names for other in groups[1:]},
     }
@@ -58,6 +59,7 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"score": figure, "cell": _cell, "prose": _prose, "percent": percent}
+    templates.filters["ticks"] = _ticks
     return templates.get_template("page.html.j2").render(values)
 
 
@@ -118,6 +120,15 @@ def _axis(leaderboard: Leaderboard) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
+def _ticks(ends: tuple[float, float]) -> dict[str, float]:
+    """Round values, each with its place on the axis from 0 to 1."""
+    (low, high), span = ends, ends[1] - ends[0]
+    unit = 10 ** np.floor(np.log10(span / 6))
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size * 6 >= span)
+    values = np.arange(np.ceil(low / step), np.floor(high / step + 1e-9) + 1) * step
+    return {f"{value + 0:,.6g}": round((value - low) / span, 3) for value in values}
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.10g}" if value.is_integer() else f"{value:,.6g}"
@@ -127,5 +138,5 @@ def _cell(value: object) -> str:
 
 def _prose(text: str) -> Markup:
     """A message of podium's, with the commands that it quotes as code."""
-    escaped = escape(CONTROLS.sub(" ", text))
+    escaped = str(escape(CONTROLS.sub(" ", text)))
     return Markup(re.sub(r"`(podium [a-z]+)`", r"<code>\1</code>", escaped))

@@ -34,7 +34,7 @@ def test_the_page_stands_alone_and_text_stays_text(podium, contest, column):
     assert ("Out-of-fold predictions" in sections) == (contest == "bikes")
     assert {"By fold and by slice", "Columns"} < set(sections)
     assert f"{best.score:.4f}" in sections["Leaderboard"].text_content()
-    assert MARKUP in sections["Blend weights"].xpath(".//td/text()")
+    assert sections["Blend weights"].xpath(".//td/text()")[0].startswith("</td></svg><scr")
     assert MARKUP in page.xpath("//*[@id='misses']//bdi/text()")
     assert str(Path.cwd()) not in page.text_content()
 
@@ -182,3 +182,23 @@ def test_many_runs_are_folded_away(podium):
     page = page_of(podium, "bikes")
     assert len(page.xpath("//section[h2='Leaderboard']/table/tr[td]")) == 10
     assert texts(page, "Leaderboard", "summary") == ["4 more runs"]
+
+
+def test_columns_that_contest_toml_leaves_out_are_named(podium):
+    example("my data", rows=100)
+    pl.read_csv("my data/train.csv").with_columns(after=1).write_csv("my data/train.csv")
+    podium("init", "my data")
+    text = page_of(podium, "my data").text_content()
+    assert "does not name them: 'after'." in text
+    assert "podium cv './my data/contest.toml'" in text
+
+
+@pytest.mark.parametrize(("columns", "shown"), [(4, ["time", "value"]), (2, [])])
+def test_a_log_is_described_by_its_own_columns(podium, columns, shown):
+    example("c", "recommendation", rows=600)
+    kept = ["customer", "article", "bought", "quantity"][:columns]
+    pl.read_csv("c/purchases.csv", infer_schema=False).select(kept).write_csv("c/purchases.csv")
+    podium("init", "c")
+    page = page_of(podium, "c")
+    assert sorted(texts(page, "Columns", "td[2]")) == shown
+    assert "does not name" not in page.text_content()
