@@ -83,14 +83,15 @@ def auto(
                 scheduler.run(pool, whole_fits, time_left)
 
     with workers.pool(data) as pool:
-        spare = SpareStudies(members, [] if trials else jobs)
+        spare = SpareStudies(members, [] if trials else _only(named, jobs))
         in_time = scheduler.run(pool, plans, time_left, spare)
         if trials and in_time:
             if (use := best_use(members, trials)) != "rows":
                 _, jobs = portfolio(use)
             rest = map(members.make_run, members.unfinished(jobs))
-            in_time = scheduler.run(pool, rest, time_left, spare := SpareStudies(members, jobs))
-        unfinished = members.unfinished(job for job in jobs if job.spec.name in named or not named)
+            spare = SpareStudies(members, _only(named, jobs))
+            in_time = scheduler.run(pool, rest, time_left, spare)
+        unfinished = members.unfinished(_only(named, jobs))
         members.screen(named)
         if in_time and default not in unfinished and budget.for_search() > 0:
             scheduler.run(pool, search_plans(members, jobs), budget.for_search, spare, last=True)
@@ -109,6 +110,11 @@ def auto(
     if len(runs) == 1 or not budget.allows_blend():
         return runs[0]
     return blend(data, in_fixed_order(runs, members.metric), store=store)
+
+
+def _only(named: set[str], jobs: list[CrossValidation]) -> list[CrossValidation]:
+    """Those of the named models, if there are any, and so not the reference for leaks."""
+    return [job for job in jobs if job.spec.name in named or not named]
 
 
 def _portfolio(

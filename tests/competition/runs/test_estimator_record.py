@@ -71,7 +71,9 @@ def test_auto_tunes_what_is_declared(data, monkeypatch):
     declared = "model = Mean(shift=500.0)\nmodel.search_space = {'shift': (-1.0, 1.0)}"
     Path("mine.py").write_text(ESTIMATOR + declared)
     best = auto(data, 60, ["mine.py:model"], folds=2, jobs=1)
-    assert best.score < 100 < cv(data, "mine.py:model", folds=2).score
+    # The blend is scored on the tuning fold without the tuned run, so its test rows tell more.
+    assert best.test.values.mean() == pytest.approx(data.labels.mean(), abs=5)
+    assert leaderboard(data).query("model == 'mine.py:model'")["score"].min() < 100
 
 
 def test_a_declared_space_is_checked(data):
