@@ -74,7 +74,7 @@ class ColumnProfile:
 
 
 def profiles(data: Dataset, known: Array | None = None) -> list[ColumnProfile]:
-    """Suspected leaks first, and then by drift. `known` masks the rows to look at."""
+    """Suspected leaks first, and then by drift or gaps. `known` masks the rows to look at."""
     train, test = TASKS[data.contest.task].diagnostics.given_rows(data)
     y, roles = data.labels, data.contest.roles
     if known is not None:
@@ -94,10 +94,10 @@ def profiles(data: Dataset, known: Array | None = None) -> list[ColumnProfile]:
         if name not in (ROW, roles.id)
     ]
 
-    def order(column: ColumnProfile) -> tuple[bool, bool, float]:
+    def order(column: ColumnProfile) -> tuple[bool, bool, bool, float]:
         # The many features of side tables would crowd out the main table's own columns.
-        is_minor = column.name in data.origins and not column.has_drifted
-        return not column.leak, is_minor, -column.drift
+        is_joined, empty = column.name in data.origins, column.shares[0][-1]
+        return not column.leak, not column.has_drifted, is_joined, -max(column.drift, empty)
 
     return sorted(columns, key=order)
 
