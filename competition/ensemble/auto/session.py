@@ -39,7 +39,6 @@ from models.registry import models_for
 log = logging.getLogger("podium")
 COST_ERROR = 4  # a fit may be this many times quicker or slower than its model estimates
 QUICK_JOBS = 3  # so that these finish soon, they go without a refit beside their folds
-AMPLE = 2  # with so many times the folds' estimate, at least some of them finish
 
 
 def auto(
@@ -62,10 +61,10 @@ def auto(
     members = Members(jobs, store, started)
     budget, scheduler = Budget(started + seconds, members, default), Scheduler(members.results)
 
-    # With ample time for the folds, the mean of their models serves in place of the first fit.
+    # The mean of the folds' models serves in place of the first fit, even if only some finish.
     seconds_left, time_left = budget.for_portfolio(), budget.for_portfolio
-    ample = AMPLE * default.cost * folds.count / workers.jobs < seconds_left
-    whole_fits = [] if default.bagged and ample else _whole_fits(members, default, quick=jobs[0])
+    in_reach = default.cost * folds.count / workers.jobs < seconds_left
+    whole_fits = [] if default.bagged and in_reach else _whole_fits(members, default, quick=jobs[0])
     trials = []
     if default.cost > COST_ERROR * seconds_left:  # it is hopeless, so the others go first
         plans = [*map(members.make_run, jobs), *whole_fits]

@@ -223,8 +223,9 @@ def test_the_first_fit_may_overrun_by_the_start_of_a_worker(data, run, true_cost
 @pytest.mark.parametrize("split", ["random", "time"])
 @pytest.mark.parametrize("folds", [0, 1, 2])
 def test_a_deadline_during_a_fit_leaves_the_file_of_submission(
-    data, run, true_costs, folds, split, metric
+    data, run, monkeypatch, folds, split, metric
 ):
+    monkeypatch.setattr(CrossValidation, "cost", 12)
     data = with_metric(data, metric)
     data = replace(data, contest=replace(data.contest, split=split))
     made = run(data, workers := Simulated(1), seconds := 15 + 10 * folds)
@@ -235,6 +236,13 @@ def test_a_deadline_during_a_fit_leaves_the_file_of_submission(
     assert write_submission(data, made, Path("out.csv")).rows == 100
     run(data, workers := Simulated(1), 15 + 10 * (2 - folds))
     assert STORE.infos("c")[-1].model == "linear" and len(workers.fits) == 3 - folds
+
+
+@pytest.mark.parametrize(("slowest", "partial"), [(10, None), (15, {"folds": 2, "of": 3})])
+def test_folds_that_should_finish_need_no_fit_on_all_rows(data, run, true_costs, slowest, partial):
+    made = run(data, workers := Simulated(1, lambda fit: slowest), 35)
+    assert all(fit.valid_mask is not None for fit in workers.fits)
+    assert made.info.model == "linear" and made.info.scores.get("partial") == partial
 
 
 @pytest.mark.parametrize(("default", "winner"), [("linear", "linear"), ("baseline", "lightgbm")])
