@@ -46,10 +46,10 @@ class Sources:
     tables: Mapping[str, TableSource] = field(default_factory=dict)  # the others, by name
 
     def paths(self) -> list[Path]:
-        """The files on disk that hold them."""
+        """The files on disk that hold them, and the folders of those that come in parts."""
         every = (*vars(self).values(), *self.tables.values())
         sources = (source for source in every if isinstance(source, Source))
-        return [file.path for source in sources for file in source.files()]
+        return [file.path for source in sources for file in (source, *source.files())]
 
 
 def find_sources(contest: Contest, path: Path) -> Sources:

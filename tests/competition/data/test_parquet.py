@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from competition import InputError, example, load
+from competition import InputError, example, load, submission
 from competition.data.infer import other_files
 from competition.data.submission_files import submission_bytes
 from competition.readers import formats
@@ -53,6 +53,14 @@ def test_hive_folders_give_their_column(folder, podium, writer):
     data, names = load(folder), train.drop("late").columns
     rows = [d.train.select(*names, d.labels).sort("id") for d in (data, plain)]
     assert rows[0].equals(rows[1])
+
+
+def test_no_output_becomes_a_part_of_an_input(folder):
+    write_parts(pl.read_csv(folder / "train.csv"), folder / "train", ["0.parquet", "1.parquet"])
+    (folder / "train.csv").unlink()
+    with pytest.raises(InputError, match="outside that folder"):
+        submission(load(folder), "baseline", out=folder / "train/2.parquet", force=True)
+    assert submission(load(folder), "baseline", out=folder / "mine.parquet").file.exists()
 
 
 def test_partition_values_stay_as_written(tmp_path):
