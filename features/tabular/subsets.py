@@ -21,6 +21,19 @@ BINS = 16  # of a number whose values do not recur
 MAX_CELLS = 3 * MAX_EXTRA_CELLS
 
 
+def as_categories(encoder: TableEncoder) -> list[BinnedColumn]:
+    """The categories, and the numbers: as they are if their values recur, or else in bins."""
+    columns = category_columns(encoder.sizes)
+    derived = {*encoder.code_sources, *encoder.context.target_encodings}
+    for i, values in enumerate(encoder.whole.numbers.T):
+        if encoder.number_sources[i] not in derived:
+            knots, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            if counts[counts > 1].sum() < counts.sum() / 2:
+                knots = quantile_knots(values, BINS)[1:-1]
+            columns.append(BinnedColumn(i, len(knots) + 2, knots))
+    return columns
+
+
 @dataclass
 class SubsetCodes(DataStep[Array]):
     """The cell of each row in random subsets of up to three columns. An unseen cell is 0.
@@ -54,7 +67,7 @@ class SubsetCodes(DataStep[Array]):
         """Subsets that divide the rows in a new way, neither too coarsely nor too finely."""
         table, columns, random = (
             self.encoder.whole,
-            self._columns(),
+            as_categories(self.encoder),
             np.random.default_rng(self.seed),
         )
         sizes = random.choice(SIZES, DRAWS * self.count if columns else 0)
@@ -70,19 +83,6 @@ class SubsetCodes(DataStep[Array]):
             if (division := hash(last_row[codes].tobytes())) not in divisions:
                 divisions.add(division)
                 yield cross, codes
-
-    def _columns(self) -> list[BinnedColumn]:
-        """The categories, and the numbers: as they are if their values recur, or else in bins."""
-        encoder, context = self.encoder, self.context
-        columns = category_columns(encoder.sizes)
-        derived = {*encoder.code_sources, *context.target_encodings}
-        for i, values in enumerate(encoder.whole.numbers.T):
-            if encoder.number_sources[i] not in derived:
-                knots, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-                if counts[counts > 1].sum() < counts.sum() / 2:
-                    knots = quantile_knots(values, BINS)[1:-1]
-                columns.append(BinnedColumn(i, len(knots) + 2, knots))
-        return columns
 
 
 @dataclass

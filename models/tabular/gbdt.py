@@ -25,7 +25,7 @@ PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
 WIDE, MIN_BINS = 100, 31  # beyond so many features, trying every bin takes most of the time
-OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "embeddings"
+OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "shares", "embeddings"
 OURS = "n_estimators", "early_stopping_rounds", *OF_FEATURES  # not passed on to LightGBM
 
 
@@ -61,7 +61,7 @@ class LightGBM(TabularModel[DenseMatrix]):
     min_child_samples: int = param(15, "The fewest rows in a leaf", ge=1, search=(3, 100), log=True)
     subsample: float = param(0.8, "The share of rows for each tree", gt=0, le=1, search=(0.5, 1.0))
     colsample_bytree: float = param(
-        0.5, "The share of features for each tree", gt=0, le=1, search=(0.15, 1.0)
+        0.5, "The share of features for each tree", gt=0, le=1, search=(0.1, 1.0), log=True
     )
     reg_alpha: float = param(0.0, "L1 regularisation of leaf values", ge=0, search=(0.0, 2.0))
     reg_lambda: float = param(
@@ -84,10 +84,11 @@ class LightGBM(TabularModel[DenseMatrix]):
     digits: bool = param(
         False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
     )
+    shares: bool = param(False, "Also give how the levels of pairs of columns occur together")
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
-        size = Size.of(rows, context).widened(self.subsets, self.digits)
+        size = Size.of(rows, context).widened(self.subsets, self.digits, self.shares)
         steps = 60 if size.outputs > MANY_CLASSES else 11  # rounds times the rate, probes included
         trees = min(self.n_estimators, steps / self._rate(size.rows, size.outputs))
         trees = trees if self.early_stopping_rounds else self.n_estimators

@@ -12,6 +12,7 @@ from features.tabular.arithmetic import Arithmetic
 from features.tabular.basis import NUMBER_SCALE, BasisExpansion, OneHotPairs
 from features.tabular.digits import Digits
 from features.tabular.numbers import AsinhScaler
+from features.tabular.shares import Shares
 from features.tabular.subsets import SubsetEncoder
 from features.tabular.table import FEW_LEVELS, TableEncoder, stack
 from features.tabular.target_encoding import TargetEncoder
@@ -55,11 +56,13 @@ class DenseFeatures:
         encode_numbers: bool = False,
         subsets: int = 0,
         digits: bool = False,
+        shares: bool = False,
         embeddings: str = "",
     ) -> None:
         self.table, self.embeddings = TableEncoder(), embeddings
         self.formulas, self.encodings = Arithmetic(formulas), TargetEncoder(pairs, encode_numbers)
-        self.subsets, self.digits = subsets, digits
+        self.subsets = subsets
+        self.unlabelled = [step for step, wanted in ((Digits, digits), (Shares, shares)) if wanted]
 
     def fit_transform(self, training: Training) -> DenseMatrix:
         rows, context, self.target = training.rows, training.context, training.target
@@ -79,9 +82,9 @@ class DenseFeatures:
         if self.subsets:
             self.optional.append(subsets := SubsetEncoder(self.subsets, context.seed))
             encodings.append(subsets.fit_transform(rows, y, context, strata))
-        if self.digits:
-            self.optional.append(digits := Digits())
-            encodings.append(digits.fit_transform(rows, context=context))
+        for step in (kind() for kind in self.unlabelled):
+            self.optional.append(step)
+            encodings.append(step.fit_transform(rows, context=context))
         return self._assemble(rows, formulas, encodings, margins)
 
     def transform(self, rows: pl.DataFrame) -> DenseMatrix:
@@ -90,7 +93,7 @@ class DenseFeatures:
         return self._assemble(rows, self.formulas.transform(rows), encodings, margins)
 
     def sources(self) -> list[tuple[str, ...]]:
-        """The frame's columns behind the matrix's, up to its subsets, digits and text scores."""
+        """The frame's columns behind the matrix's, up to the optional steps and text scores."""
         plain = [*(self.table.code_sources[i] for i in self.few), *self.table.number_sources]
         made = *self.text.number_sources, *self.formulas.sources(), *self.encodings.sources()
         return [*((name,) for name in plain), *made]

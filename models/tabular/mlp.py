@@ -113,10 +113,11 @@ class MLP(TabularModel[DenseMatrix]):
     digits: bool = param(
         False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
     )
+    shares: bool = param(False, "Also give how the levels of pairs of columns occur together")
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
-        size = Size.of(rows, context).widened(self.subsets, self.digits)
+        size = Size.of(rows, context).widened(self.subsets, self.digits, self.shares)
         bagged = max(size.rows, min(5 * size.rows, 5 * BAGGED_ROWS))
         seen = min(bagged * min(self.epochs, 20), 400_000 + 2 * size.rows, MAX_ROWS_SEEN)
         inputs = size.features + min(size.features * self.bins / 2, MAX_BINS) + 100
@@ -131,6 +132,7 @@ class MLP(TabularModel[DenseMatrix]):
             self.encode_numbers,
             self.subsets,
             self.digits,
+            self.shares,
             self.embeddings,
         )
 

@@ -39,7 +39,7 @@ NETWORK: Member = ("mlp", {})
 FOREST: Member = ("extra-trees", {"n_estimators": 100})
 # Other features add more to a blend than other settings do, so these go before the further ones.
 UNLIKE: list[Member] = [
-    ("mlp", {"subsets": 80, "pairs": 0, "formulas": 0, "bins": 0}),
+    ("mlp", {"subsets": 80, "shares": True, "pairs": 0, "formulas": 0, "bins": 0}),
     ("lightgbm", {"subsets": 60, "pairs": 0, "formulas": 0, "colsample_bytree": 0.2}),
     ("lightgbm", {"digits": True, "colsample_bytree": 0.3}),
     ("mlp", {"encode_numbers": True, "digits": True}),
@@ -57,6 +57,7 @@ FURTHER: list[Member] = [
     ("lightgbm", {"num_leaves": 4, "colsample_bytree": 0.3, "learning_rate": 0.06}),
     LARGE_TREES,
     ("mlp", {"bins": 48, "hidden_size": 256, "dropout": 0.3, "formulas": 0}),
+    ("lightgbm", {"shares": True, "colsample_bytree": 0.2}),
 ]
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from features.context import Context
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
-MAX_ADDED = 12_000_000  # cells, about what the steps for subsets and digits keep to
+MAX_ADDED = 12_000_000  # cells, about what each optional feature step keeps to
 MODE_OUTPUTS = 5  # common values, learnt as classes, take about as long as this many targets
 
 
@@ -29,10 +29,11 @@ class Size:
         characters = sum(int(rows[name].str.len_bytes().sum()) for name in roles.text)
         return cls(len(rows), features, outputs, characters)
 
-    def widened(self, subsets: int, digits: bool) -> "Size":
+    def widened(self, subsets: int, digits: bool, shares: bool) -> "Size":
         """With the columns that these optional features add."""
-        added = min(subsets + (min(3 * self.features, 80) if digits else 0), MAX_ADDED / self.rows)
-        return replace(self, features=self.features + added)
+        added = subsets, digits * min(3 * self.features, 80), shares * min(self.features**2, 100)
+        room = MAX_ADDED / max(self.rows, 1)
+        return replace(self, features=self.features + sum(min(count, room) for count in added))
 
     @property
     def feature_seconds(self) -> float:

@@ -29,21 +29,24 @@ if TYPE_CHECKING:
     import optuna
 
 log = logging.getLogger("podium")
-TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 2, 150
+TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 4, 150
 ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on the number of jobs
 SPARE_STUDIES = 64  # in all, for workers that would otherwise be idle
 TUNING_SHARE = 0.4  # of the folds
 
 
 def search_plans(members: Members, jobs: Sequence[CrossValidation]) -> list[Plan]:
-    """Tuning and seeds for the best run of each of the best few models."""
+    """Seeds for the best few runs, and tuning for the best run of each of the best few models.
+
+    Seeds go first. They add more to a blend, above all where they draw new features.
+    """
     for spec in (job.spec for job in jobs if job.spec.code and not job.spec.model.search_space()):
         log.info("%s is not tuned, since it declares no search_space.", spec.name)
-    best: dict[str, Search] = {}
-    for search in sorted(_searches(members, jobs), key=_best_first):
+    searches, best = sorted(_searches(members, jobs), key=_best_first), dict[str, Search]()
+    for search in searches:
         best.setdefault(search.job.spec.name, search)
-    chosen = list(best.values())[:TUNED_MODELS]
-    return [plan for search in chosen for plan in (search.tune(), search.reseed())]
+    seeds = [search.reseed() for search in searches[:TUNED_MODELS]]
+    return [*seeds, *(search.tune() for search in list(best.values())[:TUNED_MODELS])]
 
 
 class SpareStudies:

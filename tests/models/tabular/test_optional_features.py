@@ -1,4 +1,4 @@
-"""Random subsets and digits, on generated data."""
+"""Random subsets, digits and shares, on generated data."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -12,15 +12,18 @@ from features.tabular import digits, subsets
 from features.tabular.digits import Digits
 from features.tabular.subsets import SubsetCodes, SubsetEncoder
 
-OPTIONAL = {"subsets": 20, "digits": True, "encode_numbers": True}
+OPTIONAL = {"subsets": 20, "digits": True, "shares": True, "encode_numbers": True}
 both_models = pytest.mark.parametrize("name", ["lightgbm", "mlp"])
 
 
 @pytest.fixture
 def columns(random):
-    """Three categories, and a number whose values recur."""
+    """Three categories, and two numbers whose values recur."""
     codes = {name: random.integers(5, size=1200).astype(str) for name in "abc"}
-    return codes | {"price": random.integers(1000, 1400, 1200) / 100}
+    return codes | {
+        "price": random.integers(1000, 1400, 1200) / 100,
+        "age": random.integers(20, size=1200),
+    }
 
 
 @both_models
@@ -77,7 +80,9 @@ def test_awkward_numbers_do_no_harm(problem, random, name, rows):
 
 def test_subsets_are_distinct_and_change_with_the_seed(columns):
     rows = pl.DataFrame(columns).with_columns(twin=pl.col("a") + "!")
-    assert SubsetCodes().fit_transform(rows.drop("price")).shape[1] == 4  # ab, ac, bc and abc
+    assert (
+        SubsetCodes().fit_transform(rows.drop("price", "age")).shape[1] == 4
+    )  # ab, ac, bc and abc
     first, second = (SubsetCodes(3, seed).fit_transform(rows) for seed in (0, 1))
     assert not np.array_equal(first, second)
 
