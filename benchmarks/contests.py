@@ -44,8 +44,8 @@ def enter(entrant: str, name: str, about: Any, options: Any, scratch: Path) -> d
     answers = open_answers(data.contest, options.folder / "answers" / f"{name}.csv")
     tests = [answers.predictions(out)]
     row = {"contest": name, "entrant": entrant, **vars(cost)}
-    if entrant in ("auto", "other"):
-        *members, blend = sorted(Store(runs).runs(data.contest.name), key=lambda r: r.info.created)
+    if stored := Store(runs).runs(data.contest.name) if entrant in ("auto", "other") else []:
+        *members, blend = sorted(stored, key=lambda run: run.info.created)
         sign = data.contest.find_metric().sign
         best = max(members or [blend], key=lambda run: sign * run.score)
         ids = data.ids(test=True).to_list()
@@ -58,7 +58,7 @@ def enter(entrant: str, name: str, about: Any, options: Any, scratch: Path) -> d
             )
         )
         tests.append(decided_test(data, best).take(order))
-        row |= {"cv": blend.score, "cv_se": blend.info.scores["se"], "members": len(members)}
+        row |= {"cv": blend.score, "cv_se": blend.info.scores["se"], "members": len(members) or 1}
         row["best_member"] = best.info.label
     rows = np.arange(len(answers.y))
     scored = Validation(answers.y, np.zeros(len(rows)), rows)
