@@ -40,6 +40,7 @@ _PUBLIC = {
     "report": "competition.api.results",
     "get_run": "competition.api.tracking",
     "annotate": "competition.api.tracking",
+    "delete_run": "competition.api.tracking",
     "check": "competition.api.files",
     "score": "competition.api.files",
     "recommend": "competition.api.contests",

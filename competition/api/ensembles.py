@@ -103,7 +103,7 @@ def auto(
         scheduler: The address of a Dask cluster to send the fits to.
         text_model: A pretrained model for the texts, in place of podium's choice: a folder, or a
             name at Hugging Face.
-        name: A name for the run, which no other has.
+        name: A name for the run. It may be that of an earlier `auto`, which gives it up.
         runs: The folder of stored runs: by default the command line's. None stores nothing.
         started: The `time.monotonic()` from which the limit counts. By default the call.
 
@@ -121,7 +121,7 @@ def auto(
         raise InputError(f"The time must be a number of seconds above 0, not {time!r}.")
     inputs = inputs_of(data, runs)
     dataset, workers = inputs.dataset, Workers(jobs or 1, scheduler) if jobs or scheduler else None
-    check_new_name(inputs, name, lambda _: False)
+    check_new_name(inputs, name, lambda _: False, by_auto=True)
     inputs.remember()
     if dataset.test is not None:
         check_submittable(dataset)
@@ -132,4 +132,4 @@ def auto(
         run = session.auto(
             dataset, parts, workers, started, time, chosen, inputs.store, seed, pretrained
         )
-    return named(inputs, run, name).with_ids(dataset)
+    return named(inputs, run, name, by_auto=True).with_ids(dataset)

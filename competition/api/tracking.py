@@ -1,14 +1,14 @@
 """Keeping track: fetch a stored run, annotate it, or delete it."""
 
 import logging
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from competition.api.inputs import Data, Inputs, RunsFolder, inputs_of
 from competition.api.results import names_of
 from competition.results.lookup import as_ranked, every_match, find_run
 from competition.runs import annotations
-from competition.runs.run import Run, RunInfo, RunRef
+from competition.runs.run import Run, RunInfo
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -65,7 +65,7 @@ def annotate(
     inputs = inputs_of(data, runs)
     store = inputs.stored_runs
     info = find_run(store, inputs.contest, names_of([run])[0], inputs.given_data).info
-    changes: dict[str, object] = {
+    changes: dict[str, Any] = {
         field: str(text) for field, text in (("name", name), ("note", note)) if text is not None
     }
     if public is not None:
@@ -75,8 +75,31 @@ def annotate(
     return get_run(inputs, info.id)
 
 
-def delete_run(inputs: Inputs, name: str) -> Sequence[RunRef]:
-    """Remove the one run of this name, and the blends made from it. Returns them all."""
+def delete_run(data: Data, run: Run | str, *, runs: RunsFolder = "") -> dict[str, str]:
+    """Remove a stored run, and the blends made from it. Returns what each was, by its id.
+
+    Args:
+        data: The result of `load` or `from_frames`, or a contest's name or path.
+        run: A run, or a name, id or label that means only one.
+        runs: The folder of stored runs: by default the command line's.
+
+    Example:
+        >>> from competition import cv, example, load
+        >>> data = load(example("parcels", "regression", rows=200))
+        >>> list(delete_run(data, cv(data, "baseline", folds=4)).values())
+        ['(baseline)']
+    """
+    inputs = inputs_of(data, runs)
+    info, said = _only_match(inputs, names_of([run])[0]), {}
+    for one in annotations.delete(inputs.stored_runs, info)[::-1]:
+        why = "" if one.info.key == info.key else ", a blend made from it"
+        public = "" if one.public is None else f", with the public score {one.public}"
+        said[one.info.id] = f"({one.name or one.info.short_label}){why}{public}"
+    return said
+
+
+def _only_match(inputs: Inputs, name: str) -> RunInfo:
+    """What is deleted is never a guess."""
     store, contest = inputs.stored_runs, inputs.contest
     matches = every_match(store, contest, name, inputs.given_data)
     if len(matches) > 1:
@@ -84,16 +107,27 @@ def delete_run(inputs: Inputs, name: str) -> Sequence[RunRef]:
         raise InputError(
             f"{name!r} could be several runs, so none is deleted. Give an id: {listed}."
         )
-    return annotations.delete(store, matches[0])
+    [info] = matches
+    if info.id.startswith(name):
+        return info
+    if name == info.model != info.label and not annotations.with_name(store, contest.name, name):
+        raise InputError(f"No run is called {name!r}. To delete {info.label}, give {info.id}.")
+    # Contests in different folders may share a name.
+    home = inputs.data or contest.data
+    if home and info.data_path and info.data_path != str(home.resolve()):
+        raise InputError(f"That run was made from {info.data_path}. To delete it, give {info.id}.")
+    return info
 
 
-def check_new_name(inputs: Inputs, name: str | None, is_same: Callable[[RunInfo], bool]) -> None:
+def check_new_name(
+    inputs: Inputs, name: str | None, is_same: Callable[[RunInfo], bool], by_auto: bool = False
+) -> None:
     """Refuse a name before the work. `is_same` says whether a run is the one that will be made."""
     if name:
-        annotations.check_name(inputs.stored_runs, inputs.contest.name, str(name), is_same)
+        annotations.check_name(inputs.stored_runs, inputs.contest.name, str(name), is_same, by_auto)
 
 
-def named(inputs: Inputs, run: Run, name: str | None) -> Run:
+def named(inputs: Inputs, run: Run, name: str | None, by_auto: bool = False) -> Run:
     """A run that was just made or reused, with its annotations and any new name."""
     if not inputs.store:
         return run
@@ -102,8 +136,11 @@ def named(inputs: Inputs, run: Run, name: str | None) -> Run:
     elif name:
         if (earlier := annotations.annotated(inputs.store, [run])[0].name) not in ("", name):
             log.info("This is the run that was named %r. It is now %r.", earlier, name)
+        holders = annotations.with_name(inputs.store, run.info.contest, str(name))
         try:
-            annotations.annotate(inputs.store, run.info, name=str(name))
+            annotations.annotate(inputs.store, run.info, by_auto, name=str(name))
         except InputError as error:
             raise InputError(f"Run {run.info.id} is stored, but not named. {error}") from None
+        for info in (info for info in holders if info.key != run.info.key):
+            log.info("The name %r has moved here from run %s, which stays.", name, info.id)
     return annotations.annotated(inputs.store, [run])[0]

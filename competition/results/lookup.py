@@ -8,15 +8,16 @@ from competition.core.dataset import Dataset
 from competition.results.groups import RunGroup, find_groups, no_runs, setting
 from competition.runs.annotations import BEST, annotated
 from competition.runs.run import Run, RunInfo
-from competition.runs.store import Store, is_called
+from competition.runs.store import ID, Store, is_called
 from models.errors import InputError, unknown
-
-ID = re.compile(r"[0-9a-f]{10}")  # the store says if such a run is damaged, or another contest's
 
 
 def find_run(store: Store, contest: Contest, name: str, data: Dataset | None = None) -> Run:
     """The run as it is stored, with its annotations."""
     name = id_or_label(store, contest, name, data)
+    labelled = [i for i in store.infos(contest.name, data and data.fingerprint) if i.label == name]
+    if len({(info.data, info.folds) for info in labelled if info.folds}) > 1:
+        name = _shown_as(store, contest, name, data) or name
     return annotated(store, [store.find(contest.name, name, data.fingerprint if data else None)])[0]
 
 
@@ -52,15 +53,23 @@ def id_or_label(
     if named := {run.name: run.info.id for run in runs if run.name}.get(name):
         return named
     labelled = [run for run in runs if run.info.label == name]
-    if any(run.name for run in labelled) or not (labelled or name.isalnum()):
-        for group in find_groups(store, contest, data):  # the leaderboard may show it for one run
-            if name in group.names:
-                return group.runs[group.names.index(name)].info.id
+    may_be_shown = any(run.name for run in labelled) or not (labelled or name.isalnum())
+    if may_be_shown and (shown := _shown_as(store, contest, name, data)):
+        return shown
     if abbreviated := re.search(r"#([0-9a-f]{6})$", name):
         return abbreviated[1]
+    # Of an id, the store says if the run is damaged, or another contest's.
     if not (labelled or ID.fullmatch(name) or any(is_called(run.info, name) for run in runs)):
         raise unknown("run", name, dict.fromkeys(r.name or r.info.short_label for r in runs[::-1]))
     return name
+
+
+def _shown_as(store: Store, contest: Contest, name: str, data: Dataset | None) -> str | None:
+    """The id of the first run that the leaderboard shows under this name."""
+    for group in find_groups(store, contest, data):
+        if name in group.names:
+            return group.runs[group.names.index(name)].info.id
+    return None
 
 
 def named_group(

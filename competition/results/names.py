@@ -10,7 +10,7 @@ from competition.runs.run import MAX_NAME, RunInfo, RunRef
 def short_names(runs: Sequence[RunRef]) -> list[str]:
     """The user's name or else the label. Of one label, all but the latest say how they differ."""
     infos = [run.info for run in runs]
-    by_age = sorted(runs, key=lambda run: (not run.name, run.info.created))
+    by_age = sorted(runs, key=lambda run: (not run.name, run.used, run.info.created))
     latest = {run.info.label: run.info for run in by_age}
     names = [
         run.name or run.info.label + _difference(run.info, latest[run.info.label]) for run in runs

@@ -21,7 +21,12 @@ from models.errors import InputError
 log = logging.getLogger("podium")
 FILE_NAME, FORMAT = "annotations.json", 1
 BEST = "best"
-FIELD_TYPES: dict[str, Any] = {"name": str, "note": str, "public": int | float | None}
+FIELD_TYPES: dict[str, Any] = {
+    "name": str,
+    "note": str,
+    "public": int | float | None,
+    "by_auto": bool,
+}
 # What a command would take for something else: an option, a submission, an id or a short name.
 NOT_A_NAME = re.compile(r"(?i)^-|\.(csv|parquet)$|^[0-9a-f]{10}$|#[0-9a-f]+$")
 Entries = dict[str, dict[str, Any]]  # by `RunInfo.key`; a public score by `RunInfo.test_key`
@@ -56,9 +61,12 @@ def annotated(store: Store, runs: Sequence[AnyRun]) -> list[AnyRun]:
 
 
 def check_name(
-    store: Store, contest: str, name: str, is_same: Callable[[RunInfo], bool] = lambda _: False
+    store: Store, contest: str, name: str, is_same: Callable[[RunInfo], bool], by_auto: bool = False
 ) -> None:
     """Refuse a name that would not identify a run. `is_same` says which runs may have it now."""
+    entries = _read(store).get(contest, {})  # a file that cannot take the name is refused too
+    if by_auto and any(one.get("name") == name and one.get("by_auto") for one in entries.values()):
+        return
     if not name.isprintable() or name != name.strip() or len(name) > MAX_NAME:
         raise InputError(
             f"A name is one line of up to {MAX_NAME} characters, with no space at either end. "
@@ -92,7 +100,7 @@ def with_name(store: Store, contest: str, name: str) -> list[RunInfo]:
     return [r.info for r in annotated(store, store.listed(contest)) if name and r.name == name]
 
 
-def annotate(store: Store, info: RunInfo, **changes: Any) -> None:
+def annotate(store: Store, info: RunInfo, by_auto: bool = False, **changes: Any) -> None:
     """Set any of `name`, `note` and `public`. An empty text, or a score of None, removes one."""
     public = changes.get("public")
     if public is not None and not (isinstance(public, Real) and math.isfinite(public)):
@@ -101,10 +109,14 @@ def annotate(store: Store, info: RunInfo, **changes: Any) -> None:
         if not (store.folder / info.id).is_dir():
             raise InputError(f"Run {info.id} is not stored in {store.folder}.")
         if name := changes.get("name"):
-            check_name(store, info.contest, name, lambda other: other.key == info.key)
-            for entry in entries.values():  # of a run whose folder was removed, and may come back
+            check_name(store, info.contest, name, lambda other: other.key == info.key, by_auto)
+            # An earlier `auto` may have it, or a run whose folder was removed and may come back.
+            for entry in entries.values():
                 if entry.get("name") == name:
-                    del entry["name"]
+                    _forget(entry, "name", "by_auto")
+        if "name" in changes:
+            _forget(entries.setdefault(info.key, {}), "by_auto")
+            entries[info.key] |= {"by_auto": True} if by_auto else {}
         for field in changes.keys() & {"name", "note"}:
             text = changes[field].encode(errors="backslashreplace").decode()
             entries.setdefault(info.key, {})[field] = text
@@ -114,22 +126,36 @@ def annotate(store: Store, info: RunInfo, **changes: Any) -> None:
 
 
 def delete(store: Store, info: RunInfo) -> list[StoredRun]:
-    """Remove a run, under every metric, and the blends made from it. Returns them, blends first."""
+    """Remove a run, under every metric, and the blends made from it. Returns them, blends first.
+
+    A blend that the user has annotated stays if the run has no part in its submission.
+    """
     with _editing(store, info.contest) as entries:
         runs = annotated(store, store.listed(info.contest))
         same = [run for run in runs if run.info.key == info.key]
         ids = {run.info.id for run in same}
-        gone = [run for run in runs if ids & set(run.info.members)] + same
+        gone = []
+        for blend in (run for run in runs if ids & set(run.info.members)):
+            used = {one["run"] for one in blend.info.scores["members"] if one["weight"]}
+            if ids & used or blend.annotation == Annotation():
+                gone.append(blend)
+            else:
+                name = blend.name or blend.info.short_label
+                log.info("Kept blend %s (%s): the run has no weight in it.", blend.info.id, name)
+        gone += same
         for run in gone:  # in this order, so that a kill leaves no blend without its member
             store.remove(run.info.id)
         kept = {key for i in store.infos(info.contest) for key in (i.key, i.test_key)}
         for run in gone:
-            entry = entries.get(run.info.key, {})
-            entry.pop("name", None)
-            entry.pop("note", None)
+            _forget(entries.get(run.info.key, {}), "name", "note", "by_auto")
             for key in {run.info.key, run.info.test_key} - kept:
                 entries.pop(key, None)
     return gone
+
+
+def _forget(entry: dict[str, Any], *fields: str) -> None:
+    for field in fields:
+        entry.pop(field, None)
 
 
 @contextmanager

@@ -72,7 +72,8 @@ class StoredRun(RunRef):
             self.kind.from_tables(tables, name) if name in tables else None
             for name in ("oof", "test")
         )
-        return Run(deepcopy(self.info), tables.get("rows"), oof, test, annotation=self.annotation)
+        info, rows = deepcopy(self.info), tables.get("rows")
+        return Run(info, rows, oof, test, annotation=self.annotation, used=self.used)
 
     def read_oof(self) -> Predictions:
         files = (file for file in self.digests if file.startswith("oof"))

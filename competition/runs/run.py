@@ -151,6 +151,7 @@ class Annotation:
     name: str = ""
     note: str = ""
     public: float | None = None  # the host's score of a submission made from the run
+    by_auto: bool = False  # whether `auto` gave the name, so that a later `auto` may take it over
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,6 +160,7 @@ class RunRef(ABC):
 
     info: RunInfo
     annotation: Annotation = field(default=Annotation(), kw_only=True)
+    used: int = field(default=0, kw_only=True, compare=False)  # see `Store.last_used`, if listed
 
     @abstractmethod
     def read(self) -> "Run":

@@ -2,10 +2,11 @@
 
 import logging
 import os
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from competition.core.atomic import staging_dir, write_file, write_folder
@@ -14,6 +15,7 @@ from competition.runs.run import Run, RunInfo
 from models.errors import InputError, unknown
 
 log = logging.getLogger("podium")
+ID = re.compile(r"[0-9a-f]{10}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Store:
     def listed(self, contest: str) -> list[StoredRun]:
         """All of a contest's runs, oldest first."""
         runs = [run for run in self._records() if run.info.contest == contest]
-        return sorted(runs, key=lambda run: self.last_used(run.info))
+        runs = [replace(run, used=self.last_used(run.info)[0]) for run in runs]
+        return sorted(runs, key=lambda run: (run.used, run.info.created))
 
     def infos(self, contest: str, data: str | None = None) -> list[RunInfo]:
         """The records of a contest's runs, oldest first. With `data`, only those on that data."""
@@ -96,7 +99,7 @@ class Store:
         return self.find_each(contest, [name], data)[0]
 
     def find_each(self, contest: str, names: Sequence[str], data: str | None = None) -> list[Run]:
-        is_id = {name: name.isalnum() and (self.folder / name).is_dir() for name in names}
+        is_id = {name: ID.fullmatch(name) and (self.folder / name).is_dir() for name in names}
         infos = [] if all(is_id.values()) else self.infos(contest)
         ids = [name if is_id[name] else _id_of(name, infos, data) for name in names]
         runs = [read_run(self.folder / id) for id in ids]

@@ -8,7 +8,6 @@ from competition.cli.scores import host_figure, run_json, say_members, say_run, 
 from models.errors import InputError
 
 if TYPE_CHECKING:
-    from competition.api.inputs import Inputs
     from competition.runs.run import Run
 
 DETAILS = ("kind", "created", "data_path", "features", "trained_on", "versions", "code")
@@ -32,12 +31,14 @@ def command(
 
     An empty value, as in --note "", removes a name, note or public score.
     """
-    from competition.api.tracking import annotate
+    from competition.api.tracking import annotate, delete_run
 
     if delete:
         if (name, note, public) != (None, None, None):
             raise InputError("--delete takes no --name, --note or --public.")
-        return _delete(inputs, run)
+        gone = delete_run(inputs, run)
+        say(*(f"Deleted run {id} {what}." for id, what in gone.items()))
+        return {"run": next(iter(gone)), "deleted": list(gone)}
     found = annotate(inputs, run, name=name, note=note, public=_score(public))
     _show(found)
     return {"score": None} | run_json(found) | {key: getattr(found.info, key) for key in DETAILS}
@@ -50,16 +51,6 @@ def _score(text: str | None) -> float | Literal[""] | None:
         return float(text)
     except ValueError:
         raise InputError(f"--public takes a number such as 0.8123, not {text!r}.") from None
-
-
-def _delete(inputs: "Inputs", name: str) -> object:
-    from competition.api.tracking import delete_run
-
-    gone = delete_run(inputs, name)[::-1]
-    for run in gone:
-        why = "" if run.info.key == gone[0].info.key else ", a blend made from it"
-        say(f"Deleted run {run.info.id} ({run.name or run.info.short_label}){why}.")
-    return {"run": gone[0].info.id, "deleted": [run.info.id for run in gone]}
 
 
 def _show(run: "Run") -> None:

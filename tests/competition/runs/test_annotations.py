@@ -11,7 +11,7 @@ import pytest
 from lxml import html
 
 import competition
-from competition import InputError, annotate, blend, cv, example, get_run, load
+from competition import InputError, annotate, auto, blend, cv, delete_run, example, get_run, load
 from competition.runs import annotations
 from competition.runs.run import Annotation, run_id
 from competition.runs.store import Store
@@ -118,6 +118,56 @@ def test_delete_takes_the_blends_and_every_metric_and_never_guesses(podium, data
     assert json.loads(FILE.read_text())["contests"] == {"parcels": {}}
 
 
+def test_deleting_a_run_of_no_weight_spares_an_annotated_blend(podium, data, runs):
+    kept, plain = annotate(data, blend(data), public=0.7), blend(data, method="mean")
+    assert list(delete_run(data, runs[1])) == [runs[1].info.id, plain.info.id]
+    assert get_run(data, kept).public == 0.7
+    id = kept.info.id
+    for command, *more in (["run", id], ["submission", "--run", id], ["report"]):
+        assert podium(command, "parcels", *more).code == 0
+    assert "with the public score 0.7" in podium("run", "parcels", "linear", "--delete").out
+
+
+def test_repeating_a_delete_takes_no_other_run_of_the_model(podium, data, runs):
+    twice = cv(data, "linear", folds=2, repeats=2)
+    assert [podium("run", "parcels", "linear", "--delete").code for _ in range(2)] == [0, 2]
+    assert twice.info.id in {info.id for info in STORE.infos("parcels")}
+
+
+def test_contests_of_one_name_keep_their_runs_apart(podium, data, runs):
+    other = cv(load(example("other/parcels", rows=200)), "linear", folds=2)
+    assert other.info.contest == "parcels"
+    assert podium("run", "parcels", "linear", "--json").json["run"] == runs[0].info.id
+    assert podium("run", "other/parcels", "baseline", "--delete").code == 2
+    assert podium("run", "parcels", "baseline", "--delete").code == 0
+
+
+def test_a_label_means_the_run_that_the_leaderboard_shows_under_it(podium, data, runs):
+    STORE.save(replace(runs[0], info=replace(runs[0].info, id=run_id(1), seed=1, created="2999")))
+    cv(data, "baseline", folds=3)
+    cv(data, "linear", folds=2)  # which is reused
+    shown = {row["name"]: row["run"] for row in board(podium) if row["group"] == 1}
+    assert shown["linear"] == runs[0].info.id
+    assert {name: get_run(data, name).info.id for name in shown} == shown
+
+
+def test_a_label_may_be_that_of_a_folder_beside_the_runs(data, runs):
+    competition.submission(data, runs[0])
+    added = competition.add(data, runs[0].oof.values.ravel(), name="submitted", folds=2)
+    assert get_run(data, "submitted").info.id == added.info.id
+
+
+def test_a_later_auto_takes_over_the_name_of_an_earlier_one(data, runs, monkeypatch):
+    results = iter(runs)
+    monkeypatch.setattr("competition.ensemble.auto.session.auto", lambda *_: next(results))
+    annotate(data, auto(data, name="night"), public=0.7)
+    assert auto(data, name="night").info.id == get_run(data, "night").info.id == runs[1].info.id
+    assert get_run(data, runs[0]).annotation == Annotation(public=0.7)
+    annotate(data, "night", name="mine")
+    with pytest.raises(InputError, match="already named"):
+        auto(data, name="mine")
+
+
 def test_exclude(podium, data, runs):
     third = cv(data, "linear", folds=2, repeats=2, name="twice")
     mixed = podium("blend", "parcels", "--exclude", "twice", "--json").json
@@ -146,6 +196,7 @@ def test_writers_at_once_lose_nothing_and_share_no_name(runs):
 def test_a_file_that_cannot_be_read_is_not_replaced(podium, runs, text):
     FILE.write_text(text)
     assert podium("run", "parcels", "linear", "--note", "a").code == 2
+    assert podium("cv", "parcels", "--model", "linear", "--folds", 3, "--name", "a").code == 2
     assert (FILE.read_text(), len(board(podium))) == (text, 2)
 
 
