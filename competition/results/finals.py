@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from competition.results.groups import RunGroup
 from competition.results.top_runs import MAX_PAIRED
+from competition.runs.leak_warnings import BASELINES
 
 MAX_CANDIDATES = 10
 SAME = 0.9999  # runs that are more similar are one submission
@@ -33,7 +34,8 @@ def suggest_finals(group: RunGroup, close: Sequence[str]) -> Finals | None:
     runs = [r for i, r in enumerate(usable) if i < MAX_PAIRED or r.info.id == top_public]
     oofs = [run.read_oof() for run in runs]
     similarity = type(oofs[0]).similarity(oofs)[0]
-    unlike = [i for i in range(1, len(runs)) if similarity[i] < SAME]
+    others = (i for i in range(1, len(runs)) if runs[i].info.model not in BASELINES)
+    unlike = [i for i in others if similarity[i] < SAME]
     if not unlike:
         return None
     strong = [i for i in unlike[:MAX_CANDIDATES] if runs[i].info.id in close] or unlike[:1]

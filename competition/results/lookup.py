@@ -15,10 +15,11 @@ from models.errors import InputError, unknown
 def find_run(store: Store, contest: Contest, name: str, data: Dataset | None = None) -> Run:
     """The run as it is stored, with its annotations."""
     name = id_or_label(store, contest, name, data)
-    labelled = [i for i in store.infos(contest.name, data and data.fingerprint) if i.label == name]
+    fingerprint = data.fingerprint if data else None
+    labelled = [info for info in store.infos(contest.name, fingerprint) if info.label == name]
     if len({(info.data, info.folds) for info in labelled if info.folds}) > 1:
         name = _shown_as(store, contest, name, data) or name
-    return annotated(store, [store.find(contest.name, name, data.fingerprint if data else None)])[0]
+    return annotated(store, [store.find(contest.name, name, fingerprint)])[0]
 
 
 def as_ranked(store: Store, contest: Contest, run: Run) -> Run:

@@ -229,6 +229,7 @@ class Run(RunRef):
         oof: The out-of-fold predictions of those rows.
         test: The predictions of the test rows, if there are any.
         annotation: Its `name`, `note` and `public` score, which are attributes of the run too.
+        used: When it was last made or reused, in nanoseconds; 0 unless it was listed from a store.
 
     Example:
         >>> from competition import cv, example

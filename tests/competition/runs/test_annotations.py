@@ -216,17 +216,25 @@ def test_many_runs_have_short_names_and_fit_the_terminal(podium, data, runs, mon
         info = replace(runs[0].info, id=run_id(i), changed=changed, parameters=changed)
         STORE.save(replace(runs[0], info=info))
     outputs = [podium("blend", "parcels"), podium("compare", "parcels", run_id(3), run_id(4))]
+    competition.add(
+        data, runs[0].oof.values.ravel()[::-1], runs[0].test.values.ravel(), "x", folds=2
+    )
     annotate(data, "best", public=0.7)
     outputs += [top := podium("leaderboard", "parcels"), podium("run", "parcels", run_id(3))]
     lines = [line for one in outputs for line in one.out.splitlines() if "/" not in line]
     assert max(map(len, lines)) <= 80
-    assert "Showing 20 of 29 runs" in top.out and "Suggested final submissions" in top.out
+    assert "Showing 20 of 30 runs" in top.out and "Suggested final submissions" in top.out
     rows = {row["run"]: row for row in board(podium)}
-    assert len({row["name"] for row in rows.values()}) == 29
+    assert len({row["name"] for row in rows.values()}) == 30
     assert (name := rows[run_id(3)]["name"]) == f"linear step=3 #{run_id(3)[:6]}"
     assert get_run(data, name).info.id == run_id(3)
     assert rows[first.info.id]["superseded"] and first.info.id not in top.out
     assert first.info.id in podium("leaderboard", "parcels", "--all").out
+
+
+def test_a_baseline_is_no_second_final_submission(podium, data, runs):
+    annotate(data, "linear", public=0.7)
+    assert not any(row["final"] for row in board(podium))
 
 
 def test_the_finals_are_strong_and_unlike_and_the_page_keeps_text_as_text(podium, data, runs):
