@@ -12,7 +12,7 @@ from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Levels, stack
 
 PLACES = 5  # after the leading digit, which says no more than the number's size
 MAX_COLUMNS = 80
-MAX_CELLS = 4 * MAX_EXTRA_CELLS
+MAX_CELLS = 2 * MAX_EXTRA_CELLS
 
 
 @dataclass

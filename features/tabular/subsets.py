@@ -18,7 +18,7 @@ SIZES = (1, 2, 2, 3, 3)  # of a subset, each equally likely
 DRAWS = 5  # for each subset that is wanted, since many are useless or repeat another
 MIN_SHARED = 0.1  # of the rows, that must share their cell with another
 BINS = 16  # of a number whose values do not recur
-MAX_CELLS = 3 * MAX_EXTRA_CELLS
+MAX_CELLS = 2 * MAX_EXTRA_CELLS
 
 
 def as_categories(encoder: TableEncoder) -> list[BinnedColumn]:

@@ -7,7 +7,7 @@ import polars as pl
 from features.context import Context
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
-MAX_ADDED = 12_000_000  # cells, about what each optional feature step keeps to
+MAX_ADDED = 8_000_000  # cells, about what each optional feature step keeps to
 MODE_OUTPUTS = 5  # common values, learnt as classes, take about as long as this many targets
 
 
