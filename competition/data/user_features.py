@@ -13,7 +13,7 @@ import polars as pl
 from competition.core.dataset import Dataset
 from competition.core.user_code import UserCode, running
 from competition.data.config import LISTS
-from competition.data.user_tables import in_memory, tables_for, takes_tables
+from competition.data.user_tables import as_of_fold, in_memory, tables_for, takes_tables
 from competition.readers.frames import type_features
 from competition.readers.header import usable_name
 from competition.tasks import TASKS
@@ -73,14 +73,13 @@ def _looks_ahead(data: Dataset, functions: Sequence[UserCode]) -> bool:
     """Whether the earlier half of the rows gets other features without the later rows."""
     times = data.splitting.times
     if times is None or np.isnan(times[0]).all():
-        return False
+        # A user's own folds may yet go forward. That is too rare to keep side tables in memory for.
+        return not any(takes_tables(step.load()) for step in functions)
     earlier = times[0] <= np.nanmedian(times[0])
     try:
-        alone = _recomputed(data, functions, earlier).train
-    except InputError as error:
-        if data.splitter().forward:
-            log.warning("The features need all the rows, so they may look ahead unseen. %s", error)
-        return False
+        alone = _recomputed(data, functions, earlier, earlier).train
+    except InputError:  # it cannot be ruled out, and only forward folds will mind
+        return True
     whole = data.train.filter(earlier)
     changed = [c.name for c in whole if c.name not in alone or not c.equals(alone[c.name])]
     if changed and data.splitter().forward:
@@ -92,12 +91,20 @@ def _looks_ahead(data: Dataset, functions: Sequence[UserCode]) -> bool:
     return bool(changed)
 
 
-def _recomputed(data: Dataset, functions: Sequence[UserCode], visible: Array) -> Dataset:
+def _recomputed(
+    data: Dataset, functions: Sequence[UserCode], training: Array, visible: Array
+) -> Dataset:
     """Only those training rows, with the features that the functions, if any, give them alone."""
     start = data.base if functions and data.base else data
     train, labels = start.train.filter(visible), data.labels.filter(visible)
     part = replace(data, contest=start.contest, train=train, labels=labels, test=None)
-    return reduce(_call, functions, part)
+    try:
+        return reduce(_call, functions, replace(part, tables=as_of_fold(data, training, visible)))
+    except InputError as error:
+        raise InputError(
+            "Under the time split, your features get only the rows up to a fold's end, so that "
+            f"they cannot look ahead. They must work on any of the rows, but {error}"
+        ) from error
 
 
 def _put_back(data: Dataset, part: Dataset) -> Dataset:
@@ -131,7 +138,7 @@ def in_fold(
         strata = TASKS[data.contest.task].target.strata(data.labels.filter(mask))
         splits = data.context(split=split).partition(data.train.filter(mask), strata)
         if hides_later:
-            part = _recomputed(data, data.ahead_steps, visible)
+            part = _recomputed(data, data.ahead_steps, mask, visible)
             after = _put_back(data, _run(part, data.fold_steps, mask[visible], splits))
         else:
             after = _run(data, data.fold_steps, mask, splits)

@@ -3,11 +3,16 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from competition.core.dataset import Dataset
+from competition.data.time_columns import DATE_SUFFIX
+from features.arrays import Array
+from features.tables.aggregates import as_floats, column
 from features.tables.linked import IS_TEST, SideTable
 from models.errors import unknown
 
@@ -56,3 +61,32 @@ def in_memory(data: Dataset) -> Mapping[str, SideTable]:
         name: replace(table, read=table.read().collect().lazy, children=())
         for name, table in data.tables.items()
     }
+
+
+def as_of_fold(data: Dataset, training: Array, visible: Array) -> Mapping[str, SideTable]:
+    """The tables without their rows after the `visible` training rows' last cut-off.
+
+    One that ends before the test rows do ends as much earlier here, but not before `training` does.
+    """
+    name = data.contest.cutoff or data.contest.roles.time
+    if not (name and any(table.time for table in data.tables.values())):
+        return data.tables
+    rows = (data.base or data).every_row
+    cutoffs = as_floats(rows.get_column(name + DATE_SUFFIX, default=rows[name]))
+    own = cutoffs[: len(data.train)]
+    trained, end, last = map(_latest, (own[training], own[visible], cutoffs))
+
+    def read(table: SideTable, time: str) -> pl.LazyFrame:
+        side = table.read()
+        times = as_floats(column(side, time))
+        limit = np.clip(_latest(times) - (last - end), trained, end)
+        return side.collect().filter(~(times > limit)).lazy()
+
+    return {
+        key: replace(table, read=partial(read, table, table.time)) if table.time else table
+        for key, table in data.tables.items()
+    }
+
+
+def _latest(times: Array) -> float:
+    return float(np.fmax.reduce(times, initial=-np.inf))
