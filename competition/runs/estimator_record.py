@@ -14,6 +14,7 @@ from competition.tasks.estimators import Estimator
 MAX_REPR, MAX_SHOWN = 200, 24  # characters of a value: in a record, and in a label
 # These do not change what is learnt, so a label leaves them out.
 INCIDENTAL = re.compile(r"verbos|silent|logging_level|n_jobs|thread|allow_writing|enable_categ")
+SECRET = re.compile(r"(?i)(^|_)(token|secret|password|(api|access|secret)_?key)$")
 
 
 def parameters_of(estimator: Estimator) -> dict[str, object]:
@@ -31,7 +32,7 @@ def parts_of(estimator: Estimator) -> Iterator[tuple[str, Estimator]]:
 def recorded_parameters(estimator: Estimator) -> dict[str, object]:
     """As values that JSON holds. Without `get_params`, the constructor's names are looked up."""
     named = {k: getattr(estimator, k) for k in _defaults(type(estimator)) if hasattr(estimator, k)}
-    return {key: as_json(value) for key, value in (parameters_of(estimator) or named).items()}
+    return dict(as_json(parameters_of(estimator) or named))
 
 
 def own_settings(estimator: Estimator) -> dict[str, object]:
@@ -47,7 +48,7 @@ def own_settings(estimator: Estimator) -> dict[str, object]:
         if is_literal(value)
         and len(str(value)) <= MAX_SHOWN
         and as_json(value) != defaults.get(key)
-        and not INCIDENTAL.search(key)
+        and not (INCIDENTAL.search(key) or _is_secret(key, value))
     }
 
 
@@ -65,6 +66,11 @@ def is_literal(value: object) -> bool:
     return value is None or isinstance(value, int | float | str | np.number)
 
 
+def _is_secret(key: object, value: object) -> bool:
+    """Such as a hosted model's key, which must not reach a report or a shared folder of runs."""
+    return isinstance(value, str) and bool(SECRET.search(str(key)))
+
+
 def _defaults(kind: type) -> dict[str, object]:
     """Along the base classes, since XGBoost's pass most parameters on as **kwargs."""
     inits = (vars(base).get("__init__") for base in reversed(kind.__mro__))
@@ -78,7 +84,7 @@ def as_json(value: object) -> Any:
     if isinstance(value, list | tuple):
         return [as_json(each) for each in value]
     if isinstance(value, dict):
-        return {str(key): as_json(each) for key, each in value.items()}
+        return {str(k): "hidden" if _is_secret(k, v) else as_json(v) for k, v in value.items()}
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if is_literal(value):

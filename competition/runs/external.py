@@ -73,6 +73,8 @@ def add_run(
 
 def as_table(data: Dataset, given: Any, folds: Folds | None = None) -> object:
     """An array with the ids of the test rows or, with `folds`, of the training or scored rows."""
+    import pandas as pd
+
     if (
         isinstance(given, str | os.PathLike)
         or not isinstance(given, Sized)
@@ -80,6 +82,14 @@ def as_table(data: Dataset, given: Any, folds: Folds | None = None) -> object:
     ):
         return given
     ids = row_keys(data, test=folds is None)
+    if isinstance(given, pd.Series):
+        if given.index.name == ids.name:
+            return given.rename("prediction").reset_index()
+        if data.path and not given.index.is_monotonic_increasing:
+            raise InputError(
+                "The predictions' index is not in order. Give .sort_index(), or .to_numpy() if "
+                f"they are in the file's order, or a frame with the column {ids.name!r}."
+            )
     if folds and len(given) == len(folds.scored):
         ids = ids[folds.scored]
     if len(given) != len(ids):

@@ -23,6 +23,7 @@ from features.splitters import Folds, Forward
 from models.errors import InputError, unknown
 
 MAX_FOLDS = 100
+MISSING = ["", "None", "nan", "<NA>", "NaT"]  # as Python and pandas spell it
 
 
 def split_name(data: Dataset, split: object, seed: int = 0) -> str | None:
@@ -87,12 +88,12 @@ def _read(data: Dataset, split: Any, seed: int) -> tuple[Array, Array | None]:
             "split must be a name, a scikit-learn splitter, or a fold for each of the "
             f"{len(data.train):,} training rows."
         )
-    return _numbered(pl.Series([None if v != v else str(v) for v in split])), None
+    return _numbered(pl.Series([str(fold) for fold in split])), None
 
 
 def _numbered(column: pl.Series) -> Array:
     """Folds from 0, in the labels' order. A row with a negative one, or none, only trains."""
-    text = column.cast(pl.String).str.strip_chars().replace(["", "None"], [None, None])
+    text = column.cast(pl.String).str.strip_chars().replace(MISSING, [None] * len(MISSING))
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count():
         text = numbers.fill_nan(None).set((numbers < 0).fill_null(False), None)
