@@ -195,6 +195,11 @@ class Dataset:
         return self.known_as or self.plain.content
 
     @property
+    def has_other_roles(self) -> bool:
+        """Than the data whose fingerprint it has."""
+        return self.fingerprint != self.plain.content
+
+    @property
     def plain(self) -> "Dataset":
         """Without the features of side tables or of the user."""
         return self.main or self.base or self

@@ -64,7 +64,9 @@ def _comparable(
         for info in (run.info for run in runs if not run.has_test):
             log.info("Left out: %s (%s) has no test predictions.", info.id, info.short_label)
         runs = [run for run in runs if run.has_test]
-    stale = stale_runs(infos, contest, user_code(data) if data else {})
+    stale = stale_runs(
+        infos, contest, user_code(data) if data else {}, data.columns if data else {}
+    )
     usable = without_leaks(leave_out(runs, stale))
     if len(usable) < 2:
         unmarked = [run.info.id for run in runs if not run.doubts]

@@ -1,6 +1,6 @@
 """Runs in groups that share data, folds and metric. Only within a group can they be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import isfinite
@@ -15,6 +15,7 @@ from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.results.names import short_names
 from competition.runs.annotations import annotated
+from competition.runs.column_roles import removed_columns
 from competition.runs.leak_warnings import marked
 from competition.runs.run import AnyRun, Run, RunInfo, RunRef
 from competition.runs.scores import summarise
@@ -29,6 +30,7 @@ class RunGroup:
 
     runs: Sequence[RunRef]
     metric: Metric
+    removed: Collection[str] = ()  # the ids of runs with a column that is no longer in use
 
     @cached_property
     def info(self) -> RunInfo:
@@ -64,6 +66,7 @@ class RunGroup:
     def trusted(self) -> list[RunRef]:
         """Best first, without the runs that may have a leak or whose score is undefined."""
         runs = [run for run in self.runs if isfinite(run.score) and not run.doubts]
+        runs = [run for run in runs if run.info.id not in self.removed] or runs
         return sorted(runs, key=lambda run: -self.metric.sign * run.score)
 
 
@@ -97,10 +100,15 @@ def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> 
             store.last_used(group.runs[-1].info),
         )
 
-    groups = [
-        RunGroup(marked(runs, contest), contest.find_metric(runs[0].info.metric))
-        for runs in by_key.values()
-    ]
+    def as_group(runs: list[RunRef]) -> RunGroup:
+        info = runs[0].info
+        in_use = data.columns if data and data.fingerprint == info.data else {}
+        removed = removed_columns(
+            [run.info for run in intact if run.info.data == info.data], in_use
+        )
+        return RunGroup(marked(runs, contest), contest.find_metric(info.metric), removed)
+
+    groups = list(map(as_group, by_key.values()))
     groups.sort(key=preference, reverse=True)
     if groups and data and not groups[0].runs[0].is_from(data):
         raise InputError(

@@ -37,12 +37,14 @@ def _shared_settings(infos: Sequence[RunInfo]) -> dict[str, set[tuple[str, str]]
 def _difference(info: RunInfo, latest: RunInfo) -> str:
     if info.id == latest.id:
         return ""
+    is_edited = any(latest.user_code.get(name, own) != own for name, own in info.user_code.items())
+    has_other_roles = info.trained_on.get("columns") != latest.trained_on.get("columns")
     differences = {
-        "older code": info.kind == "model"
-        and (info.source, info.user_code) != (latest.source, latest.user_code),
+        "older code": info.kind == "model" and (is_edited or info.source != latest.source),
         f"seed {info.seed}": info.seed != latest.seed,
-        "other features": info.trained_on.get("features") != latest.trained_on.get("features"),
-        "other column roles": info.trained_on.get("columns") != latest.trained_on.get("columns"),
+        "other features": not has_other_roles
+        and info.trained_on.get("features") != latest.trained_on.get("features"),
+        "other column roles": has_other_roles,
         "other parameters": info.parameters != latest.parameters
         and info.source == latest.source
         and info.kind == "model",

@@ -57,7 +57,6 @@ def describe(
             "Its scores are weighted.",
             spec.name,
         )
-    has_other_roles = data.known_as and data.known_as != data.plain.content
     info = RunInfo.on(
         data,
         folds,
@@ -79,7 +78,7 @@ def describe(
             "folds": folds.fingerprint if folds and bagged else None,
             "model": spec.model.source() if spec.model.reusable else None,
             "object": object_settings(spec),
-            **({"columns": data.plain.content} if has_other_roles else {}),
+            **({"columns": data.plain.content} if data.has_other_roles else {}),
             **({"tables": (data.base or data).content} if data.origins else {}),
             **({"timeline": repr(context.timeline)} if context.timeline else {}),
             **extra_rows(data, extra_use),

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from competition.core.contest import Contest
@@ -10,6 +10,7 @@ from competition.core.dataset import Dataset, ExtraUse
 from competition.core.source import file_fingerprint, kit_source
 from competition.core.user_code import is_maker
 from competition.data.extra_rows import file_digest, is_table
+from competition.runs.column_roles import Columns, removed_columns
 from competition.runs.model_spec import ModelSpec, make_spec
 from competition.runs.run import RunInfo, run_id
 from models.errors import InputError
@@ -22,7 +23,11 @@ def user_code(data: Dataset, spec: ModelSpec | None = None) -> dict[str, str]:
     # A file that only sets a library's parameters is edited to try others, which outdates no run.
     fingerprints, files = {}, spec.code.files if spec and spec.code and not spec.is_literal else []
     if data.base:
-        fingerprints[f"features {data.features}"] = run_id(data.content)
+        # What the steps give can be compared only under the same roles, and their text under any.
+        roles = f" on {data.plain.content[:6]}" if data.has_other_roles else ""
+        fingerprints[f"features {data.features}{roles}"] = run_id(data.content)
+        objects = (name for name in data.code if not name.endswith(".py"))
+        fingerprints |= {f"step {name}": run_id(data.code[name]) for name in objects}
         files += [file for file in data.files if file not in data.base.files]
     if code and not code.files:
         given = code.load()
@@ -61,7 +66,7 @@ def stale_runs(
     infos: Sequence[RunInfo],
     contest: Contest,
     in_use: Mapping[str, str],
-    columns: Collection[str] = (),
+    columns: Columns,
 ) -> dict[str, str]:
     """By id, why each run is out of date. `infos` are on the same data, oldest first.
 
@@ -77,7 +82,7 @@ def stale_runs(
     digests = {str(file): file_digest(file) for file in files if is_table(file)}
     last = [info.trained_on.get("tables") for info in infos if info.kind == "model"][-1:]
     tables = (None, in_use["tables"]) if "tables" in in_use else (None, *last)
-    columns = columns or next((i.columns for i in reversed(infos) if i.kind == "model"), ())
+    removed = removed_columns(infos, columns)
     stale: dict[str, str] = {}
     latest_of_recipe: dict[str, str] = {}
     for info in reversed(infos):
@@ -92,8 +97,8 @@ def stale_runs(
             stale[info.id] = f"made with an earlier version of {file}"
         elif info.trained_on.get("tables") not in tables:
             stale[info.id] = "made with other side tables"
-        elif info.kind == "model" and columns and (gone := info.columns.keys() - columns):
-            stale[info.id] = f"made with the column {min(gone)!r}, which is no longer in use"
+        elif info.id in removed:
+            stale[info.id] = f"made with the column {removed[info.id]!r}, which is no longer in use"
         elif not _same_weights(info, contest):
             stale[info.id] = "made with other pretrained weights"
         elif latest_of_recipe.setdefault(_recipe(info), info.id) != info.id:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition import auto, blend, compare, cv, leaderboard, load, submission
+from competition import auto, blend, compare, cv, get_run, leaderboard, load, submission
 
 
 @pytest.fixture(autouse=True)
@@ -49,3 +49,32 @@ def test_other_rows_are_other_data(file):
     first = cv(with_roles(["code", "size"]), "baseline", folds=2)
     pd.read_csv(file)[::-1].to_csv(file, index=False)
     assert with_roles(["size"], ["code"]).fingerprint != first.info.data
+
+
+def test_best_is_no_run_or_blend_with_a_column_that_was_removed():
+    leaky = with_roles(["size", "other"], ["code"])
+    blend(leaky, [cv(leaky, model, folds=2) for model in ("linear", "baseline")], method="mean")
+    data = with_roles(["size", "other"])
+    clean = cv(data, "baseline", folds=2)
+    assert get_run(data).info.id == get_run("c").info.id == clean.info.id
+
+
+def test_a_run_without_a_column_does_not_link_two_versions_of_it():
+    first = cv(with_roles(["code", "size", "other"]), "baseline", folds=2)
+    cv(with_roles(["code", "size"]), "baseline", folds=2)
+    pd.read_csv("c/train.csv").eval("other = other + 1").to_csv("c/train.csv", index=False)
+    mended = cv(with_roles(["code", "size", "other"]), "baseline", folds=2)
+    assert mended.info.data != first.info.data
+    assert cv(with_roles(["code", "size"]), "baseline", folds=2).info.data == first.info.data
+
+
+def squared(rows):
+    return rows.assign(square=rows["size"] ** 2)
+
+
+def test_another_role_does_not_outdate_own_features():
+    for roles in [(["code", "size"], []), (["size"], ["code"])]:
+        with_roles(*roles)
+        cv(data := load("c", features=squared), "linear", folds=2)
+    assert "linear +squared (other column roles)" in set(leaderboard(data)["name"])
+    assert len(blend(data, method="mean").info.members) == 2
