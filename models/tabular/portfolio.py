@@ -1,14 +1,16 @@
 """Which models to try on a table, and in what order. It imports none of them."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from features.context import Context
 from features.roles import Roles
-from models.params import Member
+from models.params import Member, Value
 from models.tabular.size import MANY_CLASSES, Size
 
 MAX_KERNEL_ROWS = 5_000
-MAX_CELLS = 5_000_000
+MAX_CELLS, MAX_UNLIKE_CELLS = 5_000_000, 15_000_000
 MANY_ROWS = 50_000
 MUCH_TEXT = 300_000  # characters
 
@@ -85,6 +87,14 @@ def portfolio(rows: pl.DataFrame, y: pl.Series, context: Context) -> list[Member
         members.append(members.pop(members.index(LINEAR)))
     if size.rows * size.features > MAX_CELLS:  # the others would need too much memory
         members = [member for member in members if member[0] in ("lightgbm", "mlp")]
+        # Fixed short steps would take minutes here. The default grows with the rows.
+        members = [(name, _without(params, "learning_rate")) for name, params in members]
+    if size.rows * size.features > MAX_UNLIKE_CELLS:  # their columns would take too much memory
+        members = [m for m in members if not m[1].keys() & {"subsets", "digits", "shares"}]
     # Early, so that its long fits can finish. Quick models fill the cores that its last one leaves.
     members[3:3] = text_members.transformers(rows, y, context)
     return members
+
+
+def _without(params: Mapping[str, Value], name: str) -> dict[str, Value]:
+    return {key: value for key, value in params.items() if key != name}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from time import monotonic
 
 from competition.core.figures import figure
@@ -79,6 +80,9 @@ class Members:
             self.store.save(run)
         self.scoring_seconds.append(monotonic() - start)
         self.results.forget(job)
+        tables = (other.rows for other in self.runs.values() if other.rows is not None)
+        if run.rows is not None:  # one copy of this large table serves all runs
+            run = replace(run, rows=next(filter(run.rows.equals, tables), run.rows))
         release_free_memory()
         self.runs[_key(run.info)] = self._stored[run.info.fit] = run
         log.info(

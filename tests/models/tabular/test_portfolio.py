@@ -33,6 +33,10 @@ def test_the_members_are_valid_and_distinct(problem, mixed, classes, first):
 def test_a_large_table_gets_only_models_that_fit_in_memory(problem, mixed, monkeypatch):
     monkeypatch.setattr(portfolio, "MAX_CELLS", 100)
     assert {name for name, _ in members(problem("binary", *mixed))} == {"lightgbm", "mlp"}
+    monkeypatch.setattr(portfolio, "MAX_UNLIKE_CELLS", 100)
+    listed = members(problem("binary", *mixed))
+    changed = {key for _, params in listed for key in params}
+    assert len(listed) >= 5 and not changed & {"subsets", "digits", "shares", "learning_rate"}
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
