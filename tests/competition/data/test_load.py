@@ -88,7 +88,7 @@ def test_the_dataset(tmp_path):
     assert data.test[ROW].to_list() == [2]
     assert data.catalog.products["item"].to_list() == ["007", "7"]
     assert (submission_format(data).header, data.path, data.demo) == (("sku",), tmp_path, False)
-    assert set(data.files) == {tmp_path / name for name in PLAIN}
+    assert set(data.files) == {tmp_path / name for name in [*PLAIN, "product_data"]}
 
 
 @pytest.mark.parametrize("packed", [False, True])
