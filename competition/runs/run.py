@@ -135,9 +135,14 @@ class RunInfo:
 
     @property
     def abbreviation(self) -> str:
-        """As much of the label as fits in a name, and the start of the id."""
-        label = f"{self.model} tuned" if self.tuned_on else self.label
-        return f"{elide(label, MAX_NAME - 8)} #{self.id[:6]}"
+        """The settings that fit in a name, switches first, and the start of the id."""
+        room, kept = MAX_NAME - 8, dict[str, Any]()
+        order = sorted(self.changed, key=lambda key: self.changed[key] is not True)
+        for key in sorted(order, key=lambda key: not self.changed[key]):
+            if len(replace(self, changed=(more := kept | {key: self.changed[key]})).label) <= room:
+                kept = more
+        label = replace(self, changed=kept or self.changed).label
+        return f"{elide(f'{self.model} tuned' if self.tuned_on else label, room)} #{self.id[:6]}"
 
     @property
     def short_label(self) -> str:

@@ -178,9 +178,7 @@ class Search:
 
 
 def _new_study(seed: int) -> "optuna.Study":
-    with warnings.catch_warnings():  # Optuna's own bar, which is not shown, asks for ipywidgets
-        warnings.filterwarnings("ignore", "IProgress not found")
-        import optuna
+    import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)
@@ -190,7 +188,9 @@ def _new_study(seed: int) -> "optuna.Study":
 
 def _search_space(model: Model) -> "dict[str, optuna.distributions.BaseDistribution]":
     """Optuna's distributions, from the ranges that the model declares."""
-    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+    with warnings.catch_warnings():  # Optuna's own bar, which is not shown, asks for ipywidgets
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     space: dict[str, optuna.distributions.BaseDistribution] = {}
     for name, values in model.search_space().items():

@@ -253,3 +253,9 @@ def test_the_finals_are_strong_and_unlike_and_the_page_keeps_text_as_text(podium
     [section] = page.xpath("//section[h2='Public scores']")
     assert len(section.xpath(".//circle")) == 2 and "final submissions" in section.text_content()
     assert not page.xpath("//script | //img") and "<img src=x>" in page.text_content()
+
+
+def test_a_short_name_keeps_whole_settings(runs):
+    changed = {"pairs": 0, "learning_rate": 0.05, "encode_numbers": True}
+    info = replace(runs[0].info, model="lightgbm", changed=changed)
+    assert info.short_label == f"lightgbm encode_numbers=True #{info.id[:6]}"
