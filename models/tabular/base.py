@@ -26,6 +26,31 @@ X_co = TypeVar("X_co", covariant=True)
 VECTOR_SECONDS = 3e-5  # to learn from a row's embeddings
 
 
+def pairs_param() -> int:
+    return param(24, "The most pairs of columns to target-encode", ge=0, search=(0, 40))
+
+
+def formulas_param() -> int:
+    return param(6, "The most sums, differences, products and ratios", ge=0, search=(0, 12))
+
+
+def encode_numbers_param() -> bool:
+    return param(False, "Also target-encode numbers whose values recur", search=(False, True))
+
+
+def subsets_param() -> int:
+    return param(0, "The most random subsets of columns to target-encode and count", ge=0)
+
+
+def digits_param() -> bool:
+    text = "Also give the digits and counts of numbers whose values recur"
+    return param(False, text, search=(False, True))
+
+
+def shares_param() -> bool:
+    return param(False, "Also give how the levels of pairs of columns occur together")
+
+
 def embeddings_param() -> str:
     return param("", "A pretrained text model: a name at Hugging Face, or a folder (extra text)")
 

@@ -11,8 +11,17 @@ from features.context import Context
 from features.tabular.numbers import MAX_SAMPLE
 from models.boosting import deterministic_params, fit_booster, lightgbm, raw_scores
 from models.params import param
-from models.tabular.base import TabularModel, embeddings_param
-from models.tabular.inputs import DenseFeatures, DenseMatrix
+from models.tabular.base import (
+    TabularModel,
+    digits_param,
+    embeddings_param,
+    encode_numbers_param,
+    formulas_param,
+    pairs_param,
+    shares_param,
+    subsets_param,
+)
+from models.tabular.inputs import OF_FEATURES, DenseFeatures, DenseMatrix
 from models.tabular.size import MANY_CLASSES, Size
 from models.tabular.training import Training
 
@@ -25,7 +34,6 @@ PROBE_ROWS = 2_000  # held-out rows that are enough to find it
 MAX_WORK = 2e9  # trees times cells, beyond which small steps cost more than they give
 LARGE = 100_000  # from here on, a second fit costs more than the held-out rows would add
 WIDE, MIN_BINS = 100, 31  # beyond so many features, trying every bin takes most of the time
-OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "shares", "embeddings"
 OURS = "n_estimators", "early_stopping_rounds", *OF_FEATURES  # not passed on to LightGBM
 
 
@@ -73,18 +81,12 @@ class LightGBM(TabularModel[DenseMatrix]):
     extra_trees: bool = param(
         False, "Try one random threshold for each feature", search=(False, True)
     )
-    pairs: int = param(24, "The most pairs of columns to target-encode", ge=0, search=(0, 40))
-    formulas: int = param(
-        6, "The most sums, differences, products and ratios", ge=0, search=(0, 12)
-    )
-    encode_numbers: bool = param(
-        False, "Also target-encode numbers whose values recur", search=(False, True)
-    )
-    subsets: int = param(0, "The most random subsets of columns to target-encode and count", ge=0)
-    digits: bool = param(
-        False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
-    )
-    shares: bool = param(False, "Also give how the levels of pairs of columns occur together")
+    pairs: int = pairs_param()
+    formulas: int = formulas_param()
+    encode_numbers: bool = encode_numbers_param()
+    subsets: int = subsets_param()
+    digits: bool = digits_param()
+    shares: bool = shares_param()
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
@@ -98,7 +100,7 @@ class LightGBM(TabularModel[DenseMatrix]):
         return features + trees * tree * (0.4 + 0.6 * size.outputs)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(**{name: getattr(self, name) for name in OF_FEATURES})
+        return DenseFeatures.of(self)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         if not (width := dense.matrix.shape[1]):

@@ -21,6 +21,7 @@ from models.tabular.text_inputs import TextInputs, useful_pairs
 from models.tabular.text_scores import TextScores
 from models.tabular.training import Training
 
+OF_FEATURES = "pairs", "formulas", "encode_numbers", "subsets", "digits", "shares", "embeddings"
 MAX_WEIGHTS = 2_000_000  # features times classes; the rarest features are dropped to fit
 PAIR_SCALE = 0.6
 TEXT_SCALE = 3.0  # tf-idf rows have length 1, so they need less regularisation than one-hot ones
@@ -64,6 +65,11 @@ class DenseFeatures:
         self.subsets = subsets
         self.unlabelled = [step for step, wanted in ((Digits, digits), (Shares, shares)) if wanted]
 
+    @classmethod
+    def of(cls, model: object) -> "DenseFeatures":
+        """For a model that declares all of these parameters."""
+        return cls(**{name: getattr(model, name) for name in OF_FEATURES})
+
     def fit_transform(self, training: Training) -> DenseMatrix:
         rows, context, self.target = training.rows, training.context, training.target
         y, strata = self.target.encoding_targets(), self.target.strata
@@ -101,10 +107,8 @@ class DenseFeatures:
     def _assemble(
         self, rows: pl.DataFrame, formulas: Array, encodings: list[Array], margins: Array | None
     ) -> DenseMatrix:
-        table, encoded = (
-            self.table.transform(rows),
-            [column for part in encodings for column in part.T],
-        )
+        table = self.table.transform(rows)
+        encoded = [column for part in encodings for column in part.T]
         if margins is None:
             prior = self.target.link(self.target.prior)
             margins = np.broadcast_to(prior, (len(rows), len(prior)))

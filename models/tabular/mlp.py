@@ -11,7 +11,16 @@ from features.arrays import Array
 from features.context import Context
 from features.tabular.numbers import AsinhScaler, quantile_knots, sample
 from models.params import param
-from models.tabular.base import TabularModel, embeddings_param
+from models.tabular.base import (
+    TabularModel,
+    digits_param,
+    embeddings_param,
+    encode_numbers_param,
+    formulas_param,
+    pairs_param,
+    shares_param,
+    subsets_param,
+)
 from models.tabular.inputs import DenseFeatures, DenseMatrix
 from models.tabular.network import Network
 from models.tabular.size import Size
@@ -95,10 +104,8 @@ class MLP(TabularModel[DenseMatrix]):
     patience: int = param(6, "Stop after so many epochs without gain on held-out rows", ge=1)
     batch_size: int = param(0, "Rows in a step; 0 chooses by the number of rows", ge=0)
     bins: int = param(24, "Piecewise-linear bins for each number", ge=0, search=(0, 32))
-    pairs: int = param(24, "The most pairs of columns to target-encode", ge=0, search=(0, 40))
-    formulas: int = param(
-        6, "The most sums, differences, products and ratios", ge=0, search=(0, 12)
-    )
+    pairs: int = pairs_param()
+    formulas: int = formulas_param()
     l1: float = param(
         0.1,
         "Shrinkage of the first layer's weights, which drops weak inputs",
@@ -106,14 +113,10 @@ class MLP(TabularModel[DenseMatrix]):
         le=1,
         search=(0.0, 0.2),
     )
-    encode_numbers: bool = param(
-        False, "Also target-encode numbers whose values recur", search=(False, True)
-    )
-    subsets: int = param(0, "The most random subsets of columns to target-encode and count", ge=0)
-    digits: bool = param(
-        False, "Also give the digits and counts of numbers whose values recur", search=(False, True)
-    )
-    shares: bool = param(False, "Also give how the levels of pairs of columns occur together")
+    encode_numbers: bool = encode_numbers_param()
+    subsets: int = subsets_param()
+    digits: bool = digits_param()
+    shares: bool = shares_param()
     embeddings: str = embeddings_param()
 
     def cost(self, rows: pl.DataFrame, y: pl.Series, context: Context) -> float:
@@ -126,15 +129,7 @@ class MLP(TabularModel[DenseMatrix]):
         return features + seen * (1.5e-6 + 8e-11 * weights)
 
     def _features(self) -> DenseFeatures:
-        return DenseFeatures(
-            self.pairs,
-            self.formulas,
-            self.encode_numbers,
-            self.subsets,
-            self.digits,
-            self.shares,
-            self.embeddings,
-        )
+        return DenseFeatures.of(self)
 
     def _fit(self, dense: DenseMatrix, training: Training) -> bool:
         self.encoder = PiecewiseLinearEncoder(dense, self.bins)
