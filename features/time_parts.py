@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
+from features.periods import DAY
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 CLOCK = {"hour": 24, "minute": 1440, "second": 86_400}  # how many of each a day has
@@ -88,7 +89,7 @@ def as_datetimes(columns: Sequence[pl.Series], units: Sequence[str]) -> pl.Serie
         start = pl.Series(months.to_numpy().astype("datetime64[M]").astype("datetime64[us]"))
         parts["day"] -= 1
     days = sum(part / CLOCK.get(unit, 1) for unit, part in parts.items())
-    times = (start.dt.epoch("us") + days * 86_400e6).round().cast(pl.Int64, strict=False)
+    times = (start.dt.epoch("us") + days * DAY).round().cast(pl.Int64, strict=False)
     return times.cast(pl.Datetime("us")).alias(columns[0].name)
 
 

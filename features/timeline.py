@@ -9,10 +9,9 @@ import polars as pl
 
 from features.arrays import Array
 from features.codes import distinct
-from features.periods import period_of
+from features.periods import DAY, period_of
 from features.time_parts import as_datetimes, as_times, part_counts, part_units
 
-DAY = 86_400e6  # in microseconds
 # Rounding to the mean month gives each month its own step, whichever of its days stands for it.
 WEEK, MONTH, YEAR = 7 * DAY, 30.436875 * DAY, 365.2425 * DAY
 UNITS = {"year": YEAR, "month": MONTH, "week": WEEK, "day": DAY}

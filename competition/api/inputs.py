@@ -54,7 +54,7 @@ class Inputs:
             raise InputError("This works on stored runs, so it needs their folder, not None.")
         return self.store
 
-    @property
+    @cached_property
     def _remembered(self) -> "RememberedOptions | None":
         from competition.runs.remembered import RememberedOptions
 

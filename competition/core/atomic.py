@@ -19,10 +19,8 @@ TEMPORARY = "." + "[0-9a-f]" * 16
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that no file may be written to, even by force."""
-    inputs = list(inputs)
-    if holder := next(
-        (given for given in inputs if given.resolve() in path.resolve().parents), None
-    ):
+    inputs, parents = list(inputs), set(path.resolve().parents)
+    if holder := next((given for given in inputs if given.resolve() in parents), None):
         raise InputError(f"{holder} is one of the inputs. Write the output outside that folder.")
     if not path.exists():
         folder = _nearest_folder(path.absolute().parent)

@@ -124,11 +124,11 @@ def rescored(runs: Sequence[AnyRun], contest: Contest) -> list[AnyRun]:
     A blend's weights were chosen for its metric, so it keeps that and stands apart.
     """
     metric, scored = contest.find_metric(), []
-    current = [run.info for run in runs if _is_scored_by(run.info, metric)]
+    current = [run.info for run in runs if run.info.is_scored_by(metric)]
     known = {(info.fit, info.folds) for info in current}
     for run in runs:
         info = run.info
-        if _is_scored_by(info, metric):
+        if info.is_scored_by(metric):
             scored.append(run)
         elif info.kind == "blend" or info.task != contest.task:
             if not info.metric_source:  # an earlier metric of the user's own is gone
@@ -146,10 +146,6 @@ def _summary(stored: RunRef, metric: Metric) -> dict[str, Any]:
     run = stored.read()
     assert run.rows is not None
     return summarise(metric, run.info.task, run.rows, run.read_oof(), run.info.split)
-
-
-def _is_scored_by(info: RunInfo, metric: Metric) -> bool:
-    return (info.metric, info.metric_source) == (metric.name, metric.source)
 
 
 def no_runs(store: Store, contest: Contest) -> InputError:

@@ -114,7 +114,7 @@ def _is_superseded(blend: RunRef, blends: Sequence[RunRef], sign: int) -> bool:
     info = blend.info
     if info.kind != "blend" or blend.annotation != Annotation():
         return False
-    used = {member["run"] for member in info.scores["members"] if member["weight"]}
+    used = info.members_with_weight
     learnt = {"method": info.parameters["method"], "weights": None}
     return any(
         sign * other.score >= sign * blend.score

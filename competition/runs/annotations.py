@@ -136,8 +136,7 @@ def delete(store: Store, info: RunInfo) -> list[StoredRun]:
         ids = {run.info.id for run in same}
         gone = []
         for blend in (run for run in runs if ids & set(run.info.members)):
-            used = {one["run"] for one in blend.info.scores["members"] if one["weight"]}
-            if ids & used or blend.annotation == Annotation():
+            if ids & blend.info.members_with_weight or blend.annotation == Annotation():
                 gone.append(blend)
             else:
                 name = blend.name or blend.info.short_label

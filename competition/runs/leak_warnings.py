@@ -114,7 +114,7 @@ def _recorded(run: RunRef, metric: Metric) -> float | None:
     info = run.info
     if isinstance(run, Run):
         return None
-    if (info.metric, info.metric_source) == (metric.name, metric.source):
+    if info.is_scored_by(metric):
         return run.score
     if metric.needs == "label" and (info.metric_source or find_metric(info.metric).tune):
         return None  # it is of labels that were chosen for another metric

@@ -13,6 +13,7 @@ import polars as pl
 
 from competition.core.cache import versions
 from competition.core.dataset import Dataset
+from competition.core.metrics import Metric
 from competition.core.notes import elide
 from competition.core.validation import Validation
 from features.splitters import Folds
@@ -100,6 +101,13 @@ class RunInfo:
         """The ids of the runs that a blend was made from, with or without weight."""
         return list(self.parameters["members"]) if self.kind == "blend" else []
 
+    @property
+    def members_with_weight(self) -> set[str]:
+        return {member["run"] for member in self.scores.get("members", []) if member["weight"]}
+
+    def is_scored_by(self, metric: Metric) -> bool:
+        return (self.metric, self.metric_source) == (metric.name, metric.source)
+
     def has_files_of(self, data: Dataset) -> bool:
         """Whether it was made from this data, or from the very files, unchanged since then.
 
@@ -137,9 +145,8 @@ class RunInfo:
     def abbreviation(self) -> str:
         """The settings that fit in a name, switches first, and the start of the id."""
         room, kept = MAX_NAME - 8, dict[str, Any]()
-        order = sorted(self.changed, key=lambda key: self.changed[key] is not True)
-        for key in sorted(order, key=lambda key: not self.changed[key]):
-            if len(replace(self, changed=(more := kept | {key: self.changed[key]})).label) <= room:
+        for key, value in sorted(self.changed.items(), key=lambda p: (not p[1], p[1] is not True)):
+            if len(replace(self, changed=(more := kept | {key: value})).label) <= room:
                 kept = more
         label = replace(self, changed=kept or self.changed).label
         return f"{elide(f'{self.model} tuned' if self.tuned_on else label, room)} #{self.id[:6]}"

@@ -35,7 +35,6 @@ class Plot:
     guide: tuple[float, float] = UNIT  # the heights of the ends of a dashed line
     lines: bool = True
     dots: bool = False
-    digits: int = 3  # significant ones, on the axes
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import polars as pl
 from features.arrays import Array
 from features.steps import DataStep
 from features.tabular.numbers import known
-from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, Levels, stack
+from features.tabular.subsets import MAX_CELLS
+from features.tabular.table import FEW_LEVELS, Levels, stack
 
 PLACES = 5  # after the leading digit, which says no more than the number's size
 MAX_COLUMNS = 80
-MAX_CELLS = 2 * MAX_EXTRA_CELLS
 
 
 @dataclass

@@ -8,9 +8,10 @@ from scipy.ndimage import uniform_filter1d
 
 from features.arrays import Array
 from features.codes import one_hot
+from features.periods import DAY
 from features.series.panel import Panel, Points
 from features.series.windows import members
-from features.timeline import DAY, WEEK
+from features.timeline import WEEK
 
 MIN_Z = 2.0  # by which a term's correlation between cycles must be above 0
 PRIOR_PLACES = 10  # a group's own correlation counts as much as all groups' if it has so many

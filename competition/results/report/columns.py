@@ -104,7 +104,7 @@ def profiles(data: Dataset, known: Array | None = None) -> list[ColumnProfile]:
 
 def unused_columns(data: Dataset) -> str:
     """Of the training file. An inferred contest has notes on these, which say why."""
-    contest = (data.main or data.base or data).contest
+    contest = data.plain.contest
     if data.path is None or not (contest.path or contest.demo):
         return ""
     columns, source = contest_columns(contest), find_sources(contest, data.path).train

@@ -1,7 +1,7 @@
 """Public scores against local ones."""
 
 from collections.abc import Sequence
-from math import ceil, isfinite, log10
+from math import isfinite
 
 import numpy as np
 
@@ -34,5 +34,4 @@ def public_plot(rows: Sequence[LeaderboardRow], finals: Sequence[str]) -> Plot |
         guide=y,
         lines=False,
         dots=True,
-        digits=max(3, ceil(log10(size / reach)) + 2),
     )
