@@ -12,6 +12,7 @@ from competition.ensemble.greedy import greedy
 from competition.ensemble.stacker import fit_stacker, stack
 from competition.tasks import Task
 from features.arrays import Array
+from features.tabular.numbers import sample
 from features.weights import normalised, take, weighted
 from models.errors import InputError, unknown
 from models.predictions import ClassProbabilities, Predictions, Probabilities, concat
@@ -124,7 +125,7 @@ def fixed_weights(given: Sequence[float] | None, members: int) -> Weights:
 def _z_scores(parts: Sequence[Predictions], validation: Validation) -> Array:
     """By how many standard errors each member favours the true answers more than a guess would."""
     y = validation.y
-    rows = np.arange(0, len(y), len(y) * min(parts[0].width, 10) // MAX_SCREENED + 1)
+    rows = sample(np.arange(len(y)), MAX_SCREENED // min(parts[0].width, 10))
     agreement = np.array([part.take(rows).agreement(y[rows]) for part in parts], dtype=float)
     agreement = weighted(agreement.T, normalised(take(validation.weights, rows))).T
     return np.asarray(agreement.sum(axis=1) / (np.sqrt(np.sum(agreement**2, axis=1)) + 1e-9))

@@ -11,6 +11,7 @@ import numpy as np
 from competition.core.metrics.formulas import dense
 from competition.results.groups import RunGroup
 from features.arrays import Array
+from features.tabular.numbers import sample
 from models.predictions import Dense
 
 MAX_MEMBERS = 40
@@ -65,13 +66,13 @@ class _Screen:
 
 
 class _Sample:
-    """Evenly spaced rows' predictions and labels, centred within each fold, as flat arrays."""
+    """Some rows' predictions and labels, centred within each fold, as flat arrays."""
 
     def __init__(self, group: RunGroup) -> None:
         like, count = dense(group.runs[0].read_oof()), len(group.runs)
         weights = group.validation.weights
         weights = np.ones(len(like)) if weights is None else weights / weights.mean()
-        rows = np.flatnonzero(weights)[:: like.values.size * count // MAX_SCORES + 1]
+        rows = sample(np.flatnonzero(weights), MAX_SCORES // (like.width * count) + 1)
         validation, roots = group.validation.take(rows), np.sqrt(weights[rows])[:, None]
         by_fold = [np.flatnonzero(validation.fold == fold) for fold in np.unique(validation.fold)]
 

@@ -13,9 +13,10 @@ from competition.ensemble.shortlist import MAX_SCORES, Shortlist
 from competition.results.groups import RunGroup
 from competition.runs.leak_warnings import BASELINES
 from features.arrays import Array
+from features.tabular.numbers import sample
 from models.predictions import Dense, Predictions, concat
 
-# Beyond these, weights are chosen on evenly spaced rows: more would cost memory and change little.
+# Beyond these, weights are chosen on a random sample: more would cost memory and change little.
 MAX_ROWS = 100_000
 MAX_DENSE_SCORES = 500_000  # of one member, where every row has a score for every class
 LONE_FOLD_PARTS = 4
@@ -169,7 +170,7 @@ class _Learner:
         size = min(MAX_ROWS, MAX_SCORES // (like.width * len(self.listed.final)))
         if isinstance(like, Dense):
             size = min(size, MAX_DENSE_SCORES // like.width)
-        return rows[:: (len(rows) - 1) // size + 1]
+        return sample(rows, size)
 
 
 def _is_worse(mixed: Predictions, best: Predictions, members: RunGroup, rows: Array) -> bool:

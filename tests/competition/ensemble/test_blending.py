@@ -252,3 +252,21 @@ def test_runs_follow_the_metric_that_the_contest_has_now(podium):
     assert "blend of ranks" in podium("submission", *now, "--run", ranks).err
     made = podium("blend", "bikes", "--metric", "accuracy", "--json").json
     assert made["metric"] == "accuracy" and set(pl.read_csv(made["file"])["sold"]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("limit", "size"),
+    [("weighting.MAX_ROWS", 400), ("methods.MAX_SCREENED", 400), ("shortlist.MAX_SCORES", 2400)],
+)
+def test_labels_that_alternate_do_not_blind_a_blend_of_many_rows(
+    tmp_path, monkeypatch, limit, size
+):
+    monkeypatch.setattr(f"competition.ensemble.{limit}", size)
+    monkeypatch.setattr("competition.ensemble.shortlist.MAX_MEMBERS", 4)
+    data = make_data(tmp_path, "bikes")
+    data = replace(data, labels=pl.Series(np.arange(600) % 2, dtype=data.labels.dtype))
+    good, unlike, *noise = members(data, [2, 1.2, 0, 0])
+    copies = [replace(good, info=replace(good.info, id=f"copy{at}")) for at in range(3)]
+    made = blend(data, group([good, *copies, unlike, *noise]))
+    weights = {member["run"]: member["weight"] for member in made.info.scores["members"]}
+    assert weights[unlike.info.id] > 0.3 and not any(weights.get(run.info.id) for run in noise)
