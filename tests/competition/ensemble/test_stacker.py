@@ -6,6 +6,7 @@ from scipy.stats import rankdata
 from competition.core.metrics import find_metric
 from competition.ensemble.stacker import fit_stacker, stack
 from models.predictions import ClassProbabilities, Probabilities, Values
+from models.stacking import fit_logistic_blend
 
 
 def test_it_undoes_a_members_overconfidence():
@@ -37,3 +38,14 @@ def test_similarity_is_spearmans_correlation_with_ties():
     ranks = [rankdata(values, axis=0).ravel() for values in (first, second)]
     parts = [Values(values, ("a", "b", "c")) for values in (first, second)]
     assert Values.similarity(parts) == pytest.approx(np.corrcoef(ranks))
+
+
+def test_it_reaches_the_optimum_among_correlated_members():
+    random = np.random.default_rng(0)
+    true = random.normal(0, 2, 20_000)
+    y = random.random(len(true)) < 1 / (1 + np.exp(-true))
+    logits = true[:, None] + random.normal(size=(len(y), 8)) * np.geomspace(0.01, 0.1, 8)
+    weights = fit_logistic_blend(logits, y, l2=5).weights
+    errors = 1 / (1 + np.exp(-logits @ weights)) - y
+    gradient = (errors @ logits + 5 * (weights - 1 / 8)) / len(y)
+    assert np.abs(gradient[weights > 0]).max() < 2e-6
