@@ -17,7 +17,7 @@ from typing import Protocol, cast
 
 import cloudpickle
 
-from competition.core.worker import Function, Item, R, Shared, send
+from competition.core.worker import Function, Item, R, Shared, descendants, send, terminate
 from models.errors import InputError
 
 log = logging.getLogger("podium")
@@ -125,8 +125,10 @@ class Process:
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
+    helpers = descendants(child.pid) if child.poll() is None else []
     child.kill()
     child.wait()
+    terminate(helpers)
     for pipe in filter(None, (child.stdin, child.stdout)):
         with suppress(OSError):
             pipe.close()

@@ -13,6 +13,7 @@ from logging.handlers import BufferingHandler
 from typing import IO, TypeVar
 
 import cloudpickle
+import psutil
 from threadpoolctl import threadpool_limits
 
 from competition.core.startup import collect_garbage_seldom
@@ -42,6 +43,8 @@ def serve(threads: int) -> None:
     # From here on, nothing that a model reads or prints can touch the two pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if sys.platform != "win32":  # a model's fork that kept the pipe would hide this process's death
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     log, notes = logging.getLogger("podium"), BufferingHandler(sys.maxsize)
@@ -69,7 +72,21 @@ def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(requests))
+    terminate(descendants(os.getpid()))
     os._exit(0)
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return list(psutil.Process(pid).children(recursive=True))
+    return []
+
+
+def terminate(processes: list[psutil.Process]) -> None:
+    """End those that a model started. joblib's tracker ignores the signal, and so can clean up."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
 
 
 def _portable(error: Exception) -> Exception:

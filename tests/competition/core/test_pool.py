@@ -21,7 +21,8 @@ import os, signal, sys, time
 from competition.core.parallel import Workers
 
 def fit(shared, item, threads):
-    os.write(1, b"%d\\n" % os.getpid())
+    if os.fork():  # as a model may, through multiprocessing
+        os.write(1, b"%d\\n" % os.getpid())
     time.sleep(600)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -52,6 +53,20 @@ def test_the_shared_object_lasts_and_a_death_fails_one_fit(caplog):
     assert (str(refused.exception()), caplog.messages) == ("refused", ["a note"])
 
 
+def test_a_death_is_noticed_though_a_fork_lives_on():
+    def fork(*_):
+        if not (pid := os.fork()):
+            time.sleep(600)
+        return pid
+
+    with Workers(1).pool(None) as pool:
+        pid = pool.submit(fork, 0).result()
+        try:
+            assert isinstance(pool.submit(lambda *_: os._exit(3), 0).exception(60), WorkerDied)
+        finally:
+            os.kill(pid, signal.SIGKILL)
+
+
 def test_leaving_the_block_ends_running_and_waiting_fits():
     with Workers(1).pool(None) as pool:
         pid = pool.submit(lambda *_: os.getpid(), 0).result()
@@ -68,7 +83,7 @@ def test_a_script_without_a_main_guard_stops_quietly_with_its_workers(tmp_path, 
     with subprocess.Popen([sys.executable, tmp_path / "script.py"], **pipes) as script:
         assert int(script.stderr.readline()) != script.pid
         script.send_signal(sent)
-        # The worker shares standard error, which therefore ends only when the worker has.
+        # The worker and its fork share standard error, which therefore ends only when they have.
         assert (script.communicate(timeout=60), script.returncode) == (("", ""), code)
 
 
