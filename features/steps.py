@@ -85,7 +85,8 @@ class DataStep(Step[Output]):
             self._rows, self._hashes = every[ROW].to_numpy(), context.cache.row_hashes(every)
             self.whole = self._fit_transform(every)
 
-        key = self._identity(), context.roles, str(training.schema), content
+        inputs = tuple(step._identity() for step in vars(self).values() if isinstance(step, Step))
+        key = self._identity(), inputs, context.roles, str(training.schema), content
         self._fit_once(fit, key, pin=type(self) if self.pinned else None)
         return self
 

@@ -14,9 +14,14 @@ from threadpoolctl import threadpool_limits
 from competition import cv, from_frames
 from features.cache import StepCache
 from features.context import Context, as_rows
+from features.roles import Roles
+from features.splitters import Splitter
 from features.steps import FoldStep
 from features.tabular import arithmetic, target_encoding
+from features.tabular.basis import BasisExpansion
 from features.tabular.plain import PlainEncoder
+from features.tabular.shares import Shares
+from features.tabular.subsets import SubsetCodes
 from features.tabular.table import TableEncoder
 from models.registry import create
 
@@ -123,3 +128,14 @@ def test_a_step_serves_in_a_scikit_learn_pipeline():
     y = np.arange(200) % 20
     for step in (PlainEncoder(), target_encoding.TargetEncoder(pairs=2)):
         assert cross_val_score(make_pipeline(step, Ridge()), rows, y).min() > 0.9
+
+
+@pytest.mark.parametrize("step", [BasisExpansion, PlainEncoder, Shares, SubsetCodes])
+def test_a_step_under_one_split_does_not_change_its_result_under_another(step):
+    columns = np.random.default_rng(0).integers(30, size=(300, 3))
+    rows = as_rows(pl.DataFrame(columns, ["tube", "a", "b"]))
+    random = Context(Roles("y", group="tube", numbers=("a", "b")), rows.clear())
+    grouped = replace(random, splitter=Splitter("group"))
+    fresh = step().fit_transform(rows, None, replace(grouped, cache=StepCache()))
+    first, second = (step().fit_transform(rows, None, context) for context in (random, grouped))
+    assert first.shape != second.shape == fresh.shape
