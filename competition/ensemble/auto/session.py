@@ -106,9 +106,15 @@ def auto(
         )
         _name_time_needed(members, unfinished, pool.slots)
     runs = members.ranked()
-    if len(runs) == 1 or not budget.allows_blend():
-        return runs[0]
-    return blend(data, in_fixed_order(runs, members.metric), store=store)
+    if len(runs) > 1 and budget.allows_blend():
+        return blend(data, in_fixed_order(runs, members.metric), store=store)
+    if len(runs) > 1:
+        log.warning(
+            "No time was left to blend, so the file is from the best of %d runs, whose score may "
+            "be a little high. Run `podium blend`, or give more --time.",
+            len(runs),
+        )
+    return runs[0]
 
 
 def _only(named: set[str], jobs: list[CrossValidation]) -> list[CrossValidation]:

@@ -404,3 +404,8 @@ def test_later_runs_give_half_of_their_test_predictions_to_a_fit_on_all_rows(
     whole = predict_test(data, make_spec(data.contest, "lightgbm", {"n_estimators": 30})).test
     assert np.array_equal(tests()["linear"], of_folds["linear"])
     np.testing.assert_allclose(tests()["lightgbm"], (of_folds["lightgbm"] + whole.values) / 2, 1e-5)
+
+
+def test_without_time_to_blend_it_says_so(data, run, caplog, no_search):
+    assert run(data).info.kind == "blend" and "to blend" not in caplog.text
+    assert run(data, seconds=1e-9).info.kind == "model" and "best of 2 runs" in caplog.text
