@@ -43,10 +43,26 @@ def test_commands_that_need_real_data_use_real_options(podium):
         assert known and {word for word in arguments if word.startswith("--")} <= set(known), line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "kind", ["one-table", "side-tables", "text", "several-labels", "forecasting", "recommendation"]
+)
+def test_each_kind_of_contest_opens_with_an_example_that_runs(kind):
+    page = ROOT / "docs" / f"{kind}.md"
+    opening = BLOCK.findall(page.read_text().split("\n## ")[0])
+    assert opening and opening[0] == examples(page)[0]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def test_the_readme_names_every_page_and_command():
