@@ -8,6 +8,7 @@ from competition.readers.cells import LABELS, NO_VALUE, filled
 TRUE = ("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "no", "falsch", "faux", "falso", "onwaar")
 BOOLEAN_WORDS = LABELS | dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0)
+MAY_CHANGE = rf"^$|^\s|\s$|\.0$|[^[:ascii:]]|(?i)^(?:{'|'.join(TRUE + FALSE)})$"
 MAX_STRAY_SHARE = 0.05  # of the rows; with more in a second letter case, case has a meaning
 FEW_LEVELS = 6
 
@@ -18,6 +19,8 @@ def parse_categories(cells: pl.Series) -> pl.Series:
     True and TRUE get the spelling that comes first, and two Unicode forms of a word become NFC.
     """
     distinct = cells.unique(maintain_order=True).drop_nulls()
+    if not distinct.str.contains(MAY_CHANGE).any():  # a quick answer, which counts in a wide table
+        return cells
     clean = without_float_ending(filled(distinct))
     composed = clean.str.normalize("NFC")
     if not composed.equals(clean):

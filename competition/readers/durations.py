@@ -30,12 +30,16 @@ REWRITES = {
 }
 # Alone, 5m could be metres and 3D a label. One of these shows that a column holds durations.
 CLEAR = r":|^pt|week|day|hour|hr|min|sec|[dhm],? ?t?[0-9]"
+START = r"(?i)^(?:p?t?[0-9]|[-+])"
 PROBE_ROWS = 1000
 
 
 def are_durations(cells: pl.Series) -> bool:
     """Whether nearly all of the first values are durations or times of day."""
-    texts = rewritten(with_value(cells.drop_nulls().head(PROBE_ROWS)).drop_nulls(), REWRITES)
+    first = cells.drop_nulls().head(PROBE_ROWS)
+    if not first.str.contains(START).any():  # a quick answer, which counts in a wide table
+        return False
+    texts = rewritten(with_value(first).drop_nulls(), REWRITES)
     matches = texts.filter(_is_duration(texts))
     return len(matches) >= 0.9 * len(texts) and matches.str.contains(CLEAR).any()
 

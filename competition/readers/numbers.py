@@ -25,6 +25,7 @@ NUMBER = (
     r"(?<digits>[0-9.,](?:[0-9.,'’\s]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
     rf"(?<after>\s*(?:{CURRENCY}|%)?\)?)$"
 )
+LIKE_NUMBER = rf"(?s)^(?:(?:{CURRENCY}|\PL).*)?\d"
 LIKE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 CLEAR_DECIMAL = re.compile(rf"(?m)^(?!{LIKE_THOUSANDS}).*\.")
 OTHER_SIGNS = dict(zip("−＋，－．０１２３４５６７８９", "-+,-.0123456789", strict=True))
@@ -92,7 +93,7 @@ def stray_words(cells: pl.Series) -> pl.Series:
         return stray
     odd = with_value(cells.filter(stray).unique()).drop_nulls()
     words = odd.filter(~odd.is_in(list(BOOLEANS)))
-    if words.str.contains(r"\d").any():  # splitting is slow, and plain words need none
+    if words.str.contains(LIKE_NUMBER).any():  # splitting is slow, and words and codes need none
         words = words.filter(~_split(words)["valid"])
     return stray & cells.is_in(words.implode())
 
