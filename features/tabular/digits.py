@@ -8,8 +8,7 @@ import polars as pl
 from features.arrays import Array
 from features.steps import DataStep
 from features.tabular.numbers import known
-from features.tabular.subsets import MAX_CELLS
-from features.tabular.table import FEW_LEVELS, Levels, stack
+from features.tabular.table import FEW_LEVELS, MAX_ADDED_CELLS, Levels, stack
 
 PLACES = 5  # after the leading digit, which says no more than the number's size
 MAX_COLUMNS = 80
@@ -28,7 +27,7 @@ class Digits(DataStep[Array]):
     """
 
     def _fit_transform(self, rows: pl.DataFrame) -> Array:
-        room = min(MAX_COLUMNS, MAX_CELLS // len(rows))
+        room = min(MAX_COLUMNS, MAX_ADDED_CELLS // len(rows))
         self.columns: dict[str, tuple[Levels, list[int]]] = {}
         for name in self.context.roles.numbers:
             if name in self.context.target_encodings or room <= 0:

@@ -9,8 +9,8 @@ import polars as pl
 from features.arrays import Array
 from features.steps import DataStep
 from features.tabular.crosses import Cross
-from features.tabular.subsets import MAX_CELLS, as_categories
-from features.tabular.table import FEW_LEVELS, TableEncoder, stack
+from features.tabular.subsets import as_categories
+from features.tabular.table import FEW_LEVELS, MAX_ADDED_CELLS, TableEncoder, stack
 
 MAX_COLUMNS = 9  # those with the most levels
 
@@ -35,7 +35,7 @@ class Shares(DataStep[Array]):
         table = self.encoder.whole
         columns = [one for one in as_categories(self.encoder) if one.size > FEW_LEVELS + 2]
         columns = sorted(columns, key=lambda one: -one.size)[:MAX_COLUMNS]
-        pairs = islice(combinations(columns, 2), MAX_CELLS // (4 * len(rows)))
+        pairs = islice(combinations(columns, 2), MAX_ADDED_CELLS // (4 * len(rows)))
         self.crosses = [Cross(pair, table) for pair in pairs]
         return self._transform(rows)
 

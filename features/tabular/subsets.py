@@ -11,14 +11,13 @@ from features.arrays import Array
 from features.steps import DataStep, FoldStep, label_columns
 from features.tabular.crosses import BinnedColumn, Cross, category_columns, target_encoding
 from features.tabular.numbers import quantile_knots
-from features.tabular.table import FEW_LEVELS, MAX_EXTRA_CELLS, TableEncoder, stack
+from features.tabular.table import FEW_LEVELS, MAX_ADDED_CELLS, TableEncoder, stack
 from features.tabular.target_encoding import SMOOTHING, out_of_fold
 
 SIZES = (1, 2, 2, 3, 3)  # of a subset, each equally likely
 DRAWS = 5  # for each subset that is wanted, since many are useless or repeat another
 MIN_SHARED = 0.1  # of the rows, that must share their cell with another
 BINS = 16  # of a number whose values do not recur
-MAX_CELLS = 2 * MAX_EXTRA_CELLS
 
 
 def as_categories(encoder: TableEncoder) -> list[BinnedColumn]:
@@ -106,7 +105,7 @@ class SubsetEncoder(FoldStep[Array]):
     seed: int = 0
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
-        count = min(self.count, MAX_CELLS // (2 * len(rows)))
+        count = min(self.count, MAX_ADDED_CELLS // (2 * len(rows)))
         self.subsets = SubsetCodes(count, self.seed).fit(rows, context=self.context)
 
     def _fit_transform(self, rows: pl.DataFrame, y: Array, strata: Array | None) -> Array:

@@ -15,6 +15,7 @@ from features.tabular.parts import date_parts, number_parts, text_statistics, wo
 
 FEW_LEVELS = 12  # up to here, a category's code says all that its count or its parts could
 MAX_EXTRA_CELLS = 4_000_000  # rows times columns, for each kind of optional feature
+MAX_ADDED_CELLS = 2 * MAX_EXTRA_CELLS  # the same for subsets, for digits and for shares
 MAX_SPLIT_LEVELS = 200_000  # above this, splitting the strings costs more than the model
 MAX_COMPARED = 12  # numbers that are compared with their group's
 MAX_NAME_WORDS = 6  # a text column with no more words on average holds names, which have parts

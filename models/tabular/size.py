@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from features.context import Context
+from features.tabular.table import MAX_ADDED_CELLS
 
 MANY_CLASSES = 20  # LightGBM grows a tree for each class in every round, so beyond this it is slow
-MAX_ADDED = 8_000_000  # cells, about what each optional feature step keeps to
 MODE_OUTPUTS = 5  # common values, learnt as classes, take about as long as this many targets
 
 
@@ -32,7 +32,7 @@ class Size:
     def widened(self, subsets: int, digits: bool, shares: bool) -> "Size":
         """With the columns that these optional features add."""
         added = subsets, digits * min(3 * self.features, 80), shares * min(self.features**2, 100)
-        room = MAX_ADDED / max(self.rows, 1)
+        room = MAX_ADDED_CELLS / max(self.rows, 1)
         return replace(self, features=self.features + sum(min(count, room) for count in added))
 
     @property

@@ -89,7 +89,7 @@ def test_subsets_are_distinct_and_change_with_the_seed(columns):
 
 def test_a_large_table_gets_fewer_columns(columns, monkeypatch):
     for module in (digits, subsets):
-        monkeypatch.setattr(module, "MAX_CELLS", 2400)
+        monkeypatch.setattr(module, "MAX_ADDED_CELLS", 2400)
     rows = pl.DataFrame(columns)
     assert SubsetEncoder().fit_transform(rows, rows["price"]).size == 2400
     assert Digits().fit_transform(rows).size == 2400
