@@ -109,6 +109,17 @@ class Context:
         """Splits that hold out every row once, for out-of-fold features. All seeds share them."""
         return self.splitter.partition(rows[ROW].to_numpy(), strata, FOLDS, seed=0)
 
+    def tuning_folds(self, rows: Array, y: Array, strata: Array | None) -> Splits:
+        """Splits of these ROW numbers for early stopping, given their labels as columns.
+
+        They match `partition`, since out-of-fold features would leak across other folds. The seed
+        decides which is held out first. Forward in time, the latest is.
+        """
+        splitter = self.splitter.for_tuning(rows, y)
+        splits = splitter.inner(rows, strata, FOLDS, seed=0)[::-1]
+        first = 0 if splitter.forward else self.seed % max(len(splits), 1)
+        return splits[first:] + splits[:first]
+
     def key(self) -> Hashable:
         """All that a step can read here, apart from the seed and the unlabelled rows."""
         digest = self.cache.digest

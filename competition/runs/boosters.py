@@ -14,7 +14,6 @@ from competition.tasks.estimators import Estimator
 from features.arrays import Array, Splits
 from features.context import Context
 from features.roles import ROW
-from features.splitters import FOLDS
 from features.tabular.plain import PlainEncoder
 from features.tabular.text_columns import Pair
 from models.boosting import REFIT_FACTOR
@@ -117,12 +116,10 @@ class EarlyStopping(BaseEstimator):  # type: ignore[misc]
         return model.fit(x.iloc[train], y[train], sample_weight=fit_weights, **held_out)
 
     def _splits(self, y: Array) -> Splits:
-        """The last inner folds, until they hold out enough rows. Every class trains in each."""
+        """Inner folds, until they hold out enough rows. Every class trains in each."""
         strata = y.astype(int) if isinstance(self, ClassifierMixin) else None
-        splitter = self.context.splitter.for_tuning(self.rows, y[:, None].astype(float))
         splits: Splits = []
-        # With the seed of the out-of-fold features, whose values would leak across other folds.
-        for train, valid in reversed(splitter.inner(self.rows, strata, FOLDS, seed=0)):
+        for train, valid in self.context.tuning_folds(self.rows, y[:, None].astype(float), strata):
             if strata is not None:
                 lacking = np.flatnonzero(~np.isin(strata, strata[train]))
                 train, valid = np.union1d(train, lacking), np.setdiff1d(valid, lacking)

@@ -9,7 +9,6 @@ import polars as pl
 from features.arrays import Array, Splits
 from features.context import Context
 from features.roles import ROW
-from features.splitters import FOLDS
 from models.tabular.targets import Target
 
 
@@ -24,15 +23,9 @@ class Training:
 
     @cached_property
     def splits(self) -> Splits:
-        """Folds for tuning. They match the out-of-fold features', which would leak across others.
-
-        The seed decides which is held out first. Forward in time, the latest is.
-        """
-        rows, context = self.rows[ROW].to_numpy(), self.context
-        splitter = context.splitter.for_tuning(rows, self.target.encoding_targets())
-        splits = splitter.inner(rows, self.target.strata, FOLDS, seed=0)[::-1]
-        first = 0 if splitter.forward else context.seed % max(len(splits), 1)
-        return splits[first:] + splits[:first]
+        """Folds for tuning."""
+        rows, target = self.rows[ROW].to_numpy(), self.target
+        return self.context.tuning_folds(rows, target.encoding_targets(), target.strata)
 
     def holdouts(self, rows: int) -> Splits:
         """As many inner folds as it takes to hold out about `rows` rows."""
