@@ -24,6 +24,13 @@ def in_days(times: pl.Series, unit: float = DAY) -> pl.Series:
     return times.cast(pl.Float64) / (DAY / unit)
 
 
+def as_floats(values: pl.Series, unit: float = DAY) -> Array:
+    """With NaN for a missing value. Dates count in `unit` microseconds, and numbers stay."""
+    if values.dtype.is_temporal():
+        return np.asarray(values.dt.epoch("us").to_numpy() / unit)
+    return values.cast(pl.Float64).to_numpy()
+
+
 def period_of(times: Array) -> tuple[float, float]:
     """The first and last time, leaving out a few far from the rest, such as a stray 1970."""
     if not len(times):

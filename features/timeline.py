@@ -9,7 +9,7 @@ import polars as pl
 
 from features.arrays import Array
 from features.codes import distinct
-from features.periods import DAY, period_of
+from features.periods import DAY, as_floats, period_of
 from features.time_parts import as_datetimes, as_times, part_counts, part_units
 
 # Rounding to the mean month gives each month its own step, whichever of its days stands for it.
@@ -70,7 +70,7 @@ class Timeline:
         counts = () if units else part_counts(values)
         timeline = cls(time, series, parts=parts, counts=counts, units=units)
         times = timeline.times(train).unique().drop_nulls().sort()
-        first, last = period_of(as_floats(times))
+        first, last = period_of(as_floats(times, unit=1))
         timeline = replace(timeline, frequency=frequency or frequency_of(times), zero=last)
         distances = np.array([(last - first) / timeline.size / 10])
         if test is not None and test[time].count():
@@ -111,8 +111,8 @@ class Timeline:
 
     def steps(self, rows: pl.DataFrame) -> Array:
         """Each row's step as a float32, which is NaN if it has no time."""
-        steps = ((_physical(self.times(rows)) - self.zero) / self.size).round()
-        return steps.cast(pl.Float32).to_numpy()
+        steps = (pl.Series(as_floats(self.times(rows), unit=1)) - self.zero) / self.size
+        return steps.round().cast(pl.Float32).to_numpy()
 
     def since_cut_offs(self, train: pl.DataFrame, test: pl.DataFrame) -> tuple[Array, Array]:
         """The steps of the training and of the test rows, from their series' cut-offs."""
@@ -171,7 +171,7 @@ def step_size(frequency: str) -> float:
 
 def frequency_of(times: pl.Series) -> str:
     """The usual distance between these times, which are distinct and in order."""
-    gaps = np.diff(as_floats(times))
+    gaps = np.diff(as_floats(times, unit=1))
     usual = float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else 1.0
     if not times.dtype.is_temporal():
         return np.format_float_positional(usual, 9, trim="-")
@@ -180,14 +180,6 @@ def frequency_of(times: pl.Series) -> str:
         if count and abs(usual - count * size) <= slack:
             return f"{count} {unit}{'s' if count > 1 else ''}"
     return f"{usual / 1e6:f} seconds"
-
-
-def as_floats(times: pl.Series) -> Array:
-    return _physical(times).to_numpy()
-
-
-def _physical(times: pl.Series) -> pl.Series:
-    return (times.dt.epoch("us") if times.dtype.is_temporal() else times).cast(pl.Float64)
 
 
 def _since_easter(dates: pl.Series) -> Array:

@@ -12,7 +12,8 @@ import polars as pl
 from competition.core.dataset import Dataset
 from competition.data.time_columns import DATE_SUFFIX
 from features.arrays import Array
-from features.tables.aggregates import as_floats, column
+from features.periods import as_floats
+from features.tables.aggregates import column
 from features.tables.linked import IS_TEST, SideTable
 from models.errors import unknown
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from features.arrays import Array, ratio
 from features.codes import positions
+from features.periods import as_floats
 from features.tables.slots import Slots
 from features.tabular.parts import number_parts
 from features.tabular.table import FEW_LEVELS
@@ -63,13 +64,6 @@ def statistics(side: pl.LazyFrame, slots: Slots, own: Collection[str]) -> Statis
 
 def column(rows: pl.LazyFrame, name: str) -> pl.Series:
     return rows.select(name).collect().to_series()
-
-
-def as_floats(values: pl.Series) -> Array:
-    """With NaN for a missing value. Dates count in days."""
-    if values.dtype.is_temporal():
-        return np.asarray(values.dt.epoch("ms").to_numpy() / 86_400_000)
-    return values.cast(pl.Float64).to_numpy()
 
 
 class Number:

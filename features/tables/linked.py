@@ -9,7 +9,8 @@ import polars as pl
 
 from features.arrays import Array
 from features.codes import positions
-from features.tables.aggregates import as_floats, column, statistics
+from features.periods import as_floats
+from features.tables.aggregates import column, statistics
 from features.tables.lists import is_list, numbered, unpivot
 from features.tables.slots import Slots
 from features.tables.times import CUTOFF, as_stale_as_the_test_rows, delays, known_from

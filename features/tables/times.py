@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from features.arrays import Array
-from features.tables.aggregates import as_floats, column
+from features.periods import as_floats
+from features.tables.aggregates import column
 from features.tables.slots import Slots
 
 CUTOFF = "_cutoff"  # a row's time, before which side rows count

@@ -16,7 +16,7 @@ from competition.data.time_columns import MIN_UNIX_TIME
 from competition.readers.cells import BadCell
 from competition.readers.columns import Column, type_column
 from features.arrays import Array
-from features.tables.aggregates import as_floats
+from features.periods import as_floats
 from models.errors import InputError
 
 MOMENTS = "date|time|timestamp|datetime|ts|epoch|at|when"

@@ -13,9 +13,10 @@ from competition.data.names import CLOCK_PARTS, DATE_PARTS, YEARS, words
 from competition.readers.categories import parse_categories
 from competition.readers.cells import as_text
 from features.codes import positions
+from features.periods import as_floats
 from features.series.keys import find_series, rows_of_some_steps
 from features.time_parts import as_numbers, as_times, part_units
-from features.timeline import Timeline, as_floats
+from features.timeline import Timeline
 from models.errors import InputError
 
 MIN_STEPS = 5
@@ -169,7 +170,7 @@ def _codes_as_categories(tables: Tables, keys: Keys, series: tuple[str, ...]) ->
 
 
 def _is_regular(timeline: Timeline, times: pl.Series) -> bool:
-    gaps = np.diff(as_floats(times.unique().drop_nulls().sort())) / timeline.size
+    gaps = np.diff(as_floats(times.unique().drop_nulls().sort(), unit=1)) / timeline.size
     is_whole = (abs(gaps - gaps.round()) < 0.3) & (gaps > 0.5)
     # The largest gap at either end may lead to a stray time.
     filled = len(gaps[1:-1]) / max(gaps[1:-1].sum(), 1)
