@@ -72,7 +72,7 @@ def time_auto(size: str, seconds: float) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", nargs="+", default=["187500x20", "187500x80", "750000x20"])
+    parser.add_argument("--sizes", nargs="+", default=["187500x20", "750000x20"])
     parser.add_argument("--trees", type=int, default=150)
     parser.add_argument("--auto", type=float, metavar="SECONDS", help="The time limit.")
     arguments = parser.parse_args()

@@ -29,13 +29,13 @@ COMMANDS = {
 }
 
 
-def write(folder: Path, rows: int, count: int) -> None:
+def write(folder: Path, rows: int, count: int, seed: int = 0) -> None:
     """The contest in `data`, its runs in `runs`, and one more run's files to add.
 
     A run's logit is a signal that all share, plus its model's error and an error of its own.
     """
-    data = load(example(folder / "data", rows=rows), metric="auc", runs=None)
-    folds, random = make_folds(data), np.random.default_rng(0)
+    data = load(example(folder / "data", rows=rows, seed=seed), metric="auc", runs=None)
+    folds, random = make_folds(data), np.random.default_rng(seed)
     labels = np.resize(data.labels.to_numpy(), rows + len(data.test_rows()))
     signal = 1.5 * (labels - 0.5) + random.normal(size=len(labels))
     errors = random.normal(0, 0.4, (len(MODELS), len(labels)))

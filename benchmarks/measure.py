@@ -18,6 +18,7 @@ PODIUM = Path(sys.executable).with_name("podium")
 class Cost:
     seconds: float
     megabytes: float  # peak resident memory
+    cpu_seconds: float
 
 
 def measure(*command: object, workers: bool = False) -> Cost:
@@ -36,7 +37,7 @@ def measure(*command: object, workers: bool = False) -> Cost:
             output.seek(0)
             sys.exit(f"{process.args!r} failed:\n{output.read().decode()[-2000:]}")
     alone = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, max(alone, together) / 1e6)
+    return Cost(seconds, max(alone, together) / 1e6, usage.ru_utime + usage.ru_stime)
 
 
 def _peak_with_workers(pid: int) -> int:
