@@ -15,6 +15,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from competition.core.cache import versions
 from competition.core.pool import Process, WorkerDied
@@ -36,19 +37,25 @@ class ClusterSlot:
     client: "Client"
     number: int
     workers: list[str]  # of all the slots, by number
-    processes: "Future[_Processes]"
+    data: "Future[bytes]"
+    # By worker. One for all would not last, since Dask drops its copies on idle workers.
+    processes: "dict[str, Future[_Processes]]"
     build: dict[str, str]
 
     def run(self, request: bytes) -> bytes:
         from distributed import KilledWorker
 
-        # Without a preferred worker, Dask runs every fit on the one worker that holds the data.
         try:
             with _connection():
-                place = {"workers": self._worker(), "allow_other_workers": True}
-                fit = self.client.submit(
-                    _run, self.build, self.processes, request, pure=False, **place
-                )
+                with _MOVING:
+                    worker = self._worker()
+                    place = {"workers": worker, "allow_other_workers": True, "pure": False}
+                    if worker not in self.processes:
+                        key = f"{self.data.key}-{uuid4().hex}"
+                        new = self.client.submit(_Processes, self.data, key=key, **place)
+                        self.processes[worker] = new
+                    processes = self.processes[worker]
+                fit = self.client.submit(_run, self.build, processes, request, **place)
                 # Dask never ends a fit that is sent just as the connection breaks.
                 done = threading.Event()
                 fit.add_done_callback(lambda _: done.set())
@@ -65,13 +72,15 @@ class ClusterSlot:
         """`cluster_slots` stops the fits of all slots together."""
 
     def _worker(self) -> str:
-        """Its own or, once that has died, one that has come in its place."""
-        with _MOVING:
-            self._check_connection()
-            alive = Counter(self.client.nthreads(callback_timeout=CONNECT_SECONDS))
-            if self.workers[self.number] not in alive and (new := alive - Counter(self.workers)):
-                self.workers[self.number] = min(new)
-            return self.workers[self.number]
+        """Its own or, once that has died, the one in its place, or else any other."""
+        self._check_connection()
+        alive = Counter(self.client.nthreads(callback_timeout=CONNECT_SECONDS))
+        for dead in self.processes.keys() - alive.keys():
+            del self.processes[dead]
+        if self.workers[self.number] not in alive and (new := alive - Counter(self.workers)):
+            self.workers[self.number] = min(new)
+        own = self.workers[self.number]
+        return own if own in alive or not alive else sorted(alive)[self.number % len(alive)]
 
     def _check_connection(self) -> None:
         if self.client.status != "running":
@@ -98,7 +107,7 @@ def cluster_slots(address: str, shared: bytes) -> Iterator[list[ClusterSlot]]:
         finally:
             if client.status == "running":
                 with suppress(OSError):
-                    client.run(_close, slots[0].processes.key, on_error="ignore")
+                    client.run(_close, slots[0].data.key, on_error="ignore")
 
 
 def _start(client: "Client", shared: bytes) -> list[ClusterSlot]:
@@ -110,9 +119,12 @@ def _start(client: "Client", shared: bytes) -> list[ClusterSlot]:
     # to another worker when one dies.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        processes = client.submit(_Processes, shared, pure=False)
+        data = client.submit(bytes, shared, pure=False)
     workers = [worker for worker, threads in client.nthreads().items() for _ in range(threads)]
-    return [ClusterSlot(client, at, workers, processes, _build()) for at in range(len(workers))]
+    processes: dict[str, Future[_Processes]] = {}
+    return [
+        ClusterSlot(client, at, workers, data, processes, _build()) for at in range(len(workers))
+    ]
 
 
 @contextmanager
@@ -160,7 +172,8 @@ class _Processes:
         try:
             process = self.idle.get_nowait()
         except queue.Empty:
-            self.started.append(process := Process(lambda: self.shared, threads=1))
+            shared = self.shared  # a reference to `self` would keep the processes alive
+            self.started.append(process := Process(lambda: shared, threads=1))
         if not self.close.alive:
             process.close()
         try:
@@ -176,9 +189,10 @@ def _close_all(processes: list[Process]) -> None:
         process.close()
 
 
-def _close(key: str, dask_worker: "Worker") -> None:
-    if isinstance(processes := dask_worker.data.get(key), _Processes):
-        processes.close()
+def _close(data_key: str, dask_worker: "Worker") -> None:
+    for key in [key for key in dask_worker.data if str(key).startswith(f"{data_key}-")]:
+        if isinstance(processes := dask_worker.data[key], _Processes):
+            processes.close()
 
 
 def _build() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Fits in several processes, and on a real Dask scheduler with two workers on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import cloudpickle
+import psutil
 import pytest
 
 from competition import example
@@ -151,11 +154,33 @@ def test_fits_that_start_after_the_scheduler_is_lost_fail_too(scheduler, monkeyp
             assert "Dask scheduler was lost" in str(fit.exception(timeout=60))
 
 
+def test_each_worker_keeps_its_process_until_the_end(scheduler):
+    from distributed import Client
+
+    def pids():
+        fits = [pool.submit(lambda *_: os.getpid(), 0, slot) for slot in range(2)]
+        return {fit.result(timeout=120) for fit in fits}
+
+    with Client(scheduler[0], set_as_default=False) as client:
+        with Workers(1, scheduler[0]).pool(None) as pool:
+            first = pids()
+            client.amm.run_once()  # Dask drops the copies of results that no task needs
+            assert len(first) == 2 and pids() == first
+        assert not any(map(psutil.pid_exists, first))
+
+
+def test_a_workers_processes_end_when_dask_drops_them():
+    processes = cluster._Processes(cloudpickle.dumps(None))
+    _, pid, _ = cloudpickle.loads(processes.run(cloudpickle.dumps((lambda *_: os.getpid(), 0))))
+    del processes
+    assert not psutil.pid_exists(pid)
+
+
 def test_the_slots_of_a_dead_worker_move_to_the_one_that_replaces_it():
     alive, workers = {"a": 1}, ["a", "b", "b"]
     client = SimpleNamespace(status="running", nthreads=lambda **_: alive)
-    slots = [cluster.ClusterSlot(client, at, workers, None, {}) for at in range(3)]
-    assert [slot._worker() for slot in slots] == ["a", "b", "b"]
+    slots = [cluster.ClusterSlot(client, at, workers, None, {}, {}) for at in range(3)]
+    assert [slot._worker() for slot in slots] == ["a", "a", "a"]
     alive["new"] = 2
     assert [slot._worker() for slot in slots] == ["a", "new", "new"]
 
