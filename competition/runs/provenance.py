@@ -16,7 +16,7 @@ log = logging.getLogger("podium")
 class Trace(TypedDict, total=False):
     run: str  # the id of the run that made the file
     file: str
-    public: float  # the score at Kaggle, once uploaded
+    public: float  # the score at Kaggle, from before the annotations kept it
 
 
 def traces(store: Store) -> list[Trace]:

@@ -15,7 +15,7 @@ from competition.core.dataset import Dataset
 from competition.data.submission import check
 from competition.hosts.kaggle.client import Client, rate_limited
 from competition.runs.annotations import annotate
-from competition.runs.provenance import record, trace
+from competition.runs.provenance import trace
 from competition.runs.store import Store
 from models.errors import InputError
 
@@ -68,11 +68,9 @@ def upload_file(
         description = f"{mark} {message or (info.label if info else file.name)}"
         ref, wait = _submit(client, file, description, wait)
     public = _public_score(client, mark, ref, wait)
-    if public is not None:
+    if info and public is not None:
         try:
-            record(store, file, public=public)
-            if info:
-                annotate(store, info, public=public)
+            annotate(store, info, public=public)
         except (InputError, OSError) as error:  # an error here would invite a second upload
             log.warning("The public score was not recorded: %s", error)
     return Uploaded(client.name, run, info.scores.get("score") if info else None, public)

@@ -13,7 +13,7 @@ from competition.data.load import load
 from competition.hosts.kaggle import client
 from competition.hosts.kaggle import upload as uploading
 from competition.readers import archives as sources
-from competition.runs.provenance import trace
+from competition.runs.annotations import listed
 from competition.runs.store import Store
 
 STAND_IN = """
@@ -100,7 +100,7 @@ def upload(podium):
 
 
 def public():
-    return trace(Store(Path("submissions/runs")), Path("s.csv")).get("public")
+    return next((run.public for run in listed(Store(Path("submissions/runs")), "xbox")), None)
 
 
 def test_the_stand_in_speaks_as_the_installed_client_does():
@@ -172,7 +172,8 @@ def test_it_waits_for_a_submission_that_is_listed_late_and_far_down(upload, kagg
     assert upload("--json").json["public"] == 0.5
 
 
-def test_a_late_score_is_fetched_without_a_second_upload(upload, kaggle):
+def test_a_late_score_is_fetched_without_a_second_upload(upload, podium, kaggle):
+    podium("submission", "xbox", "--model", "popular", "--out", "s.csv", "--force")
     kaggle.reply(submissions=[listing("PENDING", ""), listing("COMPLETE", 0.5)])
     assert ("no public score" in upload("--wait", 0).out, public()) == (True, None)
     assert ("0.50000" in upload("--score-only").out, public()) == (True, 0.5)
