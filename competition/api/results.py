@@ -13,6 +13,7 @@ from competition.results import comparison
 from competition.results.groups import find_groups, group_of, no_runs
 from competition.results.leaderboard import Leaderboard, rank
 from competition.results.lookup import named_group
+from competition.runs.column_roles import removed_columns
 from competition.runs.run import Run
 from models.errors import InputError
 
@@ -157,6 +158,9 @@ def report(
     else:
         groups = find_groups(store, inputs.contest, given)
     dataset = inputs.data_of(groups[0].info) if groups else inputs.dataset
+    if groups:  # a column may have been removed since the last run
+        removed = removed_columns([run.info for run in groups[0].runs], dataset.columns)
+        groups[0] = replace(groups[0], removed=removed)
     # Under its default name the page is podium's own, and each report takes the last one's place.
     file, force = output_path(out, dataset, "report.html"), force or not out
     check_output(file, "report", dataset.files, force)

@@ -14,7 +14,7 @@ from competition.core.outputs import write_output
 from competition.core.parallel import Workers
 from competition.readers.frames import Frame
 from competition.results.lookup import find_run
-from competition.runs.annotations import check_unused
+from competition.runs.annotations import check_unused, with_name
 from competition.runs.cross_validation import CrossValidation, evaluate, predict_test
 from competition.runs.export import (
     Submission,
@@ -280,5 +280,5 @@ def add(
         oof_file = stack.enter_context(as_file(as_table(dataset, oof, parts)))
         test_file = None if test is None else stack.enter_context(as_file(as_table(dataset, test)))
         label = (name or "").strip() or oof_file.stem
-        check_unused(store, dataset.contest.name, label)
+        check_unused(label, with_name(store, dataset.contest.name, label))
         return add_run(dataset, parts, label, oof_file, test_file, store).with_ids(dataset)

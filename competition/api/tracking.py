@@ -136,11 +136,8 @@ def named(inputs: Inputs, run: Run, name: str | None, by_auto: bool = False) -> 
     elif name:
         if (earlier := annotations.annotated(inputs.store, [run])[0].name) not in ("", name):
             log.info("This is the run that was named %r. It is now %r.", earlier, name)
-        holders = annotations.with_name(inputs.store, run.info.contest, str(name))
         try:
             annotations.annotate(inputs.store, run.info, by_auto, name=str(name))
         except InputError as error:
             raise InputError(f"Run {run.info.id} is stored, but not named. {error}") from None
-        for info in (info for info in holders if info.key != run.info.key):
-            log.info("The name %r has moved here from run %s, which stays.", name, info.id)
     return annotations.annotated(inputs.store, [run])[0]

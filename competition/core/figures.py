@@ -12,4 +12,4 @@ def figure(value: float | None, like: float | None = None, sign: str = "") -> st
     if not -6 <= digits <= 10:
         return f"{value:{sign}.4g}"
     decimals = 3 - digits if digits < -1 else min(max(5 - digits, 0), 4)
-    return f"{value:{sign}.{decimals}f}"
+    return f"{value:{sign}z.{decimals}f}"

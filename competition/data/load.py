@@ -201,7 +201,7 @@ def _inferred(inferred: InferredConfig, data: Path | None) -> Contest:
     for line in [inferred.summary, *inferred.notes]:
         log.info("%s", line)
     contest = contest_from_keys({**inferred.keys, "tables": inferred.tables}, data)
-    return replace(contest, notes=tuple(inferred.notes))
+    return replace(contest, notes=(inferred.summary, *inferred.notes))
 
 
 def _demo_folder(generator: str) -> Path:

@@ -1,6 +1,6 @@
 """Two final submissions. The host keeps the better, so the second should err on other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from competition.results.groups import RunGroup
@@ -24,8 +24,8 @@ class Finals:
         )
 
 
-def suggest_finals(group: RunGroup, close: Sequence[str]) -> Finals | None:
-    """`close` are the ids of the runs that are not significantly behind the top one."""
+def suggest_finals(group: RunGroup, are_close: Callable[[str, str], bool]) -> Finals | None:
+    """`are_close` takes two runs' ids, and says whether their gap is not significant."""
     usable = [run for run in group.trusted if run.has_test]
     public = {run.info.id: run.public for run in usable if run.public is not None}
     if not public or len(usable) < 2:
@@ -38,9 +38,10 @@ def suggest_finals(group: RunGroup, close: Sequence[str]) -> Finals | None:
     unlike = [i for i in others if similarity[i] < SAME]
     if not unlike:
         return None
-    strong = [i for i in unlike[:MAX_CANDIDATES] if runs[i].info.id in close] or unlike[:1]
-    strong += [i for i in unlike if runs[i].info.id == top_public]
+    ids = [run.info.id for run in runs]
+    strong = [i for i in unlike[:MAX_CANDIDATES] if are_close(ids[i], ids[0])] or unlike[:1]
+    strong += [i for i in unlike if ids[i] == top_public]
     second = min(strong, key=lambda i: similarity[i])
     names = dict(zip((run.info.id for run in group.runs), group.names, strict=True))
-    a, b = runs[0].info.id, runs[second].info.id
+    a, b = ids[0], ids[second]
     return Finals((names[a], names[b]), (a, b), float(similarity[second]))

@@ -1,11 +1,12 @@
 """Runs in groups that share data, folds and metric. Only within a group can they be compared."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import isfinite
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from competition.core.cache import cached
@@ -14,7 +15,7 @@ from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
 from competition.core.validation import Validation
 from competition.results.names import short_names
-from competition.runs.annotations import annotated
+from competition.runs.annotations import listed
 from competition.runs.column_roles import removed_columns
 from competition.runs.leak_warnings import marked
 from competition.runs.run import AnyRun, Run, RunInfo, RunRef
@@ -30,7 +31,7 @@ class RunGroup:
 
     runs: Sequence[RunRef]
     metric: Metric
-    removed: Collection[str] = ()  # the ids of runs with a column that is no longer in use
+    removed: Mapping[str, str] = field(default_factory=dict)  # see `removed_columns`
 
     @cached_property
     def info(self) -> RunInfo:
@@ -63,6 +64,13 @@ class RunGroup:
         return short_names(self.runs)
 
     @cached_property
+    def order(self) -> list[int]:
+        """Best first. A removed column may have been a leak, so the runs with one come last."""
+        scores = np.array([-self.metric.sign * run.score for run in self.runs])
+        removed = np.array([run.info.id in self.removed for run in self.runs])
+        return [int(at) for at in np.lexsort((scores, removed))]  # an undefined score sorts last
+
+    @cached_property
     def trusted(self) -> list[RunRef]:
         """Best first, without the runs that may have a leak or whose score is undefined."""
         runs = [run for run in self.runs if isfinite(run.score) and not run.doubts]
@@ -82,8 +90,8 @@ def setting(info: RunInfo) -> str:
 def find_groups(store: Store, contest: Contest, data: Dataset | None = None) -> list[RunGroup]:
     """The main group first: the latest run's, with the given `data` and real data preferred."""
     by_key: dict[object, list[RunRef]] = {}
-    intact = [run for run in store.scored(contest.name) if run.is_intact()]
-    for run in rescored(annotated(store, intact), contest):
+    intact = [run for run in listed(store, contest.name) if run.info.folds and run.is_intact()]
+    for run in rescored(intact, contest):
         by_key.setdefault((run.info.data, run.info.folds, run.info.metric), []).append(run)
     # Contests in different folders may share a name.
     home = str(contest.data.resolve()) if contest.data else None

@@ -6,6 +6,7 @@ from math import hypot
 
 from competition.core.bootstrap import Estimate
 from competition.core.figures import figure
+from competition.data.infer.features import listed
 from competition.results.finals import Finals, suggest_finals
 from competition.results.groups import RunGroup, setting
 from competition.results.top_runs import MAX_PAIRED, TopRuns
@@ -22,6 +23,7 @@ class LeaderboardRow:
     gap: Estimate | None  # to the best run, which has none
     paired: bool  # whether the gap has a paired test, as the top runs' have
     superseded: bool  # whether it is a blend whose place a later one has taken
+    removed: str | None  # a column that it used, and that has been removed since
 
     @property
     def public(self) -> float | None:
@@ -41,6 +43,7 @@ class Leaderboard:
     setting: str
     rows: list[LeaderboardRow]
     adjusted_score: float  # the top run's, corrected for picking the best
+    rivals: int  # how many runs it was picked from
     references: dict[str, float]
     finals: Finals | None
 
@@ -50,12 +53,19 @@ class Leaderboard:
         return dict(current[:count])
 
     @property
+    def correction(self) -> list[str]:
+        """A sentence on the adjusted score, if there was a choice of runs."""
+        best = f"Best score, corrected for picking the best of {self.rivals} runs"
+        return [f"{best}: {figure(self.adjusted_score)}."] if self.rivals > 1 else []
+
+    @property
     def notes(self) -> list[str]:
+        """On how to read the table."""
         notes = []
-        if len(self.rows) > 1:
+        if removed := sorted({row.removed for row in self.rows[self.rivals :] if row.removed}):
             notes.append(
-                f"Best score, corrected for picking the best of {len(self.rows)} runs: "
-                f"{figure(self.adjusted_score)}."
+                f"From place {self.rivals + 1} on, the runs used a column that has been removed "
+                f"({listed(removed)}). It may have been a leak, so they are listed last."
             )
         if len(self.rows) > 2:
             notes.append(
@@ -77,7 +87,11 @@ class Leaderboard:
             notes.append(f"Published figures, measured on other rows: {figures}.")
         if any(row.public is not None for row in self.rows):
             notes.append("Public scores are the host's, measured on other rows.")
-        return notes + leak_notes([row.name for row in self.rows], [row.run for row in self.rows])
+        return notes
+
+    @property
+    def doubts(self) -> list[str]:
+        return leak_notes([row.name for row in self.rows], [row.run for row in self.rows])
 
 
 def leak_notes(names: list[str], runs: Sequence[RunRef]) -> list[str]:
@@ -88,25 +102,31 @@ def leak_notes(names: list[str], runs: Sequence[RunRef]) -> list[str]:
 
 def rank(group: RunGroup) -> Leaderboard:
     top, count = TopRuns(group), len(group.runs)
-    best, (low, high), rows = group.runs[top.order[0]], group.metric.bounds, []
+    runs, (low, high), rows = [group.runs[at] for at in top.order], group.metric.bounds, []
     blends = [run for run in group.trusted if run.info.kind == "blend"]
     # The best is not named beforehand, so any pair could have been the one that is tested.
     pairs = count * (count - 1) // 2
-    for place, at in enumerate(top.order):
-        run, paired = group.runs[at], place < top.paired
-        error, gap = run.info.scores["se"], None
-        if place:
-            unpaired = hypot(error, best.info.scores["se"])
-            gap_error = top.bootstrap.paired_error(place, 0) if paired else unpaired
-            gap = top.bootstrap.estimate(run.score - best.score, gap_error, pairs)
-        score = top.bootstrap.estimate(run.score, error)
+
+    def gap_between(*places: int) -> Estimate:
+        a, b = (runs[place] for place in places)
+        unpaired = hypot(a.info.scores["se"], b.info.scores["se"])
+        error = top.bootstrap.paired_error(*places) if max(places) < top.paired else unpaired
+        return top.bootstrap.estimate(a.score - b.score, error, pairs)
+
+    for place, (at, run) in enumerate(zip(top.order, runs, strict=True)):
+        gap, paired = gap_between(place, 0) if place else None, place < top.paired
+        score = top.bootstrap.estimate(run.score, run.info.scores["se"])
         score = Estimate(score.value, max(score.low, low), min(score.high, high))
-        is_best = any(run is one for one in (best, *group.trusted[:1]))
+        is_best = any(run is one for one in (runs[0], *group.trusted[:1]))
         superseded = not is_best and _is_superseded(run, blends, group.metric.sign)
-        rows.append(LeaderboardRow(run, group.names[at], score, gap, paired, superseded))
-    close = [row.run.info.id for row in rows if row.significance == "not significant"]
-    finals = suggest_finals(group, close)
-    return Leaderboard(setting(group.info), rows, top.adjusted_score(), group.references, finals)
+        removed = group.removed.get(run.info.id)
+        rows.append(LeaderboardRow(run, group.names[at], score, gap, paired, superseded, removed))
+    places = {run.info.id: place for place, run in enumerate(runs)}
+    finals = suggest_finals(
+        group, lambda *ids: not gap_between(*map(places.__getitem__, ids)).significant
+    )
+    adjusted = top.adjusted_score()
+    return Leaderboard(setting(group.info), rows, adjusted, top.rivals, group.references, finals)
 
 
 def _is_superseded(blend: RunRef, blends: Sequence[RunRef], sign: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.results.groups import RunGroup, find_groups, no_runs, setting
-from competition.runs.annotations import BEST, annotated
+from competition.runs.annotations import BEST, annotated, listed
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import ID, Store, is_called
 from models.errors import InputError, unknown
@@ -16,7 +16,8 @@ def find_run(store: Store, contest: Contest, name: str, data: Dataset | None = N
     """The run as it is stored, with its annotations."""
     name = id_or_label(store, contest, name, data)
     fingerprint = data.fingerprint if data else None
-    labelled = [info for info in store.infos(contest.name, fingerprint) if info.label == name]
+    infos = [] if ID.fullmatch(name) else store.infos(contest.name, fingerprint)
+    labelled = [info for info in infos if info.label == name]
     if len({(info.data, info.folds) for info in labelled if info.folds}) > 1:
         name = _shown_as(store, contest, name, data) or name
     return annotated(store, [store.find(contest.name, name, fingerprint)])[0]
@@ -50,7 +51,9 @@ def id_or_label(
         if not (trusted := [r for r in groups[0].trusted if blends or r.info.kind != "blend"]):
             raise InputError("No run is best: each may have a leak, or has no score. Give an id.")
         return trusted[0].info.id
-    runs = annotated(store, store.listed(contest.name))
+    if ID.fullmatch(name):  # the store says if the run is damaged, or another contest's
+        return name
+    runs = listed(store, contest.name)
     if named := {run.name: run.info.id for run in runs if run.name}.get(name):
         return named
     labelled = [run for run in runs if run.info.label == name]
@@ -59,8 +62,7 @@ def id_or_label(
         return shown
     if abbreviated := re.search(r"#([0-9a-f]{6})$", name):
         return abbreviated[1]
-    # Of an id, the store says if the run is damaged, or another contest's.
-    if not (labelled or ID.fullmatch(name) or any(is_called(run.info, name) for run in runs)):
+    if not (labelled or any(is_called(run.info, name) for run in runs)):
         raise unknown("run", name, dict.fromkeys(r.name or r.info.short_label for r in runs[::-1]))
     return name
 

@@ -16,13 +16,15 @@ class TopRuns:
 
     def __init__(self, group: RunGroup, others: Sequence[Predictions] = ()) -> None:
         scores = np.array([run.score for run in group.runs])
-        # An undefined score sorts last.
-        self.order: list[int] = np.argsort(-group.metric.sign * scores, kind="stable").tolist()
+        self.order = group.order
+        # The runs that the first was picked from.
+        self.rivals = sum(run.info.id not in group.removed for run in group.runs) or len(scores)
         self.scores, self.paired = scores[self.order], min(len(scores), MAX_PAIRED)
         oofs = [group.runs[i].read_oof() for i in self.order[: self.paired]]
         self.bootstrap = PairedBootstrap(group.metric, group.validation, [*oofs, *others])
 
     def adjusted_score(self) -> float:
-        """The best score, corrected for picking the best of all the runs."""
-        bias = self.bootstrap.selection_bias(self.paired, self.scores[self.paired :])
+        """The best score, corrected for picking the best of its rivals."""
+        paired = min(self.paired, self.rivals)
+        bias = self.bootstrap.selection_bias(paired, self.scores[paired : self.rivals])
         return float(self.scores[0] - bias)

@@ -13,6 +13,7 @@ from typing import Any
 from competition.core.atomic import write_file
 from competition.core.locks import locked
 from competition.runs.format import StoredRun
+from competition.runs.kept_features import remove_features
 from competition.runs.provenance import traces
 from competition.runs.run import MAX_NAME, Annotation, AnyRun, RunInfo
 from competition.runs.store import Store
@@ -32,8 +33,17 @@ NOT_A_NAME = re.compile(r"(?i)^-|\.(csv|parquet)$|^[0-9a-f]{10}$|#[0-9a-f]+$")
 Entries = dict[str, dict[str, Any]]  # by `RunInfo.key`; a public score by `RunInfo.test_key`
 
 
-def annotated(store: Store, runs: Sequence[AnyRun]) -> list[AnyRun]:
-    """One contest's runs with their annotations. A blend's members get their present names."""
+def listed(store: Store, contest: str) -> list[StoredRun]:
+    """All of a contest's runs with their annotations, oldest first."""
+    runs = store.listed(contest)
+    return annotated(store, runs, [run.info for run in runs])
+
+
+def annotated(store: Store, runs: Sequence[AnyRun], infos: Sequence[RunInfo] = ()) -> list[AnyRun]:
+    """One contest's runs with their annotations. A blend's members get their present names.
+
+    `infos` are all of the contest's runs, if the caller has listed them.
+    """
     if not runs:
         return []
     contest = runs[0].info.contest
@@ -45,7 +55,8 @@ def annotated(store: Store, runs: Sequence[AnyRun]) -> list[AnyRun]:
     uploaded = {one.get("run"): one["public"] for one in traces(store) if "public" in one}
     if not (entries or uploaded):
         return list(runs)
-    infos = store.infos(contest)
+    if not infos and (uploaded or any(run.info.members for run in runs)):
+        infos = store.infos(contest)
     public = {info.test_key: uploaded[info.id] for info in infos if info.id in uploaded}
     public |= {key: entry["public"] for key, entry in entries.items() if "public" in entry}
     names = {info.id: name for info in infos if (name := entries.get(info.key, {}).get("name"))}
@@ -62,11 +73,16 @@ def annotated(store: Store, runs: Sequence[AnyRun]) -> list[AnyRun]:
 
 def check_name(
     store: Store, contest: str, name: str, is_same: Callable[[RunInfo], bool], by_auto: bool = False
-) -> None:
-    """Refuse a name that would not identify a run. `is_same` says which runs may have it now."""
+) -> list[RunInfo]:
+    """Refuse a name that would not identify a run. Returns the runs that have it now.
+
+    `is_same` says which runs may have it.
+    """
     entries = _read(store).get(contest, {})  # a file that cannot take the name is refused too
+    runs = listed(store, contest)
+    holders = [run.info for run in runs if run.name == name]
     if by_auto and any(one.get("name") == name and one.get("by_auto") for one in entries.values()):
-        return
+        return holders
     if not name.isprintable() or name != name.strip() or len(name) > MAX_NAME:
         raise InputError(
             f"A name is one line of up to {MAX_NAME} characters, with no space at either end. "
@@ -74,30 +90,28 @@ def check_name(
         )
     if NOT_A_NAME.search(name):
         raise InputError(f"The name {name!r} looks like an option, a file or an id. Give another.")
-    check_unused(store, contest, name, is_same)
-    infos = store.infos(contest)
+    check_unused(name, [info for info in holders if not is_same(info)])
+    infos = [run.info for run in runs]
     alike = [i for i in infos if i.label == name or (len(name) >= 4 and i.id.startswith(name))]
     if alike and not any(map(is_same, alike)):
         raise InputError(f"{name!r} already means run {alike[-1].id}. Give another name.")
+    return holders
 
 
-def check_unused(
-    store: Store, contest: str, name: str, is_same: Callable[[RunInfo], bool] = lambda _: False
-) -> None:
-    """Refuse a name, or a label, that is reserved or that the user gave to another run."""
+def check_unused(name: str, holders: Sequence[RunInfo]) -> None:
+    """Refuse a name, or a label, that is reserved or that the user gave to these other runs."""
     if name.casefold() == BEST:
         raise InputError(f"{BEST!r} always means the leaderboard's top run. Give another name.")
-    for info in with_name(store, contest, name):
-        if not is_same(info):
-            raise InputError(
-                f"Run {info.id} is already named {name!r}. Give another name, or rename that run "
-                f"with `podium run CONTEST {info.id} --name NAME`."
-            )
+    if holders:
+        raise InputError(
+            f"Run {holders[0].id} is already named {name!r}. Give another name, or rename that run "
+            f"with `podium run CONTEST {holders[0].id} --name NAME`."
+        )
 
 
 def with_name(store: Store, contest: str, name: str) -> list[RunInfo]:
     """The run of this name, once for each metric under which it is stored."""
-    return [r.info for r in annotated(store, store.listed(contest)) if name and r.name == name]
+    return [run.info for run in listed(store, contest) if name and run.name == name]
 
 
 def annotate(store: Store, info: RunInfo, by_auto: bool = False, **changes: Any) -> None:
@@ -109,7 +123,9 @@ def annotate(store: Store, info: RunInfo, by_auto: bool = False, **changes: Any)
         if not (store.folder / info.id).is_dir():
             raise InputError(f"Run {info.id} is not stored in {store.folder}.")
         if name := changes.get("name"):
-            check_name(store, info.contest, name, lambda other: other.key == info.key, by_auto)
+            holders = check_name(store, info.contest, name, lambda i: i.key == info.key, by_auto)
+            for other in (other for other in holders if other.key != info.key):
+                log.info("The name %r has moved here from run %s, which stays.", name, other.id)
             # An earlier `auto` may have it, or a run whose folder was removed and may come back.
             for entry in entries.values():
                 if entry.get("name") == name:
@@ -131,7 +147,7 @@ def delete(store: Store, info: RunInfo) -> list[StoredRun]:
     A blend that the user has annotated stays if the run has no part in its submission.
     """
     with _editing(store, info.contest) as entries:
-        runs = annotated(store, store.listed(info.contest))
+        runs = listed(store, info.contest)
         same = [run for run in runs if run.info.key == info.key]
         ids = {run.info.id for run in same}
         gone = []
@@ -144,6 +160,7 @@ def delete(store: Store, info: RunInfo) -> list[StoredRun]:
         gone += same
         for run in gone:  # in this order, so that a kill leaves no blend without its member
             store.remove(run.info.id)
+        remove_features(store, [run.info for run in gone])
         kept = {key for i in store.infos(info.contest) for key in (i.key, i.test_key)}
         for run in gone:
             _forget(entries.get(run.info.key, {}), "name", "note", "by_auto")

@@ -54,6 +54,13 @@ def keep_features(store: Store | None, data: Dataset, split: str) -> None:
         write_file(file, content.getvalue())
 
 
+def remove_features(store: Store, deleted: Sequence[RunInfo]) -> None:
+    """Remove the columns that were kept for these runs, unless a stored run has them too."""
+    if contents := {info.trained_on.get("features") for info in deleted} - {None}:
+        for content in contents - {run.info.trained_on.get("features") for run in store.records()}:
+            _file(store, str(content)).unlink(missing_ok=True)
+
+
 def features_of(run: RunRef, others: Sequence[RunRef], data: Dataset, store: Store) -> RunFeatures:
     """`data` has no features of the user's. A blend gets those of all its members with weight."""
     rows, count = data.every_row, len(data.train)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -131,6 +132,11 @@ class RunInfo:
 
     @property
     def label(self) -> str:
+        return " ".join([self.model, *self._words])
+
+    @property
+    def _words(self) -> list[str]:
+        """What follows the model in the label: the changed settings first."""
         settings = [f"{key}={value}" for key, value in self.changed.items()]
         repeats = [f"x{self.repeats}"] if self.repeats > 1 else []
         chain = self.features.split(", ") if self.features else []
@@ -139,17 +145,24 @@ class RunInfo:
         if use := self.trained_on.get("extra_use"):
             name = Path(self.trained_on.get("extra_file") or "frame").name
             extra = [f"+extra:{name}" if use == "rows" else f"+extra-means:{name}"]
-        return " ".join([self.model, *settings, *repeats, *features, *extra])
+        return [*settings, *repeats, *features, *extra]
 
     @property
     def abbreviation(self) -> str:
-        """The settings that fit in a name, switches first, and the start of the id."""
-        room, kept = MAX_NAME - 8, dict[str, Any]()
-        for key, value in sorted(self.changed.items(), key=lambda p: (not p[1], p[1] is not True)):
-            if len(replace(self, changed=(more := kept | {key: value})).label) <= room:
-                kept = more
-        label = replace(self, changed=kept or self.changed).label
-        return f"{elide(f'{self.model} tuned' if self.tuned_on else label, room)} #{self.id[:6]}"
+        """The label's words that fit in a name, whole or up to their values, and the id's start."""
+        room, words = MAX_NAME - 8, ["tuned"] if self.tuned_on else self._words
+        model = self.model if len(self.model) <= room else self.model.rpartition(":")[2]
+        # Switches say most, then features and extra rows. A setting that is off says least.
+        is_off = {f"{key}={value}": not value for key, value in self.changed.items()}
+        order = sorted(words, key=lambda w: (not w.endswith("=True"), w in is_off, is_off.get(w)))
+        kept: dict[str, str] = {}
+        for word in order:
+            start = re.sub(r"(?s)(?<=.)([=:+]).+", r"\1…", word)
+            fits = (f for f in (word, start) if len(" ".join([model, *kept.values(), f])) <= room)
+            if form := next(fits, ""):
+                kept[word] = form
+        shown = [elide(model, room), *(kept[word] for word in words if word in kept)]
+        return f"{' '.join(shown)} #{self.id[:6]}"
 
     @property
     def short_label(self) -> str:

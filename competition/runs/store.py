@@ -68,7 +68,7 @@ class Store:
 
     def listed(self, contest: str) -> list[StoredRun]:
         """All of a contest's runs, oldest first."""
-        runs = [run for run in self._records() if run.info.contest == contest]
+        runs = [run for run in self.records() if run.info.contest == contest]
         runs = [replace(run, used=self.last_used(run.info)[0]) for run in runs]
         return sorted(runs, key=lambda run: (run.used, run.info.created))
 
@@ -112,7 +112,8 @@ class Store:
         with suppress(OSError):
             os.utime(self.folder / id)
 
-    def _records(self) -> Iterator[StoredRun]:
+    def records(self) -> Iterator[StoredRun]:
+        """The runs of every contest."""
         for folder in sorted(self.folder.glob("[0-9a-f]" * 10), key=str):
             try:
                 yield read_record(folder)

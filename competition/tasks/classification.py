@@ -138,7 +138,7 @@ class ClassDiagnostics(Diagnostics[Classified]):
         right = formulas.true_class_probability(y, predictions)
         return {
             target: names[y.to_numpy()],
-            f"predicted {target}": names[predictions.most_likely()],
+            f"likeliest {target}": names[predictions.most_likely()],
             "probability of the true class": pl.Series(right).round(4),
         }
 

@@ -15,6 +15,7 @@ from competition.core.parallel import cores
 from competition.tasks.submissions import P
 from features.arrays import Array
 from features.roles import ROW
+from features.tabular.numbers import sample
 from features.weights import normalised, take, weighted
 from models.predictions import Dense
 from models.registry import models_for
@@ -208,8 +209,10 @@ def calibration(title: str, outcomes: Outcomes) -> Plot:
 
 
 def residuals(target: str, y: Array, y_pred: Array) -> Plot:
-    step = len(y) // MAX_POINTS + 1
-    points = np.column_stack([y_pred, y - y_pred])[::step]
+    """Of a sample of the rows, and the worst ones."""
+    worst = np.argsort(-np.abs(y - y_pred), kind="stable")[:WORST_ROWS]
+    shown = np.union1d(sample(np.arange(len(y)), MAX_POINTS), worst)
+    points = np.column_stack([y_pred, y - y_pred])[shown]
     reach = float(np.abs(points[:, 1]).max()) or 1.0
     low, high = float(points[:, 0].min()), float(points[:, 0].max())
     span = (low, high) if high > low else (low - reach, high + reach)

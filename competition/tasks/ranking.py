@@ -211,7 +211,10 @@ RANKING = Task(
 
 
 def _named(data: Dataset, items: pl.Series) -> list[str]:
-    names = dict(data.catalog.products.select("item", "name").rows()) if data.catalog else {}
+    if data.catalog is None:
+        return items.to_list()
+    products = data.catalog.products.select("item", "name")
+    names = dict(products.filter(pl.col("item").is_in(items.implode())).rows())
     return [f"{names[item]} ({item})" if names.get(item) else item for item in items]
 
 

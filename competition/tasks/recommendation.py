@@ -186,7 +186,9 @@ class RecommendationDiagnostics(Diagnostics[Candidates]):
             for name, ranked in model.candidates_of(valid).items()
         ]
         coverage = f"Catalog coverage: the share of the {taken:,} items in some user's top {k}"
-        recall = f"The candidates' recall in the last fold, at {model.count} for each user"
+        recall = (
+            f"Recall of two-stage's candidates in the last fold, at {model.count} for each user"
+        )
         return {coverage: pl.DataFrame(lists), recall: pl.DataFrame(sources)}
 
     def worst_rows(
@@ -198,12 +200,12 @@ class RecommendationDiagnostics(Diagnostics[Candidates]):
         metric: Metric,
         columns: Sequence[str] = (),
     ) -> tuple[str, pl.DataFrame]:
-        offered = oof.hits(y, metric.k)
+        offered, offered_to = oof.hits(y, metric.k), "of them, recommended to"
         found = pl.Series(oof.codes[:, : metric.k][offered])
         counts = _items(y).alias("item").value_counts(name="taken by")
-        hits = oof.names.gather(found).alias("item").value_counts(name="offered to")
+        hits = oof.names.gather(found).alias("item").value_counts(name=offered_to)
         table = counts.join(hits, "item", "left").fill_null(0)
-        missed = pl.col("taken by") - pl.col("offered to")
+        missed = pl.col("taken by") - pl.col(offered_to)
         worst = table.filter(missed > 0).sort(missed, "item", descending=[True, False])
         return "The items that were most often taken and not recommended.", worst[:WORST_ROWS]
 

@@ -21,12 +21,13 @@ def importances(rows: pl.DataFrame, y: pl.Series, context: Context) -> dict[str,
 
     A feature made from two columns counts half for each. Unused columns are left out.
     """
-    fitted = sample(np.arange(len(rows)), MAX_FITTED_ROWS)
-    rows = rows[fitted]
+    # On its own training rows, a column with many values would get credit for their labels.
+    explained = sample(np.arange(len(rows)), min(len(rows) // 5, MAX_EXPLAINED_ROWS))
+    fitted = sample(np.setdiff1d(np.arange(len(rows)), explained), MAX_FITTED_ROWS)
     model = LightGBM(n_estimators=200, learning_rate=0.1, colsample_bytree=0.8, formulas=0)
-    if not model.fit(rows, y[fitted], context).has_signal:
+    if not (len(explained) and model.fit(rows[fitted], y[fitted], context).has_signal):
         return {}
-    rows = rows[sample(np.arange(len(rows)), MAX_EXPLAINED_ROWS)]
+    rows = rows[explained]
     features = cast(DenseFeatures, model.features)
     matrix = features.transform(rows).matrix
     shap = np.hstack([booster.predict(matrix, pred_contrib=True) for booster in model.boosters])

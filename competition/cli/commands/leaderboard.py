@@ -65,7 +65,7 @@ def _say_leaderboard(leaderboard: "Leaderboard", every: bool, first: bool) -> No
         folded = sum(one.superseded for one in leaderboard.rows)
         blends = f" Superseded blends: {folded}." if folded else ""
         say(f"Showing {len(shown)} of {len(leaderboard.rows)} runs.{blends} --all shows every one.")
-    say_wrapped(*leaderboard.notes)
+    say_wrapped(*leaderboard.correction, *leaderboard.notes, *leaderboard.doubts)
     if first and leaderboard.finals:
         say_wrapped(str(leaderboard.finals))
 
@@ -83,6 +83,7 @@ def _objects(leaderboard: "Leaderboard", group: int) -> list[dict[str, object]]:
             "gap": one.gap.value if one.gap else 0.0,
             "beyond_noise": bool(one.gap and one.gap.significant),
             "superseded": one.superseded,
+            "removed_column": one.removed,
             "final": bool(leaderboard.finals and one.run.info.id in leaderboard.finals.ids),
             "worth_of_top": leaderboard.adjusted_score,
             "references": leaderboard.references,

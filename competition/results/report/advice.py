@@ -1,5 +1,6 @@
 """What the page leads with: warnings, and what to do next."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.data.infer.features import listed
+from competition.data.names import TIMES
 from competition.results.leaderboard import LeaderboardRow
 from competition.results.report.columns import ColumnProfile
 from competition.runs.leak_warnings import BASELINES
@@ -30,18 +32,23 @@ def warnings(
     found += [("Too good", f"{row.name}: {row.run.doubts[0]}") for row in doubted[:MAX_ALIKE]]
     if len(doubted) > MAX_ALIKE:
         found.append(("Too good", f"The leaderboard marks {len(doubted)} runs in all."))
-    drifted = [
-        one.name
-        for one in columns
-        if one.has_drifted and one.role not in CHANGING and one.name not in data.contest.time_parts
-    ]
-    if drifted:
+    if rows and rows[0].removed:
+        text = f"{rows[0].name} used {rows[0].removed!r}, so its score may no longer hold."
+        found.append(("Removed column", text))
+    if drifted := [one.name for one in columns if one.has_drifted and not _must_drift(one, data)]:
         found.append(("Drift", f"The test rows are unlike the training rows in {listed(drifted)}."))
+    rows = [row for row in rows if not row.removed]
     baselines = [row for row in rows if row.run.info.model in BASELINES]
     level = [row for row in baselines if not (row.gap and row.gap.significant)]
     if level and len(baselines) < len(rows):
         found.append(("No gain", f"No run is significantly better than {level[0].name}."))
     return found
+
+
+def _must_drift(column: ColumnProfile, data: Dataset) -> bool:
+    """Where the test rows are later, a year or the like is as new as the time itself."""
+    is_period = data.splitter().name == "time" and bool(re.fullmatch(TIMES, column.name.lower()))
+    return is_period or column.role in CHANGING or column.name in data.contest.time_parts
 
 
 def next_steps(
@@ -51,16 +58,20 @@ def next_steps(
     steps, contest = [], _argument(data.contest)
     if any(column.leak for column in columns) or (rows and rows[0].run.doubts):
         steps.append(("Remove the suspected leak, or make sure that it is none.", ""))
-    models = [row for row in rows if row.run.info.model not in BASELINES and not row.run.doubts]
+    if rows and rows[0].run.doubts:
+        command = f"run {contest} {rows[0].run.info.id} --delete"
+        steps.append((f"If it is a leak, delete {rows[0].name}.", command))
+    trusted = [row for row in rows if not (row.run.doubts or row.removed)]
+    models = [row for row in trusted if row.run.info.model not in BASELINES]
     blends = [row.run.info.created for row in models if row.run.info.kind == "blend"]
     singles = [row.run.info.created for row in models if row.run.info.kind != "blend"]
     if not models:
-        steps.append(("Get a first score.", f"cv {contest}"))
+        steps.append(("Get a new score." if rows else "Get a first score.", f"cv {contest}"))
     if len(singles) > 1 and max(singles) > max(blends, default=""):
         steps.append(("Blend the runs.", f"blend {contest}"))
     elif not blends:
         steps.append(("Try, tune and blend several models.", f"auto {contest}"))
-    if best := next((row for row in models if row.run.has_test), None):
+    if models and (best := next((row for row in trusted if row.run.has_test), None)):
         command = f"submission {contest} --run {best.run.info.id}"
         steps.append((f"Write the submission of {best.name}.", command))
     return steps

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,12 +12,13 @@ from competition.core.dataset import Dataset
 from competition.core.figures import figure
 from competition.core.notes import CONTROLS
 from competition.results.groups import RunGroup, setting
-from competition.results.leaderboard import Leaderboard, leak_notes, rank
+from competition.results.leaderboard import Leaderboard, rank
 from competition.results.report.advice import next_steps, warnings
 from competition.results.report.columns import percent, profiles, unused_columns
 from competition.results.report.public import public_plot
 from competition.results.report.series import distance_plot, series_plots
 from competition.runs.kept_features import RunFeatures, features_of
+from competition.runs.run import RunInfo
 from competition.runs.store import Store
 from competition.tasks import TASKS
 from competition.tasks.diagnostics import ConfusionMatrix, Plot
@@ -65,7 +67,6 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
 
 def _runs(leaderboard: Leaderboard, group: RunGroup) -> dict[str, object]:
     rows = leaderboard.rows
-    warned = leak_notes([row.name for row in rows], [row.run for row in rows])
     return {
         "info": group.info,
         "top": rows[0],
@@ -73,9 +74,16 @@ def _runs(leaderboard: Leaderboard, group: RunGroup) -> dict[str, object]:
         "public_plot": public_plot(rows, leaderboard.finals.ids if leaderboard.finals else ()),
         "shown": SHOWN_RUNS,
         "axis": _axis(leaderboard),
-        "notes": [note for note in leaderboard.notes if note not in warned],
+        "units": len(np.unique(group.validation.groups)),
+        "parts": {row.name: _parts(row.run.info) for row in leaderboard.top(SHOWN_RUNS).values()},
         "blend": next((row for row in rows if row.run.info.kind == "blend"), None),
     }
+
+
+def _parts(info: RunInfo) -> dict[str, object]:
+    """The scores by fold and by slice. Runs with other column roles may have other slices."""
+    folds = {f"fold {fold['fold']}": fold for fold in info.scores["folds"]}
+    return {**folds, **info.scores["slices"]}
 
 
 def _errors(
@@ -110,9 +118,10 @@ def _errors(
 
 
 def _axis(leaderboard: Leaderboard) -> tuple[float, float]:
-    """The range of the interval bars. A baseline far behind would squeeze the rest into dots."""
-    scores = [one.score for one in leaderboard.rows[:SHOWN_RUNS]]
-    top = scores[0]
+    """The range of the interval bars. A baseline or a leak would squeeze the rest into dots."""
+    rows = leaderboard.top(SHOWN_RUNS).values()
+    scores = [one.score for one in rows]
+    top = next((one.score for one in rows if not one.run.doubts), scores[0])
     near = [s for s in scores if abs(s.value - top.value) <= 8 * (top.high - top.low)] or [top]
     ends = [end for score in near for end in (score.low, score.value, score.high)]
     low, high = np.nanmin([*ends, np.inf]), np.nanmax([*ends, -np.inf])
@@ -129,11 +138,13 @@ def _ticks(ends: tuple[float, float]) -> dict[str, float]:
     return {f"{value + 0:,.6g}": round((value - low) / span, 3) for value in values}
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, limit: int = 120) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
     if isinstance(value, float):
         return f"{value:,.10g}" if value.is_integer() else f"{value:,.6g}"
     text = CONTROLS.sub(" ", "" if value is None else str(value))
-    return text if len(text) <= 120 else text[:120] + "…"
+    return text if len(text) <= limit else text[:limit] + "…"
 
 
 def _prose(text: str) -> Markup:

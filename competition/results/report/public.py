@@ -10,13 +10,16 @@ from competition.tasks.diagnostics import Plot
 
 
 def public_plot(rows: Sequence[LeaderboardRow], finals: Sequence[str]) -> Plot | None:
-    """A dot for each run that has both. `finals` are the ids of those to point out."""
+    """A dot for each run that has both. `finals` are the ids of those to point out.
+
+    One dot alone would lie on the guide, whatever its scores.
+    """
     points: dict[str, list[tuple[float, float]]] = {}
     for row in sorted(rows, key=lambda row: row.run.info.id not in finals):
         if row.public is not None and isfinite(row.run.score):
             series = row.name if row.run.info.id in finals else "other runs"
             points.setdefault(series, []).append((row.run.score, row.public))
-    if not points:
+    if sum(map(len, points.values())) < 2:
         return None
     both = np.concatenate(list(points.values()))
     low, high = both.min(axis=0), both.max(axis=0)

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from lxml import html
@@ -11,7 +12,8 @@ from competition.results.report.columns import profiles
 from competition.runs import kept_features
 from competition.runs.store import Store
 from competition.tasks import TASKS
-from tests.competition.made_runs import make_data, make_run
+from competition.tasks.diagnostics import residuals
+from tests.competition.made_runs import STORE, make_data, make_run
 
 MARKUP = '</td></svg><script>alert("$x$")</script><img src=x>{{ 7 * 7 }}'
 
@@ -202,3 +204,35 @@ def test_a_log_is_described_by_its_own_columns(podium, columns, shown):
     page = page_of(podium, "c")
     assert sorted(texts(page, "Columns", "td[2]")) == shown
     assert "does not name" not in page.text_content()
+
+
+def test_runs_may_have_other_slices(podium):
+    data = make_data("data", "bikes", 100)
+    make_run(data, "a", 2)
+    other = make_run(data, "b", 0.5)
+    STORE.remove(other.info.id)
+    STORE.save(other.with_scores(slices={}))
+    page = page_of(podium, "bikes")
+    assert texts(page, "By fold and by slice", "tr[td='b']/td")[-2:] == ["", ""]
+
+
+def test_a_baseline_on_top_is_the_submission(podium):
+    data = make_data("data", "bikes", 100)
+    best, _ = make_run(data, "baseline", 2), make_run(data, "a", 0.1)
+    assert f"--run {best.info.id}" in page_of(podium, "bikes").text_content()
+
+
+def test_the_first_look_says_what_is_guessed_and_expects_later_years(podium):
+    example("c", "forecast")
+    for name, year in (("train", 2023), ("test", 2024)):
+        rows = pl.read_csv(f"c/{name}.csv")
+        rows.with_columns(year=year + pl.int_range(pl.len()) // 999).write_csv(f"c/{name}.csv")
+    page = page_of(podium, "c")
+    assert "a guess: --metric" in page.text_content()
+    assert "year" in texts(page, "Columns", "td") and warnings_of(page) == ""
+
+
+def test_the_residuals_include_the_worst_row():
+    y = np.zeros(5000)
+    y[1] = 9
+    assert residuals("y", y, np.zeros(5000)).y_range == (-9, 9)

@@ -255,7 +255,34 @@ def test_the_finals_are_strong_and_unlike_and_the_page_keeps_text_as_text(podium
     assert not page.xpath("//script | //img") and "<img src=x>" in page.text_content()
 
 
-def test_a_short_name_keeps_whole_settings(runs):
-    changed = {"pairs": 0, "learning_rate": 0.05, "encode_numbers": True}
-    info = replace(runs[0].info, model="lightgbm", changed=changed)
-    assert info.short_label == f"lightgbm encode_numbers=True #{info.id[:6]}"
+def test_a_short_name_keeps_whole_words(runs):
+    settings = {"pairs": 0, "learning_rate": 0.05, "encode_numbers": True}
+    for changed, features, name in [
+        (settings, None, "encode_numbers=True"),
+        ({"embeddings": "sentence-models/small-english-v2"}, None, "embeddings=…"),
+        ({"embeddings": "small-english-v2"}, "f.py:ratios", "embeddings=… +ratios"),
+        ({}, "f.py:ratios, f.py:distances, f.py:neighbour_counts", "+ratios+…"),
+    ]:
+        info = replace(runs[0].info, model="lightgbm", changed=changed, features=features)
+        assert info.short_label == f"lightgbm {name} #{info.id[:6]}"
+
+
+def test_the_finals_are_the_same_under_a_marked_run(podium, data, runs):
+    own, test = runs[0].oof.values.ravel(), runs[0].test.values.ravel()
+    noise = np.random.default_rng(0).uniform(size=len(own))
+    for name, share in (("twin", 0.02), ("other", 0.15)):
+        competition.add(data, (1 - share) * own + share * noise, test, name, folds=2)
+    annotate(data, "twin", public=0.8)
+    before = {row["name"] for row in board(podium) if row["final"]}
+    assert competition.add(data, 0.9 * data.labels.to_numpy(), test, "leak", folds=2).doubts
+    assert {row["name"] for row in board(podium) if row["final"]} == before > {"other"}
+
+
+def test_kept_columns_go_with_the_last_run_that_has_them(data):
+    def far(rows):
+        return rows.assign(far=rows["to_x"] - rows["from_x"])
+
+    for run in cv(load("parcels", features=far), ["baseline", "linear"], folds=2):
+        assert len(list(STORE.folder.glob("features/*.parquet"))) == 1
+        delete_run(data, run)
+    assert not list(STORE.folder.glob("features/*.parquet"))

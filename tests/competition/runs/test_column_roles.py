@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition import auto, blend, compare, cv, get_run, leaderboard, load, submission
+from competition import auto, blend, compare, cv, get_run, leaderboard, load, report, submission
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +57,20 @@ def test_best_is_no_run_or_blend_with_a_column_that_was_removed():
     data = with_roles(["size", "other"])
     clean = cv(data, "baseline", folds=2)
     assert get_run(data).info.id == get_run("c").info.id == clean.info.id
+
+
+def test_runs_with_a_removed_column_are_ranked_last(podium):
+    leaky = cv(with_roles(["size", "other"], ["code"]), "linear", folds=2)
+    data = with_roles(["size", "other"])
+    page = report("c").file.read_text()
+    assert "Removed column." in page and f"--run {leaky.info.id}" not in page
+    clean = cv(data, "linear", folds=2)
+    first, last = podium("leaderboard", "c", "--json").json
+    assert (first["run"], first["worth_of_top"]) == (clean.info.id, clean.score)
+    assert (last["removed_column"], last["beyond_noise"]) == ("code", True) and last["gap"] < 0
+    assert "has been removed" in podium("leaderboard", "c").out
+    page = report("c").file.read_text()
+    assert "Removed column." not in page and f"--run {clean.info.id}" in page
 
 
 def test_a_run_without_a_column_does_not_link_two_versions_of_it():
