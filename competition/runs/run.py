@@ -150,10 +150,11 @@ class RunInfo:
     @property
     def abbreviation(self) -> str:
         """The label's words that fit in a name, whole or up to their values, and the id's start."""
-        room, words = MAX_NAME - 8, ["tuned"] if self.tuned_on else self._words
+        is_tuned = self.tuned_on and "seed" not in self.changed  # `auto` tunes or reseeds, not both
+        room, words = MAX_NAME - 8, ["tuned"] if is_tuned else self._words
         model = self.model if len(self.model) <= room else self.model.rpartition(":")[2]
-        # Switches say most, then features and extra rows. A setting that is off says least.
-        is_off = {f"{key}={value}": not value for key, value in self.changed.items()}
+        # Switches say most, then the seed, features and extra rows. What is off says least.
+        is_off = {f"{k}={value}": not value for k, value in self.changed.items() if k != "seed"}
         order = sorted(words, key=lambda w: (not w.endswith("=True"), w in is_off, is_off.get(w)))
         kept: dict[str, str] = {}
         for word in order:

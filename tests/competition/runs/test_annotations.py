@@ -286,3 +286,12 @@ def test_kept_columns_go_with_the_last_run_that_has_them(data):
         assert len(list(STORE.folder.glob("features/*.parquet"))) == 1
         delete_run(data, run)
     assert not list(STORE.folder.glob("features/*.parquet"))
+
+
+def test_a_run_with_another_seed_is_not_called_tuned(runs):
+    changed = {"subsets": 80, "shares": True, "pairs": 0, "formulas": 0}
+    tuned = replace(runs[0].info, model="mlp", changed=changed, tuned_on=[0])
+    assert tuned.short_label.startswith("mlp tuned #")
+    reseeded = replace(tuned, changed=changed | {"seed": 2})
+    assert reseeded.short_label.startswith("mlp ") and "tuned" not in reseeded.short_label
+    assert {"shares=True", "seed=2"} <= set(reseeded.short_label.split())
