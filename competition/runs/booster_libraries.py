@@ -22,6 +22,7 @@ class Library(ABC):
     default_trees = 100
     patience: Names = ("early_stopping_rounds",)
     categories: Names = ()  # the parameter that lists them
+    sequence: type = list  # in which it takes a value for each column
     ranges: ClassVar[dict[Names, Range]]
 
     @abstractmethod
@@ -67,6 +68,7 @@ class Library(ABC):
 
 
 class XGBoost(Library):
+    sequence = tuple
     ranges: ClassVar = {
         ("learning_rate", "eta"): RATE,
         ("max_depth",): Range(2, 10),

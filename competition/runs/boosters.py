@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from competition.runs.booster_libraries import Library, Params
+from competition.runs.column_parameters import named_constraints
 from competition.tasks.estimators import Estimator
 from features.arrays import Array, Splits
 from features.context import Context
@@ -30,16 +31,24 @@ class BoosterFrames:
     def __init__(self, library: Library, params: Params, pairs: tuple[Pair, ...]) -> None:
         self.declared = _column_names(params, library.categories)
         self.texts = _column_names(params, ("text_features",))
+        self.constrained = [name for given in named_constraints(params).values() for name in given]
         self.encoder = PlainEncoder(pairs, native=library.reads_categories(params))
 
     def fit(self, rows: pl.DataFrame, context: Context) -> Self:
         roles = context.roles
-        for name in {*self.declared, *self.texts}.difference(rows.columns):
+        for name in {*self.declared, *self.texts, *self.constrained}.difference(rows.columns):
             raise unknown("column", name, rows.drop(ROW).columns)
         coded = [name for name in self.declared if name not in (*roles.text, *roles.categories)]
         numbers = tuple(name for name in roles.numbers if name not in coded)
         roles = replace(roles, numbers=numbers, categories=(*roles.categories, *coded))
         self.encoder.fit(rows, context=replace(context, roles=roles))
+        kept = {*roles.numbers, *roles.dates, roles.time}.intersection(self.encoder.sources)
+        for name in self.constrained:  # on a category, LightGBM would abort the process
+            if name not in kept.difference(roles.categories) and rows[name].n_unique() > 1:
+                raise InputError(
+                    f"Only numbers take a monotone constraint, and {name!r} is none, or repeats "
+                    "another column. Leave it out, or list it under numbers in contest.toml."
+                )
         return self
 
     def transform(self, rows: pl.DataFrame) -> pd.DataFrame:
@@ -48,11 +57,16 @@ class BoosterFrames:
             columns[name] = rows[name].cast(pl.String).fill_null("").to_numpy()
         for i, values in enumerate(matrix.T):
             source = self.encoder.sources[i] if i < len(self.encoder.sources) else "feature"
-            name = re.sub(r'[][{}<":,\s]', "_", source)  # which XGBoost or LightGBM refuses
+            name = _feature_name(source)
             if i < len(self.encoder.sizes):
                 values = pd.Categorical.from_codes(values.astype(int), range(self.encoder.sizes[i]))
             columns[f"{name}#{i}" if name in columns else name] = values
         return pd.DataFrame(columns)
+
+
+def _feature_name(column: str) -> str:
+    """Without the signs that XGBoost or LightGBM refuses."""
+    return re.sub(r'[][{}<":,\s]', "_", column)
 
 
 def _column_names(params: Params, keys: tuple[str, ...]) -> list[str]:
@@ -82,6 +96,9 @@ class EarlyStopping(BaseEstimator):  # type: ignore[misc]
         library, y = self.library, np.asarray(y)
         params, asked = library.without_stopping(self.params)
         params = library.completed(params, x, self.context)
+        for key, given in named_constraints(params).items():
+            signs = {_feature_name(name): sign for name, sign in given.items()}
+            params[key] = library.sequence(signs.get(name, 0) for name in x)
         trees = library.spelling(params, library.trees)
         most = params.get(trees, library.default_trees)
         if asked != 0 and library.can_stop(self.kind, params):

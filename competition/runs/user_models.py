@@ -17,6 +17,7 @@ from competition.core.user_code import UserCode, is_maker, library_version, runn
 from competition.runs import estimator_record as record
 from competition.runs.booster_libraries import booster_library
 from competition.runs.boosters import BoosterFrames, with_early_stopping
+from competition.runs.column_parameters import check_positions
 from competition.runs.estimator_record import parameters_of
 from competition.tasks import TASKS
 from competition.tasks.estimators import Estimator, Rows, richest_method, weight_keyword
@@ -121,6 +122,8 @@ class UserModel(Model):
                 pairs = useful_pairs(rows, y.to_numpy(), context)
                 encoder = BoosterFrames(library, params, pairs) if library else PlainEncoder(pairs)
                 self.encoder = encoder.fit(rows, context=context)
+                plain = encoder.encoder if isinstance(encoder, BoosterFrames) else encoder
+                check_positions(params, rows, context.roles, plain.encoder)
             labels = task.estimators.target(y, context)
             keywords = task.estimators.keywords(self.estimator, context)
             keywords |= {keyword: weights} if keyword else {}

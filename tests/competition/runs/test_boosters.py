@@ -128,3 +128,37 @@ def test_every_built_in_range_can_be_set(booster):
     assert np.ptp(
         tuned.model.fit(data.train, data.labels, data.context()).predict(data.train).values
     )
+
+
+def test_monotone_constraints_stay_with_their_column(booster):
+    rows, _ = table()
+    rows = rows.assign(y=rows["code"] + rows["size"].fillna(0)).rename(
+        columns={"code": "room count"}
+    )
+
+    def effect(columns, constraints):
+        data = from_frames(rows[[*columns, "y"]], target="y")
+        model = fitted(data, booster("Regressor", monotone_constraints=constraints))
+        moved = data.train.with_columns(data.train["room count"] + 4)
+        return (model.predict(moved).values - model.predict(data.train).values).max()
+
+    mixed = ["room count", "size", "city [name]"]
+    assert effect(mixed, {"room count": -1}) <= 0 < effect(mixed, {"size": -1})
+    by_position = (-1, 0) if booster.library == "xgboost" else [-1, 0]
+    assert effect(mixed[:2], by_position) <= 0
+    for wrong in ([-1, 0, 0], "(-1,0,0)"):
+        with pytest.raises(InputError, match="by position"):
+            effect(mixed, wrong)
+    with pytest.raises(InputError, match="Only numbers"):
+        effect(mixed, {"city [name]": 1})
+    with pytest.raises(InputError, match="Did you mean 'size'"):
+        effect(mixed, {"sise": 1})
+
+
+def test_other_estimators_positions_are_refused_too(podium):
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    rows, value = table()
+    data = from_frames(rows.assign(y=value), target="y")
+    with pytest.raises(InputError, match="interaction_cst gives columns by position"):
+        fitted(data, HistGradientBoostingRegressor(interaction_cst=[{0, 1}]))
