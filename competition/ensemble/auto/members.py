@@ -62,11 +62,14 @@ class Members:
             self._finish(job)
 
     def screen(self, named: Collection[str]) -> None:
-        """Mark leaky runs. Keep those of the named models or, with no names, the unmarked ones."""
+        """Keep the named models' runs, or all, but for leaky ones, unless no named one is left."""
         ids = {run.info.id for run in self.runs.values()}
         runs = marked(list(self._stored.values()), self.contest)
-        runs = [run for run in runs if run.info.id in ids]
-        runs = [run for run in runs if run.info.model in named] if named else without_leaks(runs)
+        runs = [
+            run for run in runs if run.info.id in ids and (not named or run.info.model in named)
+        ]
+        if not (named and all(run.doubts for run in runs)):
+            runs = without_leaks(runs)
         self.runs = {_key(run.info): run for run in runs}
 
     def ranked(self) -> list[Run]:

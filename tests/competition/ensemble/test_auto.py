@@ -357,6 +357,20 @@ def test_a_named_model_with_leaky_features_is_marked_on_the_first_call(data, run
     assert made.info.model == "extra-trees" and "too good" in made.doubts[0]
 
 
+def test_a_named_model_that_leaks_stays_out_of_the_blend(data, run, no_search):
+    labels = dict(zip(data.train["id"], data.labels, strict=True))
+
+    class Leaky:
+        def fit(self, rows, y):
+            return self
+
+        def predict(self, rows):
+            return rows["id"].map(labels).fillna(0.5).to_numpy(float) * 0.9
+
+    made = run(data, models=[Leaky, "linear"])
+    assert made.info.model == "linear" and not made.doubts
+
+
 @pytest.mark.parametrize("seconds", [55, 75])
 def test_leaky_features_are_not_submitted_when_time_is_short(data, run, monkeypatch, seconds):
     monkeypatch.setattr(CrossValidation, "cost", 1)
