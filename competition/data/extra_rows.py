@@ -177,6 +177,8 @@ def _same_id(data: Dataset, table: ExtraTable) -> list[Array]:
 
 def _explain(data: Dataset, added: ExtraSplitting, table: ExtraTable, remade: bool) -> None:
     said = [f"{added.label}: {len(added.rows):,} extra rows, which only train."]
+    if not added.pseudo.all():
+        said.append("If a model of the training rows made their labels, the scores are too good.")
     if copies := int((added.are_copies & ~added.pseudo).sum()):
         said.append(f"Copies of training rows ({copies:,}) stay out of the folds that score those.")
     if pseudo := int(added.pseudo.sum()):

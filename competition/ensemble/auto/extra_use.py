@@ -35,5 +35,9 @@ def best_use(members: Members, trials: Sequence[CrossValidation]) -> ExtraUse | 
     if len(scores) < 2 or "rows" not in scores:
         return "rows"
     best = max(scores, key=scores.__getitem__)
-    log.info("The extra rows were tried, and the other models %s.", USES[best])
+    log.info(
+        "The extra rows were tried, and the other models %s. Their scores are not corrected for "
+        "that choice.",
+        USES[best],
+    )
     return best
