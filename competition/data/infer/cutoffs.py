@@ -30,6 +30,8 @@ PLANS = (
 )
 CUTOFFS = "cutoff|cut|snapshot|as|asof|predict.*|decision|ref|reference|obs|observation|current"
 SERIAL_DAY = 40_000  # in 2009, as spreadsheets count
+# Of the training keys whose log outlasts every test key's: their share, and the chance of that.
+MAX_LATER_SHARE, MAX_CHANCE = 0.05, 1e-6
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,25 @@ def row_time(match: Match, cutoff: Cutoff) -> str | None:
             raise InputError(f"{others[0]} cannot be compared with {cutoff.column}")
         return None
     return None if is_lookup and _is_known_anyway(match, time, cutoff) else time
+
+
+def check_test_period(match: Match, time: str, training_rows: int) -> None:
+    """Refuse a log that runs on for the training rows after it has ended for the test rows.
+
+    With no cut-off to hide them, those later rows may tell the outcome.
+    """
+    keys, times = match.side.columns(*match.key), match.side.read({time: "time"})[time]
+    last = keys.with_columns(time=as_floats(times)).fill_nan(None).group_by(keys.columns).max()
+    rows = match.parent.columns(*match.on).join(last, keys.columns, "left", maintain_order="left")
+    train, test = (p.drop_nulls().unique() for p in (rows[:training_rows], rows[training_rows:]))
+    if train.is_empty() or test.is_empty():
+        return
+    share = int((train["time"] > test["time"].max()).sum()) / len(train)
+    if share > MAX_LATER_SHARE and (1 - share) ** len(test) < MAX_CHANCE:
+        raise InputError(
+            f"for {share:.0%} of the training rows its {time} goes on after the test rows' last, "
+            "and the rows have no cut-off"
+        )
 
 
 def rare_events(match: Match, cutoff: Cutoff) -> tuple[str, ...]:

@@ -10,7 +10,13 @@ import polars as pl
 from competition.core.links import Link
 from competition.core.options import as_names
 from competition.data.config import Keys, Sections
-from competition.data.infer.cutoffs import Cutoff, find_cutoff, rare_events, row_time
+from competition.data.infer.cutoffs import (
+    Cutoff,
+    check_test_period,
+    find_cutoff,
+    rare_events,
+    row_time,
+)
 from competition.data.infer.evidence import Evidence
 from competition.data.infer.features import ConfigNotes, listed
 from competition.data.infer.keys import Keyed, Match, find_matches
@@ -107,7 +113,7 @@ def find_links(
     for table in waiting:
         _leave_unlinked(table, notes)
     cutoff = replace(find_cutoff(main, keys, [one.table.keyed for one in links]), rows=root)
-    links = _with_times(links, cutoff, notes)
+    links = _with_times(links, cutoff, main.train.size, notes)
     for line in _summary(links, cutoff):
         notes.add(line)
     # Joined and small tables first, since each leaves its unused share of features to the next.
@@ -263,7 +269,9 @@ def _leave_unlinked(table: Table, notes: ConfigNotes) -> None:
     notes.leave_out(table.files[0], f"{why}. {BY_HAND}")
 
 
-def _with_times(links: list[Linked], cutoff: Cutoff, notes: ConfigNotes) -> list[Linked]:
+def _with_times(
+    links: list[Linked], cutoff: Cutoff, training_rows: int, notes: ConfigNotes
+) -> list[Linked]:
     kept: list[Linked] = []
     for one in links:
         if one.parent and all(one.parent is not other for other in kept):
@@ -273,6 +281,9 @@ def _with_times(links: list[Linked], cutoff: Cutoff, notes: ConfigNotes) -> list
             one.time, one.ignore = row_time(one.match, cutoff), rare_events(one.match, cutoff)
             if one.time and cutoff.column and one.multiplies_rows:
                 raise InputError(f"many of its rows go with many of {one.match.parent.name}")
+            is_direct = not one.parent and one.match.on[0] not in one.match.parent.lists
+            if one.time and not cutoff.column and is_direct:
+                check_test_period(one.match, one.time, training_rows)
         except InputError as error:
             notes.leave_out(one.table.files[0], f"{error}. {BY_HAND}")
         else:
@@ -293,7 +304,7 @@ def _summary(links: list[Linked], cutoff: Cutoff) -> Iterator[str]:
         if one.time and cutoff.column:
             how += f", where {one.time} is before the row's {cutoff.column}"
         elif one.time:
-            how += f", at any {one.time}"
+            how += f", at any {one.time}, since the rows have no cut-off"
         is_joined = match.side.uniqueness(*match.key) == 1
         files = one.table.files + one.table.test_files
         lines.setdefault(("Joined" if is_joined else "Aggregated", how), []).extend(files)

@@ -442,3 +442,12 @@ def test_a_wrong_section_is_named(parcels, tmp_path, section, message):
     (tmp_path / "contest.toml").write_text(f"{keys}[tables.depots]\n{section}")
     with pytest.raises(InputError, match=message):
         load(tmp_path, runs=None)
+
+
+@pytest.mark.parametrize("last_for_test_rows", [200, 300])
+def test_with_no_cutoff_a_log_may_not_outlast_the_test_rows(download, last_for_test_rows):
+    random, ids = np.random.default_rng(0), np.repeat(IDS, 5)
+    day = random.integers(np.where(ids % 4, 300, last_for_test_rows))
+    folder = download(visits={"id": ids, "day": np.datetime64("2024-01-01") + day})
+    assert ("visits" in links(folder)) == (last_for_test_rows == 300)
+    assert "the rows have no cut-off" in notes(folder)
