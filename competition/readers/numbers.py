@@ -184,7 +184,8 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: F
             _refuse_mixture(cells, sure, grouped if thousands_likely else grouped & money)
         return mark
     if mark is None and (either != "").any():
-        mark = _shown_mark(_split(hint()))
+        other = _split(hint())
+        mark = _shown_mark(other) or _mark_beside_thousands(pl.concat([parts, other]))
     if mark != ",":
         refuse(
             cells,
@@ -193,6 +194,16 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: F
             "Write it without a thousands mark, or with another number of decimals.",
         )
     return mark or ("," if delimiter == ";" else ".")
+
+
+def _mark_beside_thousands(parts: pl.DataFrame) -> str | None:
+    """Beside 950, 1.200 is twelve hundred. As decimals they would be 950.000, or else 1.2."""
+    digits, either = parts["digits"], parts["either"]
+    marked, bare = digits.filter(either != ""), digits.filter(either == "")
+    signs = set(either.filter(either != ""))
+    if len(signs) == 1 and marked.str.ends_with("0").any() and bare.str.len_chars().max() == 3:
+        return "," if signs == {"."} else "."
+    return None
 
 
 def _refuse_mixture(cells: pl.Series, *kinds: pl.Series) -> None:

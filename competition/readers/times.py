@@ -58,6 +58,8 @@ PERIODS = (
 )
 OFFSET = r"(?i):[0-9]{2}[.,0-9]*[ a-z.]*[-+][0-9]|t[0-9]{6}[-+]"
 SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1 January 1970
+FIRST_YEAR = 69  # two-digit years from here on are in the 1900s
+MIN_YEARS = 10  # different ones, to show where a column's century begins
 ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another needs half or less
 REMEDY = "Write it like 2011-09-25 13:38:14."
 
@@ -79,7 +81,7 @@ def parse_times(cells: pl.Series, hint: FormatHint, local: bool = False) -> pl.S
     parts = pl.concat(_split(batch.to_series()) for batch in texts.to_frame().iter_slices(10**5))
     if local:
         parts = parts.with_columns(sign=0)
-    parts = _settle_order(parts, distinct, rest, hint)
+    parts = _with_centuries(_settle_order(parts, distinct, rest, hint), hint)
     times = times.fill_null(rest.replace_strict(distinct, _join(parts), default=None))
     bad = rest.is_not_null() & times.is_null()
     if bad.any() and cells.filter(bad).head(1).str.contains(r"^[0-9:.,]+$").all():
@@ -210,6 +212,19 @@ def _year_may_lead(parts: pl.DataFrame) -> bool:
     return bool(years_if_first < max(ABSURD_YEARS, 2 * years_if_last))
 
 
+def _with_centuries(parts: pl.DataFrame, hint: FormatHint) -> pl.DataFrame:
+    """Two-digit years that run on below 69, as years of birth do, stay in one century."""
+    year, first = pl.col("year"), FIRST_YEAR
+    if parts["year"].is_between(30, 99).any():  # most columns need not read the other file
+        years = pl.concat([parts["year"], _split(hint().drop_nulls().unique())["year"]])
+        short = set(years.filter(years < 100).unique())
+        if len(short) >= MIN_YEARS and (late := {one for one in short if one >= FIRST_YEAR}):
+            early = [*sorted(short - late), min(late)]
+            first = max(zip(np.diff(early, prepend=-1), early, strict=True))[1]  # the widest gap
+    century = pl.when(year < first).then(2000).when(year < 100).then(1900).otherwise(0)
+    return parts.with_columns(year + century)
+
+
 def _join(parts: pl.DataFrame) -> pl.Series:
     """Null where the parts make no real time."""
     year, half = pl.col("year"), pl.col("half")
@@ -217,7 +232,6 @@ def _join(parts: pl.DataFrame) -> pl.Series:
         pl.col(name).fill_null(0).cast(pl.Int64)
         for name in ("hour", "minute", "second", "fraction", "sign", "hours", "minutes")
     )
-    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     date = pl.format("{}-{}-{}", year, "month", "day").str.to_datetime(
         "%Y-%m-%d", time_unit="us", strict=False
     )
