@@ -122,11 +122,11 @@ def auto(
     inputs = inputs_of(data, runs)
     dataset, workers = inputs.dataset, Workers(jobs or 1, scheduler) if jobs or scheduler else None
     check_new_name(inputs, name, lambda _: False, by_auto=True)
+    parts = make_folds(dataset, folds, split, seed)
     inputs.remember()
     if dataset.test is not None:
         check_submittable(dataset)
     chosen = models if isinstance(models, list | tuple) else [models]
-    parts = make_folds(dataset, folds, split, seed)
     pretrained = str(text_model or "")
     with downloads_within(DOWNLOAD_SHARE * (started + time - monotonic())):
         run = session.auto(

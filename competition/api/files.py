@@ -43,6 +43,8 @@ def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredC
         config.keys["metric"] = _seen_from(file, Path(code)) + colon + function
     if isinstance(extra := extra_source(inputs.options.get("extra")), Path):
         config.keys["extra"] = _seen_from(file, extra)
+    if split := inputs.options.get("split"):
+        config.keys["split"] = _seen_from(file, Path(split)) if Path(split).is_absolute() else split
     load(parse_contest(config.text, file))  # a file that no command could use is not written
     write_output(file, config.text, "contest file", force=force)
     if inputs.store:  # the new file overrides the remembered options
@@ -94,7 +96,7 @@ def check(data: Data, file: "str | Path | Frame", *, runs: RunsFolder = "") -> V
     """
     inputs = inputs_of(data, runs)
     store, dataset = inputs.store, inputs.dataset
-    with as_file(file) as path:
+    with as_file(file, "submission") as path:
         checked = submission.check(dataset, path)
         run = trace(store, path).get("run") if store else None
     return ValidFile(checked.rows, checked.remarks, run)
@@ -135,7 +137,7 @@ def score(
     given = given_options(metric=metric, weight=weight, encoding=encoding)
     inputs = replace(inputs, given=inputs.given | given)
     inputs.check_metric()
-    with as_file(file) as path, as_file(answers) as answers_path:
+    with as_file(file, "submission") as path, as_file(answers, "answers") as answers_path:
         # Remembered data may be another split than the one that these answers belong to.
         data = inputs.data if "data" in inputs.given else None
         known = open_answers(inputs.described, answers_path, data)

@@ -75,7 +75,9 @@ class Inputs:
     def remember(self) -> None:
         """Keep the given options for later commands."""
         from competition.core.contest import Contest
+        from competition.core.splitting import SPLITS
         from competition.runs.remembered import RememberedOptions
+        from competition.tasks import TASKS
 
         source, given = self.source, self.given
         if _is_dataset(source):
@@ -87,6 +89,8 @@ class Inputs:
             if given.keys() & {"positive", "classes"} and self._is_inferred():
                 # Labels belong to one target, and a later --target may name the same or another.
                 given = given | {"target": self.described.roles.targets}
+            if given.get("split") in SPLITS and not TASKS[self.described.task].reads_log:
+                given = given | {"split": ""}  # a trial, since a table's test rows show its split
             RememberedOptions.of(self.store, source).save(given, self.forget)
 
     def _is_inferred(self) -> bool:
@@ -172,6 +176,7 @@ def load(
     weight: str | None = None,
     horizon: int | str | None = None,
     extra: "Extra | None" = None,
+    split: str | Path | None = None,
     features: Features = None,
     encoding: str | None = None,
     runs: RunsFolder = "",
@@ -192,6 +197,7 @@ def load(
         horizon: How many steps ahead a forecast goes; by default as far as the test rows. For
             a log of users and items, a length such as "14d".
         extra: Rows that only train, as a path or a frame. "none" drops remembered ones.
+        split: Your own folds: a column, a file or "FILE.py:Name". For a log, "random" or "time".
         features: Your own function or transformer, or a list of them to chain.
         encoding: That of the tables.
         runs: The folder of runs, whose remembered options fill in the others. None for none.
@@ -213,6 +219,7 @@ def load(
         weight=weight,
         horizon=horizon,
         extra=extra,
+        split=None if split is None else _split_text(split),
         encoding=encoding,
     )
     return Inputs(contest, given, runs, features).dataset
@@ -221,6 +228,12 @@ def load(
 def inputs_of(data: Data, runs: RunsFolder = "") -> Inputs:
     """`data` as Inputs. Those of a command pass unchanged, with their own folder of runs."""
     return data if isinstance(data, Inputs) else Inputs(data, runs=runs, features=None)
+
+
+def _split_text(split: object) -> str:
+    if not isinstance(split, str | os.PathLike):
+        raise InputError("load takes split as a name or a path. Give other forms to cv.")
+    return str(split)
 
 
 def _is_dataset(value: object) -> "TypeIs[Dataset]":

@@ -26,6 +26,7 @@ from competition.runs.export import (
 from competition.runs.external import add_run, as_table, folds_table
 from competition.runs.folds import make_folds
 from competition.runs.model_spec import grid_of_specs, make_spec
+from competition.runs.own_folds import split_name
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
@@ -184,6 +185,7 @@ def submission(
         model = find_run(inputs.stored_runs, dataset.contest, run, dataset)
     if not isinstance(model, Run):
         spec = make_spec(dataset.contest, model, settings)
+        dataset.splitter(split := split_name(dataset, split, seed))  # a wrong one is not remembered
         inputs.remember()
         model = predict_test(dataset, spec, inputs.store, seed, repeats, progress, split)
     written = write_submission(dataset, model, file, inputs.store, force)
@@ -277,8 +279,10 @@ def add(
     parts = make_folds(dataset, folds, split, seed)
     inputs.remember()
     with ExitStack() as stack:
-        oof_file = stack.enter_context(as_file(as_table(dataset, oof, parts)))
-        test_file = None if test is None else stack.enter_context(as_file(as_table(dataset, test)))
+        oof_file = stack.enter_context(as_file(as_table(dataset, oof, parts), "oof"))
+        test_file = None
+        if test is not None:
+            test_file = stack.enter_context(as_file(as_table(dataset, test), "test"))
         label = (name or "").strip() or oof_file.stem
         check_unused(label, with_name(store, dataset.contest.name, label))
         return add_run(dataset, parts, label, oof_file, test_file, store).with_ids(dataset)

@@ -82,6 +82,7 @@ def with_contest(command: Command) -> Command:
                 arguments[key] = as_path(value)
         values = {key: arguments.pop(key) for key in shared}
         as_json = values.pop("json")
+        values["split"] = arguments.get("split")  # only commands that use folds take it
         inputs = None if contest is None else _inputs(contest, **values)
         run_command(partial(command, inputs, **arguments), as_json)
         if inputs and takes.remember and (inputs.given or inputs.forget):

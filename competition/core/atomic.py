@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -109,8 +110,11 @@ def place(staged: Path, folder: Path, new: list[Path]) -> None:
 
 
 @contextmanager
-def as_file(given: object) -> Iterator[Path]:
-    """A path as it is, or a pandas or polars frame as the CSV that it would be saved as."""
+def as_file(given: object, name: str) -> Iterator[Path]:
+    """A path as it is, or a pandas or polars frame as the CSV that it would be saved as.
+
+    Errors call a frame by `name`, and count its rows from 0.
+    """
     if isinstance(given, str | os.PathLike):
         yield expand_home(given)
         return
@@ -122,7 +126,17 @@ def as_file(given: object) -> Iterator[Path]:
             given.to_csv(path, index=False)
         else:
             raise InputError(f"Give a file's path or a data frame, not a {type(given).__name__}.")
-        yield path
+        try:
+            yield path
+        except InputError as error:
+            place = rf"{re.escape(str(path))}(?:, line (\d+))?"
+
+            def renamed(match: re.Match[str]) -> str:
+                row = int(match[1] or 0) - 2  # the header is line 1
+                return name if row < 0 else f"{name}, row {row}"
+
+            error.args = (re.sub(place, renamed, str(error)),)
+            raise
 
 
 def _is_stored_run(folder: Path) -> bool:

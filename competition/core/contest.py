@@ -36,6 +36,7 @@ class Contest:
     roles: Roles
     model: str  # the default one
     split: str = "random"  # the default one; random is used where its column is absent
+    given_split: str | None = None  # in its place: the user's own folds, or a --split
     folds: int | None = None  # the default number; None leaves it to the split
     time_parts: tuple[str, ...] = ()  # columns that make up the time, such as year and month
     frequency: str | None = None  # of a forecast's steps; by default it is measured

@@ -27,6 +27,7 @@ class ContestOptions(TypedDict, total=False):
     weight: str
     horizon: int | str
     encoding: str
+    split: str
 
 
 class Options(ContestOptions, total=False):

@@ -164,6 +164,8 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         raise _BadKey("target", f"{name!r} cannot link a table: that would give the answer away.")
     data = folder / expand_home(values.get("data", ""))
     labels = ("positive", "guessed_positive", "probability", "classes", "list_format")
+    has_own_folds = not task.reads_log and values.get("split", "time").lower() not in SPLITS
+    own_folds = split_source(values.pop("split"), folder) if has_own_folds else None
     settings = {key: values[key] for key in (*SETTINGS, *labels) if key in values}
     settings["name"] = _file_name(settings.get("name") or name or data_name(data))
     settings["model"] = settings.get("model") or task.defaults.model(roles)
@@ -172,6 +174,7 @@ def _contest(given: Mapping[str, object], folder: Path, name: str | None) -> Con
         task=task_name,
         metric="",
         roles=roles,
+        given_split=own_folds,
         id_parts=id_parts,
         time_parts=time_parts,
         frequency=values.get("frequency"),
@@ -210,6 +213,13 @@ def extra_source(given: "Extra | None", folder: Path = Path()) -> "Extra | None"
     if not isinstance(given, str | Path):
         return given
     return None if str(given).lower() == "none" else folder / expand_home(given)
+
+
+def split_source(given: str, folder: Path = Path()) -> str:
+    """A file of folds or of code by its absolute path, and a split's or column's name as it is."""
+    path = _code_folder(folder, given) / expand_home(given)
+    is_file = names_a_file(given) or (path.suffix and path.exists())
+    return str(path.absolute()) if is_file else given
 
 
 def _links(sections: object) -> tuple[Link, ...]:
@@ -293,10 +303,13 @@ def with_options(contest: Contest, options: Options) -> Contest:
         classes=tuple(dict.fromkeys(as_names(options.get("classes", contest.classes)))),
         weight=weight_name(options["weight"]) if "weight" in options else contest.weight,
         encoding=options.get("encoding", contest.encoding),
+        given_split=options.get("split", contest.given_split),
         extra=extra_source(options["extra"]) if "extra" in options else contest.extra,
         keys=contest.keys and tuple(sorted({*contest.keys, *stated})),
         options=contest.options | options,
     )
+    if (split := options.get("split")) and TASKS[contest.task].reads_log:
+        contest = replace(contest, split=split)  # loading and `recommend` follow it too
     contest = _with_horizon(contest, options.get("horizon"))
     return with_metric(contest, options["metric"]) if "metric" in options else contest
 

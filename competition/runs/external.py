@@ -21,7 +21,7 @@ from competition.readers.columns import text_columns
 from competition.readers.header import name_key
 from competition.readers.table import LINE, Column, read_header, read_table
 from competition.runs.cross_validation import fingerprint
-from competition.runs.leak_warnings import find_leak_warnings
+from competition.runs.leak_warnings import OTHER_FOLDS, find_leak_warnings
 from competition.runs.own_folds import row_keys
 from competition.runs.run import Run, RunInfo, run_id
 from competition.runs.scores import scored_run
@@ -54,15 +54,16 @@ def add_run(
 ) -> Run:
     if name in models_for(data.contest.task):
         raise InputError(f"{name} is one of podium's own models. Give the run another --name.")
-    contest, oof = data.contest, _read_oof(data, folds, oof_file)
+    contest, (oof, other_folds) = data.contest, _read_oof(data, folds, oof_file)
     test = _read_test(data, test_file) if test_file else None
     source, metric = fingerprint(oof, test), contest.find_metric()
     setting = (contest.name, metric.name, metric.source, data.fingerprint, folds.fingerprint)
-    id = run_id("added", name, source, setting, versions())
+    facts = {OTHER_FOLDS: True} if other_folds else {}
+    id = run_id("added", name, source, setting, versions(), *facts)
     if stored := store.reusable(id):
         return stored
     info = RunInfo.on(
-        data, folds, id=id, model=name, parameters={}, changed={}, kind="added", source=source
+        data, folds, id=id, model=name, parameters=facts, changed={}, kind="added", source=source
     )
     run = scored_run(info, data, folds, oof, test)
     doubts = find_leak_warnings(run, store.scored(contest.name, like=info), contest)
@@ -147,16 +148,19 @@ def _key_column(ids: pl.Series) -> Column:
     return Column(ids.name, "id" if ids.dtype == pl.String else "number", unique=True)
 
 
-def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
+def _read_oof(data: Dataset, folds: Folds, path: Path) -> tuple[Predictions, bool]:
+    """The predictions, and whether they show that they were made on other folds."""
     ids = row_keys(data)
     fold = Column("fold", "number", required=False)
     table, format = _read_by_id(data, path, ids, _id_parts(data, data.train), [fold])
     file_rows = _match(path, table, ids, data.contest.train, ids[folds.scored])
     expected = folds.test_fold[file_rows] + 1
+    other_folds = False
     if "fold" not in table:
-        log.warning(
-            "%s has no fold column, so it is taken on trust that it used these folds.", path
-        )
+        # No forward fold predicts the earliest rows, though a filler such as 0 may stand there.
+        earliest = table[format.columns[0]].filter(expected == 0).drop_nulls()
+        if not (other_folds := folds.forward and earliest.n_unique() > 1):
+            log.warning("With no fold column, it is taken on trust that these folds were used.")
         table = table.with_columns(fold=expected)
     if np.array_equal(table["fold"], expected - 1):  # the same folds, counted from 0
         table = table.with_columns(fold=expected)
@@ -170,7 +174,7 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
         )
     # The time split's earliest rows may be there, with or without a prediction.
     scored = table[np.argsort(file_rows)].filter(pl.col("fold") > 0)
-    oof, y = _predictions(data, path, scored, format), data.labels[folds.scored]
+    oof, y = _predictions(data, path, scored, format, "Out-of-fold"), data.labels[folds.scored]
     task, metric = TASKS[data.contest.task], data.contest.find_metric()
     lists = scored[format.columns[0]].cast(pl.String).str.contains(" ").any() and format.k > 1
     if not lists and not task.diagnostics.row_loss(y, oof, metric).any():
@@ -178,7 +182,7 @@ def _read_oof(data: Dataset, folds: Folds, path: Path) -> Predictions:
             f"{path}: the column that was read as the predictions holds the true labels. "
             "Name the column of predictions `prediction`."
         )
-    return oof
+    return oof, other_folds
 
 
 def _read_test(data: Dataset, path: Path) -> Predictions:
@@ -199,7 +203,7 @@ def _read_test(data: Dataset, path: Path) -> Predictions:
             ids = pl.Series("row", np.arange(len(ids)))
     table, format = _read_by_id(data, path, ids, parts, [])
     file_rows = _match(path, table, ids, data.contest.test, ids)
-    return _predictions(data, path, table[np.argsort(file_rows)], format)
+    return _predictions(data, path, table[np.argsort(file_rows)], format, "Test")
 
 
 def _read(data: Dataset, path: Path, keys: list[Column]) -> tuple[pl.DataFrame, SubmissionFormat]:
@@ -241,7 +245,7 @@ def _match(path: Path, table: pl.DataFrame, ids: pl.Series, file: str, needed: p
 
 
 def _predictions(
-    data: Dataset, path: Path, table: pl.DataFrame, format: SubmissionFormat
+    data: Dataset, path: Path, table: pl.DataFrame, format: SubmissionFormat, part: str
 ) -> Predictions:
     texts = (table[name].cast(pl.String).fill_null("").str.strip_chars() for name in format.columns)
     task, columns = TASKS[data.contest.task], [Cells(path, text, table[LINE]) for text in texts]
@@ -252,5 +256,5 @@ def _predictions(
         )
     predictions: Predictions = task.submissions.read(columns, format, data.labels)
     for remark in task.submissions.review(first, predictions, data):
-        log.info("%s: %s", path, remark)
+        log.info("%s predictions: %s", part, remark)
     return predictions

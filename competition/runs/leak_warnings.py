@@ -33,6 +33,7 @@ MIN_RESIDUAL = 0.3, 0.8
 # Two folds train on half of the rows each, so a fit on all rows may differ far more from theirs.
 MIN_SHARES_WITH_TWO_FOLDS = [0.7, 0.7, 0.25]
 STANDARD_ERRORS = 3
+OTHER_FOLDS = "other_folds"  # among the parameters of an import that was not made on its folds
 
 
 def by_user(info: RunInfo) -> bool:
@@ -144,7 +145,13 @@ def _warnings(run: RunRef, reference: _Reference | None, metric: Metric) -> list
         f"{metric.name} {score:.4f} {reason}, so it may be too good to be out of fold. Check "
         "for a leak: no row's label may reach the model, or the features, that predicted it."
     )
-    return [warning] if reason else []
+    warnings = [warning] if reason else []
+    if run.info.kind == "added" and OTHER_FOLDS in run.info.parameters:
+        warnings.append(
+            "it has no fold column, and predicts the earliest rows, which no forward fold does. "
+            "So it may have learnt from later rows. Use the folds of `podium folds`."
+        )
+    return warnings
 
 
 def _gain(score: float, known: float) -> float:

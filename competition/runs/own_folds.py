@@ -28,7 +28,8 @@ MISSING = ["", "None", "nan", "<NA>", "NaT"]  # as Python and pandas spell it
 
 def split_name(data: Dataset, split: object, seed: int = 0) -> str | None:
     """The name by which the data knows that split. A user's own is added to it."""
-    if split is None or (isinstance(split, str) and split in ("", *SPLITS)):
+    split = data.contest.given_split if split is None else split
+    if split is None or (isinstance(split, str) and split in ("", *SPLITS, *data.own_splits)):
         return split or None
     if TASKS[data.contest.task].reads_log:
         raise unknown("split of a log", str(split), ("random", "time"))
@@ -79,7 +80,7 @@ def _read(data: Dataset, split: Any, seed: int) -> tuple[Array, Array | None]:
                 f"{data.contest.train}, a file of ids and folds, or FILE.py:Name."
             )
     if isinstance(split, str | os.PathLike) or hasattr(split, "columns"):
-        with as_file(split) as path:
+        with as_file(split, "split") as path:
             return _from_table(data, path)
     if hasattr(split, "split"):
         return _from_splitter(data, split, seed)

@@ -15,7 +15,7 @@ from typing import Self
 from competition.core.atomic import write_file
 from competition.core.options import Options, as_names, given_options
 from competition.core.user_code import names_a_file
-from competition.data.config import FILE_NAME, data_name, extra_source
+from competition.data.config import FILE_NAME, data_name, extra_source, split_source
 from competition.data.load import CONTESTS, is_bare
 from competition.readers.header import name_key
 from competition.runs.store import Store
@@ -24,7 +24,7 @@ from models.paths import expand_home
 
 log = logging.getLogger("podium")
 # A new value of the first makes the others meaningless.
-DEPENDENT = {"target": ("positive", "classes"), "data": ("encoding",)}
+DEPENDENT = {"target": ("positive", "classes"), "data": ("encoding", "split")}
 FUNCTION = "metric_function"  # the name of a metric that lasted only as long as its process
 LOST_METRIC = (
     "The last metric was the Python object %s, which cannot be remembered. Give it again, or name "
@@ -66,6 +66,8 @@ class RememberedOptions:
         described = self._described()
         if portable.get("extra") == "none" and "extra" not in described:
             del portable["extra"]
+        if portable.get("split") == "":
+            del portable["split"]
         record = {
             "contest": str(self.contest),
             "options": portable,
@@ -147,6 +149,8 @@ class RememberedOptions:
             portable["extra"] = str(extra.absolute())
         elif "extra" in options:  # a frame lasts only as long as its process
             portable["extra"] = "none"
+        if split := options.get("split"):
+            portable["split"] = split_source(split)
         for key in ("target", "id", "classes"):
             if not isinstance(names := options.get(key, ""), str):
                 portable[key] = as_names(names)  # type: ignore[arg-type]

@@ -13,7 +13,14 @@ from competition.core.options import given_options
 def command(
     inputs: options.Contest,
     out: Annotated[Path, Option(help="The folder to write. No file in it is replaced.")],
-    split: options.Split = None,
+    how: Annotated[
+        str | None,
+        Option(
+            "--split",
+            metavar="SPLIT",
+            help="random, group, time or matched; by default the one that mirrors the test rows.",
+        ),
+    ] = None,
     test_share: Annotated[float, Option(help="The share of the labelled rows to hold out.")] = 0.2,
     public_share: Annotated[float, Option(help="The share of the test rows that is public.")] = 0.5,
     seed: options.Seed = 0,
@@ -25,7 +32,7 @@ def command(
     # The test and sample files that a contest.toml names are yet to be made.
     unsplit = replace(contest, keys=tuple(set(contest.keys) - {"test", "sample"}))
     dataset = Inputs(unsplit, given_options(data=inputs.data), runs=None).dataset
-    practice = split_contest(contest, dataset, out, split, test_share, public_share, seed)
+    practice = split_contest(contest, dataset, out, how, test_share, public_share, seed)
     say(
         f"Wrote {out}: {practice.train:,} training rows and {practice.test:,} test rows "
         f"({practice.public:,} public, {practice.private:,} private), by the {practice.split} split"

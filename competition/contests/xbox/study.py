@@ -26,7 +26,7 @@ def study(data: Dataset, plan: Plan) -> Findings:
     plan.check_figures(["eigenvalues", *(f"learning-curve-{name}" for name in CURVES)], data)
     published = REPORT if references(data) else {}
     data = _sample(data, plan)
-    folds = make_folds(data, plan.folds, seed=plan.seed)
+    folds = make_folds(data, plan.folds, data.splitter().name, plan.seed)
     runs = evaluate(data, specs, folds, plan.store, plan.seed, 1, plan.workers, progress=True)
     fits = folds.count if data.test is None else folds.count + 1
     rows: Rows = [

@@ -110,3 +110,14 @@ def test_predictions_that_are_too_good_are_pointed_out_wherever_they_show(podium
     assert "is far above kit" in add(podium, "bikes", leaky, "--name", "leaky").err
     assert "leaky: auc" in podium("leaderboard", "bikes").out
     assert "too good to be out of fold" in podium("blend", "bikes", "kit", "leaky").err
+
+
+def test_predictions_of_the_earliest_rows_show_other_folds(podium):
+    make_data("data", "bikes", 100)
+    table = export(podium, "bikes").with_columns(prediction=np.random.default_rng(0).random(100))
+    unchecked = add(podium, "bikes", table.drop("fold"), "--name", "shuffled", "--json").json
+    assert "may have learnt from later rows" in unchecked["doubts"][0]
+    assert "shuffled: it has no fold column" in podium("leaderboard", "bikes").out
+    filled = table.select("id", prediction=pl.col("prediction") * (pl.col("fold") > 0))
+    for honest in (table, filled):
+        assert add(podium, "bikes", honest, "--name", "shuffled", "--json").json["doubts"] == []
