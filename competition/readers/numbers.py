@@ -199,7 +199,8 @@ def _decimal_mark(cells: pl.Series, parts: pl.DataFrame, delimiter: str, hint: F
 def _mark_beside_thousands(parts: pl.DataFrame) -> str | None:
     """Beside 950, 1.200 is twelve hundred. As decimals they would be 950.000, or else 1.2."""
     digits, either = parts["digits"], parts["either"]
-    marked, bare = digits.filter(either != ""), digits.filter(either == "")
+    marked = digits.filter(either != "")
+    bare = digits.filter((either == "") & (digits != "999"))  # which may mark a missing value
     signs = set(either.filter(either != ""))
     if len(signs) == 1 and marked.str.ends_with("0").any() and bare.str.len_chars().max() == 3:
         return "," if signs == {"."} else "."
