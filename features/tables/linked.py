@@ -19,6 +19,7 @@ IS_TEST = "_is_test"  # joins the key of a table that has one file for training 
 KNOWN = "_known"  # the time of the row that a second hop came through
 OWNER = "_owner"  # the row that an item of a list came from
 MIN_FEATURES, MAX_FEATURES, MAX_CELLS = 60, 400, 40_000_000
+MAX_EAGER_CELLS = 10_000_000
 MAX_JOINED = 1_000  # columns of one table
 MAX_SECOND_HOP = 40  # features that are aggregated again
 
@@ -144,7 +145,7 @@ def _joined(
     kept = {*sorted(counts, key=lambda name: -counts[name])[: max(room, limit)], *needed}
     kept |= {name for stem in kept for name in numbered(counts).get(stem, {}).values()}
     own = [name for name in counts if name in kept and name != IS_TEST]
-    joined = side.select(pl.col(own).gather(pl.Series(at, dtype=pl.Int32).replace(-1, None)))
+    joined = _gathered(side.select(own), pl.Series(at, dtype=pl.Int32).replace(-1, None))
     carried = [name for name in (CUTOFF, IS_TEST) if name in _names(rows)]
     values = _with_children(_beside([joined, rows.select(carried)]), table, limit)
     schema = values.collect_schema()
@@ -242,7 +243,14 @@ def _aggregated(
                 yield by_slot.alias(f"{name}.{label}")
 
     features = pl.LazyFrame(list(islice(distinct(), limit)))
-    return features.select(pl.all().gather(pl.Series(slots.of_main)))
+    return _gathered(features, pl.Series(slots.of_main))
+
+
+def _gathered(rows: pl.LazyFrame, at: pl.Series) -> pl.LazyFrame:
+    """A large result stays lazy to save memory, though polars then plans it for each read."""
+    if len(at) * len(_names(rows)) > MAX_EAGER_CELLS:
+        return rows.select(pl.all().gather(at))
+    return pl.LazyFrame([column.gather(at) for column in rows.collect()])
 
 
 def _beside(blocks: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
