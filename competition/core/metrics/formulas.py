@@ -135,7 +135,13 @@ def mean_roc_auc(y: Array, scores: Array) -> Scorer:
 
 
 def roc_auc(y: Array, scores: Array) -> Scorer:
-    level = np.unique(scores, return_inverse=True)[1]
+    distinct, level = np.unique(scores, return_inverse=True)
+    # Neighbouring scores of one class share a level, which leaves far fewer for each resample.
+    counts = np.bincount(2 * level + y, minlength=2 * len(distinct))
+    has_negative, has_positive = counts[::2] > 0, counts[1::2] > 0
+    is_mixed = has_negative & has_positive
+    is_new = is_mixed[1:] | is_mixed[:-1] | (has_positive[1:] != has_positive[:-1])
+    level = np.append(0, np.cumsum(is_new))[level]
     cell, size = 2 * level + y, 2 * int(level.max(initial=0)) + 2
 
     def scorer(weights: Array) -> float:
