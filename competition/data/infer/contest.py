@@ -1,6 +1,5 @@
 """The keys of a contest.toml, inferred from a contest's files or frames."""
 
-import gc
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,9 +54,7 @@ def infer_contest(path: Path, **options: Unpack[Options]) -> InferredConfig:
     if isinstance(extra := extra_source(options.get("extra")), Path):  # it is no side table
         others = [file for file in files.others if file.path.resolve() != extra.resolve()]
         files = replace(files, others=others)
-    config = infer_tables(Sources(files.train, files.test, files.sample), options, files)
-    gc.collect()  # closures hold the cells in cycles, and loading is about to read them again
-    return config
+    return infer_tables(Sources(files.train, files.test, files.sample), options, files)
 
 
 def infer_tables(sources: Sources, options: Options, files: Files | None = None) -> InferredConfig:

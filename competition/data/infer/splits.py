@@ -1,6 +1,6 @@
 """Which columns hold the time and the groups by which the host set the test rows apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -41,9 +41,8 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
         train, test = times(names)
         return float(np.nanmin(test, initial=np.inf) - np.nanmax(train, initial=-np.inf))
 
-    def with_parts(names: list[str]) -> Iterator[list[str]]:
+    def with_a_part(names: list[str]) -> Iterator[list[str]]:
         """A year that both files share shows which column divides it. Otherwise only a name can."""
-        yield names
         shared, is_year = distance(names) == 0, column(names[0]).is_between(1900, 2100).all()
         if len(names) == MAX_PARTS or (few_rows and not named(names[0], TIMES)):
             return
@@ -51,7 +50,7 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
             if part not in names and (shared or (is_year and named(part, PERIODS))):
                 within = column(part).count() and column(part).is_between(0, 366).all()
                 if within and distance([*names, part]) >= 0 and (shared or len(names) == 1):
-                    yield from with_parts([*names, part])
+                    yield [*names, part]
 
     def is_time(names: list[str]) -> bool:
         """Serial numbers and new patients' ids rise too. They count only if the target drifts."""
@@ -74,8 +73,17 @@ def find_time(tables: Tables, kinds: dict[str, Kind]) -> list[str]:
         if kind == "time" and shift.are_later(*times([name])):
             return [name]
     rising = [name for name in numbers if _rises(tables, name) and column(name).count()]
-    candidates = [names for name in rising for names in with_parts([name]) if is_time(names)]
-    return max(candidates, key=evidence, default=[])
+    candidates = (names for name in rising for names in _extended([name], with_a_part))
+    return max(filter(is_time, candidates), key=evidence, default=[])
+
+
+def _extended(
+    names: list[str], longer: Callable[[list[str]], Iterator[list[str]]]
+) -> Iterator[list[str]]:
+    """A closure that called itself would be a reference cycle, and keep the tables in memory."""
+    yield names
+    for more in longer(names):
+        yield from _extended(more, longer)
 
 
 def find_series(tables: Tables, kinds: dict[str, Kind]) -> tuple[str, str] | None:

@@ -1,3 +1,4 @@
+import gc
 import shutil
 import tomllib
 from datetime import date, timedelta
@@ -11,6 +12,7 @@ import pytest
 from competition import cv, example, from_frames, load
 from competition.data.infer.contest import infer_contest
 from competition.readers import batches
+from features.tables import linked
 from models.errors import InputError
 
 N = 400
@@ -451,3 +453,25 @@ def test_with_no_cutoff_a_log_may_not_outlast_the_test_rows(download, last_for_t
     folder = download(visits={"id": ids, "day": np.datetime64("2024-01-01") + day})
     assert ("visits" in links(folder)) == (last_for_test_rows == 300)
     assert "the rows have no cut-off" in notes(folder)
+
+
+def test_lazy_joins_of_large_tables_give_the_same_features(tmp_path, monkeypatch):
+    folder = example(tmp_path / "parcels", rows=200, tables=True)
+    eager = load(folder, runs=None).every_row
+    monkeypatch.setattr(linked, "MAX_EAGER_CELLS", 0)
+    assert load(folder, runs=None).every_row.equals(eager)
+
+
+def test_inference_frees_its_tables_without_a_garbage_collection(tmp_path):
+    def columns():
+        return sum(type(one) is pl.Series for one in gc.get_objects())
+
+    folder = example(tmp_path / "parcels", rows=200, tables=True)
+    gc.collect()
+    gc.disable()
+    try:
+        before = columns()
+        infer_contest(folder)
+        assert columns() <= before
+    finally:
+        gc.enable()
