@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 from competition.cli.contest import with_contest
 from competition.cli.output import reserve_stdout
 from competition.core.notes import note, show_notes
-from competition.core.startup import collect_garbage_seldom
+from competition.core.startup import collect_garbage_seldom, skip_garbage_at_exit
 from competition.core.version import VERSION
 from features.libraries import MissingLibrary
 from models.errors import InputError
@@ -72,6 +72,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # no user's program shares this process
         reserve_stdout()
         collect_garbage_seldom()
+        skip_garbage_at_exit()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     show_notes(command=True)

@@ -20,6 +20,8 @@ from types import ModuleType
 
 import cloudpickle
 
+from competition.core.startup import collect_garbage_at_exit
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -52,6 +54,7 @@ class Sources:
     def load(self) -> ModuleType:
         package = f"_podium_own_{self.token}"
         if package not in sys.modules:
+            collect_garbage_at_exit()
             sys.meta_path.insert(0, _Importer(package, self.files))
         return import_module(f"{package}.{self.main}")
 

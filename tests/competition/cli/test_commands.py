@@ -55,6 +55,14 @@ def test_a_redirected_command_prints_only_its_json_and_no_progress_bar(parcels, 
     assert b"\r" not in done.stderr
 
 
+def test_a_file_that_own_code_leaves_open_is_flushed_at_exit(parcels):
+    logged = 'class Model:\n    log = open("log.txt", "w")\n    log.write("written")\n'
+    Path("own.py").write_text(NOISY.replace("class Model:\n", logged))
+    command = [Path(sys.executable).with_name("podium"), "submission", parcels]
+    subprocess.run([*command, "--model", "own.py:Model"], capture_output=True, check=True)
+    assert Path("log.txt").read_text() == "written"
+
+
 def test_several_runs_are_one_ranked_table(podium, parcels):
     command = ("cv", parcels, "--model", "baseline", "--model", "linear", "--metric", "logloss")
     text = podium(*command).out
