@@ -75,11 +75,11 @@ def write_runs(rows: int) -> None:
 
 def write_class(rows: int) -> None:
     """A practice contest with so many test rows, and the entries of several teams."""
-    example(DATA, rows=3 * rows, seed=SEED)
+    data = competition.load(example(DATA, rows=3 * rows, seed=SEED), runs=None)
     sample, random = pl.read_csv(DATA / "sample_submission.csv"), np.random.default_rng(SEED)
     for team in range(RUNS):
         sample.with_columns(late=random.random(rows)).write_csv(f"{team}.csv")
-        competition.score("data", f"{team}.csv", "data/answers/answers.csv", name=f"team {team}")
+        competition.score(data, f"{team}.csv", "data/answers/answers.csv", name=f"team {team}")
 
 
 def write_polls(rows: int) -> None:
