@@ -33,7 +33,9 @@ def init(inputs: Inputs, out: Path | None, force: bool) -> tuple[Path, InferredC
     if file.suffix.lower() != ".toml":
         raise InputError(f"A contest's description is TOML, so name it {file.stem}.toml.")
     if not (out or force) and os.path.lexists(file):
-        raise InputError(f"{file} already exists. Edit it, or replace it with --force.")
+        raise InputError(
+            f"{file} already exists. Edit it, replace it with --force, or give --out NAME.toml."
+        )
     check_output(file, "contest file", force=force)
     config, metric = infer_contest(data, **inputs.options), inputs.options.get("metric")
     if data.resolve() != file.parent.resolve():

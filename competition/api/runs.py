@@ -14,7 +14,7 @@ from competition.core.outputs import write_output
 from competition.core.parallel import Workers
 from competition.readers.frames import Frame
 from competition.results.lookup import find_run
-from competition.runs.annotations import check_unused, with_name
+from competition.runs.annotations import BEST, check_unused, with_name
 from competition.runs.cross_validation import CrossValidation, evaluate, predict_test
 from competition.runs.export import (
     Submission,
@@ -30,6 +30,7 @@ from competition.runs.own_folds import split_name
 from competition.runs.run import Run, RunInfo
 from competition.runs.store import Store
 from models.errors import InputError
+from models.registry import models_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +131,7 @@ def predict(
     predictions = decided_test(dataset, run) if is_value else run.test
     assert predictions is not None
     has_ids = dataset.contest.roles.id or dataset.test_ids is not None
-    frame = replace(predictions, ids=dataset.ids(test=True) if has_ids else None).to_pandas()
+    frame = replace(predictions, ids=dataset.shown_test_ids() if has_ids else None).to_pandas()
     if dataset.test_index is None:
         return frame
     return frame.set_axis(dataset.test_index)
@@ -184,12 +185,22 @@ def submission(
     if run:
         model = find_run(inputs.stored_runs, dataset.contest, run, dataset)
     if not isinstance(model, Run):
+        _refuse_run_name(model, dataset, inputs.store)
         spec = make_spec(dataset.contest, model, settings)
         dataset.splitter(split := split_name(dataset, split, seed))  # a wrong one is not remembered
         inputs.remember()
         model = predict_test(dataset, spec, inputs.store, seed, repeats, progress, split)
     written = write_submission(dataset, model, file, inputs.store, force)
     return replace(written, run=model.with_ids(dataset))
+
+
+def _refuse_run_name(model: object, data: Dataset, store: Store | None) -> None:
+    if not isinstance(model, str) or model in models_for(data.contest.task):
+        return
+    if model == BEST or (store and with_name(store, data.contest.name, model)):
+        raise InputError(
+            f"{model!r} names a run, not a model. Give it as --run, or as run= in Python."
+        )
 
 
 def submission_path(

@@ -15,6 +15,7 @@ import polars as pl
 from competition.core.contest import Contest
 from competition.core.extra_splitting import ExtraSplitting
 from competition.core.splitting import Splitting
+from competition.core.submission_format import JOINT, split_ids
 from competition.core.user_code import UserCode
 from features.arrays import Array
 from features.cache import MAX_BYTES, StepCache
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # Stored runs are tied to fingerprints that have no trace of these, so they count only when set.
 OPTIONAL_ROLES = ("dates", "other_targets")
+SHOWN_COLUMNS = 12  # in a notebook, since side tables may give hundreds
 ExtraUse = Literal["rows", "features"]
 
 
@@ -79,12 +81,17 @@ class Dataset:
     known_as: str = ""  # the fingerprint of stored runs that gave its columns other roles
 
     def __repr__(self) -> str:
-        contest, test = self.contest, 0 if self.test is None else len(self.test)
+        contest = self.contest
         return (
             f"<{contest.name}: {contest.task} of {', '.join(contest.roles.targets)} by "
-            f"{contest.metric}; {len(self.train):,} training and {test:,} test rows; "
-            f"columns {', '.join(self.train.drop(ROW).columns)}>"
+            f"{contest.metric}; {self._contents()}>"
         )
+
+    def _contents(self) -> str:
+        test, names = 0 if self.test is None else len(self.test), self.train.drop(ROW).columns
+        more = f" and {len(names) - SHOWN_COLUMNS:,} more" if len(names) > SHOWN_COLUMNS else ""
+        columns = ", ".join(names[:SHOWN_COLUMNS]) + more
+        return f"{len(self.train):,} training and {test:,} test rows; columns {columns}"
 
     def __getstate__(self) -> dict[str, object]:
         """Workers get the side tables' features. Only a user's steps may need the tables there."""
@@ -108,6 +115,11 @@ class Dataset:
         if test and self.test_ids is not None:
             return self.test_ids
         return pl.Series("row", np.arange(len(rows)))
+
+    def shown_test_ids(self) -> pl.Series:
+        """The test rows' ids for a user's frame. An id of several columns is a struct of them."""
+        ids = self.ids(test=True)
+        return split_ids(ids, ids.name.split(JOINT)).to_struct() if JOINT in ids.name else ids
 
     @cached_property
     def splitting(self) -> Splitting:

@@ -66,6 +66,10 @@ class LogDataset(Dataset):
 
     log: Log
 
+    def _contents(self) -> str:
+        users = 0 if self.test is None else len(self.test)
+        return f"{len(self.log.user):,} interactions and {users:,} users to predict"
+
     def splitter(self, name: str | None = None) -> PartSplitter:
         name = name or self.contest.split
         if name not in SPLITS:

@@ -4,7 +4,9 @@ import hashlib
 import logging
 import os
 import pkgutil
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,6 +67,7 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
     elif isinstance(contest, str) and contest in CONTESTS:
         spec = pkgutil.resolve_name(CONTESTS[contest])
     elif is_bare(path := expand_home(contest)):
+        _warn_of_description(path)
         spec = _inferred(infer_contest(path, **options), path)
     elif (path := path / FILE_NAME if path.is_dir() else path).exists():
         spec = read_contest(path)
@@ -74,6 +77,14 @@ def find_contest(contest: str | Path | Contest, **options: Unpack[Options]) -> C
         error = unknown("contest", str(contest), CONTESTS)
         raise InputError(f"{error} Or give a contest's folder, its zip or a {FILE_NAME}.")
     return with_options(spec, options)
+
+
+def _warn_of_description(data: Path) -> None:
+    """`podium init` writes beside a zip, and edits to that file would otherwise seem to count."""
+    file = data.with_name(FILE_NAME) if data.is_file() else None
+    with suppress(OSError, ValueError):
+        if file and tomllib.loads(file.read_text("utf-8")).get("data") == data.name:
+            log.warning("%s is not read. To use it, give it in place of %s.", file, data.name)
 
 
 def is_bare(path: Path) -> bool:

@@ -37,8 +37,8 @@ def compare_to_best_member(
         verdict = [f"Mixing does not help these runs, so the submission is {alone} alone."]
         if gap.value and not candidates.validation.forward:
             verdict.append(
-                f"The score is {value} from the best run's, since each fold is scored with the "
-                "run that the other folds pick."
+                f"The blend's score differs from the best run's by {value}, since each fold is "
+                "scored with the run that the other folds pick."
             )
     elif figure(adjusted) != figure(score):
         verdict.append(

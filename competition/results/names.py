@@ -16,22 +16,20 @@ def short_names(runs: Sequence[RunRef]) -> list[str]:
         run.name or run.info.label + _difference(run.info, latest[run.info.label]) for run in runs
     ]
     counts = Counter(names)
-    shared = _shared_settings([info for info in infos if len(info.label) > MAX_NAME])
+    long = [info for info in infos if len(info.label) > MAX_NAME]
+    of_model = Counter(info.model for info in long)
+    with_setting = Counter(
+        (info.model, k, str(v)) for info in long for k, v in info.changed.items()
+    )
     for i, run in enumerate(runs):
         if not run.name and (len(names[i]) > MAX_NAME or counts[names[i]] > 1):
-            info, common = run.info, shared.get(run.info.model, ())
-            own = {k: v for k, v in info.changed.items() if (k, str(v)) not in common}
+            # The rarest settings tell a run apart best, and those that all runs have do not.
+            info = run.info
+            shared = {k: with_setting[info.model, k, str(v)] for k, v in info.changed.items()}
+            rarest = sorted(shared, key=shared.__getitem__)
+            own = {k: info.changed[k] for k in rarest if shared[k] < of_model[info.model]}
             names[i] = replace(info, changed=own or info.changed).abbreviation
     return names
-
-
-def _shared_settings(infos: Sequence[RunInfo]) -> dict[str, set[tuple[str, str]]]:
-    """By model, the settings that all its runs have, and so tell none apart."""
-    shared: dict[str, set[tuple[str, str]]] = {}
-    for info in infos:
-        settings = {(key, str(value)) for key, value in info.changed.items()}
-        shared[info.model] = shared.get(info.model, settings) & settings
-    return shared
 
 
 def _difference(info: RunInfo, latest: RunInfo) -> str:

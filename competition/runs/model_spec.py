@@ -6,8 +6,10 @@ from itertools import product
 
 from competition.core.contest import Contest
 from competition.core.user_code import UserCode, names_a_file
+from competition.runs.run import Run
 from models import registry
 from models.base import Model
+from models.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ def make_spec(
     contest: Contest, model: object = None, settings: Mapping[str, object] | None = None
 ) -> ModelSpec:
     """`model` is a name, "FILE.py:Name", an estimator or its class, or None for the default."""
+    if isinstance(model, Run):
+        raise InputError(
+            "This is a finished run, not a model. Its predictions are run.oof.to_pandas() and "
+            "run.test.to_pandas()."
+        )
     model = contest.model if model is None else model
     if isinstance(model, str) and not names_a_file(model):
         base = registry.create(contest.task, model)

@@ -290,7 +290,7 @@ class Run(RunRef):
         if oof is not None and self.rows is not None:
             oof = replace(oof, ids=data.ids()[self.rows["row"]])
         if test is not None:
-            test = replace(test, ids=data.ids(test=True))
+            test = replace(test, ids=data.shown_test_ids())
         return replace(self, oof=oof, test=test)
 
     def __repr__(self) -> str:

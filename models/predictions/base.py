@@ -21,7 +21,8 @@ class Predictions(ABC):
     """A model's predictions, one for each row. Each task has its own subclass.
 
     Attributes:
-        ids: The rows' ids, if they are known. `to_pandas` puts them first.
+        ids: The rows' ids, if they are known: a struct if they have several columns.
+            `to_pandas` puts them first.
 
     Example:
         >>> import numpy as np
@@ -97,7 +98,10 @@ class Predictions(ABC):
     def to_pandas(self) -> "pd.DataFrame":
         """One row a prediction, after the ids if they are known."""
         frame = self.to_frame()
-        return (frame if self.ids is None else frame.insert_column(0, self.ids)).to_pandas()
+        if self.ids is not None:
+            ids = self.ids.struct.unnest() if self.ids.dtype == pl.Struct else self.ids.to_frame()
+            frame = ids.hstack(frame)
+        return frame.to_pandas()
 
     def to_tables(self, name: str) -> dict[str, pl.DataFrame]:
         """The tables that store it. Their names begin with `name`."""

@@ -8,7 +8,7 @@ from competition.cli.scores import host_figure, run_json, seconds
 from competition.core.figures import figure
 
 if TYPE_CHECKING:
-    from competition.results.leaderboard import Leaderboard
+    from competition.results.leaderboard import Leaderboard, LeaderboardRow
 
 MARKS = {"significant": " *", "not tested": " ?"}
 MAX_APART = 5  # rows of each other group
@@ -48,9 +48,7 @@ def _say_leaderboard(leaderboard: "Leaderboard", every: bool, first: bool) -> No
             one.score.value,
             one.score.interval(like),
             seconds(one.run.info),
-            figure(one.gap.value, like, "+") + MARKS.get(one.significance, "")
-            if one.gap
-            else "best",
+            _gap(one, like),
             None if one.public is None else host_figure(one.public),
         ]
         for place, one in shown.items()
@@ -68,6 +66,14 @@ def _say_leaderboard(leaderboard: "Leaderboard", every: bool, first: bool) -> No
     say_wrapped(*leaderboard.correction, *leaderboard.notes, *leaderboard.doubts)
     if first and leaderboard.finals:
         say_wrapped(str(leaderboard.finals))
+
+
+def _gap(row: "LeaderboardRow", like: float) -> str:
+    if row.run.doubts:  # so that a likely leak is not called the best
+        return "too good?"
+    if row.gap is None:
+        return "best"
+    return figure(row.gap.value, like, "+") + MARKS.get(row.significance, "")
 
 
 def _objects(leaderboard: "Leaderboard", group: int) -> list[dict[str, object]]:
