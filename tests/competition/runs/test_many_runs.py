@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from competition import add
+from competition import add, folds
 from competition.ensemble import shortlist
 from competition.ensemble.blend import blend
 from competition.results import top_runs
@@ -120,6 +120,6 @@ def test_add_reads_only_the_best_whole_reference_and_still_finds_a_leak(podium, 
     data = make_data("data", "bikes", 300)
     *_, second, best = (make_run(data, "stack", skill, "time") for skill in (0, 0.2, 0.7, 1.4))
     (STORE.folder / best.info.id / "oof.parquet").write_bytes(b"cut")
-    oof = pl.DataFrame({"id": data.ids(), "prediction": 0.1 + 0.8 * data.labels})
+    oof = folds(data)[["id", "fold"]].assign(prediction=0.1 + 0.8 * data.labels.to_numpy())
     [doubt] = add(data, oof, name="leaky").doubts
     assert f"stack ({second.score:.4f})" in doubt and reads <= {second.info.id}
