@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -53,7 +54,8 @@ def _podium(
     """From a contest's files to a checked submission. Start with: podium auto CONTEST.zip"""
 
 
-def build() -> typer.Typer:
+def build(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With all the commands or, which is quicker, only the one that `arguments` start with."""
     app = typer.Typer(
         cls=GroupedByJob,
         callback=_podium,
@@ -63,7 +65,8 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for name in " ".join(COMMANDS.values()).split():
+    names = " ".join(COMMANDS.values()).split()
+    for name in [first for first in arguments[:1] if first in names] or names:
         app.command(name)(with_contest(import_module(f"competition.cli.commands.{name}").command))
     return app
 
@@ -77,7 +80,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     show_notes(command=True)
     try:
-        build()(arguments, prog_name="podium")
+        build(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="podium")
     except (InputError, MissingLibrary) as error:
         note(f"Error: {error}")
         sys.exit(2)
