@@ -9,12 +9,13 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
+from functools import lru_cache
 from logging.handlers import BufferingHandler
 from typing import IO, TypeVar
 
 import cloudpickle
 import psutil
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from competition.core.startup import collect_garbage_seldom
 from models.errors import InputError
@@ -27,8 +28,15 @@ Function = Callable[[Shared, Item, int], R]  # the int is the number of threads
 
 def call(function: Function[Shared, Item, R], shared: Shared, item: Item, threads: int) -> R:
     # BLAS rounds differently with each number of threads, so it always gets one.
-    with threadpool_limits({"blas": 1, "openmp": threads}), redirect_stdout(sys.stderr):
+    limits = {"blas": 1, "openmp": threads}
+    with _thread_pools(len(sys.modules)).limit(limits=limits), redirect_stdout(sys.stderr):
         return function(shared, item, threads)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small fit, so it is repeated only after an import."""
+    return ThreadpoolController()
 
 
 def send(pipe: IO[bytes], message: bytes) -> None:

@@ -38,10 +38,10 @@ def classified(predicted: Predictions) -> Classified:
 
 
 def ratio(above: Array, below: Array | float = 1.0, undefined: float = np.nan) -> Scorer:
-    # np.sum and not a dot product, whose rounding depends on the number of BLAS threads.
+    # A sum and not a dot product, whose rounding depends on the number of BLAS threads.
     def scorer(weights: Array) -> float:
-        total = np.sum(weights * below)
-        return float(np.sum(weights * above) / total) if total else undefined
+        total = (weights * below).sum()
+        return float((weights * above).sum() / total) if total else undefined
 
     return scorer
 

@@ -13,7 +13,7 @@ import pytest
 
 from competition.core import parallel
 from competition.core.parallel import Workers, cores
-from competition.core.pool import WorkerDied
+from competition.core.pool import THREAD_LIMITS, WorkerDied
 from models.errors import InputError
 
 SCRIPT = """
@@ -92,3 +92,19 @@ def test_the_core_count_keeps_within_the_quota_and_the_setting(monkeypatch):
     for asked, expected in [("", 3), ("2", 2), ("64", 3), ("0", 1)]:
         monkeypatch.setenv("OMP_NUM_THREADS", asked)
         assert cores() == expected
+
+
+def test_a_library_that_loads_between_fits_keeps_to_the_limit_too():
+    script = """
+from threadpoolctl import threadpool_info
+from competition.core.worker import call
+
+def threads(*_):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+assert call(threads, None, None, 2) == set()
+import numpy
+assert call(threads, None, None, 2) <= {1}
+"""
+    settings = os.environ | dict.fromkeys(THREAD_LIMITS, "2")
+    subprocess.run([sys.executable, "-c", script], env=settings, check=True)
