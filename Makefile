@@ -32,7 +32,7 @@ blend report: .venv/.kit
 	@$(BIN)/podium $@ $(ON_DATA) $(TO) $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -56,6 +56,34 @@ def podium(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def two_cores(monkeypatch):
+    """For a test of several jobs, which would otherwise share the one core of its process."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+
+
+@pytest.fixture
+def one_penalty(monkeypatch):
+    """`linear` tries one penalty on one inner fold, and so takes two fits in place of thirty.
+
+    For tests that need any model that learns. Worker processes still try every penalty.
+    """
+    monkeypatch.setattr("models.tabular.linear.PENALTIES", [1.0])
+    monkeypatch.setattr("models.tabular.linear.HELD_OUT_ROWS", 1)
+
+
+@pytest.fixture
+def few_trials(monkeypatch):
+    """Forecasts choose their smoothing on fewer past cells. For tests that judge no accuracy."""
+    monkeypatch.setattr("models.forecast.smoothing.TRIALS", 2_000)
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """A rougher bootstrap, for tests that judge no standard error."""
+    monkeypatch.setattr("competition.core.bootstrap.RESAMPLES", 40)
+
+
 @pytest.fixture(scope="session")
 def small_log(tmp_path_factory):
     """The folder of a small generated Xbox contest. Copy it before changing it."""

@@ -17,6 +17,7 @@ def examples(page):
     return [block for block in BLOCK.findall(page.read_text()) if block[0] in ("sh", "python")]
 
 
+@pytest.mark.usefixtures("one_penalty", "few_trials", "few_resamples")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(podium, page):
     names = {}

@@ -8,6 +8,8 @@ import pytest
 import competition
 from competition import InputError, add, blend, compare, cv, folds, leaderboard, load, submission
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 
 @pytest.fixture
 def data(podium):

@@ -45,7 +45,7 @@ def test_the_help_lists_every_command_once_with_the_everyday_ones_first(podium):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_redirected_command_prints_only_its_json_and_no_progress_bar(parcels, jobs):
+def test_a_redirected_command_prints_only_its_json_and_no_progress_bar(parcels, two_cores, jobs):
     Path("noisy.py").write_text(NOISY)
     command = [Path(sys.executable).with_name("podium"), "cv", parcels, "--json", "--folds", "2"]
     command += ["--model", "noisy.py:Model", "--jobs", str(jobs)]

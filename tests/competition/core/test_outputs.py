@@ -10,6 +10,8 @@ import pytest
 import competition
 from competition.core.atomic import staging_dir, write_file
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 SUBMISSION = ("submission", "xbox", "--model", "popular")
 WRITERS = {
     "submission": SUBMISSION,

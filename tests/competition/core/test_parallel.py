@@ -99,7 +99,7 @@ def models(podium):
     return ["mine.py:Dying", "popular"]
 
 
-def test_processes_give_the_local_results(podium, small_log, models):
+def test_processes_give_the_local_results(podium, small_log, models, two_cores):
     local = predictions(podium, small_log, "local", models)
     assert len(local) == 2
     assert predictions(podium, small_log, "spread", models, "--jobs", 2) == local
@@ -115,7 +115,9 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     assert remote == predictions(podium, small_log, "local", models)
 
 
-def test_auto_with_side_tables_and_own_features_survives_a_worker(podium, scheduler, monkeypatch):
+def test_auto_with_side_tables_and_own_features_survives_a_worker(
+    podium, scheduler, monkeypatch, two_cores
+):
     for name, value in {"MAX_TRIALS": 2, "EXTRA_SEEDS": 0, "SPARE_STUDIES": 1}.items():
         monkeypatch.setattr(search, name, value)
     address, folders, _ = scheduler
@@ -199,7 +201,7 @@ def test_no_scheduler_is_a_clear_error(podium, monkeypatch):
     assert result.code == 2 and "No Dask scheduler answers" in result.err
 
 
-def test_a_failing_fit_stops_the_other_processes_quietly(podium, small_log):
+def test_a_failing_fit_stops_the_other_processes_quietly(podium, small_log, two_cores):
     Path("mine.py").write_text("class M:\n def fit(self, *_): 1 / 0\n def predict(self, _): pass")
     command = [Path(sys.executable).with_name("podium"), "cv", "xbox", "--data", small_log]
     command += ["--model", "mine.py:M", "--folds", "12", "--jobs", "2"]

@@ -15,7 +15,7 @@ from features.roles import ROW
 from models.errors import InputError
 from models.predictions import Probabilities
 
-pytestmark = pytest.mark.usefixtures("podium")  # for its empty working folder
+pytestmark = pytest.mark.usefixtures("podium", "few_resamples")  # the first for its empty folder
 
 
 def table(count, seed=0, signal=1.0, first_id=0):
@@ -226,7 +226,7 @@ def test_the_option_is_remembered_and_a_changed_file_makes_runs_stale(podium):
     assert "+extra:" not in podium("cv", "parcels", "--model", "baseline").out
 
 
-def test_auto_keeps_extra_rows_that_help():
+def test_auto_keeps_extra_rows_that_help(two_cores):
     run = auto(contest(table(1000, 2)), time=600, models=[Nearest], jobs=2, runs=None)
     weights = {member["name"]: member["weight"] for member in run.info.scores["members"]}
     assert any("+extra-means:" in name for name in weights)

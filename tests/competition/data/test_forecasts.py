@@ -84,7 +84,7 @@ def test_a_date_and_an_hour_are_one_time(name, hours):
 
 
 @pytest.mark.parametrize("days", [365, 31, 20])
-def test_a_year_a_month_and_a_day_have_weekdays_and_holidays(days):
+def test_a_year_a_month_and_a_day_have_weekdays_and_holidays(days, few_trials):
     whole = series.yearly_shifts(np.random.default_rng(0), 4)
     whole = series.cut(pl.concat(whole[:2]).with_columns(step=DATE.epoch("d")), days, "smape")
     parts = {"year": DATE.year(), "month": DATE.month(), "day": DATE.day()}

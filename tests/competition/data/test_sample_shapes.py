@@ -10,6 +10,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 from competition import check, load, score, submission
 from models.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 LEVELS = {"old_town": 10, "north, east": 50, "harbour": 90}
 PARTS = ["shop", "day"]
 

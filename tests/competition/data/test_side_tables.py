@@ -196,7 +196,7 @@ def test_rows_that_are_only_ids_learn_from_their_tables(download):
     assert (data.contest.model, data.contest.roles.numbers) == ("lightgbm", ("details.size",))
 
 
-def test_batches_give_what_one_reading_does(download, monkeypatch):
+def test_batches_give_what_one_reading_does(download, monkeypatch, two_cores):
     log = {"id": RANDOM.choice(IDS, 900), "note": ['a "b"\nc', "d,e", "f"] * 300, "v": numbers(900)}
     folder = download(log=log)
     whole = load(folder, runs=None)
@@ -402,6 +402,7 @@ def test_a_users_features_read_the_tables(parcels):
     assert cv(data, "linear", folds=2, runs=None).score > 0
 
 
+@pytest.mark.usefixtures("one_penalty")
 def test_the_commands_work_and_the_user_can_correct_the_links(parcels, podium):
     shutil.copytree(parcels, "p")
     said = podium("init", "p", "--metric", "mae")

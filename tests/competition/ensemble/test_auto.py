@@ -19,6 +19,8 @@ from competition.runs.store import Store
 from models.search.portfolio import portfolio as search_portfolio
 from tests.competition.made_runs import make_data, with_metric
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 STORE = Store(Path("submissions/runs"))
 KEYS = (
     'task = "binary"\nid = "id"\ntarget = "late"\ncategories = ["carrier", "note"]\n'
@@ -79,7 +81,6 @@ def data(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "MAX_TRIALS", 4)
     monkeypatch.setattr(search, "EXTRA_SEEDS", 1)
     monkeypatch.setattr(search, "SPARE_STUDIES", 0)
-    monkeypatch.setattr("competition.core.bootstrap.RESAMPLES", 40)
     (example("c", rows=300) / "contest.toml").write_text(KEYS)
     data = load("c")
     return replace(data, contest=replace(data.contest, portfolio=f"{__name__}:portfolio"))

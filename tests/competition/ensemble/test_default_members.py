@@ -13,6 +13,8 @@ from competition.runs.store import Store
 from models.tabular.linear import Linear
 from tests.competition.made_runs import make_data, make_run
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 STORE = Store(Path("submissions/runs"))
 TARGETS = {"binary": "late", "multiclass": "speed", "regression": "hours"}
 MODEL = """

@@ -101,7 +101,7 @@ def test_the_organisers_catalog(shared):
     assert found.products["released"].count() > 30
 
 
-def test_the_rest_of_a_large_folder_is_read_by_other_processes(tmp_path, monkeypatch):
+def test_the_rest_of_a_large_folder_is_read_by_other_processes(tmp_path, monkeypatch, two_cores):
     for number in range(5):
         (tmp_path / f"{number}.xml").write_text(
             f"<p><product><sku>{number % 4}</sku><name>file {number}</name></product></p>"

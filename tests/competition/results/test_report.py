@@ -15,6 +15,8 @@ from competition.tasks import TASKS
 from competition.tasks.diagnostics import residuals
 from tests.competition.made_runs import STORE, make_data, make_run
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 MARKUP = '</td></svg><script>alert("$x$")</script><img src=x>{{ 7 * 7 }}'
 
 

@@ -16,6 +16,8 @@ from competition.runs import annotations
 from competition.runs.run import Annotation, run_id
 from competition.runs.store import Store
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 STORE = Store(Path("submissions/runs"))
 FILE = STORE.folder / "annotations.json"
 MINE = """from sklearn.dummy import DummyClassifier

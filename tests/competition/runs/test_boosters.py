@@ -10,6 +10,8 @@ from competition import InputError, cv, from_frames
 from competition.runs.model_spec import make_spec
 from features.roles import ROW
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 PREFIXES = {"lightgbm": "LGBM", "xgboost": "XGB", "catboost": "CatBoost"}
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from competition import auto, blend, compare, cv, get_run, leaderboard, load, report, submission
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 
 @pytest.fixture(autouse=True)
 def files(podium):

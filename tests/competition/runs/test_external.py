@@ -7,6 +7,8 @@ import pytest
 from competition.runs.folds import make_folds
 from tests.competition.made_runs import STORE, make_data, make_run
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 
 def export(podium, contest, *options):
     made = podium("folds", contest, "--data", "data", *options, "--json").json

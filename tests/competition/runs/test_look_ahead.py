@@ -9,6 +9,8 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from competition import InputError, cv, from_frames, load
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 
 def later_visits(rows):
     return rows.assign(later=rows.groupby("user")["day"].rank(ascending=False).clip(upper=2))

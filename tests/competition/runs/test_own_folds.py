@@ -50,7 +50,7 @@ def test_forward_folds_stay_forward(data):
     assert cv(data, "linear", split=exported).validation.forward
 
 
-def test_they_reach_other_processes_and_extra_rows():
+def test_they_reach_other_processes_and_extra_rows(two_cores):
     rows = pd.DataFrame({"x": np.linspace(0, 1, 90), "y": np.linspace(0, 1, 90) ** 2})
     data = from_frames(
         rows[:60].assign(k=np.arange(60) % 3), rows[["x"]][60:70], target="y", extra=rows[70:]

@@ -15,6 +15,8 @@ from competition.core.metrics import find_metric
 from competition.runs.provenance import record
 from competition.runs.store import Store
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 RUNS = Path("submissions/runs")
 PODIUM = Path(sys.executable).with_name("podium")
 

@@ -19,6 +19,8 @@ from competition.data.examples import example
 from competition.runs import fits
 from models.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 TARGETS = {"binary": "late", "multiclass": "speed", "regression": "hours"}
 COLUMNS = (
     'id = "id"\nnumbers = ["from_x", "from_y", "to_x", "to_y", "weight"]\n'

@@ -16,6 +16,8 @@ from competition.runs.folds import make_folds
 from competition.runs.model_spec import make_spec
 from models.predictions import Probabilities
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 LOOKUP = """
 class Lookup:
     def __init__(self, size=5):

@@ -10,6 +10,8 @@ from sklearn import metrics
 from competition import cv, load
 from tests.competition.meaning import scored, submit, submitted, write_contest
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 
 def own(expression):
     Path("m.py").write_text(f"import numpy as np\ndef f(y, p):\n    return {expression}\n")

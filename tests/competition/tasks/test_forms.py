@@ -11,6 +11,8 @@ from competition import check, from_frames, load, submission
 from competition.data.config import contest_from_keys
 from models.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 TEST = "id,x\n41,0\n42,1\n"
 
 
@@ -52,7 +54,7 @@ def test_labels_keep_the_hosts_spelling(labels, shown, metric, expected):
     assert written() == "id,y\n41,{}\n42,{}\n".format(*expected)
     data = load("contest.toml")
     assert check(data, "sample_submission.csv").rows == 2
-    with pytest.raises(InputError, match=r"row 2|line 2.*not a label"):
+    with pytest.raises(InputError, match=r"submission, row 0.*not a label"):
         check(data, pd.DataFrame({"id": [41, 42], "y": [0.3, 0.7]}))
 
 

@@ -12,6 +12,8 @@ from competition import InputError, from_frames, load
 from competition.tasks.ordinal import natural_order
 from tests.competition.meaning import scored, submit, submitted, write_contest
 
+pytestmark = pytest.mark.usefixtures("one_penalty")
+
 
 def refused(result, *words):
     return result.code == 2 and all(w in result.err for w in words) and not Path("o.csv").exists()

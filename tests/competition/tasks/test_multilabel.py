@@ -19,11 +19,13 @@ from competition.runs.folds import make_folds
 from competition.tasks.label_lists import list_evidence
 from models.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 X = np.random.default_rng(0).normal(size=(240, 3)).round(3)
 Y = (X > [0, 0.5, 1]).astype(int)
 NAMES = ["rain", "sun", "wind"]
 ROWS = pl.DataFrame({"id": range(240), "a": X[:, 0], "b": X[:, 1], "c": X[:, 2]})
-QUICK = ("--model", "linear")
+QUICK = ("--model", "linear", "--set", "C=100")  # the labels have no noise
 
 
 def write(targets, sample, rows=ROWS):

@@ -13,6 +13,8 @@ from competition.data.examples import example
 from competition.data.submission import submission_format
 from competition.tasks import TASKS
 
+pytestmark = pytest.mark.usefixtures("one_penalty", "few_resamples")
+
 COLUMNS = 'id = "id"\nnumbers = ["from_x", "to_x", "weight"]\ncategories = ["carrier", "note"]\n'
 TARGETS = {"binary": "late", "multiclass": "speed", "regression": "hours"}
 CASES = [(task, m.replace("@k", "@2")) for task in TASKS for m in TASKS[task].metrics]

@@ -56,7 +56,7 @@ def test_the_default_is_never_clearly_worse_than_naive(kind, count, share):
 
 
 @every_model
-def test_changing_a_later_label_changes_no_earlier_prediction(name):
+def test_changing_a_later_label_changes_no_earlier_prediction(name, few_trials):
     data = contest(series.ragged(np.random.default_rng(0), 10))
     run = cv(data, name, settings(name), folds=2, runs=None)
     rows, first = run.rows["row"].to_numpy(), run.rows["fold"].to_numpy() == 0
@@ -67,7 +67,7 @@ def test_changing_a_later_label_changes_no_earlier_prediction(name):
 
 
 @every_model
-def test_a_validation_row_is_predicted_as_a_test_row_at_its_distance(name):
+def test_a_validation_row_is_predicted_as_a_test_row_at_its_distance(name, few_trials):
     made = series.mostly_zeros(np.random.default_rng(0), 10)
     run = cv(contest(made), name, settings(name), folds=2, runs=None)
     last = run.rows["fold"].to_numpy() == 1
@@ -87,7 +87,7 @@ def test_a_short_or_odd_history_gives_finite_values_on_a_frame(name, y):
 
 
 @every_model
-def test_threads_change_nothing_and_a_new_series_is_like_its_group(name):
+def test_threads_change_nothing_and_a_new_series_is_like_its_group(name, few_trials):
     sizes = 10.0 ** (np.arange(20) // 5)[:, None] * np.random.default_rng(0).uniform(
         1, 1.2, (20, 60)
     )

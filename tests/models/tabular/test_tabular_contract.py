@@ -21,7 +21,7 @@ every_learner = pytest.mark.parametrize("name", [name for name in MODELS if name
 every_task = pytest.mark.parametrize("task", TASKS)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def one_blas_thread():
     with threadpool_limits({"blas": 1}):  # as in every fit that the kit makes
         yield
