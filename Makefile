@@ -31,7 +31,9 @@ leaderboard: .venv/.kit
 blend report: .venv/.kit
 	@$(BIN)/podium $@ $(ON_DATA) $(TO) $(ARGS)
 
+# Tests start many interpreters. Under PYTHONDONTWRITEBYTECODE, each would compile the source anew.
 test: .venv/.dev
+	@$(BIN)/python -m compileall -q competition features models
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev

@@ -63,6 +63,7 @@ def test_a_file_that_own_code_leaves_open_is_flushed_at_exit(parcels):
     assert Path("log.txt").read_text() == "written"
 
 
+@pytest.mark.usefixtures("one_penalty")
 def test_several_runs_are_one_ranked_table(podium, parcels):
     command = ("cv", parcels, "--model", "baseline", "--model", "linear", "--metric", "logloss")
     text = podium(*command).out
@@ -73,6 +74,7 @@ def test_several_runs_are_one_ranked_table(podium, parcels):
     assert podium(*command, "--by-fold").out.count("fold 5") == 2
 
 
+@pytest.mark.usefixtures("one_penalty")
 def test_a_folders_metric_is_remembered_by_the_commands_that_read_runs(podium, parcels):
     podium("cv", parcels, "--model", "baseline", "--model", "linear", "--metric", "logloss")
     blended = podium("blend", parcels, "--json")

@@ -212,6 +212,7 @@ def test_target_means_come_from_other_rows_alone():
     assert max(np.corrcoef(c, data.labels)[0, 1] for c in one.select("^.*extra mean.*$")) > 0.6
 
 
+@pytest.mark.usefixtures("one_penalty")
 def test_the_option_is_remembered_and_a_changed_file_makes_runs_stale(podium):
     example("parcels", rows=150)
     original = pl.read_csv(example("other", rows=200, seed=1) / "train.csv")
