@@ -10,6 +10,7 @@ from competition.ensemble.auto.results import Results
 from competition.ensemble.auto.scheduler import Batch, Plan
 from competition.ensemble.members import leave_out, without_leaks
 from competition.results.groups import rescored
+from competition.runs.annotations import annotated
 from competition.runs.cross_validation import CrossValidation
 from competition.runs.leak_warnings import marked
 from competition.runs.run import Run, RunInfo
@@ -27,7 +28,7 @@ class Members:
         self.store, self.started, self.results = store, started, Results(store)
         self.contest, self.metric = data.contest, data.contest.find_metric()
         self.scoring_seconds: list[float] = []
-        runs = store.runs(info.contest, like=info) if store else []
+        runs = annotated(store, store.runs(info.contest, like=info)) if store else []
         runs = rescored([run for run in runs if run.info.kind != "blend"], data.contest)
         self._stored = {run.info.fit: run for run in runs}
         in_use = {name: version for job in jobs for name, version in job.info.user_code.items()}
@@ -59,7 +60,8 @@ class Members:
             self.runs[_key(job.info)] = self._stored[job.info.fit]
         else:
             yield Batch([(job, key) for key in job.keys], insist)
-            self._finish(job)
+            if not self.results.is_lost_trial(job):
+                self._finish(job)
 
     def screen(self, named: Collection[str]) -> None:
         """Keep the named models' runs, or all, but for leaky ones, unless no named one is left."""
@@ -82,6 +84,7 @@ class Members:
         if self.store:
             self.store.save(run)
         self.scoring_seconds.append(monotonic() - start)
+        [run] = annotated(self.store, [run]) if self.store else [run]  # it may repeat a named run
         self.results.forget(job)
         tables = (other.rows for other in self.runs.values() if other.rows is not None)
         if run.rows is not None:  # one copy of this large table serves all runs
@@ -91,7 +94,7 @@ class Members:
         log.info(
             "%4.0f s  %s %s  (best so far %s)  %s",
             *(monotonic() - self.started, run.info.scored_by, figure(run.score)),
-            *(figure(self.ranked()[0].score), run.info.short_label),
+            *(figure(self.ranked()[0].score), run.name or run.info.short_label),
         )
 
 

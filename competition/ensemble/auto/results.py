@@ -18,6 +18,7 @@ class Results:
         self.folder = store and store.folder.resolve()  # None where nothing is to be stored
         self._by_job: dict[str, dict[int, Result]] = {}
         self._failed: set[str] = set()
+        self._warned: set[str] = set()  # the user's models of which a trial has failed
 
     def of(self, job: CrossValidation) -> dict[int, Result]:
         """The job's finished fits, by key."""
@@ -42,13 +43,26 @@ class Results:
     def fail(self, job: CrossValidation, error: Exception) -> None:
         if isinstance(error, MissingLibrary):  # the ensemble would be worse than it is elsewhere
             raise error
-        if not self.has_failed(job):
-            cause = error if isinstance(error, InputError) else repr(error)
-            log.warning("Skipped %s, which failed: %s", job.info.label, cause)
+        is_new = not self.has_failed(job)
+        cause = error if isinstance(error, InputError) else repr(error)
         self._failed.add(job.info.id)
+        if self.is_lost_trial(job):
+            self.warn_of_trial(job.spec.name, job.spec.changed, cause)
+        elif is_new:
+            log.warning("Skipped %s, which failed: %s", job.info.label, cause)
 
     def has_failed(self, job: CrossValidation) -> bool:
         return job.info.id in self._failed
+
+    def is_lost_trial(self, job: CrossValidation) -> bool:
+        """A user's search space may hold values that the model refuses, so its search goes on."""
+        return bool(job.spec.code and job.tuned_on) and self.has_failed(job)
+
+    def warn_of_trial(self, model: str, settings: object, cause: object) -> None:
+        """Once for each model, since a search may lose hundreds."""
+        if model not in self._warned:
+            log.warning("Trials of %s that fail are skipped. With %s: %s", model, settings, cause)
+        self._warned.add(model)
 
     def _caches(self, job: CrossValidation) -> bool:
         return self.folder is not None and job.spec.model.reusable

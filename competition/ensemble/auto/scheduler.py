@@ -3,8 +3,8 @@
 A *plan* is an iterator of batches, and a *batch* is fits that are of use only together, such as
 the folds of a run. The scheduler holds one batch of each plan in a queue, and gives each idle
 worker a fit from the first batch that has one left. When all of a batch's fits are in, the plan's
-next batch joins the end of the queue. A plan ends early if a fit fails, or if its batch cannot
-finish before the deadline. A finished fit is kept in any case.
+next batch joins the end of the queue. A plan ends early if its batch cannot finish before the
+deadline, or if a fit fails that is no trial of a user's model. A finished fit is kept in any case.
 
 A *spare* plan gets only the workers that no other plan can use. It goes on from one call of `run`
 to the next, so many workers stay busy while the last fits of a phase end.
@@ -94,7 +94,10 @@ class Scheduler:
                 return
 
     def _missing(self, batch: Batch) -> list[JobFit]:
-        return [(job, key) for job, key in batch.fits if key not in self.results.of(job)]
+        return [(job, key) for job, key in self._wanted(batch) if key not in self.results.of(job)]
+
+    def _wanted(self, batch: Batch) -> list[JobFit]:
+        return [(job, key) for job, key in batch.fits if not self.results.is_lost_trial(job)]
 
     def _start_fits(self, spare_too: bool = True) -> None:
         for plan in sorted(self._queue, key=self._spare.__contains__):
@@ -149,7 +152,7 @@ class Scheduler:
         return job.cost * recent.get(job.info.model, usual)
 
     def _can_finish(self, batch: Batch, waiting: list[JobFit]) -> bool:
-        if any(self.results.has_failed(job) for job, _ in batch.fits):
+        if any(self.results.has_failed(job) for job, _ in self._wanted(batch)):
             return False
         if batch.insist:
             return self._time_left() > 0

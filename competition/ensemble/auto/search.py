@@ -23,6 +23,7 @@ from competition.runs.run import Run
 from competition.tasks import TASKS
 from features.weights import take
 from models.base import Model
+from models.errors import InputError
 from models.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -127,7 +128,8 @@ class Search:
         cache_key = ("trials", self.results.folder, self.job.info.id, number)
         history: dict[str, list[float]] = cache.read(cache_key) or {}
         for _ in range(MAX_TRIALS // ROUND):
-            trials = alive = [self._trial(study.ask(space), history) for _ in range(ROUND)]
+            made = [self._trial(study, study.ask(space), history) for _ in range(ROUND)]
+            trials = alive = [trial for trial in made if trial]
             for fold in self.job.tuned_on:
                 new = [trial for trial in alive if len(trial.scores) == fold]
                 yield Batch([(trial.job, fold) for trial in new])
@@ -138,16 +140,29 @@ class Search:
                 alive = [trial for trial in alive if self._survives(study, trial, fold)]
             winner = max(alive, key=lambda trial: np.mean(trial.scores), default=None)
             if winner and np.mean(winner.scores) > best:
-                best = np.mean(winner.scores)
                 yield from self.members.make_run(replace(winner.job, bagged=self.job.bagged))
+                if not self.results.is_lost_trial(winner.job):
+                    best = np.mean(winner.scores)
             for trial in trials:
                 self.results.forget(trial.job)
 
-    def _trial(self, asked: "optuna.Trial", history: dict[str, list[float]]) -> Trial:
+    def _trial(
+        self, study: "optuna.Study", asked: "optuna.Trial", history: dict[str, list[float]]
+    ) -> Trial | None:
+        """None if the constructor of a user's model refuses the values."""
+        from optuna.trial import TrialState
+
         # Two digits are as good as any, and make a label that can be read and typed.
         rounded = {k: float(f"{v:.2g}") for k, v in asked.params.items() if isinstance(v, float)}
         params, spec = asked.params | rounded, self.job.spec
-        spec = spec.with_params(self.job.data.contest, params)
+        try:
+            spec = spec.with_params(self.job.data.contest, params)
+        except InputError as error:
+            if not spec.code:
+                raise
+            self.results.warn_of_trial(spec.name, params, error)
+            study.tell(asked, state=TrialState.PRUNED)
+            return None
         # Most trials lose, so none spends time on the test rows, as a bagged fold does.
         job = replace(self.job, spec=spec, bagged=False)
         return Trial(asked, job, history.setdefault(repr(sorted(params.items())), []))
@@ -166,6 +181,8 @@ class Search:
         return True
 
     def _score_fit(self, job: CrossValidation, fold: int) -> float:
+        if self.results.is_lost_trial(job):
+            return -np.inf
         return self._score(fold, self.results.of(job)[fold].predictions)
 
     def _score(self, fold: int, predictions: Predictions) -> float:

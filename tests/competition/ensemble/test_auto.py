@@ -424,3 +424,42 @@ def test_later_runs_give_half_of_their_test_predictions_to_a_fit_on_all_rows(
 def test_without_time_to_blend_it_says_so(data, run, caplog, no_search):
     assert run(data).info.kind == "blend" and "to blend" not in caplog.text
     assert run(data, seconds=1e-9).info.kind == "model" and "best of 2 runs" in caplog.text
+
+
+def test_named_runs_are_shown_by_their_names(data, run, caplog, no_search):
+    caplog.set_level("INFO", "podium")
+    Path("m.py").write_text("from sklearn.naive_bayes import GaussianNB as M")
+    cv(data, "linear", {"C": 0.01}, folds=3, name="stored")
+    cv(data, "m.py:M", folds=3, name="repeated")
+    caplog.clear()
+    made = run(data, models=["m.py:M", "linear"])
+    assert {"stored", "repeated"} < set(names(made))
+    assert any("best so far" in line and line.endswith("repeated") for line in caplog.messages)
+
+
+@pytest.mark.parametrize("place", ["constructor", "fit", "last fit"])
+def test_a_failing_trial_of_a_users_model_loses_only_itself(data, run, caplog, monkeypatch, place):
+    monkeypatch.setattr(search, "MAX_TRIALS", 8)
+
+    class Fussy:
+        search_space = {"power": (0.0, 1.0)}  # noqa: RUF012
+
+        def __init__(self, power=0.0):
+            self.power = power
+            self.check("constructor")
+
+        def fit(self, rows, y):
+            self.check("last fit" if len(rows) == 300 else "fit")
+
+        def predict(self, rows):
+            distance = np.hypot(rows.to_x - rows.from_x, rows.to_y - rows.from_y).fillna(0)
+            return (distance.rank(pct=True).to_numpy() - 0.5) * bool(self.power) / 2 + 0.5
+
+        def check(self, at):
+            if at == place and self.power > 0.5:  # as the first two trials are
+                raise ValueError("too strong")
+
+    run(data, models=[Fussy])
+    assert caplog.text.count("that fail are skipped") == 1 and "too strong" in caplog.text
+    stored = {info.parameters["power"] for info in STORE.infos("c") if info.model == "Fussy"}
+    assert 0 < max(stored) <= 0.5
