@@ -60,6 +60,7 @@ OFFSET = r"(?i):[0-9]{2}[.,0-9]*[ a-z.]*[-+][0-9]|t[0-9]{6}[-+]"
 SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1 January 1970
 FIRST_YEAR = 69  # two-digit years from here on are in the 1900s
 MIN_YEARS = 10  # different ones, to show where a column's century begins
+MAX_YEAR_GAP = 10  # between the years on either side of FIRST_YEAR, if they run on across it
 ABSURD_YEARS = 10  # a spread of dates that rules out a reading, if another needs half or less
 REMEDY = "Write it like 2011-09-25 13:38:14."
 
@@ -75,9 +76,7 @@ def parse_times(cells: pl.Series, hint: FormatHint, local: bool = False) -> pl.S
     distinct = rest.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty():
         return times
-    texts = distinct.str.to_lowercase()
-    if are_periods(texts):
-        texts = pl.Series(map(_first_day, texts), dtype=pl.String)
+    texts = _periods_as_days(distinct)
     parts = pl.concat(_split(batch.to_series()) for batch in texts.to_frame().iter_slices(10**5))
     if local:
         parts = parts.with_columns(sign=0)
@@ -96,6 +95,11 @@ def are_periods(texts: pl.Series) -> bool:
     """Whether all are months, quarters or weeks, such as 2024-01, 2024Q1 or 2024-W05."""
     pattern = re.sub(r"\?P<\w+>", "?:", "|".join(PERIODS))
     return all(part.str.contains(f"(?i)^(?:{pattern})$").all() for part in (texts[:1], texts))
+
+
+def _periods_as_days(cells: pl.Series) -> pl.Series:
+    texts = cells.str.to_lowercase()
+    return pl.Series(map(_first_day, texts), dtype=pl.String) if are_periods(texts) else texts
 
 
 def _first_day(period: str) -> str:
@@ -216,11 +220,14 @@ def _with_centuries(parts: pl.DataFrame, hint: FormatHint) -> pl.DataFrame:
     """Two-digit years that run on below 69, as years of birth do, stay in one century."""
     year, first = pl.col("year"), FIRST_YEAR
     if parts["year"].is_between(30, 99).any():  # most columns need not read the other file
-        years = pl.concat([parts["year"], _split(hint().drop_nulls().unique())["year"]])
+        other = _periods_as_days(with_value(filled(hint().unique())).drop_nulls())
+        years = pl.concat([parts["year"], _split(other)["year"]])
         short = set(years.filter(years < 100).unique())
         if len(short) >= MIN_YEARS and (late := {one for one in short if one >= FIRST_YEAR}):
             early = [*sorted(short - late), min(late)]
-            first = max(zip(np.diff(early, prepend=-1), early, strict=True))[1]  # the widest gap
+            gaps = np.diff(early, prepend=-1)
+            if gaps[-1] <= MAX_YEAR_GAP:  # a stray 1/1/70 does not pull due dates back a century
+                first = max(zip(gaps, early, strict=True))[1]  # after the widest gap
     century = pl.when(year < first).then(2000).when(year < 100).then(1900).otherwise(0)
     return parts.with_columns(year + century)
 

@@ -20,11 +20,18 @@ def typed(kind, cells, other=(), delimiter=","):
         ([*range(2030, 2050)], []),
         ([*range(1995, 2050)], []),
         ([1986, 2049], []),
+        ([1970, *range(2024, 2055)], []),
+        ([*range(1970, 2021), 2049], []),
     ],
 )
 def test_two_digit_years_stay_together(years, other):
     cells, other = ([f"9/25/{year % 100:02}" for year in part] for part in (years, other))
     assert typed("time", cells, other).dt.year().to_list() == years
+
+
+def test_months_take_their_century_from_the_other_file_too():
+    other = [*(f"Jan-{year}" for year in range(60, 80)), "NA", ""]
+    assert typed("time", ["Jan-55"], other).dt.year().to_list() == [1955]
 
 
 @pytest.mark.parametrize(
