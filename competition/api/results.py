@@ -164,5 +164,6 @@ def report(
     # Under its default name the page is podium's own, and each report takes the last one's place.
     file, force = output_path(out, dataset, "report.html"), force or not out
     check_output(file, "report", dataset.files, force)
-    write_output(file, render(dataset, groups, store), "report", dataset.files, force)
+    page = render(dataset, groups, store, chosen_store=bool(inputs.runs))
+    write_output(file, page, "report", dataset.files, force)
     return Report(file, len(groups[0].runs) if groups else 0, dataset.demo)

@@ -13,6 +13,7 @@ from competition.core.cache import cached
 from competition.core.contest import Contest
 from competition.core.dataset import Dataset
 from competition.core.metrics import Metric, find_metric
+from competition.core.splitting import OWN
 from competition.core.validation import Validation
 from competition.results.names import short_names
 from competition.runs.annotations import listed
@@ -81,9 +82,10 @@ class RunGroup:
 def setting(info: RunInfo) -> str:
     """In words, what a run was scored on."""
     data = "generated demo data" if info.demo else f"data {info.data[:6]}"
+    folds = "" if OWN in str(info.split) else f" {str(info.folds)[:6]}"  # that name has a hash
     return (
         f"{info.scored_by} on {info.scores['rows']:,} rows of {data}, "
-        f"{len(info.scores['folds'])} folds, {info.split} split {str(info.folds)[:6]}"
+        f"{len(info.scores['folds'])} folds, {info.split} split{folds}"
     )
 
 

@@ -52,9 +52,12 @@ def _must_drift(column: ColumnProfile, data: Dataset) -> bool:
 
 
 def next_steps(
-    data: Dataset, columns: Sequence[ColumnProfile], rows: Sequence[LeaderboardRow]
+    data: Dataset,
+    columns: Sequence[ColumnProfile],
+    rows: Sequence[LeaderboardRow],
+    runs: Path | None,
 ) -> list[tuple[str, str]]:
-    """A sentence for each, and its command's name and options, if it has one."""
+    """A sentence for each, and any command. `runs` is the folder of runs, if the user chose it."""
     steps, contest = [], _argument(data.contest)
     if any(column.leak for column in columns) or (rows and rows[0].run.doubts):
         steps.append(("Remove the suspected leak, or make sure that it is none.", ""))
@@ -74,14 +77,16 @@ def next_steps(
     if models and (best := next((row for row in trusted if row.run.has_test), None)):
         command = f"submission {contest} --run {best.run.info.id}"
         steps.append((f"Write the submission of {best.name}.", command))
-    return steps
+    option = f" --runs {_local(runs, 'RUNS')}" if runs else ""
+    return [(text, command and command + option) for text, command in steps]
 
 
 def _argument(contest: Contest) -> str:
-    """The contest as a command takes it here. A page may be shared, so it names no outer folder."""
-    if contest.demo:
-        return contest.name
-    path = contest.path or contest.data
+    return contest.name if contest.demo else _local(contest.path or contest.data, "CONTEST")
+
+
+def _local(path: Path | None, placeholder: str) -> str:
+    """The path as a command takes it here. A page may be shared, so it names no outer folder."""
     if path is None or not path.resolve().is_relative_to(Path.cwd()):
-        return "CONTEST"
+        return placeholder
     return shlex.quote(f"./{path.resolve().relative_to(Path.cwd()).as_posix()}")

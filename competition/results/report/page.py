@@ -28,8 +28,11 @@ from models.errors import InputError
 MAX_CURVES, SHOWN_RUNS, SHOWN_COLUMNS = 4, 10, 4
 
 
-def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
-    """The data and the first group in full, and the other groups by name. There may be none."""
+def render(data: Dataset, groups: Sequence[RunGroup], store: Store, chosen_store: bool) -> str:
+    """The data and the first group in full, and the other groups by name. There may be none.
+
+    With `chosen_store`, the page's commands name the store's folder.
+    """
     if groups and not groups[0].runs[0].is_from(data):
         raise InputError("The latest runs were made for other labels. Run `podium cv` again.")
     leaderboard = rank(groups[0]) if groups else None
@@ -42,7 +45,7 @@ def render(data: Dataset, groups: Sequence[RunGroup], store: Store) -> str:
         "metric": groups[0].metric if groups else data.contest.find_metric(),
         "leaderboard": leaderboard,
         "warnings": warnings(data, columns, rows),
-        "steps": next_steps(data, columns, rows),
+        "steps": next_steps(data, columns, rows, store.folder if chosen_store else None),
         "target": diagnostics.distributions(data),
         "series": series_plots(data, top),
         "own": own,

@@ -238,3 +238,14 @@ def test_the_residuals_include_the_worst_row():
     y = np.zeros(5000)
     y[1] = 9
     assert residuals("y", y, np.zeros(5000)).y_range == (-9, 9)
+
+
+def test_the_next_commands_name_a_chosen_folder_of_runs(podium, tmp_path_factory):
+    def commands(*options):
+        file = podium("report", "c", *options, "--json").json["file"]
+        return html.parse(file).xpath("//*[@id='summary']//li/code/text()")
+
+    example("c", rows=100)
+    assert commands()[0] == "podium cv ./c"
+    assert commands("--runs", "my runs")[0] == "podium cv ./c --runs './my runs'"
+    assert commands("--runs", tmp_path_factory.mktemp("outer"))[0] == "podium cv ./c --runs RUNS"

@@ -63,3 +63,8 @@ def test_errors_name_an_array_and_its_row(split_of, caplog):
         add(data, oof, np.full(len(data.test), np.nan))
     add(data, oof, np.full(len(data.test), 30.0))
     assert "frame.csv" not in caplog.text
+
+
+def test_own_folds_show_one_hash(split_of, podium):
+    own = split_of("--split", "kfold")
+    assert podium("leaderboard", "parcels", "--json").json[0]["setting"].endswith(f"{own} split")
