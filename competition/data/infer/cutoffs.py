@@ -97,9 +97,7 @@ def check_test_period(match: Match, time: str, training_rows: int) -> None:
 
     With no cut-off to hide them, those later rows may tell the outcome.
     """
-    keys, times = match.side.columns(*match.key), match.side.read({time: "time"})[time]
-    last = keys.with_columns(time=as_floats(times)).fill_nan(None).group_by(keys.columns).max()
-    rows = match.parent.columns(*match.on).join(last, keys.columns, "left", maintain_order="left")
+    rows = _last_times(match, time)
     train, test = (p.drop_nulls().unique() for p in (rows[:training_rows], rows[training_rows:]))
     if train.is_empty() or test.is_empty():
         return
@@ -145,10 +143,15 @@ def _is_known_anyway(match: Match, name: str, cutoff: Cutoff) -> bool:
     is_copy = words(name) == words(str(cutoff.column))
     if match.parent is not cutoff.rows or match.on[0] in match.parent.lists:
         return False
+    last = _last_times(match, name)["time"].to_numpy()
+    return (is_copy or not match.is_owned) and not (last > cutoff.times).any()
+
+
+def _last_times(match: Match, name: str) -> pl.DataFrame:
+    """Each parent row's key, and the latest `time` of its side rows."""
     keys, times = match.side.columns(*match.key), match.side.read({name: "time"})[name]
-    last = keys.with_columns(time=as_floats(times)).group_by(keys.columns).max()
-    rows = match.parent.columns(*match.on).join(last, keys.columns, "left", maintain_order="left")
-    return (is_copy or not match.is_owned) and not (rows["time"].to_numpy() > cutoff.times).any()
+    last = keys.with_columns(time=as_floats(times)).fill_nan(None).group_by(keys.columns).max()
+    return match.parent.columns(*match.on).join(last, keys.columns, "left", maintain_order="left")
 
 
 def _names_a_time(name: str) -> bool:
