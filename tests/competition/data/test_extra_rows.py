@@ -263,7 +263,7 @@ def test_extra_rows_with_several_labels(as_lists):
     def tagged(count, seed):
         rows = table(count, seed).with_columns(high=(pl.col("z") > 0).cast(int))
         words = [pl.when(pl.col(name) == 1).then(pl.lit(name)) for name in ("y", "high")]
-        tags = pl.concat_str(*words, pl.lit("any"), separator=",", ignore_nulls=True)
+        tags = pl.concat_str(*words, separator=",", ignore_nulls=True).replace("", "other")
         return rows.with_columns(tags=tags).drop("y", "high") if as_lists else rows
 
     def data(extra):
@@ -272,7 +272,7 @@ def test_extra_rows_with_several_labels(as_lists):
         return from_frames(tagged(150, 0), test, target=targets, metric="samples-f1", extra=extra)
 
     same = data(tagged(150, 0))
-    assert same.extra.labels[150:].equals(same.labels)
+    assert same.contest.task == "multilabel" and same.extra.labels[150:].equals(same.labels)
     assert cv(data(tagged(300, 2)), "linear", folds=2, runs=None).score > 0.6
     written = submission(data(None), "linear", out="first.csv")
     assert data(written.file).extra.added.pseudo.sum() == 50
