@@ -63,6 +63,7 @@ class Context:
     )
     splitter: Splitter = field(default_factory=Splitter)  # inner folds follow the outer ones
     target_encodings: tuple[str, ...] = ()  # number columns that are a category, out of fold
+    has_fold_steps: bool = False  # whether a user's transformers made some columns, out of fold
     origins: Mapping[str, str] = field(default_factory=dict)  # side tables, by their columns
     every_row: pl.DataFrame | None = None  # the training and unlabelled rows, in the order of ROW
     cache: StepCache = field(default_factory=StepCache)
@@ -106,8 +107,13 @@ class Context:
         return self.splitter.inner(rows[ROW].to_numpy(), strata, count, self.seed)
 
     def partition(self, rows: pl.DataFrame, strata: Array | None) -> Splits:
-        """Splits that hold out every row once, for out-of-fold features. All seeds share them."""
-        return self.splitter.partition(rows[ROW].to_numpy(), strata, FOLDS, seed=0)
+        """Splits that hold out every row once, for out-of-fold features."""
+        return self.splitter.partition(rows[ROW].to_numpy(), strata, FOLDS, self._partition_seed)
+
+    @property
+    def _partition_seed(self) -> int:
+        """A mean over seeds then averages the features' noise out. A user's steps run only once."""
+        return 0 if self.has_fold_steps else self.seed
 
     def tuning_folds(self, rows: Array, y: Array, strata: Array | None) -> Splits:
         """Splits of these ROW numbers for early stopping, given their labels as columns.
@@ -116,7 +122,7 @@ class Context:
         decides which is held out first. Forward in time, the latest is.
         """
         splitter = self.splitter.for_tuning(rows, y)
-        splits = splitter.inner(rows, strata, FOLDS, seed=0)[::-1]
+        splits = splitter.inner(rows, strata, FOLDS, self._partition_seed)[::-1]
         first = 0 if splitter.forward else self.seed % max(len(splits), 1)
         return splits[first:] + splits[:first]
 
@@ -132,7 +138,7 @@ class Context:
         splitter = content(self.splitter)
         catalog = self.catalog and (digest(self.catalog.products), digest(self.catalog.details))
         target = self.task, self.classes, self.loss, digest(self.weights)
-        return self.roles, catalog, self.k, target, splitter, self.timeline
+        return self.roles, catalog, self.k, target, splitter, self.timeline, self.has_fold_steps
 
     def steps(self, steps: Iterable[T], title: str, count: int | None = None) -> Iterable[T]:
         """The same steps, with a progress bar if one is wanted and can be shown."""

@@ -161,6 +161,7 @@ class Dataset:
             loss=contest.find_metric().loss,
             splitter=self.splitter(split),
             target_encodings=self.target_encodings,
+            has_fold_steps=bool(self.fold_steps),
             origins=self.origins,
             every_row=self.every_row,
             cache=self.cache,

@@ -103,6 +103,7 @@ class SubsetEncoder(FoldStep[Array]):
 
     count: int = 60
     seed: int = 0
+    uses_seed = True
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         count = min(self.count, MAX_ADDED_CELLS // (2 * len(rows)))

@@ -42,6 +42,7 @@ class TargetEncoder(FoldStep[Array]):
 
     pairs: int = 0
     numbers: bool = False
+    uses_seed = True
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         self.encoder = TableEncoder().fit(rows, context=self.context)

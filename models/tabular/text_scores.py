@@ -104,6 +104,7 @@ class TextScores(FoldStep[Array]):
 
     pairs: tuple[Pair, ...] = ()
     embeddings: str = ""
+    uses_seed = True
 
     def _fit_inputs(self, rows: pl.DataFrame) -> None:
         self.text = TextInputs(self.pairs, self.embeddings).fit(rows, self.context)

@@ -83,7 +83,7 @@ def table():
     return rows, x + shop % 3
 
 
-def test_models_seeds_and_trials_build_each_feature_once(monkeypatch):
+def test_models_and_trials_build_each_feature_once(monkeypatch):
     calls = []
     for owner, name in [
         (TableEncoder, "_fit_transform"),
@@ -95,10 +95,23 @@ def test_models_seeds_and_trials_build_each_feature_once(monkeypatch):
         monkeypatch.setattr(owner, name, counted)
     rows, y = table()
     data = from_frames(rows.drop(columns="new").assign(y=y), target="y")
-    cv(data, "lightgbm", {"n_estimators": 5}, folds=2, repeats=2, runs=None)
+    cv(data, "lightgbm", {"n_estimators": 5}, folds=2, runs=None)
     cv(data, "lightgbm", {"n_estimators": 5, "pairs": 3, "formulas": 2}, folds=2, runs=None)
     cv(data, "extra-trees", {"n_estimators": 5}, folds=2, runs=None)
     assert sorted(map(calls.count, set(calls))) == [1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("has_fold_steps", [False, True])
+def test_each_seed_has_its_own_inner_folds_unless_a_users_step_fixed_them(has_fold_steps):
+    rows = as_rows(pl.DataFrame({"shop": [f"s{at % 20}" for at in range(200)]}))
+    y, encoded = np.random.default_rng(0).normal(size=200), []
+    shared = replace(Context.of(rows), has_fold_steps=has_fold_steps)
+    for context in (shared, replace(shared, seed=1)):
+        encoded.append(target_encoding.TargetEncoder().fit_transform(rows, y, context))
+        stopping = context.tuning_folds(np.arange(200), y[:, None], None)
+        held_out = [{tuple(v) for _, v in s} for s in (stopping, context.partition(rows, None))]
+        assert held_out[0] == held_out[1]
+    assert np.array_equal(*encoded) == has_fold_steps
 
 
 def counting(function, name, calls):
