@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import optuna
 
 log = logging.getLogger("podium")
-TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 4, 150
+TUNED_MODELS, EXTRA_SEEDS, MAX_TRIALS = 3, 6, 150
 ROUND = 2  # trials asked for at a time; fixed, so that they do not depend on the number of jobs
 SPARE_STUDIES = 64  # in all, for workers that would otherwise be idle
 TUNING_SHARE = 0.4  # of the folds
@@ -46,7 +46,7 @@ def search_plans(members: Members, jobs: Sequence[CrossValidation]) -> list[Plan
     searches, best = sorted(_searches(members, jobs), key=_best_first), dict[str, Search]()
     for search in searches:
         best.setdefault(search.job.spec.name, search)
-    seeds = [search.reseed() for search in searches[:TUNED_MODELS]]
+    seeds = [search.reseed() for search in searches[: 2 * TUNED_MODELS]]
     return [*seeds, *(search.tune() for search in list(best.values())[:TUNED_MODELS])]
 
 
